@@ -1,1 +1,99 @@
-#include "base.h"
+/* Judging a model: cross-validation, and the importance of its inputs. Include gpfit.h. */
+#ifndef GPFIT_ANALYSIS_H
+#define GPFIT_ANALYSIS_H
+
+#include "gpfit/base.h"
+
+typedef struct gpfit_config gpfit_config;
+typedef struct gpfit_table gpfit_table;
+typedef struct gpfit_model gpfit_model;
+
+/* ---- Cross-validation ---- */
+
+/* NULL, or all zeros, asks for leave-one-out at the parameters fitted to all rows. */
+typedef struct {
+    size_t size;
+    size_t folds;        /* 0: one for each row or group, or 5 with `forward` */
+    bool refit;          /* fit transforms and parameters anew, without each fold's rows */
+    const char *group;   /* a column: rows with the same label share a fold */
+    const char *forward; /* a column of numbers or dates: each fold is predicted from earlier rows only */
+    bool has_seed;       /* false: the config's fit.seed shuffles the rows */
+    uint64_t seed;
+} gpfit_cv_settings;
+
+/* Scores over the tested rows, for a new observation (so with noise), in the target's own units.
+ * Each *_se is a standard error, and is NaN where only one row, group or period was tested. */
+typedef struct {
+    size_t size;
+    size_t rows, folds;
+    double rmse, rmse_se;
+    double nlpd, nlpd_se; /* mean negative log predictive density */
+    double coverage95, coverage95_se;
+    size_t evaluations; /* of the likelihood and its gradient, in all the fits that this call made */
+    size_t unconverged; /* how many of those fits stopped before they converged */
+    double seconds;
+} gpfit_cv_summary;
+
+/* What was predicted for one row while it was held out. */
+typedef struct {
+    size_t size;
+    size_t row;  /* in the table, from 0; among the training rows for gpfit_model_cross_validate */
+    size_t fold; /* from 0 */
+    double observed, mean, sd;
+    double lower, upper; /* the central 95% interval */
+    double nlpd;
+} gpfit_cv_prediction;
+
+typedef struct gpfit_cv gpfit_cv;
+
+/* Fits the config and cross-validates it. A NULL table stands for the config's data.file. The folds
+ * depend only on the settings, the seed and the rows, never on the model. */
+GPFIT_API gpfit_status gpfit_cross_validate(gpfit_cv **cv, const gpfit_config *config,
+                                            const gpfit_table *table, const gpfit_cv_settings *settings,
+                                            const gpfit_options *options, gpfit_error *error);
+
+/* The same in closed form, for a model that is already fitted. `refit`, `group` and `forward` need
+ * the table, and are refused here. */
+GPFIT_API gpfit_status gpfit_model_cross_validate(gpfit_cv **cv, gpfit_model *model,
+                                                  const gpfit_cv_settings *settings,
+                                                  const gpfit_options *options, gpfit_error *error);
+
+GPFIT_API void gpfit_cv_summarize(const gpfit_cv *cv, gpfit_cv_summary *summary);
+
+/* Predictions are in the table's order. False if `index` is not below the summary's `rows`. */
+GPFIT_API bool gpfit_cv_prediction_at(const gpfit_cv *cv, size_t index, gpfit_cv_prediction *prediction);
+
+GPFIT_API void gpfit_cv_free(gpfit_cv *cv);
+
+/* ---- Importance ---- */
+
+typedef struct {
+    size_t size;
+    size_t samples; /* 0: 4096. The model is evaluated at samples * (inputs + 2) points. */
+    uint64_t seed;
+} gpfit_importance_settings;
+
+/* Sobol' indices of the posterior mean, for one column of the data. The columns vary independently,
+ * each over its training values. Every *_se is the standard error of the sampling. */
+typedef struct {
+    size_t size;
+    const char *name;       /* lives as long as the gpfit_importance */
+    double total, total_se; /* the share of the variance that involves this input */
+    double main, main_se;   /* the share that it explains alone */
+} gpfit_input_importance;
+
+typedef struct gpfit_importance gpfit_importance;
+
+GPFIT_API gpfit_status gpfit_model_importance(gpfit_importance **importance, gpfit_model *model,
+                                              const gpfit_importance_settings *settings,
+                                              const gpfit_options *options, gpfit_error *error);
+
+GPFIT_API size_t gpfit_importance_count(const gpfit_importance *importance);
+
+/* Inputs in order of their total share, greatest first. False if `index` is not below the count. */
+GPFIT_API bool gpfit_importance_at(const gpfit_importance *importance, size_t index,
+                                   gpfit_input_importance *input);
+
+GPFIT_API void gpfit_importance_free(gpfit_importance *importance);
+
+#endif
