@@ -1,1 +1,124 @@
+/* Bayesian optimization by ask and tell. Include gpfit.h; docs/optimization.md is the guide.
+ *
+ * A point is an array with one double for each setting of the config's `space`, in its order: a
+ * number in the setting's own units, the position of a choice (from 0), or NaN if it is inactive.
+ * The same config, seed (`fit.seed`) and sequence of calls give the same suggestions. */
+#ifndef GPFIT_OPTIMIZER_H
+#define GPFIT_OPTIMIZER_H
+
 #include "base.h"
+
+typedef struct gpfit_config gpfit_config;
+typedef struct gpfit_optimizer gpfit_optimizer;
+
+/* An optimizer with no trials. The config needs `goal` and `space` and nothing else; no file is read.
+ * Both it and the options are copied, but the options' context must outlive the optimizer. */
+GPFIT_API gpfit_status gpfit_optimizer_create(gpfit_optimizer **created, const gpfit_config *config,
+                                              const gpfit_options *options, gpfit_error *error);
+
+/* The same, from the text of a config (YAML, or JSON). */
+GPFIT_API gpfit_status gpfit_optimizer_from_yaml(gpfit_optimizer **created, const char *yaml,
+                                                 const gpfit_options *options, gpfit_error *error);
+
+/* An optimizer that has been told every row of the config's `data.file`: row i (from 1) is trial i.
+ * Nothing is fitted until it is needed, so this is also the way to list a log's trials. */
+GPFIT_API gpfit_status gpfit_optimizer_from_log(gpfit_optimizer **created, const gpfit_config *config,
+                                                const gpfit_options *options, gpfit_error *error);
+
+GPFIT_API void gpfit_optimizer_free(gpfit_optimizer *optimizer);
+
+/* The space. Text belongs to the optimizer; an index out of range gives NULL or 0. */
+
+GPFIT_API size_t gpfit_optimizer_setting_count(const gpfit_optimizer *optimizer);
+GPFIT_API const char *gpfit_optimizer_setting_name(const gpfit_optimizer *optimizer, size_t setting);
+GPFIT_API bool gpfit_optimizer_setting_is_integer(const gpfit_optimizer *optimizer, size_t setting);
+GPFIT_API size_t gpfit_optimizer_choice_count(const gpfit_optimizer *optimizer, size_t setting);
+GPFIT_API const char *gpfit_optimizer_choice(const gpfit_optimizer *optimizer, size_t setting, size_t choice);
+GPFIT_API size_t gpfit_optimizer_constraint_count(const gpfit_optimizer *optimizer);
+GPFIT_API const char *gpfit_optimizer_constraint_name(const gpfit_optimizer *optimizer, size_t constraint);
+GPFIT_API bool gpfit_optimizer_maximizes(const gpfit_optimizer *optimizer);
+
+/* The column that a trial's value belongs to; "value" if the config names none. */
+GPFIT_API const char *gpfit_optimizer_target(const gpfit_optimizer *optimizer);
+
+/* A setting's value as a log holds it: a label, a number that reads back exactly, or "" if inactive.
+ * Release it with gpfit_free. NULL without memory. */
+GPFIT_API char *gpfit_optimizer_format(const gpfit_optimizer *optimizer, size_t setting, double value);
+
+/* Trials */
+
+typedef enum {
+    GPFIT_TRIAL_DONE = 0,
+    GPFIT_TRIAL_PENDING = 1,  /* still running: suggestions keep away from it */
+    GPFIT_TRIAL_FAILED = 2,   /* gave no result: the optimizer learns where that happens */
+    GPFIT_TRIAL_ABANDONED = 3 /* forgotten, as if it had never been asked for */
+} gpfit_trial_state;
+
+typedef struct {
+    size_t size;
+    size_t id; /* trials count from 1, in the order they were first asked for or told */
+    gpfit_trial_state state;
+    const double *point;       /* [setting_count] */
+    double value;              /* of a done trial */
+    double variance;           /* of that value, if known, and added to the fitted noise; else 0 */
+    const double *constraints; /* [constraint_count] measurements; NULL or NaN where there is none */
+    bool feasible;             /* output only: done, with every constraint measured and met */
+} gpfit_trial;
+
+/* Suggests up to `count` points[count][setting_count], which become pending trials; ids[count] may be
+ * NULL. *suggested is less than `count` only when the space has no untried point left. If `suggested`
+ * is NULL, that is GPFIT_FAILED instead. After a failure no trial has been added. */
+GPFIT_API gpfit_status gpfit_optimizer_ask(gpfit_optimizer *optimizer, size_t count, double *points,
+                                           size_t *ids, size_t *suggested, gpfit_error *error);
+
+/* Records a trial in any state, and sets *id unless it is NULL. It never fits, so replaying is cheap.
+ *
+ * With trial->id, this replaces that trial; its point may be NULL (as asked) or an adjusted one.
+ * With an id of 0, a result settles the oldest pending trial at the same point, and anything else
+ * is a new trial: one that was never asked for, a replicate, or one running elsewhere.
+ *
+ * A point may lie outside the ranges, and a choice at or past choice_count stands for a label that
+ * the space no longer has. NaN for an active setting is an error, unless `data.empty_inputs` is
+ * `fill` or `drop`. A done trial whose value is not finite is recorded as failed. */
+GPFIT_API gpfit_status gpfit_optimizer_tell(gpfit_optimizer *optimizer, const gpfit_trial *trial, size_t *id,
+                                            gpfit_error *error);
+
+/* The usual case of that: a result at a point, or NaN for a failure. */
+GPFIT_API gpfit_status gpfit_optimizer_tell_value(gpfit_optimizer *optimizer, const double *point,
+                                                  double value, gpfit_error *error);
+
+/* Ids run from 1 to this count. */
+GPFIT_API size_t gpfit_optimizer_trial_count(const gpfit_optimizer *optimizer);
+GPFIT_API size_t gpfit_optimizer_state_count(const gpfit_optimizer *optimizer, gpfit_trial_state state);
+
+/* Fills in *trial, whose arrays are valid until the next ask or tell. False if there is no such id. */
+GPFIT_API bool gpfit_optimizer_trial(const gpfit_optimizer *optimizer, size_t id, gpfit_trial *trial);
+
+/* The id of the feasible trial with the best value, or 0 if there is none. */
+GPFIT_API size_t gpfit_optimizer_best_seen(const gpfit_optimizer *optimizer);
+
+/* The feasible trial that the model believes best, which is the one to trust when results are noisy;
+ * *id is 0 if there is none. *value and *sd, which may be NULL, are its noise-free value and the
+ * uncertainty of that, in the target's units. Calling this does not change later suggestions. */
+GPFIT_API gpfit_status gpfit_optimizer_best_predicted(gpfit_optimizer *optimizer, size_t *id, double *value,
+                                                      double *sd, gpfit_error *error);
+
+/* Adds trials to the end of the config's `data.file`, in its own columns and style: a pending one
+ * with an empty target, a failed one as `failed`, an abandoned one as `NA`. */
+GPFIT_API gpfit_status gpfit_optimizer_append_to_log(const gpfit_optimizer *optimizer, const size_t *ids,
+                                                     size_t count, gpfit_error *error);
+
+/* Saving, as JSON: the config, every trial, and the state that later suggestions depend on. */
+
+GPFIT_API gpfit_status gpfit_optimizer_save(const gpfit_optimizer *optimizer, const char *path,
+                                            gpfit_error *error);
+GPFIT_API gpfit_status gpfit_optimizer_load(gpfit_optimizer **loaded, const char *path,
+                                            const gpfit_options *options, gpfit_error *error);
+
+/* Release *json with gpfit_free. */
+GPFIT_API gpfit_status gpfit_optimizer_to_json(const gpfit_optimizer *optimizer, char **json,
+                                               gpfit_error *error);
+GPFIT_API gpfit_status gpfit_optimizer_from_json(gpfit_optimizer **loaded, const char *json,
+                                                 const gpfit_options *options, gpfit_error *error);
+
+#endif
