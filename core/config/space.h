@@ -1,0 +1,47 @@
+/* The `goal`, `space` and `constraints` of a config. */
+#ifndef GPFIT_CORE_SPACE_H
+#define GPFIT_CORE_SPACE_H
+
+#include "core/config/document.h"
+
+typedef enum { GOAL_NONE, GOAL_MINIMIZE, GOAL_MAXIMIZE } search_goal;
+
+/* One key of `when`: it holds if that setting is active and takes one of these values. */
+typedef struct {
+    size_t setting;  /* conditions never form a cycle; see search_space.order */
+    size_t *choices; /* if it has choices: which of them */
+    double *values;  /* if it has a range: which numbers */
+    size_t count;
+} space_condition;
+
+typedef struct {
+    const char *name;
+    place where;
+    const char **choices; /* distinct labels as written; NULL for a range */
+    size_t choice_count;
+    double low, high; /* low < high, and low > 0 with log; whole numbers if integer */
+    double step;      /* values are low + k * step; 0 for any; at least 1 if integer */
+    bool log, integer;
+    space_condition *conditions; /* the setting is active if all of them hold */
+    size_t condition_count;
+} space_setting;
+
+typedef struct {
+    const char *column;
+    place where;
+    double min, max; /* infinite where not given */
+} space_constraint;
+
+typedef struct {
+    search_goal goal;
+    space_setting *settings; /* in the order written */
+    size_t setting_count;    /* 0 without `space` */
+    size_t *order;           /* the settings, each after those that its conditions name */
+    space_constraint *constraints;
+    size_t constraint_count;
+} search_space;
+
+/* The result points into the arena and the document. */
+gpfit_status space_read(search_space *space, arena *memory, const doc_node *root, gpfit_error *error);
+
+#endif
