@@ -54,6 +54,11 @@ typedef struct {
     bool is_free; /* whether a free constant lies in or below it */
 } program_instruction;
 
+/* A Matern leaf of one input: exp(-|a - b|) = min(e^a e^-b, e^-a e^b) can come from per-row tables. */
+static inline bool leaf_is_separable(const program_instruction *instruction) {
+    return instruction->op == OP_LEAF && instruction->count == 1 && instruction->profile >= PROFILE_MATERN12;
+}
+
 /* Instructions [first, first + count): a summand that depends on no other. */
 typedef struct {
     int first, count;

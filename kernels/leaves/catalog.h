@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* X(CONSTANT, name): profile_name in profiles.h. */
+/* X(CONSTANT, name): profile_name in profiles.h. The Matern family comes last. */
 #define MATERN_PROFILES(X) X(MATERN12, matern12) X(MATERN32, matern32) X(MATERN52, matern52)
 #define PROFILES(X) X(EXPONENTIAL, exponential) X(IDENTITY, identity) X(RATIONAL, rational) MATERN_PROFILES(X)
 

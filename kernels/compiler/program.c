@@ -1,0 +1,119 @@
+/* What can be done with a compiled program short of running it. */
+#include "kernels/compiler/program.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void program_free(program *compiled) {
+    if (!compiled)
+        return;
+    free(compiled->terms);
+    free(compiled->instructions);
+    free(compiled->operands);
+    free(compiled->distances);
+    free(compiled->constants);
+    free(compiled->factors);
+    free(compiled);
+}
+
+static bool instruction_equal(const program_instruction *a, const program_instruction *b) {
+    return a->op == b->op && a->first == b->first && a->count == b->count && a->profile == b->profile &&
+           a->shape == b->shape;
+}
+
+static bool constant_equal(const program_constant *a, const program_constant *b) {
+    return a->factor == b->factor && a->power == b->power && a->first == b->first && a->count == b->count &&
+           a->span_input == b->span_input && a->is_free == b->is_free;
+}
+
+#define SAME_ARRAY(array, count)                                                                             \
+    (a->count == b->count && memcmp(a->array, b->array, a->count * sizeof *a->array) == 0)
+
+bool program_equal(const program *a, const program *b) {
+    bool same = a->input_count == b->input_count && a->parameter_count == b->parameter_count &&
+                a->instruction_count == b->instruction_count && a->constant_count == b->constant_count &&
+                SAME_ARRAY(terms, term_count) && SAME_ARRAY(operands, operand_count) &&
+                SAME_ARRAY(distances, distance_count) && SAME_ARRAY(factors, factor_count);
+    for (size_t i = 0; same && i < a->instruction_count; i++)
+        same = instruction_equal(&a->instructions[i], &b->instructions[i]);
+    for (size_t i = 0; same && i < a->constant_count; i++)
+        same = constant_equal(&a->constants[i], &b->constants[i]);
+    return same;
+}
+
+static double integer_power(double base, int power) {
+    double result = 1;
+    for (int i = 0; i < abs(power); i++)
+        result *= base;
+    return power < 0 ? 1 / result : result;
+}
+
+/* The product of a constant's parameters, leaving out number `skipped`. */
+static double parameter_product(const program *compiled, const program_constant *constant,
+                                const double *values, int skipped) {
+    double product = 1;
+    for (int i = 0; i < constant->count; i++)
+        if (i != skipped)
+            product *= values[compiled->factors[constant->first + i]];
+    return product;
+}
+
+static double span_of(const program_constant *constant, const double *spans) {
+    return spans && constant->span_input != NO_INPUT ? spans[constant->span_input] : 1;
+}
+
+void program_bind(double *constants, const program *compiled, const double *values, const double *spans) {
+    for (size_t c = 0; c < compiled->constant_count; c++) {
+        const program_constant *constant = &compiled->constants[c];
+        double product = parameter_product(compiled, constant, values, -1);
+        constants[c] = constant->factor * integer_power(product, constant->power) / span_of(constant, spans);
+    }
+}
+
+void program_pull_back(double *gradient, const program *compiled, const double *values, const double *spans,
+                       const double *constant_gradient) {
+    memset(gradient, 0, compiled->parameter_count * sizeof *gradient);
+    for (size_t c = 0; c < compiled->constant_count; c++) {
+        const program_constant *constant = &compiled->constants[c];
+        if (!constant->is_free)
+            continue;
+        double product = parameter_product(compiled, constant, values, -1);
+        double by_product = constant_gradient[c] * constant->factor * constant->power *
+                            integer_power(product, constant->power - 1) / span_of(constant, spans);
+        for (int i = 0; i < constant->count; i++) /* no division: a weight can underflow to 0 */
+            gradient[compiled->factors[constant->first + i]] +=
+                by_product * parameter_product(compiled, constant, values, i);
+    }
+}
+
+/* The counts follow the formulas in kernels/leaves. An exponential is 18 operations, and a
+ * logarithm 24; a square root or a division counts as one. */
+static double leaf_operations(const program *compiled, const program_instruction *leaf, double *backward) {
+    static const double metric_forward[] = {
+        [METRIC_SQUARED] = 3, [METRIC_MISMATCH] = 3, [METRIC_DOT] = 2, [METRIC_SINE] = 4};
+    static const double profile_forward[] = {
+        [PROFILE_EXPONENTIAL] = 18, [PROFILE_IDENTITY] = 0,  [PROFILE_RATIONAL] = 44,
+        [PROFILE_MATERN12] = 19,    [PROFILE_MATERN32] = 20, [PROFILE_MATERN52] = 22};
+    double forward = profile_forward[leaf->profile];
+    *backward = 3;
+    for (int i = 0; i < leaf->count; i++) {
+        forward += metric_forward[compiled->distances[leaf->first + i].metric];
+        *backward += metric_forward[compiled->distances[leaf->first + i].metric];
+    }
+    /* With tables, three operations stand for the root and the exponential. */
+    return leaf_is_separable(leaf) ? forward - 16 : forward;
+}
+
+double program_operations(const program *compiled) {
+    double total = 2 * (double)compiled->term_count;
+    for (size_t i = 0; i < compiled->instruction_count; i++) {
+        const program_instruction *instruction = &compiled->instructions[i];
+        double forward = instruction->count, backward = instruction->count;
+        if (instruction->op == OP_LEAF)
+            forward = leaf_operations(compiled, instruction, &backward);
+        else if (instruction->op == OP_PRODUCT)
+            backward *= 3;
+        total += 2 * forward + backward; /* the backward pass runs the forward one again */
+    }
+    return total;
+}

@@ -1,0 +1,155 @@
+/* The caller never waits for a thread to turn up, only for tasks that one has claimed. So a job
+ * finishes at the caller's own pace on a busy machine, or in a forked child, which has no threads. */
+#include "kernels/threads/pool.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "kernels/machine.h"
+
+/* A waiter spins, then offers its core to others, then sleeps. The second span covers the
+ * optimizer's work between two evaluations; waking a sleeper costs about 50 microseconds. */
+static const double SPIN_SECONDS = 5e-6, YIELD_SECONDS = 300e-6;
+
+/* A counter that threads can sleep on. */
+typedef struct {
+    atomic_uint value;
+    atomic_int sleepers;
+} event;
+
+typedef struct {
+    thread_pool *pool;
+    pthread_t thread;
+    int index;
+} pool_worker;
+
+struct thread_pool {
+    pool_task task;
+    void *context;
+    size_t count;
+    atomic_size_t unclaimed, unfinished;
+    event posted, finished;
+    atomic_bool closing;
+    pid_t owner; /* the process that started the threads; 0 before then */
+    int size, started;
+    pool_worker workers[];
+};
+
+/* One step of waiting. False once it is time to sleep instead. */
+static bool wait_briefly(double since) {
+    double waited = machine_seconds() - since;
+    if (waited > SPIN_SECONDS && waited < YIELD_SECONDS)
+        sched_yield();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+    return waited < YIELD_SECONDS;
+}
+
+static void event_await(event *awaited, unsigned seen) {
+    for (double since = machine_seconds(); atomic_load(&awaited->value) == seen;)
+        if (!wait_briefly(since)) {
+            atomic_fetch_add(&awaited->sleepers, 1);
+            syscall(SYS_futex, &awaited->value, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+            atomic_fetch_sub(&awaited->sleepers, 1);
+        }
+}
+
+static void event_raise(event *raised) {
+    atomic_fetch_add(&raised->value, 1);
+    if (atomic_load(&raised->sleepers) > 0)
+        syscall(SYS_futex, &raised->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+/* The job's fields are read only after a claim, which keeps the job from ending. */
+static void run_tasks(thread_pool *pool, int worker) {
+    size_t left = atomic_load(&pool->unclaimed);
+    while (left > 0) {
+        if (!atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1))
+            continue;
+        pool->task(pool->context, pool->count - left, worker);
+        if (atomic_fetch_sub(&pool->unfinished, 1) == 1)
+            event_raise(&pool->finished);
+        left = atomic_load(&pool->unclaimed);
+    }
+}
+
+static void *worker_main(void *argument) {
+    const pool_worker *self = argument;
+    thread_pool *pool = self->pool;
+    for (;;) {
+        unsigned seen = atomic_load(&pool->posted.value);
+        if (atomic_load(&pool->closing))
+            return NULL;
+        run_tasks(pool, self->index);
+        event_await(&pool->posted, seen);
+    }
+}
+
+/* Signals stay with the host program's threads. If a thread cannot start, the others do its share. */
+static void start_threads(thread_pool *pool) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pool->owner = getpid();
+    for (; pool->started < pool->size - 1; pool->started++) {
+        pool_worker *worker = &pool->workers[pool->started];
+        *worker = (pool_worker){.pool = pool, .index = pool->started + 1};
+        if (pthread_create(&worker->thread, NULL, worker_main, worker) != 0)
+            break;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+thread_pool *pool_create(int threads) {
+    int size = threads > 1 ? threads : 1;
+    thread_pool *pool = calloc(1, sizeof *pool + (size_t)size * sizeof(pool_worker));
+    if (pool)
+        pool->size = size;
+    return pool;
+}
+
+void pool_free(thread_pool *pool) {
+    if (pool && pool->started > 0 && pool->owner == getpid()) {
+        atomic_store(&pool->closing, true);
+        event_raise(&pool->posted);
+        for (int i = 0; i < pool->started; i++)
+            pthread_join(pool->workers[i].thread, NULL);
+    }
+    free(pool);
+}
+
+void pool_run(thread_pool *pool, size_t count, pool_task task, void *context) {
+    if (!pool || pool->size == 1 || count <= 1) {
+        for (size_t i = 0; i < count; i++)
+            task(context, i, 0);
+        return;
+    }
+    if (!pool->owner)
+        start_threads(pool);
+    unsigned finished = atomic_load(&pool->finished.value);
+    pool->task = task;
+    pool->context = context;
+    pool->count = count;
+    atomic_store(&pool->unfinished, count);
+    atomic_store(&pool->unclaimed, count);
+    event_raise(&pool->posted);
+    run_tasks(pool, 0);
+    event_await(&pool->finished, finished);
+}
+
+void pool_await(const atomic_size_t *progress, size_t needed) {
+    if (atomic_load(progress) >= needed)
+        return;
+    for (double since = machine_seconds(); atomic_load(progress) < needed;)
+        if (!wait_briefly(since))
+            nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+}
