@@ -1,0 +1,173 @@
+/* From a table's cells to the rows that a back end sees.
+ *
+ *     raw columns -> features -> log, fill, normalize (or label codes) -> inputs
+ *
+ * In order: encoder_create; encoder_add_input for each column that a leaf reads; encoder_usable_rows;
+ * encoder_fit (or encoder_restore); and then any number of encoder_encode and encoder_encode_points.
+ * Functions that take a const encoder may run on several threads at once.
+ * Wherever `rows` and `count` pick rows of a table, NULL stands for the first `count`. */
+#ifndef GPFIT_CORE_ENCODER_H
+#define GPFIT_CORE_ENCODER_H
+
+#include <jansson.h>
+
+#include "core/data/spec.h"
+#include "kernels/backend.h"
+
+typedef struct encoder encoder;
+
+/* ---- Setting up ---- */
+
+/* Resolves the spec's names against the table. The spec must outlive the encoder; the table need not. */
+gpfit_status encoder_create(encoder **created, const data_spec *spec, const gpfit_table *table,
+                            gpfit_error *error);
+void encoder_free(encoder *self);
+
+/* One of "all inputs". */
+typedef struct {
+    const char *name; /* as the config spells it, or else as the table does */
+    bool is_text;
+    bool is_used; /* by any encoder_add_input so far */
+} encoder_candidate;
+
+size_t encoder_candidate_count(const encoder *self);
+encoder_candidate encoder_candidate_at(const encoder *self, size_t index);
+
+/* Gives the index of the input that reads a column or feature, as labels or as numbers, and adds it if
+ * it is new. An unknown name (with the nearest), or the target, is an error at the name's place. */
+gpfit_status encoder_add_input(encoder *self, data_name name, bool as_labels, int *index, gpfit_error *error);
+
+/* ---- Choosing rows ---- */
+
+typedef enum {
+    ROW_USABLE,
+    ROW_NO_TARGET,   /* outside a log of trials: the target is empty or missing */
+    ROW_EMPTY_INPUT, /* left out by empty_inputs: drop */
+    ROW_FAILED,      /* in a log of trials, as are the next two */
+    ROW_FORGOTTEN,
+    ROW_RUNNING,
+    ROW_STATE_COUNT
+} row_state;
+
+/* states[rows of the table]. */
+gpfit_status encoder_row_states(const encoder *self, const gpfit_table *table, row_state *states,
+                                gpfit_error *error);
+
+/* The usable rows, in an array for the caller to free, with a note (if `options` is not NULL) of how
+ * many were left out and why. There may be none. */
+gpfit_status encoder_usable_rows(const encoder *self, const gpfit_table *table, size_t **rows, size_t *count,
+                                 const gpfit_options *options, gpfit_error *error);
+
+/* ---- Fitting ---- */
+
+/* Learns labels, ranges and the target's scale from usable rows, of which there may be none. It forgets
+ * any earlier fit; after a failure, the encoder is good for nothing but another fit. */
+gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *rows, size_t count,
+                         gpfit_error *error);
+
+/* input = ((is_log ? log(x) : x) - offset) / span, for a number. */
+typedef struct {
+    const char *name;
+    bool as_labels, is_log, is_date;
+    double offset, span;    /* 0 and 1 for labels, and with normalize: false */
+    double least, greatest; /* after log, before normalizing: a setting's range, or else the rows' */
+    double range;           /* greatest - least, or 1 if that is 0: the span that normalizing would use */
+} encoder_input;
+
+size_t encoder_input_count(const encoder *self);
+const encoder_input *encoder_input_at(const encoder *self, size_t index);
+const double *encoder_spans(const encoder *self); /* [input_count] */
+
+/* y = ((is_log ? log(target) : target) - centre) / spread. */
+typedef struct {
+    const char *name;
+    bool is_log;
+    double centre, spread;  /* 0 and 1 with standardize: false */
+    double mean, deviation; /* what standardizing would use */
+} encoder_target;
+
+const encoder_target *encoder_target_of(const encoder *self);
+
+/* Between the target's own units and y. */
+double encoder_target_encode(const encoder_target *target, double own);
+double encoder_target_decode(const encoder_target *target, double y);
+
+/* ---- Tables ---- */
+
+typedef struct {
+    backend_dataset dataset; /* points into the arrays below */
+    double *inputs;          /* [rows][input_count] */
+    double *spans;           /* [input_count] */
+    double *target;          /* [rows] y */
+    double *own_target;      /* [rows] in the target's own units */
+    double *known_noise;     /* [rows] variances of y; NULL without data.noise_variance */
+    bool *is_dropped;        /* [rows]: an input is empty under empty_inputs: drop, and holds its middle */
+    size_t unseen_count;     /* cells with a label that training did not have */
+    char unseen[256];        /* a warning that names the first of them and its place */
+} encoded_rows;
+
+/* Matches columns by name. With `with_target` every row must be usable; without, the table needs no
+ * target, and target, own_target and known_noise are NULL. An unseen label gets a code of its own,
+ * the same each time, so rows can be added to a model without another fit. */
+gpfit_status encoder_encode(encoded_rows *encoded, const encoder *self, const gpfit_table *table,
+                            const size_t *rows, size_t count, bool with_target, gpfit_error *error);
+void encoded_rows_release(encoded_rows *encoded);
+
+/* values[count]: the target in its own units, or NaN where a row has none. */
+gpfit_status encoder_read_target(double *values, const encoder *self, const gpfit_table *table,
+                                 const size_t *rows, size_t count, gpfit_error *error);
+
+/* ---- Raw points: one double for each raw column that the inputs depend on ----
+ *
+ * They are in the table's order, or that of the space if there is one. A number or date is itself, in its
+ * own units; text is an index into `labels`; and NaN is an empty cell. */
+typedef struct {
+    const char *name;
+    bool is_text;   /* its values are indices into `labels` */
+    bool is_smooth; /* some input reads it as a number */
+    bool is_date;
+    bool is_log;            /* the inputs read it only through its logarithm */
+    int setting;            /* an index into data_spec.settings, or -1 */
+    double least, greatest; /* in own units: a setting's range, or else the rows' */
+    char **labels;          /* if anything reads it as labels: choices first, then as the rows have them */
+    size_t label_count;
+} encoder_raw;
+
+size_t encoder_raw_count(const encoder *self);
+const encoder_raw *encoder_raw_at(const encoder *self, size_t index);
+
+/* The raw value that stands for a label or choice in that column, seen before or not. */
+double encoder_raw_value(const encoder *self, size_t index, const char *label);
+
+/* points[count][raw_count] from a table. */
+gpfit_status encoder_read_points(double *points, const encoder *self, const gpfit_table *table,
+                                 const size_t *rows, size_t count, gpfit_error *error);
+
+/* inputs[count][input_count] from points[count][raw_count]. */
+gpfit_status encoder_encode_points(double *inputs, const encoder *self, const double *points, size_t count,
+                                   gpfit_error *error);
+
+/* The chain rule through transforms and features: raw_gradient[count][raw_count], by own units, from
+ * input_gradient[count][input_count]. It is 0 by labels and empty cells. */
+gpfit_status encoder_pull_back(double *raw_gradient, const encoder *self, const double *points,
+                               const double *input_gradient, size_t count, gpfit_error *error);
+
+/* ---- Saving ----
+ *
+ * A saved model holds its config, table_to_json of encoder_training_table, and encoder_to_json. Loading
+ * sets an encoder up from that config and table as before, and calls encoder_restore for encoder_fit. */
+
+/* The given rows, with the cells of every column that the model does not read left empty. */
+gpfit_status encoder_training_table(gpfit_table **kept, const encoder *self, const gpfit_table *table,
+                                    const size_t *rows, size_t count, gpfit_error *error);
+
+/* What encoder_fit learned; NULL without memory. */
+json_t *encoder_to_json(const encoder *self);
+
+/* Trusts nothing, and checks that the JSON is for these inputs. `file` names it in messages. */
+gpfit_status encoder_restore(encoder *self, const json_t *json, const char *file, gpfit_error *error);
+
+/* An independent copy, fitted if this one is. It shares the spec. */
+gpfit_status encoder_copy(encoder **copy, const encoder *self, gpfit_error *error);
+
+#endif

@@ -1,0 +1,39 @@
+/* What the rest of the library may ask of a table, beyond gpfit/table.h. */
+#ifndef GPFIT_CORE_TABLE_H
+#define GPFIT_CORE_TABLE_H
+
+#include <jansson.h>
+
+#include "core/base/error.h"
+#include "gpfit/table.h"
+
+enum {
+    TABLE_MAX_COLUMNS = 20000,
+    TABLE_MAX_ROWS = 10000000,     /* of a table in memory; a reader's chunks have no total */
+    TABLE_MAX_ROW_BYTES = 16 << 20 /* of one row's text */
+};
+
+/* The file, line and column (the field's number, from 1) of a cell. It lives as long as the table. */
+place table_place(const gpfit_table *table, size_t row, size_t column);
+
+/* A cell's number: NaN if it is empty or missing, and an error at the cell if it is anything else. */
+gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,
+                               gpfit_error *error);
+
+/* A cell as a label: its text, but with "true" and "false" in lower case, and a decimal point. */
+const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,
+                             char scratch[GPFIT_NUMBER_SIZE]);
+
+/* Empties a column's cells, and keeps its name and kind. */
+void table_blank_column(gpfit_table *table, size_t column);
+
+/* A hash of the names and cells, the same on every machine. */
+uint64_t table_hash(const gpfit_table *table);
+
+/* Every column's name, kind and cells; NULL without memory. */
+json_t *table_to_json(const gpfit_table *table);
+
+/* The reverse, which trusts nothing. `file` names the document in messages. */
+gpfit_status table_from_json(gpfit_table **table, const json_t *json, const char *file, gpfit_error *error);
+
+#endif
