@@ -1,0 +1,19 @@
+# Each commands/NAME.c defines `const cli_command command_NAME`, and is listed here by its file name.
+file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
+set(command_list "")
+foreach(command IN LISTS commands)
+  cmake_path(GET command STEM name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  string(APPEND command_list "COMMAND(command_${name})\n")
+endforeach()
+file(CONFIGURE OUTPUT command_list.inc CONTENT "${command_list}")
+
+find_library(GPFIT_JANSSON jansson REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(gpfit_cli ${sources})
+target_include_directories(gpfit_cli PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(gpfit_cli PRIVATE gpfit ${GPFIT_JANSSON} m)
+set_target_properties(gpfit_cli PROPERTIES OUTPUT_NAME gpfit RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Until the whole library is in place.
+target_compile_options(gpfit_cli PRIVATE -ffunction-sections)
+target_link_options(gpfit_cli PRIVATE -Wl,--gc-sections -Wl,--allow-shlib-undefined)

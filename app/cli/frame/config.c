@@ -1,0 +1,95 @@
+/* The config that a command line describes. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/cli/frame/internal.h"
+
+static bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strcasecmp(dot, extension);
+}
+
+static bool is_table(const cli *call, const char *path) {
+    if (has_extension(path, ".csv") || has_extension(path, ".tsv"))
+        return true;
+    return call->target && !call->data && !has_extension(path, ".yaml") && !has_extension(path, ".yml") &&
+           !has_extension(path, ".json");
+}
+
+/* Each item holds names separated by commas; "\," is a comma inside a name. */
+static gpfit_status set_names(gpfit_config *config, const char *key, cli_list list, gpfit_error *error) {
+    if (!list.count)
+        return GPFIT_OK;
+    size_t room = 0, count = 0;
+    for (size_t i = 0; i < list.count; i++)
+        room += strlen(list.items[i]) + 1;
+    char *texts = cli_allocate(room, 1), *end = texts;
+    const char **names = cli_allocate(room, sizeof *names);
+    for (size_t i = 0; i < list.count; i++)
+        for (const char *next = list.items[i]; *(next += strspn(next, ", ")); end++) {
+            names[count++] = end;
+            for (; *next && *next != ','; next++) {
+                next += next[0] == '\\' && next[1] == ',';
+                *end++ = *next;
+            }
+        }
+    gpfit_status status = gpfit_config_set_texts(config, key, names, count, error);
+    free(names);
+    free(texts);
+    return status;
+}
+
+static gpfit_status apply_set(gpfit_config *config, const char *assignment, gpfit_error *error) {
+    int key_length = (int)strcspn(assignment, "=");
+    char *key = cli_format("%.*s", key_length, assignment);
+    gpfit_status status = gpfit_config_set(config, key, assignment + key_length + 1, error);
+    free(key);
+    return status;
+}
+
+static gpfit_status apply_edits(const cli *call, gpfit_config *config, gpfit_error *error) {
+    gpfit_status status = GPFIT_OK;
+    for (size_t i = 0; !status && i < call->sets.count; i++)
+        status = apply_set(config, call->sets.items[i], error);
+    if (!status && call->data)
+        status = gpfit_config_set_data_file(config, call->data, error);
+    if (!status && call->target)
+        status = gpfit_config_set_text(config, "data.target", call->target, error);
+    if (!status)
+        status = set_names(config, "data.inputs", call->inputs, error);
+    if (!status)
+        status = set_names(config, "data.ignore", call->ignore, error);
+    if (!status && call->has_seed) {
+        char *seed = cli_format("%zu", call->seed);
+        status = gpfit_config_set(config, "fit.seed", seed, error);
+        free(seed);
+    }
+    return status;
+}
+
+int cli_load_config(const cli *call, const char *path, gpfit_config **config) {
+    *config = NULL;
+    for (size_t i = 0; i < call->sets.count; i++)
+        if (!strchr(call->sets.items[i], '='))
+            return cli_error(CLI_BAD_USAGE, "--set takes KEY=VALUE, such as fit.starts=1, not '%s'",
+                             call->sets.items[i]);
+
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    bool table = is_table(call, path);
+    gpfit_status status =
+        table ? gpfit_config_create(config, &error) : gpfit_config_read(config, path, &error);
+    if (!status && table)
+        status = gpfit_config_set_data_file(*config, path, &error);
+    if (!status)
+        status = apply_edits(call, *config, &error);
+
+    int exit_status = status ? cli_fail(&error) : CLI_DONE;
+    if (!status && table && !gpfit_config_has(*config, "data.target"))
+        exit_status =
+            cli_error(CLI_BAD_USAGE, "%s is a table: name the column to model with --target COLUMN", path);
+    if (exit_status) {
+        gpfit_config_free(*config);
+        *config = NULL;
+    }
+    return exit_status;
+}

@@ -1,0 +1,28 @@
+/* What the frame's own files share. Commands need only cli.h. */
+#ifndef GPFIT_CLI_INTERNAL_H
+#define GPFIT_CLI_INTERNAL_H
+
+#include "app/cli/frame/cli.h"
+
+#define CLI_TAGLINE "fast, exact Gaussian-process fitting"
+
+extern const cli_command *const cli_commands[]; /* ends with NULL */
+extern const cli_option cli_common_options[], cli_config_options[];
+
+/* Reads the words from the command's name on. Exits after --help or bad usage. */
+cli *cli_parse(const cli_command *command, int count, char **words);
+
+/* Points the call's options at the progress line and the notes. */
+void cli_attach_terminal(cli *call);
+void cli_catch_interrupts(void);
+
+/* Both return the exit status. */
+int cli_shield_stdout(void);
+int cli_finish_stdout(int exit_status);
+
+/* Prints each line of `lines` between `before` and `after`. */
+void cli_print_lines(FILE *stream, const char *before, const char *lines, const char *after);
+
+void *cli_checked(void *allocated) __attribute__((returns_nonnull));
+
+#endif

@@ -1,0 +1,85 @@
+/* Standard output, and files of results. */
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "app/cli/frame/internal.h"
+
+static int fail_to_write(const char *what) {
+    return cli_error(CLI_FAILED, "cannot write %s: %s", what, strerror(errno));
+}
+
+/* liblbfgsb's Fortran writes to descriptor 1 even when silenced. So `stdout`, an ordinary variable in
+ * glibc, moves to a copy of that descriptor, and the original is pointed at /dev/null. */
+int cli_shield_stdout(void) {
+    int copy = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    FILE *results = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!results)
+        return fail_to_write("to standard output");
+    stdout = results;
+    int sink = open("/dev/null", O_WRONLY);
+    if (sink < 0 || dup2(sink, STDOUT_FILENO) < 0)
+        return fail_to_write("to /dev/null");
+    close(sink);
+    return CLI_DONE;
+}
+
+int cli_finish_stdout(int exit_status) {
+    if (!fflush(stdout) && !ferror(stdout))
+        return exit_status;
+    return exit_status ? exit_status : fail_to_write("to standard output");
+}
+
+json_t *cli_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+int cli_print_json(json_t *value) {
+    cli_progress_clear();
+    if (!value)
+        return cli_error(CLI_FAILED, "the results cannot be written as JSON");
+    bool failed = json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY) || putchar('\n') == EOF;
+    int exit_status = failed ? fail_to_write("to standard output") : CLI_DONE;
+    json_decref(value);
+    return exit_status;
+}
+
+int cli_output_open(cli_output *output, const char *path) {
+    *output = (cli_output){0};
+    if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
+        output->stream = stdout;
+        return CLI_DONE;
+    }
+    /* A link is written through, and a device or pipe is written to rather than replaced. */
+    struct stat existing;
+    bool exists = !stat(path, &existing), replaces = !exists || S_ISREG(existing.st_mode);
+    output->path = exists && replaces ? cli_checked(realpath(path, NULL)) : cli_format("%s", path);
+    if (replaces)
+        output->temporary = cli_format("%s.%ld.tmp", output->path, (long)getpid());
+    output->stream = fopen(replaces ? output->temporary : path, "we");
+    if (!output->stream)
+        return fail_to_write(path);
+    if (exists && replaces)
+        fchmod(fileno(output->stream), existing.st_mode & ACCESSPERMS);
+    return CLI_DONE;
+}
+
+int cli_output_close(cli_output *output, int exit_status) {
+    FILE *stream = output->stream;
+    if (stream && stream != stdout) {
+        bool written = !fflush(stream) && !ferror(stream) && !(output->temporary && fsync(fileno(stream)));
+        written = !fclose(stream) && written;
+        if (!exit_status && (!written || (output->temporary && rename(output->temporary, output->path))))
+            exit_status = fail_to_write(output->path);
+        if (exit_status && output->temporary)
+            unlink(output->temporary);
+    }
+    free(output->path);
+    free(output->temporary);
+    *output = (cli_output){0};
+    return exit_status;
+}

@@ -1,0 +1,45 @@
+/* Allocating and laying out text. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/cli/frame/internal.h"
+
+void *cli_checked(void *allocated) {
+    if (!allocated)
+        exit(cli_error(CLI_FAILED, "out of memory"));
+    return allocated;
+}
+
+void *cli_allocate(size_t count, size_t size) {
+    return cli_checked(calloc(count ? count : 1, size));
+}
+
+char *cli_format(const char *format, ...) {
+    char *text;
+    va_list values;
+    va_start(values, format);
+    int length = vasprintf(&text, format, values);
+    va_end(values);
+    return cli_checked(length < 0 ? NULL : text);
+}
+
+int cli_text_width(const char *text) {
+    int width = 0;
+    for (; *text; text++)
+        width += (*text & 0xC0) != 0x80; /* continuation bytes take no room */
+    return width;
+}
+
+void cli_print_padded(const char *text, int width) {
+    int padding = width - cli_text_width(text);
+    printf("%s%*s", text, padding > 0 ? padding : 0, "");
+}
+
+void cli_print_lines(FILE *stream, const char *before, const char *lines, const char *after) {
+    while (*lines) {
+        size_t length = strcspn(lines, "\n");
+        fprintf(stream, "%s%.*s%s", before, (int)length, lines, after);
+        lines += length + (lines[length] == '\n');
+    }
+}

@@ -1,0 +1,66 @@
+/* The gpfit command: picks a subcommand and runs it. */
+#include <string.h>
+
+#include "app/cli/frame/internal.h"
+
+#define COMMAND(name) extern const cli_command name;
+#include "command_list.inc"
+#undef COMMAND
+
+const cli_command *const cli_commands[] = {
+#define COMMAND(name) &(name),
+#include "command_list.inc"
+    NULL};
+
+static void print_overview(FILE *stream) {
+    fputs("gpfit: " CLI_TAGLINE "\n\nUsage: gpfit COMMAND [OPTION...] ARGUMENT...\n\nCommands:\n", stream);
+    for (const cli_command *const *command = cli_commands; *command; command++)
+        fprintf(stream, "  %-12s %s\n", (*command)->name, (*command)->summary);
+    fputs("\nExample:\n"
+          "  gpfit fit runs.csv --target yield -o model.json\n"
+          "  gpfit predict model.json planned.csv\n\n"
+          "'gpfit COMMAND --help' describes a command, and 'gpfit --version' names this release.\n",
+          stream);
+}
+
+static int run_command(const char *name, int count, char **words) {
+    const cli_command *const *command = cli_commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    if (!*command)
+        return cli_error(CLI_BAD_USAGE, "%s'%s' is not a command; 'gpfit --help' lists them",
+                         name[0] == '-' ? "the command comes before its options, and " : "", name);
+
+    cli *call = cli_parse(*command, count, words);
+    cli_attach_terminal(call);
+    if ((*command)->interruptible)
+        cli_catch_interrupts();
+    int exit_status = cli_shield_stdout();
+    if (!exit_status)
+        exit_status = (*command)->run(call);
+    cli_progress_clear();
+    return exit_status;
+}
+
+static int dispatch(int count, char **words) {
+    const char *first = words[0];
+    bool wants_help = !strcmp(first, "help") || !strcmp(first, "--help") || !strcmp(first, "-h");
+    if (wants_help && count > 1)
+        return run_command(words[1], 2, (char *[]){words[1], "--help", NULL});
+    if (wants_help)
+        print_overview(stdout);
+    else if (!strcmp(first, "--version") || !strcmp(first, "-V"))
+        printf("gpfit %s\n", gpfit_version());
+    else
+        return run_command(first, count, words);
+    return CLI_DONE;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return CLI_BAD_USAGE;
+    }
+    int exit_status = cli_finish_stdout(dispatch(argc - 1, argv + 1));
+    return !exit_status && cli_interrupted() ? CLI_INTERRUPTED : exit_status;
+}
