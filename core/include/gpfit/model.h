@@ -1,1 +1,245 @@
+/* Models: make one, fit it, look inside, predict, save and load. Include gpfit.h.
+ *
+ * A model serves one thread at a time. It keeps the back end, threads and device of the options it
+ * was made or loaded with; the options of later calls supply only callbacks. Text and arrays that a
+ * model hands out are its own, and last until it is fitted, given rows or values, or freed. */
+#ifndef GPFIT_MODEL_H
+#define GPFIT_MODEL_H
+
 #include "base.h"
+#include "config.h"
+#include "table.h"
+
+typedef struct gpfit_model gpfit_model;
+
+#define GPFIT_NONE ((size_t)-1) /* an index that points to nothing */
+
+/* ---- Making and fitting ---- */
+
+/* A model at the config's starting values. A NULL table reads data.file. Both are copied. */
+GPFIT_API gpfit_status gpfit_model_create(gpfit_model **model, const gpfit_config *config,
+                                          const gpfit_table *table, const gpfit_options *options,
+                                          gpfit_error *error);
+
+/* Numeric rows. NaN is an empty cell. */
+typedef struct {
+    size_t size;
+    size_t rows, columns;
+    const double *inputs;         /* [rows][columns] */
+    const double *target;         /* [rows] */
+    const double *noise_variance; /* [rows] known variances in the target's units, or NULL */
+    const char *const *names;     /* [columns], or NULL for x0, x1, ... */
+    const char *target_name;      /* NULL for y */
+} gpfit_arrays;
+
+/* `yaml` is a config that needs no data.file or data.target; NULL gives the default model. */
+GPFIT_API gpfit_status gpfit_model_from_arrays(gpfit_model **model, const gpfit_arrays *arrays,
+                                               const char *yaml, const gpfit_options *options,
+                                               gpfit_error *error);
+GPFIT_API void gpfit_model_free(gpfit_model *model);
+
+/* Finds the likelihood and its gradient at the present values, for the summary and the parameters. */
+GPFIT_API gpfit_status gpfit_model_evaluate(gpfit_model *model, gpfit_error *error);
+
+/* Maximizes the log posterior from the config's starts. If the progress callback stops it, the model
+ * keeps the best values so far, the result is GPFIT_OK and the summary says `interrupted`. */
+GPFIT_API gpfit_status gpfit_model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error);
+
+/* Recomputes the transforms from all the rows, then fits once from the present values. */
+GPFIT_API gpfit_status gpfit_model_refit(gpfit_model *model, const gpfit_options *options,
+                                         gpfit_error *error);
+
+/* Adds training rows in O(n^2) each, keeping the parameters and transforms. Columns are matched by
+ * name; arrays without names are in the order of gpfit_model_input. On failure nothing is added. */
+GPFIT_API gpfit_status gpfit_model_add_rows(gpfit_model *model, const gpfit_table *rows,
+                                            const gpfit_options *options, gpfit_error *error);
+GPFIT_API gpfit_status gpfit_model_add_arrays(gpfit_model *model, const gpfit_arrays *arrays,
+                                              const gpfit_options *options, gpfit_error *error);
+
+/* ---- Looking inside ---- */
+
+/* What is not known yet is NaN, 0 or "". */
+typedef struct {
+    size_t size;
+    size_t rows;
+    const char *target;
+    bool log_target;
+    const char *backend; /* "cpu" or "cuda": the one that evaluated or fitted it */
+    double log_marginal_likelihood, log_prior, log_posterior, jitter;
+
+    bool fitted, converged, interrupted;
+    const char *stop_reason; /* of the best start: a phrase for people */
+    size_t starts, failed_starts, best_start;
+    size_t iterations;  /* of the best start */
+    size_t evaluations; /* of all starts */
+    double seconds;     /* 0 in a loaded model: a model file holds no times */
+} gpfit_summary;
+
+GPFIT_API void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary);
+
+/* What a fit found suspicious. Each names the parameter or column, and what to try. */
+GPFIT_API size_t gpfit_model_warning_count(const gpfit_model *model);
+GPFIT_API const char *gpfit_model_warning(const gpfit_model *model, size_t index);
+
+/* The best log posterior after each evaluation of one start: NULL, with *count 0, if it has none. */
+GPFIT_API const double *gpfit_model_trace(const gpfit_model *model, size_t start, size_t *count);
+
+/* Each training row predicted from all the others, in the target's own units and with noise. */
+typedef struct {
+    size_t size;
+    size_t rows;
+    double rmse, nlpd, coverage95;
+    const size_t *table_rows;                         /* [rows] their places in gpfit_model_table */
+    const double *actual, *mean, *sd, *lower, *upper; /* [rows]; the interval holds 95% */
+    const double *z; /* [rows] (actual - mean) / sd on the modelled scale: standard normal if calibrated */
+} gpfit_leave_one_out;
+
+GPFIT_API gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *result,
+                                                 gpfit_error *error);
+
+typedef struct {
+    size_t size;
+    const char *name;   /* "kernel.lengthscale[age]" */
+    const char *kind;   /* "scale", "lengthscale", "period", "alpha", "weights", "noise" or "mean" */
+    const char *column; /* the input it belongs to, or NULL */
+    bool fixed;
+    double value, lower, upper; /* in normalized and standardized units; a bound may be infinite */
+    double own_value;           /* in the data's units (a variance for scale and noise); NaN if it has none */
+    double gradient;            /* of the log marginal likelihood; NaN before an evaluation, or if fixed */
+} gpfit_parameter;
+
+/* Fixed parameters are counted too. Functions that take an index return false if it is too large. */
+GPFIT_API size_t gpfit_model_parameter_count(const gpfit_model *model);
+GPFIT_API bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_parameter *parameter);
+GPFIT_API gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, double value,
+                                                 gpfit_error *error);
+
+/* The kernel tree, each node before its children. Node 0 is the root. */
+typedef struct {
+    size_t size;
+    const char *type; /* "sum", "product", "mix", "constant", "matern52", ... */
+    const char *name; /* its name in the config, else its path: the prefix of its parameters' names */
+    bool named;       /* whether the config named it */
+    size_t depth, parent, child_count; /* the root's parent is GPFIT_NONE */
+    /* Indices of parameters, or GPFIT_NONE. `weight` is its own, in the mix that is its parent. With
+     * ard, `lengthscale` and `period` are each the first of input_count; otherwise the only one. */
+    size_t scale, weight, lengthscale, period, alpha;
+    bool ard;
+    size_t input_count;
+    const size_t *inputs; /* [input_count] indices for gpfit_model_kernel_input */
+} gpfit_node;
+
+GPFIT_API size_t gpfit_model_node_count(const gpfit_model *model);
+GPFIT_API bool gpfit_model_node(const gpfit_model *model, size_t index, gpfit_node *node);
+
+/* The top-level terms: the children of a root sum or mix, or else the whole kernel. */
+GPFIT_API size_t gpfit_model_component_count(const gpfit_model *model);
+GPFIT_API const char *gpfit_model_component_name(const gpfit_model *model, size_t index);
+
+/* The columns and features that the kernel reads. */
+GPFIT_API size_t gpfit_model_kernel_input_count(const gpfit_model *model);
+GPFIT_API const char *gpfit_model_kernel_input(const gpfit_model *model, size_t index);
+
+/* A raw input: a column that a prediction needs. */
+typedef struct {
+    size_t size;
+    const char *name;
+    bool is_label, is_date, is_log;
+    double least, greatest, median; /* over the training rows; for labels, median is the commonest one */
+    size_t label_count;
+    const char *const *labels; /* [label_count]; a point holds a label's index */
+} gpfit_input;
+
+GPFIT_API size_t gpfit_model_input_count(const gpfit_model *model);
+GPFIT_API bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *input);
+
+/* The training rows as points[rows][input_count] and target[rows], in their own units. Either may be NULL. */
+GPFIT_API void gpfit_model_training_rows(const gpfit_model *model, double *points, double *target);
+
+/* The table as it was given, with the rows that were added. A loaded model has only the training
+ * rows, and only the cells that it reads. */
+GPFIT_API const gpfit_table *gpfit_model_table(const gpfit_model *model);
+GPFIT_API const gpfit_config *gpfit_model_config(const gpfit_model *model);
+
+/* The compiled program for people, and its CUDA source. Free the text with gpfit_free. */
+GPFIT_API gpfit_status gpfit_model_program(const gpfit_model *model, char **text, gpfit_error *error);
+GPFIT_API gpfit_status gpfit_model_cuda_source(const gpfit_model *model, char **text, gpfit_error *error);
+
+/* Medians over the repeats, in milliseconds for all the models together. */
+typedef struct {
+    size_t size;
+    const char *backend, *isa, *detail;
+    int threads;
+    size_t models, repeats;
+    double log_marginal_likelihood; /* at the present values */
+    double ms_per_evaluation, ms_prepare, ms_forward, ms_factor, ms_inverse, ms_backward;
+    double operations_per_pair; /* of the kernel, forward and backward */
+} gpfit_benchmark;
+
+/* Times the likelihood and gradient of `models` copies, each time at new values near the present
+ * ones. With 0 repeats, it repeats for about a second. */
+GPFIT_API gpfit_status gpfit_model_benchmark(gpfit_model *model, size_t models, size_t repeats,
+                                             gpfit_benchmark *result, gpfit_error *error);
+
+/* ---- Predicting ---- */
+
+/* Where to predict: a table, whose columns are matched by name, or else raw numeric points. */
+typedef struct {
+    size_t size;
+    const gpfit_table *table;
+    size_t count;         /* without a table */
+    const double *values; /* [count][input_count], in the order and units of gpfit_model_input */
+} gpfit_points;
+
+/* In the target's own units. The arrays are the caller's, each [count], and any may be NULL. */
+typedef struct {
+    size_t size;
+    double level;                      /* the share inside the interval; 0 means 0.95 */
+    double *mean, *sd, *lower, *upper; /* of a new observation, so with noise */
+    double *sd_latent;                 /* of the function itself */
+} gpfit_prediction;
+
+/* A label that the model has not seen is accepted, with one note for its column. */
+GPFIT_API gpfit_status gpfit_model_predict(gpfit_model *model, const gpfit_points *points,
+                                           const gpfit_prediction *prediction, const gpfit_options *options,
+                                           gpfit_error *error);
+
+/* The Gaussian posterior of the function, without noise, in the target's own units; with
+ * `transform: log`, that of its logarithm. The arrays are the caller's, and any may be NULL. */
+typedef struct {
+    size_t size;
+    bool one_component; /* top-level term `component` alone; their means and the constant mean add up */
+    size_t component;
+    double *mean, *variance;                   /* [count] */
+    double *mean_gradient, *variance_gradient; /* [count][input_count], by the raw inputs; 0 for labels */
+    double *covariance;                        /* [count][count] */
+    /* [count][count][input_count]: covariance (i, j) by the inputs of point i, with point j held still. */
+    double *covariance_gradient;
+} gpfit_posterior;
+
+GPFIT_API gpfit_status gpfit_model_posterior(gpfit_model *model, const gpfit_points *points,
+                                             const gpfit_posterior *posterior, const gpfit_options *options,
+                                             gpfit_error *error);
+
+/* samples[sample_count][count]: joint draws of the function, without noise, in the target's own units. */
+GPFIT_API gpfit_status gpfit_model_sample(gpfit_model *model, const gpfit_points *points, size_t sample_count,
+                                          uint64_t seed, double *samples, const gpfit_options *options,
+                                          gpfit_error *error);
+
+/* ---- Saving and loading ---- */
+
+/* Writes one self-contained JSON file, by rename: a failure leaves an earlier file whole. */
+GPFIT_API gpfit_status gpfit_model_save(const gpfit_model *model, const char *path, gpfit_error *error);
+GPFIT_API gpfit_status gpfit_model_load(gpfit_model **model, const char *path, const gpfit_options *options,
+                                        gpfit_error *error);
+
+/* The same text in memory. Free it with gpfit_free. */
+GPFIT_API gpfit_status gpfit_model_to_string(const gpfit_model *model, char **text, gpfit_error *error);
+GPFIT_API gpfit_status gpfit_model_from_string(gpfit_model **model, const char *text, size_t length,
+                                               const gpfit_options *options, gpfit_error *error);
+
+/* Writes any result the same safe way: to a temporary file beside `path`, which then replaces it. */
+GPFIT_API gpfit_status gpfit_write_file(const char *path, const void *bytes, size_t length,
+                                        gpfit_error *error);
+
+#endif

@@ -1,0 +1,119 @@
+#include "core/files/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+#include "gpfit/model.h"
+
+static gpfit_status fail_to_write(file_writer *writer, const char *path, gpfit_error *error) {
+    gpfit_status status = errno == ENOMEM ? GPFIT_NO_MEMORY : GPFIT_FAILED;
+    error_set(error, status, (place){0}, "cannot write %s: %m", path);
+    file_abandon(writer);
+    return status;
+}
+
+/* Unlike mkstemp, this lets the umask decide who may read a new file. */
+static int create_temporary(file_writer *writer) {
+    const char *slash = strrchr(writer->path, '/');
+    int folder_length = slash ? (int)(slash - writer->path) + 1 : 0;
+    for (unsigned attempt = 0;; attempt++) {
+        char *name;
+        if (asprintf(&name, "%.*s.gpfit-%d-%u.tmp", folder_length, writer->path, getpid(), attempt) < 0)
+            return -1;
+        int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0) {
+            writer->temporary = name;
+            return descriptor;
+        }
+        free(name);
+        if (errno != EEXIST)
+            return -1;
+    }
+}
+
+gpfit_status file_begin(file_writer *writer, const char *path, gpfit_error *error) {
+    *writer = (file_writer){0};
+    struct stat old;
+    bool exists = stat(path, &old) == 0, replace = !exists || S_ISREG(old.st_mode);
+    writer->path = exists && replace ? realpath(path, NULL) : strdup(path);
+    if (!writer->path)
+        return fail_to_write(writer, path, error);
+    int descriptor = replace ? create_temporary(writer) : open(path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return fail_to_write(writer, path, error);
+    if (exists && replace)
+        fchmod(descriptor, old.st_mode & 0777); /* some file systems have no modes to keep */
+    writer->stream = fdopen(descriptor, "w");
+    if (writer->stream)
+        return GPFIT_OK;
+    close(descriptor);
+    return fail_to_write(writer, path, error);
+}
+
+gpfit_status file_commit(file_writer *writer, gpfit_error *error) {
+    FILE *stream = writer->stream;
+    if (fflush(stream) != 0 || ferror(stream) || (writer->temporary && fsync(fileno(stream)) != 0))
+        return fail_to_write(writer, writer->path, error);
+    writer->stream = NULL;
+    if (fclose(stream) != 0 || (writer->temporary && rename(writer->temporary, writer->path) != 0))
+        return fail_to_write(writer, writer->path, error);
+    free(writer->temporary);
+    free(writer->path);
+    *writer = (file_writer){0};
+    return GPFIT_OK;
+}
+
+void file_abandon(file_writer *writer) {
+    if (writer->stream)
+        fclose(writer->stream);
+    if (writer->temporary)
+        unlink(writer->temporary);
+    free(writer->temporary);
+    free(writer->path);
+    *writer = (file_writer){0};
+}
+
+gpfit_status gpfit_write_file(const char *path, const void *bytes, size_t length, gpfit_error *error) {
+    file_writer writer;
+    gpfit_status status = file_begin(&writer, path, error);
+    if (status)
+        return status;
+    fwrite(bytes, 1, length, writer.stream);
+    return file_commit(&writer, error);
+}
+
+gpfit_status file_write_json(const char *path, const json_t *document, gpfit_error *error) {
+    file_writer writer;
+    gpfit_status status = file_begin(&writer, path, error);
+    if (status)
+        return status;
+    if (json_dumpf(document, writer.stream, JSON_INDENT(1)) != 0)
+        return fail_to_write(&writer, path, error);
+    fputc('\n', writer.stream);
+    return file_commit(&writer, error);
+}
+
+gpfit_status file_read_json(json_t **document, const char *path, gpfit_error *error) {
+    *document = NULL;
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return errno == ENOMEM ? fail_no_memory(error)
+                               : fail_with(error, GPFIT_BAD_INPUT, "cannot read %s: %m", path);
+    json_error_t problem;
+    *document = json_loadf(stream, JSON_REJECT_DUPLICATES, &problem);
+    gpfit_status status = GPFIT_OK;
+    if (!*document && ferror(stream))
+        status = fail_with(error, GPFIT_BAD_INPUT, "cannot read %s: %m", path);
+    else if (!*document && !problem.text[0])
+        status = fail_no_memory(error);
+    else if (!*document)
+        status = fail_at(error, ((place){path, problem.line, problem.column}), "not JSON, or cut short: %s",
+                         problem.text);
+    fclose(stream);
+    return status;
+}

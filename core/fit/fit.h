@@ -1,0 +1,81 @@
+/* Maximizing the log posterior. Every start of every task advances in step, through one batch of
+ * evaluations. Each has its own optimizer, jitter and stopping rule, so none depends on another. */
+#ifndef GPFIT_CORE_FIT_H
+#define GPFIT_CORE_FIT_H
+
+#include "core/parameters/parameters.h"
+#include "gpfit/base.h"
+#include "kernels/backend.h"
+
+typedef enum {
+    FIT_NOT_RUN,
+    FIT_FLAT,         /* converged: the gradient vanished */
+    FIT_SETTLED,      /* converged: the log posterior stopped rising */
+    FIT_ROUNDING,     /* converged as far as rounding allows */
+    FIT_NOTHING_FREE, /* converged: every parameter is fixed */
+    FIT_ITERATIONS,
+    FIT_BLOCKED, /* the way on leads only to matrices that cannot be factored */
+    FIT_INTERRUPTED,
+    FIT_FAILED, /* its starting matrix could not be factored */
+    FIT_STOPS
+} fit_stop;
+
+bool fit_stop_converged(fit_stop stop);
+const char *fit_stop_name(fit_stop stop);   /* one word, for files */
+const char *fit_stop_reason(fit_stop stop); /* a phrase, for people */
+
+/* How one start went. */
+typedef struct {
+    fit_stop stop;
+    double log_posterior; /* -inf if it failed */
+    size_t iterations, evaluations;
+    double *trace; /* [trace_count] the best log posterior after each evaluation */
+    size_t trace_count;
+} fit_start;
+
+/* The best point of the best start. */
+typedef struct {
+    double *values;   /* [parameter_count] */
+    double *gradient; /* [parameter_count], of the log likelihood */
+    double log_likelihood, log_prior, jitter;
+    fit_stop stop; /* FIT_FAILED if every start did; FIT_INTERRUPTED if any was cut short */
+    fit_start *starts;
+    size_t start_count, best_start, failed_starts, evaluations;
+    double seconds; /* of the whole call */
+} fit_result;
+
+typedef struct {
+    const parameter_set *parameters;
+    backend_dataset data;
+    size_t starts; /* at least 1. Those after the first are drawn from the seed and their own number. */
+    uint64_t seed;
+    size_t max_iterations; /* 0 evaluates the first start, and stays there */
+    const double *warm;    /* [parameter_count] for the first start, or NULL for the parameters' own */
+    double tolerance;      /* stop when an iteration gains less log posterior than this; 0 for the default */
+
+    fit_result result; /* filled in; release it with fit_result_free, whatever the status */
+} fit_task;
+
+/* Fits tasks that share a program (program_equal). A task whose every start fails is no error:
+ * see fit_has_result. The progress callback sees the stage "fit"; if it stops the work, the status is
+ * GPFIT_OK and each task keeps the best it has. `options` may be NULL. */
+gpfit_status fit_run(fit_task *tasks, size_t count, backend *engine, const program *compiled,
+                     const gpfit_options *options, gpfit_error *error);
+
+/* Whether it holds a point. If not, fit_fail says why, and returns the status. */
+bool fit_has_result(const fit_result *result);
+gpfit_status fit_fail(const fit_result *result, gpfit_error *error);
+void fit_result_free(fit_result *result);
+
+/* What a back end takes, for values[parameter_count]. */
+static inline backend_parameters fit_backend_parameters(const parameter_set *parameters, const double *values,
+                                                        double jitter) {
+    return (backend_parameters){values, values[parameters->noise] + jitter, values[parameters->mean]};
+}
+
+/* Factors the posterior with *jitter, or else with the least larger one that works, which it stores. */
+gpfit_status fit_posterior(backend_posterior **posterior, double *jitter, backend *engine,
+                           const program *compiled, const parameter_set *parameters,
+                           const backend_dataset *data, const double *values, gpfit_error *error);
+
+#endif
