@@ -1,0 +1,99 @@
+/* The kernels of one likelihood-and-gradient evaluation. The second dimension of each grid is the model. */
+#ifndef WITHOUT_LIKELIHOOD
+
+/* It must exceed r' K^-1 r, and it adds only alpha alpha' / BORDER_CORNER to K^-1. */
+#define BORDER_CORNER 1e150
+
+LEAF double *own_matrix(const cuda_wave_job job) {
+    return job.matrices + blockIdx.y * job.order * job.leading;
+}
+
+/* This thread's pair in a strip. Strips cover the tiles of the lower triangle, row by row, and a
+ * warp has one column. */
+LEAF void locate_pair(long strip, long *row, long *column) {
+    const long tile = strip / TILE_STRIPS;
+    const long down = (long)((sqrt(8.0 * tile + 1) - 1) / 2), across = tile - down * (down + 1) / 2;
+    *row = down * WARP + threadIdx.x % WARP;
+    *column = across * WARP + strip % TILE_STRIPS * BLOCK_WARPS + threadIdx.x / WARP;
+}
+
+/* Writes the bordered matrix. Grid: (strips, models). */
+KERNEL(forward, cuda_wave_job) {
+    const cuda_model model = job.models[blockIdx.y];
+    long row, column;
+    locate_pair(blockIdx.x, &row, &column);
+    if (row >= job.order || column > row)
+        return;
+    real entry;
+    if (row < model.rows) {
+        entry = covariance(row_of(model.inputs, row), row_of(model.inputs, column), model.constants);
+        if (row == column) {
+            entry += model.noise + model.known_noise[row];
+            job.vectors[blockIdx.y * job.leading + row] = entry;
+        }
+    } else if (row < job.order - 1) {
+        entry = row == column ? 1.0 : 0.0;
+    } else if (column < model.rows) {
+        entry = model.target[column] - model.mean;
+    } else {
+        entry = row == column ? BORDER_CORNER : 0.0;
+    }
+    own_matrix(job)[column * job.leading + row] = entry;
+}
+
+/* Reads the likelihood's terms off the Cholesky factor. Grid: (1, models). */
+KERNEL(summarize, cuda_wave_job) {
+    const double *factor = own_matrix(job);
+    real logarithms = 0, squares = 0, diagonal = 0;
+    for (long i = threadIdx.x; i < job.models[blockIdx.y].rows; i += BLOCK_THREADS) {
+        const real whitened = factor[i * job.leading + job.order - 1];
+        logarithms += log(factor[i * job.leading + i]);
+        squares += whitened * whitened;
+        diagonal += job.vectors[blockIdx.y * job.leading + i];
+    }
+    cuda_summary summary;
+    summary.log_determinant = 2 * block_total(logarithms, 1);
+    summary.quadratic_form = block_total(squares, 1);
+    summary.diagonal_sum = block_total(diagonal, 1);
+    summary.info = job.info[blockIdx.y];
+    if (threadIdx.x == 0)
+        job.summaries[blockIdx.y] = summary;
+}
+
+/* Reads alpha off the inverse, whose last row is [-alpha' 0 1] times its corner.
+ * Grid: (order / BLOCK_THREADS, models). */
+KERNEL(extract_alpha, cuda_wave_job) {
+    const double *last_row = own_matrix(job) + job.order - 1;
+    const long i = (long)blockIdx.x * BLOCK_THREADS + threadIdx.x;
+    if (i < job.models[blockIdx.y].rows)
+        job.vectors[blockIdx.y * job.leading + i] =
+            -last_row[i * job.leading] / last_row[(job.order - 1) * job.leading];
+}
+
+/* Contracts W = (alpha alpha' - K^-1) / 2 with dK, counting pairs below the diagonal twice. Lanes
+ * without a pair still take part in the shuffles, with a weight of 0. Grid: (any, models). */
+KERNEL(backward, cuda_wave_job) {
+    const cuda_model *model = job.models + blockIdx.y;
+    double *sums = claim_sums(job.sums, (long)blockIdx.y * gridDim.x + blockIdx.x, CONSTANT_SLOTS);
+    for (long strip = blockIdx.x; strip < job.strips; strip += gridDim.x) {
+        long row, column;
+        locate_pair(strip, &row, &column);
+        if (column >= model->rows)
+            continue;
+        const double *alpha = job.vectors + blockIdx.y * job.leading;
+        real weight = 0, by_noise = 0, by_mean = 0;
+        if (row < column || row >= model->rows) {
+            row = column;
+        } else {
+            weight = alpha[row] * alpha[column] - own_matrix(job)[column * job.leading + row];
+            if (row == column) {
+                by_noise = weight *= 0.5;
+                by_mean = alpha[row];
+            }
+        }
+        pull_to_constants(sums, row_of(model->inputs, row), row_of(model->inputs, column), model->constants,
+                          weight, by_noise, by_mean);
+    }
+}
+
+#endif

@@ -1,0 +1,81 @@
+/* The vocabulary that the leaves and the generated passes are written in. */
+
+#ifndef KERNEL
+#define KERNEL(name, type) extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) name(const type job)
+#endif
+#define LEAF static __device__ __forceinline__
+#define PI 3.14159265358979323846
+#define WHOLE_WARP 0xffffffffu
+#define AT(row, input) (row)[WARP * (input)]
+
+typedef double real;
+
+LEAF real vexp(real x) {
+    return exp(x);
+}
+
+LEAF real vsqrt(real x) {
+    return sqrt(x);
+}
+
+LEAF real vlog1p(real x) {
+    return log1p(x);
+}
+
+LEAF real vdiffers(real a, real b) {
+    return a != b ? 1.0 : 0.0;
+}
+
+LEAF real vkeep_if_positive(real test, real value) {
+    return test > 0 ? value : 0.0;
+}
+
+LEAF const double *row_of(const double *inputs, long row) {
+    return inputs + (row - row % WARP) * INPUTS + row % WARP;
+}
+
+/* Lanes whose `bit` is clear get their own and their partner's `low` added up; the others, `high`. */
+LEAF real fold(real low, real high, unsigned bit) {
+    const int upper = (threadIdx.x & bit) != 0;
+    return (upper ? high : low) + __shfl_xor_sync(WHOLE_WARP, upper ? low : high, bit);
+}
+
+/* sums[i] += the warp's total of its i-th value. Folding the values into one another takes 9
+ * shuffles where eight separate reductions take 40, and no register is held for any sum. The
+ * sums belong to this warp and each has one writer, so the order of addition is fixed. */
+LEAF void accumulate(double *sums, real v0, real v1, real v2, real v3, real v4, real v5, real v6, real v7) {
+    v0 = fold(v0, v1, 1);
+    v2 = fold(v2, v3, 1);
+    v4 = fold(v4, v5, 1);
+    v6 = fold(v6, v7, 1);
+    v0 = fold(v0, v2, 2);
+    v4 = fold(v4, v6, 2);
+    v0 = fold(v0, v4, 4);
+    v0 += __shfl_xor_sync(WHOLE_WARP, v0, 8);
+    v0 += __shfl_xor_sync(WHOLE_WARP, v0, 16);
+    if (threadIdx.x % WARP < SLOT_GROUP)
+        sums[threadIdx.x % WARP] += v0;
+}
+
+/* This warp's sums, set to zero by the lanes that will add to them. */
+LEAF double *claim_sums(double *all, long block, int slots) {
+    double *sums = all + (block * BLOCK_WARPS + threadIdx.x / WARP) * slots;
+    if (threadIdx.x % WARP < SLOT_GROUP)
+        for (int slot = threadIdx.x % WARP; slot < slots; slot += SLOT_GROUP)
+            sums[slot] = 0;
+    return sums;
+}
+
+/* The total over the threads whose numbers agree modulo `width`, in threads 0 to width - 1. */
+LEAF real block_total(real value, unsigned width) {
+    __shared__ real partial[BLOCK_THREADS];
+    for (unsigned bit = width; bit < WARP; bit *= 2)
+        value += __shfl_xor_sync(WHOLE_WARP, value, bit);
+    partial[threadIdx.x] = value;
+    __syncthreads();
+    real total = 0;
+    for (int warp = 0; warp < BLOCK_WARPS; warp++)
+        total += partial[warp * WARP + threadIdx.x % WARP];
+    __syncthreads();
+    return total;
+}
