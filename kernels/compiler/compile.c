@@ -84,7 +84,7 @@ static int emit_leaf(compiler *state, int index) {
     program_instruction leaf = {OP_LEAF, (int)state->out->distance_count, 0, node->leaf->profile, NO_CONSTANT,
                                 false};
     emit_distances(state, &leaf, node);
-    if (leaf.profile == PROFILE_RATIONAL) {
+    if (profile_has_shape(leaf.profile)) {
         leaf.shape = emit_constant(state, 1, 1, &node->alpha, 1);
         leaf.is_free |= constant_is_free(state, leaf.shape);
     }

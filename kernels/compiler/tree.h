@@ -12,7 +12,7 @@ typedef struct kernel_node {
     node_kind kind;
     int scale; /* a parameter, or NO_PARAMETER */
 
-    /* NODE_LEAF. With ard, lengthscale and period are each the first of input_count parameters. */
+    /* NODE_LEAF: at least one input. With ard, lengthscale and period each begin input_count parameters. */
     const leaf_type *leaf;
     int *inputs;
     size_t input_count;

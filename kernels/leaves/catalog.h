@@ -13,6 +13,10 @@
 typedef enum { PROFILES(PROFILE_CONSTANT) } profile_kind;
 #undef PROFILE_CONSTANT
 
+static inline bool profile_has_shape(profile_kind profile) {
+    return profile == PROFILE_RATIONAL;
+}
+
 typedef enum { METRIC_SQUARED, METRIC_MISMATCH, METRIC_DOT, METRIC_SINE } metric_kind;
 
 /* k = profile(sum over inputs of factor * lengthscale^power * metric).

@@ -1,0 +1,163 @@
+/* Small models run side by side, one to a thread; large ones, and those left over, run in turn on
+ * all threads. Either way gives the same bits. After the first call nothing is allocated. */
+#include "kernels/cpu/batch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "kernels/cpu/gradient.h"
+#include "kernels/machine.h"
+
+/* Above this, a matrix for each thread would cost memory and gain nothing. */
+enum { MOST_ROWS_SIDE_BY_SIDE = 1024 };
+
+typedef struct {
+    linear_system *system;
+    gradient_workspace *gradient;
+    backend_phases phases;
+} evaluator;
+
+typedef struct {
+    cpu_engine engine;
+    const program *compiled;
+    training_set *sets;
+    size_t set_count, most_rows;
+    evaluator *evaluators; /* one for each thread, made when first needed; the first can use them all */
+    backend_evaluation *evaluations;
+} cpu_batch;
+
+static cpu_engine single_threaded(cpu_engine engine) {
+    engine.pool = NULL;
+    engine.threads = 1;
+    return engine;
+}
+
+static bool prepare_evaluator(cpu_batch *batch, int index, failure *cause) {
+    evaluator *own = &batch->evaluators[index];
+    cpu_engine engine = index == 0 ? batch->engine : single_threaded(batch->engine);
+    if (!own->system &&
+        !(own->system = linear_system_create(&engine, batch->compiled, batch->most_rows, cause)))
+        return false;
+    if (!own->gradient && !(own->gradient = gradient_workspace_create(own->system, batch->most_rows)))
+        return failure_no_memory(cause);
+    return true;
+}
+
+static bool batch_init(cpu_batch *batch, const backend_dataset *datasets, size_t dataset_count,
+                       failure *cause) {
+    batch->sets = calloc(dataset_count, sizeof *batch->sets);
+    batch->evaluators = calloc((size_t)batch->engine.threads, sizeof *batch->evaluators);
+    if (!batch->sets || !batch->evaluators)
+        return failure_no_memory(cause);
+    for (size_t i = 0; i < dataset_count; i++) {
+        if (datasets[i].rows == 0)
+            return failure_set(cause, FAILURE_REQUEST, "a model needs at least one row");
+        batch->most_rows = larger(batch->most_rows, datasets[i].rows);
+        if (!training_set_init(&batch->sets[batch->set_count++], batch->compiled->input_count, NULL,
+                               &datasets[i]))
+            return failure_no_memory(cause);
+    }
+    return prepare_evaluator(batch, 0, cause);
+}
+
+backend_batch *cpu_batch_create(backend *self, const program *compiled, const backend_dataset *datasets,
+                                size_t dataset_count, failure *cause) {
+    cpu_batch *batch = calloc(1, sizeof *batch);
+    if (!batch) {
+        failure_describe(cause, FAILURE_MEMORY, "out of memory");
+        return NULL;
+    }
+    batch->engine = ((cpu_backend *)self)->engine;
+    batch->compiled = compiled;
+    if (batch_init(batch, datasets, dataset_count, cause))
+        return (backend_batch *)batch;
+    cpu_batch_free((backend_batch *)batch);
+    return NULL;
+}
+
+void cpu_batch_free(backend_batch *handle) {
+    cpu_batch *batch = (cpu_batch *)handle;
+    if (!batch)
+        return;
+    for (size_t i = 0; i < batch->set_count; i++)
+        training_set_release(&batch->sets[i]);
+    for (int i = 0; batch->evaluators && i < batch->engine.threads; i++) {
+        linear_system_free(batch->evaluators[i].system);
+        gradient_workspace_free(batch->evaluators[i].gradient);
+    }
+    free(batch->sets);
+    free(batch->evaluators);
+    free(batch);
+}
+
+static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, const evaluator *own,
+                     backend_phases *phases) {
+    linear_system_build(own->system, &batch->sets[evaluation->dataset], &evaluation->parameters, 0, phases);
+    evaluation->mean_diagonal = own->system->mean_diagonal;
+    evaluation->noise_gradient = evaluation->mean_gradient = 0;
+    bool solved = linear_system_solve(own->system, 0, evaluation->gradient != NULL, phases);
+    evaluation->log_likelihood = solved ? linear_system_log_likelihood(own->system) : NAN;
+    evaluation->factored =
+        isfinite(evaluation->log_likelihood) &&
+        (!evaluation->gradient || gradient_compute(evaluation, own->gradient, own->system, phases));
+}
+
+static void evaluate_task(void *context, size_t index, int worker) {
+    const cpu_batch *batch = context;
+    evaluator *own = &batch->evaluators[worker];
+    evaluate(&batch->evaluations[index], batch, own, &own->phases);
+}
+
+/* Shares the wall time out among the phases as the threads spent it. */
+static void collect_phases(backend_phases *phases, cpu_batch *batch, double seconds) {
+    backend_phases sum = {0};
+    for (int i = 0; i < batch->engine.threads; i++) {
+        backend_phases *own = &batch->evaluators[i].phases;
+        sum =
+            (backend_phases){sum.prepare + own->prepare, sum.forward + own->forward, sum.factor + own->factor,
+                             sum.inverse + own->inverse, sum.backward + own->backward};
+        *own = (backend_phases){0};
+    }
+    double spent = sum.prepare + sum.forward + sum.factor + sum.inverse + sum.backward,
+           share = spent > 0 ? seconds / spent : 0;
+    phases->prepare += share * sum.prepare;
+    phases->forward += share * sum.forward;
+    phases->factor += share * sum.factor;
+    phases->inverse += share * sum.inverse;
+    phases->backward += share * sum.backward;
+}
+
+/* How many of `count` evaluations should run side by side. */
+static size_t side_by_side_count(const cpu_batch *batch, size_t count) {
+    double rows = (double)batch->most_rows,
+           each = rows * rows * (rows + batch->evaluators[0].system->kernel->operations) / 2;
+    if (count < 2 || batch->most_rows > MOST_ROWS_SIDE_BY_SIDE ||
+        !engine_shares(&batch->engine, 4 * each * (double)count))
+        return 0;
+    /* A model that is left over takes every thread, if it is large enough to use them. */
+    bool last_is_alone =
+        count % (size_t)batch->engine.threads == 1 && engine_shares(&batch->engine, each / 3);
+    return count - last_is_alone;
+}
+
+bool cpu_batch_evaluate(backend_batch *handle, backend_evaluation *evaluations, size_t count,
+                        backend_phases *phases, failure *cause) {
+    cpu_batch *batch = (cpu_batch *)handle;
+    backend_phases unwanted = {0};
+    phases = phases ? phases : &unwanted;
+    size_t together = side_by_side_count(batch, count);
+    if (together > 0) {
+        for (int i = 1; i < batch->engine.threads; i++)
+            if (!prepare_evaluator(batch, i, cause))
+                return false;
+        double start = machine_seconds();
+        batch->evaluations = evaluations;
+        batch->evaluators[0].system->engine = single_threaded(batch->engine);
+        pool_run(batch->engine.pool, together, evaluate_task, batch);
+        batch->evaluators[0].system->engine = batch->engine;
+        collect_phases(phases, batch, machine_seconds() - start);
+    }
+    for (size_t i = together; i < count; i++)
+        evaluate(&evaluations[i], batch, &batch->evaluators[0], phases);
+    return true;
+}

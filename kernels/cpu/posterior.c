@@ -1,0 +1,133 @@
+#include "kernels/cpu/posterior.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cpu/gram.h"
+
+/* What depends on the rows, and so is replaced when more are added. */
+typedef struct {
+    training_set set;
+    linear_system *system;
+    predictor *scratch; /* made by the first prediction */
+} conditioned_model;
+
+typedef struct {
+    cpu_engine engine;
+    const program *compiled;
+    backend_parameters parameters;
+    conditioned_model *model;
+    double values[];
+} cpu_posterior;
+
+static void conditioned_model_free(conditioned_model *model) {
+    if (!model)
+        return;
+    predictor_free(model->scratch);
+    linear_system_free(model->system);
+    training_set_release(&model->set);
+    free(model);
+}
+
+static bool condition(conditioned_model *model, const cpu_posterior *posterior, const backend_dataset *added,
+                      failure *cause) {
+    const conditioned_model *earlier = posterior->model;
+    if (!training_set_init(&model->set, posterior->compiled->input_count, earlier ? &earlier->set : NULL,
+                           added))
+        return failure_no_memory(cause);
+    model->system =
+        linear_system_create(&posterior->engine, posterior->compiled, model->set.rows.count, cause);
+    if (!model->system)
+        return false;
+    size_t first = earlier ? linear_system_inherit(model->system, earlier->system) : 0;
+    backend_phases unwanted = {0};
+    linear_system_build(model->system, &model->set, &posterior->parameters, first, &unwanted);
+    if (!linear_system_solve(model->system, first, true, &unwanted) ||
+        !isfinite(linear_system_log_likelihood(model->system)))
+        return failure_set(cause, FAILURE_NOT_FACTORED, "the covariance matrix is not positive definite");
+    return true;
+}
+
+bool cpu_posterior_append(backend_posterior *handle, const backend_dataset *added, failure *cause) {
+    cpu_posterior *posterior = (cpu_posterior *)handle;
+    if (added->rows == 0)
+        return posterior->model || failure_set(cause, FAILURE_REQUEST, "a model needs at least one row");
+    conditioned_model *grown = calloc(1, sizeof *grown);
+    if (!grown)
+        return failure_no_memory(cause);
+    if (!condition(grown, posterior, added, cause)) {
+        conditioned_model_free(grown);
+        return false;
+    }
+    conditioned_model_free(posterior->model);
+    posterior->model = grown;
+    return true;
+}
+
+backend_posterior *cpu_posterior_create(backend *self, const program *compiled,
+                                        const backend_dataset *dataset, const backend_parameters *parameters,
+                                        failure *cause) {
+    cpu_posterior *posterior = calloc(1, sizeof *posterior + compiled->parameter_count * sizeof(double));
+    if (!posterior) {
+        failure_describe(cause, FAILURE_MEMORY, "out of memory");
+        return NULL;
+    }
+    posterior->engine = ((cpu_backend *)self)->engine;
+    posterior->compiled = compiled;
+    for (size_t i = 0; i < compiled->parameter_count; i++)
+        posterior->values[i] = parameters->values[i];
+    posterior->parameters = (backend_parameters){posterior->values, parameters->noise, parameters->mean};
+    if (cpu_posterior_append((backend_posterior *)posterior, dataset, cause))
+        return (backend_posterior *)posterior;
+    free(posterior);
+    return NULL;
+}
+
+void cpu_posterior_free(backend_posterior *handle) {
+    cpu_posterior *posterior = (cpu_posterior *)handle;
+    if (posterior)
+        conditioned_model_free(posterior->model);
+    free(posterior);
+}
+
+bool cpu_posterior_predict(backend_posterior *handle, const backend_query *query, failure *cause) {
+    const cpu_posterior *posterior = (cpu_posterior *)handle;
+    conditioned_model *model = posterior->model;
+    if (query->component != ALL_COMPONENTS &&
+        (size_t)query->component >= posterior->compiled->component_count)
+        return failure_set(cause, FAILURE_REQUEST, "the kernel has no component %d", query->component);
+    if (!model->scratch && !(model->scratch = predictor_create(model->system)))
+        return failure_no_memory(cause);
+    return query->count == 0 || predictor_run(model->scratch, query, cause);
+}
+
+bool cpu_posterior_weights(backend_posterior *handle, double *alpha, double *inverse_diagonal,
+                           failure *cause) {
+    (void)cause;
+    const linear_system *system = ((cpu_posterior *)handle)->model->system;
+    size_t rows = system->rows.count, lanes = system->matrix.lanes;
+    if (alpha)
+        memcpy(alpha, system->alpha, rows * sizeof *alpha);
+    for (size_t row = 0; inverse_diagonal && row < rows; row += lanes) {
+        _Alignas(64) double squares[MOST_LANES];
+        system->engine.routines->dot(squares, panels_at(system->matrix, row, 0), NULL, row, system->order);
+        memcpy(inverse_diagonal + row, squares, smaller(lanes, rows - row) * sizeof *squares);
+    }
+    return true;
+}
+
+/* inverse(K) = U U', so a block of it is the Gram matrix of those rows of U. */
+bool cpu_posterior_inverse_block(backend_posterior *handle, const size_t *rows, size_t count, double *block,
+                                 failure *cause) {
+    const linear_system *system = ((cpu_posterior *)handle)->model->system;
+    gram_matrix gram;
+    bool made = gram_init(&gram, &system->engine, count, system->order, cause);
+    for (size_t i = 0; made && i < count; i++)
+        for (size_t k = rows[i]; k < system->order; k++)
+            *panels_at(gram.rows, i, k) = *panels_at(system->matrix, rows[i], k);
+    if (made)
+        gram_finish(block, &gram, -1, NULL, NULL);
+    gram_release(&gram);
+    return made;
+}

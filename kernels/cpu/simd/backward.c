@@ -1,0 +1,186 @@
+/* The backward pass of each instruction. A term is run again, and its adjoint is pulled from the
+ * last instruction to the first, into sums for either the constants or the rows' inputs. */
+#include <math.h>
+
+#include "kernels/cpu/simd/declarations.h"
+#include "kernels/cpu/simd/tile.h"
+
+typedef enum { TO_CONSTANTS, TO_INPUTS } destination;
+
+/* target += factor * (the sum over the tile's columns of x * y) */
+#define ACCUMULATE(target, factor, x, y)                                                                     \
+    do {                                                                                                     \
+        real partial[LANES] = {0};                                                                           \
+        EACH_COLUMN (at->columns)                                                                            \
+            partial[u] += (x) * (y);                                                                         \
+        (target) += (factor)*add_up(partial);                                                                \
+    } while (0)
+
+LEAF real add_up(real partial[LANES]) {
+    UNROLLED
+    for (int width = LANES / 2; width > 0; width /= 2)
+        UNROLLED
+    for (int u = 0; u < width; u++)
+        partial[u] += partial[u + width];
+    return partial[0];
+}
+
+LEAF real sine_slope(tile_operands sine, tile_operands cosine, size_t c) {
+    real dm_dt;
+    metric_sine(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &dm_dt);
+    return dm_dt;
+}
+
+/* dq/dweight is the metric. by_q is the adjoint of q. */
+LEAF void distance_to_constants(real *restrict sums, const tile *at, int index, const real *by_q) {
+    const bound_kernel *kernel = at->block->kernel;
+    const program_distance *distance = &kernel->compiled->distances[index];
+    tile_operands x = tile_input(at, distance->input);
+    real unused;
+    if (distance->metric == METRIC_SQUARED) {
+        ACCUMULATE(sums[distance->weight], 1, by_q[c], metric_squared(x.a, splat(x.b[c]), &unused));
+    } else if (distance->metric == METRIC_MISMATCH) {
+        ACCUMULATE(sums[distance->weight], 1, by_q[c], metric_mismatch(x.a, splat(x.b[c]), &unused));
+    } else if (distance->metric == METRIC_DOT) {
+        ACCUMULATE(sums[distance->weight], 1, by_q[c], metric_dot(x.a, splat(x.b[c]), &unused));
+    } else {
+        tile_operands sine = tile_table(at, index, 0), cosine = tile_table(at, index, 1);
+        ACCUMULATE(sums[distance->weight], 1, by_q[c],
+                   metric_sine(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &unused));
+        double period = kernel->constants[distance->period];
+        double factor = -M_PI * kernel->constants[distance->weight] / (period * period);
+        if (kernel->compiled->constants[distance->period].is_free)
+            ACCUMULATE(sums[distance->period], factor, by_q[c] * (x.a - x.b[c]), sine_slope(sine, cosine, c));
+    }
+}
+
+LEAF real slope_of(real (*metric)(real, real, real *), tile_operands x, size_t c) {
+    real dm_da;
+    metric(x.a, splat(x.b[c]), &dm_da);
+    return dm_da;
+}
+
+LEAF void distance_to_input(real *restrict sums, const tile *at, int index, const real *by_q,
+                            double path_factor) {
+    const bound_kernel *kernel = at->block->kernel;
+    const program_distance *distance = &kernel->compiled->distances[index];
+    tile_operands x = tile_input(at, distance->input);
+    double factor = path_factor * kernel->constants[distance->weight];
+    if (distance->metric == METRIC_SQUARED) {
+        ACCUMULATE(sums[distance->input], factor, by_q[c], slope_of(metric_squared, x, c));
+    } else if (distance->metric == METRIC_DOT) {
+        ACCUMULATE(sums[distance->input], factor, by_q[c], slope_of(metric_dot, x, c));
+    } else if (distance->metric == METRIC_SINE) {
+        tile_operands sine = tile_table(at, index, 0), cosine = tile_table(at, index, 1);
+        factor *= M_PI / kernel->constants[distance->period];
+        ACCUMULATE(sums[distance->input], factor, by_q[c], sine_slope(sine, cosine, c));
+    }
+}
+
+LEAF void pull_leaf(real *restrict sums, const tile *at, int index, const real *adjoint, destination to) {
+    const bound_kernel *kernel = at->block->kernel;
+    const program_instruction *leaf = &kernel->compiled->instructions[index];
+    const real *slope = tile_register(at, BANK_SLOPE, index);
+    if (to == TO_CONSTANTS && leaf_is_separable(leaf)) { /* one input: a single pass does it all */
+        const program_distance *distance = &kernel->compiled->distances[leaf->first];
+        tile_operands x = tile_input(at, distance->input);
+        real unused;
+        ACCUMULATE(sums[distance->weight], 1, adjoint[c] * slope[c],
+                   metric_squared(x.a, splat(x.b[c]), &unused));
+        return;
+    }
+    if (to == TO_CONSTANTS && leaf->shape != NO_CONSTANT) {
+        const real *shape_slope = tile_register(at, BANK_SHAPE_SLOPE, index);
+        ACCUMULATE(sums[leaf->shape], 1, adjoint[c], shape_slope[c]);
+    }
+    /* The last instruction's adjoint comes from outside, so its register is spare. */
+    real *restrict by_q = tile_register(at, BANK_ADJOINT, at->term->first + at->term->count - 1);
+    EACH_COLUMN (at->columns)
+        by_q[c] = adjoint[c] * slope[c];
+    for (int d = leaf->first; d < leaf->first + leaf->count; d++)
+        if (to == TO_CONSTANTS)
+            distance_to_constants(sums, at, d, by_q);
+        else
+            distance_to_input(sums, at, d, by_q, kernel->instructions[index].path_factor);
+}
+
+LEAF void pull_coefficient(real *restrict sums, const tile *at, int coefficient, const real *adjoint,
+                           const real *value) {
+    if (at->block->kernel->compiled->constants[coefficient].is_free)
+        ACCUMULATE(sums[coefficient], 1, adjoint[c], value[c]);
+}
+
+/* Each factor's adjoint is the product's, times the factors before it, times those after it.
+ * Dividing the product by the factor would fail where a leaf reaches 0. */
+LEAF void pull_product(const tile *at, const program_operand *operands, int count, const real *adjoint) {
+    const real *before = adjoint;
+    for (int o = 1; o < count; o++) {
+        const real *previous = tile_register(at, BANK_VALUE, operands[o - 1].instruction);
+        real *restrict own = tile_register(at, BANK_ADJOINT, operands[o].instruction);
+        EACH_COLUMN (at->columns)
+            own[c] = before[c] * previous[c];
+        before = own;
+    }
+    real *first = tile_register(at, BANK_ADJOINT, operands[0].instruction); /* holds `after` until the end */
+    const real *after = tile_register(at, BANK_VALUE, operands[count - 1].instruction);
+    for (int o = count - 2; o > 0; o--) {
+        const real *value = tile_register(at, BANK_VALUE, operands[o].instruction);
+        real *restrict own = tile_register(at, BANK_ADJOINT, operands[o].instruction);
+        EACH_COLUMN (at->columns) {
+            real later = after[c];
+            own[c] *= later;
+            first[c] = later * value[c];
+        }
+        after = first;
+    }
+    EACH_COLUMN (at->columns)
+        first[c] = after[c] * adjoint[c];
+}
+
+LEAF void pull_term(real *restrict sums, const tile *at, const real *term_adjoint, destination to) {
+    const bound_kernel *kernel = at->block->kernel;
+    const program *compiled = kernel->compiled;
+    for (int i = at->term->first + at->term->count - 1; i >= at->term->first; i--) {
+        const program_instruction *instruction = &compiled->instructions[i];
+        if (to == TO_CONSTANTS && !instruction->is_free)
+            continue;
+        int source = kernel->instructions[i].adjoint;
+        const real *adjoint = source == TERM_ADJOINT ? term_adjoint : tile_register(at, BANK_ADJOINT, source);
+        if (instruction->op == OP_LEAF) {
+            pull_leaf(sums, at, i, adjoint, to);
+        } else if (instruction->op == OP_PRODUCT) {
+            pull_product(at, &compiled->operands[instruction->first], instruction->count, adjoint);
+        } else if (to == TO_CONSTANTS) {
+            for (int o = instruction->first; o < instruction->first + instruction->count; o++)
+                pull_coefficient(sums, at, compiled->operands[o].coefficient, adjoint,
+                                 tile_register(at, BANK_VALUE, compiled->operands[o].instruction));
+        }
+    }
+}
+
+void PER_ISA(backward)(double *sums, panels weights, const pair_block *block) {
+    const program *compiled = block->kernel->compiled;
+    for (tile at = {.block = block}; tile_next(&at);) {
+        const real *adjoint = tile_part(&at, weights);
+        while (tile_next_term(&at)) {
+            const program_term *term = at.term;
+            if (!compiled->constants[term->coefficient].is_free &&
+                !compiled->instructions[term->first + term->count - 1].is_free)
+                continue;
+            PER_ISA(tile_record)(&at);
+            pull_coefficient((real *)sums, &at, term->coefficient, adjoint, tile_result(&at));
+            pull_term((real *)sums, &at, adjoint, TO_CONSTANTS);
+        }
+    }
+}
+
+void PER_ISA(backward_to_inputs)(const panels *gradients, const panels *weights, size_t count,
+                                 const pair_block *block) {
+    for (tile at = {.block = block}; tile_next(&at);)
+        while (tile_next_term(&at)) {
+            PER_ISA(tile_record)(&at);
+            for (size_t w = 0; w < count; w++)
+                pull_term((real *)panels_at(gradients[w], at.row - block->row, 0), &at,
+                          tile_part(&at, weights[w]), TO_INPUTS);
+        }
+}

@@ -1,0 +1,87 @@
+/* A tile is one panel of rows, in the lanes, against a run of columns. A register holds one vector
+ * for each of its columns, and each instruction is a loop over them. */
+#ifndef GPFIT_KERNELS_CPU_TILE_H
+#define GPFIT_KERNELS_CPU_TILE_H
+
+#include "kernels/cpu/routines.h"
+#include "kernels/cpu/simd/vector.h"
+
+#include "kernels/leaves/metrics.h"
+#include "kernels/leaves/profiles.h"
+
+typedef struct {
+    const pair_block *block;
+    size_t row, column, columns;
+    const program_term *term; /* the one being run */
+} tile;
+
+/* The statement runs for c = 0 to columns - 1, unrolled; u = c % LANES picks an accumulator. */
+#define EACH_COLUMN(columns)                                                                                 \
+    for (size_t group = 0, end = (columns); group < end; group += LANES)                                     \
+        UNROLLED                                                                                             \
+    for (size_t u = 0, c = group; u < LANES; u++, c++)
+
+/* Steps through a block's tiles, starting from (tile){.block = block}. */
+LEAF bool tile_next(tile *at) {
+    const pair_block *block = at->block;
+    size_t row = at->columns ? at->row : block->row,
+           column = at->columns ? at->column + at->columns : block->column;
+    for (; row < block->row + block->rows; row += LANES, column = block->column) {
+        size_t end = smaller(block->column + block->columns, block->lower ? row + LANES : SIZE_MAX);
+        if (column < end) {
+            *at = (tile){block, row, column, smaller(block->kernel->tile, end - column), NULL};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Steps through the terms that the block asks for. */
+LEAF bool tile_next_term(tile *at) {
+    const program *compiled = at->block->kernel->compiled;
+    int component = at->block->component;
+    for (at->term = at->term ? at->term + 1 : compiled->terms;
+         at->term < compiled->terms + compiled->term_count; at->term++)
+        if (component == ALL_COMPONENTS || component == at->term->component)
+            return true;
+    return false;
+}
+
+LEAF real *tile_register(const tile *at, int bank, int instruction) {
+    return (real *)at->block->registers +
+           (size_t)(bank * at->term->count + instruction - at->term->first) * at->block->kernel->tile;
+}
+
+LEAF real *tile_result(const tile *at) {
+    return tile_register(at, BANK_VALUE, at->term->first + at->term->count - 1);
+}
+
+/* The tile's part of a matrix that has the block's shape. */
+LEAF real *tile_part(const tile *at, panels matrix) {
+    return (real *)(matrix.data + (at->row - at->block->row) / LANES * matrix.stride) +
+           (at->column - at->block->column);
+}
+
+/* One input or table at the tile's rows and at its columns. */
+typedef struct {
+    real a;
+    const double *b;
+} tile_operands;
+
+LEAF tile_operands tile_input(const tile *at, int input) {
+    const row_set *a = at->block->a, *b = at->block->b;
+    return (tile_operands){*(const real *)(a->inputs + input * a->stride + at->row),
+                           b->inputs + input * b->stride + at->column};
+}
+
+LEAF tile_operands tile_table(const tile *at, int distance, int which) {
+    const row_set *a = at->block->a, *b = at->block->b;
+    int table = 2 * at->block->kernel->distances[distance].table + which;
+    return (tile_operands){*(const real *)(a->tables + table * a->stride + at->row),
+                           b->tables + table * b->stride + at->column};
+}
+
+/* Runs the tile's term, keeping every instruction's value and every leaf's slopes. */
+void PER_ISA(tile_record)(const tile *at);
+
+#endif

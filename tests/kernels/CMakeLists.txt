@@ -1,0 +1,7 @@
+gpfit_vector_routines(eight_lanes 8 -Wno-psabi -O1)
+add_executable(test_cpu_backend test_cpu_backend.c backend_suite.c reference.c random_kernel.c)
+target_link_libraries(test_cpu_backend PRIVATE gpfit_internal gpfit_eight_lanes ${GPFIT_CMOCKA})
+foreach(isa avx512 avx2 baseline eight_lanes)
+  add_test(NAME cpu_backend_${isa} COMMAND test_cpu_backend ${isa})
+  set_tests_properties(cpu_backend_${isa} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

@@ -1,0 +1,281 @@
+#include "tests/kernels/backend_suite.h"
+
+#include <string.h>
+
+#include "tests/kernels/reference.h"
+#include "tests/support/check.h"
+
+static const double NOISE = 0.2, MEAN = 0.3;
+static backend_suite current; /* cmocka's groups take no argument */
+
+/* Around the widths of vectors, patches, tiles and strips. */
+static const size_t SMALL_SIZES[] = {1,  33, 5,  17, 2, 49, 8,  25, 3,  12, 31, 7,
+                                     24, 4,  13, 48, 9, 16, 32, 23, 15, 47, 65};
+static const size_t LARGE_SIZES[] = {95, 96, 97, 193, 300, 620};
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define assert_agrees(actual, expected) assert_close(actual, expected, 1e-9 * (1 + fabs(expected)))
+
+typedef struct {
+    random_kernel *kernel;
+    random_rows *rows;
+    backend_parameters parameters;
+    reference_model reference;
+    const backend_operations *call;
+    failure cause;
+} test_case;
+
+static test_case case_create(uint64_t seed, int depth, size_t rows) {
+    test_case made = {.kernel = random_kernel_create(seed, depth),
+                      .rows = random_rows_create(seed, rows),
+                      .call = current.subject->operations};
+    made.parameters = (backend_parameters){made.kernel->values, NOISE, MEAN};
+    made.reference = reference_create(made.kernel, &made.rows->dataset, NOISE, MEAN);
+    return made;
+}
+
+static void case_release(test_case *used) {
+    reference_release(&used->reference);
+    random_kernel_free(used->kernel);
+    free(used->rows);
+}
+
+#define succeed(used, condition)                                                                             \
+    do {                                                                                                     \
+        if (!(condition)) {                                                                                  \
+            fail_msg("%s", (used)->cause.message);                                                           \
+            abort();                                                                                         \
+        }                                                                                                    \
+    } while (0)
+
+static void for_small_cases(void (*check)(test_case *), uint64_t first_seed) {
+    for (int tree = 0; tree < current.trees; tree++) {
+        size_t rows = SMALL_SIZES[(size_t)tree % COUNT(SMALL_SIZES)];
+        test_case made = case_create(first_seed + (uint64_t)tree, 3 - tree % 4,
+                                     rows < current.most_rows ? rows : current.most_rows);
+        check(&made);
+        case_release(&made);
+    }
+}
+
+static double likelihood_at(test_case *used, backend_batch *batch, size_t parameter, double value) {
+    double original = used->kernel->values[parameter];
+    used->kernel->values[parameter] = value;
+    backend_evaluation evaluation = {.parameters = used->parameters};
+    succeed(used, used->call->batch_evaluate(batch, &evaluation, 1, NULL, &used->cause));
+    used->kernel->values[parameter] = original;
+    return evaluation.log_likelihood;
+}
+
+/* Large cases check a spread of the parameters, since the reference takes a pass for each. */
+static void check_evaluation(test_case *used) {
+    const random_kernel *kernel = used->kernel;
+    double gradient[RANDOM_MOST_PARAMETERS];
+    backend_evaluation evaluation = {.parameters = used->parameters, .gradient = gradient};
+    backend_batch *batch =
+        used->call->batch_create(current.subject, kernel->compiled, &used->rows->dataset, 1, &used->cause);
+    succeed(used, batch && used->call->batch_evaluate(batch, &evaluation, 1, NULL, &used->cause));
+    require(evaluation.factored);
+    assert_agrees(evaluation.log_likelihood, used->reference.log_likelihood);
+    assert_agrees(evaluation.mean_diagonal, used->reference.mean_diagonal);
+    assert_agrees(evaluation.noise_gradient, used->reference.noise_gradient);
+    assert_agrees(evaluation.mean_gradient, used->reference.mean_gradient);
+    size_t rows = used->rows->dataset.rows, stride = 1 + kernel->parameter_count * rows * rows / 60000;
+    for (size_t p = 0, checked = 0; p < kernel->parameter_count; p += stride) {
+        if (kernel->is_fixed[p])
+            continue;
+        double value = kernel->values[p], expected = value * reference_gradient(&used->reference, p),
+               step = 1e-5;
+        assert_agrees(value * gradient[p], expected);
+        if (checked++ % 8 != 0)
+            continue;
+        double rise = likelihood_at(used, batch, p, value * (1 + step)) -
+                      likelihood_at(used, batch, p, value * (1 - step));
+        assert_close(value * gradient[p], rise / (2 * step), 1e-5 * (1 + fabs(expected)));
+    }
+    used->call->batch_free(batch);
+}
+
+static void check_points(test_case *used, backend_posterior *posterior, size_t count, int component) {
+    random_rows *points = random_rows_create(count, count);
+    memcpy(points->storage, used->rows->storage, RANDOM_INPUTS * sizeof(double)); /* one on a training row */
+    if (count > 2)
+        points->storage[RANDOM_INPUTS] = -7; /* and one far outside */
+    double *mean = calloc(count * (2 + 2 * RANDOM_INPUTS + count), sizeof *mean);
+    require(mean);
+    double *variance = mean + count, *mean_gradient = variance + count,
+           *variance_gradient = mean_gradient + count * RANDOM_INPUTS,
+           *covariance = variance_gradient + count * RANDOM_INPUTS;
+    backend_query query = {count,    points->storage, component,         mean,
+                           variance, mean_gradient,   variance_gradient, count % 2 ? covariance : NULL};
+    succeed(used, used->call->posterior_predict(posterior, &query, &used->cause));
+    for (size_t i = 0; i < count; i += 1 + i / 3) {
+        const double *x = points->storage + i * RANDOM_INPUTS;
+        double expected_mean, expected;
+        reference_posterior(&expected_mean, &expected, &used->reference, x, x, component, NO_INPUT);
+        assert_agrees(mean[i], expected_mean);
+        assert_agrees(variance[i], expected);
+        for (int input = 0; input < RANDOM_INPUTS; input++) {
+            reference_posterior(&expected_mean, &expected, &used->reference, x, x, component, input);
+            assert_agrees(mean_gradient[i * RANDOM_INPUTS + input], expected_mean);
+            assert_agrees(variance_gradient[i * RANDOM_INPUTS + input], 2 * expected);
+        }
+        size_t other = count - 1 - i;
+        reference_posterior(&expected_mean, &expected, &used->reference, x,
+                            points->storage + other * RANDOM_INPUTS, component, NO_INPUT);
+        if (query.covariance)
+            assert_agrees(covariance[i * count + other], expected);
+    }
+    /* Each output can be asked for alone. */
+    double alone[RANDOM_INPUTS];
+    backend_query single = {
+        .count = 1, .points = points->storage + (count - 1) * RANDOM_INPUTS, .component = component};
+    double **outputs[] = {&single.mean, &single.variance, &single.mean_gradient, &single.variance_gradient};
+    const double expected[] = {mean[count - 1], variance[count - 1],
+                               mean_gradient[(count - 1) * RANDOM_INPUTS],
+                               variance_gradient[(count - 1) * RANDOM_INPUTS]};
+    for (size_t output = 0; output < COUNT(outputs); output++) {
+        *outputs[output] = alone;
+        succeed(used, used->call->posterior_predict(posterior, &single, &used->cause));
+        assert_agrees(alone[0], expected[output]);
+        *outputs[output] = NULL;
+    }
+    free(mean);
+    free(points);
+}
+
+static void check_inverse(test_case *used, backend_posterior *posterior) {
+    size_t n = used->rows->dataset.rows, count = (n + 1) / 2, *rows = calloc(count, sizeof *rows);
+    double *alpha = calloc(2 * n + count * count, sizeof *alpha);
+    require(rows && alpha);
+    double *diagonal = alpha + n, *block = diagonal + n;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = n - 1 - 2 * i;
+    succeed(used, used->call->posterior_weights(posterior, alpha, diagonal, &used->cause));
+    succeed(used, used->call->posterior_inverse_block(posterior, rows, count, block, &used->cause));
+    for (size_t i = 0; i < n; i++) {
+        assert_agrees(alpha[i], used->reference.alpha[i]);
+        assert_agrees(diagonal[i], used->reference.inverse[i * n + i]);
+    }
+    for (size_t i = 0; i < count * count; i++)
+        assert_agrees(block[i], used->reference.inverse[rows[i / count] * n + rows[i % count]]);
+    free(alpha);
+    free(rows);
+}
+
+static void check_posterior(test_case *used) {
+    const program *compiled = used->kernel->compiled;
+    backend_posterior *posterior = used->call->posterior_create(
+        current.subject, compiled, &used->rows->dataset, &used->parameters, &used->cause);
+    succeed(used, posterior);
+    size_t rows = used->rows->dataset.rows;
+    check_points(used, posterior, rows % 3 == 0 ? 101 : 1 + rows % 14, ALL_COMPONENTS);
+    check_points(used, posterior, 3, (int)compiled->component_count - 1);
+    check_inverse(used, posterior);
+    used->call->posterior_free(posterior);
+}
+
+static backend_dataset rows_between(const backend_dataset *all, size_t first, size_t end) {
+    return (backend_dataset){end - first, all->inputs + first * RANDOM_INPUTS, all->target + first,
+                             all->known_noise ? all->known_noise + first : NULL, all->spans};
+}
+
+static void check_appending(test_case *used) {
+    const backend_dataset *all = &used->rows->dataset;
+    size_t held = (all->rows + 1) / 2;
+    backend_dataset part = rows_between(all, 0, held);
+    backend_posterior *posterior = used->call->posterior_create(current.subject, used->kernel->compiled,
+                                                                &part, &used->parameters, &used->cause);
+    succeed(used, posterior);
+    for (size_t step = 1; held < all->rows; step *= 5) {
+        part = rows_between(all, held, held + step < all->rows ? held + step : all->rows);
+        succeed(used, used->call->posterior_append(posterior, &part, &used->cause));
+        held += part.rows;
+    }
+    part = rows_between(all, 0, 1);
+    part.known_noise = &(double){-1e6};
+    assert_false(used->call->posterior_append(posterior, &part, &used->cause));
+    assert_int_equal(used->cause.kind, FAILURE_NOT_FACTORED);
+    check_points(used, posterior, 3, ALL_COMPONENTS);
+    check_inverse(used, posterior);
+    used->call->posterior_free(posterior);
+}
+
+static void likelihood_and_gradient_match(void **state) {
+    (void)state;
+    for_small_cases(check_evaluation, 100);
+}
+
+static void posterior_matches(void **state) {
+    (void)state;
+    for_small_cases(check_posterior, 100);
+}
+
+static void appended_rows_match(void **state) {
+    (void)state;
+    for_small_cases(check_appending, 100);
+}
+
+static void larger_models_match(void **state) {
+    (void)state;
+    if (current.most_rows < LARGE_SIZES[0])
+        skip();
+    for (size_t i = 0; i < COUNT(LARGE_SIZES) && LARGE_SIZES[i] <= current.most_rows; i++) {
+        test_case made = case_create(700 + i, 1, LARGE_SIZES[i]);
+        check_evaluation(&made);
+        check_posterior(&made);
+        check_appending(&made);
+        case_release(&made);
+    }
+}
+
+/* Models of several sizes, among which one is indefinite and one is NaN. */
+static void failures_leave_the_batch_alone(void **state) {
+    (void)state;
+    enum { MODELS = 7, INDEFINITE = 2, UNDEFINED = 4 };
+    test_case used = case_create(102, 2, current.most_rows < 90 ? current.most_rows : 90);
+    const backend_dataset *all = &used.rows->dataset;
+    backend_dataset datasets[] = {rows_between(all, 0, all->rows / 2), *all, rows_between(all, 1, all->rows)};
+    static double gradients[MODELS][RANDOM_MOST_PARAMETERS];
+    backend_evaluation evaluations[MODELS];
+    for (size_t i = 0; i < MODELS; i++) {
+        double noise = i == INDEFINITE ? -1e3 : i == UNDEFINED ? NAN : NOISE + 0.1 * (double)i;
+        evaluations[i] = (backend_evaluation){.dataset = i % COUNT(datasets),
+                                              .parameters = {used.kernel->values, noise, MEAN},
+                                              .gradient = gradients[i]};
+    }
+    backend_batch *batch = used.call->batch_create(current.subject, used.kernel->compiled, datasets,
+                                                   COUNT(datasets), &used.cause);
+    backend_phases phases = {0};
+    succeed(&used, batch && used.call->batch_evaluate(batch, evaluations, MODELS, &phases, &used.cause));
+    size_t parameter = 0;
+    while (used.kernel->is_fixed[parameter])
+        parameter++;
+    for (size_t i = 0; i < MODELS; i++) {
+        assert_int_equal(evaluations[i].factored, i != INDEFINITE && i != UNDEFINED);
+        if (!evaluations[i].factored)
+            continue;
+        reference_model expected = reference_create(used.kernel, &datasets[i % COUNT(datasets)],
+                                                    evaluations[i].parameters.noise, MEAN);
+        double slope = reference_gradient(&expected, parameter);
+        assert_agrees(evaluations[i].log_likelihood, expected.log_likelihood);
+        assert_agrees(evaluations[i].noise_gradient, expected.noise_gradient);
+        assert_agrees(gradients[i][parameter], slope);
+        reference_release(&expected);
+    }
+    assert_true(isfinite(evaluations[INDEFINITE].mean_diagonal));
+    used.call->batch_free(batch);
+    assert_null(used.call->posterior_create(current.subject, used.kernel->compiled, all,
+                                            &evaluations[INDEFINITE].parameters, &used.cause));
+    assert_int_equal(used.cause.kind, FAILURE_NOT_FACTORED);
+    case_release(&used);
+}
+
+int backend_suite_run(const char *name, backend_suite suite) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(likelihood_and_gradient_match), cmocka_unit_test(posterior_matches),
+        cmocka_unit_test(appended_rows_match), cmocka_unit_test(larger_models_match),
+        cmocka_unit_test(failures_leave_the_batch_alone)};
+    current = suite;
+    return cmocka_run_group_tests_name(name, tests, NULL, NULL);
+}
