@@ -14,6 +14,13 @@ add_executable(gpfit_cli ${sources})
 target_include_directories(gpfit_cli PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gpfit_cli PRIVATE gpfit ${GPFIT_JANSSON} m)
 set_target_properties(gpfit_cli PROPERTIES OUTPUT_NAME gpfit RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The command writes its own man page and completion, so they cannot drift from its options.
+add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/gpfit.1 ${PROJECT_BINARY_DIR}/gpfit.bash
+                   COMMAND gpfit_cli --man > ${PROJECT_BINARY_DIR}/gpfit.1
+                   COMMAND gpfit_cli --completion > ${PROJECT_BINARY_DIR}/gpfit.bash
+                   DEPENDS gpfit_cli VERBATIM)
+add_custom_target(gpfit_manual ALL DEPENDS ${PROJECT_BINARY_DIR}/gpfit.1 ${PROJECT_BINARY_DIR}/gpfit.bash)
 # Until the whole library is in place.
 target_compile_options(gpfit_cli PRIVATE -ffunction-sections)
 target_link_options(gpfit_cli PRIVATE -Wl,--gc-sections -Wl,--allow-shlib-undefined)

@@ -19,7 +19,8 @@ static void print_overview(FILE *stream) {
     fputs("\nExample:\n"
           "  gpfit fit runs.csv --target yield -o model.json\n"
           "  gpfit predict model.json planned.csv\n\n"
-          "'gpfit COMMAND --help' describes a command, and 'gpfit --version' names this release.\n",
+          "'gpfit COMMAND --help' describes a command. In place of a command, --version prints\n"
+          "the version, --man the man page, and --completion a script for bash.\n",
           stream);
 }
 
@@ -51,6 +52,10 @@ static int dispatch(int count, char **words) {
         print_overview(stdout);
     else if (!strcmp(first, "--version") || !strcmp(first, "-V"))
         printf("gpfit %s\n", gpfit_version());
+    else if (!strcmp(first, "--man"))
+        cli_print_manual();
+    else if (!strcmp(first, "--completion"))
+        cli_print_completion();
     else
         return run_command(first, count, words);
     return CLI_DONE;

@@ -131,13 +131,12 @@ static error_t parse_key(int key, char *value, struct argp_state *state) {
 
 /* argp prints what comes before the \v above the options, and the rest below them. */
 static char *help_text(const cli_command *command) {
-    char *text = NULL;
-    size_t size;
-    FILE *stream = cli_checked(open_memstream(&text, &size));
-    fprintf(stream, "\n%s\vExample%s:\n", command->description, strchr(command->examples, '\n') ? "s" : "");
-    cli_print_lines(stream, "  ", command->examples, "\n");
-    fclose(stream);
-    return cli_checked(text);
+    cli_text help;
+    cli_text_open(&help);
+    fprintf(help.stream, "\n%s\vExample%s:\n", command->description,
+            strchr(command->examples, '\n') ? "s" : "");
+    cli_print_lines(help.stream, "  ", command->examples, "\n");
+    return cli_text_close(&help);
 }
 
 cli *cli_parse(const cli_command *command, int count, char **words) {

@@ -66,6 +66,9 @@ typedef struct {
  */
 int cli_load_config(const cli *call, const char *path, gpfit_config **config);
 
+/* For a command that also takes other files: whether `path`, by its name or by the options, is meant so. */
+bool cli_describes_config(const cli *call, const char *path);
+
 /* Messages, on standard error. Each clears the progress line first. */
 
 /* Prints the library's error, and returns the exit status that goes with it. */
@@ -84,6 +87,16 @@ bool cli_interrupted(void);
 void *cli_allocate(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
 char *cli_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* Text that is built by printing to `stream`. Closing hands it over, to be freed. */
+typedef struct {
+    FILE *stream;
+    char *text;
+    size_t length;
+} cli_text;
+
+void cli_text_open(cli_text *text);
+char *cli_text_close(cli_text *text) __attribute__((returns_nonnull));
+
 /* Results. */
 
 /* A JSON number, or null for NaN and infinities. */
@@ -101,6 +114,15 @@ typedef struct {
  * file only if that is CLI_DONE; it accepts a zeroed output, or one that failed to open. */
 int cli_output_open(cli_output *output, const char *path);
 int cli_output_close(cli_output *output, int exit_status);
+
+bool cli_is_stdout(const char *path);
+
+/* To call before long work: refuses an output path that cannot be written, or that is the file `source`.
+ * Either may be NULL. Returns the exit status. */
+int cli_check_output(const char *path, const char *source);
+
+/* Sets several keys of an object at once, from a format and values as for json_pack. */
+void cli_json_add(json_t *object, const char *format, ...);
 
 /* The columns that UTF-8 text takes up, and the text followed by spaces up to `width` of them. */
 int cli_text_width(const char *text);

@@ -9,11 +9,19 @@ static bool has_extension(const char *path, const char *extension) {
     return dot && !strcasecmp(dot, extension);
 }
 
+static bool is_yaml(const char *path) {
+    return has_extension(path, ".yaml") || has_extension(path, ".yml");
+}
+
 static bool is_table(const cli *call, const char *path) {
     if (has_extension(path, ".csv") || has_extension(path, ".tsv"))
         return true;
-    return call->target && !call->data && !has_extension(path, ".yaml") && !has_extension(path, ".yml") &&
-           !has_extension(path, ".json");
+    return call->target && !call->data && !is_yaml(path) && !has_extension(path, ".json");
+}
+
+bool cli_describes_config(const cli *call, const char *path) {
+    return is_yaml(path) || is_table(call, path) || call->data || call->target || call->sets.count ||
+           call->inputs.count || call->ignore.count;
 }
 
 /* Each item holds names separated by commas; "\," is a comma inside a name. */

@@ -12,6 +12,9 @@ extern const cli_option cli_common_options[], cli_config_options[];
 /* Reads the words from the command's name on. Exits after --help or bad usage. */
 cli *cli_parse(const cli_command *command, int count, char **words);
 
+void cli_print_manual(void);
+void cli_print_completion(void);
+
 /* Points the call's options at the progress line and the notes. */
 void cli_attach_terminal(cli *call);
 void cli_catch_interrupts(void);

@@ -1,6 +1,7 @@
 /* Standard output, and files of results. */
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +39,15 @@ json_t *cli_json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+void cli_json_add(json_t *object, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    json_t *more = json_vpack_ex(NULL, 0, format, values);
+    va_end(values);
+    if (json_object_update_new(object, more))
+        exit(cli_error(CLI_FAILED, "the results cannot be written as JSON"));
+}
+
 int cli_print_json(json_t *value) {
     cli_progress_clear();
     if (!value)
@@ -48,9 +58,32 @@ int cli_print_json(json_t *value) {
     return exit_status;
 }
 
+bool cli_is_stdout(const char *path) {
+    return !path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+}
+
+int cli_check_output(const char *path, const char *source) {
+    if (cli_is_stdout(path))
+        return CLI_DONE;
+    struct stat output, input;
+    bool exists = !stat(path, &output);
+    if (exists && S_ISDIR(output.st_mode))
+        return cli_error(CLI_BAD_USAGE, "cannot write %s: it is a folder", path);
+    if (exists && source && !stat(source, &input) && input.st_dev == output.st_dev &&
+        input.st_ino == output.st_ino)
+        return cli_error(CLI_BAD_USAGE, "writing %s would replace the input %s; choose another name", path,
+                         source);
+    char *copy = cli_format("%s", path);
+    int exit_status = CLI_DONE;
+    if (access(exists ? path : dirname(copy), W_OK))
+        exit_status = cli_error(CLI_BAD_USAGE, "cannot write %s: %s", path, strerror(errno));
+    free(copy);
+    return exit_status;
+}
+
 int cli_output_open(cli_output *output, const char *path) {
     *output = (cli_output){0};
-    if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
+    if (cli_is_stdout(path)) {
         output->stream = stdout;
         return CLI_DONE;
     }

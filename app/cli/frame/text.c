@@ -24,6 +24,16 @@ char *cli_format(const char *format, ...) {
     return cli_checked(length < 0 ? NULL : text);
 }
 
+void cli_text_open(cli_text *text) {
+    text->stream = cli_checked(open_memstream(&text->text, &text->length));
+}
+
+char *cli_text_close(cli_text *text) {
+    bool failed = ferror(text->stream);
+    failed |= fclose(text->stream) != 0;
+    return cli_checked(failed ? NULL : text->text);
+}
+
 int cli_text_width(const char *text) {
     int width = 0;
     for (; *text; text++)
