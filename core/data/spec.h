@@ -78,6 +78,7 @@ typedef struct {
     bool keep_input_units;  /* normalize: false */
     bool keep_target_units; /* standardize: false */
     bool empty_target_failed;
+    size_t max_rows; /* data.rows: only the first so many usable rows; 0 for all */
 
     data_feature *features;
     size_t feature_count;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Whether two names differ in nothing but letter case (Latin, Greek and Cyrillic). */
+/* Whether two names differ in nothing but letter case, and how their accents are encoded. */
 bool names_match(const char *a, const char *b);
 
 /* Finds the nearest of some names to one that was mistyped:
@@ -26,6 +26,7 @@ const char *label_canonical(const char *label);
 /* Whether the text is NA, NaN, null or another word for a missing value. */
 bool text_is_missing(const char *text);
 
+bool text_is_ascii(const char *text);
 bool text_is_utf8(const char *text, size_t length);
 
 /* FNV-1a over the text and its terminator, continuing from `hash`, which is 0 at first. */

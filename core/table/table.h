@@ -8,8 +8,8 @@
 #include "gpfit/table.h"
 
 enum {
-    TABLE_MAX_COLUMNS = 20000,
-    TABLE_MAX_ROWS = 10000000,     /* of a table in memory; a reader's chunks have no total */
+    TABLE_MAX_COLUMNS = 10000,
+    TABLE_MAX_ROWS = 1000000,      /* of a file read whole; chunks have no total */
     TABLE_MAX_ROW_BYTES = 16 << 20 /* of one row's text */
 };
 

@@ -1,0 +1,216 @@
+/* Applying a fitted encoder to tables and raw points, and differentiating it. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/data/row.h"
+#include "core/table/names.h"
+
+/* The code of an empty feature that is read as labels; any other's code is its value. */
+static const double EMPTY_FEATURE_CODE = -1e150;
+
+static gpfit_status encode_input(const row_cursor *cursor, size_t index, double *encoded,
+                                 gpfit_error *error) {
+    const plan_input *read = &cursor->plan->inputs[index];
+    const encoder_input *input = &read->described;
+    const row_slot *slot = &cursor->slots[read->node];
+    if (input->as_labels) {
+        bool is_source = (size_t)read->node < cursor->plan->source_count;
+        *encoded = is_source ? slot->code : isnan(slot->value) ? EMPTY_FEATURE_CODE : slot->value;
+        return GPFIT_OK;
+    }
+    double value;
+    gpfit_status status = row_input(cursor, index, &value, error);
+    if (isnan(value))
+        value = input->least + (input->greatest - input->least) / 2;
+    *encoded = (value - input->offset) / input->span;
+    if (!status && !isfinite(*encoded))
+        return fail_at(error, row_place(cursor, read->node),
+                       "'%s' is too far from the values that the model was fitted to", input->name);
+    return status;
+}
+
+static gpfit_status encode_inputs(const row_cursor *cursor, double *inputs, gpfit_error *error) {
+    gpfit_status status = GPFIT_OK;
+    for (size_t i = 0; !status && i < cursor->plan->input_count; i++)
+        status = encode_input(cursor, i, &inputs[i], error);
+    return status;
+}
+
+static void count_unseen(encoded_rows *encoded, const row_cursor *cursor) {
+    const encoder *plan = cursor->plan;
+    for (const plan_input *input = plan->inputs; input < plan->inputs + plan->input_count; input++) {
+        if (!input->described.as_labels || (size_t)input->node >= plan->source_count ||
+            cursor->slots[input->node].code < (double)plan->sources[input->node].labels.count ||
+            encoded->unseen_count++)
+            continue;
+        char scratch[GPFIT_NUMBER_SIZE];
+        place where = row_place(cursor, input->node);
+        snprintf(
+            encoded->unseen, sizeof encoded->unseen,
+            "%s:%zu:%zu: the label '%s' of '%s' was not seen in training; it counts as unlike all that were",
+            where.file, where.line, where.column, row_label(cursor, input->node, scratch),
+            input->described.name);
+        while (!text_is_utf8(encoded->unseen, strlen(encoded->unseen)))
+            encoded->unseen[strlen(encoded->unseen) - 1] = '\0'; /* it was cut inside a character */
+    }
+}
+
+/* A variance of the target becomes one of its logarithm by the first-order rule, variance / target^2. */
+static gpfit_status encode_noise(const row_cursor *cursor, double own_target, double *noise,
+                                 gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    double variance = cursor->slots[plan->noise_node].value;
+    double unit = plan->target.spread * (plan->target.is_log ? own_target : 1);
+    const char *name = plan->nodes[plan->noise_node].name;
+    if (isnan(variance) && !plan_is_trial_log(plan))
+        return fail_at(error, row_place(cursor, plan->noise_node),
+                       "the noise variance '%s' has no value in this row; write 0 if none is known", name);
+    *noise = isnan(variance) ? 0 : variance / unit / unit;
+    if (variance < 0 || !isfinite(*noise))
+        return fail_at(error, row_place(cursor, plan->noise_node), "the noise variance '%s' cannot be %g",
+                       name, variance);
+    return GPFIT_OK;
+}
+
+static gpfit_status encode_target(encoded_rows *encoded, const row_cursor *cursor, size_t index,
+                                  gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    double *own = &encoded->own_target[index];
+    gpfit_status status = row_target(cursor, own, error);
+    if (status)
+        return status;
+    encoded->target[index] = encoder_target_encode(&plan->target, *own);
+    if (!isfinite(encoded->target[index]))
+        return fail_at(error, row_place(cursor, plan->target_node),
+                       "'%s' is too far from the values that the model was fitted to", plan->target.name);
+    return encoded->known_noise ? encode_noise(cursor, *own, &encoded->known_noise[index], error) : GPFIT_OK;
+}
+
+static bool allocate_rows(encoded_rows *encoded, const encoder *self, size_t count, bool with_target) {
+    bool with_noise = with_target && self->noise_node != NO_NODE;
+    encoded->inputs = calloc(count * self->input_count + 1, sizeof(double));
+    encoded->spans = calloc(self->input_count + 1, sizeof(double));
+    encoded->is_dropped = calloc(count + 1, sizeof(bool));
+    encoded->target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
+    encoded->own_target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
+    encoded->known_noise = with_noise ? calloc(count + 1, sizeof(double)) : NULL;
+    if (!encoded->inputs || !encoded->spans || !encoded->is_dropped ||
+        (with_target && (!encoded->target || !encoded->own_target)) || (with_noise && !encoded->known_noise))
+        return false;
+    memcpy(encoded->spans, self->spans, self->input_count * sizeof(double));
+    encoded->dataset = (backend_dataset){.rows = count,
+                                         .inputs = encoded->inputs,
+                                         .target = encoded->target,
+                                         .known_noise = encoded->known_noise,
+                                         .spans = encoded->spans};
+    return true;
+}
+
+gpfit_status encoder_encode(encoded_rows *encoded, const encoder *self, const gpfit_table *table,
+                            const size_t *rows, size_t count, bool with_target, gpfit_error *error) {
+    unsigned purposes = with_target ? FOR_ANYTHING : FOR_INPUTS;
+    *encoded = (encoded_rows){0};
+    row_cursor cursor;
+    gpfit_status status = row_open(&cursor, self, table, purposes, error);
+    if (!status && !allocate_rows(encoded, self, count, with_target))
+        status = fail_no_memory(error);
+    for (size_t i = 0; !status && i < count; i++) {
+        row_seek(&cursor, picked_row(rows, i));
+        if ((status = row_read(&cursor, purposes, error)) ||
+            (status = encode_inputs(&cursor, encoded->inputs + i * self->input_count, error)))
+            break;
+        count_unseen(encoded, &cursor);
+        encoded->is_dropped[i] =
+            self->spec->empty_inputs == EMPTY_INPUTS_DROP && row_has_empty_input(&cursor);
+        if (with_target)
+            status = encode_target(encoded, &cursor, i, error);
+    }
+    row_close(&cursor);
+    if (status)
+        encoded_rows_release(encoded);
+    return status;
+}
+
+void encoded_rows_release(encoded_rows *encoded) {
+    if (!encoded)
+        return;
+    free(encoded->inputs);
+    free(encoded->spans);
+    free(encoded->target);
+    free(encoded->own_target);
+    free(encoded->known_noise);
+    free(encoded->is_dropped);
+    *encoded = (encoded_rows){0};
+}
+
+gpfit_status encoder_read_points(double *points, const encoder *self, const gpfit_table *table,
+                                 const size_t *rows, size_t count, gpfit_error *error) {
+    row_cursor cursor;
+    gpfit_status status = row_open(&cursor, self, table, FOR_INPUTS, error);
+    for (size_t i = 0; !status && i < count; i++) {
+        row_seek(&cursor, picked_row(rows, i));
+        status = row_read(&cursor, FOR_INPUTS, error);
+        for (size_t r = 0; r < self->raw_count; r++) {
+            const row_slot *slot = &cursor.slots[self->raws[r]];
+            bool is_text = self->sources[self->raws[r]].raw.is_text;
+            points[i * self->raw_count + r] = is_text && !slot->is_inactive ? slot->code : slot->value;
+        }
+    }
+    row_close(&cursor);
+    return status;
+}
+
+gpfit_status encoder_encode_points(double *inputs, const encoder *self, const double *points, size_t count,
+                                   gpfit_error *error) {
+    row_cursor cursor;
+    gpfit_status status = row_open(&cursor, self, NULL, FOR_INPUTS, error);
+    for (size_t i = 0; !status && i < count; i++)
+        if (!(status = row_read_point(&cursor, i, points + i * self->raw_count, error)))
+            status = encode_inputs(&cursor, inputs + i * self->input_count, error);
+    row_close(&cursor);
+    return status;
+}
+
+/* An empty value is a constant, the filling, so nothing flows back through it. */
+static void pull_back_features(const encoder *self, row_slot *slots) {
+    for (size_t i = self->node_count; i-- > self->source_count;) {
+        const plan_node *node = &self->nodes[i];
+        row_slot *left = &slots[node->left];
+        double adjoint = slots[i].adjoint;
+        if (adjoint == 0 || node->step == STEP_EQUALS || isnan(left->value))
+            continue;
+        left->adjoint += node->step == STEP_LOG      ? adjoint / left->value
+                         : node->step == STEP_DIVIDE ? adjoint / node->number
+                                                     : adjoint;
+        if (node->right != NO_NODE)
+            slots[node->right].adjoint += node->step == STEP_SUBTRACT ? -adjoint : adjoint;
+    }
+}
+
+static void pull_back_point(double *raw_gradient, const encoder *self, row_slot *slots,
+                            const double *gradient) {
+    for (size_t i = 0; i < self->node_count; i++)
+        slots[i].adjoint = 0;
+    for (size_t i = 0; i < self->input_count; i++) {
+        const encoder_input *input = &self->inputs[i].described;
+        row_slot *slot = &slots[self->inputs[i].node];
+        if (!input->as_labels && !isnan(slot->value))
+            slot->adjoint += gradient[i] / input->span / (input->is_log ? slot->value : 1);
+    }
+    pull_back_features(self, slots);
+    for (size_t r = 0; r < self->raw_count; r++)
+        raw_gradient[r] = slots[self->raws[r]].adjoint;
+}
+
+gpfit_status encoder_pull_back(double *raw_gradient, const encoder *self, const double *points,
+                               const double *input_gradient, size_t count, gpfit_error *error) {
+    row_cursor cursor;
+    gpfit_status status = row_open(&cursor, self, NULL, FOR_INPUTS, error);
+    for (size_t i = 0; !status && i < count; i++)
+        if (!(status = row_read_point(&cursor, i, points + i * self->raw_count, error)))
+            pull_back_point(raw_gradient + i * self->raw_count, self, cursor.slots,
+                            input_gradient + i * self->input_count);
+    row_close(&cursor);
+    return status;
+}

@@ -1,0 +1,221 @@
+/* Which columns and features are inputs, and which raw columns those need. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/data/plan.h"
+
+static gpfit_status exclude(encoder *self, data_names names, bool must_exist, gpfit_error *error) {
+    for (size_t i = 0; i < names.count; i++) {
+        int node;
+        gpfit_status status = plan_find(self, names.items[i], &node, must_exist ? error : NULL);
+        if (status && must_exist)
+            return status;
+        if (!status)
+            self->nodes[node].is_excluded = true;
+    }
+    return GPFIT_OK;
+}
+
+/* An input that shares a column with the target would give the answer away. */
+static void exclude_target_family(encoder *self, bool *is_related) {
+    for (size_t i = 0; i < self->node_count; i++) {
+        plan_node *node = &self->nodes[i];
+        is_related[i] = plan_needs(self, i, FOR_TARGET) ||
+                        (node->left != NO_NODE && is_related[node->left]) ||
+                        (node->right != NO_NODE && is_related[node->right]);
+        node->is_excluded |= is_related[i] || plan_needs(self, i, FOR_NOISE);
+    }
+}
+
+/* A feature that is an input stands in for the columns that it is made from. */
+static void exclude_replaced_columns(encoder *self, bool *feeds_input) {
+    for (size_t i = self->node_count; i-- > self->source_count;) {
+        const plan_node *node = &self->nodes[i];
+        if (!feeds_input[i] && (!node->name || node->is_excluded))
+            continue;
+        feeds_input[node->left] = true;
+        if (node->right != NO_NODE)
+            feeds_input[node->right] = true;
+    }
+    for (size_t i = 0; i < self->source_count; i++)
+        self->nodes[i].is_excluded |= feeds_input[i];
+}
+
+/* What pandas calls an index without a name, once it has read the file and saved it again. */
+static bool is_unnamed_index(const char *name) {
+    return strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0;
+}
+
+static gpfit_status choose_by_default(encoder *self, const gpfit_table *table, gpfit_error *error) {
+    bool *marks = calloc(2 * self->node_count + 1, sizeof *marks);
+    if (!marks)
+        return fail_no_memory(error);
+    exclude(self, self->spec->reserved, false, NULL);
+    exclude_target_family(self, marks);
+    exclude_replaced_columns(self, marks + self->node_count);
+    free(marks);
+    for (size_t i = 0; i < self->node_count; i++) {
+        const plan_node *node = &self->nodes[i];
+        size_t column;
+        if (!node->name || node->is_excluded || is_unnamed_index(node->name))
+            continue;
+        if (i < self->source_count && gpfit_table_find(table, node->name, &column, error))
+            return GPFIT_BAD_INPUT; /* two columns have that name */
+        self->candidates[self->candidate_count++] = (plan_candidate){node->name, (int)i};
+    }
+    return GPFIT_OK;
+}
+
+static bool is_ignored(const encoder *self, int node) {
+    for (size_t i = 0; self->nodes[node].is_excluded && i < self->spec->ignore.count; i++) {
+        int ignored;
+        if (!plan_find(self, self->spec->ignore.items[i], &ignored, NULL) && ignored == node)
+            return true;
+    }
+    return false;
+}
+
+static gpfit_status find_input(const encoder *self, data_name name, int *node, gpfit_error *error) {
+    gpfit_status status = plan_find(self, name, node, error);
+    if (!status && *node == self->target_node)
+        return fail_at(error, name.where, "'%s' is the target, so it cannot be an input", name.text);
+    return status;
+}
+
+static gpfit_status choose_named(encoder *self, data_name name, gpfit_error *error) {
+    int node;
+    gpfit_status status = find_input(self, name, &node, error);
+    if (status || is_ignored(self, node))
+        return status;
+    for (size_t i = 0; i < self->candidate_count; i++)
+        if (self->candidates[i].node == node)
+            return fail_at(error, name.where, "'%s' is listed twice", name.text);
+    self->candidates[self->candidate_count++] = (plan_candidate){name.text, node};
+    return GPFIT_OK;
+}
+
+gpfit_status plan_choose_candidates(encoder *self, const gpfit_table *table, gpfit_error *error) {
+    const data_spec *spec = self->spec;
+    gpfit_status status = exclude(self, spec->ignore, true, error);
+    if (!status && !spec->has_inputs && !plan_is_trial_log(self))
+        return choose_by_default(self, table, error);
+    size_t count = spec->has_inputs ? spec->inputs.count : spec->setting_count;
+    for (size_t i = 0; !status && i < count; i++)
+        status = choose_named(self, spec->has_inputs ? spec->inputs.items[i] : spec->settings[i].name, error);
+    return status;
+}
+
+size_t encoder_candidate_count(const encoder *self) {
+    return self->candidate_count;
+}
+
+static bool holds_text(const encoder *self, int node) {
+    return (size_t)node < self->source_count && self->sources[node].holds_text;
+}
+
+encoder_candidate encoder_candidate_at(const encoder *self, size_t index) {
+    plan_candidate candidate = self->candidates[index];
+    return (encoder_candidate){.name = candidate.name,
+                               .is_text = holds_text(self, candidate.node),
+                               .is_used = plan_needs(self, candidate.node, FOR_INPUTS)};
+}
+
+static void mark_plain_readings(encoder *self) {
+    for (size_t i = self->node_count; i-- > self->source_count;) {
+        const plan_node *node = &self->nodes[i];
+        bool passes_on = node->step == STEP_FILL || node->step == STEP_COPY;
+        if (!(node->as_number & FOR_INPUTS) || node->step == STEP_LOG || node->step == STEP_EQUALS ||
+            (passes_on && !node->is_read_plainly))
+            continue;
+        self->nodes[node->left].is_read_plainly = true;
+        if (node->right != NO_NODE)
+            self->nodes[node->right].is_read_plainly = true;
+    }
+}
+
+static void list_raws(encoder *self) {
+    mark_plain_readings(self);
+    self->raw_count = 0;
+    for (size_t i = 0; i < self->source_count; i++) {
+        if (!plan_needs(self, i, FOR_INPUTS))
+            continue;
+        encoder_raw *raw = &self->sources[i].raw;
+        raw->is_smooth = self->nodes[i].as_number & FOR_INPUTS;
+        raw->is_text = !raw->is_smooth && (self->sources[i].holds_text || raw->is_date);
+        raw->is_log = raw->is_smooth && !self->nodes[i].is_read_plainly;
+        self->raws[self->raw_count++] = (int)i;
+    }
+}
+
+static gpfit_status check_choices_are_numbers(const encoder *self, data_name name, gpfit_error *error) {
+    for (size_t i = 0; i < self->spec->setting_count; i++) {
+        const data_setting *setting = &self->spec->settings[i];
+        for (size_t j = 0; self->nodes[i].as_number && j < setting->choices.count; j++) {
+            double number;
+            if (!gpfit_number_parse(setting->choices.items[j].text, &number) ||
+                (self->nodes[i].is_log && number <= 0))
+                return fail_at(
+                    error, name.where,
+                    "'%s' is read as a number here, which its choice '%s' cannot be; use hamming for it",
+                    setting->name.text, setting->choices.items[j].text);
+        }
+    }
+    return GPFIT_OK;
+}
+
+gpfit_status encoder_add_input(encoder *self, data_name name, bool as_labels, int *index,
+                               gpfit_error *error) {
+    int node;
+    gpfit_status status = find_input(self, name, &node, error);
+    if (status)
+        return status;
+    for (*index = 0; (size_t)*index < self->input_count; ++*index)
+        if (self->inputs[*index].node == node && self->inputs[*index].described.as_labels == as_labels)
+            return GPFIT_OK;
+    if (!as_labels && holds_text(self, node) && !plan_setting(self, node))
+        return fail_at(error, name.where,
+                       "'%s' holds text, not numbers; use hamming for it, or an equals feature", name.text);
+    plan_node *read = &self->nodes[node];
+    bool is_date = (size_t)node < self->source_count && self->sources[node].raw.is_date;
+    self->spans[self->input_count] = 1;
+    self->inputs[self->input_count++] = (plan_input){.node = node,
+                                                     .described = {.name = read->name,
+                                                                   .as_labels = as_labels,
+                                                                   .is_log = !as_labels && read->is_log,
+                                                                   .is_date = !as_labels && is_date,
+                                                                   .span = 1,
+                                                                   .range = 1}};
+    read->is_read_plainly |= !as_labels && !read->is_log;
+    plan_need(self, node, FOR_INPUTS, as_labels);
+    list_raws(self);
+    return check_choices_are_numbers(self, name, error);
+}
+
+size_t encoder_input_count(const encoder *self) {
+    return self->input_count;
+}
+
+const encoder_input *encoder_input_at(const encoder *self, size_t index) {
+    return &self->inputs[index].described;
+}
+
+const double *encoder_spans(const encoder *self) {
+    return self->spans;
+}
+
+size_t encoder_raw_count(const encoder *self) {
+    return self->raw_count;
+}
+
+const encoder_raw *encoder_raw_at(const encoder *self, size_t index) {
+    return &self->sources[self->raws[index]].raw;
+}
+
+double encoder_raw_value(const encoder *self, size_t index, const char *label) {
+    const plan_source *source = &self->sources[self->raws[index]];
+    double number;
+    if (source->raw.is_text)
+        return labels_code(&source->labels, label);
+    return gpfit_number_parse(label, &number) ? number : NAN;
+}

@@ -1,0 +1,179 @@
+/* Fitting the encoder: labels, ranges and the target's scale. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/data/row.h"
+#include "core/table/names.h"
+
+void plan_bind_labels(encoder *self) {
+    for (size_t i = 0; i < self->source_count; i++) {
+        plan_source *source = &self->sources[i];
+        source->raw.labels = source->labels.texts;
+        source->raw.label_count = source->labels.count;
+    }
+    for (plan_node *node = self->nodes; node < self->nodes + self->node_count; node++)
+        if (node->step == STEP_EQUALS)
+            node->number = labels_code(&self->sources[node->left].labels, node->label);
+}
+
+/* In a log of trials, 16.0 is the choice 16. Elsewhere labels are told apart as written. */
+static bool is_choice(const label_set *labels, const data_setting *setting, const char *label) {
+    return setting && *label && labels_code(labels, label) < (double)labels->count;
+}
+
+static bool learn_labels(encoder *self, row_cursor *cursor, const size_t *rows, size_t count) {
+    for (size_t s = 0; s < self->source_count; s++) {
+        const data_setting *setting = plan_setting(self, (int)s);
+        labels_clear(&self->sources[s].labels);
+        for (size_t i = 0; setting && self->nodes[s].as_labels && i < setting->choices.count; i++)
+            if (!labels_add(&self->sources[s].labels, setting->choices.items[i].text))
+                return false;
+        if (setting && self->nodes[s].as_labels && setting->condition_count &&
+            !labels_add(&self->sources[s].labels, ""))
+            return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        row_seek(cursor, picked_row(rows, i));
+        for (size_t s = 0; s < self->source_count; s++) {
+            if (!self->nodes[s].as_labels)
+                continue;
+            char scratch[GPFIT_NUMBER_SIZE];
+            label_set *labels = &self->sources[s].labels;
+            const char *label = row_label(cursor, s, scratch);
+            if (!is_choice(labels, plan_setting(self, (int)s), label) && !labels_add(labels, label))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* NaN leaves the range as it is. */
+static void widen(double *least, double *greatest, double value) {
+    *least = fmin(*least, value);
+    *greatest = fmax(*greatest, value);
+}
+
+static gpfit_status scan_row(encoder *self, row_cursor *cursor, double *target, gpfit_error *error) {
+    gpfit_status status = row_read(cursor, FOR_INPUTS | FOR_TARGET, error);
+    for (size_t i = 0; !status && i < self->input_count; i++) {
+        encoder_input *input = &self->inputs[i].described;
+        double value = NAN;
+        if (!input->as_labels)
+            status = row_input(cursor, i, &value, error);
+        widen(&input->least, &input->greatest, value);
+    }
+    for (size_t r = 0; !status && r < self->raw_count; r++) {
+        encoder_raw *raw = &self->sources[self->raws[r]].raw;
+        const row_slot *slot = &cursor->slots[self->raws[r]];
+        widen(&raw->least, &raw->greatest, raw->is_text ? slot->code : slot->value);
+    }
+    if (!status && !(status = row_target(cursor, target, error)) && self->target.is_log)
+        *target = log(*target);
+    return status;
+}
+
+static void settle_raw(encoder_raw *raw, const data_setting *setting) {
+    if (setting && !raw->is_text) {
+        raw->least = setting->choices.count ? NAN : setting->low;
+        raw->greatest = setting->choices.count ? NAN : setting->high;
+        for (size_t i = 0; i < setting->choices.count; i++) {
+            double choice;
+            if (gpfit_number_parse(setting->choices.items[i].text, &choice))
+                widen(&raw->least, &raw->greatest, choice);
+        }
+    }
+    if (isnan(raw->least))
+        raw->least = raw->greatest = raw->is_log ? 1 : 0;
+}
+
+static gpfit_status settle_input(encoder *self, size_t index, gpfit_error *error) {
+    encoder_input *input = &self->inputs[index].described;
+    int node = self->inputs[index].node;
+    if (plan_setting(self, node) && !input->as_labels) {
+        const encoder_raw *raw = &self->sources[node].raw;
+        input->least = input->is_log ? log(raw->least) : raw->least;
+        input->greatest = input->is_log ? log(raw->greatest) : raw->greatest;
+    }
+    if (isnan(input->least))
+        input->least = input->greatest = 0;
+    input->range = input->greatest > input->least ? input->greatest - input->least : 1;
+    if (!isfinite(input->range))
+        return fail_with(error, GPFIT_BAD_INPUT, "input '%s' spans more than a number can hold; rescale it",
+                         input->name);
+    input->offset = self->spec->keep_input_units ? 0 : input->least;
+    input->span = self->spans[index] = self->spec->keep_input_units ? 1 : input->range;
+    return GPFIT_OK;
+}
+
+/* Works on the values scaled to [0, 1], so that neither an offset nor a factor costs any digits. */
+static gpfit_status settle_target(encoder *self, const double *values, size_t count, gpfit_error *error) {
+    encoder_target *target = &self->target;
+    double least = NAN, greatest = NAN, mean = 0, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        widen(&least, &greatest, values[i]);
+    double range = greatest - least;
+    if (isinf(range))
+        return fail_with(error, GPFIT_BAD_INPUT,
+                         "the target '%s' spans more than a number can hold; rescale it", target->name);
+    for (size_t i = 0; range > 0 && i < count; i++)
+        mean += (values[i] - least) / range;
+    mean /= fmax((double)count, 1);
+    for (size_t i = 0; range > 0 && i < count; i++)
+        squares += pow((values[i] - least) / range - mean, 2);
+    double deviation = range > 0 ? range * sqrt(squares / (double)(count - 1)) : 0;
+    target->mean = count ? least + range * mean : 0;
+    target->deviation = deviation > 0 ? deviation : 1;
+    target->centre = self->spec->keep_target_units ? 0 : target->mean;
+    target->spread = self->spec->keep_target_units ? 1 : target->deviation;
+    return GPFIT_OK;
+}
+
+static gpfit_status learn_scales(encoder *self, row_cursor *cursor, const size_t *rows, size_t count,
+                                 gpfit_error *error) {
+    double *targets = calloc(count + 1, sizeof *targets);
+    if (!targets)
+        return fail_no_memory(error);
+    for (size_t i = 0; i < self->input_count; i++)
+        self->inputs[i].described.least = self->inputs[i].described.greatest = NAN;
+    for (size_t i = 0; i < self->source_count; i++)
+        self->sources[i].raw.least = self->sources[i].raw.greatest = NAN;
+    gpfit_status status = GPFIT_OK;
+    for (size_t i = 0; !status && i < count; i++) {
+        row_seek(cursor, picked_row(rows, i));
+        status = scan_row(self, cursor, &targets[i], error);
+    }
+    for (size_t i = 0; i < self->source_count; i++)
+        settle_raw(&self->sources[i].raw, plan_setting(self, (int)i));
+    for (size_t i = 0; !status && i < self->input_count; i++)
+        status = settle_input(self, i, error);
+    if (!status)
+        status = settle_target(self, targets, count, error);
+    free(targets);
+    return status;
+}
+
+gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *rows, size_t count,
+                         gpfit_error *error) {
+    row_cursor cursor;
+    gpfit_status status = row_open(&cursor, self, table, FOR_ANYTHING, error);
+    if (!status && !learn_labels(self, &cursor, rows, count))
+        status = fail_no_memory(error);
+    plan_bind_labels(self);
+    if (!status)
+        status = learn_scales(self, &cursor, rows, count, error);
+    row_close(&cursor);
+    return status;
+}
+
+const encoder_target *encoder_target_of(const encoder *self) {
+    return &self->target;
+}
+
+double encoder_target_encode(const encoder_target *target, double own) {
+    return ((target->is_log ? log(own) : own) - target->centre) / target->spread;
+}
+
+double encoder_target_decode(const encoder_target *target, double y) {
+    double value = target->centre + target->spread * y;
+    return target->is_log ? exp(value) : value;
+}

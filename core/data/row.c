@@ -1,0 +1,205 @@
+#include "core/data/row.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/table/names.h"
+#include "core/table/table.h"
+
+gpfit_status row_open(row_cursor *cursor, const encoder *plan, const gpfit_table *table, unsigned purposes,
+                      gpfit_error *error) {
+    *cursor =
+        (row_cursor){.plan = plan, .table = table, .slots = calloc(plan->node_count + 1, sizeof(row_slot))};
+    if (!cursor->slots)
+        return fail_no_memory(error);
+    for (size_t i = 0; table && i < plan->source_count; i++) {
+        size_t *column = &cursor->slots[i].column;
+        bool is_needed = plan_needs(plan, i, purposes);
+        if ((is_needed || plan_setting(plan, (int)i)) &&
+            !gpfit_table_find(table, plan->nodes[i].name, column, is_needed ? error : NULL))
+            continue;
+        if (is_needed)
+            return GPFIT_BAD_INPUT;
+        *column = NO_COLUMN;
+    }
+    return GPFIT_OK;
+}
+
+void row_close(row_cursor *cursor) {
+    free(cursor->slots);
+}
+
+place row_place(const row_cursor *cursor, int node) {
+    if (!cursor->table)
+        return (place){"points", cursor->row + 1, 0};
+    return table_place(cursor->table, cursor->row,
+                       cursor->slots[cursor->plan->nodes[node].first_source].column);
+}
+
+static bool is_among(const char *label, data_names labels) {
+    for (size_t i = 0; i < labels.count; i++)
+        if (labels_agree(label, labels.items[i].text))
+            return true;
+    return false;
+}
+
+const char *row_label(const row_cursor *cursor, size_t source, char scratch[GPFIT_NUMBER_SIZE]) {
+    const row_slot *slot = &cursor->slots[source];
+    return slot->is_inactive ? "" : table_cell_label(cursor->table, cursor->row, slot->column, scratch);
+}
+
+static bool fails_condition(const row_cursor *cursor, size_t index) {
+    const data_setting *setting = plan_setting(cursor->plan, (int)index);
+    for (size_t i = 0; i < setting->condition_count; i++) {
+        const data_condition *condition = &setting->conditions[i];
+        char scratch[GPFIT_NUMBER_SIZE];
+        size_t column = cursor->slots[index].column;
+        if (cursor->slots[condition->setting].column != NO_COLUMN
+                ? !is_among(row_label(cursor, condition->setting, scratch), condition->labels)
+                : column != NO_COLUMN && !*gpfit_table_text(cursor->table, cursor->row, column, scratch))
+            return true; /* where the table lacks the deciding column, an empty cell tells */
+    }
+    return false;
+}
+
+void row_seek(row_cursor *cursor, size_t row) {
+    size_t settings = cursor->plan->spec->setting_count;
+    cursor->row = row;
+    for (size_t i = 0; i < settings; i++)
+        cursor->slots[i].is_inactive = false;
+    for (bool has_changed = true; has_changed;) { /* a condition may be on a later setting */
+        has_changed = false;
+        for (size_t i = 0; i < settings; i++)
+            if (!cursor->slots[i].is_inactive && fails_condition(cursor, i))
+                cursor->slots[i].is_inactive = has_changed = true;
+    }
+}
+
+static double step_value(const plan_node *node, const row_slot *slots) {
+    double left = slots[node->left].value;
+    switch (node->step) {
+    case STEP_EQUALS:
+        return slots[node->left].code == node->number;
+    case STEP_LOG:
+        return left > 0 || isnan(left) ? log(left) : -INFINITY;
+    case STEP_ADD:
+        return left + slots[node->right].value;
+    case STEP_SUBTRACT:
+        return left - slots[node->right].value;
+    case STEP_DIVIDE:
+        return left / node->number;
+    case STEP_FILL:
+        return isnan(left) ? node->number : left;
+    default:
+        return left;
+    }
+}
+
+static gpfit_status refuse_feature(const row_cursor *cursor, size_t index, gpfit_error *error) {
+    const plan_node *nodes = cursor->plan->nodes, *feature = &nodes[index];
+    while (!feature->name)
+        feature++; /* a feature's own node follows its parts */
+    place where = row_place(cursor, (int)index);
+    if (nodes[index].step != STEP_LOG)
+        return fail_at(error, where, "feature '%s' is too large for a number", feature->name);
+    return fail_at(error, where, "feature '%s' takes the logarithm of %g, from '%s'; it must be positive",
+                   feature->name, cursor->slots[nodes[index].left].value,
+                   nodes[nodes[index].first_source].name);
+}
+
+static gpfit_status run_features(row_cursor *cursor, unsigned purposes, gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    row_slot *slots = cursor->slots;
+    for (size_t i = plan->source_count; i < plan->node_count; i++) {
+        const plan_node *node = &plan->nodes[i];
+        if (!(node->as_number & purposes))
+            continue;
+        slots[i].value = step_value(node, slots);
+        if (isinf(slots[i].value))
+            return refuse_feature(cursor, i, error);
+        slots[i].blame = isnan(slots[i].value) ? slots[node->left].blame : NO_NODE;
+        if (slots[i].blame == NO_NODE && node->right != NO_NODE)
+            slots[i].blame = slots[node->right].blame;
+    }
+    return GPFIT_OK;
+}
+
+gpfit_status row_read(row_cursor *cursor, unsigned purposes, gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    for (size_t i = 0; i < plan->source_count; i++) {
+        if (!plan_needs(plan, i, purposes))
+            continue;
+        row_slot *slot = &cursor->slots[i];
+        char scratch[GPFIT_NUMBER_SIZE];
+        if (plan->nodes[i].as_labels & purposes)
+            slot->code = labels_code(&plan->sources[i].labels, row_label(cursor, i, scratch));
+        slot->value = slot->is_inactive ? NAN : gpfit_table_number(cursor->table, cursor->row, slot->column);
+        if (plan->nodes[i].as_number & purposes && !slot->is_inactive &&
+            table_cell_number(cursor->table, cursor->row, slot->column, &slot->value, error))
+            return GPFIT_BAD_INPUT;
+        slot->blame = isnan(slot->value) && !slot->is_inactive ? (int)i : NO_NODE;
+    }
+    return run_features(cursor, purposes, error);
+}
+
+gpfit_status row_read_point(row_cursor *cursor, size_t index, const double *point, gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    cursor->row = index;
+    for (size_t r = 0; r < plan->raw_count; r++) {
+        int node = plan->raws[r];
+        const plan_source *source = &plan->sources[node];
+        const data_setting *setting = plan_setting(plan, node);
+        row_slot *slot = &cursor->slots[node];
+        if (isinf(point[r]))
+            return fail_at(error, row_place(cursor, node), "'%s' is not finite", source->raw.name);
+        slot->value = slot->code = point[r];
+        slot->blame = isnan(point[r]) && !(setting && setting->condition_count) ? node : NO_NODE;
+        char text[GPFIT_NUMBER_SIZE];
+        if (plan->nodes[node].as_labels & FOR_INPUTS && (isnan(point[r]) || !source->raw.is_text))
+            slot->code =
+                labels_code(&source->labels, isnan(point[r]) ? "" : gpfit_number_format(text, point[r]));
+    }
+    return run_features(cursor, FOR_INPUTS, error);
+}
+
+gpfit_status row_input(const row_cursor *cursor, size_t input, double *value, gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    const plan_input *read = &plan->inputs[input];
+    const row_slot *slot = &cursor->slots[read->node];
+    *value = slot->value;
+    if (slot->blame != NO_NODE && plan->spec->empty_inputs == EMPTY_INPUTS_ERROR)
+        return fail_at(
+            error, row_place(cursor, slot->blame),
+            "input '%s' has no value in this row; give it one, or set data.empty_inputs to fill or drop",
+            plan->nodes[slot->blame].name);
+    if (!read->described.is_log)
+        return GPFIT_OK;
+    if (*value <= 0)
+        return fail_at(error, row_place(cursor, read->node),
+                       "'%s' is modelled by its logarithm, so it must be positive; got %g",
+                       read->described.name, *value);
+    *value = log(*value);
+    return GPFIT_OK;
+}
+
+bool row_has_empty_input(const row_cursor *cursor) {
+    for (size_t i = 0; i < cursor->plan->input_count; i++) {
+        const plan_input *input = &cursor->plan->inputs[i];
+        if (!input->described.as_labels && cursor->slots[input->node].blame != NO_NODE)
+            return true;
+    }
+    return false;
+}
+
+gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    *value = cursor->slots[plan->target_node].value;
+    if (isnan(*value))
+        return fail_at(error, row_place(cursor, plan->target_node),
+                       "the target '%s' has no value in this row", plan->target.name);
+    if (plan->target.is_log && *value <= 0)
+        return fail_at(error, row_place(cursor, plan->target_node),
+                       "the target '%s' must be positive for data.transform: log; got %g", plan->target.name,
+                       *value);
+    return GPFIT_OK;
+}

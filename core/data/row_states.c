@@ -1,0 +1,103 @@
+/* Which rows can train a model, and what became of the others. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/options.h"
+#include "core/data/row.h"
+
+static bool target_has_cell(const row_cursor *cursor, gpfit_cell_kind kind) {
+    for (size_t i = 0; i < cursor->plan->source_count; i++)
+        if (cursor->plan->nodes[i].as_number & FOR_TARGET &&
+            gpfit_table_cell_kind(cursor->table, cursor->row, cursor->slots[i].column) == kind)
+            return true;
+    return false;
+}
+
+/* Reads the current row's target, unless its trial failed. */
+static gpfit_status target_state(row_cursor *cursor, row_state *state, gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    *state = ROW_FAILED;
+    if (plan_is_trial_log(plan) &&
+        (target_has_cell(cursor, GPFIT_CELL_FAILED) || target_has_cell(cursor, GPFIT_CELL_INFINITE)))
+        return GPFIT_OK;
+    gpfit_status status = row_read(cursor, FOR_TARGET, error);
+    if (!isnan(cursor->slots[plan->target_node].value))
+        *state = ROW_USABLE;
+    else if (!plan_is_trial_log(plan))
+        *state = ROW_NO_TARGET;
+    else if (target_has_cell(cursor, GPFIT_CELL_MISSING))
+        *state = ROW_FORGOTTEN;
+    else if (!plan->spec->empty_target_failed)
+        *state = ROW_RUNNING;
+    return status;
+}
+
+gpfit_status encoder_row_states(const encoder *self, const gpfit_table *table, row_state *states,
+                                gpfit_error *error) {
+    bool drops = self->spec->empty_inputs == EMPTY_INPUTS_DROP;
+    row_cursor cursor;
+    gpfit_status status = row_open(&cursor, self, table, FOR_TARGET | (drops ? FOR_INPUTS : 0), error);
+    for (size_t row = 0; !status && row < gpfit_table_rows(table); row++) {
+        row_seek(&cursor, row);
+        status = target_state(&cursor, &states[row], error);
+        if (status || !drops || states[row] != ROW_USABLE)
+            continue;
+        status = row_read(&cursor, FOR_INPUTS, error);
+        if (row_has_empty_input(&cursor))
+            states[row] = ROW_EMPTY_INPUT;
+    }
+    row_close(&cursor);
+    return status;
+}
+
+gpfit_status encoder_read_target(double *values, const encoder *self, const gpfit_table *table,
+                                 const size_t *rows, size_t count, gpfit_error *error) {
+    row_cursor cursor;
+    gpfit_status status = row_open(&cursor, self, table, FOR_TARGET, error);
+    for (size_t i = 0; !status && i < count; i++) {
+        row_state state;
+        row_seek(&cursor, picked_row(rows, i));
+        status = target_state(&cursor, &state, error);
+        values[i] = state == ROW_USABLE ? cursor.slots[self->target_node].value : NAN;
+    }
+    row_close(&cursor);
+    return status;
+}
+
+static void note_counts(const encoder *self, const size_t counts[ROW_STATE_COUNT], size_t total,
+                        const gpfit_options *options) {
+    if (plan_is_trial_log(self))
+        options_note(options, "trials: %zu done, %zu failed, %zu running, %zu forgotten",
+                     counts[ROW_USABLE] + counts[ROW_EMPTY_INPUT], counts[ROW_FAILED], counts[ROW_RUNNING],
+                     counts[ROW_FORGOTTEN]);
+    if (counts[ROW_NO_TARGET])
+        options_note(options, "left out %zu of %zu rows, which have no '%s'", counts[ROW_NO_TARGET], total,
+                     self->target.name);
+    if (counts[ROW_EMPTY_INPUT])
+        options_note(options, "left out %zu of %zu rows, which have an empty input", counts[ROW_EMPTY_INPUT],
+                     total);
+}
+
+gpfit_status encoder_usable_rows(const encoder *self, const gpfit_table *table, size_t **rows, size_t *count,
+                                 const gpfit_options *options, gpfit_error *error) {
+    size_t total = gpfit_table_rows(table), counts[ROW_STATE_COUNT] = {0};
+    size_t most = self->spec->max_rows ? self->spec->max_rows : total;
+    row_state *states = calloc(total + 1, sizeof *states);
+    *rows = calloc(total + 1, sizeof **rows);
+    *count = 0;
+    gpfit_status status =
+        states && *rows ? encoder_row_states(self, table, states, error) : fail_no_memory(error);
+    for (size_t row = 0; !status && row < total; row++) {
+        counts[states[row]]++;
+        if (states[row] == ROW_USABLE && *count < most)
+            (*rows)[(*count)++] = row;
+    }
+    free(states);
+    if (status) {
+        free(*rows);
+        *rows = NULL;
+    } else if (options) {
+        note_counts(self, counts, total, options);
+    }
+    return status;
+}

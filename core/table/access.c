@@ -1,0 +1,145 @@
+/* Looking at a table's columns and cells. */
+#include "core/table/cells.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/table/names.h"
+#include "core/table/number.h"
+
+const char *gpfit_table_name(const gpfit_table *table) {
+    return table->text.bytes + 1;
+}
+
+size_t gpfit_table_rows(const gpfit_table *table) {
+    return table->row_count;
+}
+
+size_t gpfit_table_columns(const gpfit_table *table) {
+    return table->column_count;
+}
+
+const char *gpfit_table_column_name(const gpfit_table *table, size_t column) {
+    return table->text.bytes + table->columns[column].name;
+}
+
+gpfit_column_kind gpfit_table_column_kind(const gpfit_table *table, size_t column) {
+    return table->columns[column].kind;
+}
+
+size_t gpfit_table_line(const gpfit_table *table, size_t row) {
+    return table->lines[row];
+}
+
+place table_place(const gpfit_table *table, size_t row, size_t column) {
+    return (place){gpfit_table_name(table), table->lines[row], column + 1};
+}
+
+/* Fills found[2] with the first columns that have the name, and counts them. */
+static size_t find_matches(const gpfit_table *table, const char *name, bool exactly, size_t found[2]) {
+    size_t count = 0;
+    for (size_t c = 0; c < table->column_count && count < 2; c++) {
+        const char *candidate = gpfit_table_column_name(table, c);
+        if (exactly ? strcmp(candidate, name) == 0 : names_match(candidate, name))
+            found[count++] = c;
+    }
+    return count;
+}
+
+gpfit_status gpfit_table_find(const gpfit_table *table, const char *name, size_t *column,
+                              gpfit_error *error) {
+    size_t found[2] = {0}, count = find_matches(table, name, true, found);
+    if (!count)
+        count = find_matches(table, name, false, found);
+    *column = found[0];
+    if (count == 1)
+        return GPFIT_OK;
+    place header = {gpfit_table_name(table), table->format.header_row, 0};
+    if (count)
+        return fail_at(error, header,
+                       "columns %zu and %zu are both named '%s'; rename one, or set data.header_row if the "
+                       "names are on another line",
+                       found[0] + 1, found[1] + 1, name);
+    nearest_name nearest = {.wanted = name};
+    for (size_t c = 0; error && c < table->column_count; c++)
+        nearest_name_offer(&nearest, gpfit_table_column_name(table, c));
+    if (!nearest.best)
+        return fail_at(error, header, "there is no column '%s'", name);
+    return fail_at(error, header, "there is no column '%s'; the nearest is '%s'", name, nearest.best);
+}
+
+const char *gpfit_table_text(const gpfit_table *table, size_t row, size_t column,
+                             char scratch[GPFIT_NUMBER_SIZE]) {
+    const table_cell *cell = &table->columns[column].cells[row];
+    if (!cell->text && cell->kind != GPFIT_CELL_EMPTY)
+        return gpfit_number_format(scratch, cell->value);
+    return cell_text(table, cell);
+}
+
+const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,
+                             char scratch[GPFIT_NUMBER_SIZE]) {
+    const table_cell *cell = &table->columns[column].cells[row];
+    const char *text = gpfit_table_text(table, row, column, scratch);
+    if (cell->kind == GPFIT_CELL_NUMBER && !cell->is_date && strchr(text, ','))
+        return gpfit_number_format(scratch, cell->value);
+    return label_canonical(text);
+}
+
+gpfit_cell_kind gpfit_table_cell_kind(const gpfit_table *table, size_t row, size_t column) {
+    return (gpfit_cell_kind)table->columns[column].cells[row].kind;
+}
+
+double gpfit_table_number(const gpfit_table *table, size_t row, size_t column) {
+    return table->columns[column].cells[row].value;
+}
+
+static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t column, gpfit_error *error) {
+    const table_cell *cell = &table->columns[column].cells[row];
+    char scratch[GPFIT_NUMBER_SIZE];
+    const char *text = gpfit_table_text(table, row, column, scratch);
+    const char *problem =
+        "is not a number; correct or empty the cell, or, if the column holds labels, list it "
+        "under data.labels";
+    if (cell->kind == GPFIT_CELL_INFINITE)
+        problem = "is not finite; correct or empty the cell";
+    else if (cell->kind == GPFIT_CELL_AMBIGUOUS && cell->is_date)
+        problem = "is a date that can be read in more than one way; set data.date_order to dmy, mdy or ymd";
+    else if (cell->kind == GPFIT_CELL_AMBIGUOUS)
+        problem = "can be read in more than one way; set data.decimal to 'point' or 'comma', or, if the "
+                  "column holds labels, list it under data.labels";
+    else if (table->format.decimal && number_is_readable(text) && !cell->is_date &&
+             table->columns[column].kind != GPFIT_COLUMN_DATE)
+        problem = "does not have the decimal mark that data.decimal names";
+    else if (table->columns[column].kind == GPFIT_COLUMN_DATE)
+        problem = "is not a date, as the rest of the column is; correct or empty the cell";
+    return fail_at(error, table_place(table, row, column), "'%.200s' in column '%s' %s", text,
+                   gpfit_table_column_name(table, column), problem);
+}
+
+gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,
+                               gpfit_error *error) {
+    const table_cell *cell = &table->columns[column].cells[row];
+    *value = cell->value;
+    if (cell->kind == GPFIT_CELL_NUMBER || cell->kind == GPFIT_CELL_EMPTY || cell->kind == GPFIT_CELL_MISSING)
+        return GPFIT_OK;
+    return refuse_cell(table, row, column, error);
+}
+
+gpfit_status gpfit_table_numbers(const gpfit_table *table, size_t column, double *values,
+                                 gpfit_error *error) {
+    gpfit_status status = GPFIT_OK;
+    for (size_t row = 0; !status && row < table->row_count; row++)
+        status = table_cell_number(table, row, column, &values[row], error);
+    return status;
+}
+
+uint64_t table_hash(const gpfit_table *table) {
+    char scratch[GPFIT_NUMBER_SIZE];
+    uint64_t hash = text_hash(0, gpfit_number_format(scratch, (double)table->row_count));
+    for (size_t c = 0; c < table->column_count; c++) {
+        hash = text_hash(hash, gpfit_table_column_name(table, c));
+        for (size_t row = 0; row < table->row_count; row++)
+            hash = text_hash(hash, gpfit_table_text(table, row, c, scratch));
+    }
+    return hash;
+}

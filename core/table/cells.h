@@ -1,0 +1,79 @@
+/* How a table is stored, for the files of this folder alone. */
+#ifndef GPFIT_CORE_CELLS_H
+#define GPFIT_CORE_CELLS_H
+
+#include "core/table/table.h"
+
+/* Bytes that grow at their end, always followed by a NUL once there are any. */
+typedef struct {
+    char *bytes;
+    size_t length, capacity;
+} byte_buffer;
+
+/* Makes room for `extra` more bytes and the NUL. */
+bool byte_buffer_reserve(byte_buffer *buffer, size_t extra);
+bool byte_buffer_add(byte_buffer *buffer, const char *bytes, size_t length);
+
+typedef struct {
+    double value;
+    uint64_t text : 56; /* an offset into the table's text; 0 for none, as in a number from an array */
+    uint64_t kind : 7;  /* a gpfit_cell_kind */
+    uint64_t is_date : 1;
+} table_cell;
+
+/* What the cells that can be read in only one way say about the others. */
+enum {
+    CLUE_DECIMAL_POINT = 1,
+    CLUE_DECIMAL_COMMA = 2,
+    CLUE_GROUPING_COMMA = 4,
+    CLUE_GROUPING_POINT = 8,
+    CLUE_DAY_FIRST = 16,
+    CLUE_MONTH_FIRST = 32
+};
+
+typedef struct {
+    size_t name; /* an offset into the table's text */
+    gpfit_column_kind kind;
+    unsigned clues;
+    table_cell *cells; /* [row_capacity] */
+} table_column;
+
+struct gpfit_table {
+    byte_buffer text; /* begins with an empty string, and then the table's name */
+    table_column *columns;
+    size_t *lines; /* [row_capacity] */
+    size_t column_count, column_capacity, row_count, row_capacity;
+    gpfit_table_format format; /* as given, but with the separator and header row that were found */
+    char decimal;              /* the mark that the file uses */
+};
+
+static inline const char *cell_text(const gpfit_table *table, const table_cell *cell) {
+    return table->text.bytes + cell->text;
+}
+
+/* Copies text into the table, and gives its offset. */
+gpfit_status table_store_text(gpfit_table *table, const char *text, size_t *offset, gpfit_error *error);
+
+/* Adds a column of empty cells; its name need not be unique. */
+gpfit_status table_add_column(gpfit_table *table, const char *name, gpfit_error *error);
+
+/* Makes room for that many rows in all; their cells are not set. */
+gpfit_status table_reserve_rows(gpfit_table *table, size_t rows, gpfit_error *error);
+
+/* Gives a cell its text, and leaves its kind to table_type_columns. */
+gpfit_status table_set_text(gpfit_table *table, size_t row, size_t column, const char *text,
+                            gpfit_error *error);
+
+/* Works out the kinds and values of the cells, and then the kinds of the columns, from `first` on. */
+void table_type_columns(gpfit_table *table, size_t first);
+
+/* The kind that most of a column's typed cells have. */
+gpfit_column_kind table_column_majority(const gpfit_table *table, size_t column);
+
+/* Sets the kind and value of a cell whose text is no number or date. */
+void cell_type_word(table_cell *cell, const char *text);
+
+/* Whether `text` has the form of a number, a date or a missing value. */
+bool text_is_value(const char *text);
+
+#endif

@@ -1,0 +1,110 @@
+/* Tables inside JSON documents: {"rows": N, "columns": [{"name", "kind", "cells"}]}.
+ *
+ * A cell is null if empty, a number if that prints as the cell was written, [text, number] for other
+ * numbers and for dates, and otherwise its text. So nothing has to be guessed a second time. */
+#include "core/table/cells.h"
+
+#include <string.h>
+
+#include "core/table/number.h"
+
+static const char *const kind_names[] = {"empty", "number", "date", "text"};
+
+static json_t *cell_to_json(const gpfit_table *table, size_t row, size_t column) {
+    const table_cell *cell = &table->columns[column].cells[row];
+    char scratch[GPFIT_NUMBER_SIZE], printed[GPFIT_NUMBER_SIZE];
+    if (cell->kind == GPFIT_CELL_EMPTY)
+        return json_null();
+    const char *text = gpfit_table_text(table, row, column, scratch);
+    if (cell->kind != GPFIT_CELL_NUMBER)
+        return json_string(text);
+    if (!cell->text || strcmp(text, gpfit_number_format(printed, cell->value)) == 0)
+        return json_real(cell->value);
+    return json_pack("[sf]", text, cell->value);
+}
+
+static json_t *column_to_json(const gpfit_table *table, size_t column) {
+    json_t *cells = json_array();
+    for (size_t row = 0; row < table->row_count; row++) {
+        if (json_array_append_new(cells, cell_to_json(table, row, column))) {
+            json_decref(cells);
+            return NULL;
+        }
+    }
+    json_t *json = json_pack("{s:s, s:s, s:O}", "name", gpfit_table_column_name(table, column), "kind",
+                             kind_names[table->columns[column].kind], "cells", cells);
+    json_decref(cells);
+    return json;
+}
+
+json_t *table_to_json(const gpfit_table *table) {
+    json_t *json = json_pack("{s:I, s:[]}", "rows", (json_int_t)table->row_count, "columns");
+    for (size_t c = 0; json && c < table->column_count; c++) {
+        if (json_array_append_new(json_object_get(json, "columns"), column_to_json(table, c))) {
+            json_decref(json);
+            return NULL;
+        }
+    }
+    return json;
+}
+
+static gpfit_status refuse(const char *file, const char *what, gpfit_error *error) {
+    return fail_at(error, (place){.file = file}, "the saved table is damaged: %s", what);
+}
+
+static gpfit_status cell_from_json(gpfit_table *table, size_t row, size_t column, const json_t *json,
+                                   const char *file, gpfit_error *error) {
+    if (json_is_null(json))
+        return GPFIT_OK;
+    bool is_pair = json_array_size(json) == 2;
+    const char *text = json_string_value(is_pair ? json_array_get(json, 0) : json);
+    const json_t *number = is_pair ? json_array_get(json, 1) : json;
+    if (is_pair ? !text || !json_is_number(number) : !text && !json_is_number(number))
+        return refuse(file, "a cell is not null, a number, a text or a pair of those", error);
+    gpfit_status status = table_set_text(table, row, column, text ? text : "", error);
+    table_cell *cell = &table->columns[column].cells[row];
+    if (json_is_number(number)) {
+        cell->value = json_number_value(number);
+        cell->kind = GPFIT_CELL_NUMBER;
+        cell->is_date = text && !number_is_readable(text);
+    } else {
+        cell_type_word(cell, cell_text(table, cell));
+    }
+    return status;
+}
+
+static gpfit_status column_from_json(gpfit_table *table, const json_t *json, const char *file,
+                                     gpfit_error *error) {
+    const char *name = json_string_value(json_object_get(json, "name"));
+    const char *kind_name = json_string_value(json_object_get(json, "kind"));
+    const json_t *cells = json_object_get(json, "cells");
+    size_t kind = 0, column = table->column_count;
+    while (kind_name && kind <= GPFIT_COLUMN_TEXT && strcmp(kind_name, kind_names[kind]) != 0)
+        kind++;
+    if (!name || !kind_name || kind > GPFIT_COLUMN_TEXT)
+        return refuse(file, "a column lacks its name or kind", error);
+    if (!json_is_array(cells) || json_array_size(cells) != table->row_count)
+        return refuse(file, "a column does not have a cell for each row", error);
+    gpfit_status status = table_add_column(table, name, error);
+    if (!status)
+        table->columns[column].kind = (gpfit_column_kind)kind;
+    for (size_t row = 0; !status && row < table->row_count; row++)
+        status = cell_from_json(table, row, column, json_array_get(cells, row), file, error);
+    return status;
+}
+
+gpfit_status table_from_json(gpfit_table **table, const json_t *json, const char *file, gpfit_error *error) {
+    *table = NULL;
+    const json_t *columns = json_object_get(json, "columns"), *stated = json_object_get(json, "rows");
+    size_t rows = json_array_size(json_object_get(json_array_get(columns, 0), "cells"));
+    if (!json_is_array(columns) || !json_is_number(stated) || json_number_value(stated) != (double)rows)
+        return refuse(file, "it needs 'columns', and the number of their 'rows'", error);
+    gpfit_status status = gpfit_table_create(table, file, rows, error);
+    for (size_t c = 0; !status && c < json_array_size(columns); c++)
+        status = column_from_json(*table, json_array_get(columns, c), file, error);
+    if (status) {
+        gpfit_table_free(*table);
+        *table = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,18 @@
+/* Where a table lies in its file: the separator, and the header below any title. */
+#ifndef GPFIT_CORE_LAYOUT_H
+#define GPFIT_CORE_LAYOUT_H
+
+#include "core/table/cells.h"
+
+enum { LAYOUT_SAMPLE_BYTES = 1 << 20 };
+
+typedef struct {
+    size_t offset; /* of the header's line */
+    size_t extent; /* the most columns that hold anything, in the header and the rows after it */
+} table_layout;
+
+/* Fills in the format's separator and header row, where they are not given, from the file's beginning. */
+gpfit_status layout_find(table_layout *layout, gpfit_table_format *format, const byte_buffer *sample,
+                         const char *name, gpfit_error *error);
+
+#endif

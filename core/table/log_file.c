@@ -1,0 +1,261 @@
+/* Changing a file that a person keeps, in its own style, and leaving the rest of it alone. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/files/files.h"
+#include "core/table/scanner.h"
+#include "core/table/source.h"
+#include "core/table/writer.h"
+
+typedef struct {
+    const char *path;
+    gpfit_table_format format;
+    byte_buffer bytes, text;   /* as on disk, and in UTF-8 */
+    gpfit_table *table;        /* NULL if the file is missing or blank */
+    size_t width;              /* of the header, with any empty cells at its end */
+    gpfit_table_writer writer; /* gathers the new text */
+    byte_buffer encoded;
+} log_file;
+
+static void log_close(log_file *log) {
+    free(log->bytes.bytes);
+    free(log->text.bytes);
+    free(log->writer.text.bytes);
+    free(log->encoded.bytes);
+    gpfit_table_free(log->table);
+}
+
+static gpfit_status read_all(byte_buffer *text, FILE *stream, const char *path, const char *encoding,
+                             gpfit_error *error) {
+    text_source source;
+    gpfit_status status = text_source_open(&source, stream, path, encoding, error);
+    if (!status)
+        status = text_source_fill(&source, SIZE_MAX, error);
+    *text = source.text;
+    source.text = (byte_buffer){0};
+    text_source_close(&source);
+    return status;
+}
+
+static gpfit_status load(log_file *log, FILE *stream, gpfit_error *error) {
+    struct stat facts;
+    if (fstat(fileno(stream), &facts) || !S_ISREG(facts.st_mode))
+        return fail_at(error, (place){.file = log->path}, "only an ordinary file can be changed");
+    gpfit_status status = read_all(&log->bytes, stream, log->path, "", error);
+    if (status || fseek(stream, 0, SEEK_SET) ||
+        (status = read_all(&log->text, stream, log->path, log->format.encoding, error)))
+        return status;
+    if (strspn(log->text.bytes, " \t\r\n\ufeff") == log->text.length)
+        return GPFIT_OK;
+    if (fseek(stream, 0, SEEK_SET))
+        return fail_at(error, (place){.file = log->path}, "cannot read it: %s", strerror(errno));
+    return gpfit_table_read_stream(&log->table, stream, log->path, &log->format, error);
+}
+
+/* Where the record on that line begins and ends, with its line break, and how many cells it has. */
+static gpfit_status find_record(const log_file *log, size_t line, size_t *start, size_t *end, size_t *width,
+                                gpfit_error *error) {
+    *start = 0;
+    for (size_t passed = 1; passed < line; passed++)
+        *start = next_line_start(&log->text, *start);
+    *end = *start + (line == 1 && strncmp(log->text.bytes, "\ufeff", 3) == 0 ? 3 : 0);
+    scanner scan;
+    scanner_open(&scan, log->path, log->table->format.separator, line, false);
+    gpfit_status status = scanner_feed(&scan, &log->text, end, true, error);
+    *width = scan.field_count;
+    *end += scan.after_return && log->text.bytes[*end] == '\n';
+    scanner_close(&scan);
+    return status;
+}
+
+/* The log needs closing even after a failure. */
+static gpfit_status log_open(log_file *log, const char *path, const gpfit_table_format *format,
+                             gpfit_error *error) {
+    *log = (log_file){.path = path, .writer = writer_make(NULL, NULL)};
+    if (!path || strcmp(path, "-") == 0)
+        return fail_with(error, GPFIT_BAD_INPUT,
+                         "trials can be recorded only in a file; name one as data.file");
+    gpfit_status status = format_read(&log->format, format, error);
+    if (status)
+        return status;
+    log->writer.separator = log->format.separator ? log->format.separator : ',';
+    log->writer.decimal = log->format.decimal ? log->format.decimal : '.';
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return errno == ENOENT ? GPFIT_OK
+                               : fail_at(error, (place){.file = path}, "cannot open it: %s", strerror(errno));
+    status = load(log, stream, error);
+    fclose(stream);
+    if (status || !log->table)
+        return status;
+    log->writer = writer_make(NULL, log->table);
+    const char *line_break = strpbrk(log->text.bytes, "\r\n");
+    if (line_break && *line_break == '\r')
+        log->writer.line_end = line_break[1] == '\n' ? "\r\n" : "\r";
+    size_t start, end;
+    return find_record(log, log->table->format.header_row, &start, &end, &log->width, error);
+}
+
+static gpfit_status keep_text(log_file *log, size_t start, size_t end, gpfit_error *error) {
+    bool is_kept = start == end || byte_buffer_add(&log->writer.text, log->text.bytes + start, end - start);
+    return is_kept ? GPFIT_OK : fail_no_memory(error);
+}
+
+static gpfit_status encode(log_file *log, gpfit_error *error) {
+    const char *encoding = *log->format.encoding ? log->format.encoding : "UTF-8";
+    char *from = log->writer.text.bytes;
+    size_t left = log->writer.text.length, room = 8 * left + 16;
+    if (!byte_buffer_reserve(&log->encoded, room))
+        return fail_no_memory(error);
+    iconv_t converter;
+    gpfit_status status = format_open_converter(&converter, encoding, false, error);
+    if (status)
+        return status;
+    char *to = log->encoded.bytes;
+    if (iconv(converter, &from, &left, &to, &room) == (size_t)-1)
+        status = fail_at(error, (place){.file = log->path}, "the new text cannot be written in %s", encoding);
+    log->encoded.length = to - log->encoded.bytes;
+    iconv_close(converter);
+    return status;
+}
+
+static gpfit_status replace_file(const log_file *log, gpfit_error *error) {
+    file_writer file;
+    gpfit_status status = file_begin(&file, log->path, error);
+    if (status)
+        return status;
+    fwrite(log->encoded.bytes, 1, log->encoded.length, file.stream);
+    return file_commit(&file, error);
+}
+
+static bool write_fully(int file, const char *bytes, size_t length) {
+    while (length) {
+        ssize_t written = write(file, bytes, length);
+        if (written < 0 && errno != EINTR)
+            return false;
+        bytes += written > 0 ? written : 0;
+        length -= written > 0 ? written : 0;
+    }
+    return fsync(file) == 0;
+}
+
+/* Appending, unlike a rename, keeps what another program adds to the file meanwhile. */
+static gpfit_status extend_file(const log_file *log, gpfit_error *error) {
+    int file = open(log->path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (file < 0)
+        return fail_with(error, GPFIT_FAILED, "%s: cannot add to it: %s", log->path, strerror(errno));
+    off_t end = lseek(file, 0, SEEK_END);
+    gpfit_status status = GPFIT_OK;
+    if (!write_fully(file, log->encoded.bytes + log->bytes.length, log->encoded.length - log->bytes.length)) {
+        int cause = errno;
+        bool is_restored = ftruncate(file, end) == 0;
+        status = fail_with(error, GPFIT_FAILED, "%s: cannot add to it: %s%s", log->path, strerror(cause),
+                           is_restored ? "" : "; its last row may be cut short");
+    }
+    close(file);
+    return status;
+}
+
+static gpfit_status log_save(log_file *log, bool may_extend, gpfit_error *error) {
+    gpfit_status status = encode(log, error);
+    if (status)
+        return status;
+    size_t kept = log->bytes.length;
+    if (may_extend && kept && log->encoded.length >= kept &&
+        memcmp(log->encoded.bytes, log->bytes.bytes, kept) == 0)
+        return extend_file(log, error);
+    return replace_file(log, error);
+}
+
+/* sources[width]: for each of the file's columns, 1 + the column of `rows` that fills it, or 0. */
+static gpfit_status match_columns(size_t *sources, const log_file *log, const gpfit_table *rows,
+                                  gpfit_error *error) {
+    for (size_t c = 0; c < rows->column_count; c++) {
+        size_t column = c;
+        gpfit_status status =
+            log->table ? gpfit_table_find(log->table, gpfit_table_column_name(rows, c), &column, error)
+                       : GPFIT_OK;
+        if (status)
+            return status;
+        sources[column] = c + 1;
+    }
+    return GPFIT_OK;
+}
+
+static gpfit_status write_rows(log_file *log, const gpfit_table *rows, gpfit_error *error) {
+    size_t width = log->table ? log->width : rows->column_count;
+    size_t *sources = calloc(width + 1, sizeof *sources);
+    gpfit_status status = sources ? match_columns(sources, log, rows, error) : fail_no_memory(error);
+    for (size_t row = 0; !status && row < rows->row_count; row++) {
+        for (size_t c = 0; c < width; c++) {
+            if (sources[c])
+                writer_cell(&log->writer, rows, row, sources[c] - 1);
+            else
+                gpfit_table_writer_text(&log->writer, "");
+        }
+        status = gpfit_table_writer_end_row(&log->writer, error);
+    }
+    free(sources);
+    return status;
+}
+
+static gpfit_status append_rows(log_file *log, const gpfit_table *rows, gpfit_error *error) {
+    gpfit_status status = keep_text(log, 0, log->text.length, error);
+    if (!status && !log->table)
+        gpfit_table_writer_names(&log->writer, rows);
+    if (!status && (!log->table || !strchr("\r\n", log->text.bytes[log->text.length - 1])))
+        status = gpfit_table_writer_end_row(&log->writer, error);
+    if (!status)
+        status = write_rows(log, rows, error);
+    return status ? status : log_save(log, true, error);
+}
+
+gpfit_status gpfit_table_append_to_file(const char *path, const gpfit_table_format *format,
+                                        const gpfit_table *rows, gpfit_error *error) {
+    log_file log;
+    gpfit_status status = log_open(&log, path, format, error);
+    if (!status)
+        status = append_rows(&log, rows, error);
+    log_close(&log);
+    return status;
+}
+
+static gpfit_status rewrite_row(log_file *log, size_t row, size_t column, const char *text,
+                                gpfit_error *error) {
+    size_t start, end, width;
+    gpfit_status status = find_record(log, log->table->lines[row], &start, &end, &width, error);
+    if (status || (status = keep_text(log, 0, start, error)))
+        return status;
+    for (size_t c = 0; c < log->width; c++) {
+        double number;
+        if (c == column && gpfit_number_parse(text, &number))
+            gpfit_table_writer_number(&log->writer, number);
+        else if (c == column || c >= log->table->column_count)
+            gpfit_table_writer_text(&log->writer, c == column ? text : "");
+        else
+            writer_cell(&log->writer, log->table, row, c);
+    }
+    if ((status = gpfit_table_writer_end_row(&log->writer, error)) ||
+        (status = keep_text(log, end, log->text.length, error)))
+        return status;
+    return log_save(log, false, error);
+}
+
+gpfit_status gpfit_table_set_in_file(const char *path, const gpfit_table_format *format, size_t row,
+                                     const char *column, const char *text, gpfit_error *error) {
+    log_file log;
+    size_t index = 0;
+    gpfit_status status = log_open(&log, path, format, error);
+    if (!status && (!log.table || row >= log.table->row_count))
+        status = fail_at(error, (place){.file = path}, "it has no row %zu below its header", row + 1);
+    if (!status)
+        status = gpfit_table_find(log.table, column, &index, error);
+    if (!status)
+        status = rewrite_row(&log, row, index, text ? text : "", error);
+    log_close(&log);
+    return status;
+}

@@ -1,0 +1,233 @@
+/* From a stream to tables, whole or in chunks. */
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/table/layout.h"
+#include "core/table/names.h"
+#include "core/table/scanner.h"
+#include "core/table/source.h"
+
+enum { CHUNK_ROWS = 4096, CHUNK_CELLS = 1 << 18 };
+
+struct gpfit_table_reader {
+    gpfit_table *header; /* no rows; it carries the columns' clues from one chunk to the next */
+    size_t named_width;  /* up to the header's last name: every row has these cells */
+    size_t header_width; /* with the empty cells after that: no row has anything beyond */
+    FILE *opened;        /* the stream, if it is the reader's to close */
+    text_source source;
+    size_t at; /* in source.text */
+    scanner scan;
+    bool has_begun;
+};
+
+/* Moves on to a record that is not blank. At the end of the file, the scanner's is not complete. */
+static gpfit_status next_record(gpfit_table_reader *reader, gpfit_error *error) {
+    text_source *source = &reader->source;
+    for (;;) {
+        gpfit_status status =
+            scanner_feed(&reader->scan, &source->text, &reader->at, source->has_ended, error);
+        if (status || (reader->scan.is_complete ? reader->scan.extent > 0 : source->has_ended))
+            return status;
+        if (!reader->scan.is_complete) {
+            source->text.length = reader->at = 0;
+            if ((status = text_source_fill(source, 1, error)))
+                return status;
+        }
+    }
+}
+
+static gpfit_status read_header(gpfit_table_reader *reader, size_t extent, gpfit_error *error) {
+    const scanner *scan = &reader->scan;
+    gpfit_status status = next_record(reader, error);
+    if (status)
+        return status;
+    reader->named_width = scan->extent;
+    reader->header_width = scan->field_count;
+    size_t width = extent < scan->field_count ? extent : scan->field_count;
+    width = width > scan->extent ? width : scan->extent;
+    if (width > TABLE_MAX_COLUMNS)
+        return fail_at(error, ((place){scan->name, scan->first_line, 0}),
+                       "the header has %zu columns, and the limit is %d", width, TABLE_MAX_COLUMNS);
+    const char *field = scan->fields.bytes;
+    for (size_t c = 0; !status && c < width; c++, field += strlen(field) + 1)
+        status = table_add_column(reader->header, field, error);
+    return status;
+}
+
+static gpfit_status start(gpfit_table_reader *reader, FILE *stream, const char *name,
+                          const gpfit_table_format *given, gpfit_error *error) {
+    gpfit_status status = gpfit_table_create(&reader->header, name, 0, error);
+    if (status)
+        return status;
+    gpfit_table_format *format = &reader->header->format;
+    table_layout layout;
+    if ((status = format_read(format, given, error)) ||
+        (status = text_source_open(&reader->source, stream, name, format->encoding, error)) ||
+        (status = text_source_fill(&reader->source, LAYOUT_SAMPLE_BYTES, error)) ||
+        (status = layout_find(&layout, format, &reader->source.text, name, error)))
+        return status;
+    reader->at = layout.offset;
+    scanner_open(&reader->scan, name, format->separator, format->header_row, true);
+    status = read_header(reader, layout.extent, error);
+    reader->source.name = reader->scan.name = gpfit_table_name(reader->header); /* which now stays put */
+    return status;
+}
+
+static gpfit_status open_stream(gpfit_table_reader **reader, FILE *stream, const char *name,
+                                const gpfit_table_format *format, gpfit_error *error) {
+    *reader = calloc(1, sizeof **reader);
+    if (!*reader)
+        return fail_no_memory(error);
+    gpfit_status status = start(*reader, stream, name ? name : "table", format, error);
+    if (status) {
+        gpfit_table_reader_close(*reader);
+        *reader = NULL;
+    }
+    return status;
+}
+
+gpfit_status gpfit_table_reader_open(gpfit_table_reader **reader, const char *path,
+                                     const gpfit_table_format *format, gpfit_error *error) {
+    *reader = NULL;
+    if (!path)
+        return fail_with(error, GPFIT_BAD_INPUT, "no data file is named");
+    if (strcmp(path, "-") == 0)
+        return open_stream(reader, stdin, "standard input", format, error);
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return errno == ENOMEM ? fail_no_memory(error)
+                               : fail_at(error, (place){.file = path}, "cannot open it: %s", strerror(errno));
+    gpfit_status status = open_stream(reader, stream, path, format, error);
+    if (status)
+        fclose(stream);
+    else
+        (*reader)->opened = stream;
+    return status;
+}
+
+void gpfit_table_reader_close(gpfit_table_reader *reader) {
+    if (!reader)
+        return;
+    if (reader->opened)
+        fclose(reader->opened);
+    scanner_close(&reader->scan);
+    text_source_close(&reader->source);
+    gpfit_table_free(reader->header);
+    free(reader);
+}
+
+static gpfit_status add_row(gpfit_table *table, const gpfit_table_reader *reader, gpfit_error *error) {
+    const scanner *scan = &reader->scan;
+    bool is_short = scan->field_count < reader->named_width;
+    if (is_short || scan->extent > reader->header_width)
+        return fail_at(error, ((place){scan->name, scan->first_line, 0}),
+                       "this row has %zu cell%s, but the header on line %zu has %zu; if the file is misread, "
+                       "set data.separator or data.header_row",
+                       scan->field_count, scan->field_count == 1 ? "" : "s", table->format.header_row,
+                       is_short ? reader->named_width : reader->header_width);
+    size_t row = table->row_count;
+    gpfit_status status = table_reserve_rows(table, row < 16 ? 16 : row + 1, error);
+    if (status)
+        return status;
+    const char *field = scan->fields.bytes;
+    for (size_t c = 0; !status && c < table->column_count; c++) {
+        status = table_set_text(table, row, c, field, error);
+        field += strlen(field) + (c + 1 < scan->field_count); /* past the last, its NUL is an empty cell */
+    }
+    table->lines[table->row_count++] = scan->first_line;
+    return status;
+}
+
+/* Up to that many rows, not yet typed. The table needs freeing even after a failure. */
+static gpfit_status read_rows(gpfit_table **table, gpfit_table_reader *reader, size_t max_rows,
+                              gpfit_error *error) {
+    gpfit_status status = gpfit_table_select(table, reader->header, NULL, 0, error);
+    while (!status && (*table)->row_count < max_rows) {
+        status = next_record(reader, error);
+        if (status || !reader->scan.is_complete)
+            break;
+        status = add_row(*table, reader, error);
+    }
+    return status;
+}
+
+gpfit_status gpfit_table_reader_next(gpfit_table_reader *reader, size_t max_rows, gpfit_table **chunk,
+                                     gpfit_error *error) {
+    gpfit_table *header = reader->header;
+    if (!max_rows)
+        max_rows =
+            header->column_count > CHUNK_CELLS / CHUNK_ROWS ? CHUNK_CELLS / header->column_count : CHUNK_ROWS;
+    gpfit_status status = read_rows(chunk, reader, max_rows, error);
+    if (status || (reader->has_begun && (*chunk)->row_count == 0)) {
+        gpfit_table_free(*chunk);
+        *chunk = NULL;
+        return status;
+    }
+    reader->has_begun = true;
+    table_type_columns(*chunk, 0);
+    for (size_t c = 0; c < header->column_count; c++)
+        header->columns[c].clues = (*chunk)->columns[c].clues;
+    return GPFIT_OK;
+}
+
+static bool last_cell_is_sum(const gpfit_table *table, size_t column) {
+    double sum = 0;
+    for (size_t row = 0; row + 1 < table->row_count; row++)
+        if (gpfit_table_cell_kind(table, row, column) == GPFIT_CELL_NUMBER)
+            sum += gpfit_table_number(table, row, column);
+    return fabs(gpfit_table_number(table, table->row_count - 1, column) - sum) < 1e-3 * fabs(sum);
+}
+
+/* A spreadsheet's row of totals would pass for one more observation. */
+static gpfit_status refuse_totals(const gpfit_table *table, gpfit_error *error) {
+    static const char *const words[] = {"total", "totals", "total:", "grand total"};
+    if (table->row_count < 3)
+        return GPFIT_OK;
+    size_t last = table->row_count - 1;
+    bool is_named = false, has_sum = false;
+    for (size_t c = 0; c < table->column_count; c++)
+        for (size_t w = 0; w < sizeof words / sizeof *words; w++)
+            is_named |= names_match(cell_text(table, &table->columns[c].cells[last]), words[w]);
+    for (size_t c = 0; is_named && c < table->column_count; c++)
+        has_sum |= last_cell_is_sum(table, c);
+    if (has_sum)
+        return fail_at(error, ((place){gpfit_table_name(table), table->lines[last], 0}),
+                       "this row holds the totals of those above it; remove it");
+    return GPFIT_OK;
+}
+
+/* Reads every row, and closes the reader. */
+static gpfit_status read_whole(gpfit_table **table, gpfit_table_reader *reader, gpfit_error *error) {
+    gpfit_status status = read_rows(table, reader, TABLE_MAX_ROWS + 1, error);
+    if (!status && (*table)->row_count > TABLE_MAX_ROWS)
+        status = fail_at(error, (place){.file = gpfit_table_name(*table)},
+                         "the table has more than the limit of %d rows", TABLE_MAX_ROWS);
+    if (!status) {
+        table_type_columns(*table, 0);
+        status = refuse_totals(*table, error);
+    }
+    gpfit_table_reader_close(reader);
+    if (status) {
+        gpfit_table_free(*table);
+        *table = NULL;
+    }
+    return status;
+}
+
+gpfit_status gpfit_table_read(gpfit_table **table, const char *path, const gpfit_table_format *format,
+                              gpfit_error *error) {
+    gpfit_table_reader *reader;
+    *table = NULL;
+    gpfit_status status = gpfit_table_reader_open(&reader, path, format, error);
+    return status ? status : read_whole(table, reader, error);
+}
+
+gpfit_status gpfit_table_read_stream(gpfit_table **table, FILE *stream, const char *name,
+                                     const gpfit_table_format *format, gpfit_error *error) {
+    gpfit_table_reader *reader;
+    *table = NULL;
+    gpfit_status status = open_stream(&reader, stream, name, format, error);
+    return status ? status : read_whole(table, reader, error);
+}

@@ -1,0 +1,128 @@
+#include "core/table/scanner.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/table/names.h"
+
+bool text_begins_formula(const char *text) {
+    char first = text[strspn(text, "'")];
+    return first && strchr("=+-@\t\r", first);
+}
+
+/* The length of the space, tab or no-break space at `text`, or 0. */
+static size_t padding_length(const char *text, size_t length) {
+    if (length >= 1 && (*text == ' ' || *text == '\t'))
+        return 1;
+    return length >= 2 && memcmp(text, "\u00a0", 2) == 0 ? 2 : 0;
+}
+
+static void trim(const char **text, size_t *length) {
+    size_t padding;
+    while ((padding = padding_length(*text, *length))) {
+        *text += padding;
+        *length -= padding;
+    }
+    while (*length) {
+        if (padding_length(*text + *length - 1, 1))
+            *length -= 1;
+        else if (*length >= 2 && padding_length(*text + *length - 2, 2) == 2)
+            *length -= 2;
+        else
+            break;
+    }
+}
+
+static void on_field(void *field, size_t length, void *context) {
+    scanner *self = context;
+    const char *text = field ? field : "";
+    trim(&text, &length);
+    self->field_count++;
+    if (length)
+        self->extent = self->field_count;
+    if (memchr(text, 0, length) || !text_is_utf8(text, length)) {
+        self->bad_field = self->bad_field ? self->bad_field : self->field_count;
+        text = "?";
+        length = 1;
+    }
+    bool is_guarded = length > 1 && *text == '\'' && text_begins_formula(text);
+    if (byte_buffer_reserve(&self->fields, length + 1) &&
+        byte_buffer_add(&self->fields, text + is_guarded, length - is_guarded))
+        self->fields.length++; /* keeps the NUL */
+    else
+        self->is_out_of_memory = true;
+}
+
+static void on_record(int terminator, void *context) {
+    (void)terminator;
+    ((scanner *)context)->is_complete = true;
+}
+
+void scanner_open(scanner *self, const char *name, char separator, size_t line, bool is_strict) {
+    *self = (scanner){.name = name, .line = line, .first_line = line, .is_strict = is_strict};
+    csv_init(&self->parser, CSV_REPALL_NL | CSV_APPEND_NULL | (is_strict ? CSV_STRICT | CSV_STRICT_FINI : 0));
+    csv_set_delim(&self->parser, separator);
+    csv_set_blk_size(&self->parser, 1 << 14);
+}
+
+void scanner_close(scanner *self) {
+    csv_free(&self->parser);
+    free(self->fields.bytes);
+}
+
+/* The offset just past the next \r or \n, or else the text's length. */
+static size_t past_line_break(const byte_buffer *text, size_t at) {
+    while (at < text->length && text->bytes[at] != '\n' && text->bytes[at] != '\r')
+        at++;
+    return at + (at < text->length);
+}
+
+size_t next_line_start(const byte_buffer *text, size_t at) {
+    at = past_line_break(text, at);
+    return at + (at < text->length && text->bytes[at - 1] == '\r' && text->bytes[at] == '\n');
+}
+
+static gpfit_status refuse(scanner *self, const char *problem, gpfit_error *error) {
+    if (csv_error(&self->parser) != CSV_EPARSE)
+        return fail_no_memory(error);
+    return fail_at(error, ((place){self->name, self->first_line, self->field_count + 1}), "%s", problem);
+}
+
+static gpfit_status feed_line(scanner *self, const byte_buffer *text, size_t *at, gpfit_error *error) {
+    const char *start = text->bytes + *at;
+    size_t length = past_line_break(text, *at) - *at;
+    *at += length;
+    self->record_bytes += length;
+    if (self->record_bytes > TABLE_MAX_ROW_BYTES)
+        return fail_at(error, ((place){self->name, self->first_line, 0}),
+                       "this row is longer than the limit of %d MB; is a quote left open?",
+                       TABLE_MAX_ROW_BYTES >> 20);
+    if (csv_parse(&self->parser, start, length, on_field, on_record, self) != length)
+        return refuse(self, "misplaced quote: put a cell that holds \" in quotes, and double the one inside",
+                      error);
+    char last = start[length - 1];
+    self->line += last == '\r' || (last == '\n' && !(length == 1 && self->after_return));
+    self->after_return = last == '\r';
+    return GPFIT_OK;
+}
+
+gpfit_status scanner_feed(scanner *self, const byte_buffer *text, size_t *at, bool is_last,
+                          gpfit_error *error) {
+    if (self->is_complete) {
+        self->is_complete = false;
+        self->fields.length = self->field_count = self->extent = self->record_bytes = self->bad_field = 0;
+        self->first_line = self->line;
+    }
+    gpfit_status status = GPFIT_OK;
+    while (!status && !self->is_complete && *at < text->length)
+        status = feed_line(self, text, at, error);
+    if (!status && !self->is_complete && is_last && csv_fini(&self->parser, on_field, on_record, self))
+        status = refuse(self, "the quote that opens this cell is never closed", error);
+    if (self->is_out_of_memory)
+        return fail_no_memory(error);
+    if (self->bad_field && self->is_strict)
+        return fail_at(error, ((place){self->name, self->first_line, self->bad_field}),
+                       "this is not UTF-8 text; save the file as CSV in UTF-8, or set data.encoding to its "
+                       "encoding, such as windows-1252 or utf-16");
+    return status;
+}
