@@ -33,6 +33,14 @@ foreach(application IN LISTS applications)
   cmake_path(GET application PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+# All that the command needs, without the tests.
+add_custom_target(product)
+add_dependencies(product gpfit_cli)
+if(TARGET gpfit_cuda)
+  add_dependencies(product gpfit_cuda)
+endif()
+
 if(GPFIT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -5,3 +5,8 @@ foreach(isa avx512 avx2 baseline eight_lanes)
   add_test(NAME cpu_backend_${isa} COMMAND test_cpu_backend ${isa})
   set_tests_properties(cpu_backend_${isa} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+gpfit_c_test(compiler test_compiler.c random_kernel.c)
+gpfit_c_test(cpu_threads test_cpu_threads.c random_kernel.c)
+gpfit_c_test(vector_math test_vector_math.c random_kernel.c)
+target_compile_definitions(test_vector_math PRIVATE LANES=2)

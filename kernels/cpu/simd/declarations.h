@@ -7,8 +7,8 @@
 
 #define VECTOR_ROUTINES(X)                                                                                   \
     X(forward)                                                                                               \
-    X(backward) X(backward_to_inputs) X(exponential_tables) X(subtract_product) X(solve) X(factor) X(outer)  \
-        X(dot)
+    X(backward)                                                                                              \
+    X(backward_to_inputs) X(exponential_tables) X(subtract_product) X(solve) X(factor) X(outer) X(dot)
 
 #define DECLARE_ROUTINE(name) __typeof__(*((cpu_routines *)0)->name) PER_ISA(name);
 VECTOR_ROUTINES(DECLARE_ROUTINE)

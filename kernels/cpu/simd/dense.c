@@ -46,17 +46,15 @@ LEAF void patch_store(panels matrix, size_t row, size_t column, const patch *c, 
 /* begin and end are multiples of LANES, so the loop unrolls with no remainder. */
 LEAF void patch_subtract(patch *c, const real *a, size_t a_stride, const double *b, size_t begin, size_t end,
                          int count) {
-    for (size_t pair = begin; pair < end; pair += 2)
+    for (size_t pair = begin; pair < end; pair += 2) {
         UNROLLED
-    for (size_t step = 0; step < 2; step++) {
-        size_t k = pair + step;
-        real left[PATCH_PANELS];
-        EACH_PANEL (0, count)
-            left[p] = a[p * a_stride + k];
-        EACH_LANE () {
-            real right = splat(b[k * LANES + j]);
+        for (size_t k = pair, step = 0; step < 2; step++, k++) {
+            real left[PATCH_PANELS];
             EACH_PANEL (0, count)
-                c->columns[p][j] -= left[p] * right;
+                left[p] = a[p * a_stride + k];
+            EACH_LANE ()
+                EACH_PANEL (0, count)
+                    c->columns[p][j] -= left[p] * b[k * LANES + j];
         }
     }
 }

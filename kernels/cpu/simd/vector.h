@@ -69,7 +69,7 @@ LEAF real vsqrt(real x) {
 #define LN2_HIGH 0x1.62e42feep-1
 #define LN2_LOW 0x1.a39ef35793c76p-33
 
-/* exp(x) for x <= 0, to 2 ulp; 0 where it would be subnormal.
+/* exp(x) for x <= 0, to 1 ulp; 0 where it would be subnormal.
  * x = n ln 2 + r with |r| <= ln 2 / 2, and exp(r) = 1 + r + r^2 p(r), with p a Chebyshev fit. */
 LEAF real vexp(real x) {
     const double rounder = 0x1.8p52 + 1023; /* leaves n, biased, in the lowest bits */
