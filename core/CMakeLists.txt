@@ -3,7 +3,6 @@ find_library(GPFIT_YAML yaml REQUIRED)
 find_library(GPFIT_CSV csv REQUIRED)
 find_library(GPFIT_UNISTRING unistring REQUIRED)
 find_library(GPFIT_JANSSON jansson REQUIRED)
-find_library(GPFIT_LBFGSB lbfgsb REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(gpfit_core OBJECT ${sources})
@@ -11,16 +10,13 @@ target_include_directories(gpfit_core PUBLIC include)
 target_compile_definitions(gpfit_core PRIVATE GPFIT_VERSION_TEXT="${PROJECT_VERSION}")
 # OpenBLAS comes before GSL, so that cblas calls never bind to GSL's slow fallback.
 target_link_libraries(gpfit_core PUBLIC gpfit_kernels gpfit_openblas GSL::gsl ${GPFIT_YAML} ${GPFIT_CSV}
-                                        ${GPFIT_JANSSON} ${GPFIT_UNISTRING} ${GPFIT_LBFGSB})
+                                        ${GPFIT_JANSSON} ${GPFIT_UNISTRING})
 
-# The library that programs link: it exports gpfit_* alone.
-add_library(gpfit SHARED)
-target_link_libraries(gpfit PRIVATE gpfit_core gpfit_kernels)
-target_include_directories(gpfit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-set_target_properties(gpfit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-
-# The same objects with their internal names visible, for unit tests.
+# The library's objects with their internal names visible, for unit tests.
 add_library(gpfit_internal STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(gpfit_internal PUBLIC gpfit_core gpfit_kernels)
 
-include(packaging/install.cmake OPTIONAL)
+include(packaging/libraries.cmake)
+include(fit/lbfgsb.cmake)
+# The install rules name the command too, which is defined after this folder.
+cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL include core/packaging/install.cmake)

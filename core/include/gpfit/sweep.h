@@ -4,6 +4,7 @@
 #define GPFIT_SWEEP_H
 
 #include "base.h"
+#include "config.h"
 
 /* ---- Running ---- */
 
@@ -27,21 +28,50 @@ typedef struct {
 GPFIT_API gpfit_status gpfit_sweep_open(gpfit_sweep **sweep, const char *path, gpfit_error *error);
 GPFIT_API void gpfit_sweep_free(gpfit_sweep *sweep);
 
-/* Sets a dotted key of the base config to a YAML value, for every run. The grid is applied after it. */
-GPFIT_API gpfit_status gpfit_sweep_set(gpfit_sweep *sweep, const char *key, const char *value,
+/* The base config, which belongs to the sweep. Edits to it reach every run; the grid comes after them. */
+GPFIT_API gpfit_config *gpfit_sweep_base(gpfit_sweep *sweep);
+
+/* Sets a dotted key of the sweep file, such as "cv.folds" or "slurm.time", to a YAML value. */
+GPFIT_API gpfit_status gpfit_sweep_set(gpfit_sweep *sweep, const char *key, const char *yaml,
                                        gpfit_error *error);
 
-GPFIT_API size_t gpfit_sweep_run_count(const gpfit_sweep *sweep);
-
 /* Does the runs that `folder` lacks. A run that fails is recorded, and is no failure of the call.
- * Any number of processes may work on one folder. `which` and `counts` may be NULL. */
+ * Any number of processes may work on one folder. `which` and `counts` may be NULL. If the progress
+ * callback stops it, the result is GPFIT_INTERRUPTED, and the runs that had finished are kept. */
 GPFIT_API gpfit_status gpfit_sweep_run(gpfit_sweep *sweep, const char *folder,
                                        const gpfit_sweep_options *which, const gpfit_options *options,
                                        gpfit_sweep_counts *counts, gpfit_error *error);
 
+/* Counts the runs that `folder` holds. Changes nothing. */
+GPFIT_API gpfit_status gpfit_sweep_count(gpfit_sweep *sweep, const char *folder, gpfit_sweep_counts *counts,
+                                         gpfit_error *error);
+
+/* Whether `folder` holds every run. It stops looking at the first that is missing. */
+GPFIT_API bool gpfit_sweep_is_complete(gpfit_sweep *sweep, const char *folder);
+
 /* Ranks the runs that `folder` holds so far, and writes its results.csv. Fits nothing. */
 GPFIT_API gpfit_status gpfit_sweep_collect(gpfit_sweep *sweep, const char *folder, gpfit_sweep_counts *counts,
                                            gpfit_error *error);
+
+/* ---- Slurm ---- */
+
+typedef struct {
+    size_t size;
+    const char *command; /* the gpfit command, as the nodes see it; NULL: "gpfit", found on their PATH */
+    bool retry_failed;
+} gpfit_slurm_options;
+
+/* Submits the runs that `folder` lacks as a job array, by running sbatch. *job is its number, or 0 if
+ * no run is missing. If this sweep's last job is still in the queue, that one is given instead. The
+ * tasks take their back end and threads from `options`. The last to finish writes results.csv. */
+GPFIT_API gpfit_status gpfit_sweep_submit(gpfit_sweep *sweep, const char *folder,
+                                          const gpfit_slurm_options *slurm, const gpfit_options *options,
+                                          uint64_t *job, gpfit_error *error);
+
+/* Waits until the job has left the queue, however its tasks ended. If the progress callback stops the
+ * wait, the result is GPFIT_INTERRUPTED, and the job goes on. */
+GPFIT_API gpfit_status gpfit_sweep_wait(gpfit_sweep *sweep, const char *folder, uint64_t job,
+                                        const gpfit_options *options, gpfit_error *error);
 
 /* ---- Reading a folder's ranking ---- */
 
