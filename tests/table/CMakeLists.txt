@@ -1,0 +1,3 @@
+gpfit_c_test(table_reading reading.c)
+gpfit_c_test(table_values values.c)
+gpfit_c_test(table_writing writing.c)
