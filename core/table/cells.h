@@ -73,7 +73,7 @@ gpfit_column_kind table_column_majority(const gpfit_table *table, size_t column)
 /* Sets the kind and value of a cell whose text is no number or date. */
 void cell_type_word(table_cell *cell, const char *text);
 
-/* Whether `text` has the form of a number, a date or a missing value. */
+/* Whether `text` has the form of a number, a date, a missing value or a failed trial. */
 bool text_is_value(const char *text);
 
 #endif

@@ -212,6 +212,9 @@ static void write_field(char part[16], const date *moment, date_field field, con
     int value = moment->fields[field], width = moment->spans[field].length;
     if (field == DATE_YEAR && moment->has_short_year)
         value %= 100;
+    if ((field == DATE_DAY || field == DATE_MONTH) && width == 2 &&
+        (moment->spans[DATE_DAY].length == 1 || moment->spans[DATE_MONTH].length == 1))
+        width = 1; /* 1/31/2024 shows that neither is padded */
     if (field == DATE_HOUR && has_pm)
         value = (value + 11) % 12 + 1;
     if (is_letter(model[moment->spans[field].start]))

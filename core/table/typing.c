@@ -39,8 +39,8 @@ void cell_type_word(table_cell *cell, const char *text) {
 
 bool text_is_value(const char *text) {
     date parsed;
-    return number_is_readable(text) || text_is_missing(text) || date_read(&parsed, text, GPFIT_DATES_DMY) ||
-           date_read(&parsed, text, GPFIT_DATES_MDY);
+    return number_is_readable(text) || text_is_missing(text) || names_match(text, "failed") ||
+           date_read(&parsed, text, GPFIT_DATES_DMY) || date_read(&parsed, text, GPFIT_DATES_MDY);
 }
 
 static bool type_number(table_cell *cell, const char *text, const gpfit_table_format *format,

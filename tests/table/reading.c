@@ -35,7 +35,8 @@ static void untidy_files_read_as_the_clean_one(void **state) {
         "x;catégorie;y\n0.5;a;1\n-1.25;-O2;\n1234.5;b;3\n",
         "x\tcatégorie\ty\n50%\ta\t1\n-1.25\t-O2\t\n1,234.5\tb\t3\n",
         "x|catégorie|y\n.5|a|1\n-125e-2|-O2|#N/A\n+1234.5|b|3.\n",
-        "\"X\" , \"CATÉGORIE\",Y \n \"0.5\",\"a\"\"\nb\",1\n\n  \n,,\n-1.25, -O2\u00a0,\"\"\n\"1,234.5\",b,3\n\n",
+        "\"X\" , \"CATÉGORIE\",Y \n \"0.5\",\"a\"\"\nb\",1\n\n  \n,,\n-1.25, "
+        "-O2\u00a0,\"\"\n\"1,234.5\",b,3\n\n",
         "x,cate\u0301gorie,y\n" ROWS,
         "Results\n\n" SAMPLE,
         "Results for 5\" disks, 2024; final\n" SAMPLE,
@@ -90,7 +91,8 @@ static void assert_refused(const char *text, const char *place_text, const char 
     gpfit_error error = GPFIT_INIT(gpfit_error);
     size_t column;
     double values[8];
-    if (!read_bytes(&table, text, strlen(text), NULL, &error) && !gpfit_table_find(table, "x", &column, &error))
+    if (!read_bytes(&table, text, strlen(text), NULL, &error) &&
+        !gpfit_table_find(table, "x", &column, &error))
         gpfit_table_numbers(table, column, values, &error);
     gpfit_table_free(table);
     assert_mentions(error.message, place_text);
@@ -146,8 +148,8 @@ static void clues_and_keys_settle_ambiguous_forms(void **state) {
 static void cells_of_a_trial_log_are_told_apart(void **state) {
     (void)state;
     gpfit_table *table = table_of("x,y\n1,failed\n2,NA\n3,\n4,FAILED\n5,0.5\n");
-    const gpfit_cell_kind kinds[] = {GPFIT_CELL_FAILED, GPFIT_CELL_MISSING, GPFIT_CELL_EMPTY, GPFIT_CELL_FAILED,
-                                     GPFIT_CELL_NUMBER};
+    const gpfit_cell_kind kinds[] = {GPFIT_CELL_FAILED, GPFIT_CELL_MISSING, GPFIT_CELL_EMPTY,
+                                     GPFIT_CELL_FAILED, GPFIT_CELL_NUMBER};
     for (size_t row = 0; row < 5; row++)
         assert_int_equal(gpfit_table_cell_kind(table, row, 1), kinds[row]);
     assert_int_equal(gpfit_table_column_kind(table, 1), GPFIT_COLUMN_NUMBER);
@@ -203,7 +205,8 @@ static void limits_are_stated(void **state) {
     (void)state;
     assert_repeats_refused("x", ",c", TABLE_MAX_COLUMNS, "10001 columns, and the limit is 10000");
     assert_repeats_refused("x\n", "1\n", TABLE_MAX_ROWS + 1, "limit of 1000000 rows");
-    assert_repeats_refused("x\n\"", "0123456789abcde\n", TABLE_MAX_ROW_BYTES / 16 + 1, "MB; is a quote left open?");
+    assert_repeats_refused("x\n\"", "0123456789abcde\n", TABLE_MAX_ROW_BYTES / 16 + 1,
+                           "MB; is a quote left open?");
 }
 
 int main(void) {

@@ -28,8 +28,17 @@ static void assert_prints_shortest(double value) {
 
 static void numbers_print_shortest_and_read_back(void **state) {
     (void)state;
-    const char *const texts[] = {"0", "0.1", "-2.5", "100000", "0.0001", "1e-05", "1e+15", "5e-324",
-                                 "0.30000000000000004", "999999999999999.9", "1.7976931348623157e+308"};
+    const char *const texts[] = {"0",
+                                 "0.1",
+                                 "-2.5",
+                                 "100000",
+                                 "0.0001",
+                                 "1e-05",
+                                 "1e+15",
+                                 "5e-324",
+                                 "0.30000000000000004",
+                                 "999999999999999.9",
+                                 "1.7976931348623157e+308"};
     char text[GPFIT_NUMBER_SIZE];
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         assert_string_equal(gpfit_number_format(text, strtod(texts[i], NULL)), texts[i]);
@@ -47,7 +56,8 @@ static void numbers_print_shortest_and_read_back(void **state) {
 
 static void only_finite_decimal_numbers_parse(void **state) {
     (void)state;
-    const char *const texts[] = {"", ".", "-", "1e", "e5", "0x10", "1,5", "nan", "inf", "1e999", " 1", "1 ", "1.2.3"};
+    const char *const texts[] = {"",    ".",   "-",     "1e", "e5", "0x10", "1,5",
+                                 "nan", "inf", "1e999", " 1", "1 ", "1.2.3"};
     double value;
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         assert_false(gpfit_number_parse(texts[i], &value));
@@ -63,11 +73,22 @@ static void dates_are_years_of_the_mean_length(void **state) {
     assert_close(years_of("1970-01-01"), 1970, 0);
     assert_close(years_of("2370-01-01"), 2370, 1e-12);
     assert_close(years_of("06:00") - 1970, 0.25 / 365.2425, 1e-12);
-    const char *const same[] = {"2024-03", "03/2024", "Mar 2024", "2024/3/1", "1 March 2024", "01-MAR-2024", "Mar 1, 2024",
-                                "2024-03-01T00:00:00.000Z", "2024-03-01 01:30+01:30", "2024-02-29T19:00:00-0500", "1/3/2024 12:00 AM"};
+    const char *const same[] = {"2024-03",
+                                "03/2024",
+                                "Mar 2024",
+                                "2024/3/1",
+                                "1 March 2024",
+                                "01-MAR-2024",
+                                "Mar 1, 2024",
+                                "2024-03-01T00:00:00.000Z",
+                                "2024-03-01 01:30+01:30",
+                                "2024-02-29T19:00:00-0500",
+                                "1/3/2024 12:00 AM"};
     for (size_t i = 0; i < sizeof same / sizeof *same; i++)
         assert_close(years_of(same[i]), years_of("2024-03-01"), 0);
-    const char *const others[] = {"2023-02-29", "2024-13", "1024-8", "2024-03-01T25:00", "2024-03-01x", "1.2.3", "2024-03/01", "May", "16:9"};
+    const char *const others[] = {"2023-02-29",       "2024-13",     "1024-8",
+                                  "2024-03-01T25:00", "2024-03-01x", "1.2.3",
+                                  "2024-03/01",       "May",         "16:9"};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         assert_true(isnan(years_of(others[i])));
 }
@@ -98,10 +119,12 @@ static void series_continue_in_their_own_form(void **state) {
         {"t\n1/30/2024\n1/31/2024\n", "t\n2/1/2024\n2/2/2024\n"},
         {"t\nJul 2024\nOct 2024\n", "t\nJan 2025\nApr 2025\n"},
         {"t\n2024-12-31T22:00Z\n2024-12-31T23:00Z\n", "t\n2025-01-01T00:00Z\n2025-01-01T01:00Z\n"},
-        {"t\n2024-01-01 00:00:00.70\n2024-01-01 00:00:00.80\n", "t\n2024-01-01 00:00:00.90\n2024-01-01 00:00:01.00\n"},
+        {"t\n2024-01-01 00:00:00.70\n2024-01-01 00:00:00.80\n",
+         "t\n2024-01-01 00:00:00.90\n2024-01-01 00:00:01.00\n"},
         {"t\n9:00 AM\n11:00 AM\n", "t\n01:00 PM\n03:00 PM\n"},
         {"t\n2024-01-01\n2024-01-02\n2024-01-03\n2024-01-04\n2024-01-05\n2024-01-08\n2024-01-09\n2024-01-10\n"
-         "2024-01-11\n2024-01-12\n", "t\n2024-01-15\n2024-01-16\n"},
+         "2024-01-11\n2024-01-12\n",
+         "t\n2024-01-15\n2024-01-16\n"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         gpfit_table *table = table_of(cases[i][0]), *ahead;
@@ -118,8 +141,10 @@ static void series_continue_in_their_own_form(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_print_shortest_and_read_back), cmocka_unit_test(only_finite_decimal_numbers_parse),
-        cmocka_unit_test(dates_are_years_of_the_mean_length), cmocka_unit_test(dates_agree_with_the_c_library),
+        cmocka_unit_test(numbers_print_shortest_and_read_back),
+        cmocka_unit_test(only_finite_decimal_numbers_parse),
+        cmocka_unit_test(dates_are_years_of_the_mean_length),
+        cmocka_unit_test(dates_agree_with_the_c_library),
         cmocka_unit_test(series_continue_in_their_own_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,9 +15,11 @@ static gpfit_table *trial(double rate, const char *flag) {
 
 static void text_cannot_become_a_formula(void **state) {
     (void)state;
-    const char *const cases[][2] = {{"=1+1", "'=1+1"}, {"-O2", "'-O2"}, {"+a", "'+a"}, {"@a", "'@a"}, {" =a", "'=a"},
-                                    {"'=a", "''=a"}, {"'a", "'a"}, {"-1.5", "-1.5"}, {"a;=b", "\"a;=b\""},
-                                    {"=\"a\",b", "\"'=\"\"a\"\",b\""}};
+    const char *const cases[][2] = {{"=1+1", "'=1+1"},    {"-O2", "'-O2"},
+                                    {"+a", "'+a"},        {"@a", "'@a"},
+                                    {" =a", "'=a"},       {"'=a", "''=a"},
+                                    {"'a", "'a"},         {"-1.5", "-1.5"},
+                                    {"a;=b", "\"a;=b\""}, {"=\"a\",b", "\"'=\"\"a\"\",b\""}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         char expected[64];
         snprintf(expected, sizeof expected, "rate,flag\n-2,%s\n", cases[i][1]);
@@ -43,7 +45,8 @@ static void assert_same_cells(const gpfit_table *a, const gpfit_table *b) {
 
 static gpfit_table *random_table(uint64_t *seed) {
     enum { ROWS = 6, PIECES = 5 };
-    const char *const pieces[] = {"a", "é", "\"", ",", ";", "|", "\n", "\r\n", "'", "=", "-", "@", "7", "NA", "a b"};
+    const char *const pieces[] = {"a", "é", "\"", ",", ";", "|",  "\n", "\r\n",
+                                  "'", "=", "-",  "@", "7", "NA", "a b"};
     char texts[ROWS][4 * PIECES] = {""};
     const char *cells[ROWS];
     double numbers[ROWS];
@@ -104,7 +107,9 @@ static void a_subset_keeps_kinds_values_and_places(void **state) {
 static void damaged_json_is_refused(void **state) {
     (void)state;
     const char *const documents[] = {
-        "[]", "{\"rows\": 1, \"columns\": []}", "{\"rows\": 1, \"columns\": [{\"cells\": [1]}]}",
+        "[]",
+        "{\"rows\": 1, \"columns\": []}",
+        "{\"rows\": 1, \"columns\": [{\"cells\": [1]}]}",
         "{\"rows\": 1, \"columns\": [{\"name\": \"a\", \"kind\": \"other\", \"cells\": [1]}]}",
         "{\"rows\": 1, \"columns\": [{\"name\": \"a\", \"kind\": \"text\", \"cells\": [[1, 2]]}]}",
         "{\"rows\": 1, \"columns\": [{\"name\": \"a\", \"kind\": \"text\", \"cells\": [1]},"
@@ -121,7 +126,8 @@ static void damaged_json_is_refused(void **state) {
 static void rows_are_appended_by_name(void **state) {
     (void)state;
     gpfit_table *table, *more = table_of("B,c\n5,x\n");
-    require(gpfit_table_from_matrix(&table, (double[]){1, 2, NAN, 4}, 2, 2, (const char *[]){"a", "b"}, NULL) == GPFIT_OK);
+    require(gpfit_table_from_matrix(&table, (double[]){1, 2, NAN, 4}, 2, 2, (const char *[]){"a", "b"},
+                                    NULL) == GPFIT_OK);
     assert_int_equal(gpfit_table_append(table, more, NULL), GPFIT_OK);
     assert_int_equal(gpfit_table_append(table, table, NULL), GPFIT_OK);
     assert_csv(table, "a,b\n1,2\n,4\n,5\n1,2\n,4\n,5\n");
@@ -155,7 +161,8 @@ static void a_log_is_extended_in_its_own_style(void **state) {
     const char *const cases[][3] = {
         {"", "rate,flag\n1.125,'-é\n", "utf-8"},
         {"flag,loss,rate", "flag,loss,rate\n'-é,,1.125\n", "utf-8"},
-        {"\ufeffLog\r\nRate;Flag;loss;\r\n0,5;a;1;\r\n", "\ufeffLog\r\nRate;Flag;loss;\r\n0,5;a;1;\r\n1,1250;'-é;;\r\n", "utf-8"},
+        {"\ufeffLog\r\nRate;Flag;loss;\r\n0,5;a;1;\r\n",
+         "\ufeffLog\r\nRate;Flag;loss;\r\n0,5;a;1;\r\n1,1250;'-é;;\r\n", "utf-8"},
         {"rate;flag\n0.5;a\n", "rate;flag\n0.5;a\n1.1250;'-é\n", "utf-8"},
         {"rate\tflag\n2\t\xe8\n", "rate\tflag\n2\t\xe8\n1.125\t'-\xe9\n", "latin1"},
     };
@@ -201,10 +208,14 @@ static void a_result_is_set_in_its_own_row(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(text_cannot_become_a_formula), cmocka_unit_test(random_tables_read_back_as_themselves),
-        cmocka_unit_test(a_subset_keeps_kinds_values_and_places), cmocka_unit_test(damaged_json_is_refused),
-        cmocka_unit_test(rows_are_appended_by_name), cmocka_unit_test(a_log_is_extended_in_its_own_style),
-        cmocka_unit_test(a_failed_append_leaves_the_log_whole), cmocka_unit_test(a_result_is_set_in_its_own_row),
+        cmocka_unit_test(text_cannot_become_a_formula),
+        cmocka_unit_test(random_tables_read_back_as_themselves),
+        cmocka_unit_test(a_subset_keeps_kinds_values_and_places),
+        cmocka_unit_test(damaged_json_is_refused),
+        cmocka_unit_test(rows_are_appended_by_name),
+        cmocka_unit_test(a_log_is_extended_in_its_own_style),
+        cmocka_unit_test(a_failed_append_leaves_the_log_whole),
+        cmocka_unit_test(a_result_is_set_in_its_own_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

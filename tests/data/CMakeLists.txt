@@ -1,0 +1,1 @@
+gpfit_c_test(encoder encoder.c)
