@@ -104,10 +104,11 @@ static bool displaces(const survey *found, size_t later, size_t earlier) {
     if (title->width != header->width && title->extent != header->extent &&
         header->width == found->usual_width)
         return true;
-    bool has_data = !title->values && title[1].values && later > earlier + 2;
-    bool heads_data = later + 1 < found->count && header[1].values;
-    return header->filled + header->has_index >= title_names && header->follows_gap && heads_data &&
-           !has_data;
+    /* As wide as each other: it takes a blank line, and nothing before that like the data after it. */
+    if (header->filled + header->has_index < title_names || !header->follows_gap || later + 1 == found->count)
+        return false;
+    bool has_data = !title->values && later > earlier + 1 && title[1].values >= header[1].values;
+    return header[1].values && !has_data;
 }
 
 static size_t choose_header(const survey *found) {
