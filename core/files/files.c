@@ -98,22 +98,26 @@ gpfit_status file_write_json(const char *path, const json_t *document, gpfit_err
     return file_commit(&writer, error);
 }
 
+gpfit_status file_fail_json(const json_error_t *complaint, const char *name, gpfit_error *error) {
+    if (!complaint->text[0] || json_error_code(complaint) == json_error_out_of_memory)
+        return fail_no_memory(error); /* Jansson describes few of its failed allocations */
+    place where = {name, complaint->line > 0 ? complaint->line : 0,
+                   complaint->column > 0 ? complaint->column : 0};
+    return fail_at(error, where, "not JSON, or cut short: %s", complaint->text);
+}
+
 gpfit_status file_read_json(json_t **document, const char *path, gpfit_error *error) {
     *document = NULL;
     FILE *stream = fopen(path, "re");
     if (!stream)
         return errno == ENOMEM ? fail_no_memory(error)
                                : fail_with(error, GPFIT_BAD_INPUT, "cannot read %s: %m", path);
-    json_error_t problem;
-    *document = json_loadf(stream, JSON_REJECT_DUPLICATES, &problem);
+    json_error_t complaint;
+    *document = json_loadf(stream, JSON_REJECT_DUPLICATES, &complaint);
     gpfit_status status = GPFIT_OK;
-    if (!*document && ferror(stream))
-        status = fail_with(error, GPFIT_BAD_INPUT, "cannot read %s: %m", path);
-    else if (!*document && !problem.text[0])
-        status = fail_no_memory(error);
-    else if (!*document)
-        status = fail_at(error, ((place){path, problem.line, problem.column}), "not JSON, or cut short: %s",
-                         problem.text);
+    if (!*document)
+        status = ferror(stream) ? fail_with(error, GPFIT_BAD_INPUT, "cannot read %s: %m", path)
+                                : file_fail_json(&complaint, path, error);
     fclose(stream);
     return status;
 }

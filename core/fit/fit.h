@@ -31,6 +31,7 @@ typedef struct {
     size_t iterations, evaluations;
     double *trace; /* [trace_count] the best log posterior after each evaluation */
     size_t trace_count;
+    double *values; /* [parameter_count] its best point; NULL if it has none, and in a loaded model */
 } fit_start;
 
 /* The best point of the best start. */

@@ -5,20 +5,21 @@
 #include <jansson.h>
 
 #include "core/fit/fit.h"
+#include "core/model/raw_rows.h"
+#include "core/problem/problem.h"
 #include "gpfit/model.h"
 
-typedef struct problem problem;
+enum { TYPICAL_EVALUATIONS = 50 }; /* of one start, for choosing a back end */
 
 typedef struct {
     char **items;
     size_t count;
+    bool failed; /* one was lost for want of memory */
 } warning_list;
 
 struct gpfit_model {
     problem *problem;
-    gpfit_config *config;
-    gpfit_table *table;
-    size_t *table_rows; /* [rows] the table's row for each of the problem's */
+    raw_rows raw; /* its training rows, as gpfit_model_training_rows gives them */
 
     /* fit.values always holds the present values, and fit.jitter their jitter. The likelihood and
      * gradient are NaN until it is evaluated or fitted; fit.stop is FIT_NOT_RUN until it is fitted. */
@@ -32,11 +33,16 @@ struct gpfit_model {
     backend_posterior *posterior; /* likewise: see model_posterior */
     double *leave_one_out;        /* the arrays of gpfit_model_leave_one_out, or NULL */
 
-    double *raw_points;  /* [rows][raw inputs], as gpfit_model_training_rows gives them */
-    double *raw_medians; /* [raw inputs] */
     gpfit_node *nodes;
-    size_t node_count, *node_inputs;
+    size_t *node_inputs;
+
+    size_t last_line_read; /* a table that begins after it continues the same file */
+    bool noted_unseen;
 };
+
+/* A model at the problem's starting values. It takes the problem over, even if it fails. */
+gpfit_status model_from_problem(gpfit_model **created, problem *source, const gpfit_options *options,
+                                gpfit_error *error);
 
 /* The model's back end, opened on first use. `evaluations` is roughly how many are about to be made. */
 gpfit_status model_backend(gpfit_model *model, double evaluations, backend **engine, gpfit_error *error);
@@ -82,5 +88,12 @@ double model_own_nlpd(const gpfit_model *model, double own_target, double mean, 
 json_t *model_to_json(const gpfit_model *model);
 gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char *file,
                              const gpfit_options *options, gpfit_error *error);
+
+/* ---- For the files of this folder ---- */
+
+bool model_list_nodes(gpfit_model *model);    /* false without memory */
+void model_forget_scores(gpfit_model *model); /* the likelihood, its gradient, and leave-one-out */
+bool model_value_is_possible(const parameter *item, double value);
+gpfit_status model_read_arrays(gpfit_arrays *arrays, const gpfit_arrays *given, gpfit_error *error);
 
 #endif

@@ -199,7 +199,7 @@ typedef struct {
     double *sd_latent;                 /* of the function itself */
 } gpfit_prediction;
 
-/* A label that the model has not seen is accepted, with one note for its column. */
+/* A label that the model has not seen is accepted, with one note for each table, or file read in chunks. */
 GPFIT_API gpfit_status gpfit_model_predict(gpfit_model *model, const gpfit_points *points,
                                            const gpfit_prediction *prediction, const gpfit_options *options,
                                            gpfit_error *error);

@@ -1,0 +1,38 @@
+/* The space that the optimizer moves in: one coordinate for each free parameter.
+ *
+ *     mean:    stretch * value
+ *     weights: logit, with weights = softmax(logits)
+ *     a lengthscale without a prior: -asinh(knee / value)
+ *     others:  stretch * log(value)
+ *
+ * The stretches make the log posterior about equally curved in every coordinate. Below its knee, a
+ * lengthscale moves by its logarithm too. Above it, the logarithm has an endless plateau, from which an
+ * input that was switched off too early never returns; the reciprocal has none. */
+#ifndef GPFIT_CORE_COORDINATES_H
+#define GPFIT_CORE_COORDINATES_H
+
+#include "core/parameters/parameters.h"
+#include "kernels/backend.h"
+
+typedef struct {
+    const parameter_set *parameters;
+    size_t count;
+    size_t *parameter;      /* [count] which one each coordinate moves */
+    double *stretch, *knee; /* [count]; a knee is 0 where there is none */
+    double *lower, *upper;  /* [count] */
+} coordinate_map;
+
+/* False without memory. Free it either way. */
+bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const backend_dataset *data,
+                        size_t input_count, const double *start);
+void coordinates_free(coordinate_map *map);
+
+void coordinates_from_values(double *point, const coordinate_map *map, const double *values);
+void coordinates_to_values(double *values, const coordinate_map *map,
+                           const double *point); /* the free ones */
+
+/* point_gradient[count] from the gradient by the values. */
+void coordinates_pull_back(double *point_gradient, const coordinate_map *map, const double *values,
+                           const double *value_gradient);
+
+#endif

@@ -1,0 +1,35 @@
+/* A caller's points, as the back end takes them. */
+#ifndef GPFIT_CORE_QUERY_H
+#define GPFIT_CORE_QUERY_H
+
+#include "core/data/encoder.h"
+#include "core/model/model.h"
+
+typedef struct {
+    size_t count;
+    const gpfit_table *table; /* NULL for raw points */
+    const double *raw;        /* [count][raw inputs]; for a table, NULL unless asked for */
+    double *owned_raw;
+    encoded_rows encoded; /* its inputs; for a table, is_dropped too */
+} query_points;
+
+/* Release it whatever the status. */
+gpfit_status query_read(query_points *query, gpfit_model *model, const gpfit_points *points, bool with_raw,
+                        const gpfit_options *options, gpfit_error *error);
+void query_release(query_points *query);
+
+/* Sets values[count][width], which may be NULL, to NaN for rows that `empty_inputs: drop` leaves out. */
+void query_blank_dropped(const query_points *query, double *values, size_t width);
+
+/* Answers `asked`, whose count and points it fills in, from the model's posterior. */
+gpfit_status query_answer(const query_points *query, gpfit_model *model, backend_query asked,
+                          gpfit_error *error);
+
+/* gradient[count][count][raw inputs] of the posterior covariance on the modelled scale. */
+gpfit_status query_covariance_gradient(double *gradient, const query_points *query, gpfit_model *model,
+                                       gpfit_error *error);
+
+/* An array of a * b doubles, all 0, and never of none. NULL without memory. */
+double *doubles_create(size_t a, size_t b);
+
+#endif

@@ -1,0 +1,2 @@
+gpfit_c_test(minimizer minimizer_test.c)
+gpfit_c_test(files files_test.c)

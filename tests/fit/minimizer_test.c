@@ -1,0 +1,167 @@
+#include "core/fit/minimizer.h"
+
+#include <omp.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/fit/lbfgsb.h"
+#include "core/fit/random.h"
+#include "tests/support/check.h"
+
+typedef double (*objective)(const double *x, double *gradient);
+
+static const minimizer_settings TIGHT = {.memory = 10, .max_iterations = 500, .gradient_tolerance = 1e-9};
+static const double LOWEST[] = {-INFINITY, -INFINITY}, HIGHEST[] = {INFINITY, INFINITY};
+
+typedef struct {
+    minimizer_state state;
+    double x[2], value;
+    size_t iterations, unusable;
+} outcome;
+
+static outcome minimize(objective f, minimizer_settings settings, double x0, double x1, const double *lower,
+                        const double *upper) {
+    minimizer *search = minimizer_create(2, &settings);
+    require(search);
+    outcome result = {0};
+    minimizer_start(search, (double[]){x0, x1}, lower, upper);
+    while (minimizer_running(search)) {
+        double gradient[2], value = f(minimizer_point(search), gradient);
+        result.unusable += !isfinite(value);
+        minimizer_tell(search, value, gradient);
+    }
+    const double *best = minimizer_best(search, &result.value);
+    result.x[0] = best[0];
+    result.x[1] = best[1];
+    result.state = minimizer_status(search);
+    result.iterations = minimizer_iterations(search);
+    minimizer_free(search);
+    return result;
+}
+
+static double valley(const double *x, double *gradient) {
+    double rise = x[1] - x[0] * x[0];
+    gradient[0] = -400 * x[0] * rise - 2 * (1 - x[0]);
+    gradient[1] = 200 * rise;
+    return 100 * rise * rise + (1 - x[0]) * (1 - x[0]);
+}
+
+/* Unusable just beside the valley's floor, and just past its end. */
+static double walled_valley(const double *x, double *gradient) {
+    double value = valley(x, gradient);
+    return x[0] > 1.001 || fabs(x[1] - x[0] * x[0]) > 0.05 ? NAN : value;
+}
+
+static double slope_into_wall(const double *x, double *gradient) {
+    gradient[0] = -1;
+    gradient[1] = 0;
+    return x[0] > 3.3 ? INFINITY : -x[0];
+}
+
+static double huge_valley(const double *x, double *gradient) {
+    double value = valley(x, gradient);
+    gradient[0] *= 1e200;
+    gradient[1] *= 1e200;
+    return 1e200 * value;
+}
+
+static void finds_the_minimum(void **state) {
+    (void)state;
+    outcome result = minimize(valley, TIGHT, -1.2, 1, LOWEST, HIGHEST);
+    assert_close(result.x[0], 1, 1e-7);
+    assert_close(result.x[1], 1, 1e-7);
+    assert_true(result.iterations < 50);
+    assert_close(minimize(huge_valley, TIGHT, -1.2, 1, LOWEST, HIGHEST).x[0], 1, 1e-7);
+}
+
+static void stops_on_a_bound(void **state) {
+    (void)state;
+    outcome result = minimize(valley, TIGHT, 7, 1, (double[]){-2, -2}, (double[]){0.5, 2});
+    assert_true(result.x[0] == 0.5);
+    assert_close(result.x[1], 0.25, 1e-7);
+    assert_int_equal(result.state, MINIMIZER_FLAT);
+}
+
+static void unusable_points_only_shorten_steps(void **state) {
+    (void)state;
+    outcome result = minimize(walled_valley, TIGHT, -1, 1, LOWEST, HIGHEST);
+    assert_true(result.unusable > 5);
+    assert_close(result.x[0], 1, 1e-6);
+}
+
+static void a_wall_is_not_convergence(void **state) {
+    (void)state;
+    minimizer_settings loose = TIGHT;
+    loose.absolute_tolerance = loose.relative_tolerance = 1e-4;
+    outcome result = minimize(slope_into_wall, loose, 0, 0, LOWEST, HIGHEST);
+    assert_int_equal(result.state, MINIMIZER_BLOCKED);
+    assert_close(result.x[0], 3.3, 0.01);
+    assert_int_equal(minimize(slope_into_wall, loose, 4, 0, LOWEST, HIGHEST).state, MINIMIZER_BAD_START);
+}
+
+static void keeps_to_the_iteration_limit(void **state) {
+    (void)state;
+    minimizer_settings brief = TIGHT;
+    for (brief.max_iterations = 0; brief.max_iterations < 4; brief.max_iterations++) {
+        outcome result = minimize(valley, brief, -1.2, 1, LOWEST, HIGHEST);
+        assert_int_equal(result.state, MINIMIZER_ITERATIONS);
+        assert_int_equal(result.iterations, brief.max_iterations);
+    }
+}
+
+static void leaves_the_thread_setting_alone(void **state) {
+    (void)state;
+    omp_set_num_threads(3);
+    minimize(valley, TIGHT, -1.2, 1, LOWEST, HIGHEST);
+    assert_int_equal(omp_get_max_threads(), 3);
+}
+
+/* A step too small to move the point makes the library write "ascent direction in projection".
+ * Fortran holds its output back until exit, so this runs in a process of its own. */
+static void the_library_never_prints(void **state) {
+    (void)state;
+    FILE *output = tmpfile();
+    require(output);
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(fileno(output), STDOUT_FILENO);
+        lbfgsb_state library;
+        double x[] = {1e20, 1e20}, gradient[] = {1, 1};
+        require(lbfgsb_create(&library, 2, 5));
+        lbfgsb_start(&library, x, LOWEST, HIGHEST);
+        bool stopped = lbfgsb_advance(&library, x, 0, gradient) == LBFGSB_STOPPED;
+        lbfgsb_free(&library);
+        exit(stopped ? 0 : 1);
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_int_equal(lseek(fileno(output), 0, SEEK_END), 0);
+    fclose(output);
+}
+
+static void random_streams_fit_their_storage_and_differ(void **state) {
+    (void)state;
+    random_storage storage;
+    assert_true(gsl_rng_taus2->size <= sizeof storage.state);
+    unsigned long first = gsl_rng_get(random_stream(&storage, 0, 1));
+    assert_true(first == gsl_rng_get(random_stream(&storage, 0, 1)));
+    assert_true(first != gsl_rng_get(random_stream(&storage, 1, 0)));
+    assert_true(first != gsl_rng_get(random_stream(&storage, (uint64_t)1 << 32, 1)));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_library_never_prints),
+        cmocka_unit_test(finds_the_minimum),
+        cmocka_unit_test(stops_on_a_bound),
+        cmocka_unit_test(unusable_points_only_shorten_steps),
+        cmocka_unit_test(a_wall_is_not_convergence),
+        cmocka_unit_test(keeps_to_the_iteration_limit),
+        cmocka_unit_test(leaves_the_thread_setting_alone),
+        cmocka_unit_test(random_streams_fit_their_storage_and_differ),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
