@@ -15,7 +15,8 @@ const char *config_folder(const gpfit_config *config);
 /* These two copy the node, with its places. */
 gpfit_status config_from_document(gpfit_config **config, const doc_node *root, const char *folder,
                                   gpfit_error *error);
-gpfit_status config_set_node(gpfit_config *config, const char *key, const doc_node *value, gpfit_error *error);
+gpfit_status config_set_node(gpfit_config *config, const char *key, const doc_node *value,
+                             gpfit_error *error);
 
 enum { FIT_MAX_STARTS = 10000, FIT_DEFAULT_ITERATIONS = 1000 };
 

@@ -10,7 +10,7 @@
 
 enum {
     DOC_MAX_DEPTH = 200,     /* of nested lists and mappings, through aliases too */
-    DOC_MAX_NODES = 1000000, /* with every alias written out */
+    DOC_MAX_NODES = 500000,  /* with every alias written out */
     DOC_MAX_BYTES = 16 << 20 /* of the file, and of its text with every alias written out */
 };
 
@@ -48,6 +48,10 @@ const doc_node *doc_get(const doc_node *mapping, const char *key);
 /* The same for a dotted key; see gpfit_config_set. */
 const doc_node *doc_get_path(const doc_node *root, const char *path);
 
+static inline bool doc_is_given(const doc_node *node) {
+    return node && node->kind != DOC_NULL;
+}
+
 /* Whether a node, which may be NULL, is the scalar `word`. */
 bool doc_is(const doc_node *node, const char *word);
 
@@ -55,12 +59,14 @@ bool doc_is(const doc_node *node, const char *word);
  * checked once. Text is copied, and new nodes have no place. */
 doc_node *doc_new(arena *memory, doc_kind kind);
 doc_node *doc_new_text(arena *memory, const char *text);
-doc_node *doc_new_word(arena *memory, const char *text); /* written unquoted: true, auto, 3 */
-doc_node *doc_new_number(arena *memory, double value);   /* reads back exactly */
+doc_node *doc_new_word(arena *memory, const char *text);              /* written unquoted: true, auto, 3 */
+doc_node *doc_new_number(arena *memory, double value);                /* reads back exactly */
+doc_node *doc_add_item(arena *memory, doc_node *node, doc_item item); /* whose key must be new */
 doc_node *doc_append(arena *memory, doc_node *list, const doc_node *value);
 doc_node *doc_put(arena *memory, doc_node *mapping, const char *key, const doc_node *value); /* or replace */
-doc_node *doc_without(arena *memory, const doc_node *mapping, const char *key); /* a shallow copy; key may be NULL */
-doc_node *doc_copy(arena *memory, const doc_node *node);                        /* deep, places included */
+doc_node *doc_without(arena *memory, const doc_node *mapping,
+                      const char *key);                  /* a shallow copy; key may be NULL */
+doc_node *doc_copy(arena *memory, const doc_node *node); /* deep, places included */
 
 /* Makes *root a tree with `value`, which is not copied, at a dotted key. */
 gpfit_status doc_set(const doc_node **root, arena *memory, const char *path, const doc_node *value,

@@ -4,6 +4,8 @@
 
 #include "core/config/document.h"
 
+enum { SPACE_MAX_SETTINGS = 2000, SPACE_MAX_CHOICES = 2000 };
+
 typedef enum { GOAL_NONE, GOAL_MINIMIZE, GOAL_MAXIMIZE } search_goal;
 
 /* One key of `when`: it holds if that setting is active and takes one of these values. */

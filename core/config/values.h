@@ -15,7 +15,8 @@ gpfit_status doc_expect(const doc_node *node, const char *what, doc_kind kind, g
 
 gpfit_status doc_text(const char **text, const doc_node *node, const char *what, gpfit_error *error);
 gpfit_status doc_flag(bool *flag, const doc_node *node, const char *what, gpfit_error *error);
-gpfit_status doc_number(double *value, const doc_node *node, const char *what, gpfit_error *error); /* finite */
+gpfit_status doc_number(double *value, const doc_node *node, const char *what,
+                        gpfit_error *error); /* finite */
 gpfit_status doc_positive(double *value, const doc_node *node, const char *what, gpfit_error *error);
 gpfit_status doc_count(size_t *count, const doc_node *node, const char *what, size_t least, size_t most,
                        gpfit_error *error);
@@ -26,12 +27,19 @@ gpfit_status doc_choice(int *index, const doc_node *node, const char *what, cons
 /* Whether a node is a number, .inf and -.inf included. `value` may be NULL. */
 bool doc_is_number(const doc_node *node, double *value);
 
+/* Whether the text, unquoted, is null. */
+bool doc_text_is_null(const char *text);
+
 /* For keys that take one value or a list of them: a single value is a list of one, null of none. */
 size_t doc_length(const doc_node *node);
 const doc_node *doc_at(const doc_node *node, size_t index);
 
 /* "a list", "a mapping", "nothing" or the scalar's own text, for messages. */
 const char *doc_summary(const doc_node *node);
+
+/* Fails with: fit.starts must be a whole number, got many (given "a whole number") */
+#define doc_fail_type(node, what, wanted, error)                                                             \
+    fail_at(error, (node)->where, "%s must be %s, got %s", what, wanted, doc_summary(node))
 
 /* Fails with: unknown key 'strats' in fit; did you mean 'starts'? (given "key" and "fit") */
 gpfit_status doc_fail_unknown(const doc_node *name, const char *noun, const char *what,

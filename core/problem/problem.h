@@ -46,7 +46,8 @@ typedef struct problem {
     struct parameter_source *sources; /* [parameters.count] what the config says of each */
 } problem;
 
-/* A NULL table reads data.file. Notes go to `options`, which may be NULL. Having no usable row is an error. */
+/* A NULL table reads data.file. Notes go to `options`, which may be NULL. Having no usable row is an error.
+ */
 gpfit_status problem_create(problem **created, const gpfit_config *config, const gpfit_table *table,
                             const gpfit_options *options, gpfit_error *error);
 

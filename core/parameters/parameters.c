@@ -1,0 +1,34 @@
+#include "core/parameters/parameters.h"
+
+#include <string.h>
+
+double parameters_log_prior(const parameter_set *set, const double *values, double *gradient) {
+    double total = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->items[i].fixed || set->items[i].belief.family == PRIOR_NONE)
+            continue;
+        double slope;
+        total += prior_log_density(&set->items[i].belief, values[i], &slope);
+        if (gradient)
+            gradient[i] += slope;
+    }
+    return total;
+}
+
+void parameters_starting_values(const parameter_set *set, double *values) {
+    for (size_t i = 0; i < set->count; i++)
+        values[i] = set->items[i].start;
+}
+
+int parameters_find(const parameter_set *set, const char *name) {
+    for (size_t i = 0; i < set->count; i++)
+        if (strcmp(set->items[i].name, name) == 0)
+            return (int)i;
+    return -1;
+}
+
+const char *parameter_kind_name(parameter_kind kind) {
+    static const char *const names[] = {"scale",   "lengthscale", "period", "alpha",
+                                        "weights", "noise",       "mean"};
+    return names[kind];
+}
