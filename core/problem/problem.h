@@ -9,6 +9,7 @@
 
 enum {
     KERNEL_MAX_DEPTH = 64,
+    KERNEL_MAX_NAME = 1000,    /* bytes */
     KERNEL_MAX_LEAVES = 10000, /* after `each` and aliases are expanded */
     KERNEL_MAX_PARAMETERS = 100000
 };

@@ -1,0 +1,188 @@
+#include "core/parameters/spec.h"
+
+#include <math.h>
+
+#include "core/config/values.h"
+
+static gpfit_status pick_item(const doc_node **node, const char *what, parameter_slot slot,
+                              gpfit_error *error) {
+    const doc_node *list = *node;
+    if (!list || list->kind != DOC_LIST)
+        return GPFIT_OK;
+    if (list->count != slot.count && slot.count == 1)
+        return fail_at(error, list->where, "%s takes one value here, got a list of %zu", what, list->count);
+    if (list->count != slot.count)
+        return fail_at(error, list->where, "%s needs one value for each of %zu %s, got %zu", what, slot.count,
+                       slot.kind == PARAMETER_WEIGHT ? "children" : "inputs", list->count);
+    *node = doc_at(list, slot.index);
+    return GPFIT_OK;
+}
+
+static gpfit_status read_value(parameter_spec *spec, const doc_node *node, parameter_slot slot,
+                               gpfit_error *error) {
+    const char *what = parameter_kind_name(slot.kind);
+    gpfit_status status = pick_item(&node, what, slot, error);
+    if (status || !doc_is_given(node) || doc_is(node, "auto"))
+        return status;
+    spec->value_node = node;
+    spec->value_is_own = spec->own_units;
+    if (slot.kind != PARAMETER_MEAN && slot.kind != PARAMETER_NOISE)
+        return doc_positive(&spec->value, node, what, error);
+    status = doc_number(&spec->value, node, what, error);
+    if (!status && slot.kind == PARAMETER_NOISE && spec->value < 0)
+        return doc_fail_type(node, what, "positive", error);
+    return status;
+}
+
+static gpfit_status read_deviation(parameter_spec *spec, const doc_node *layer, gpfit_error *error) {
+    const doc_node *node = doc_get(layer, "sd");
+    if (!node)
+        return GPFIT_OK;
+    if (doc_get(layer, "value"))
+        return fail_at(error, node->where, "noise takes either a value, which is a variance, or an sd");
+    double deviation = 0;
+    gpfit_status status = doc_number(&deviation, node, "noise.sd", error);
+    if (!status && deviation < 0)
+        return doc_fail_type(node, "noise.sd", "positive", error);
+    spec->value_node = node;
+    spec->value = deviation * deviation;
+    spec->value_is_own = true;
+    return status;
+}
+
+static gpfit_status read_bounds(parameter_spec *spec, const doc_node *node, parameter_kind kind,
+                                gpfit_error *error) {
+    if (!node)
+        return GPFIT_OK;
+    if (kind == PARAMETER_WEIGHT)
+        return fail_at(error, node->where, "weights take no bounds; a dirichlet prior keeps them from 0");
+    double ends[2] = {NAN, NAN};
+    bool ok = doc_length(node) == 2;
+    for (size_t i = 0; ok && i < 2; i++)
+        ok = !doc_is_given(doc_at(node, i)) || doc_is_number(doc_at(node, i), &ends[i]);
+    if (!ok)
+        return fail_at(error, node->where, "bounds must be two numbers, [low, high]; .inf is no bound");
+    if (ends[0] > ends[1] || ends[0] == INFINITY || ends[1] == -INFINITY)
+        return fail_at(error, node->where, "bounds must be [low, high] with low below high, got [%g, %g]",
+                       ends[0], ends[1]);
+    if (kind != PARAMETER_MEAN && (ends[0] < 0 || ends[1] <= 0))
+        return fail_at(error, node->where, "%s is positive, so its bounds cannot be [%g, %g]",
+                       parameter_kind_name(kind), ends[0], ends[1]);
+    spec->bounds_node = node;
+    spec->low = ends[0];
+    spec->high = ends[1];
+    spec->bounds_are_own = spec->own_units;
+    return GPFIT_OK;
+}
+
+static gpfit_status read_dirichlet(prior *belief, const doc_node *node, parameter_slot slot,
+                                   gpfit_error *error) {
+    if (slot.kind != PARAMETER_WEIGHT)
+        return fail_at(error, node->where, "a dirichlet prior is for weights, not for %s",
+                       parameter_kind_name(slot.kind));
+    const doc_node *own = node;
+    gpfit_status status = pick_item(&own, "dirichlet", slot, error);
+    double concentration = 0, sum = 0;
+    for (size_t i = 0; !status && i < node->count; i++) {
+        status = doc_positive(&concentration, node->items[i].value, "a concentration", error);
+        sum += concentration;
+    }
+    if (!status && !doc_is_given(own))
+        return doc_fail_type(own, "a concentration", "a number", error);
+    if (!status)
+        status = doc_positive(&concentration, own, "a concentration", error);
+    *belief =
+        prior_make(PRIOR_DIRICHLET, concentration, node->count ? sum : concentration * (double)slot.count);
+    return status;
+}
+
+static gpfit_status read_arguments(prior *belief, prior_family family, const doc_node *node,
+                                   gpfit_error *error) {
+    static const struct {
+        const char *form, *first, *second;
+    } usage[] = {[PRIOR_GAMMA] = {"[shape, rate]", "a gamma prior's shape", "a gamma prior's rate"},
+                 [PRIOR_LOGNORMAL] = {"[mu, sigma]", "a lognormal prior's mu", "a lognormal prior's sigma"},
+                 [PRIOR_NORMAL] = {"[mean, sd]", "a normal prior's mean", "a normal prior's sd"},
+                 [PRIOR_HALF_CAUCHY] = {"one scale", "a half_cauchy prior's scale", NULL}};
+    size_t count = usage[family].second ? 2 : 1;
+    if (doc_length(node) != count || !doc_is_given(doc_at(node, 0)) || !doc_is_given(doc_at(node, count - 1)))
+        return fail_at(error, node->where, "%s takes %s", prior_family_name(family), usage[family].form);
+    double a = 0, b = 0;
+    bool is_location = family == PRIOR_LOGNORMAL || family == PRIOR_NORMAL;
+    gpfit_status status =
+        (is_location ? doc_number : doc_positive)(&a, doc_at(node, 0), usage[family].first, error);
+    if (!status && count == 2)
+        status = doc_positive(&b, doc_at(node, 1), usage[family].second, error);
+    *belief = prior_make(family, a, b);
+    return status;
+}
+
+static gpfit_status read_prior(parameter_spec *spec, const doc_node *node, parameter_slot slot,
+                               gpfit_error *error) {
+    if (!node)
+        return GPFIT_OK;
+    spec->prior_node = node;
+    spec->prior_is_own = spec->own_units;
+    spec->belief = prior_make(PRIOR_NONE, 0, 0);
+    if (!doc_is_given(node) || doc_is(node, "none"))
+        return GPFIT_OK;
+    if (node->kind != DOC_MAPPING || node->count != 1)
+        return fail_at(error, node->where, "a prior is one family, such as {gamma: [3, 6]}, or none");
+    const char *families[PRIOR_DIRICHLET + 1] = {0};
+    for (int family = PRIOR_GAMMA; family <= PRIOR_DIRICHLET; family++)
+        families[family - PRIOR_GAMMA] = prior_family_name((prior_family)family);
+    const doc_item *item = &node->items[0];
+    int index = 0;
+    if (doc_choice(&index, item->key, "a prior", families, NULL))
+        return doc_fail_unknown(item->key, "family", "a prior", families, error);
+    prior_family family = (prior_family)(PRIOR_GAMMA + index);
+    return family == PRIOR_DIRICHLET ? read_dirichlet(&spec->belief, item->value, slot, error)
+                                     : read_arguments(&spec->belief, family, item->value, error);
+}
+
+gpfit_status parameter_spec_apply(parameter_spec *spec, const doc_node *layer, parameter_slot slot,
+                                  gpfit_error *error) {
+    static const char *const keys[] = {"sd", "value", "fixed", "bounds", "prior", "units", NULL};
+    static const char *const units[] = {"normalized", "own", NULL};
+    const char *what = parameter_kind_name(slot.kind);
+    /* Weights are fixed together, so theirs is the one list whose items cannot be mappings. */
+    gpfit_status status = slot.kind == PARAMETER_WEIGHT ? GPFIT_OK : pick_item(&layer, what, slot, error);
+    if (status || !layer || layer->kind != DOC_MAPPING)
+        return status ? status : read_value(spec, layer, slot, error);
+    int own_units = spec->own_units;
+    status = doc_check_keys(layer, what, keys + (slot.kind != PARAMETER_NOISE), error);
+    if (!status)
+        status = doc_choice(&own_units, doc_get(layer, "units"), "units", units, error);
+    spec->own_units = own_units;
+    if (!status)
+        status = read_value(spec, doc_get(layer, "value"), slot, error);
+    if (!status)
+        status = read_deviation(spec, layer, error);
+    if (!status)
+        status = doc_flag(&spec->fixed, doc_get(layer, "fixed"), "fixed", error);
+    if (!status)
+        status = read_bounds(spec, doc_get(layer, "bounds"), slot.kind, error);
+    return status ? status : read_prior(spec, doc_find(layer, "prior"), slot, error);
+}
+
+/* The length of the first list in a layer that is dealt among parameters. */
+static size_t list_length(const doc_node *layer) {
+    const doc_node *lists[] = {layer, doc_get(layer, "value"), doc_get_path(layer, "prior.dirichlet")};
+    for (size_t i = 0; i < sizeof lists / sizeof(const doc_node *); i++)
+        if (doc_length(lists[i]) > 1)
+            return lists[i]->count;
+    return 1;
+}
+
+gpfit_status parameter_defaults_check(const doc_node *defaults, gpfit_error *error) {
+    const char *kinds[PARAMETER_KINDS + 1] = {0};
+    for (int kind = 0; kind < PARAMETER_KINDS; kind++)
+        kinds[kind] = parameter_kind_name((parameter_kind)kind);
+    gpfit_status status = doc_check_keys(defaults, "defaults", kinds, error);
+    for (int kind = 0; !status && kind < PARAMETER_KINDS; kind++) {
+        const doc_node *layer = doc_get(defaults, kinds[kind]);
+        parameter_slot slot = {(parameter_kind)kind, 0, list_length(layer)};
+        status = parameter_spec_apply(&(parameter_spec){0}, layer, slot, error);
+    }
+    return status;
+}
