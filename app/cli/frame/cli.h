@@ -65,6 +65,8 @@ typedef struct {
  * --target, --inputs, --ignore and --seed (as fit.seed). Returns the exit status, having printed any error.
  */
 int cli_load_config(const cli *call, const char *path, gpfit_config **config);
+/* Those edits alone, for a config from elsewhere. */
+int cli_edit_config(const cli *call, gpfit_config *config);
 
 /* For a command that also takes other files: whether `path`, by its name or by the options, is meant so. */
 bool cli_describes_config(const cli *call, const char *path);

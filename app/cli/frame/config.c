@@ -75,24 +75,26 @@ static gpfit_status apply_edits(const cli *call, gpfit_config *config, gpfit_err
     return status;
 }
 
-int cli_load_config(const cli *call, const char *path, gpfit_config **config) {
-    *config = NULL;
+int cli_edit_config(const cli *call, gpfit_config *config) {
     for (size_t i = 0; i < call->sets.count; i++)
         if (!strchr(call->sets.items[i], '='))
             return cli_error(CLI_BAD_USAGE, "--set takes KEY=VALUE, such as fit.starts=1, not '%s'",
                              call->sets.items[i]);
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    return apply_edits(call, config, &error) ? cli_fail(&error) : CLI_DONE;
+}
 
+int cli_load_config(const cli *call, const char *path, gpfit_config **config) {
+    *config = NULL;
     gpfit_error error = GPFIT_INIT(gpfit_error);
     bool table = is_table(call, path);
     gpfit_status status =
         table ? gpfit_config_create(config, &error) : gpfit_config_read(config, path, &error);
     if (!status && table)
         status = gpfit_config_set_data_file(*config, path, &error);
-    if (!status)
-        status = apply_edits(call, *config, &error);
 
-    int exit_status = status ? cli_fail(&error) : CLI_DONE;
-    if (!status && table && !gpfit_config_has(*config, "data.target"))
+    int exit_status = status ? cli_fail(&error) : cli_edit_config(call, *config);
+    if (!exit_status && table && !gpfit_config_has(*config, "data.target"))
         exit_status =
             cli_error(CLI_BAD_USAGE, "%s is a table: name the column to model with --target COLUMN", path);
     if (exit_status) {
