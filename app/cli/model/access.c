@@ -1,0 +1,81 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/cli/model/model.h"
+
+int cli_create_model(const cli *call, gpfit_model **model) {
+    gpfit_config *config;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    *model = NULL;
+    int exit_status = cli_load_config(call, call->arguments[0], &config);
+    if (!exit_status && gpfit_model_create(model, config, NULL, &call->options, &error))
+        exit_status = cli_fail(&error);
+    gpfit_config_free(config);
+    return exit_status;
+}
+
+int cli_check_output_spares_data(const char *path, const gpfit_config *config) {
+    char *data = NULL;
+    if (gpfit_config_data_path(config, &data, NULL))
+        return CLI_DONE;
+    int exit_status = cli_check_output(path, data);
+    gpfit_free(data);
+    return exit_status;
+}
+
+gpfit_summary cli_summary(const gpfit_model *model) {
+    gpfit_summary summary = GPFIT_INIT(gpfit_summary);
+    gpfit_model_summary(model, &summary);
+    return summary;
+}
+
+gpfit_parameter cli_parameter(const gpfit_model *model, size_t index) {
+    gpfit_parameter parameter = GPFIT_INIT(gpfit_parameter);
+    gpfit_model_parameter(model, index, &parameter);
+    return parameter;
+}
+
+gpfit_input cli_input(const gpfit_model *model, size_t index) {
+    gpfit_input input = GPFIT_INIT(gpfit_input);
+    gpfit_model_input(model, index, &input);
+    return input;
+}
+
+static gpfit_input input_named(const gpfit_model *model, const char *name) {
+    for (size_t i = 0; name && i < gpfit_model_input_count(model); i++) {
+        gpfit_input input = cli_input(model, i);
+        if (!strcmp(input.name, name))
+            return input;
+    }
+    return (gpfit_input)GPFIT_INIT(gpfit_input);
+}
+
+char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) {
+    double own = parameter->own_value;
+    const char *target_units = cli_summary(model).log_target ? " in its logarithm" : "";
+    gpfit_input input = input_named(model, parameter->column);
+    if (isnan(own))
+        return cli_format("%s", "");
+    if (!strcmp(parameter->kind, "scale") || !strcmp(parameter->kind, "noise"))
+        return cli_format("sd %.4g%s", sqrt(own), target_units);
+    if (!strcmp(parameter->kind, "mean"))
+        return cli_format("%.6g%s", own, target_units);
+    if (input.is_log)
+        return cli_format("%.4g decades", own / M_LN10);
+    if (input.is_date)
+        return own < 0.25 ? cli_format("%.4g days", own * 365.2425) : cli_format("%.4g years", own);
+    return cli_format("%.4g", own);
+}
+
+double cli_target_deviation(const gpfit_model *model) {
+    size_t rows = cli_summary(model).rows;
+    double *target = cli_allocate(rows, sizeof *target), mean = 0, squares = 0;
+    gpfit_model_training_rows(model, NULL, target);
+    for (size_t i = 0; i < rows; i++)
+        mean += target[i] / rows;
+    for (size_t i = 0; i < rows; i++)
+        squares += (target[i] - mean) * (target[i] - mean);
+    free(target);
+    return rows > 1 ? sqrt(squares / (rows - 1)) : NAN;
+}

@@ -1,0 +1,115 @@
+/* A model's figures, for people and as JSON. */
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/cli/model/model.h"
+
+enum { PAGE_WIDTH = 100, LABEL_WIDTH = 25, NUMBER_WIDTH = 12 };
+
+void cli_print_paragraph(const char *label, const char *text) {
+    int indent = cli_text_width(label), column = indent;
+    char *copy = cli_format("%s", text), *rest = copy;
+    fputs(label, stdout);
+    for (const char *word; (word = strsep(&rest, " "));) {
+        int width = cli_text_width(word);
+        if (column > indent && column + 1 + width > PAGE_WIDTH) {
+            printf("\n%*s", indent, "");
+            column = indent;
+        }
+        column += (column > indent && putchar(' ')) + width;
+        fputs(word, stdout);
+    }
+    putchar('\n');
+    free(copy);
+}
+
+void cli_print_fact(const char *label, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    cli_print_padded(label, LABEL_WIDTH);
+    vprintf(format, values);
+    putchar('\n');
+    va_end(values);
+}
+
+void cli_print_subject(const gpfit_model *model) {
+    gpfit_summary summary = cli_summary(model);
+    printf("Target: %s%s, %zu row%s\n", summary.target, summary.log_target ? " (by its logarithm)" : "",
+           summary.rows, summary.rows == 1 ? "" : "s");
+    cli_text names;
+    cli_text_open(&names);
+    for (size_t i = 0; i < gpfit_model_kernel_input_count(model); i++)
+        fprintf(names.stream, "%s%s", i ? ", " : "", gpfit_model_kernel_input(model, i));
+    char *inputs = cli_text_close(&names);
+    cli_print_paragraph("Inputs: ", *inputs ? inputs : "none");
+    free(inputs);
+}
+
+static void print_parameter(const gpfit_model *model, const gpfit_parameter *parameter,
+                            parameter_detail detail) {
+    printf("%*.5g", NUMBER_WIDTH, parameter->value);
+    if (detail != SHOW_VALUES && parameter->fixed)
+        printf("%*s", (detail == SHOW_BOUNDS ? 2 : 1) * NUMBER_WIDTH, "");
+    else if (detail == SHOW_GRADIENTS)
+        printf("%*.4g", NUMBER_WIDTH, parameter->gradient);
+    else if (detail == SHOW_BOUNDS)
+        printf("%*.3g%*.3g", NUMBER_WIDTH, parameter->lower, NUMBER_WIDTH, parameter->upper);
+    char *own = cli_own_units(model, parameter);
+    printf("%s%s%s\n", *own ? "  " : "", own, parameter->fixed ? "  (fixed)" : "");
+    free(own);
+}
+
+void cli_print_parameters(const gpfit_model *model, parameter_detail detail) {
+    size_t count = gpfit_model_parameter_count(model);
+    int width = cli_text_width("parameter");
+    for (size_t i = 0; i < count; i++)
+        width = (int)fmax(width, cli_text_width(cli_parameter(model, i).name));
+
+    printf("\n%-*s%*s", width, "parameter", NUMBER_WIDTH, "value");
+    if (detail == SHOW_GRADIENTS)
+        printf("%*s", NUMBER_WIDTH, "gradient");
+    if (detail == SHOW_BOUNDS)
+        printf("%*s%*s", NUMBER_WIDTH, "from", NUMBER_WIDTH, "to");
+    puts("  in own units");
+    for (size_t i = 0; i < count; i++) {
+        gpfit_parameter parameter = cli_parameter(model, i);
+        cli_print_padded(parameter.name, width);
+        print_parameter(model, &parameter, detail);
+    }
+    putchar('\n');
+}
+
+void cli_print_likelihood(const gpfit_summary *summary) {
+    cli_print_fact("Log marginal likelihood", "%.3f", summary->log_marginal_likelihood);
+    if (summary->log_prior != 0)
+        cli_print_fact("Log posterior", "%.3f (log prior %.3f)",
+                       summary->log_marginal_likelihood + summary->log_prior, summary->log_prior);
+    if (summary->jitter > 0)
+        cli_print_fact("Jitter", "%.3g, added to the diagonal", summary->jitter);
+}
+
+json_t *cli_evaluation_json(const gpfit_model *model) {
+    json_t *parameters = json_object();
+    for (size_t i = 0; i < gpfit_model_parameter_count(model); i++) {
+        gpfit_parameter parameter = cli_parameter(model, i);
+        if (!parameter.fixed)
+            json_object_set_new(parameters, parameter.name,
+                                json_pack("{so so so}", "value", cli_json_number(parameter.value), "gradient",
+                                          cli_json_number(parameter.gradient), "own_value",
+                                          cli_json_number(parameter.own_value)));
+    }
+    gpfit_summary summary = cli_summary(model);
+    return json_pack("{sI ss so so so so}", "rows", (json_int_t)summary.rows, "backend", summary.backend,
+                     "log_marginal_likelihood", cli_json_number(summary.log_marginal_likelihood), "log_prior",
+                     cli_json_number(summary.log_prior), "jitter", cli_json_number(summary.jitter),
+                     "parameters", parameters);
+}
+
+json_t *cli_inputs_json(const gpfit_model *model) {
+    json_t *inputs = json_array();
+    for (size_t i = 0; i < gpfit_model_kernel_input_count(model); i++)
+        json_array_append_new(inputs, json_string(gpfit_model_kernel_input(model, i)));
+    return inputs;
+}

@@ -1,0 +1,36 @@
+/* What the commands that work on one model share: opening it, and describing it. */
+#ifndef GPFIT_CLI_MODEL_H
+#define GPFIT_CLI_MODEL_H
+
+#include "app/cli/frame/cli.h"
+
+/* The model that the first argument describes, at its starting values. Returns the exit status. */
+int cli_create_model(const cli *call, gpfit_model **model);
+
+/* cli_check_output against the config's data file. */
+int cli_check_output_spares_data(const char *path, const gpfit_config *config);
+
+gpfit_summary cli_summary(const gpfit_model *model);
+gpfit_parameter cli_parameter(const gpfit_model *model, size_t index);
+gpfit_input cli_input(const gpfit_model *model, size_t index);
+
+/* A parameter in the data's units, such as "sd 0.19", or "" if that adds nothing. Free it. */
+char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter);
+
+/* The sample standard deviation of the target, to set an error against; NaN for a single row. */
+double cli_target_deviation(const gpfit_model *model);
+
+/* For people. */
+typedef enum { SHOW_VALUES, SHOW_GRADIENTS, SHOW_BOUNDS } parameter_detail;
+void cli_print_subject(const gpfit_model *model);
+void cli_print_parameters(const gpfit_model *model, parameter_detail detail);
+void cli_print_likelihood(const gpfit_summary *summary);
+void cli_print_fact(const char *label, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Breaks text at spaces to fit a terminal. Later lines are indented as far as `label` reaches. */
+void cli_print_paragraph(const char *label, const char *text);
+
+/* For programs: the keys of `eval`. */
+json_t *cli_evaluation_json(const gpfit_model *model);
+json_t *cli_inputs_json(const gpfit_model *model);
+
+#endif
