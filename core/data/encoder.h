@@ -65,6 +65,10 @@ gpfit_status encoder_usable_rows(const encoder *self, const gpfit_table *table, 
 gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *rows, size_t count,
                          gpfit_error *error);
 
+/* Notes what is odd about the fitted labels: amounts with a unit, two that differ only in letter case,
+ * or an `equals` that matches no row. */
+void encoder_note_doubts(const encoder *self, const gpfit_options *options);
+
 /* input = ((is_log ? log(x) : x) - offset) / span, for a number. */
 typedef struct {
     const char *name;

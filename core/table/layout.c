@@ -124,9 +124,10 @@ static void skip_to_line(const byte_buffer *sample, size_t *at, size_t *line, si
         *at = next_line_start(sample, *at);
 }
 
-/* Passes a byte-order mark, and a spreadsheet's line "sep=;". */
+/* Passes byte-order marks, and a spreadsheet's line "sep=;". */
 static void skip_preamble(const byte_buffer *sample, size_t *at, size_t *line, char *separator) {
-    *at = strncmp(sample->bytes, "\ufeff", 3) == 0 ? 3 : 0;
+    for (*at = 0; strncmp(sample->bytes + *at, "\ufeff", 3) == 0;)
+        *at += 3;
     *line = 1;
     const char *text = sample->bytes + *at;
     if (strncmp(text, "sep=", 4) == 0 && text[4] && strchr(FORMAT_SEPARATORS, text[4]) &&

@@ -39,6 +39,8 @@ static void put(gpfit_table_writer *writer, const char *bytes, size_t length) {
 static bool needs_quotes(const gpfit_table_writer *writer, const char *text) {
     if (strchr(text, writer->separator) || strpbrk(text, "\"\r\n;\t|"))
         return true;
+    if (strncmp(text, "\ufeff", 3) == 0 || strncmp(text, "sep=", 4) == 0)
+        return true; /* at the start of a file, these would not be read as a cell */
     return strchr(text, ',') && !number_is_readable(text);
 }
 

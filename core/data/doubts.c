@@ -1,0 +1,71 @@
+/* Notes on labels that are valid, but probably not what their writer meant. */
+#include <string.h>
+
+#include "core/base/options.h"
+#include "core/data/plan.h"
+#include "core/table/names.h"
+#include "core/table/number.h"
+
+enum { LABELS_COMPARED = 100, FEWEST_QUANTITIES = 8 };
+
+/* Such as $12, (3.5) or 40 ms: a digit comes before any letter. */
+static bool is_quantity(const char *label) {
+    for (; *label && !is_digit(*label); label++)
+        if ((*label | 32) >= 'a' && (*label | 32) <= 'z')
+            return false;
+    return *label;
+}
+
+static void doubt_quantities(const plan_source *source, const gpfit_options *options) {
+    const label_set *labels = &source->labels;
+    const char *example = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < labels->count; i++) {
+        count += is_quantity(labels->texts[i]);
+        if (!example && is_quantity(labels->texts[i]) && !number_is_readable(labels->texts[i]))
+            example = labels->texts[i];
+    }
+    if (example && count >= FEWEST_QUANTITIES && count + 1 >= labels->count)
+        options_note(options,
+                     "'%s' is read as labels, because of cells such as '%s'; if they are amounts, write them "
+                     "as bare numbers",
+                     source->raw.name, example);
+}
+
+static void doubt_letter_case(const plan_source *source, const gpfit_options *options) {
+    char *const *texts = source->labels.texts;
+    for (size_t i = 1; i < source->labels.count && i < LABELS_COMPARED; i++) {
+        for (size_t j = 0; j < i; j++) {
+            if (names_match(texts[i], texts[j])) {
+                options_note(options, "'%s' has both '%s' and '%s', which count as different labels",
+                             source->raw.name, texts[j], texts[i]);
+                return;
+            }
+        }
+    }
+}
+
+static void doubt_equals(const encoder *self, const plan_node *node, const gpfit_options *options) {
+    const plan_source *source = &self->sources[node->left];
+    if (node->number < (double)source->labels.count)
+        return;
+    nearest_name nearest = {.wanted = node->label};
+    for (size_t i = 0; i < source->labels.count; i++)
+        nearest_name_offer(&nearest, source->labels.texts[i]);
+    if (nearest.best)
+        options_note(options, "no row has '%s' in '%s', so equals is always 0; the nearest label is '%s'",
+                     node->label, source->raw.name, nearest.best);
+}
+
+void encoder_note_doubts(const encoder *self, const gpfit_options *options) {
+    for (size_t i = 0; options && i < self->node_count; i++) {
+        const plan_node *node = &self->nodes[i];
+        if (node->step == STEP_EQUALS && node->as_number)
+            doubt_equals(self, node, options);
+        if (node->step != STEP_SOURCE || !node->as_labels)
+            continue;
+        doubt_letter_case(&self->sources[i], options);
+        if (!plan_setting(self, (int)i))
+            doubt_quantities(&self->sources[i], options);
+    }
+}
