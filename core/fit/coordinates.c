@@ -1,0 +1,137 @@
+#include "core/fit/coordinates.h"
+
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+#include <stdlib.h>
+
+static const double LOGIT_LIMIT = 20;
+static const double KNEE = 3;         /* times the input's range */
+static const double PAST_KNEE = 1e12; /* where a lengthscale with no upper bound ends */
+
+static double input_range(const backend_dataset *data, size_t input_count, int input) {
+    double least = 0, greatest = 0;
+    if (input >= 0 && data->rows > 0)
+        gsl_stats_minmax(&least, &greatest, data->inputs + input, input_count, data->rows);
+    return greatest - least;
+}
+
+static double stretch_of(const parameter *item, double value, const backend_dataset *data,
+                         size_t input_count) {
+    if (item->kind == PARAMETER_PERIOD && item->input >= 0) { /* an error grows with every cycle */
+        double span = data->spans ? data->spans[item->input] : 1;
+        return fmax(1, input_range(data, input_count, item->input) * span / value);
+    }
+    if (item->kind == PARAMETER_MEAN) {
+        double deviation = data->rows > 1 ? gsl_stats_sd(data->target, 1, data->rows) : 0;
+        return isnormal(deviation) ? 0.5 / deviation : 1;
+    }
+    return 1;
+}
+
+static double knee_of(const parameter *item, const backend_dataset *data, size_t input_count) {
+    if (item->kind != PARAMETER_LENGTHSCALE || item->belief.family != PRIOR_NONE || !item->has_units)
+        return 0;
+    return KNEE * input_range(data, input_count, item->input);
+}
+
+static double coordinate_of(const coordinate_map *map, size_t at, double value) {
+    if (map->knee[at] > 0)
+        return -asinh(fmax(map->knee[at] / value, 1 / PAST_KNEE));
+    bool is_mean = map->parameters->items[map->parameter[at]].kind == PARAMETER_MEAN;
+    return map->stretch[at] * (is_mean ? value : log(value));
+}
+
+static double value_of(const coordinate_map *map, size_t at, double coordinate) {
+    if (map->knee[at] > 0)
+        return map->knee[at] / sinh(-coordinate);
+    bool is_mean = map->parameters->items[map->parameter[at]].kind == PARAMETER_MEAN;
+    return is_mean ? coordinate / map->stretch[at] : exp(coordinate / map->stretch[at]);
+}
+
+/* The derivative of value_of. */
+static double value_slope(const coordinate_map *map, size_t at, double value) {
+    if (map->knee[at] > 0)
+        return value * hypot(1, value / map->knee[at]);
+    bool is_mean = map->parameters->items[map->parameter[at]].kind == PARAMETER_MEAN;
+    return (is_mean ? 1 : value) / map->stretch[at];
+}
+
+bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const backend_dataset *data,
+                        size_t input_count, const double *start) {
+    size_t most = parameters->count;
+    *map = (coordinate_map){.parameters = parameters};
+    map->parameter = malloc(most * sizeof *map->parameter);
+    map->stretch = malloc(4 * most * sizeof *map->stretch);
+    if (!map->parameter || !map->stretch)
+        return false;
+    map->knee = map->stretch + most;
+    map->lower = map->knee + most;
+    map->upper = map->lower + most;
+    for (size_t i = 0; i < most; i++) {
+        const parameter *item = &parameters->items[i];
+        if (item->fixed)
+            continue;
+        size_t at = map->count++;
+        bool is_weight = item->kind == PARAMETER_WEIGHT;
+        map->parameter[at] = i;
+        map->stretch[at] = stretch_of(item, start[i], data, input_count);
+        map->knee[at] = knee_of(item, data, input_count);
+        map->lower[at] = is_weight ? -LOGIT_LIMIT : coordinate_of(map, at, item->low);
+        map->upper[at] = is_weight ? LOGIT_LIMIT : coordinate_of(map, at, item->high);
+    }
+    return true;
+}
+
+void coordinates_free(coordinate_map *map) {
+    free(map->parameter);
+    free(map->stretch);
+    *map = (coordinate_map){0};
+}
+
+void coordinates_from_values(double *point, const coordinate_map *map, const double *values) {
+    for (size_t at = 0; at < map->count; at++) {
+        const parameter *item = &map->parameters->items[map->parameter[at]];
+        double value = values[map->parameter[at]];
+        if (item->kind != PARAMETER_MEAN)
+            value = fmax(value, 1e-300); /* a noise may start at 0 */
+        point[at] = coordinate_of(map, at, value);
+    }
+}
+
+static void normalize(double *weights, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += weights[i];
+    for (size_t i = 0; i < count; i++)
+        weights[i] /= sum;
+}
+
+void coordinates_to_values(double *values, const coordinate_map *map, const double *point) {
+    for (size_t at = 0; at < map->count; at++) {
+        size_t i = map->parameter[at];
+        const parameter *item = &map->parameters->items[i];
+        values[i] = value_of(map, at, point[at]);
+        if (item->kind == PARAMETER_WEIGHT) {
+            if (i + 1 == item->group + item->group_size)
+                normalize(values + item->group, item->group_size);
+        } else if (point[at] <= map->lower[at] || values[i] < item->low) {
+            values[i] = item->low; /* exactly, though exp(log(low)) may differ */
+        } else if ((point[at] >= map->upper[at] && isfinite(item->high)) || values[i] > item->high) {
+            values[i] = item->high;
+        }
+    }
+}
+
+void coordinates_pull_back(double *point_gradient, const coordinate_map *map, const double *values,
+                           const double *value_gradient) {
+    double group_mean = 0; /* by logit i: w_i (g_i - sum of w_j g_j) */
+    for (size_t at = 0; at < map->count; at++) {
+        size_t i = map->parameter[at];
+        const parameter *item = &map->parameters->items[i];
+        if (item->kind != PARAMETER_WEIGHT || i == item->group)
+            group_mean = 0;
+        for (size_t j = i; i == item->group && j < i + item->group_size; j++)
+            group_mean += values[j] * value_gradient[j];
+        point_gradient[at] = (value_gradient[i] - group_mean) * value_slope(map, at, values[i]);
+    }
+}

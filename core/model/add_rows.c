@@ -1,0 +1,176 @@
+/* Adding training rows. Everything is built beside the model first, so a failure changes nothing. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/options.h"
+#include "core/model/query.h"
+#include "core/table/names.h"
+
+typedef struct {
+    gpfit_table *table;
+    size_t *table_rows;
+    encoded_rows rows;
+    raw_rows raw;
+} training_set;
+
+static void training_set_release(training_set *set) {
+    gpfit_table_free(set->table);
+    free(set->table_rows);
+    encoded_rows_release(&set->rows);
+    raw_rows_release(&set->raw);
+}
+
+/* The new rows are read on their own first, so that errors and notes have places in the caller's table. */
+static gpfit_status check_rows(const encoder *coder, const gpfit_table *more, const gpfit_options *options,
+                               gpfit_error *error) {
+    size_t *usable = NULL, count;
+    encoded_rows encoded = {0};
+    gpfit_status status = encoder_usable_rows(coder, more, &usable, &count, options, error);
+    if (!status)
+        status = encoder_encode(&encoded, coder, more, usable, count, true, error);
+    if (!status && encoded.unseen_count > 0)
+        options_note(options, "%s", encoded.unseen);
+    encoded_rows_release(&encoded);
+    free(usable);
+    return status;
+}
+
+static gpfit_status grow(training_set *grown, const problem *source, const gpfit_table *more,
+                         gpfit_error *error) {
+    size_t count = 0;
+    gpfit_status status =
+        gpfit_table_select(&grown->table, source->table, NULL, gpfit_table_rows(source->table), error);
+    if (!status)
+        status = gpfit_table_append(grown->table, more, error);
+    if (!status)
+        status = encoder_usable_rows(source->encoder, grown->table, &grown->table_rows, &count, NULL, error);
+    if (!status)
+        status = encoder_encode(&grown->rows, source->encoder, grown->table, grown->table_rows, count, true,
+                                error);
+    if (!status)
+        status = raw_rows_read(&grown->raw, source->encoder, grown->table, grown->table_rows, count, error);
+    return status;
+}
+
+/* If the larger matrix does not factor, the next prediction factors it anew, with jitter. */
+static gpfit_status extend_posterior(gpfit_model *model, const backend_dataset *all, gpfit_error *error) {
+    size_t old = model->problem->rows.dataset.rows;
+    if (!model->posterior || all->rows == old)
+        return GPFIT_OK;
+    backend_dataset added = {.rows = all->rows - old,
+                             .inputs = all->inputs + old * model->problem->program->input_count,
+                             .target = all->target + old,
+                             .known_noise = all->known_noise ? all->known_noise + old : NULL};
+    failure cause;
+    if (model->engine->operations->posterior_append(model->posterior, &added, &cause))
+        return GPFIT_OK;
+    if (cause.kind != FAILURE_NOT_FACTORED)
+        return fail_from_kernels(error, &cause);
+    model_drop_posterior(model);
+    return GPFIT_OK;
+}
+
+gpfit_status gpfit_model_add_rows(gpfit_model *model, const gpfit_table *rows, const gpfit_options *options,
+                                  gpfit_error *error) {
+    problem *source = model->problem;
+    if (source->spec.max_rows > 0)
+        return fail_with(error, GPFIT_BAD_INPUT,
+                         "rows cannot be added to a model whose config sets data.rows");
+    gpfit_options given = options_read(options);
+    training_set set = {0};
+    gpfit_status status = check_rows(source->encoder, rows, &given, error);
+    if (!status)
+        status = grow(&set, source, rows, error);
+    if (!status)
+        status = extend_posterior(model, &set.rows.dataset, error);
+    if (!status) {
+        training_set old = {source->table, source->table_rows, source->rows, model->raw};
+        source->table = set.table;
+        source->table_rows = set.table_rows;
+        source->rows = set.rows;
+        model->raw = set.raw;
+        set = old;
+        model_forget_scores(model);
+    }
+    training_set_release(&set);
+    return status;
+}
+
+static gpfit_status add_label_column(gpfit_table *table, const encoder_raw *raw, const double *indices,
+                                     gpfit_error *error) {
+    size_t rows = gpfit_table_rows(table);
+    const char **cells = calloc(rows + 1, sizeof *cells);
+    gpfit_status status = cells ? GPFIT_OK : fail_no_memory(error);
+    for (size_t i = 0; !status && i < rows; i++) {
+        if (indices[i] >= 0 && indices[i] < (double)raw->label_count && indices[i] == floor(indices[i]))
+            cells[i] = raw->labels[(size_t)indices[i]];
+        else if (!isnan(indices[i]))
+            status = fail_with(error, GPFIT_BAD_INPUT, "row %zu: %g is not the index of a label of %s", i + 1,
+                               indices[i], raw->name);
+    }
+    if (!status)
+        status = gpfit_table_add_labels(table, raw->name, cells, error);
+    free(cells);
+    return status;
+}
+
+static gpfit_status add_input_column(gpfit_table *table, const encoder *coder, const char *name,
+                                     const double *values, gpfit_error *error) {
+    for (size_t k = 0; k < encoder_raw_count(coder); k++) {
+        const encoder_raw *raw = encoder_raw_at(coder, k);
+        if (raw->is_text && names_match(raw->name, name))
+            return add_label_column(table, raw, values, error);
+    }
+    return gpfit_table_add_numbers(table, name, values, error);
+}
+
+static gpfit_status add_input_columns(gpfit_table *table, const gpfit_model *model,
+                                      const gpfit_arrays *arrays, gpfit_error *error) {
+    const encoder *coder = model->problem->encoder;
+    if (!arrays->names && arrays->columns != encoder_raw_count(coder))
+        return fail_with(error, GPFIT_BAD_INPUT,
+                         "the model has %zu inputs, but the arrays have %zu and no names",
+                         encoder_raw_count(coder), arrays->columns);
+    double *column = doubles_create(arrays->rows, 1);
+    gpfit_status status = column ? GPFIT_OK : fail_no_memory(error);
+    for (size_t k = 0; !status && k < arrays->columns; k++) {
+        for (size_t i = 0; i < arrays->rows; i++)
+            column[i] = arrays->inputs[i * arrays->columns + k];
+        const char *name = arrays->names ? arrays->names[k] : encoder_raw_at(coder, k)->name;
+        status = add_input_column(table, coder, name, column, error);
+    }
+    free(column);
+    return status;
+}
+
+/* The model's target, unless that is a feature, which is then taken to derive from y. */
+static const char *target_column(const problem *source) {
+    size_t column;
+    const char *name = encoder_target_of(source->encoder)->name;
+    return gpfit_table_find(source->table, name, &column, NULL) ? "y" : name;
+}
+
+gpfit_status gpfit_model_add_arrays(gpfit_model *model, const gpfit_arrays *arrays,
+                                    const gpfit_options *options, gpfit_error *error) {
+    gpfit_arrays given;
+    gpfit_status status = model_read_arrays(&given, arrays, error);
+    if (status)
+        return status;
+    const char *noise_name = model->problem->spec.noise_variance.text;
+    if (given.noise_variance && !noise_name)
+        return fail_with(error, GPFIT_BAD_INPUT, "the model was made without known noise variances");
+    gpfit_table *table = NULL;
+    status = gpfit_table_create(&table, NULL, given.rows, error);
+    if (!status)
+        status = add_input_columns(table, model, &given, error);
+    if (!status)
+        status = gpfit_table_add_numbers(
+            table, given.target_name ? given.target_name : target_column(model->problem), given.target,
+            error);
+    if (!status && given.noise_variance)
+        status = gpfit_table_add_numbers(table, noise_name, given.noise_variance, error);
+    if (!status)
+        status = gpfit_model_add_rows(model, table, options, error);
+    gpfit_table_free(table);
+    return status;
+}

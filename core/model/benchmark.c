@@ -1,0 +1,144 @@
+/* Timing one evaluation of the likelihood and gradient. */
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/options.h"
+#include "core/fit/random.h"
+#include "core/model/query.h"
+#include "kernels/machine.h"
+
+enum { LEAST_REPEATS = 5, MOST_REPEATS = 5000 };
+enum { TOTAL, PREPARE, FORWARD, FACTOR, INVERSE, BACKWARD, TIMINGS };
+
+typedef struct {
+    gpfit_model *model;
+    backend_batch *batch;
+    size_t models, capacity;
+    backend_evaluation *evaluations;
+    double *values;  /* [models][2][parameter_count]: values, then gradient */
+    double *seconds; /* [TIMINGS][capacity] */
+    gsl_rng *random;
+} bench;
+
+/* Every free value moves by up to a thousandth, so that nothing can be reused from the last time. */
+static void perturb(bench *self) {
+    const parameter_set *set = &self->model->problem->parameters;
+    const fit_result *fit = &self->model->fit;
+    for (size_t b = 0; b < self->models; b++) {
+        double *values = self->values + 2 * b * set->count;
+        for (size_t i = 0; i < set->count; i++)
+            values[i] = fit->values[i] * (set->items[i].fixed ? 1 : 1 + 1e-3 * gsl_rng_uniform(self->random));
+        self->evaluations[b] = (backend_evaluation){
+            .parameters = fit_backend_parameters(set, values, fit->jitter), .gradient = values + set->count};
+    }
+}
+
+static gpfit_status time_once(bench *self, double *seconds, backend_phases *phases, gpfit_error *error) {
+    perturb(self);
+    failure cause;
+    double began = machine_seconds();
+    if (!self->model->engine->operations->batch_evaluate(self->batch, self->evaluations, self->models, phases,
+                                                         &cause))
+        return fail_from_kernels(error, &cause);
+    *seconds = machine_seconds() - began;
+    for (size_t b = 0; b < self->models; b++)
+        if (!self->evaluations[b].factored) /* it would have stopped early, and flattered the time */
+            return fail_with(
+                error, GPFIT_FAILED,
+                "the matrix cannot be factored at values near the starting ones; start with more noise");
+    return GPFIT_OK;
+}
+
+/* Phases are timed in evaluations of their own, because asking for them slows a GPU down. */
+static gpfit_status time_repeat(bench *self, size_t repeat, bool with_phases, gpfit_error *error) {
+    double *seconds = self->seconds + repeat, ignored;
+    if (!with_phases)
+        return time_once(self, seconds, NULL, error);
+    backend_phases phases = {0};
+    gpfit_status status = time_once(self, &ignored, &phases, error);
+    seconds[PREPARE * self->capacity] = phases.prepare;
+    seconds[FORWARD * self->capacity] = phases.forward;
+    seconds[FACTOR * self->capacity] = phases.factor;
+    seconds[INVERSE * self->capacity] = phases.inverse;
+    seconds[BACKWARD * self->capacity] = phases.backward;
+    return status;
+}
+
+static double median_ms(const bench *self, size_t timing, size_t count) {
+    return 1e3 * gsl_stats_median(self->seconds + timing * self->capacity, 1, count);
+}
+
+static gpfit_status measure(bench *self, size_t repeats, gpfit_benchmark *found, gpfit_error *error) {
+    gpfit_status status = time_repeat(self, 0, false, error); /* to warm up */
+    size_t done = 0;
+    for (double began = machine_seconds(); !status && done < self->capacity; done++) {
+        if (repeats == 0 && done >= LEAST_REPEATS && machine_seconds() - began > 1)
+            break;
+        status = time_repeat(self, done, false, error);
+    }
+    size_t phased = (done + 3) / 4;
+    for (size_t i = 0; !status && i < phased; i++)
+        status = time_repeat(self, i, true, error);
+    if (status)
+        return status;
+    found->repeats = done;
+    found->ms_per_evaluation = median_ms(self, TOTAL, done);
+    found->ms_prepare = median_ms(self, PREPARE, phased);
+    found->ms_forward = median_ms(self, FORWARD, phased);
+    found->ms_factor = median_ms(self, FACTOR, phased);
+    found->ms_inverse = median_ms(self, INVERSE, phased);
+    found->ms_backward = median_ms(self, BACKWARD, phased);
+    return GPFIT_OK;
+}
+
+static gpfit_status run_bench(gpfit_model *model, size_t repeats, gpfit_benchmark *found,
+                              gpfit_error *error) {
+    const problem *source = model->problem;
+    const backend_operations *operations = model->engine->operations;
+    random_storage storage;
+    bench self = {.model = model,
+                  .models = found->models,
+                  .capacity = repeats ? repeats : MOST_REPEATS,
+                  .random = random_stream(&storage, 0, 0)};
+    failure cause;
+    double bytes = (double)self.models * (double)(sizeof *self.evaluations + 16 * source->parameters.count);
+    if (machine_check_memory(bytes, "the parameters of that many models", &cause))
+        self.batch =
+            operations->batch_create(model->engine, source->program, &source->rows.dataset, 1, &cause);
+    if (!self.batch)
+        return fail_from_kernels(error, &cause);
+    self.evaluations = calloc(self.models, sizeof *self.evaluations);
+    self.values = doubles_create(self.models, 2 * source->parameters.count);
+    self.seconds = doubles_create(TIMINGS, self.capacity);
+    gpfit_status status = self.evaluations && self.values && self.seconds
+                              ? measure(&self, repeats, found, error)
+                              : fail_no_memory(error);
+    operations->batch_free(self.batch);
+    free(self.evaluations);
+    free(self.values);
+    free(self.seconds);
+    return status;
+}
+
+gpfit_status gpfit_model_benchmark(gpfit_model *model, size_t models, size_t repeats, gpfit_benchmark *result,
+                                   gpfit_error *error) {
+    models = models ? models : 1;
+    backend *engine;
+    gpfit_status status = model_backend(model, TYPICAL_EVALUATIONS * (double)models, &engine, error);
+    if (!status)
+        status = gpfit_model_evaluate(model, error);
+    if (status)
+        return status;
+    gpfit_benchmark found = {.backend = engine->name,
+                             .isa = engine->isa,
+                             .detail = engine->detail,
+                             .threads = engine->threads,
+                             .models = models,
+                             .log_marginal_likelihood = model->fit.log_likelihood,
+                             .operations_per_pair = program_operations(model->problem->program)};
+    status = run_bench(model, repeats, &found, error);
+    if (!status)
+        sized_struct_write(result, &found, sizeof found);
+    return status;
+}

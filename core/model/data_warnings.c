@@ -1,0 +1,225 @@
+/* Warnings about the training rows, whatever the fit made of them. */
+#include <gsl/gsl_cdf.h>
+#include <gsl/gsl_sort_double.h>
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/model/query.h"
+#include "core/model/warnings.h"
+
+enum { LEAST_ROWS = 10, LEAST_TIES = 5, LEAST_MISSING = 5 };
+
+static const double FALSE_ALARMS = 1e-3; /* the chance of blaming any input for targets missing at random */
+
+static bool are_distinct_integers(const double *sorted, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (sorted[i] != floor(sorted[i]) || (i > 0 && sorted[i] == sorted[i - 1]))
+            return false;
+    return true;
+}
+
+/* A label for each row; or distinct whole numbers, which the table's rows use up, and which are no years. */
+static bool looks_like_row_number(const encoder_raw *raw, const double *sorted, size_t count,
+                                  size_t table_rows) {
+    if (count < LEAST_ROWS || raw->setting >= 0 || raw->is_date || !are_distinct_integers(sorted, count))
+        return false;
+    double first = sorted[0], last = sorted[count - 1];
+    bool years = first >= 1500 && last <= 2200;
+    return raw->is_text || (first >= 0 && !years && last - first < 1.1 * (double)table_rows);
+}
+
+static void check_row_numbers(warning_list *list, const gpfit_model *model, double *scratch) {
+    const encoder *coder = model->problem->encoder;
+    size_t width = encoder_raw_count(coder), rows = model->problem->rows.dataset.rows;
+    for (size_t k = 0; width > 1 && k < width; k++) { /* alone, it is the time of a series */
+        const encoder_raw *raw = encoder_raw_at(coder, k);
+        size_t count = sort_column(scratch, model->raw.points, rows, width, k);
+        if (count == rows &&
+            looks_like_row_number(raw, scratch, count, gpfit_table_rows(gpfit_model_table(model))))
+            warning_add(
+                list,
+                "input %s looks like a row number or identifier: unless the order of the rows matters, "
+                "leave it out with data.ignore",
+                raw->name);
+    }
+}
+
+/* Positive, over two decades or more, and with half of its values at the very bottom of its range. */
+static bool wants_log(const encoder_input *input, const double *sorted, size_t count) {
+    if (count < LEAST_ROWS || input->as_labels || input->is_log || input->is_date)
+        return false;
+    double least = input->offset + input->span * sorted[0];
+    double greatest = input->offset + input->span * sorted[count - 1];
+    return least > 0 && greatest >= 100 * least &&
+           sorted[count / 2] - sorted[0] < 0.15 * (sorted[count - 1] - sorted[0]);
+}
+
+static void check_spreads(warning_list *list, const problem *source, double *scratch) {
+    size_t width = encoder_input_count(source->encoder), rows = source->rows.dataset.rows;
+    name_list constant = {0}, skewed = {0};
+    for (size_t k = 0; rows > 1 && k < width; k++) {
+        const encoder_input *input = encoder_input_at(source->encoder, k);
+        sort_column(scratch, source->rows.inputs, rows, width, k);
+        if (scratch[0] == scratch[rows - 1])
+            name_list_add(&constant, input->name);
+        else if (wants_log(input, scratch, rows))
+            name_list_add(&skewed, input->name);
+    }
+    warning_add_names(list, &constant, "is constant, so its effect is unknown: vary it, or leave it out",
+                      "are constant, so their effects are unknown: vary them, or leave them out");
+    warning_add_names(
+        list, &skewed,
+        "spans decades, with most values near the low end: list it in data.log to model its logarithm",
+        "span decades, with most values near the low end: list them in data.log to model their "
+        "logarithms");
+}
+
+static void check_ties(warning_list *list, const problem *source, double *sorted) {
+    size_t rows = sort_column(sorted, source->rows.own_target, source->rows.dataset.rows, 1, 0);
+    const char *target = encoder_target_of(source->encoder)->name;
+    if (rows > 1 && sorted[0] == sorted[rows - 1]) {
+        warning_add(list, "target %s is %g in every row, so there is nothing to learn: check data.target",
+                    target, sorted[0]);
+        return;
+    }
+    for (int end = 0; rows > 0 && end < 2; end++) {
+        double extreme = sorted[end ? rows - 1 : 0];
+        size_t ties = 0;
+        for (size_t i = 0; i < rows; i++)
+            ties += sorted[i] == extreme;
+        if (ties >= LEAST_TIES && 10 * ties >= rows)
+            warning_add(
+                list,
+                "target %s has %zu ties, of %zu rows, at its %s value, %g: if that is a cap or a code for "
+                "failure, a smooth model will blur it, so leave those rows out or model them apart",
+                target, ties, rows, end ? "greatest" : "least", extreme);
+    }
+}
+
+/* One input over the rows that have a target or lack one, sorted, with 1 in `missing` for the latter. */
+typedef struct {
+    double *values, *missing;
+    size_t count;
+} missing_sample;
+
+/* The largest of some z scores, for the sum of a score over the rows that lack a target, against chance. */
+typedef struct {
+    double z, value;
+    size_t tests;
+} missing_evidence;
+
+static double score_z(double sum, double mean, double variance, double missing, double count) {
+    double spread = missing * (count - missing) / (count - 1) * variance;
+    return spread > 0 ? (sum - missing * mean) / sqrt(spread) : 0;
+}
+
+/* Numbers are scored by their rank (Mann and Whitney's test), and each label by its presence. */
+static missing_evidence weigh_missing(const missing_sample *sample, bool is_text) {
+    double count = (double)sample->count, missing = 0, rank_sum = 0, rank_squares = 0;
+    for (size_t i = 0; i < sample->count; i++)
+        missing += sample->missing[i];
+    missing_evidence strongest = {0};
+    for (size_t first = 0, end = 0; first < sample->count; first = end) {
+        double tied_missing = 0;
+        for (; end < sample->count && sample->values[end] == sample->values[first]; end++)
+            tied_missing += sample->missing[end];
+        double tied = (double)(end - first), share = tied / count, rank = ((double)(first + end) - count) / 2;
+        rank_sum += tied_missing * rank;
+        rank_squares += share * rank * rank;
+        double z = score_z(tied_missing, share, share * (1 - share), missing, count);
+        strongest.tests++;
+        if (tied_missing >= LEAST_MISSING && z > strongest.z) {
+            strongest.z = z;
+            strongest.value = sample->values[first];
+        }
+    }
+    return is_text ? strongest : (missing_evidence){score_z(rank_sum, 0, rank_squares, missing, count), 0, 1};
+}
+
+typedef struct {
+    size_t count, missing;
+    size_t *rows;
+    double *lacks_target, *points; /* [count]; [count][raw inputs] */
+    missing_sample sample;
+} missing_study;
+
+static void blame_input(warning_list *list, missing_study *study, const encoder *coder, size_t k) {
+    size_t width = encoder_raw_count(coder);
+    missing_sample *sample = &study->sample;
+    sample->count = 0;
+    for (size_t i = 0; i < study->count; i++) {
+        sample->values[sample->count] = study->points[i * width + k];
+        sample->missing[sample->count] = study->lacks_target[i];
+        sample->count += !isnan(study->points[i * width + k]);
+    }
+    if (sample->count < LEAST_ROWS)
+        return;
+    gsl_sort2(sample->values, 1, sample->missing, 1, sample->count);
+    const encoder_raw *raw = encoder_raw_at(coder, k);
+    missing_evidence evidence = weigh_missing(sample, raw->is_text);
+    if (fabs(evidence.z) < gsl_cdf_ugaussian_Qinv(FALSE_ALARMS / (double)(2 * width * evidence.tests)))
+        return;
+    const char *where = evidence.z > 0 ? "large" : "small";
+    if (raw->is_text)
+        where = evidence.value >= 0 && evidence.value < (double)raw->label_count
+                    ? raw->labels[(size_t)evidence.value]
+                    : "a label that no other row has";
+    warning_add(
+        list,
+        "target %s is missing in %zu rows, most often where %s is %s: the rows that remain are a biased "
+        "sample there, so fill in a pessimistic value with a fill feature, or distrust those predictions",
+        encoder_target_of(coder)->name, study->missing, raw->name, where);
+}
+
+static gpfit_status choose_rows(missing_study *study, const encoder *coder, const gpfit_table *table) {
+    size_t rows = gpfit_table_rows(table);
+    row_state *states = calloc(rows, sizeof *states);
+    study->rows = calloc(rows, sizeof *study->rows);
+    study->lacks_target = doubles_create(3, rows);
+    gpfit_status status = states && study->rows && study->lacks_target
+                              ? encoder_row_states(coder, table, states, NULL)
+                              : GPFIT_NO_MEMORY;
+    for (size_t i = 0; !status && i < rows; i++) {
+        bool lacks = states[i] == ROW_NO_TARGET || states[i] == ROW_FAILED;
+        study->rows[study->count] = i;
+        study->lacks_target[study->count] = lacks;
+        study->count += lacks || states[i] == ROW_USABLE;
+        study->missing += lacks;
+    }
+    if (!status)
+        study->sample = (missing_sample){study->lacks_target + rows, study->lacks_target + 2 * rows, 0};
+    free(states);
+    return status;
+}
+
+static void check_missing_targets(warning_list *list, const encoder *coder, const gpfit_table *table) {
+    missing_study study = {0};
+    gpfit_status status = choose_rows(&study, coder, table);
+    if (!status && study.missing >= LEAST_MISSING) {
+        study.points = doubles_create(study.count, encoder_raw_count(coder));
+        status = study.points ? encoder_read_points(study.points, coder, table, study.rows, study.count, NULL)
+                              : GPFIT_NO_MEMORY;
+        for (size_t k = 0; !status && k < encoder_raw_count(coder); k++)
+            blame_input(list, &study, coder, k);
+    }
+    list->failed |= status == GPFIT_NO_MEMORY; /* a bad cell in a row that is left out is no concern */
+    free(study.rows);
+    free(study.lacks_target);
+    free(study.points);
+}
+
+void warn_about_data(warning_list *list, const gpfit_model *model) {
+    const problem *source = model->problem;
+    double *scratch = doubles_create(source->rows.dataset.rows, 1);
+    if (!scratch) {
+        list->failed = true;
+        return;
+    }
+    check_row_numbers(list, model, scratch);
+    check_spreads(list, source, scratch);
+    check_ties(list, source, scratch);
+    free(scratch);
+    if (gpfit_table_rows(gpfit_model_table(model)) > source->rows.dataset.rows)
+        check_missing_targets(list, source->encoder, gpfit_model_table(model));
+}

@@ -1,0 +1,123 @@
+/* Looking inside a model. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/options.h"
+#include "core/model/model.h"
+#include "kernels/cuda/generator/source.h"
+
+void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary) {
+    const fit_result *fit = &model->fit;
+    const encoder_target *target = encoder_target_of(model->problem->encoder);
+    gpfit_summary found = {.rows = model->problem->rows.dataset.rows,
+                           .target = target->name,
+                           .log_target = target->is_log,
+                           .backend = model->backend_name,
+                           .log_marginal_likelihood = fit->log_likelihood,
+                           .log_prior = fit->log_prior,
+                           .log_posterior = fit->log_likelihood + fit->log_prior,
+                           .jitter = fit->jitter,
+                           .fitted = fit->stop != FIT_NOT_RUN,
+                           .converged = fit_stop_converged(fit->stop),
+                           .interrupted = fit->stop == FIT_INTERRUPTED,
+                           .stop_reason = fit_stop_reason(fit->stop),
+                           .starts = fit->start_count,
+                           .failed_starts = fit->failed_starts,
+                           .best_start = fit->best_start,
+                           .iterations = fit->start_count ? fit->starts[fit->best_start].iterations : 0,
+                           .evaluations = fit->evaluations,
+                           .seconds = fit->seconds};
+    sized_struct_write(summary, &found, sizeof found);
+}
+
+const double *gpfit_model_trace(const gpfit_model *model, size_t start, size_t *count) {
+    *count = start < model->fit.start_count ? model->fit.starts[start].trace_count : 0;
+    return *count ? model->fit.starts[start].trace : NULL;
+}
+
+size_t gpfit_model_parameter_count(const gpfit_model *model) {
+    return model->problem->parameters.count;
+}
+
+bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_parameter *result) {
+    if (index >= gpfit_model_parameter_count(model))
+        return false;
+    const parameter *item = &model->problem->parameters.items[index];
+    double value = model->fit.values[index];
+    gpfit_parameter found = {.name = item->name,
+                             .kind = parameter_kind_name(item->kind),
+                             .column = item->input < 0 ? NULL : gpfit_model_kernel_input(model, item->input),
+                             .fixed = item->fixed,
+                             .value = value,
+                             .lower = item->low,
+                             .upper = item->high,
+                             .own_value = item->has_units ? parameter_in_own_units(item, value) : NAN,
+                             .gradient = item->fixed ? NAN : model->fit.gradient[index]};
+    sized_struct_write(result, &found, sizeof found);
+    return true;
+}
+
+size_t gpfit_model_kernel_input_count(const gpfit_model *model) {
+    return encoder_input_count(model->problem->encoder);
+}
+
+const char *gpfit_model_kernel_input(const gpfit_model *model, size_t index) {
+    if (index >= gpfit_model_kernel_input_count(model))
+        return NULL;
+    return encoder_input_at(model->problem->encoder, index)->name;
+}
+
+size_t gpfit_model_input_count(const gpfit_model *model) {
+    return encoder_raw_count(model->problem->encoder);
+}
+
+bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *input) {
+    if (index >= gpfit_model_input_count(model))
+        return false;
+    const encoder_raw *raw = encoder_raw_at(model->problem->encoder, index);
+    const raw_spread *spread = &model->raw.spreads[index];
+    gpfit_input found = {.name = raw->name,
+                         .is_label = raw->is_text,
+                         .is_date = raw->is_date,
+                         .is_log = raw->is_log,
+                         .least = spread->least,
+                         .greatest = spread->greatest,
+                         .median = spread->median,
+                         .label_count = raw->is_text ? raw->label_count : 0,
+                         .labels = raw->is_text ? (const char *const *)raw->labels : NULL};
+    sized_struct_write(input, &found, sizeof found);
+    return true;
+}
+
+void gpfit_model_training_rows(const gpfit_model *model, double *points, double *target) {
+    size_t rows = model->problem->rows.dataset.rows;
+    if (points)
+        memcpy(points, model->raw.points, rows * gpfit_model_input_count(model) * sizeof *points);
+    if (target)
+        memcpy(target, model->problem->rows.own_target, rows * sizeof *target);
+}
+
+const gpfit_table *gpfit_model_table(const gpfit_model *model) {
+    return model->problem->table;
+}
+
+const gpfit_config *gpfit_model_config(const gpfit_model *model) {
+    return model->problem->config;
+}
+
+gpfit_status gpfit_model_program(const gpfit_model *model, char **text, gpfit_error *error) {
+    const parameter_set *set = &model->problem->parameters;
+    size_t input_count = gpfit_model_kernel_input_count(model);
+    const char **names = calloc(input_count + set->count, sizeof *names);
+    for (size_t i = 0; names && i < input_count + set->count; i++)
+        names[i] = i < input_count ? gpfit_model_kernel_input(model, i) : set->items[i - input_count].name;
+    *text = names ? program_describe(model->problem->program, names, names + input_count) : NULL;
+    free(names);
+    return *text ? GPFIT_OK : fail_no_memory(error);
+}
+
+gpfit_status gpfit_model_cuda_source(const gpfit_model *model, char **text, gpfit_error *error) {
+    *text = cuda_source_generate(model->problem->program);
+    return *text ? GPFIT_OK : fail_no_memory(error);
+}

@@ -1,0 +1,193 @@
+/* Reading a model file. The checksum catches accidents; nothing else is trusted because of it. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/files/files.h"
+#include "core/model/model_file.h"
+#include "core/model/query.h"
+#include "core/model/warnings.h"
+#include "core/table/table.h"
+
+static gpfit_status fail_damaged(const char *file, const char *what, gpfit_error *error) {
+    return fail_at(error, (place){.file = file}, "the model is damaged: %s is missing or impossible", what);
+}
+
+/* NaN for anything but a number. */
+static double number_at(const json_t *object, const char *key) {
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static bool text_is(const json_t *object, const char *key, const char *text) {
+    const char *found = json_string_value(json_object_get(object, key));
+    return found && strcmp(found, text) == 0;
+}
+
+static bool read_count(size_t *count, const json_t *object, const char *key) {
+    double value = number_at(object, key);
+    if (!(value >= 0 && value < 1e15 && value == floor(value)))
+        return false;
+    *count = (size_t)value;
+    return true;
+}
+
+static bool read_stop(fit_stop *stop, const json_t *object) {
+    for (fit_stop known = 0; known < FIT_STOPS; known++) {
+        if (text_is(object, "stop", fit_stop_name(known))) {
+            *stop = known;
+            return true;
+        }
+    }
+    return false;
+}
+
+static gpfit_status check_envelope(const json_t *json, const char *file, gpfit_error *error) {
+    place where = {.file = file};
+    size_t version;
+    if (!text_is(json, "format", MODEL_FILE_FORMAT))
+        return fail_at(error, where, "this is not a gpfit model; 'gpfit fit CONFIG -o MODEL' writes one");
+    if (!read_count(&version, json, "version") || version == 0)
+        return fail_damaged(file, "its version", error);
+    if (version > MODEL_FILE_VERSION)
+        return fail_at(error, where,
+                       "the model has format version %zu, and gpfit %s reads up to %d: upgrade gpfit",
+                       version, gpfit_version(), MODEL_FILE_VERSION);
+    char checksum[CHECKSUM_SIZE];
+    model_file_checksum(checksum, json);
+    if (!text_is(json, "checksum", checksum))
+        return fail_at(error, where,
+                       "the model has been edited or damaged, for its checksum does not match; fit it again "
+                       "(to choose values yourself, put them in the config, with fit.max_iterations: 0)");
+    return GPFIT_OK;
+}
+
+static gpfit_status read_parameters(gpfit_model *model, const json_t *json, const char *file,
+                                    gpfit_error *error) {
+    const parameter_set *set = &model->problem->parameters;
+    const json_t *list = json_object_get(json, "parameters");
+    if (json_array_size(list) != set->count)
+        return fail_damaged(file, "the list of parameters", error);
+    for (size_t i = 0; i < set->count; i++) {
+        const json_t *item = json_array_get(list, i);
+        double value = number_at(item, "value");
+        if (!text_is(item, "name", set->items[i].name) || !model_value_is_possible(&set->items[i], value))
+            return fail_damaged(file, set->items[i].name, error);
+        model->fit.values[i] = value;
+        model->fit.gradient[i] = number_at(item, "gradient");
+    }
+    model->fit.jitter = number_at(json, "jitter");
+    return model->fit.jitter >= 0 ? GPFIT_OK : fail_damaged(file, "jitter", error);
+}
+
+static gpfit_status read_start(fit_start *start, const json_t *json, const char *file, gpfit_error *error) {
+    const json_t *trace = json_object_get(json, "trace");
+    if (!read_stop(&start->stop, json) || !read_count(&start->iterations, json, "iterations") ||
+        !read_count(&start->evaluations, json, "evaluations") || !json_is_array(trace))
+        return fail_damaged(file, "one of fit.starts", error);
+    start->log_posterior = -INFINITY;
+    start->trace = doubles_create(json_array_size(trace), 1);
+    if (!start->trace)
+        return fail_no_memory(error);
+    for (; start->trace_count < json_array_size(trace); start->trace_count++) {
+        const json_t *value = json_array_get(trace, start->trace_count);
+        if (!json_is_number(value))
+            return fail_damaged(file, "a trace", error);
+        start->log_posterior = start->trace[start->trace_count] = json_number_value(value);
+    }
+    return GPFIT_OK;
+}
+
+static gpfit_status read_starts(fit_result *fit, const json_t *json, const char *file, gpfit_error *error) {
+    const json_t *starts = json_object_get(json, "starts");
+    size_t count = json_array_size(starts);
+    if (!read_count(&fit->best_start, json, "best_start") || fit->best_start >= (count ? count : 1) ||
+        (count == 0) != (fit->stop == FIT_NOT_RUN))
+        return fail_damaged(file, "fit.starts", error);
+    fit->starts = calloc(count + 1, sizeof *fit->starts);
+    if (!fit->starts)
+        return fail_no_memory(error);
+    fit->start_count = count;
+    gpfit_status status = GPFIT_OK;
+    for (size_t i = 0; !status && i < count; i++) {
+        status = read_start(&fit->starts[i], json_array_get(starts, i), file, error);
+        fit->evaluations += fit->starts[i].evaluations;
+        fit->failed_starts += fit->starts[i].stop == FIT_FAILED;
+    }
+    return status;
+}
+
+static gpfit_status read_fit(gpfit_model *model, const json_t *json, const char *file, gpfit_error *error) {
+    const char *backend_name = json_string_value(json_object_get(json, "backend"));
+    const json_t *warnings = json_object_get(json, "warnings");
+    if (!read_stop(&model->fit.stop, json) || !backend_name ||
+        strlen(backend_name) >= sizeof model->backend_name)
+        return fail_damaged(file, "fit", error);
+    snprintf(model->backend_name, sizeof model->backend_name, "%s", backend_name);
+    model->fit.log_likelihood = number_at(json, "log_marginal_likelihood");
+    model->fit.log_prior = number_at(json, "log_prior");
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        const char *warning = json_string_value(json_array_get(warnings, i));
+        if (!warning)
+            return fail_damaged(file, "a warning", error);
+        warning_add(&model->warnings, "%s", warning);
+    }
+    return model->warnings.failed ? fail_no_memory(error) : read_starts(&model->fit, json, file, error);
+}
+
+gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char *file,
+                             const gpfit_options *options, gpfit_error *error) {
+    *model = NULL;
+    gpfit_status status = check_envelope(json, file, error);
+    if (status)
+        return status;
+    const char *yaml = json_string_value(json_object_get(json, "config"));
+    const json_t *transforms = json_object_get(json, "transforms");
+    if (!yaml || !transforms)
+        return fail_damaged(file, yaml ? "transforms" : "config", error);
+    gpfit_config *config = NULL;
+    gpfit_table *table = NULL;
+    status = gpfit_config_parse(&config, yaml, file, error);
+    if (!status)
+        status = table_from_json(&table, json_object_get(json, "table"), file, error);
+    problem *source;
+    problem_request request = {.transforms = transforms, .file = file};
+    if (!status)
+        status = problem_create_with(&source, config, table, &request, NULL, error);
+    if (!status)
+        status = model_from_problem(model, source, options, error);
+    if (!status)
+        status = read_parameters(*model, json, file, error);
+    if (!status)
+        status = read_fit(*model, json_object_get(json, "fit"), file, error);
+    if (status) {
+        gpfit_model_free(*model);
+        *model = NULL;
+    }
+    gpfit_config_free(config);
+    gpfit_table_free(table);
+    return status;
+}
+
+gpfit_status gpfit_model_load(gpfit_model **model, const char *path, const gpfit_options *options,
+                              gpfit_error *error) {
+    json_t *json;
+    *model = NULL;
+    gpfit_status status = file_read_json(&json, path, error);
+    if (!status)
+        status = model_from_json(model, json, path, options, error);
+    json_decref(json);
+    return status;
+}
+
+gpfit_status gpfit_model_from_string(gpfit_model **model, const char *text, size_t length,
+                                     const gpfit_options *options, gpfit_error *error) {
+    const char *name = "saved model";
+    json_error_t complaint;
+    json_t *json = json_loadb(text, length, JSON_REJECT_DUPLICATES, &complaint);
+    *model = NULL;
+    gpfit_status status =
+        json ? model_from_json(model, json, name, options, error) : file_fail_json(&complaint, name, error);
+    json_decref(json);
+    return status;
+}

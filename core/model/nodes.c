@@ -1,0 +1,72 @@
+/* The kernel tree, as callers see it. */
+#include <stdlib.h>
+
+#include "core/base/options.h"
+#include "core/model/model.h"
+
+static size_t index_if(bool present, int index) {
+    return present && index >= 0 ? (size_t)index : GPFIT_NONE;
+}
+
+static gpfit_node describe_node(const problem_node *source, size_t *inputs) {
+    const kernel_node *node = source->node;
+    bool is_leaf = node->kind == NODE_LEAF;
+    for (size_t i = 0; is_leaf && i < node->input_count; i++)
+        inputs[i] = (size_t)node->inputs[i];
+    return (gpfit_node){.size = sizeof(gpfit_node),
+                        .type = source->type,
+                        .name = source->name,
+                        .named = source->named,
+                        .depth = source->depth,
+                        .parent = index_if(true, source->parent),
+                        .child_count = node->child_count,
+                        .scale = index_if(true, node->scale),
+                        .weight = index_if(true, source->weight),
+                        .lengthscale = index_if(is_leaf, node->lengthscale),
+                        .period = index_if(is_leaf && node->leaf->metric == METRIC_SINE, node->period),
+                        .alpha = index_if(is_leaf && node->leaf->profile == PROFILE_RATIONAL, node->alpha),
+                        .ard = is_leaf && node->ard,
+                        .input_count = is_leaf ? node->input_count : 0,
+                        .inputs = inputs};
+}
+
+bool model_list_nodes(gpfit_model *model) {
+    const problem *source = model->problem;
+    size_t total = 0;
+    for (size_t i = 0; i < source->node_count; i++)
+        total += source->nodes[i].node->input_count;
+    model->nodes = calloc(source->node_count + 1, sizeof *model->nodes);
+    model->node_inputs = calloc(total + 1, sizeof *model->node_inputs);
+    if (!model->nodes || !model->node_inputs)
+        return false;
+    for (size_t i = 0, used = 0; i < source->node_count; i++) {
+        model->nodes[i] = describe_node(&source->nodes[i], model->node_inputs + used);
+        used += model->nodes[i].input_count;
+    }
+    return true;
+}
+
+size_t gpfit_model_node_count(const gpfit_model *model) {
+    return model->problem->node_count;
+}
+
+bool gpfit_model_node(const gpfit_model *model, size_t index, gpfit_node *node) {
+    if (index >= gpfit_model_node_count(model))
+        return false;
+    sized_struct_write(node, &model->nodes[index], sizeof(gpfit_node));
+    return true;
+}
+
+size_t gpfit_model_component_count(const gpfit_model *model) {
+    return model->problem->program->component_count;
+}
+
+const char *gpfit_model_component_name(const gpfit_model *model, size_t index) {
+    const problem *source = model->problem;
+    if (source->root.kind != NODE_SUM && source->root.kind != NODE_MIX)
+        return index == 0 ? source->nodes[0].name : NULL;
+    for (size_t i = 1, child = 0; i < source->node_count; i++)
+        if (source->nodes[i].parent == 0 && child++ == index)
+            return source->nodes[i].name;
+    return NULL;
+}

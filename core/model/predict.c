@@ -1,0 +1,103 @@
+/* Predictions of new observations, in the target's own units. */
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/options.h"
+#include "core/model/query.h"
+#include "core/table/table.h"
+
+/* Of exp(x), for x normal. */
+static double lognormal_sd(double mean, double variance) {
+    return exp(mean + variance / 2) * sqrt(expm1(variance));
+}
+
+own_prediction model_to_own_units(const gpfit_model *model, double mean, double variance, double noise,
+                                  double z) {
+    const encoder_target *target = encoder_target_of(model->problem->encoder);
+    double centre = target->centre + target->spread * mean;
+    double sd = target->spread * sqrt(variance + noise), latent = target->spread * sqrt(variance);
+    if (!target->is_log)
+        return (own_prediction){centre, sd, centre - z * sd, centre + z * sd, latent};
+    return (own_prediction){exp(centre + sd * sd / 2), lognormal_sd(centre, sd * sd), exp(centre - z * sd),
+                            exp(centre + z * sd), lognormal_sd(centre, latent * latent)};
+}
+
+double model_own_nlpd(const gpfit_model *model, double own_target, double mean, double variance) {
+    const encoder_target *target = encoder_target_of(model->problem->encoder);
+    double miss = encoder_target_encode(target, own_target) - mean;
+    double log_jacobian = log(target->spread) + (target->is_log ? log(own_target) : 0);
+    return (log(2 * M_PI * variance) + miss * miss / variance) / 2 + log_jacobian;
+}
+
+/* Adds to noise[count] the known variances of the rows that give one, on the modelled scale. */
+static gpfit_status add_known_noise(double *noise, const double *means, const query_points *query,
+                                    const problem *source, gpfit_error *error) {
+    const char *name = source->spec.noise_variance.text;
+    size_t column;
+    if (!name || !query->table || gpfit_table_find(query->table, name, &column, NULL))
+        return GPFIT_OK;
+    const encoder_target *target = encoder_target_of(source->encoder);
+    for (size_t i = 0; i < query->count; i++) {
+        double variance;
+        gpfit_status status = table_cell_number(query->table, i, column, &variance, error);
+        if (status)
+            return status;
+        if (variance < 0)
+            return fail_at(error, table_place(query->table, i, column), "%s is a variance, but is %g", name,
+                           variance);
+        double unit = target->spread * (target->is_log ? encoder_target_decode(target, means[i]) : 1);
+        noise[i] += isnan(variance) ? 0 : variance / (unit * unit);
+    }
+    return GPFIT_OK;
+}
+
+static void store(double *values, size_t i, double value, const query_points *query) {
+    if (values)
+        values[i] = query->encoded.is_dropped && query->encoded.is_dropped[i] ? NAN : value;
+}
+
+static gpfit_status predict(const gpfit_prediction *wanted, const query_points *query, gpfit_model *model,
+                            gpfit_error *error) {
+    size_t count = query->count;
+    double *means = doubles_create(count, 3);
+    if (!means)
+        return fail_no_memory(error);
+    double *variances = means + count, *noise = variances + count;
+    bool needs_variance = wanted->sd || wanted->lower || wanted->upper || wanted->sd_latent ||
+                          encoder_target_of(model->problem->encoder)->is_log;
+    backend_query asked = {
+        .component = ALL_COMPONENTS, .mean = means, .variance = needs_variance ? variances : NULL};
+    gpfit_status status = query_answer(query, model, asked, error);
+    if (!status)
+        status = add_known_noise(noise, means, query, model->problem, error);
+    double fitted_noise = model->fit.values[model->problem->parameters.noise];
+    double z = gsl_cdf_ugaussian_Qinv((1 - wanted->level) / 2);
+    for (size_t i = 0; !status && i < count; i++) {
+        own_prediction own = model_to_own_units(model, means[i], variances[i], fitted_noise + noise[i], z);
+        store(wanted->mean, i, own.mean, query);
+        store(wanted->sd, i, own.sd, query);
+        store(wanted->lower, i, own.lower, query);
+        store(wanted->upper, i, own.upper, query);
+        store(wanted->sd_latent, i, own.sd_latent, query);
+    }
+    free(means);
+    return status;
+}
+
+gpfit_status gpfit_model_predict(gpfit_model *model, const gpfit_points *points,
+                                 const gpfit_prediction *prediction, const gpfit_options *options,
+                                 gpfit_error *error) {
+    gpfit_prediction wanted;
+    sized_struct_read(&wanted, sizeof wanted, prediction);
+    if (wanted.level == 0)
+        wanted.level = 0.95;
+    if (!(wanted.level > 0 && wanted.level < 1))
+        return fail_with(error, GPFIT_BAD_INPUT, "the level must be between 0 and 1, got %g", wanted.level);
+    query_points query;
+    gpfit_status status = query_read(&query, model, points, false, options, error);
+    if (!status)
+        status = predict(&wanted, &query, model, error);
+    query_release(&query);
+    return status;
+}

@@ -1,0 +1,83 @@
+#include "core/model/query.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/options.h"
+
+double *doubles_create(size_t a, size_t b) {
+    return b > SIZE_MAX / sizeof(double) ? NULL : calloc(a ? a : 1, (b ? b : 1) * sizeof(double));
+}
+
+/* A file that is read in chunks gets one note, not one for each chunk. */
+static void note_unseen_labels(const query_points *query, gpfit_model *model, const gpfit_options *options) {
+    gpfit_options given = options_read(options);
+    if (query->count > 0 && gpfit_table_line(query->table, 0) <= model->last_line_read)
+        model->noted_unseen = false;
+    if (query->count > 0)
+        model->last_line_read = gpfit_table_line(query->table, query->count - 1);
+    if (query->encoded.unseen_count > 0 && !model->noted_unseen) {
+        options_note(&given, "%s", query->encoded.unseen);
+        model->noted_unseen = true;
+    }
+}
+
+static gpfit_status read_table(query_points *query, gpfit_model *model, bool with_raw,
+                               const gpfit_options *options, gpfit_error *error) {
+    const encoder *coder = model->problem->encoder;
+    query->count = gpfit_table_rows(query->table);
+    gpfit_status status =
+        encoder_encode(&query->encoded, coder, query->table, NULL, query->count, false, error);
+    if (!status)
+        note_unseen_labels(query, model, options);
+    if (status || !with_raw)
+        return status;
+    query->raw = query->owned_raw = doubles_create(query->count, encoder_raw_count(coder));
+    if (!query->raw)
+        return fail_no_memory(error);
+    return encoder_read_points(query->owned_raw, coder, query->table, NULL, query->count, error);
+}
+
+gpfit_status query_read(query_points *query, gpfit_model *model, const gpfit_points *points, bool with_raw,
+                        const gpfit_options *options, gpfit_error *error) {
+    gpfit_points given;
+    sized_struct_read(&given, sizeof given, points);
+    *query = (query_points){.count = given.count, .table = given.table, .raw = given.values};
+    const encoder *coder = model->problem->encoder;
+    if (given.table) {
+        query->raw = NULL;
+        return read_table(query, model, with_raw, options, error);
+    }
+    if (given.count > 0 && !given.values && encoder_raw_count(coder) > 0)
+        return fail_with(error, GPFIT_BAD_INPUT, "the points have neither a table nor values");
+    query->encoded.inputs = doubles_create(query->count, encoder_input_count(coder));
+    if (!query->encoded.inputs)
+        return fail_no_memory(error);
+    return encoder_encode_points(query->encoded.inputs, coder, query->raw, query->count, error);
+}
+
+void query_release(query_points *query) {
+    encoded_rows_release(&query->encoded);
+    free(query->owned_raw);
+}
+
+void query_blank_dropped(const query_points *query, double *values, size_t width) {
+    for (size_t i = 0; values && query->encoded.is_dropped && i < query->count; i++)
+        for (size_t k = 0; query->encoded.is_dropped[i] && k < width; k++)
+            values[i * width + k] = NAN;
+}
+
+gpfit_status query_answer(const query_points *query, gpfit_model *model, backend_query asked,
+                          gpfit_error *error) {
+    if (query->count == 0)
+        return GPFIT_OK;
+    backend_posterior *posterior;
+    gpfit_status status = model_posterior(model, &posterior, error);
+    if (status)
+        return status;
+    asked.count = query->count;
+    asked.points = query->encoded.inputs;
+    failure cause;
+    bool done = model->engine->operations->posterior_predict(posterior, &asked, &cause);
+    return done ? GPFIT_OK : fail_from_kernels(error, &cause);
+}

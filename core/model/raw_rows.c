@@ -1,0 +1,61 @@
+#include "core/model/raw_rows.h"
+
+#include <gsl/gsl_sort_double.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/model/query.h"
+
+size_t sort_column(double *sorted, const double *matrix, size_t rows, size_t width, size_t column) {
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++)
+        if (!isnan(matrix[i * width + column]))
+            sorted[count++] = matrix[i * width + column];
+    gsl_sort(sorted, 1, count);
+    return count;
+}
+
+/* Labels that came with added rows have codes outside the list, and are passed over. */
+static double commonest_label(const double *sorted, size_t count, size_t label_count) {
+    double commonest = 0;
+    for (size_t i = 0, run = 0, longest = 0; i < count; i++) {
+        run = i > 0 && sorted[i] == sorted[i - 1] ? run + 1 : 1;
+        if (run > longest && sorted[i] >= 0 && sorted[i] < (double)label_count) {
+            longest = run;
+            commonest = sorted[i];
+        }
+    }
+    return commonest;
+}
+
+static raw_spread spread_of(const double *sorted, size_t count, const encoder_raw *column) {
+    if (count == 0)
+        return (raw_spread){NAN, NAN, NAN};
+    if (column->is_text)
+        return (raw_spread){0, commonest_label(sorted, count, column->label_count),
+                            (double)column->label_count - 1};
+    /* The median is one of the values, so that it suits a column of whole numbers or codes too. */
+    return (raw_spread){sorted[0], sorted[(count - 1) / 2], sorted[count - 1]};
+}
+
+gpfit_status raw_rows_read(raw_rows *raw, const encoder *coder, const gpfit_table *table, const size_t *rows,
+                           size_t count, gpfit_error *error) {
+    size_t width = encoder_raw_count(coder);
+    raw->points = doubles_create(count, width);
+    raw->spreads = calloc(width + 1, sizeof *raw->spreads);
+    double *sorted = doubles_create(count, 1);
+    gpfit_status status = raw->points && raw->spreads && sorted
+                              ? encoder_read_points(raw->points, coder, table, rows, count, error)
+                              : fail_no_memory(error);
+    for (size_t k = 0; !status && k < width; k++)
+        raw->spreads[k] =
+            spread_of(sorted, sort_column(sorted, raw->points, count, width, k), encoder_raw_at(coder, k));
+    free(sorted);
+    return status;
+}
+
+void raw_rows_release(raw_rows *raw) {
+    free(raw->points);
+    free(raw->spreads);
+    *raw = (raw_rows){0};
+}
