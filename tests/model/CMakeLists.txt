@@ -1,0 +1,7 @@
+gpfit_c_test(model model_test.c)
+gpfit_c_test(model_file model_file_test.c)
+gpfit_c_test(posterior posterior_test.c)
+gpfit_c_test(hard_fits hard_fits_test.c)
+gpfit_c_test(warnings warnings_test.c)
+gpfit_c_test(factoring factoring_test.c)
+gpfit_pytest(fits test_fits.py)
