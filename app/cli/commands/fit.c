@@ -1,0 +1,130 @@
+#include <math.h>
+#include <string.h>
+
+#include "app/cli/model/model.h"
+
+static const char *output;
+
+static const cli_option options[] = {
+    {"output", 'o', "MODEL", "Save the fitted model to this JSON file", .text = &output}, {0}};
+
+static int print_json(const gpfit_model *model, const gpfit_leave_one_out *scores) {
+    gpfit_summary summary = cli_summary(model);
+    json_t *result = cli_evaluation_json(model), *warnings = json_array();
+    for (size_t i = 0; i < gpfit_model_warning_count(model); i++)
+        json_array_append_new(warnings, json_string(gpfit_model_warning(model, i)));
+    cli_json_add(result, "{so sb sb ss}", "log_posterior", cli_json_number(summary.log_posterior),
+                 "converged", summary.converged, "interrupted", summary.interrupted, "stop_reason",
+                 summary.stop_reason);
+    cli_json_add(result, "{sI sI sI sI sf}", "starts", (json_int_t)summary.starts, "failed_starts",
+                 (json_int_t)summary.failed_starts, "iterations", (json_int_t)summary.iterations,
+                 "evaluations", (json_int_t)summary.evaluations, "seconds", summary.seconds);
+    cli_json_add(result, "{so so so}", "loo_rmse", cli_json_number(scores->rmse), "loo_nlpd",
+                 cli_json_number(scores->nlpd), "loo_coverage95", cli_json_number(scores->coverage95));
+    cli_json_add(result, "{ss so so}", "target", summary.target, "inputs", cli_inputs_json(model), "warnings",
+                 warnings);
+    return cli_print_json(result);
+}
+
+static void print_effort(const gpfit_summary *summary) {
+    char failed[48] = "";
+    if (summary->failed_starts)
+        snprintf(failed, sizeof failed, " (%zu failed)", summary->failed_starts);
+    cli_print_fact("Stopped", "%s", summary->stop_reason);
+    cli_print_fact("Work", "%zu start%s%s, %zu evaluation%s, %.2f s on the %s", summary->starts,
+                   summary->starts == 1 ? "" : "s", failed, summary->evaluations,
+                   summary->evaluations == 1 ? "" : "s", summary->seconds,
+                   strcmp(summary->backend, "cuda") == 0 ? "GPU" : "CPU");
+}
+
+/* The verdict comes after the parameters, where a long list of them cannot push it off the screen. */
+static void print_summary(const gpfit_model *model, const gpfit_leave_one_out *scores) {
+    gpfit_summary summary = cli_summary(model);
+    cli_print_subject(model);
+    cli_print_parameters(model, SHOW_VALUES);
+    cli_print_likelihood(&summary);
+    print_effort(&summary);
+    if (scores->rows > 1) {
+        cli_print_fact("Leave-one-out error", "RMSE %.4g, where %s itself has an sd of %.4g", scores->rmse,
+                       summary.target, cli_target_deviation(model));
+        cli_print_fact("Leave-one-out coverage", "%.1f%% of rows lie in their 95%% intervals",
+                       100 * scores->coverage95);
+    }
+    for (size_t i = 0; i < gpfit_model_warning_count(model); i++) {
+        putchar('\n');
+        cli_print_paragraph("Warning: ", gpfit_model_warning(model, i));
+    }
+}
+
+static int describe(const cli *call, gpfit_model *model) {
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    gpfit_leave_one_out scores = {.size = sizeof scores, .rmse = NAN, .nlpd = NAN, .coverage95 = NAN};
+    /* These scores cost as much as an evaluation, which someone who pressed Ctrl-C will not wait for. */
+    if (!cli_summary(model).interrupted && gpfit_model_leave_one_out(model, &scores, &error))
+        cli_note(call, "note: there are no leave-one-out scores: %s", error.message);
+    if (call->json)
+        return print_json(model, &scores);
+    print_summary(model, &scores);
+    return CLI_DONE;
+}
+
+static int print_model(const gpfit_model *model) {
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    char *text;
+    if (gpfit_model_to_string(model, &text, &error))
+        return cli_fail(&error);
+    fputs(text, stdout);
+    gpfit_free(text);
+    return CLI_DONE;
+}
+
+static int fit(const cli *call, gpfit_model *model) {
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (gpfit_model_fit(model, &call->options, &error))
+        return cli_fail(&error);
+    cli_progress_clear();
+    if (output && cli_is_stdout(output))
+        return print_model(model);
+
+    /* The model is saved first, and described even if saving failed: neither loses the other. */
+    bool saved = output && !gpfit_model_save(model, output, &error);
+    int exit_status = describe(call, model);
+    if (saved)
+        cli_note(call, "saved %s to %s", cli_interrupted() ? "the best model so far" : "the model", output);
+    else if (output)
+        exit_status = cli_fail(&error);
+    else if (!call->json)
+        cli_note(call, "to keep the model, add -o model.json");
+    return exit_status;
+}
+
+static int run(cli *call) {
+    gpfit_model *model = NULL;
+    int exit_status = cli_check_output(output, call->arguments[0]);
+    if (!exit_status)
+        exit_status = cli_create_model(call, &model);
+    if (!exit_status)
+        exit_status = cli_check_output_spares_data(output, gpfit_model_config(model));
+    if (!exit_status)
+        exit_status = fit(call, model);
+    gpfit_model_free(model);
+    return exit_status;
+}
+
+const cli_command command_fit = {
+    .name = "fit",
+    .summary = "fit a model to a table, and save it",
+    .usage = "CONFIG\nDATA.csv --target COLUMN",
+    .description =
+        "Finds the parameters with the greatest posterior density, and prints them with the "
+        "likelihood, the leave-one-out error and any warnings. Given a table in place of a config, it "
+        "fits the default model. Ctrl-C stops early and keeps the best model so far.",
+    .examples = "gpfit fit datasets/friedman-100.csv --target y -o model.json\n"
+                "gpfit fit configs/co2.yaml --set fit.starts=1",
+    .options = options,
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .takes_config = true,
+    .interruptible = true,
+    .run = run,
+};

@@ -1,0 +1,154 @@
+#include "app/cli/commands/predict/columns.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The added columns are these five; with components, the offset and then a mean and sd for each; and
+ * last the samples. */
+static const char *const BASIC_COLUMNS[] = {"mean", "sd", "lower", "upper", "sd_latent"};
+enum { BASIC_COUNT = sizeof BASIC_COLUMNS / sizeof *BASIC_COLUMNS };
+
+predictor predictor_open(const cli *call, gpfit_model *model, predict_request request, FILE *stream) {
+    gpfit_summary summary = cli_summary(model);
+    const char *target = summary.target, *scale = summary.log_target ? "log_" : "";
+    size_t terms = request.components ? gpfit_model_component_count(model) : 0, count = 0;
+    char **names = cli_allocate(BASIC_COUNT + 1 + 2 * terms + request.samples, sizeof *names);
+    for (size_t i = 0; i < BASIC_COUNT; i++)
+        names[count++] = cli_format("%s_%s", target, BASIC_COLUMNS[i]);
+    if (request.components)
+        names[count++] = cli_format("%s%s_offset", scale, target);
+    for (size_t i = 0; i < 2 * terms; i++)
+        names[count++] = cli_format("%s%s_%s_%s", scale, target, gpfit_model_component_name(model, i / 2),
+                                    i % 2 ? "sd" : "mean");
+    for (size_t i = 0; i < request.samples; i++)
+        names[count++] = cli_format("%s_sample_%zu", target, i + 1);
+    return (predictor){call, model, request, stream, .count = count, .names = names};
+}
+
+static double constant_mean(const gpfit_model *model) {
+    gpfit_parameter parameter = GPFIT_INIT(gpfit_parameter);
+    for (size_t i = 0; gpfit_model_parameter(model, i, &parameter); i++)
+        if (!strcmp(parameter.kind, "mean"))
+            return parameter.own_value;
+    return 0;
+}
+
+static gpfit_status compute_components(const predictor *self, const gpfit_points *points, double *values,
+                                       gpfit_error *error) {
+    size_t rows = gpfit_table_rows(points->table);
+    double offset = constant_mean(self->model);
+    for (size_t row = 0; row < rows; row++)
+        values[row] = offset;
+    for (size_t term = 0; term < gpfit_model_component_count(self->model); term++) {
+        double *mean = values + (1 + 2 * term) * rows, *spread = mean + rows;
+        gpfit_posterior posterior = {.size = sizeof posterior,
+                                     .one_component = true,
+                                     .component = term,
+                                     .mean = mean,
+                                     .variance = spread};
+        gpfit_status status =
+            gpfit_model_posterior(self->model, points, &posterior, &self->call->options, error);
+        if (status)
+            return status;
+        for (size_t row = 0; row < rows; row++)
+            spread[row] = sqrt(spread[row]);
+    }
+    return GPFIT_OK;
+}
+
+/* values[count][rows] */
+static gpfit_status compute(const predictor *self, const gpfit_table *table, double *values,
+                            gpfit_error *error) {
+    size_t rows = gpfit_table_rows(table), samples = self->request.samples;
+    gpfit_points points = {.size = sizeof points, .table = table};
+    gpfit_prediction prediction = {.size = sizeof prediction,
+                                   .level = self->request.level,
+                                   .mean = values,
+                                   .sd = values + rows,
+                                   .lower = values + 2 * rows,
+                                   .upper = values + 3 * rows,
+                                   .sd_latent = values + 4 * rows};
+    gpfit_status status = gpfit_model_predict(self->model, &points, &prediction, &self->call->options, error);
+    if (!status && self->request.components)
+        status = compute_components(self, &points, values + BASIC_COUNT * rows, error);
+    if (!status && samples && rows)
+        status = gpfit_model_sample(self->model, &points, samples, self->call->seed,
+                                    values + (self->count - samples) * rows, &self->call->options, error);
+    return status;
+}
+
+static gpfit_status write_header(predictor *self, const gpfit_table *table, gpfit_error *error) {
+    self->started = true;
+    size_t column;
+    if (!gpfit_table_find(table, self->names[0], &column, NULL))
+        cli_note(self->call, "note: %s already has a column %s; the new predictions are the later columns",
+                 gpfit_table_name(table), self->names[0]);
+    if (self->call->json) {
+        fputs("{\"predictions\": [", self->stream);
+        return GPFIT_OK;
+    }
+    gpfit_status status = gpfit_table_writer_open(&self->writer, self->stream, table, error);
+    if (status)
+        return status;
+    gpfit_table_writer_names(self->writer, table);
+    for (size_t i = 0; i < self->count; i++)
+        gpfit_table_writer_text(self->writer, self->names[i]);
+    return gpfit_table_writer_end_row(self->writer, error);
+}
+
+static json_t *cell_json(const gpfit_table *table, size_t row, size_t column) {
+    char scratch[GPFIT_NUMBER_SIZE];
+    gpfit_cell_kind kind = gpfit_table_cell_kind(table, row, column);
+    if (kind == GPFIT_CELL_NUMBER && gpfit_table_column_kind(table, column) == GPFIT_COLUMN_NUMBER)
+        return cli_json_number(gpfit_table_number(table, row, column));
+    return kind == GPFIT_CELL_EMPTY ? json_null()
+                                    : json_string(gpfit_table_text(table, row, column, scratch));
+}
+
+static void write_json_row(const predictor *self, const gpfit_table *table, size_t row,
+                           const double *values) {
+    json_t *object = json_object();
+    for (size_t column = 0; column < gpfit_table_columns(table); column++)
+        cli_json_add(object, "{so}", gpfit_table_column_name(table, column), cell_json(table, row, column));
+    for (size_t i = 0; i < self->count; i++)
+        cli_json_add(object, "{so}", self->names[i],
+                     cli_json_number(values[i * gpfit_table_rows(table) + row]));
+    fputs(self->rows_written ? ",\n  " : "\n  ", self->stream);
+    json_dumpf(object, self->stream, 0);
+    json_decref(object);
+}
+
+static gpfit_status write_csv_row(const predictor *self, const gpfit_table *table, size_t row,
+                                  const double *values, gpfit_error *error) {
+    gpfit_table_writer_cells(self->writer, table, row);
+    for (size_t i = 0; i < self->count; i++)
+        gpfit_table_writer_number(self->writer, values[i * gpfit_table_rows(table) + row]);
+    return gpfit_table_writer_end_row(self->writer, error);
+}
+
+gpfit_status predictor_write(predictor *self, const gpfit_table *rows, gpfit_error *error) {
+    size_t count = gpfit_table_rows(rows);
+    double *values = cli_allocate(self->count * count, sizeof *values);
+    gpfit_status status = compute(self, rows, values, error);
+    cli_progress_clear();
+    if (!status && !self->started)
+        status = write_header(self, rows, error);
+    for (size_t row = 0; !status && row < count; row++, self->rows_written++) {
+        if (self->writer)
+            status = write_csv_row(self, rows, row, values, error);
+        else
+            write_json_row(self, rows, row, values);
+    }
+    free(values);
+    return status;
+}
+
+void predictor_close(predictor *self, bool complete) {
+    if (complete && self->call->json)
+        fputs("\n]}\n", self->stream);
+    gpfit_table_writer_close(self->writer);
+    for (size_t i = 0; i < self->count; i++)
+        free(self->names[i]);
+    free(self->names);
+}
