@@ -1,0 +1,108 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/cli/report/report.h"
+
+axis report_target_axis(const model_report *report, const char *name) {
+    return axis_named(name, report->summary.log_target ? AXIS_LOG : AXIS_LINEAR);
+}
+
+static void write_headline(const model_report *report, const gpfit_leave_one_out *scores) {
+    FILE *page = report->page;
+    const gpfit_summary *summary = &report->summary;
+    html(page, "<p class=guide>A Gaussian process on %zu row%s and %zu input%s%s.", summary->rows,
+         summary->rows == 1 ? "" : "s", report->inputs, report->inputs == 1 ? "" : "s",
+         summary->log_target ? ", fitted to the target's logarithm" : "");
+    if (summary->jitter > 0)
+        html(page, " A jitter of %.3g was added to the diagonal.", summary->jitter);
+    html(page, "</p>\n<dl class=facts>\n");
+    page_fact(page, "Leave-one-out RMSE", "%.3g", scores->rmse);
+    if (summary->rows > 1)
+        page_fact(page, "The target's own sd", "%.3g", cli_target_deviation(report->model));
+    page_fact(page, "Inside 95% intervals", "%.1f%%", 100 * scores->coverage95);
+    if (isfinite(summary->log_marginal_likelihood))
+        page_fact(page, "Log marginal likelihood", "%.2f", summary->log_marginal_likelihood);
+    html(page, "</dl>\n");
+    for (size_t i = 0; i < gpfit_model_warning_count(report->model); i++)
+        html(page, "<p class=warning><b>Warning:</b> %s</p>\n", gpfit_model_warning(report->model, i));
+}
+
+static size_t input_index(const model_report *report, const char *name) {
+    size_t index = 0;
+    while (index + 1 < report->inputs && strcmp(cli_input(report->model, index).name, name) != 0)
+        index++;
+    return index;
+}
+
+gpfit_status report_importance(model_report *report, gpfit_error *error) {
+    if (report->inputs < 2)
+        return GPFIT_OK;
+    gpfit_importance *importance;
+    gpfit_importance_settings settings = {.size = sizeof settings, .seed = report->call->seed};
+    gpfit_status status =
+        gpfit_model_importance(&importance, report->model, &settings, &report->call->options, error);
+    if (status)
+        return status;
+    FILE *page = report->page;
+    page_section(
+        page, "Which inputs matter",
+        "The share of the variation in predicted %s that involves each input, and the part of it that the "
+        "input explains alone. Where inputs act together, the shares add up to more than 100%%.",
+        report->summary.target);
+    html(page,
+         "<div class=scroll><table><tr><th>input<th><th class=number>share<th class=number>alone</tr>\n");
+    gpfit_input_importance input = GPFIT_INIT(gpfit_input_importance);
+    for (size_t i = 0; i < report->inputs && gpfit_importance_at(importance, i, &input); i++) {
+        report->order[i] = input_index(report, input.name);
+        html(page, "<tr><td>%s</td><td>", input.name);
+        page_bar(page, input.total);
+        html(page, "</td><td class=number>%.1f%%</td><td class=number>%.1f%%</td></tr>\n", 100 * input.total,
+             100 * fmax(input.main, 0));
+    }
+    html(page, "</table></div>\n");
+    gpfit_importance_free(importance);
+    return GPFIT_OK;
+}
+
+static gpfit_status write_sections(model_report *report, gpfit_error *error) {
+    gpfit_leave_one_out scores = GPFIT_INIT(gpfit_leave_one_out);
+    gpfit_status status = gpfit_model_leave_one_out(report->model, &scores, error);
+    if (status)
+        return status;
+    write_headline(report, &scores);
+
+    /* With constraints, only the log's own page knows which trials count. */
+    const gpfit_config *config = gpfit_model_config(report->model);
+    const char *goal = gpfit_config_text(config, "goal");
+    if (goal && !gpfit_config_has(config, "constraints"))
+        report_best_so_far(report->page, report->summary.target, !strcmp(goal, "maximize"), report->target,
+                           NULL, report->summary.rows);
+
+    if ((status = report_importance(report, error)) || (status = report_curves(report, error)))
+        return status;
+    report_checks(report, &scores);
+    report_kernel(report);
+    report_trace(report);
+    return GPFIT_OK;
+}
+
+gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit_error *error) {
+    model_report report = {page, call, model, cli_summary(model), .inputs = gpfit_model_input_count(model)};
+    report.points = cli_allocate(report.summary.rows * report.inputs, sizeof *report.points);
+    report.target = cli_allocate(report.summary.rows, sizeof *report.target);
+    report.order = cli_allocate(report.inputs, sizeof *report.order);
+    gpfit_model_training_rows(model, report.points, report.target);
+    for (size_t i = 0; i < report.inputs; i++)
+        report.order[i] = i;
+
+    char *title = cli_format("Model of %s", report.summary.target);
+    page_begin(page, title);
+    gpfit_status status = write_sections(&report, error);
+    page_end(page);
+    free(title);
+    free(report.points);
+    free(report.target);
+    free(report.order);
+    return status;
+}

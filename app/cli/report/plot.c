@@ -1,0 +1,176 @@
+#include "app/cli/report/plot.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "app/cli/frame/cli.h"
+
+enum { SIDE = 2000 }; /* of the square, whose coordinates are whole numbers */
+enum { ROW_HEIGHT = 36, DOT_CELLS = 400, RUG_CELLS = 200, FEW_DOTS = 400 };
+
+const char *plot_colour(size_t index) {
+    static const char *const CLASSES[PLOT_COLOURS] = {"c0", "c1", "c2", "c3", "c4", "c5"};
+    return CLASSES[index % PLOT_COLOURS];
+}
+
+static void write_axis_name(FILE *page, const axis *self, const ticks *marks) {
+    html(page, "%s%s%s%s", self->name, self->kind == AXIS_LOG ? " (log scale)" : "",
+         *marks->origin ? ", from " : "", marks->origin);
+}
+
+static void write_x_axis(FILE *page, const axis *x) {
+    ticks marks = axis_ticks(x);
+    for (size_t i = 0; i < marks.count; i++) {
+        double at = 100 * axis_share(x, marks.values[i]);
+        html(page, "<line x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/>", at, at);
+        html(page, "<text x=\"%.2f%%\" y=\"100%%\" dy=16 text-anchor=middle>%s</text>\n", at,
+             marks.labels[i]);
+    }
+    html(page, "<text class=name x=\"50%%\" y=\"100%%\" dy=35 text-anchor=middle>");
+    write_axis_name(page, x, &marks);
+    html(page, "</text>\n");
+}
+
+static void write_y_axis(FILE *page, const axis *y, int height) {
+    ticks marks = axis_ticks(y);
+    for (size_t i = 0; i < marks.count; i++) {
+        double at = 100 * (1 - axis_share(y, marks.values[i]));
+        html(page, "<line x2=\"100%%\" y1=\"%.2f%%\" y2=\"%.2f%%\"/>", at, at);
+        html(page, "<text x=-6 y=\"%.2f%%\" dy=4 text-anchor=end>%s</text>\n", at, marks.labels[i]);
+    }
+    html(page, "<text class=name transform=\"rotate(-90)\" x=%d y=-56 text-anchor=middle>", -height / 2);
+    write_axis_name(page, y, &marks);
+    html(page, "</text>\n");
+}
+
+static void begin_figure(const plot *self, const char *title, const char *layout, int height) {
+    html(self->page, "<figure>");
+    if (title)
+        html(self->page, "<figcaption>%s</figcaption>", title);
+    html(self->page, "<div class=\"%s\"><svg height=%d role=img aria-label=\"%s against %s\">\n", layout,
+         height, self->y.name, self->x.name);
+    write_x_axis(self->page, &self->x);
+}
+
+static void begin_marks(FILE *page) {
+    html(page, "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=none>\n", SIDE, SIDE);
+}
+
+plot plot_begin(FILE *page, const char *title, axis x, axis y, int height) {
+    plot self = {page, axis_padded(x), axis_padded(y)};
+    begin_figure(&self, title, "axes", height);
+    write_y_axis(page, &self.y, height);
+    begin_marks(page);
+    return self;
+}
+
+plot plot_begin_rows(FILE *page, const char *title, axis x, const char *const *labels, size_t count) {
+    size_t shown = count < PLOT_MOST_ROWS ? count : PLOT_MOST_ROWS;
+    /* Each label stands above its marks, where a long one needs no margin. */
+    plot self = {page, axis_padded(x), {title, AXIS_LINEAR, shown - 0.7, -0.7}};
+    char *caption =
+        shown < count ? cli_format("%s (%zu of %zu)", title, shown, count) : cli_format("%s", title);
+    begin_figure(&self, caption, "axes rows", (int)shown * ROW_HEIGHT);
+    free(caption);
+    for (size_t i = 0; i < shown; i++)
+        html(page, "<text class=name y=%zu>%s</text>\n", i * ROW_HEIGHT + 14,
+             *labels[i] ? labels[i] : "(empty)");
+    begin_marks(page);
+    return self;
+}
+
+static int coordinate(double share) {
+    return (int)lround(SIDE * fmin(fmax(share, -100), 100));
+}
+
+/* Writes a path command and its point, unless the point cannot be shown. */
+static bool step_to(const plot *self, char command, double x, double y) {
+    double across = axis_share(&self->x, x), up = axis_share(&self->y, y);
+    if (isnan(across) || isnan(up))
+        return false;
+    fprintf(self->page, "%c%d %d", command, coordinate(across), coordinate(1 - up));
+    return true;
+}
+
+static void begin_path(const plot *self, const char *style, const char *colour) {
+    html(self->page, "<path class=\"%s %s\" d=\"", style, colour);
+}
+
+static void end_path(const plot *self) {
+    html(self->page, "\"/>\n");
+}
+
+static void draw_line(const plot *self, const char *style, const char *colour, const double *x,
+                      const double *y, size_t count) {
+    begin_path(self, style, colour);
+    bool joined = false;
+    for (size_t i = 0; i < count; i++)
+        joined = step_to(self, joined ? 'L' : 'M', x[i], y[i]);
+    end_path(self);
+}
+
+void plot_line(const plot *self, const char *colour, const double *x, const double *y, size_t count) {
+    draw_line(self, "line", colour, x, y, count);
+}
+
+void plot_span(const plot *self, const char *colour, double low, double high, double y) {
+    draw_line(self, "span", colour, (double[]){low, high}, (double[]){y, y}, 2);
+}
+
+void plot_big_dot(const plot *self, const char *colour, double x, double y) {
+    draw_line(self, "big-dots", colour, (double[]){x, x}, (double[]){y, y}, 2);
+}
+
+void plot_diagonal(const plot *self) {
+    double ends[] = {self->x.low, self->x.high};
+    draw_line(self, "reference", "faint", ends, ends, 2);
+}
+
+void plot_band(const plot *self, const char *colour, const double *x, const double *low, const double *high,
+               size_t count) {
+    begin_path(self, "band", colour);
+    bool joined = false;
+    for (size_t i = 0; i < count; i++)
+        joined |= step_to(self, joined ? 'L' : 'M', x[i], low[i]);
+    for (size_t i = count; joined && i--;)
+        step_to(self, 'L', x[i], high[i]);
+    end_path(self);
+}
+
+/* Which of `cells` equal parts of the axis holds the value; -1 if none does. */
+static int cell_of(const axis *self, double value, int cells) {
+    double share = axis_share(self, value);
+    return share >= 0 && share < 1 ? (int)(share * cells) : -1;
+}
+
+void plot_dots(const plot *self, const char *colour, const double *x, const double *y, size_t count) {
+    bool *taken = cli_allocate((size_t)DOT_CELLS * DOT_CELLS, sizeof *taken);
+    begin_path(self, count > FEW_DOTS ? "small-dots" : "dots", colour);
+    for (size_t i = 0; i < count; i++) {
+        int column = cell_of(&self->x, x[i], DOT_CELLS), row = cell_of(&self->y, y[i], DOT_CELLS);
+        if (column < 0 || row < 0 || taken[row * DOT_CELLS + column])
+            continue;
+        taken[row * DOT_CELLS + column] = true;
+        step_to(self, 'M', x[i], y[i]);
+        fputs("h0", self->page); /* a stroke of no length is its round cap */
+    }
+    end_path(self);
+    free(taken);
+}
+
+void plot_rug(const plot *self, const double *x, size_t count) {
+    bool taken[RUG_CELLS] = {0};
+    begin_path(self, "rug", "faint");
+    for (size_t i = 0; i < count; i++) {
+        int cell = cell_of(&self->x, x[i], RUG_CELLS);
+        if (cell >= 0 && !taken[cell]) {
+            taken[cell] = true;
+            fprintf(self->page, "M%d %dv-60", coordinate(axis_share(&self->x, x[i])), SIDE);
+        }
+    }
+    end_path(self);
+}
+
+void plot_end(const plot *self) {
+    html(self->page, "</svg></svg></div></figure>\n");
+}

@@ -1,0 +1,36 @@
+/* The pages of `gpfit report`, and the sections that they are made of. */
+#ifndef GPFIT_REPORT_H
+#define GPFIT_REPORT_H
+
+#include "app/cli/model/model.h"
+#include "app/cli/report/plot.h"
+
+gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit_error *error);
+gpfit_status report_sweep(FILE *page, const char *folder, gpfit_error *error);
+gpfit_status report_trials(FILE *page, const cli *call, const gpfit_config *config, gpfit_error *error);
+
+/* What the sections of a model's page share. */
+typedef struct {
+    FILE *page;
+    const cli *call;
+    gpfit_model *model;
+    gpfit_summary summary;
+    size_t inputs;
+    double *points; /* [rows][inputs] */
+    double *target; /* [rows] */
+    size_t *order;  /* [inputs] the most important first, once report_importance has run */
+} model_report;
+
+axis report_target_axis(const model_report *report, const char *name);
+
+gpfit_status report_importance(model_report *report, gpfit_error *error);
+gpfit_status report_curves(const model_report *report, gpfit_error *error);
+void report_kernel(const model_report *report);
+void report_checks(const model_report *report, const gpfit_leave_one_out *scores);
+void report_trace(const model_report *report);
+
+/* values[i] is trial i + 1's result, or NaN. Unless `eligible` is NULL, only those trials can be the best. */
+void report_best_so_far(FILE *page, const char *target, bool maximize, const double *values,
+                        const bool *eligible, size_t count);
+
+#endif
