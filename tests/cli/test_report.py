@@ -1,0 +1,168 @@
+import math
+import random
+import re
+from html.parser import HTMLParser
+
+import pytest
+
+MARKUP = "<b onclick='x'>&amp;\"%s</b>"
+
+
+class Page(HTMLParser):
+    """A report's headings, its table rows, and for each plot its texts and the points of its paths."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.source, self.tag = source, None
+        self.attributes, self.headings, self.rows, self.plots = set(), [], [], {}
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tag, self.last = tag, dict(attributes)
+        self.attributes |= set(self.last)
+        if tag == "tr":
+            self.rows.append([])
+        elif self.last.get("role") == "img":
+            self.plot = {"x": {}, "y": {}, "texts": []}
+            self.plots.setdefault(self.last["aria-label"], self.plot)
+        elif tag == "path":
+            points = re.findall(r"[ML](-?\d+) (-?\d+)", self.last["d"])
+            self.plot[self.last["class"]] = [(int(x) / 20, int(y) / 20) for x, y in points]
+
+    def handle_endtag(self, tag):
+        self.tag = None
+
+    def handle_data(self, text):
+        if self.tag in ("h1", "h2"):
+            self.headings.append(text)
+        elif self.tag == "td":
+            self.rows[-1].append(text)
+        elif self.tag == "text" and "class" in self.last:
+            self.plot["texts"].append(text)
+        elif self.tag == "text":
+            side = "y" if self.last["text-anchor"] == "end" else "x"
+            self.plot[side][text] = float(self.last[side].rstrip("%"))
+
+
+def report(gpfit, *arguments):
+    page = Page(gpfit("report", *arguments, "-o", "-").stdout)
+    assert not re.search(r"<script|https?:|url\(|\b(nan|inf)\b", page.source)
+    assert not page.attributes & {"onclick", "src", "href"}
+    return page
+
+
+def read_off(plot, path):
+    """A path's points in the data's units, as a reader finds them from the ticks of linear axes."""
+
+    def value(ticks, at):
+        (low, low_at), *_, (high, high_at) = ticks.items()
+        return float(low) + (at - low_at) / (high_at - low_at) * (float(high) - float(low))
+
+    return [(value(plot["x"], x), value(plot["y"], y)) for x, y in plot[path]]
+
+
+def write_table(path, header, rows):
+    lines = [",".join('"' + str(cell).replace('"', '""') + '"' for cell in row) for row in [header, *rows]]
+    path.write_text("\n".join(lines))
+
+
+def test_a_series_is_drawn_where_its_ticks_say(gpfit, model, tmp_path):
+    page = report(gpfit, model)
+    assert page.headings == [
+        *("Model of y", "Data and fit", "The terms", "How well it predicts"),
+        *("The kernel", "The search for the parameters"),
+    ]
+    plot = page.plots["y against t"]
+    assert list(plot["x"]) == ["0", "10", "20", "30"]
+    data = [tuple(map(float, line.split(","))) for line in (tmp_path / "series.csv").read_text().split()[1:]]
+    for drawn, row in zip(read_off(plot, "dots ink"), data, strict=True):
+        assert drawn == pytest.approx(row, abs=0.03)
+    for t, mean in read_off(plot, "line c0")[:900]:
+        assert mean == pytest.approx(10 + 0.3 * t + math.sin(2 * math.pi * t / 5), abs=0.25)
+    assert read_off(page.plots["rows inside it (%) against interval (%)"], "line c0")[-1] == pytest.approx(
+        (100, 100), abs=0.1
+    )
+
+
+def test_inputs_come_in_order_of_importance_and_names_stay_text(gpfit, tmp_path):
+    draw = random.Random(0)
+    rows = [(draw.random(), 10 ** draw.uniform(-4, 0), draw.choice([MARKUP, "plain"])) for _ in range(30)]
+    rows = [(*row, math.log10(row[1]) + (row[2] == "plain")) for row in rows]
+    write_table(tmp_path / "runs.csv", ["idle", "rate", MARKUP, f"y{MARKUP}"], rows)
+    page = report(gpfit, "runs.csv", "--target", f"y{MARKUP}", "--set", "data.log=[rate]")
+    assert page.headings[0] == f"Model of y{MARKUP}"
+    assert [row[0] for row in page.rows[1:]] == ["rate", MARKUP, "idle"]
+    assert list(page.plots[f"y{MARKUP} against rate"]["x"])[:3] in (
+        ["0.0001", "0.001", "0.01"],
+        ["0.001", "0.01", "0.1"],
+    )
+    assert MARKUP in page.plots[f"{MARKUP} against y{MARKUP}"]["texts"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "tick", "name"),
+    [
+        ([f"2024-{month:02}" for month in range(1, 12)], "2024-07", "x"),
+        ([f"2024-03-{day:02}" for day in range(1, 5)], "Mar 03", "x, from 2024-02-29"),
+        ([f"2024-03-01T{hour:02}:00" for hour in range(6, 18)], "12:00", "x, from 2024-03-01"),
+        ([10**13 + 100 * i for i in range(9)], "400", "x, from 10000000000000"),
+        ([i * 1e-9 for i in range(9)], "4e-9", "x"),
+        ([7, 7, 7], "7", "x"),
+        ([7], "7", "x"),
+    ],
+)
+def test_ticks_suit_the_input(gpfit, tmp_path, cells, tick, name):
+    write_table(tmp_path / "runs.csv", ["x", "y"], [(cell, math.sin(i)) for i, cell in enumerate(cells)])
+    plot = report(gpfit, "runs.csv", "--target", "y").plots["y against x"]
+    assert tick in plot["x"] and name in plot["texts"]
+
+
+def test_a_sweep_shows_its_ranking_and_its_failures(gpfit, series, tmp_path):
+    (tmp_path / "sweep.yaml").write_text(
+        "base: series.yaml\ngrid:\n  kernel: {smooth: rbf, <i>rough: matern12, broken: {rbf: absent}}\n"
+        "  noise: [0.01, 0.1, 1]\n"
+    )
+    gpfit("sweep", "sweep.yaml", "-o", "out")
+    page = report(gpfit, "out")
+    ranked = [line.split(",")[1:3] for line in (tmp_path / "out/results.csv").read_text().splitlines()[1:7]]
+    assert [row[1:3] for row in page.rows[1:7]] == ranked
+    assert [row[0] for row in page.rows[8:]] == ["broken"] * 3
+    assert "absent" in page.rows[8][2]
+    assert "<i>rough" in page.plots["kernel against loo_nlpd"]["texts"]
+    assert "noise (log scale)" in page.plots["loo_nlpd against noise"]["texts"]
+
+
+@pytest.mark.parametrize(
+    ("goal", "steps"), [("minimize", [(1, 5), (4, 3), (6, 2)]), ("maximize", [(1, 5), (2, 7)])]
+)
+def test_a_log_shows_the_best_so_far(gpfit, tmp_path, goal, steps):
+    results = [5, 7, "failed", 3, "", 2, 6]
+    write_table(tmp_path / "log.csv", ["x", "y"], [(i / 10, y) for i, y in enumerate(results)])
+    (tmp_path / "tune.yaml").write_text(
+        f"data: {{file: log.csv, target: y}}\ngoal: {goal}\nspace: {{x: {{range: [0, 1]}}}}\n"
+    )
+    page = report(gpfit, "tune.yaml")
+    corners = [(round(x), round(y)) for x, y in read_off(page.plots["y against trial"], "line c1")]
+    assert corners[::2] == steps and corners[-1] == (7, steps[-1][1])
+    assert page.rows[1][:2] == [str(number) for number in steps[-1]]
+
+
+def test_a_log_of_20000_trials_stays_small(gpfit, tmp_path):
+    draw = random.Random(0)
+    names = [f"x{i}" for i in range(4)]
+    write_table(
+        tmp_path / "log.csv", [*names, "y"], [[f"{draw.random():.4}" for _ in range(5)] for _ in range(20000)]
+    )
+    space = ", ".join(f"{name}: {{range: [0, 1]}}" for name in names)
+    (tmp_path / "tune.yaml").write_text(
+        f"data: {{file: log.csv, target: y}}\ngoal: minimize\nspace: {{{space}}}\n"
+    )
+    result = gpfit.json("report", "tune.yaml", "-o", "page.html")
+    assert (tmp_path / "page.html").stat().st_size == result["bytes"] < 500_000
+
+
+def test_a_failure_writes_no_page(gpfit, model, tmp_path):
+    (tmp_path / "cut.json").write_text((tmp_path / model).read_text()[:200])
+    assert "cut.json" in gpfit("report", "cut.json", "-o", "page.html", status=2).stderr
+    assert "-o FILE.html" in gpfit("report", model, status=2).stderr
+    assert not (tmp_path / "page.html").exists()
