@@ -2,11 +2,7 @@
 #ifndef GPFIT_ANALYSIS_H
 #define GPFIT_ANALYSIS_H
 
-#include "gpfit/base.h"
-
-typedef struct gpfit_config gpfit_config;
-typedef struct gpfit_table gpfit_table;
-typedef struct gpfit_model gpfit_model;
+#include "model.h"
 
 /* ---- Cross-validation ---- */
 
@@ -15,7 +11,7 @@ typedef struct {
     size_t size;
     size_t folds;        /* 0: one for each row or group, or 5 with `forward` */
     bool refit;          /* fit transforms and parameters anew, without each fold's rows */
-    const char *group;   /* a column: rows with the same label share a fold */
+    const char *group;   /* a column: rows with the same label share a fold; NULL for data.group */
     const char *forward; /* a column of numbers or dates: each fold is predicted from earlier rows only */
     bool has_seed;       /* false: the config's fit.seed shuffles the rows */
     uint64_t seed;
@@ -37,7 +33,7 @@ typedef struct {
 /* What was predicted for one row while it was held out. */
 typedef struct {
     size_t size;
-    size_t row;  /* in the table, from 0; among the training rows for gpfit_model_cross_validate */
+    size_t row;  /* in the table, from 0 */
     size_t fold; /* from 0 */
     double observed, mean, sd;
     double lower, upper; /* the central 95% interval */
@@ -52,8 +48,8 @@ GPFIT_API gpfit_status gpfit_cross_validate(gpfit_cv **cv, const gpfit_config *c
                                             const gpfit_table *table, const gpfit_cv_settings *settings,
                                             const gpfit_options *options, gpfit_error *error);
 
-/* The same in closed form, for a model that is already fitted. `refit`, `group` and `forward` need
- * the table, and are refused here. */
+/* The same for a model as it stands, which is not fitted again. A `group` or `forward` column must be in
+ * gpfit_model_table, and a group column stays an input if the model has it as one. */
 GPFIT_API gpfit_status gpfit_model_cross_validate(gpfit_cv **cv, gpfit_model *model,
                                                   const gpfit_cv_settings *settings,
                                                   const gpfit_options *options, gpfit_error *error);
@@ -62,6 +58,9 @@ GPFIT_API void gpfit_cv_summarize(const gpfit_cv *cv, gpfit_cv_summary *summary)
 
 /* Predictions are in the table's order. False if `index` is not below the summary's `rows`. */
 GPFIT_API bool gpfit_cv_prediction_at(const gpfit_cv *cv, size_t index, gpfit_cv_prediction *prediction);
+
+/* The table that the predictions' rows refer to. It lasts as long as `cv`. */
+GPFIT_API const gpfit_table *gpfit_cv_table(const gpfit_cv *cv);
 
 GPFIT_API void gpfit_cv_free(gpfit_cv *cv);
 

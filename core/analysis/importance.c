@@ -1,0 +1,258 @@
+/* Sobol' indices of the posterior mean f. With two independent points A and B, and A_i being A with B's
+ * input i,
+ *     total_i = E (f(A_i) - f(A))^2 / (2 var f)              (Jansen's estimator)
+ *     main_i  = E (f(B) - E f) (f(A_i) - f(A)) / var f       (Saltelli's).
+ * Points follow a Halton sequence through each column's sorted training values. Several random scramblings
+ * of it are independent and unbiased, and their scatter gives the standard errors. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/analysis/halton.h"
+#include "core/base/options.h"
+#include "core/fit/random.h"
+#include "core/model/model.h"
+#include "core/problem/problem.h"
+#include "gpfit/analysis.h"
+#include "kernels/machine.h"
+
+enum { DEFAULT_SAMPLES = 4096, REPLICATES = 8, BLOCK_POINTS = 2048 };
+
+struct gpfit_importance {
+    arena memory;
+    gpfit_input_importance *inputs;
+    size_t count;
+};
+
+/* Sums over one replicate's samples. f is taken relative to its first value, so that variances keep digits. */
+typedef struct {
+    double samples, sum, squares;                 /* the last two of f(A) and f(B), averaged */
+    double *changes, *change_squares, *products; /* [inputs] of d = f(A_i) - f(A), d^2 and f(B) d */
+} tally;
+
+/* A sample is the inputs + 2 points A_0, A_1, ..., A, B. */
+typedef struct {
+    const gpfit_model *model;
+    backend_posterior *posterior;
+    size_t rows, inputs, width, block; /* width: the kernel's inputs; block: samples predicted at once */
+    double *sorted;                    /* [inputs][rows] */
+    halton_axis *axes;                 /* [2 inputs] */
+    size_t drawn;                      /* from the present scrambling */
+    double *raw;                       /* [inputs + 2][inputs] one sample */
+    double *points, *means;            /* [block][inputs + 2][width] and [block][inputs + 2] */
+    double origin;
+    tally tallies[REPLICATES];
+    size_t skipped;
+    gpfit_error refusal; /* why the last skipped sample was */
+} estimator;
+
+static int compare_values(const void *first, const void *second) {
+    double a = *(const double *)first, b = *(const double *)second;
+    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a > b) - (a < b); /* empty cells come last */
+}
+
+static bool prepare(estimator *self, arena *memory) {
+    size_t inputs = self->inputs, points = self->block * (inputs + 2);
+    double *training = arena_allocate(memory, self->rows * inputs, sizeof(double));
+    double *sums = arena_allocate(memory, 3 * inputs * REPLICATES, sizeof(double));
+    self->sorted = arena_allocate(memory, self->rows * inputs, sizeof(double));
+    self->axes = arena_allocate(memory, 2 * inputs, sizeof *self->axes);
+    self->raw = arena_allocate(memory, (inputs + 2) * inputs, sizeof(double));
+    self->points = arena_allocate(memory, points * self->width, sizeof(double));
+    self->means = arena_allocate(memory, points, sizeof(double));
+    if (!training || !sums || !self->sorted || !self->axes || !self->raw ||
+        !self->points || !self->means)
+        return false;
+    gpfit_model_training_rows(self->model, training, NULL);
+    for (size_t j = 0; j < inputs; j++) {
+        for (size_t i = 0; i < self->rows; i++)
+            self->sorted[j * self->rows + i] = training[i * inputs + j];
+        qsort(self->sorted + j * self->rows, self->rows, sizeof(double), compare_values);
+    }
+    for (size_t s = 0; s < REPLICATES; s++, sums += 3 * inputs)
+        self->tallies[s] = (tally){.changes = sums, .change_squares = sums + inputs, .products = sums + 2 * inputs};
+    return true;
+}
+
+static void draw_sample(estimator *self) {
+    size_t inputs = self->inputs;
+    double *a = self->raw + inputs * inputs, *b = a + inputs;
+    for (size_t j = 0; j < 2 * inputs; j++) {
+        double quantile = halton_at(&self->axes[j], self->drawn);
+        size_t rank = (size_t)fmin(quantile * (double)self->rows, (double)self->rows - 1);
+        a[j] = self->sorted[j % inputs * self->rows + rank]; /* B follows A */
+    }
+    self->drawn++;
+    for (size_t i = 0; i < inputs; i++) {
+        memcpy(self->raw + i * inputs, a, inputs * sizeof *a);
+        self->raw[i * inputs + i] = b[i];
+    }
+}
+
+static void tally_sample(estimator *self, tally *sums, const double *means) {
+    if (isnan(self->origin))
+        self->origin = means[0];
+    double a = means[self->inputs] - self->origin, b = means[self->inputs + 1] - self->origin;
+    sums->samples++;
+    sums->sum += (a + b) / 2;
+    sums->squares += (a * a + b * b) / 2;
+    for (size_t i = 0; i < self->inputs; i++) {
+        double change = means[i] - means[self->inputs];
+        sums->changes[i] += change;
+        sums->change_squares[i] += change * change;
+        sums->products[i] += b * change;
+    }
+}
+
+/* A feature, such as the logarithm of a difference, may not exist for values from different rows. */
+static gpfit_status add_samples(estimator *self, tally *sums, size_t count, gpfit_error *error) {
+    size_t each = self->inputs + 2, kept = 0;
+    for (size_t k = 0; k < count; k++) {
+        draw_sample(self);
+        gpfit_status status = encoder_encode_points(self->points + kept * each * self->width,
+                                                    self->model->problem->encoder, self->raw, each, &self->refusal);
+        if (status == GPFIT_NO_MEMORY)
+            return fail_no_memory(error);
+        kept += status == GPFIT_OK;
+    }
+    self->skipped += count - kept;
+    backend_query query = {
+        .count = kept * each, .points = self->points, .component = ALL_COMPONENTS, .mean = self->means};
+    failure cause;
+    if (kept && !self->model->engine->operations->posterior_predict(self->posterior, &query, &cause))
+        return fail_from_kernels(error, &cause);
+    for (size_t k = 0; k < kept; k++)
+        tally_sample(self, sums, self->means + k * each);
+    return GPFIT_OK;
+}
+
+static gpfit_status sample(estimator *self, gpfit_importance_settings settings, const gpfit_options *options,
+                           gpfit_error *error) {
+    size_t per_replicate = (settings.samples - 1) / REPLICATES + 1;
+    double started = machine_seconds();
+    gpfit_progress progress = {
+        .size = sizeof progress, .stage = "importance", .total = per_replicate * REPLICATES, .best = NAN};
+    for (size_t s = 0; s < REPLICATES; s++) {
+        random_storage storage;
+        halton_scramble(self->axes, 2 * self->inputs, random_stream(&storage, settings.seed, s));
+        self->drawn = 0;
+        for (size_t done = 0; done < per_replicate; done += self->block) {
+            size_t count = per_replicate - done < self->block ? per_replicate - done : self->block;
+            gpfit_status status = add_samples(self, &self->tallies[s], count, error);
+            if (status)
+                return status;
+            progress.done += count;
+            progress.seconds = machine_seconds() - started;
+            if (options->progress && !options->progress(&progress, options->context))
+                return fail_with(error, GPFIT_INTERRUPTED, "the importance of inputs was interrupted");
+        }
+    }
+    if (self->skipped == progress.total)
+        return fail_with(error, GPFIT_FAILED, "the inputs cannot vary independently: %s", self->refusal.message);
+    if (self->skipped)
+        options_note(options, "left out %zu of %zu samples, whose values cannot go together (%s)", self->skipped,
+                     progress.total, self->refusal.message);
+    return GPFIT_OK;
+}
+
+/* The ratio of two sums over the replicates, within [0, 1], and its standard error to first order. */
+static double share(double *se, const double *parts, const double *variances) {
+    double part = 0, variance = 0, scatter = 0;
+    for (size_t s = 0; s < REPLICATES; s++) {
+        part += parts[s];
+        variance += variances[s];
+    }
+    *se = 0;
+    if (!(variance > 0))
+        return 0;
+    for (size_t s = 0; s < REPLICATES; s++)
+        scatter += pow(parts[s] - part / variance * variances[s], 2);
+    *se = sqrt(scatter * REPLICATES / (REPLICATES - 1)) / variance;
+    return fmin(fmax(part / variance, 0), 1);
+}
+
+static gpfit_input_importance indices_of(const estimator *self, size_t input) {
+    double sum = 0, samples = 0, variances[REPLICATES], totals[REPLICATES], mains[REPLICATES];
+    for (size_t s = 0; s < REPLICATES; s++) {
+        sum += self->tallies[s].sum;
+        samples += self->tallies[s].samples;
+    }
+    double mean = sum / samples;
+    for (size_t s = 0; s < REPLICATES; s++) {
+        const tally *sums = &self->tallies[s];
+        variances[s] = sums->squares - mean * (2 * sums->sum - mean * sums->samples);
+        totals[s] = sums->change_squares[input] / 2;
+        mains[s] = sums->products[input] - mean * sums->changes[input];
+    }
+    gpfit_input_importance found = GPFIT_INIT(gpfit_input_importance);
+    found.total = share(&found.total_se, totals, variances);
+    found.main = fmin(share(&found.main_se, mains, variances), found.total);
+    return found;
+}
+
+static bool rank_inputs(gpfit_importance *result, const estimator *self) {
+    result->inputs = arena_allocate(&result->memory, self->inputs, sizeof *result->inputs);
+    if (!result->inputs)
+        return false;
+    for (size_t i = 0; i < self->inputs; i++) {
+        gpfit_input_importance found = indices_of(self, i);
+        found.name = arena_text(&result->memory, encoder_raw_at(self->model->problem->encoder, i)->name);
+        if (!found.name)
+            return false;
+        size_t rank = result->count++;
+        for (; rank > 0 && result->inputs[rank - 1].total < found.total; rank--)
+            result->inputs[rank] = result->inputs[rank - 1];
+        result->inputs[rank] = found;
+    }
+    return true;
+}
+
+gpfit_status gpfit_model_importance(gpfit_importance **importance, gpfit_model *model,
+                                    const gpfit_importance_settings *settings, const gpfit_options *options,
+                                    gpfit_error *error) {
+    *importance = NULL;
+    gpfit_options callbacks = options_read(options);
+    gpfit_importance_settings given;
+    sized_struct_read(&given, sizeof given, settings);
+    given.samples = given.samples ? given.samples : DEFAULT_SAMPLES;
+    size_t inputs = gpfit_model_input_count(model);
+    estimator self = {.model = model,
+                      .rows = model->problem->rows.dataset.rows,
+                      .inputs = inputs,
+                      .width = model->problem->program->input_count,
+                      .block = BLOCK_POINTS / (inputs + 2) + 1,
+                      .origin = NAN,
+                      .refusal = GPFIT_INIT(gpfit_error)};
+    arena scratch = {0};
+    gpfit_importance *result = calloc(1, sizeof *result);
+    gpfit_status status = result && prepare(&self, &scratch) ? GPFIT_OK : fail_no_memory(error);
+    if (!status)
+        status = model_posterior(model, &self.posterior, error);
+    if (!status)
+        status = sample(&self, given, &callbacks, error);
+    if (!status && !rank_inputs(result, &self))
+        status = fail_no_memory(error);
+    arena_free(&scratch);
+    if (status)
+        gpfit_importance_free(result);
+    else
+        *importance = result;
+    return status;
+}
+
+size_t gpfit_importance_count(const gpfit_importance *importance) {
+    return importance->count;
+}
+
+bool gpfit_importance_at(const gpfit_importance *importance, size_t index, gpfit_input_importance *input) {
+    if (index >= importance->count)
+        return false;
+    sized_struct_write(input, &importance->inputs[index], sizeof *importance->inputs);
+    return true;
+}
+
+void gpfit_importance_free(gpfit_importance *importance) {
+    if (importance)
+        arena_free(&importance->memory);
+    free(importance);
+}

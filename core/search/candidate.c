@@ -1,0 +1,191 @@
+#include "core/search/candidate.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/problem/problem.h"
+
+enum { ROUGH_ITERATIONS = 25 };
+/* The gains in log posterior for an iteration at which the fits stop. */
+static const double ROUGH_TOLERANCE = 0.05, THOROUGH_TOLERANCE = 0.002;
+static const double SAME_PERIOD = 0.02; /* relative */
+
+int candidate_parameter(const gpfit_model *model, size_t atom_index, parameter_kind kind) {
+    int scale = NO_PARAMETER;
+    for (size_t n = 0; n < model->problem->node_count; n++) { /* a term's node comes before its leaves */
+        const kernel_node *node = model->problem->nodes[n].node;
+        scale = node->scale != NO_PARAMETER ? node->scale : scale;
+        if (node->kind != NODE_LEAF)
+            continue;
+        if (atom_index >= node->input_count) {
+            atom_index -= node->input_count;
+            continue;
+        }
+        if (kind == PARAMETER_SCALE)
+            return scale;
+        if (kind == PARAMETER_LENGTHSCALE)
+            return node->lengthscale + (int)atom_index;
+        if (kind == PARAMETER_PERIOD)
+            return node->leaf->metric == METRIC_SINE ? node->period + (int)atom_index : NO_PARAMETER;
+        return node->leaf->profile == PROFILE_RATIONAL ? node->alpha : NO_PARAMETER;
+    }
+    return NO_PARAMETER;
+}
+
+size_t model_free_parameters(const gpfit_model *model) {
+    size_t count = 0;
+    for (size_t i = 0; i < model->problem->parameters.count; i++)
+        count += !model->problem->parameters.items[i].fixed;
+    return count;
+}
+
+double model_bic(const gpfit_model *model) {
+    return -2 * model->fit.log_likelihood +
+           (double)model_free_parameters(model) * log((double)model->problem->rows.dataset.rows);
+}
+
+static void set_value(double *values, const parameter_set *parameters, int index, double value) {
+    if (index == NO_PARAMETER || isnan(value) || parameters->items[index].fixed)
+        return;
+    values[index] = fmin(fmax(value, parameters->items[index].low), parameters->items[index].high);
+}
+
+/* The strongest peak of the spectrum that no other atom on the input has taken. */
+static double unused_period(const expression *kernel, size_t input, const parameter *period) {
+    for (size_t k = 0; k <= period->alternative_count; k++) {
+        double peak = k ? period->alternatives[k - 1] : period->start;
+        bool taken = false;
+        for (size_t i = 0; i < kernel->count; i++)
+            taken |= kernel->atoms[i].input == input &&
+                     fabs(kernel->atoms[i].values[PARAMETER_PERIOD] - peak) < SAME_PERIOD * peak;
+        if (!taken)
+            return peak;
+    }
+    return period->start;
+}
+
+/* First what suits a new atom, then what the atoms remember: in reverse, so that the first one counts. */
+static void warm_values(double *values, const gpfit_model *model, const candidate *self) {
+    const parameter_set *parameters = &model->problem->parameters;
+    const expression *kernel = &self->kernel;
+    parameters_starting_values(parameters, values);
+    for (size_t i = 0; i < kernel->count; i++) {
+        int scale = candidate_parameter(model, i, PARAMETER_SCALE);
+        int period = candidate_parameter(model, i, PARAMETER_PERIOD);
+        if (scale != NO_PARAMETER) /* a new term explains what was noise, or takes over from another */
+            set_value(values, parameters, scale, sqrt(self->noise * parameters->items[scale].start));
+        if (period != NO_PARAMETER)
+            set_value(values, parameters, period,
+                      unused_period(kernel, kernel->atoms[i].input, &parameters->items[period]));
+    }
+    for (size_t i = kernel->count; i-- > 0;)
+        for (parameter_kind kind = 0; (int)kind < ATOM_VALUES; kind++)
+            set_value(values, parameters, candidate_parameter(model, i, kind), kernel->atoms[i].values[kind]);
+    set_value(values, parameters, (int)parameters->noise, self->noise);
+    set_value(values, parameters, (int)parameters->mean, self->mean);
+}
+
+gpfit_status candidate_model(gpfit_model **model, const candidate *self, const search_ground *ground,
+                             const gpfit_options *options, gpfit_error *error) {
+    *model = NULL;
+    arena memory = {0};
+    gpfit_config *config = NULL;
+    doc_node *kernel = expression_document(&memory, &self->kernel, ground->rules.inputs, NULL);
+    gpfit_status status = kernel ? gpfit_config_copy(&config, ground->config, error) : fail_no_memory(error);
+    if (!status)
+        status = config_set_node(config, "kernel", kernel, error);
+    if (!status)
+        status = gpfit_model_create(model, config, ground->table, options, error);
+    if (!status) {
+        double *values = arena_allocate(&memory, (*model)->problem->parameters.count, sizeof *values);
+        if (values) {
+            warm_values(values, *model, self);
+            model_set_values(*model, values);
+        } else {
+            status = fail_no_memory(error);
+        }
+    }
+    gpfit_config_free(config);
+    arena_free(&memory);
+    return status;
+}
+
+static gpfit_status fit_model(candidate *self, gpfit_model *model, candidate_effort effort,
+                              const gpfit_options *options, gpfit_error *error) {
+    enum { WARM, FRESH };
+    fit_task tasks[2] = {model_fit_task(model), model_fit_task(model)};
+    tasks[WARM].warm = model->fit.values;
+    tasks[WARM].starts = 1;
+    tasks[WARM].tolerance = tasks[FRESH].tolerance = effort == FIT_ROUGHLY ? ROUGH_TOLERANCE : THOROUGH_TOLERANCE;
+    if (effort == FIT_ROUGHLY && tasks[WARM].max_iterations > ROUGH_ITERATIONS)
+        tasks[WARM].max_iterations = ROUGH_ITERATIONS;
+    gpfit_status status =
+        fit_run(tasks, effort == FIT_ROUGHLY ? 1 : 2, model->engine, model->problem->program, options, error);
+    const fit_result *warm = &tasks[WARM].result, *fresh = &tasks[FRESH].result;
+    self->evaluations = warm->evaluations + fresh->evaluations;
+    if (!status) {
+        bool fresh_wins = effort == FIT_THOROUGHLY && fit_has_result(fresh) &&
+                          (!fit_has_result(warm) ||
+                           fresh->log_likelihood + fresh->log_prior > warm->log_likelihood + warm->log_prior);
+        status = model_adopt_fit(model, &tasks[fresh_wins ? FRESH : WARM], model->engine, error);
+    }
+    fit_result_free(&tasks[WARM].result);
+    fit_result_free(&tasks[FRESH].result);
+    return status;
+}
+
+/* The best of m choices gains about 2 log m by chance alone. Each atom was chosen among the inputs, and
+ * each period among the rows / 2 frequencies that the data can tell apart. */
+static double selection_charge(const expression *kernel, const search_ground *ground) {
+    double charge = 0, frequencies = (double)gpfit_table_rows(ground->table) / 2;
+    for (size_t i = 0; i < kernel->count; i++)
+        charge += 2 * log((double)ground->rules.input_count *
+                          (kernel->atoms[i].leaf->metric == METRIC_SINE ? frequencies : 1));
+    return charge;
+}
+
+/* Leave-one-out at parameters fitted to all the rows flatters each of them by about 1 in log density,
+ * so the cost charges that. */
+static gpfit_status score_model(candidate *self, gpfit_model *model, gpfit_kernel_score score,
+                                gpfit_error *error) {
+    if (score == GPFIT_SCORE_BIC) {
+        self->cost = self->score = model_bic(model);
+        return GPFIT_OK;
+    }
+    gpfit_leave_one_out held_out = GPFIT_INIT(gpfit_leave_one_out);
+    gpfit_status status = gpfit_model_leave_one_out(model, &held_out, error);
+    if (!status) {
+        self->score = held_out.nlpd;
+        self->cost = 2 * ((double)held_out.rows * held_out.nlpd + (double)model_free_parameters(model));
+    }
+    return status;
+}
+
+static void remember_values(candidate *self, const gpfit_model *model) {
+    for (size_t i = 0; i < self->kernel.count; i++)
+        for (parameter_kind kind = 0; (int)kind < ATOM_VALUES; kind++) {
+            int index = candidate_parameter(model, i, kind);
+            self->kernel.atoms[i].values[kind] = index == NO_PARAMETER ? NAN : model->fit.values[index];
+        }
+    self->noise = model->fit.values[model->problem->parameters.noise];
+    self->mean = model->fit.values[model->problem->parameters.mean];
+}
+
+gpfit_status candidate_fit(candidate *self, const search_ground *ground, candidate_effort effort,
+                           backend *engine, const gpfit_options *options, gpfit_error *error) {
+    gpfit_model *model;
+    gpfit_status status = candidate_model(&model, self, ground, NULL, error);
+    if (!status) {
+        model_lend_backend(model, engine);
+        status = fit_model(self, model, effort, options, error);
+    }
+    if (!status)
+        status = score_model(self, model, ground->score, error);
+    if (!status) {
+        self->cost += selection_charge(&self->kernel, ground);
+        remember_values(self, model);
+    }
+    gpfit_model_free(model);
+    return status;
+}

@@ -1,0 +1,217 @@
+/* The greedy search. Each round fits every neighbour of the best kernel roughly, fits the few best of
+ * them thoroughly, and moves to the winner if it is clearly better. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/options.h"
+#include "core/problem/problem.h"
+#include "core/search/crew.h"
+#include "core/search/result.h"
+#include "kernels/machine.h"
+
+enum { DEFAULT_SECONDS = 100, DEFAULT_TERMS = 8, FINALISTS = 4, LEAST_ROWS = 4, EVALUATIONS_PER_FIT = 50 };
+/* On the BIC's scale. Among dozens of neighbours, one often gains less than this by chance. */
+static const double CLEAR_GAIN = 2;
+
+static gpfit_status choose_leaves(grammar *rules, const gpfit_kernel_search_settings *settings,
+                                  gpfit_error *error) {
+    for (size_t k = 0; settings->leaf_count ? k < settings->leaf_count : leaf_type_at(k) != NULL; k++) {
+        const leaf_type *leaf = settings->leaf_count ? leaf_type_named(settings->leaves[k]) : leaf_type_at(k);
+        if (!leaf)
+            return fail_with(error, GPFIT_BAD_INPUT,
+                             "'%s' is not a leaf to search over; those are rbf, matern12, matern32, matern52, "
+                             "rq, periodic and linear",
+                             settings->leaves[k]);
+        bool skip = leaf->metric == METRIC_MISMATCH; /* text inputs always get it */
+        for (size_t i = 0; i < rules->leaf_count; i++)
+            skip |= rules->leaves[i] == leaf;
+        if (!skip && rules->leaf_count < GRAMMAR_MAX_LEAVES)
+            rules->leaves[rules->leaf_count++] = leaf;
+    }
+    return GPFIT_OK;
+}
+
+static bool input_varies(const problem *whole, size_t input) {
+    const backend_dataset *rows = &whole->rows.dataset;
+    for (size_t i = 1; i < rows->rows; i++)
+        if (rows->inputs[i * whole->program->input_count + input] != rows->inputs[input])
+            return true;
+    return false;
+}
+
+/* From the default model, which reads all the inputs. */
+static gpfit_status choose_inputs(grammar *rules, arena *memory, const problem *whole, gpfit_error *error) {
+    search_input *inputs = arena_allocate(memory, encoder_input_count(whole->encoder), sizeof *inputs);
+    for (size_t j = 0; inputs && j < encoder_input_count(whole->encoder); j++) {
+        const encoder_input *input = encoder_input_at(whole->encoder, j);
+        if (!input_varies(whole, j) || (!input->as_labels && rules->leaf_count == 0))
+            continue;
+        inputs[rules->input_count] = (search_input){arena_text(memory, input->name), input->as_labels,
+                                                    input->is_log, input->is_date, input->range / input->span};
+        if (!inputs[rules->input_count++].name)
+            return fail_no_memory(error);
+    }
+    if (!inputs)
+        return fail_no_memory(error);
+    rules->inputs = inputs;
+    if (whole->rows.dataset.rows < LEAST_ROWS)
+        return fail_with(error, GPFIT_BAD_INPUT, "finding a kernel needs at least %d rows, but %s has %zu",
+                         LEAST_ROWS, gpfit_table_name(whole->table), whole->rows.dataset.rows);
+    if (rules->input_count == 0)
+        return fail_with(error, GPFIT_BAD_INPUT, "%s has no input that varies and that the leaves can read",
+                         gpfit_table_name(whole->table));
+    return GPFIT_OK;
+}
+
+/* Moves the best few, each of another structure, to the front. Ties go to the earlier candidate. */
+static size_t choose_finalists(candidate *candidates, size_t count) {
+    size_t chosen = 0;
+    for (; chosen < FINALISTS; chosen++) {
+        candidate *best = NULL;
+        for (size_t i = chosen; i < count; i++) {
+            bool eligible = candidates[i].cost < (best ? best->cost : INFINITY);
+            for (size_t k = 0; eligible && k < chosen; k++)
+                eligible = expression_hash(&candidates[k].kernel) != expression_hash(&candidates[i].kernel);
+            best = eligible ? &candidates[i] : best;
+        }
+        if (!best)
+            break;
+        candidate displaced = candidates[chosen];
+        candidates[chosen] = *best;
+        *best = displaced;
+    }
+    return chosen;
+}
+
+/* The best neighbour of `current`, in the arena. Its cost is infinite if none was fitted. */
+static gpfit_status best_neighbour(candidate *winner, arena *memory, const candidate *current, crew *team,
+                                   gpfit_error *error) {
+    expression_list moves;
+    if (!moves_from(&moves, memory, &current->kernel, &team->ground->rules))
+        return fail_no_memory(error);
+    candidate *candidates = arena_allocate(memory, moves.count, sizeof *candidates);
+    if (!candidates)
+        return fail_no_memory(error);
+    for (size_t i = 0; i < moves.count; i++)
+        candidates[i] =
+            (candidate){.kernel = moves.items[i], .noise = current->noise, .mean = current->mean, .cost = INFINITY};
+    gpfit_status status = crew_fit(team, candidates, moves.count, FIT_ROUGHLY, error);
+    size_t finalists = choose_finalists(candidates, moves.count);
+    if (!status && !team->halt)
+        status = crew_fit(team, candidates, finalists, FIT_THOROUGHLY, error);
+    *winner = choose_finalists(candidates, finalists) ? candidates[0] : (candidate){.cost = INFINITY};
+    return status;
+}
+
+static gpfit_status accept(gpfit_kernel_search *search, candidate *best, const candidate *winner, crew *team,
+                           gpfit_error *error) {
+    *best = *winner;
+    best->kernel = expression_copy(&search->memory, &winner->kernel, 0);
+    const char *formula =
+        expression_formula(&search->memory, &winner->kernel, 0, winner->kernel.count, team->ground->rules.inputs);
+    gpfit_kernel_step *steps = arena_grow(&search->memory, search->steps, search->step_count, sizeof *steps);
+    if (!best->kernel.atoms || !formula || !steps)
+        return fail_no_memory(error);
+    search->steps = steps;
+    steps[search->step_count++] = (gpfit_kernel_step){sizeof *steps, formula, best->score, team->fits};
+    search->summary.formula = formula;
+    team->best = best->score;
+    return GPFIT_OK;
+}
+
+/* A smaller kernel needs no margin. */
+static bool is_better(const candidate *winner, const candidate *best) {
+    return winner->cost < best->cost - (winner->kernel.count < best->kernel.count ? 0 : CLEAR_GAIN);
+}
+
+static gpfit_status climb(gpfit_kernel_search *search, crew *team, gpfit_error *error) {
+    static const char *const REASONS[] = {[HALT_NONE] = "no change improves the kernel",
+                                          [HALT_TIME] = "the time ran out",
+                                          [HALT_FITS] = "the fits ran out",
+                                          [HALT_CALLER] = "it was interrupted"};
+    candidate best = {.noise = NAN, .mean = NAN, .cost = INFINITY};
+    gpfit_status status = GPFIT_OK;
+    for (bool improved = true; !status && improved && !team->halt;) {
+        arena round = {0};
+        candidate winner;
+        status = best_neighbour(&winner, &round, &best, team, error);
+        improved = !status && is_better(&winner, &best);
+        if (improved)
+            status = accept(search, &best, &winner, team, error);
+        arena_free(&round);
+    }
+    if (status)
+        return status;
+    search->summary.stop_reason = REASONS[team->halt];
+    search->summary.finished = team->halt == HALT_NONE;
+    search->summary.fits = team->fits;
+    search->summary.evaluations = team->evaluations;
+    if (search->step_count == 0)
+        return fail_with(error, team->halt == HALT_CALLER ? GPFIT_INTERRUPTED : GPFIT_FAILED,
+                         "no kernel had been fitted when the search stopped: %s", REASONS[team->halt]);
+    return search_conclude(search, &best, team->ground, &team->options, error);
+}
+
+static gpfit_status search_problem(gpfit_kernel_search *search, const problem *whole, search_ground ground,
+                                   crew *team, gpfit_error *error) {
+    gpfit_table *rows = NULL;
+    gpfit_status status = choose_inputs(&ground.rules, &search->memory, whole, error);
+    if (!status)
+        status = gpfit_table_select(&rows, whole->table, whole->table_rows, whole->rows.dataset.rows, error);
+    ground.table = rows;
+    team->ground = &ground;
+    if (!status) /* a GPU must repay compiling each candidate */
+        status = crew_open(team, (backend_workload){whole->program, whole->rows.dataset.rows, EVALUATIONS_PER_FIT},
+                           error);
+    if (!status)
+        status = climb(search, team, error);
+    crew_close(team);
+    team->ground = NULL;
+    gpfit_table_free(rows);
+    return status;
+}
+
+static gpfit_status read_settings(search_ground *ground, crew *team, const gpfit_kernel_search_settings *settings,
+                                  gpfit_error *error) {
+    gpfit_kernel_search_settings given;
+    sized_struct_read(&given, sizeof given, settings);
+    if (!(given.max_seconds >= 0))
+        return fail_with(error, GPFIT_BAD_INPUT, "max_seconds must be positive, got %g", given.max_seconds);
+    if (given.score != GPFIT_SCORE_BIC && given.score != GPFIT_SCORE_LOO)
+        return fail_with(error, GPFIT_BAD_INPUT, "unknown score %d", (int)given.score);
+    team->max_seconds = given.max_seconds > 0 ? given.max_seconds : given.max_fits ? INFINITY : DEFAULT_SECONDS;
+    team->max_fits = given.max_fits;
+    ground->score = given.score;
+    ground->rules.max_terms = given.max_terms ? given.max_terms : DEFAULT_TERMS;
+    return choose_leaves(&ground->rules, &given, error);
+}
+
+gpfit_status gpfit_find_kernel(gpfit_kernel_search **search, const gpfit_config *config, const gpfit_table *table,
+                               const gpfit_kernel_search_settings *settings, const gpfit_options *options,
+                               gpfit_error *error) {
+    *search = NULL;
+    gpfit_kernel_search *result = calloc(1, sizeof *result);
+    if (!result)
+        return fail_no_memory(error);
+    crew team = {.options = options_read(options), .started = machine_seconds(), .best = NAN};
+    search_ground ground = {.config = config};
+    gpfit_config *bare = NULL;
+    problem *whole = NULL;
+    const doc_node *root = doc_without(&result->memory, config_root(config), "kernel");
+    gpfit_status status = root ? read_settings(&ground, &team, settings, error) : fail_no_memory(error);
+    if (!status)
+        status = config_from_document(&bare, root, config_folder(config), error);
+    if (!status)
+        status = problem_create(&whole, bare, table, options, error);
+    if (!status)
+        status = search_problem(result, whole, ground, &team, error);
+    problem_free(whole);
+    gpfit_config_free(bare);
+    result->summary.seconds = machine_seconds() - team.started;
+    if (status)
+        gpfit_kernel_search_free(result);
+    else
+        *search = result;
+    return status;
+}

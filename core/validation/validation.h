@@ -1,0 +1,52 @@
+/* One cross-validation in progress, and the three ways to predict its folds. */
+#ifndef GPFIT_CORE_VALIDATION_H
+#define GPFIT_CORE_VALIDATION_H
+
+#include "core/model/model.h"
+#include "core/validation/folds.h"
+
+struct gpfit_cv {
+    gpfit_cv_summary summary;
+    gpfit_table *table;
+    gpfit_cv_prediction *predictions; /* by training row, with size 0 until tested; in the end only those */
+};
+
+typedef struct {
+    gpfit_model *model; /* of all the rows; fitted, unless each fold is */
+    fold_plan folds;
+    gpfit_cv *result;
+    gpfit_options options;
+    double started;
+} validation;
+
+/* What both public functions do once they have a model, on its back end. *cv is set on success alone. */
+gpfit_status cross_validate(gpfit_cv **cv, gpfit_model *model, bool is_fitted, gpfit_cv_settings settings,
+                            const gpfit_options *options, gpfit_error *error);
+
+/* At the model's parameters: each fold from all the other rows, or from the earlier ones. */
+gpfit_status validate_in_closed_form(validation *run, gpfit_error *error);
+gpfit_status validate_forward(validation *run, gpfit_error *error);
+
+/* With a model of its own for each fold. */
+gpfit_status validate_with_refits(validation *run, gpfit_error *error);
+
+/* Stores a normal prediction of a training row, noise included, on the modelled scale of `predictor`. */
+void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor, double mean,
+                       double variance);
+
+/* Predicts a fold, given as `predictor` encodes it, from a posterior with that model's parameters. */
+gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,
+                                backend_posterior *posterior, const backend_dataset *held_out,
+                                gpfit_error *error);
+
+/* Whether the model was asked to move from its starting values, and did not converge. */
+bool fit_fell_short(const gpfit_model *model);
+
+/* Reports progress. False if the caller asks to stop; validation_interrupted is then the status. */
+bool validation_proceed(const validation *run, size_t folds_done, size_t further_evaluations);
+gpfit_status validation_interrupted(gpfit_error *error);
+
+/* Fills in the summary's scores, and leaves only the tested rows' predictions. */
+gpfit_status validation_score(validation *run, gpfit_error *error);
+
+#endif
