@@ -13,7 +13,7 @@ set_target_properties(gpfit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LI
 set(static_object ${CMAKE_CURRENT_BINARY_DIR}/gpfit.o)
 add_custom_command(
   OUTPUT ${static_object}
-  COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:gpfit_internal> -o ${static_object}
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--whole-archive $<TARGET_FILE:gpfit_internal> -o ${static_object}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=gpfit_* ${static_object}
   DEPENDS gpfit_internal
   COMMENT "Linking the static library's object"

@@ -1,0 +1,189 @@
+/* No list of runs is kept. Each pass walks the grid and does what it can:
+ *
+ *     on a CPU   small runs side by side, one thread each; then large ones in turn, on all threads
+ *     on a GPU   batches of runs, which go in step where they share a program
+ *
+ * The passes repeat while another process holds runs, so those of one that dies are taken over. */
+#include "core/sweep/schedule.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "core/base/options.h"
+#include "core/problem/problem.h"
+#include "core/sweep/job.h"
+#include "core/sweep/worker.h"
+#include "kernels/machine.h"
+#include "kernels/threads/pool.h"
+
+enum { LARGE_ROWS = 1000, MOST_IN_STEP = 256, TYPICAL_EVALUATIONS = 200 };
+
+typedef struct {
+    sweep_queue queue;
+    sweep_tuning tuning;
+    backend *engine; /* with all the threads, or the GPU */
+    thread_pool *pool;
+    atomic_size_t working; /* tasks of the pool */
+} sweep_schedule;
+
+static void pause_for(double seconds) {
+    nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
+}
+
+/* The first run that loads stands for them all in the choice between CPU and GPU. */
+static gpfit_status open_backend(sweep_schedule *schedule, gpfit_error *error) {
+    const sweep_queue *queue = &schedule->queue;
+    const sweep_plan *plan = queue->plan;
+    sweep_job sample = {0};
+    gpfit_status status = GPFIT_OK;
+    for (size_t run = queue->share.first; !status && !sample.model && run < plan->run_count;
+         run += queue->share.step) {
+        sweep_job_release(&sample);
+        sample = (sweep_job){0};
+        if (!(status = sweep_point_make(&sample.point, plan, run, error)))
+            status = sweep_job_load(&sample, queue->options, error);
+    }
+    size_t folds = plan->cv.folds ? plan->cv.folds : sample.record.rows;
+    double fits = (double)queue->to_do * (double)(plan->cv.refit ? 1 + folds : 1);
+    backend_workload workload = {sample.model ? sample.model->problem->program : NULL, sample.record.rows,
+                                 fits * TYPICAL_EVALUATIONS};
+    if (!status)
+        status = options_open_backend(&schedule->engine, queue->options, workload, error);
+    sweep_job_release(&sample);
+    return status;
+}
+
+static void work_on_one_thread(void *context, size_t task, int worker) {
+    (void)task;
+    sweep_schedule *schedule = context;
+    sweep_worker_settings settings = {
+        .options = {.size = sizeof(gpfit_options), .backend = GPFIT_BACKEND_CPU, .threads = 1},
+        .most_rows = schedule->tuning.large_rows,
+        .most_in_step = 1};
+    gpfit_error cause = GPFIT_INIT(gpfit_error);
+    atomic_fetch_add(&schedule->working, 1);
+    if (options_open_backend(&settings.engine, &settings.options, (backend_workload){0}, &cause))
+        sweep_queue_stop(&schedule->queue, &cause);
+    else
+        sweep_work(&schedule->queue, &settings);
+    backend_close(settings.engine);
+    atomic_fetch_sub(&schedule->working, 1);
+
+    /* Only the caller's thread can report progress and hear a request to stop, so it stays to the end. */
+    for (int naps = 0;
+         worker == 0 && atomic_load(&schedule->working) && sweep_queue_goes_on(&schedule->queue);
+         naps += naps < 100)
+        pause_for(2e-4 * (1 + naps));
+}
+
+static void work_on_whole_backend(sweep_schedule *schedule, bool on_cpu, size_t most_in_step) {
+    sweep_worker_settings settings = {*schedule->queue.options, schedule->engine, SIZE_MAX, most_in_step};
+    settings.options.backend = on_cpu ? GPFIT_BACKEND_CPU : GPFIT_BACKEND_CUDA;
+    sweep_work(&schedule->queue, &settings);
+}
+
+static void begin_pass(sweep_queue *queue) {
+    atomic_store(&queue->next, 0);
+    atomic_store(&queue->too_large, 0);
+    atomic_store(&queue->claimed, 0);
+}
+
+static void make_passes(sweep_schedule *schedule) {
+    sweep_queue *queue = &schedule->queue;
+    bool on_cpu = !strcmp(schedule->engine->name, "cpu");
+    begin_pass(queue);
+    if (!on_cpu || schedule->tuning.in_step) {
+        work_on_whole_backend(schedule, on_cpu, MOST_IN_STEP);
+        return;
+    }
+    pool_run(schedule->pool, (size_t)schedule->engine->threads, work_on_one_thread, schedule);
+    if (atomic_load(&queue->too_large)) {
+        begin_pass(queue);
+        work_on_whole_backend(schedule, true, 1);
+    }
+}
+
+static void work_until_done(sweep_schedule *schedule) {
+    sweep_queue *queue = &schedule->queue;
+    make_passes(schedule);
+    for (int repeats = 0; atomic_load(&queue->claimed) && sweep_queue_goes_on(queue);
+         repeats += repeats < 50) {
+        if (repeats == 10)
+            options_note(queue->options, "waiting for runs that another process is doing");
+        pause_for(0.01 * repeats);
+        make_passes(schedule);
+    }
+}
+
+static gpfit_status do_missing_runs(sweep_schedule *schedule, gpfit_error *error) {
+    gpfit_status status = open_backend(schedule, error);
+    if (!status && !(schedule->pool = pool_create(schedule->engine->threads)))
+        status = fail_no_memory(error);
+    if (!status)
+        work_until_done(schedule);
+    pool_free(schedule->pool);
+    backend_close(schedule->engine);
+    const gpfit_error *cause = &schedule->queue.cause;
+    if (!status && cause->status)
+        status = fail_with(error, cause->status, "%s", cause->message);
+    return status;
+}
+
+static gpfit_status run_share(sweep_schedule *schedule, bool retry_failed, gpfit_sweep_counts *counts,
+                              gpfit_error *error) {
+    sweep_queue *queue = &schedule->queue;
+    gpfit_status status = sweep_count_records(counts, queue->plan, queue->folder, queue->share, error);
+    if (!status && counts->failed &&
+        !(status = sweep_forget_failures(queue->plan, queue->folder, queue->share, retry_failed, error)))
+        status = sweep_count_records(counts, queue->plan, queue->folder, queue->share, error);
+    if (status || !counts->missing)
+        return status;
+    if (counts->missing < counts->runs)
+        options_note(queue->options, "%s already holds %zu of the %zu runs", queue->folder->path,
+                     counts->runs - counts->missing, counts->runs);
+    queue->to_do = counts->missing;
+    queue->started = machine_seconds();
+    status = do_missing_runs(schedule, error);
+    gpfit_status counted =
+        sweep_count_records(counts, queue->plan, queue->folder, queue->share, status ? NULL : error);
+    counts->computed = atomic_load(&queue->computed);
+    return status ? status : counted;
+}
+
+gpfit_status sweep_run_tuned(gpfit_sweep *sweep, const char *path, const gpfit_sweep_options *which,
+                             const gpfit_options *options, sweep_tuning tuning, gpfit_sweep_counts *counts,
+                             gpfit_error *error) {
+    double started = machine_seconds();
+    gpfit_options given = options_read(options);
+    gpfit_sweep_options chosen;
+    sized_struct_read(&chosen, sizeof chosen, which);
+    size_t shards = chosen.shards ? chosen.shards : 1;
+    if (chosen.shard >= shards)
+        return fail_with(error, GPFIT_BAD_INPUT, "there is no shard %zu of %zu", chosen.shard, shards);
+
+    sweep_plan plan;
+    sweep_folder folder;
+    sweep_share share = {chosen.shard, shards < SWEEP_MAX_RUNS ? shards : SWEEP_MAX_RUNS};
+    sweep_schedule schedule = {.queue = {.plan = &plan,
+                                         .folder = &folder,
+                                         .share = share,
+                                         .options = &given,
+                                         .caller = pthread_self()},
+                               .tuning = tuning};
+    gpfit_sweep_counts found = GPFIT_INIT(gpfit_sweep_counts);
+    gpfit_status status;
+    if (!(status = sweep_plan_make(&plan, sweep, error)) && !(status = sweep_plan_check(&plan, error)) &&
+        !(status = sweep_folder_open(&folder, path, true, error)))
+        status = run_share(&schedule, chosen.retry_failed, &found, error);
+    sweep_plan_release(&plan);
+    found.seconds = machine_seconds() - started;
+    if (counts)
+        sized_struct_write(counts, &found, sizeof found);
+    return status;
+}
+
+gpfit_status gpfit_sweep_run(gpfit_sweep *sweep, const char *folder, const gpfit_sweep_options *which,
+                             const gpfit_options *options, gpfit_sweep_counts *counts, gpfit_error *error) {
+    return sweep_run_tuned(sweep, folder, which, options, (sweep_tuning){.large_rows = LARGE_ROWS}, counts,
+                           error);
+}

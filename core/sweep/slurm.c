@@ -1,0 +1,131 @@
+#include "core/sweep/slurm.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/config/values.h"
+#include "core/sweep/plan.h"
+#include "core/sweep/process.h"
+
+/* A task costs the scheduler seconds, and a fit often milliseconds, so tasks take many runs each. */
+enum { USUAL_TASKS = 100, USUAL_ARRAY_LIMIT = 1001 };
+
+void command_add(command_line *command, const char *format, ...) {
+    char *text;
+    va_list values;
+    va_start(values, format);
+    if (vasprintf(&text, format, values) < 0)
+        text = NULL;
+    va_end(values);
+    const char *word = text ? arena_text(&command->memory, text) : NULL;
+    free(text);
+    const char **words =
+        command->words ? command->words : arena_grow(&command->memory, NULL, 0, sizeof *words);
+    if (words && !command->failed)
+        words = arena_grow(&command->memory, words, command->count + 1, sizeof *words);
+    if (!word || !words || command->failed) {
+        command->failed = true;
+        return;
+    }
+    words[command->count++] = word;
+    words[command->count] = NULL;
+    command->words = words;
+}
+
+static gpfit_status add_named_options(command_line *sbatch, const doc_node *section, gpfit_error *error) {
+    static const struct {
+        const char *name, *option;
+    } named[] = {{"slurm.partition", "--partition="}, {"slurm.time", "--time="},
+                 {"slurm.account", "--account="},     {"slurm.memory", "--mem="},
+                 {"slurm.cpus", "--cpus-per-task="},  {"slurm.gpus", "--gres=gpu:"}};
+    for (size_t i = 0; i < sizeof named / sizeof *named; i++) {
+        const char *value = NULL, *key = strchr(named[i].name, '.') + 1;
+        gpfit_status status = doc_text(&value, doc_get(section, key), named[i].name, error);
+        if (status)
+            return status;
+        if (value && (strcmp(key, "gpus") != 0 || strcmp(value, "0") != 0))
+            command_add(sbatch, "%s%s", named[i].option, value);
+    }
+    return GPFIT_OK;
+}
+
+/* These would change which tasks run, or which queue to watch. */
+static bool is_reserved(const char *option) {
+    static const char *const reserved[] = {"-a", "--array", "--wrap", "-M", "--cluster=", "--clusters"};
+    for (size_t i = 0; i < sizeof reserved / sizeof *reserved; i++)
+        if (!strncmp(option, reserved[i], strlen(reserved[i])))
+            return true;
+    return false;
+}
+
+static gpfit_status add_other_options(command_line *sbatch, const doc_node *options, gpfit_error *error) {
+    bool may_be_value = false;
+    for (size_t i = 0; i < doc_length(options); i++) {
+        const doc_node *item = doc_at(options, i);
+        const char *option = "";
+        gpfit_status status = doc_text(&option, item, "each of slurm.options", error);
+        if (status)
+            return status;
+        if (option[0] != '-' && !may_be_value)
+            return fail_at(error, item->where,
+                           "slurm.options lists sbatch options, such as --qos=low, not '%s'", option);
+        if (is_reserved(option))
+            return fail_at(error, item->where,
+                           "slurm.options cannot hold %s: gpfit lays out the array, on the default cluster",
+                           option);
+        may_be_value = option[0] == '-' && !strchr(option, '=');
+        command_add(sbatch, "%s", option);
+    }
+    return GPFIT_OK;
+}
+
+gpfit_status slurm_read_settings(slurm_array *array, command_line *sbatch, const doc_node *section,
+                                 gpfit_error *error) {
+    static const char *const keys[] = {"partition", "time",  "account",     "memory",  "cpus",
+                                       "gpus",      "tasks", "max_running", "options", NULL};
+    *array = (slurm_array){.tasks = USUAL_TASKS};
+    gpfit_status status;
+    if ((status = doc_check_keys(section, "slurm", keys, error)) ||
+        (status =
+             doc_count(&array->tasks, doc_get(section, "tasks"), "slurm.tasks", 1, SWEEP_MAX_RUNS, error)) ||
+        (status = doc_count(&array->max_running, doc_get(section, "max_running"), "slurm.max_running", 1,
+                            SWEEP_MAX_RUNS, error)) ||
+        (status = add_named_options(sbatch, section, error)))
+        return status;
+    return add_other_options(sbatch, doc_get(section, "options"), error);
+}
+
+/* The number after `name` in scontrol's listing, or `otherwise`. */
+static size_t listed_number(const char *listing, const char *name, size_t otherwise) {
+    const char *found = listing ? strstr(listing, name) : NULL;
+    if (!found)
+        return otherwise;
+    found += strlen(name);
+    size_t number = strtoull(found + strspn(found, " ="), NULL, 10);
+    return number ? number : otherwise;
+}
+
+size_t slurm_array_limit(void) {
+    char *listing;
+    process_output(&listing, (const char *[]){"scontrol", "show", "config", NULL}, NULL);
+    size_t size = listed_number(listing, "\nMaxArraySize", USUAL_ARRAY_LIMIT);
+    size_t tasks = listed_number(listing, "max_array_tasks", size);
+    free(listing);
+    return tasks < size ? tasks : size;
+}
+
+/* It lists all of the user's jobs, since asking for one that Slurm has forgotten is an error. */
+gpfit_status slurm_is_queued(bool *queued, uint64_t job, gpfit_error *error) {
+    char *listing, wanted[32];
+    gpfit_status status = process_output(
+        &listing, (const char *[]){"squeue", "--me", "--all", "--noheader", "--format=<%F>", NULL}, error);
+    if (status)
+        return status;
+    snprintf(wanted, sizeof wanted, "<%" PRIu64 ">", job);
+    *queued = strstr(listing, wanted) != NULL;
+    free(listing);
+    return GPFIT_OK;
+}
