@@ -21,6 +21,7 @@ GPFIT_API gpfit_status gpfit_optimizer_from_yaml(gpfit_optimizer **created, cons
                                                  const gpfit_options *options, gpfit_error *error);
 
 /* An optimizer that has been told every row of the config's `data.file`: row i (from 1) is trial i.
+ * A missing or empty file is a log of no trials, with a note.
  * Nothing is fitted until it is needed, so this is also the way to list a log's trials. */
 GPFIT_API gpfit_status gpfit_optimizer_from_log(gpfit_optimizer **created, const gpfit_config *config,
                                                 const gpfit_options *options, gpfit_error *error);
@@ -104,7 +105,8 @@ GPFIT_API gpfit_status gpfit_optimizer_best_predicted(gpfit_optimizer *optimizer
                                                       double *sd, gpfit_error *error);
 
 /* Adds trials to the end of the config's `data.file`, in its own columns and style: a pending one
- * with an empty target, a failed one as `failed`, an abandoned one as `NA`. */
+ * with an empty target, a failed one as `failed`, an abandoned one as `NA`. A count of 0 checks that
+ * results could be added, and gives a missing log its header. */
 GPFIT_API gpfit_status gpfit_optimizer_append_to_log(const gpfit_optimizer *optimizer, const size_t *ids,
                                                      size_t count, gpfit_error *error);
 

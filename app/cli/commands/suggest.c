@@ -1,0 +1,144 @@
+/* gpfit suggest: the next trials to run, from a log of the earlier ones. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "app/cli/commands/suggest/trials.h"
+
+enum { MOST_SUGGESTIONS = 10000 };
+
+static size_t wanted = 1;
+static bool append;
+
+/* Workers that append to one log take turns, or they would all be given the same trial. The lock is on
+ * the folder, since the log may not exist yet. Where there are no locks, the work goes on without one. */
+static int lock_folder_of(const char *path) {
+    char *copy = cli_format("%s", path);
+    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(copy);
+    if (folder >= 0)
+        flock(folder, LOCK_EX);
+    return folder;
+}
+
+static int print_csv(const gpfit_optimizer *optimizer, const double *points, size_t count) {
+    size_t width = gpfit_optimizer_setting_count(optimizer);
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    gpfit_table_writer *writer;
+    if (gpfit_table_writer_open(&writer, stdout, NULL, &error) != GPFIT_OK)
+        return cli_fail(&error);
+    for (size_t i = 0; i < width; i++)
+        gpfit_table_writer_text(writer, gpfit_optimizer_setting_name(optimizer, i));
+    gpfit_status status = gpfit_table_writer_end_row(writer, &error);
+    for (size_t k = 0; status == GPFIT_OK && k < count; k++) {
+        for (size_t i = 0; i < width; i++) {
+            char *text = trial_setting_text(optimizer, i, points[k * width + i]);
+            gpfit_table_writer_text(writer, text);
+            free(text);
+        }
+        status = gpfit_table_writer_end_row(writer, &error);
+    }
+    gpfit_table_writer_close(writer);
+    return status == GPFIT_OK ? CLI_DONE : cli_fail(&error);
+}
+
+static int print_json(const gpfit_optimizer *optimizer, const double *points, size_t count, json_t *counts) {
+    json_t *suggestions = json_array();
+    for (size_t k = 0; k < count; k++)
+        json_array_append_new(suggestions,
+                              trial_settings_json(optimizer, points + k * gpfit_optimizer_setting_count(optimizer)));
+    return cli_print_json(json_pack("{so sb sO so}", "suggestions", suggestions, "exhausted", count < wanted, "trials",
+                                    counts, "best", trial_json(optimizer, gpfit_optimizer_best_seen(optimizer))));
+}
+
+static void note_best(const cli *call, const gpfit_optimizer *optimizer) {
+    gpfit_trial best = GPFIT_INIT(gpfit_trial);
+    if (!gpfit_optimizer_trial(optimizer, gpfit_optimizer_best_seen(optimizer), &best))
+        return;
+    char *settings = trial_settings_line(optimizer, best.point);
+    cli_note(call, "best so far: %s %g, in trial %zu: %s", gpfit_optimizer_target(optimizer), best.value, best.id, settings);
+    free(settings);
+}
+
+static int suggest(const cli *call, gpfit_optimizer *optimizer) {
+    trial_counts_note(call, optimizer);
+    note_best(call, optimizer);
+    json_t *counts = trial_counts_json(optimizer);
+    double *points = cli_allocate(wanted, gpfit_optimizer_setting_count(optimizer) * sizeof *points);
+    size_t *ids = cli_allocate(wanted, sizeof *ids), count = 0;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    gpfit_status status = gpfit_optimizer_ask(optimizer, wanted, points, ids, &count, &error);
+    if (status == GPFIT_OK && append && count > 0)
+        status = gpfit_optimizer_append_to_log(optimizer, ids, count, &error);
+    cli_progress_clear();
+    int exit_status = status != GPFIT_OK ? cli_fail(&error)
+                      : call->json       ? print_json(optimizer, points, count, counts)
+                                         : print_csv(optimizer, points, count);
+    if (exit_status == CLI_DONE && count == 0)
+        exit_status = cli_error(CLI_FAILED, "the space is exhausted: every point has been tried or is running; "
+                                            "widen it, or set optimizer.repeats to true");
+    else if (exit_status == CLI_DONE && count < wanted)
+        cli_note(call, "the space is exhausted: these are its last %zu untried points", count);
+    json_decref(counts);
+    free(points);
+    free(ids);
+    return exit_status;
+}
+
+static int suggest_from_log(const cli *call, const gpfit_config *config, const char *path) {
+    if (!append && strcmp(path, "-") != 0 && access(path, F_OK) != 0)
+        return cli_error(CLI_BAD_USAGE, "%s: cannot open it: %s; --append starts a new log", path, strerror(errno));
+    const char *empty_target = gpfit_config_text(config, "data.empty_target");
+    if (append && empty_target && strcmp(empty_target, "failed") == 0)
+        cli_note(call, "with data.empty_target: failed, appended trials count as failed until their results are in");
+    int lock = append ? lock_folder_of(path) : -1;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    gpfit_optimizer *optimizer;
+    int exit_status = gpfit_optimizer_from_log(&optimizer, config, &call->options, &error) == GPFIT_OK
+                          ? suggest(call, optimizer)
+                          : cli_fail(&error);
+    gpfit_optimizer_free(optimizer);
+    if (lock >= 0)
+        close(lock);
+    return exit_status;
+}
+
+static int run(cli *call) {
+    if (wanted > MOST_SUGGESTIONS)
+        return cli_error(CLI_BAD_USAGE, "-n can be at most %d, got %zu", MOST_SUGGESTIONS, wanted);
+    gpfit_config *config = NULL;
+    char *path = NULL;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    int exit_status = cli_load_config(call, call->arguments[0], &config);
+    if (exit_status == CLI_DONE)
+        exit_status = gpfit_config_data_path(config, &path, &error) == GPFIT_OK ? suggest_from_log(call, config, path)
+                                                                                : cli_fail(&error);
+    gpfit_free(path);
+    gpfit_config_free(config);
+    return exit_status;
+}
+
+const cli_command command_suggest = {
+    .name = "suggest",
+    .summary = "propose the next trials to run, from a log of the earlier ones",
+    .usage = "CONFIG",
+    .description =
+        "Reads the log of trials in the config's data.file, and prints the next ones to run as CSV. The config "
+        "gives the goal and the space. Nothing else is kept between calls: the same log and seed give the same "
+        "suggestions.\n\n"
+        "In the target's column, `failed` marks a trial that failed, `NA` one to forget, and an empty cell one "
+        "that is still running. If no untried point is left, the exit status is 1.",
+    .examples = "gpfit suggest bread.yaml\n"
+                "gpfit suggest bread.yaml -n 4 --append",
+    .options = (const cli_option[]){{"count", 'n', "Q", "How many trials to suggest (default 1)", .count = &wanted, .least = 1},
+                                    {"append", 0, NULL, "Also add them to the log, as running", .flag = &append},
+                                    {0}},
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .takes_config = true,
+    .run = run,
+};

@@ -1,0 +1,71 @@
+#include "app/cli/commands/suggest/trials.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+char *trial_setting_text(const gpfit_optimizer *optimizer, size_t setting, double value) {
+    char *formatted = gpfit_optimizer_format(optimizer, setting, value);
+    if (!formatted)
+        exit(cli_error(CLI_FAILED, "out of memory"));
+    char *text = cli_format("%s", formatted);
+    gpfit_free(formatted);
+    return text;
+}
+
+char *trial_settings_line(const gpfit_optimizer *optimizer, const double *point) {
+    char *line = cli_format("%s", "");
+    for (size_t i = 0; i < gpfit_optimizer_setting_count(optimizer); i++) {
+        if (isnan(point[i]))
+            continue;
+        char *value = trial_setting_text(optimizer, i, point[i]);
+        char *longer = cli_format("%s%s%s=%s", line, *line ? " " : "", gpfit_optimizer_setting_name(optimizer, i), value);
+        free(value);
+        free(line);
+        line = longer;
+    }
+    return line;
+}
+
+static json_t *setting_json(const gpfit_optimizer *optimizer, size_t setting, double value) {
+    if (gpfit_optimizer_setting_is_integer(optimizer, setting) && value == floor(value) && fabs(value) < 1e18)
+        return json_integer((json_int_t)value);
+    if (isnan(value) || gpfit_optimizer_choice_count(optimizer, setting) == 0)
+        return cli_json_number(value);
+    char *label = trial_setting_text(optimizer, setting, value);
+    json_t *json = json_string(label);
+    free(label);
+    return json;
+}
+
+json_t *trial_settings_json(const gpfit_optimizer *optimizer, const double *point) {
+    json_t *settings = json_object();
+    for (size_t i = 0; i < gpfit_optimizer_setting_count(optimizer); i++)
+        json_object_set_new(settings, gpfit_optimizer_setting_name(optimizer, i), setting_json(optimizer, i, point[i]));
+    return settings;
+}
+
+json_t *trial_counts_json(const gpfit_optimizer *optimizer) {
+    return json_pack("{sI sI sI sI}", "done", (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE),
+                     "failed", (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED), "running",
+                     (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING), "forgotten",
+                     (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_ABANDONED));
+}
+
+void trial_counts_note(const cli *call, const gpfit_optimizer *optimizer) {
+    cli_note(call, "trials: %zu done, %zu failed, %zu running, %zu forgotten",
+             gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE),
+             gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED),
+             gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING),
+             gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_ABANDONED));
+}
+
+json_t *trial_json(const gpfit_optimizer *optimizer, size_t id) {
+    gpfit_trial trial = GPFIT_INIT(gpfit_trial);
+    if (!gpfit_optimizer_trial(optimizer, id, &trial))
+        return json_null();
+    json_t *constraints = json_object();
+    for (size_t i = 0; i < gpfit_optimizer_constraint_count(optimizer); i++)
+        json_object_set_new(constraints, gpfit_optimizer_constraint_name(optimizer, i), cli_json_number(trial.constraints[i]));
+    return json_pack("{sI so so so}", "trial", (json_int_t)id, "value", cli_json_number(trial.value), "settings",
+                     trial_settings_json(optimizer, trial.point), "constraints", constraints);
+}

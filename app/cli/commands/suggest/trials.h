@@ -1,0 +1,23 @@
+/* What suggest and optimize both say about trials. */
+#ifndef GPFIT_CLI_TRIALS_H
+#define GPFIT_CLI_TRIALS_H
+
+#include "app/cli/frame/cli.h"
+
+/* A setting's value as the log holds it, for the caller to free. */
+char *trial_setting_text(const gpfit_optimizer *optimizer, size_t setting, double value);
+
+/* "lr=0.01 optimizer=adam", without the inactive settings, for the caller to free. */
+char *trial_settings_line(const gpfit_optimizer *optimizer, const double *point);
+
+/* {NAME: value}, with null for an inactive setting. */
+json_t *trial_settings_json(const gpfit_optimizer *optimizer, const double *point);
+
+/* {done, failed, running, forgotten} */
+json_t *trial_counts_json(const gpfit_optimizer *optimizer);
+void trial_counts_note(const cli *call, const gpfit_optimizer *optimizer);
+
+/* {trial, value, settings, constraints}, or null for an id of 0. */
+json_t *trial_json(const gpfit_optimizer *optimizer, size_t id);
+
+#endif

@@ -1,0 +1,164 @@
+#include "core/optimizer/domain.h"
+
+#include <math.h>
+
+enum {
+    SUGGESTED_DIGITS = 6, /* of a continuous range's width: a person has to copy these numbers */
+    EXACT_DIGITS = 14,    /* enough to keep a grid value, and to drop the residue of 0.1 + 0.2 */
+    LARGEST_EXACT_POWER = 22,
+    CONTINUOUS_LEVELS = 1 << 17
+};
+
+static const double STEP_SLACK = 1e-6; /* of one step */
+
+/* Rounds to the decimal place `digits` below the leading digit of `magnitude`. */
+static double round_decimal(double value, double magnitude, int digits) {
+    double places = digits - floor(log10(magnitude));
+    if (!(fabs(places) <= LARGEST_EXACT_POWER))
+        return value;
+    double power = pow(10, fabs(places));
+    return (places >= 0 ? round(value * power) / power : round(value / power) * power) + 0.0; /* never -0 */
+}
+
+double setting_levels(const space_setting *setting) {
+    if (setting->choices)
+        return (double)setting->choice_count;
+    return setting->step > 0 ? floor((setting->high - setting->low) / setting->step + STEP_SLACK) + 1 : 0;
+}
+
+static double clamp_to_range(const space_setting *setting, double value) {
+    return fmin(fmax(value, setting->low), setting->high);
+}
+
+static double nearest_level(const space_setting *setting, double value) {
+    return fmin(fmax(round((value - setting->low) / setting->step), 0), setting_levels(setting) - 1);
+}
+
+static double level_value(const space_setting *setting, double level) {
+    double distance = level * setting->step, value = setting->low + distance;
+    if (setting->integer || level == 0)
+        return value;
+    return clamp_to_range(setting, round_decimal(value, fmax(fabs(setting->low), distance), EXACT_DIGITS));
+}
+
+double setting_decode_relaxed(const space_setting *setting, double position, double *slope) {
+    double width = setting->log ? log(setting->high) - log(setting->low) : setting->high - setting->low;
+    double value = setting->log ? exp(log(setting->low) + position * width) : setting->low + position * width;
+    *slope = setting->log ? value * width : width;
+    return clamp_to_range(setting, value);
+}
+
+double setting_decode(const space_setting *setting, double position) {
+    if (setting->choices)
+        return position;
+    double slope, value = setting_decode_relaxed(setting, position, &slope);
+    if (setting->step > 0)
+        return level_value(setting, nearest_level(setting, value));
+    if (position <= 0 || position >= 1)
+        return position <= 0 ? setting->low : setting->high;
+    double magnitude = setting->log ? fmin(value, slope) : slope;
+    return clamp_to_range(setting, round_decimal(value, magnitude, SUGGESTED_DIGITS - 1));
+}
+
+double setting_encode(const space_setting *setting, double value) {
+    if (setting->choices)
+        return value;
+    if (setting->log)
+        return (log(value) - log(setting->low)) / (log(setting->high) - log(setting->low));
+    return (value - setting->low) / (setting->high - setting->low);
+}
+
+double setting_draw(const space_setting *setting, double uniform) {
+    double levels = setting_levels(setting);
+    if (levels == 0)
+        return uniform;
+    double level = fmin(floor(uniform * levels), levels - 1);
+    if (setting->choices)
+        return level;
+    if (setting->log) {
+        double low = fmax(setting->low - setting->step / 2, setting->low / 2);
+        level = nearest_level(setting, low * pow((setting->high + setting->step / 2) / low, uniform));
+    }
+    return setting_encode(setting, level_value(setting, level));
+}
+
+double setting_move(const space_setting *setting, double position, double steps) {
+    double level = nearest_level(setting, setting_decode(setting, position)) + steps;
+    if (level < 0 || level >= setting_levels(setting))
+        return NAN;
+    return setting_encode(setting, level_value(setting, level));
+}
+
+static bool condition_holds(const space_condition *condition, double value) {
+    for (size_t i = 0; i < condition->count; i++)
+        if (value == (condition->choices ? (double)condition->choices[i] : condition->values[i]))
+            return true;
+    return false;
+}
+
+bool setting_is_active(const space_setting *setting, const double *point) {
+    for (size_t i = 0; i < setting->condition_count; i++)
+        if (!condition_holds(&setting->conditions[i], point[setting->conditions[i].setting]))
+            return false;
+    return true;
+}
+
+bool domain_is_parent(const search_space *space, size_t setting) {
+    for (size_t i = 0; i < space->setting_count; i++)
+        for (size_t k = 0; k < space->settings[i].condition_count; k++)
+            if (space->settings[i].conditions[k].setting == setting)
+                return true;
+    return false;
+}
+
+void domain_deactivate(const search_space *space, double *point) {
+    for (size_t i = 0; i < space->setting_count; i++)
+        if (!setting_is_active(&space->settings[space->order[i]], point))
+            point[space->order[i]] = NAN;
+}
+
+void domain_decode(const search_space *space, double *point, const double *position) {
+    for (size_t i = 0; i < space->setting_count; i++)
+        point[i] = setting_decode(&space->settings[i], position[i]);
+    domain_deactivate(space, point);
+}
+
+static bool values_same(const space_setting *setting, double a, double b, double tolerance) {
+    if (isnan(a) || isnan(b))
+        return isnan(a) && isnan(b);
+    if (setting->choices)
+        return a == b;
+    if (setting->step > 0)
+        return fabs(a - b) <= STEP_SLACK * setting->step;
+    return fabs(setting_encode(setting, a) - setting_encode(setting, b)) <= tolerance;
+}
+
+bool domain_same(const search_space *space, const double *a, const double *b, double tolerance) {
+    for (size_t i = 0; i < space->setting_count; i++)
+        if (!values_same(&space->settings[i], a[i], b[i], tolerance))
+            return false;
+    return true;
+}
+
+static double counted_position(const space_setting *setting, double level) {
+    if (setting->choices)
+        return level;
+    return setting->step > 0 ? setting_encode(setting, level_value(setting, level))
+                             : level / (CONTINUOUS_LEVELS - 1);
+}
+
+bool domain_enumerate(const search_space *space, double *counter, double *position, double *point) {
+    for (size_t i = 0; i < space->setting_count; i++)
+        position[i] = counted_position(&space->settings[i], counter[i]);
+    domain_decode(space, point, position);
+
+    /* An odometer whose fastest wheels are the children, and whose inactive wheels do not turn. */
+    for (size_t i = space->setting_count; i-- > 0;) {
+        size_t wheel = space->order[i];
+        double levels = setting_levels(&space->settings[wheel]);
+        if (!isnan(point[wheel]) && ++counter[wheel] < (levels > 0 ? levels : CONTINUOUS_LEVELS))
+            return true;
+        counter[wheel] = 0;
+    }
+    return false;
+}

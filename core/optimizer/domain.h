@@ -1,0 +1,39 @@
+/* The geometry of a search space.
+ *
+ * A point is in own units, as gpfit/optimizer.h describes. A position is where the search moves: each
+ * range is [0, 1] (after log), a choice is its index, and inactive settings keep a value too. */
+#ifndef GPFIT_OPTIMIZER_DOMAIN_H
+#define GPFIT_OPTIMIZER_DOMAIN_H
+
+#include "core/config/space.h"
+
+/* How many values a choice or a stepped range has; 0 for a continuous range. */
+double setting_levels(const space_setting *setting);
+
+/* Between a position and a value. Decoding rounds to a value that may be suggested, inside the bounds;
+ * the relaxed form does not round, and gives d value / d position. */
+double setting_decode(const space_setting *setting, double position);
+double setting_decode_relaxed(const space_setting *setting, double position, double *slope);
+double setting_encode(const space_setting *setting, double value);
+
+/* The position of a uniform draw from [0, 1), which gives the end levels their full share. */
+double setting_draw(const space_setting *setting, double uniform);
+
+/* The position `steps` levels away in a stepped range, or NaN if that is outside it. */
+double setting_move(const space_setting *setting, double position, double steps);
+
+/* Whether the setting's conditions hold at a point whose inactive parents are already NaN. */
+bool setting_is_active(const space_setting *setting, const double *point);
+bool domain_is_parent(const search_space *space, size_t setting);
+
+void domain_deactivate(const search_space *space, double *point);
+void domain_decode(const search_space *space, double *point, const double *position);
+
+/* Whether two points agree in every discrete setting, and within `tolerance` of each continuous range. */
+bool domain_same(const search_space *space, const double *a, const double *b, double tolerance);
+
+/* Counts through every distinct point, with continuous ranges on a fine grid. counter[setting_count]
+ * starts as zeros. Gives the counter's position and point, advances, and returns false after the last. */
+bool domain_enumerate(const search_space *space, double *counter, double *position, double *point);
+
+#endif

@@ -1,0 +1,196 @@
+/* The saved optimizer. JSON has no NaN, so null stands for it. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/files/files.h"
+#include "core/optimizer/state.h"
+#include "core/optimizer/warp.h"
+
+#define FORMAT_NAME "gpfit-optimizer"
+enum { FORMAT_VERSION = 1 };
+
+static const char *const STATE_NAMES[] = {"done", "pending", "failed", "abandoned"};
+
+static json_t *number_to_json(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+/* Takes over both; NULL if either is, or without memory. */
+static json_t *with_item(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+static json_t *numbers_to_json(const double *values, size_t count) {
+    json_t *array = json_array();
+    for (size_t i = 0; array && i < count; i++)
+        array = with_item(array, number_to_json(values[i]));
+    return array;
+}
+
+static json_t *trial_to_json(const search_space *space, const trial_record *trial) {
+    return json_pack("{ss so so sf so}", "state", STATE_NAMES[trial->state], "point",
+                     numbers_to_json(trial->point, space->setting_count), "value", number_to_json(trial->value),
+                     "variance", trial->variance, "constraints",
+                     numbers_to_json(trial->constraints, space->constraint_count));
+}
+
+static json_t *warm_to_json(const warm_start *warm) {
+    return json_pack("{so si sI}", "values", numbers_to_json(warm->values, warm->count), "warp_level",
+                     warm->warp_level, "revision", (json_int_t)warm->revision);
+}
+
+static gpfit_status optimizer_to_json(json_t **document, const gpfit_optimizer *self, gpfit_error *error) {
+    char *yaml = NULL;
+    gpfit_status status = gpfit_config_to_yaml(self->plan.config, &yaml, error);
+    if (status != GPFIT_OK)
+        return status;
+    json_t *trials = json_array(), *models = json_array();
+    for (size_t i = 0; i < self->trial_count; i++)
+        trials = with_item(trials, trial_to_json(&self->plan.space, &self->trials[i]));
+    for (size_t i = 0; i < optimizer_model_count(self); i++)
+        models = with_item(models, warm_to_json(&self->warm[i]));
+    *document = json_pack("{ss si ss so sI so}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "config", yaml,
+                          "trials", trials, "revision", (json_int_t)self->revision, "models", models);
+    gpfit_free(yaml);
+    return *document ? GPFIT_OK : fail_no_memory(error);
+}
+
+gpfit_status gpfit_optimizer_save(const gpfit_optimizer *optimizer, const char *path, gpfit_error *error) {
+    json_t *document = NULL;
+    gpfit_status status = optimizer_to_json(&document, optimizer, error);
+    if (status == GPFIT_OK)
+        status = file_write_json(path, document, error);
+    json_decref(document);
+    return status;
+}
+
+gpfit_status gpfit_optimizer_to_json(const gpfit_optimizer *optimizer, char **json, gpfit_error *error) {
+    json_t *document = NULL;
+    gpfit_status status = optimizer_to_json(&document, optimizer, error);
+    *json = status == GPFIT_OK ? json_dumps(document, JSON_COMPACT) : NULL;
+    json_decref(document);
+    return status == GPFIT_OK && !*json ? fail_no_memory(error) : status;
+}
+
+static bool number_from_json(double *value, const json_t *json) {
+    *value = json_is_number(json) ? json_number_value(json) : NAN;
+    return json_is_number(json) || json_is_null(json);
+}
+
+static bool numbers_from_json(double *values, size_t count, const json_t *array) {
+    bool valid = json_is_array(array) && json_array_size(array) == count;
+    for (size_t i = 0; valid && i < count; i++)
+        valid = number_from_json(&values[i], json_array_get(array, i));
+    return valid;
+}
+
+static bool state_from_json(gpfit_trial_state *state, const json_t *json) {
+    for (size_t i = 0; json_is_string(json) && i < sizeof STATE_NAMES / sizeof *STATE_NAMES; i++)
+        if (strcmp(json_string_value(json), STATE_NAMES[i]) == 0) {
+            *state = (gpfit_trial_state)i;
+            return true;
+        }
+    return false;
+}
+
+static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, place where, gpfit_error *error) {
+    const search_space *space = &self->plan.space;
+    double *point = arena_allocate(&self->plan.memory, space->setting_count + space->constraint_count, sizeof *point);
+    if (!point)
+        return fail_no_memory(error);
+    double *constraints = point + space->setting_count;
+    gpfit_status status = GPFIT_OK;
+    for (size_t i = 0; status == GPFIT_OK && i < json_array_size(trials); i++) {
+        const json_t *json = json_array_get(trials, i);
+        gpfit_trial trial = {.size = sizeof trial, .point = point, .constraints = constraints};
+        bool valid = state_from_json(&trial.state, json_object_get(json, "state")) &&
+                     numbers_from_json(point, space->setting_count, json_object_get(json, "point")) &&
+                     number_from_json(&trial.value, json_object_get(json, "value")) &&
+                     number_from_json(&trial.variance, json_object_get(json, "variance")) &&
+                     numbers_from_json(constraints, space->constraint_count, json_object_get(json, "constraints"));
+        status = valid ? trials_add(self, &trial, where, error) : fail_at(error, where, "trial %zu is damaged", i + 1);
+    }
+    return status;
+}
+
+static gpfit_status read_warm_start(warm_start *warm, json_t *json, place where, gpfit_error *error) {
+    json_t *values = NULL;
+    json_int_t level = 0, revision = 0;
+    bool valid = json_unpack(json, "{so sI sI}", "values", &values, "warp_level", &level, "revision", &revision) == 0 &&
+                 level >= 0 && level <= WARP_MAX_LEVEL && revision >= 0;
+    *warm = (warm_start){NULL, json_array_size(values), (int)level, (size_t)revision};
+    if (warm->count > 0 && !(warm->values = calloc(warm->count, sizeof *warm->values)))
+        return fail_no_memory(error);
+    valid = valid && numbers_from_json(warm->values, warm->count, values);
+    for (size_t i = 0; valid && i < warm->count; i++)
+        valid = isfinite(warm->values[i]);
+    return valid ? GPFIT_OK : fail_at(error, where, "a model's parameters are damaged");
+}
+
+static gpfit_status read_state(gpfit_optimizer *self, json_t *document, place where, gpfit_error *error) {
+    json_t *trials, *models;
+    json_int_t revision;
+    if (json_unpack(document, "{so so sI}", "trials", &trials, "models", &models, "revision", &revision) != 0 ||
+        !json_is_array(trials) || json_array_size(models) != optimizer_model_count(self) || revision < 0 ||
+        revision > INT64_MAX / 2)
+        return fail_at(error, where, "its trials, models or revision are missing or damaged");
+    gpfit_status status = read_trials(self, trials, where, error);
+    self->revision = (size_t)revision;
+    for (size_t i = 0; status == GPFIT_OK && i < optimizer_model_count(self); i++)
+        status = read_warm_start(&self->warm[i], json_array_get(models, i), where, error);
+    return status;
+}
+
+static gpfit_status optimizer_from_json(gpfit_optimizer **loaded, json_t *document, const char *file,
+                                        const gpfit_options *options, gpfit_error *error) {
+    place where = {.file = file};
+    const char *format, *yaml = json_string_value(json_object_get(document, "config"));
+    json_int_t version;
+    if (json_unpack(document, "{ss sI}", "format", &format, "version", &version) != 0 || strcmp(format, FORMAT_NAME) != 0)
+        return fail_at(error, where, "this is not a saved optimizer");
+    if (version != FORMAT_VERSION)
+        return fail_at(error, where, "it has format version %lld, and this gpfit reads version %d", (long long)version,
+                       FORMAT_VERSION);
+    if (!yaml)
+        return fail_at(error, where, "its config is missing");
+    gpfit_config *config = NULL;
+    gpfit_status status = gpfit_config_parse(&config, yaml, file, error);
+    if (status == GPFIT_OK)
+        status = gpfit_optimizer_create(loaded, config, options, error);
+    gpfit_config_free(config);
+    if (status == GPFIT_OK)
+        status = read_state(*loaded, document, where, error);
+    if (status != GPFIT_OK) {
+        gpfit_optimizer_free(*loaded);
+        *loaded = NULL;
+    }
+    return status;
+}
+
+gpfit_status gpfit_optimizer_load(gpfit_optimizer **loaded, const char *path, const gpfit_options *options,
+                                  gpfit_error *error) {
+    *loaded = NULL;
+    json_t *document = NULL;
+    gpfit_status status = file_read_json(&document, path, error);
+    if (status == GPFIT_OK)
+        status = optimizer_from_json(loaded, document, path, options, error);
+    json_decref(document);
+    return status;
+}
+
+gpfit_status gpfit_optimizer_from_json(gpfit_optimizer **loaded, const char *json, const gpfit_options *options,
+                                       gpfit_error *error) {
+    static const char name[] = "saved optimizer";
+    *loaded = NULL;
+    json_error_t syntax;
+    json_t *document = json_loads(json, 0, &syntax);
+    if (!document)
+        return fail_at(error, ((place){name, syntax.line > 0 ? syntax.line : 0, 0}), "%s", syntax.text);
+    gpfit_status status = optimizer_from_json(loaded, document, name, options, error);
+    json_decref(document);
+    return status;
+}
