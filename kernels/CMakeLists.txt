@@ -12,10 +12,11 @@ target_link_libraries(gpfit_openblas INTERFACE ${GPFIT_OPENBLAS} ${OpenMP_C_LIBR
 file(GLOB sources CONFIGURE_DEPENDS *.c leaves/*.c compiler/*.c threads/*.c cpu/*.c cuda/*.c cuda/generator/*.c)
 add_library(gpfit_kernels OBJECT ${sources})
 target_include_directories(gpfit_kernels PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(gpfit_kernels PRIVATE GPFIT_KERNELS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gpfit_kernels PUBLIC gpfit_openblas Threads::Threads ${CMAKE_DL_LIBS} m)
 
 include(cpu/instruction_sets.cmake OPTIONAL)
 include(cuda/generator/texts.cmake)
-if(GPFIT_CUDA AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)
+if(GPFIT_CUDA)
   add_subdirectory(cuda)
 endif()

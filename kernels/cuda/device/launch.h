@@ -73,7 +73,7 @@ typedef struct {
     double *out;
     const double *left, *right, *constants, *noise;
     long rows, leading, left_first, right_first;
-    cuda_cross_shape shape;
+    long shape; /* a cuda_cross_shape */
 } cuda_cross_job;
 
 /* out[j] = column j of left . column j of right. A leading dimension of 0 repeats one column. */

@@ -113,8 +113,11 @@ __attribute__((format(printf, 3, 4))) static void write_slot(const pass *self, i
     va_start(arguments, format);
     fprintf(self->out, "    real s%zu = ", slots->count);
     vfprintf(self->out, format, arguments);
-    fputs(";\n", self->out);
     va_end(arguments);
+    if (target == NO_TARGET)
+        fputs(";\n", self->out);
+    else
+        fprintf(self->out, "; /* by %s %d */\n", self->by_inputs ? "input" : "constant", target);
     slots->targets[slots->count++] = target;
     if (slots->count % SLOT_GROUP != 0)
         return;

@@ -1,0 +1,61 @@
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "kernels/cpu/cpu_backend.h"
+#include "kernels/cuda/entry.h"
+
+static const char module_name[] = "libgpfit_cuda.so";
+
+static bool find_module(char *path, size_t size, failure *cause) {
+    Dl_info library;
+    char resolved[PATH_MAX];
+    if (!dladdr(module_name, &library) || !realpath(library.dli_fname, resolved))
+        return failure_set(cause, FAILURE_DEVICE, "cannot find gpfit's own library, and so its CUDA module");
+    snprintf(path, size, "%s/%s", dirname(resolved), module_name);
+    if (access(path, F_OK) != 0)
+        return failure_set(cause, FAILURE_DEVICE,
+                           "this build has no CUDA back end (%s is missing): build gpfit where CMake finds "
+                           "the CUDA toolkit",
+                           path);
+    return true;
+}
+
+/* The module is never unloaded, since CUDA's libraries keep threads and exit handlers. */
+static void *load_module(failure *cause) {
+    char path[PATH_MAX + sizeof module_name];
+    if (!find_module(path, sizeof path, cause))
+        return NULL;
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (module)
+        return module;
+    const char *reason = dlerror();
+    if (strstr(reason, "libcuda.so"))
+        failure_describe(cause, FAILURE_DEVICE, "no usable GPU: NVIDIA's driver is not installed (%s)",
+                         reason);
+    else
+        failure_describe(cause, FAILURE_DEVICE,
+                         "no usable GPU: the CUDA back end cannot be loaded (%s); LD_LIBRARY_PATH can name "
+                         "the folder of CUDA's libraries",
+                         reason);
+    return NULL;
+}
+
+backend *cuda_backend_open(const backend_options *options, size_t rows, failure *cause) {
+    void *module = load_module(cause);
+    if (!module)
+        return NULL;
+    backend *(*open_card)(const cuda_request *, failure *) = dlsym(module, "gpfit_cuda_open");
+    backend *opened = NULL;
+    cuda_request request = {GPFIT_KERNELS_VERSION, options->device, options->spin, rows, cpu_backend_open};
+    if (open_card)
+        opened = open_card(&request, cause);
+    else
+        failure_describe(cause, FAILURE_DEVICE, "%s is not gpfit's CUDA module", module_name);
+    dlclose(module);
+    return opened;
+}

@@ -1,0 +1,198 @@
+/* A batch's memory. Its evaluation is in evaluate.c. */
+#include "kernels/cuda/module/batch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A wave leaves the rest of the free memory to posteriors and to other programs. */
+static const double WAVE_SHARE = 0.5;
+
+static cuda_exchange lay_out_exchange(const cuda_batch *batch, cuda_arena *arena, long count) {
+    cuda_exchange exchange;
+    exchange.models = cuda_take(arena, count, sizeof(cuda_model));
+    exchange.matrix_addresses = cuda_take(arena, count, sizeof(double *));
+    exchange.scratch_addresses = cuda_take(arena, count, sizeof(double *));
+    exchange.constants =
+        cuda_take(arena, count * cuda_source_constant_count(batch->compiled), sizeof(double));
+    exchange.upload_bytes = arena->used;
+    exchange.summaries = cuda_take(arena, count, sizeof(cuda_summary));
+    exchange.totals = cuda_take(arena, count * batch->kernels->source.by_constant.count, sizeof(double));
+    exchange.download_bytes = arena->used - exchange.upload_bytes;
+    return exchange;
+}
+
+/* Returns the bytes it takes on the device. */
+static size_t lay_out_wave(cuda_wave *wave, const cuda_batch *batch, long count) {
+    cuda_arena host = {batch->pinned, 0}, card = {batch->wave.data, 0};
+    wave->on_host = lay_out_exchange(batch, &host, count);
+    wave->on_device = lay_out_exchange(batch, &card, count);
+    cuda_stack *stack = &wave->stack;
+    *stack = (cuda_stack){.kernels = batch->kernels,
+                          .count = count,
+                          .order = batch->order,
+                          .leading = batch->leading,
+                          .matrix_addresses = wave->on_device.matrix_addresses,
+                          .scratch_addresses = wave->on_device.scratch_addresses,
+                          .workspace = &batch->workspace};
+    stack->info = cuda_take(&card, count, sizeof(int));
+    stack->matrices = cuda_take(&card, count * batch->order * batch->leading, sizeof(double));
+    stack->scratch =
+        cuda_take(&card, cuda_stack_scratch(batch->kernels->device, batch->order, count), sizeof(double));
+    wave->job = (cuda_wave_job){.models = wave->on_device.models,
+                                .matrices = stack->matrices,
+                                .info = stack->info,
+                                .summaries = wave->on_device.summaries,
+                                .order = batch->order,
+                                .leading = batch->leading,
+                                .strips = batch->strips};
+    size_t sums = batch->sum_blocks * BLOCK_WARPS * batch->kernels->source.by_constant.count;
+    wave->job.vectors = cuda_take(&card, count * batch->leading, sizeof(double));
+    wave->job.sums = cuda_take(&card, count * sums, sizeof(double));
+    return card.used;
+}
+
+static void release_wave(cuda_batch *batch) {
+    cuda_release(&batch->wave);
+    if (batch->pinned)
+        cuMemFreeHost(batch->pinned);
+    batch->pinned = NULL;
+    batch->capacity = 0;
+}
+
+static bool allocate_wave(cuda_batch *batch, long count) {
+    cuda_device *device = batch->kernels->device;
+    release_wave(batch);
+    cuda_wave sizes;
+    size_t bytes = lay_out_wave(&sizes, batch, count);
+    size_t pinned_bytes = sizes.on_host.upload_bytes + sizes.on_host.download_bytes;
+    void *pinned;
+    if (!cuda_reserve(device, &batch->wave, bytes) ||
+        !CALL_DRIVER(device, cuMemAllocHost, &pinned, pinned_bytes))
+        return false;
+    batch->pinned = memset(pinned, 0, pinned_bytes);
+    batch->capacity = count;
+    return true;
+}
+
+/* Another program may take memory at any moment, so a refusal halves the wave too. */
+static bool grow_wave(cuda_batch *batch, long wanted) {
+    cuda_device *device = batch->kernels->device;
+    double available;
+    release_wave(batch);
+    if (!cuda_available(device, &available))
+        return false;
+    for (long count = wanted;; batch->most = count = (count + 1) / 2) {
+        cuda_wave sizes;
+        release_wave(batch);
+        if (count > 1 && (double)lay_out_wave(&sizes, batch, count) > WAVE_SHARE * available)
+            continue;
+        if (allocate_wave(batch, count))
+            return true;
+        if (count == 1 || device->cause->kind != FAILURE_MEMORY)
+            return false;
+    }
+}
+
+bool cuda_batch_next_wave(cuda_batch *batch, cuda_wave *wave, size_t wanted) {
+    long count = cuda_least((long)wanted, batch->most);
+    if (count > batch->capacity && !grow_wave(batch, count))
+        return false;
+    lay_out_wave(wave, batch, cuda_least(count, batch->capacity));
+    return true;
+}
+
+double cuda_batch_matrix_bytes(const cuda_device *device, size_t rows) {
+    long order = (long)rows + 1;
+    return sizeof(double) *
+           ((double)order * (double)cuda_leading(order) + (double)cuda_stack_scratch(device, order, 1));
+}
+
+static size_t dataset_doubles(const backend_dataset *dataset, size_t input_count) {
+    return cuda_tiled_size(dataset->rows, input_count) + 2 * cuda_tiled_size(dataset->rows, 1);
+}
+
+/* Writes a dataset into `staged`, which is zeroed, and notes where it will lie once at `resident`. */
+static bool stage_dataset(cuda_dataset *out, double *staged, const double *resident,
+                          const backend_dataset *dataset, size_t input_count) {
+    size_t rows = dataset->rows, target = cuda_tiled_size(rows, input_count);
+    size_t noise = target + cuda_tiled_size(rows, 1);
+    cuda_tile_rows(staged, 0, dataset->inputs, rows, input_count);
+    for (size_t row = 0; row < rows; row++) {
+        staged[target + row] = dataset->target[row];
+        staged[noise + row] = dataset->known_noise ? dataset->known_noise[row] : 0;
+    }
+    out->resident = (cuda_model){
+        .inputs = resident, .target = resident + target, .known_noise = resident + noise, .rows = (long)rows};
+    if (!dataset->spans || input_count == 0)
+        return true;
+    out->spans = malloc(input_count * sizeof(double));
+    if (out->spans)
+        memcpy(out->spans, dataset->spans, input_count * sizeof(double));
+    return out->spans != NULL;
+}
+
+static bool upload_datasets(cuda_batch *batch, const backend_dataset *datasets) {
+    cuda_device *device = batch->kernels->device;
+    size_t input_count = batch->compiled->input_count, total = 0;
+    for (size_t i = 0; i < batch->dataset_count; i++)
+        total += dataset_doubles(&datasets[i], input_count);
+    if (!cuda_reserve(device, &batch->rows, total * sizeof(double)))
+        return false;
+    double *staged = calloc(total + 1, sizeof(double)), *resident = batch->rows.data;
+    bool staged_all = staged != NULL;
+    for (size_t i = 0, offset = 0; staged_all && i < batch->dataset_count; i++) {
+        staged_all =
+            stage_dataset(&batch->datasets[i], staged + offset, resident + offset, &datasets[i], input_count);
+        offset += dataset_doubles(&datasets[i], input_count);
+    }
+    bool sent = staged_all
+                    ? cuda_upload(device, resident, staged, total * sizeof(double)) && cuda_wait(device)
+                    : failure_no_memory(device->cause);
+    cuda_settle(device, sent);
+    free(staged);
+    return sent;
+}
+
+/* The backward grid depends on the order alone, and with it the order of every sum. */
+static void choose_shape(cuda_batch *batch, size_t rows) {
+    const cuda_limits *limits = &batch->kernels->device->limits;
+    batch->order = (long)rows + 1;
+    batch->leading = cuda_leading(batch->order);
+    long tiles = cuda_divide_up(batch->order, WARP);
+    long unused_strips = TILE_STRIPS * tiles - cuda_divide_up(batch->order, BLOCK_WARPS);
+    batch->strips = tiles * (tiles + 1) / 2 * TILE_STRIPS - unused_strips;
+    batch->sum_blocks = cuda_divide_up(batch->strips, cuda_divide_up(batch->strips, limits->sum_blocks));
+    batch->most = limits->wave_models;
+}
+
+bool cuda_batch_prepare(cuda_batch *batch, const cuda_kernels *kernels, const program *compiled,
+                        const backend_dataset *datasets, size_t count) {
+    cuda_device *device = kernels->device;
+    batch->kernels = kernels;
+    batch->compiled = compiled;
+    batch->datasets = calloc(count + 1, sizeof *batch->datasets);
+    batch->constant_gradient = calloc(compiled->constant_count + 1, sizeof(double));
+    if (!batch->datasets || !batch->constant_gradient)
+        return failure_no_memory(device->cause);
+    batch->dataset_count = count;
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++)
+        rows = datasets[i].rows > rows ? datasets[i].rows : rows;
+    if (!cuda_check_room(device, cuda_batch_matrix_bytes(device, rows), rows))
+        return false;
+    choose_shape(batch, rows);
+    cuda_wave wave;
+    return upload_datasets(batch, datasets) && cuda_batch_next_wave(batch, &wave, 1) &&
+           cuda_workspace_reserve(device, &batch->workspace,
+                                  (cuda_matrix){wave.stack.matrices, batch->leading}, batch->order);
+}
+
+void cuda_batch_clear(cuda_batch *batch) {
+    release_wave(batch);
+    cuda_release(&batch->rows);
+    cuda_workspace_release(&batch->workspace);
+    for (size_t i = 0; i < batch->dataset_count; i++)
+        free(batch->datasets[i].spans);
+    free(batch->datasets);
+    free(batch->constant_gradient);
+}

@@ -1,0 +1,122 @@
+/* One wave of models is one upload, one download and one wait. */
+#include <math.h>
+
+#include "kernels/cuda/module/batch.h"
+#include "kernels/machine.h"
+
+static void stage_models(const cuda_batch *batch, const cuda_wave *wave,
+                         const backend_evaluation *evaluations) {
+    size_t constants = cuda_source_constant_count(batch->compiled);
+    for (long i = 0; i < wave->stack.count; i++) {
+        const backend_parameters *parameters = &evaluations[i].parameters;
+        const cuda_dataset *dataset = &batch->datasets[evaluations[i].dataset];
+        cuda_model *model = &wave->on_host.models[i];
+        *model = dataset->resident;
+        model->constants = wave->on_device.constants + i * constants;
+        model->noise = parameters->noise;
+        model->mean = parameters->mean;
+        cuda_source_bind(wave->on_host.constants + i * constants, batch->compiled, parameters->values,
+                         dataset->spans);
+    }
+    cuda_stack_list_addresses(&wave->stack, wave->on_host.matrix_addresses, wave->on_host.scratch_addresses);
+}
+
+static bool mark(cuda_device *device, cuda_mark moment, bool timed) {
+    return !timed || CALL_DRIVER(device, cuEventRecord, device->marks[moment], device->stream);
+}
+
+static bool queue_backward(const cuda_batch *batch, cuda_wave *wave) {
+    const cuda_kernels *kernels = batch->kernels;
+    long count = wave->stack.count, slots = (long)kernels->source.by_constant.count;
+    cuda_gather_job gather = {wave->on_device.totals, wave->job.sums, batch->sum_blocks * BLOCK_WARPS, slots};
+    return cuda_launch(kernels, KERNEL_EXTRACT_ALPHA, cuda_divide_up(batch->order, BLOCK_THREADS), count,
+                       &wave->job) &&
+           cuda_launch(kernels, KERNEL_BACKWARD, batch->sum_blocks, count, &wave->job) &&
+           cuda_launch(kernels, KERNEL_GATHER, count, slots / SLOT_GROUP, &gather);
+}
+
+/* A matrix that does not factor goes through the later steps too, and spoils only its own results. */
+static bool run_wave(const cuda_batch *batch, cuda_wave *wave, bool gradients, bool timed) {
+    const cuda_kernels *kernels = batch->kernels;
+    cuda_device *device = kernels->device;
+    const cuda_exchange *host = &wave->on_host, *card = &wave->on_device;
+    long count = wave->stack.count;
+    return mark(device, MARK_START, timed) &&
+           cuda_upload(device, card->models, host->models, host->upload_bytes) &&
+           mark(device, MARK_UPLOAD, timed) &&
+           cuda_launch(kernels, KERNEL_FORWARD, batch->strips, count, &wave->job) &&
+           mark(device, MARK_FORWARD, timed) && cuda_stack_factor(&wave->stack) &&
+           cuda_launch(kernels, KERNEL_SUMMARIZE, 1, count, &wave->job) && mark(device, MARK_FACTOR, timed) &&
+           (!gradients || cuda_stack_invert(&wave->stack)) && mark(device, MARK_INVERSE, timed) &&
+           (!gradients || queue_backward(batch, wave)) &&
+           cuda_download(device, host->summaries, card->summaries, host->download_bytes) &&
+           mark(device, MARK_BACKWARD, timed) && cuda_wait(device);
+}
+
+static bool add_phases(cuda_device *device, backend_phases *phases) {
+    double *totals[] = {&phases->prepare, &phases->forward, &phases->factor, &phases->inverse,
+                        &phases->backward};
+    for (int moment = MARK_START; moment < MARK_BACKWARD; moment++) {
+        float milliseconds = 0;
+        if (!CALL_DRIVER(device, cuEventElapsedTime, &milliseconds, device->marks[moment],
+                         device->marks[moment + 1]))
+            return false;
+        *totals[moment] += milliseconds / 1e3;
+    }
+    return true;
+}
+
+/* Returns whether it is finite. */
+static bool read_gradient(const cuda_batch *batch, backend_evaluation *evaluation, const double *totals) {
+    const cuda_slots *slots = &batch->kernels->source.by_constant;
+    bool finite = true;
+    for (size_t slot = 0; slot < slots->count; slot++) {
+        finite = finite && isfinite(totals[slot]);
+        if (slots->targets[slot] >= 0)
+            batch->constant_gradient[slots->targets[slot]] = totals[slot];
+    }
+    if (!finite)
+        return false;
+    evaluation->noise_gradient = totals[SLOT_NOISE];
+    evaluation->mean_gradient = totals[SLOT_MEAN];
+    program_pull_back(evaluation->gradient, batch->compiled, evaluation->parameters.values,
+                      batch->datasets[evaluation->dataset].spans, batch->constant_gradient);
+    return true;
+}
+
+/* A matrix with NaN in it can factor with info = 0, hence the test of the likelihood. */
+static void read_results(const cuda_batch *batch, const cuda_wave *wave, backend_evaluation *evaluations) {
+    for (long i = 0; i < wave->stack.count; i++) {
+        backend_evaluation *evaluation = &evaluations[i];
+        const cuda_summary *summary = &wave->on_host.summaries[i];
+        const double *totals = wave->on_host.totals + i * batch->kernels->source.by_constant.count;
+        double rows = (double)wave->on_host.models[i].rows;
+        evaluation->mean_diagonal = summary->diagonal_sum / fmax(rows, 1);
+        evaluation->log_likelihood =
+            -0.5 * (summary->quadratic_form + summary->log_determinant + rows * log(2 * M_PI));
+        evaluation->noise_gradient = evaluation->mean_gradient = 0;
+        evaluation->factored = summary->info == 0 && isfinite(evaluation->log_likelihood) &&
+                               (!evaluation->gradient || read_gradient(batch, evaluation, totals));
+    }
+}
+
+bool cuda_batch_evaluate(cuda_batch *batch, backend_evaluation *evaluations, size_t count,
+                         backend_phases *phases) {
+    cuda_wave wave;
+    for (size_t done = 0; done < count; done += wave.stack.count) {
+        double start = machine_seconds();
+        if (!cuda_batch_next_wave(batch, &wave, count - done))
+            return false;
+        stage_models(batch, &wave, evaluations + done);
+        bool gradients = false;
+        for (long i = 0; i < wave.stack.count; i++)
+            gradients = gradients || evaluations[done + i].gradient;
+        if (phases)
+            phases->prepare += machine_seconds() - start;
+        if (!run_wave(batch, &wave, gradients, phases != NULL) ||
+            (phases && !add_phases(batch->kernels->device, phases)))
+            return false;
+        read_results(batch, &wave, evaluations + done);
+    }
+    return true;
+}

@@ -1,0 +1,150 @@
+/* The back end's operations, each inside the card's context. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cuda/module/batch.h"
+#include "kernels/cuda/module/posterior.h"
+
+struct backend_batch {
+    cuda_device *device;
+    cuda_batch batch;
+};
+
+struct backend_posterior {
+    cuda_device *device;
+    cuda_posterior posterior;
+};
+
+/* Host memory is freed even if the context is lost; the driver's own calls then merely fail. */
+#define FREE_IN_CONTEXT(device, call)                                                                        \
+    do {                                                                                                     \
+        failure ignored;                                                                                     \
+        bool entered = cuda_enter(device, &ignored);                                                         \
+        call;                                                                                                \
+        if (entered)                                                                                         \
+            cuda_leave(device, true);                                                                        \
+    } while (0)
+
+static void close_device(backend *self) {
+    cuda_device *device = (cuda_device *)self;
+    if (device->loaded)
+        FREE_IN_CONTEXT(device, cuda_kernels_unload_all(device));
+    cuda_device_close(device);
+    free(device);
+}
+
+static void batch_free(backend_batch *self) {
+    if (self)
+        FREE_IN_CONTEXT(self->device, cuda_batch_clear(&self->batch));
+    free(self);
+}
+
+static backend_batch *batch_create(backend *base, const program *compiled, const backend_dataset *datasets,
+                                   size_t count, failure *cause) {
+    cuda_device *device = (cuda_device *)base;
+    backend_batch *self = calloc(1, sizeof *self);
+    if (!self) {
+        failure_describe(cause, FAILURE_MEMORY, "out of memory");
+        return NULL;
+    }
+    self->device = device;
+    if (cuda_enter(device, cause)) {
+        const cuda_kernels *kernels = cuda_kernels_get(device, compiled, PART_LIKELIHOOD);
+        if (cuda_leave(device,
+                       kernels && cuda_batch_prepare(&self->batch, kernels, compiled, datasets, count)))
+            return self;
+    }
+    batch_free(self);
+    return NULL;
+}
+
+static bool batch_evaluate(backend_batch *self, backend_evaluation *evaluations, size_t count,
+                           backend_phases *phases, failure *cause) {
+    return cuda_enter(self->device, cause) &&
+           cuda_leave(self->device, cuda_batch_evaluate(&self->batch, evaluations, count, phases));
+}
+
+static void posterior_free(backend_posterior *self) {
+    if (self)
+        FREE_IN_CONTEXT(self->device, cuda_posterior_clear(&self->posterior));
+    free(self);
+}
+
+static backend_posterior *posterior_create(backend *base, const program *compiled,
+                                           const backend_dataset *dataset,
+                                           const backend_parameters *parameters, failure *cause) {
+    cuda_device *device = (cuda_device *)base;
+    backend_posterior *self = calloc(1, sizeof *self);
+    if (!self) {
+        failure_describe(cause, FAILURE_MEMORY, "out of memory");
+        return NULL;
+    }
+    self->device = device;
+    if (cuda_enter(device, cause)) {
+        const cuda_kernels *kernels = cuda_kernels_get(device, compiled, PART_PREDICTION);
+        if (cuda_leave(device, kernels && cuda_posterior_prepare(&self->posterior, kernels, compiled, dataset,
+                                                                 parameters)))
+            return self;
+    }
+    posterior_free(self);
+    return NULL;
+}
+
+static bool posterior_append(backend_posterior *self, const backend_dataset *added, failure *cause) {
+    return cuda_enter(self->device, cause) &&
+           cuda_leave(self->device, cuda_posterior_append(&self->posterior, added));
+}
+
+static bool posterior_predict(backend_posterior *self, const backend_query *query, failure *cause) {
+    return cuda_enter(self->device, cause) &&
+           cuda_leave(self->device, cuda_posterior_predict(&self->posterior, query));
+}
+
+static bool posterior_weights(backend_posterior *self, double *alpha, double *inverse_diagonal,
+                              failure *cause) {
+    return cuda_enter(self->device, cause) &&
+           cuda_leave(self->device, cuda_posterior_weights(&self->posterior, alpha, inverse_diagonal));
+}
+
+static bool posterior_inverse_block(backend_posterior *self, const size_t *rows, size_t count, double *block,
+                                    failure *cause) {
+    return cuda_enter(self->device, cause) &&
+           cuda_leave(self->device, cuda_posterior_inverse_block(&self->posterior, rows, count, block));
+}
+
+static const backend_operations operations = {
+    .close = close_device,
+    .batch_create = batch_create,
+    .batch_evaluate = batch_evaluate,
+    .batch_free = batch_free,
+    .posterior_create = posterior_create,
+    .posterior_append = posterior_append,
+    .posterior_predict = posterior_predict,
+    .posterior_weights = posterior_weights,
+    .posterior_inverse_block = posterior_inverse_block,
+    .posterior_free = posterior_free,
+};
+
+static bool holds_rows(cuda_device *device, size_t rows, failure *cause) {
+    return rows == 0 ||
+           (cuda_enter(device, cause) &&
+            cuda_leave(device, cuda_check_room(device, cuda_batch_matrix_bytes(device, rows), rows)));
+}
+
+backend *gpfit_cuda_open(const cuda_request *request, failure *cause) {
+    if (strcmp(request->version, GPFIT_KERNELS_VERSION) != 0) {
+        failure_describe(cause, FAILURE_DEVICE, "the CUDA module is from gpfit %s, and the library from %s",
+                         GPFIT_KERNELS_VERSION, request->version);
+        return NULL;
+    }
+    cuda_device *device = calloc(1, sizeof *device);
+    if (!device) {
+        failure_describe(cause, FAILURE_MEMORY, "out of memory");
+        return NULL;
+    }
+    device->base = (backend){.operations = &operations, .name = "cuda", .threads = 1};
+    if (cuda_device_open(device, request, cause) && holds_rows(device, request->rows, cause))
+        return &device->base;
+    close_device(&device->base);
+    return NULL;
+}

@@ -1,0 +1,42 @@
+/* A model's Cholesky factor, kept on the card. These run between cuda_enter and cuda_leave. */
+#ifndef GPFIT_KERNELS_CUDA_POSTERIOR_H
+#define GPFIT_KERNELS_CUDA_POSTERIOR_H
+
+#include "kernels/cuda/module/dense.h"
+
+/* Room for `capacity` rows, in one allocation. */
+typedef struct {
+    cuda_buffer buffer;
+    long capacity;
+    cuda_matrix factor;
+    double *inputs;   /* tiled */
+    double *residual; /* target - mean */
+    double *alpha, *next_alpha;
+} cuda_store;
+
+typedef struct {
+    const cuda_kernels *kernels;
+    const program *compiled;
+    double noise, mean;
+    double *constants; /* on the host */
+    double *inputs;    /* on the host, tiled: a tile that grows is sent again */
+    long rows;
+    cuda_store store;
+    cuda_buffer scratch; /* kept between calls, since an optimizer makes thousands of small ones */
+    cuda_workspace workspace;
+} cuda_posterior;
+
+/* Fills in a zeroed posterior, which is to be cleared even if this fails. */
+bool cuda_posterior_prepare(cuda_posterior *posterior, const cuda_kernels *kernels, const program *compiled,
+                            const backend_dataset *dataset, const backend_parameters *parameters);
+bool cuda_posterior_append(cuda_posterior *posterior, const backend_dataset *added);
+bool cuda_posterior_predict(cuda_posterior *posterior, const backend_query *query);
+bool cuda_posterior_weights(cuda_posterior *posterior, double *alpha, double *inverse_diagonal);
+bool cuda_posterior_inverse_block(cuda_posterior *posterior, const size_t *rows, size_t count, double *block);
+void cuda_posterior_clear(cuda_posterior *posterior);
+
+bool cuda_cross(const cuda_kernels *kernels, cuda_cross_job job, long columns);
+bool cuda_column_dots(const cuda_kernels *kernels, double *out, cuda_matrix left, cuda_matrix right,
+                      long rows, long columns);
+
+#endif

@@ -1,0 +1,217 @@
+/* With C = k(rows, points) and V = L^-1 C, the mean is C' alpha and the covariance k(points, points) - V' V.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cuda/module/posterior.h"
+
+enum { MOST_BLOCK_POINTS = 16384, MOST_SLOPE_BLOCKS = 8 };
+
+/* What goes up for a block of points and what comes down, laid out alike on both sides. */
+typedef struct {
+    double *constants, *points;
+    size_t upload_bytes;
+    double *mean, *prior, *explained, *mean_slopes, *variance_slopes;
+    size_t download_bytes;
+} exchange;
+
+typedef struct {
+    cuda_posterior *posterior;
+    const backend_query *query;
+    long slots, slope_blocks;
+    exchange on_host, on_device;
+    cuda_matrix cross, covariance;
+    double *sums;
+} prediction;
+
+static exchange lay_out_exchange(const prediction *self, cuda_arena *arena, long points) {
+    const program *compiled = self->posterior->compiled;
+    exchange out;
+    out.constants = cuda_take(arena, cuda_source_constant_count(compiled), sizeof(double));
+    out.points = cuda_take(arena, cuda_tiled_size(points, compiled->input_count), sizeof(double));
+    out.upload_bytes = arena->used;
+    out.mean = cuda_take(arena, points, sizeof(double));
+    out.prior = cuda_take(arena, points, sizeof(double));
+    out.explained = cuda_take(arena, points, sizeof(double));
+    out.mean_slopes = cuda_take(arena, points * self->slots, sizeof(double));
+    out.variance_slopes = cuda_take(arena, points * self->slots, sizeof(double));
+    out.download_bytes = arena->used - out.upload_bytes;
+    return out;
+}
+
+static size_t lay_out_device(prediction *self, void *base, long points) {
+    cuda_arena arena = {base, 0};
+    long leading = cuda_leading(self->posterior->rows);
+    self->on_device = lay_out_exchange(self, &arena, points);
+    self->cross = (cuda_matrix){cuda_take(&arena, points * leading, sizeof(double)), leading};
+    self->sums = cuda_take(&arena, points * self->slope_blocks * BLOCK_WARPS * self->slots, sizeof(double));
+    if (self->query->covariance)
+        self->covariance = (cuda_matrix){cuda_take(&arena, points * points, sizeof(double)), points};
+    return arena.used;
+}
+
+static long block_points(const prediction *self) {
+    long count = (long)self->query->count;
+    if (self->query->covariance)
+        return count;
+    const cuda_posterior *posterior = self->posterior;
+    long each = cuda_leading(posterior->rows) + (long)posterior->compiled->input_count +
+                (self->slope_blocks * BLOCK_WARPS + 2) * self->slots;
+    long fitting = cuda_divide_up(posterior->kernels->device->limits.block_doubles, each);
+    return cuda_least(cuda_least(fitting, MOST_BLOCK_POINTS), count);
+}
+
+/* One component alone is the kernel with the coefficients of the others at 0. */
+static void stage_constants(const prediction *self) {
+    const program *compiled = self->posterior->compiled;
+    memcpy(self->on_host.constants, self->posterior->constants,
+           cuda_source_constant_count(compiled) * sizeof(double));
+    for (size_t t = 0; self->query->component != ALL_COMPONENTS && t < compiled->term_count; t++)
+        if (compiled->terms[t].component != self->query->component)
+            self->on_host.constants[compiled->terms[t].coefficient] = 0;
+}
+
+static bool queue_slopes(const prediction *self, double *totals, cuda_matrix weights, double factor,
+                         double own_weight, long points) {
+    const cuda_posterior *posterior = self->posterior;
+    cuda_slopes_job slopes = {
+        self->sums,   self->on_device.points, posterior->store.inputs, self->on_device.constants,
+        weights.data, posterior->rows,        weights.leading,         factor,
+        own_weight};
+    cuda_gather_job gather = {totals, self->sums, self->slope_blocks * BLOCK_WARPS, self->slots};
+    return cuda_launch(posterior->kernels, KERNEL_SLOPES, points, self->slope_blocks, &slopes) &&
+           cuda_launch(posterior->kernels, KERNEL_GATHER, points, self->slots / SLOT_GROUP, &gather);
+}
+
+static bool queue_mean(const prediction *self, long points) {
+    const cuda_posterior *posterior = self->posterior;
+    const exchange *card = &self->on_device;
+    cuda_matrix alpha = {posterior->store.alpha, 0};
+    cuda_cross_job cross = {self->cross.data,
+                            posterior->store.inputs,
+                            card->points,
+                            card->constants,
+                            NULL,
+                            posterior->rows,
+                            self->cross.leading,
+                            0,
+                            0,
+                            CROSS_RECTANGLE};
+    return cuda_cross(posterior->kernels, cross, points) &&
+           (!self->query->mean ||
+            cuda_column_dots(posterior->kernels, card->mean, self->cross, alpha, posterior->rows, points)) &&
+           (!self->query->mean_gradient || queue_slopes(self, card->mean_slopes, alpha, 1, 0, points));
+}
+
+static bool queue_prior(const prediction *self, cuda_matrix out, cuda_cross_shape shape, long points) {
+    const exchange *card = &self->on_device;
+    cuda_cross_job job = {out.data, card->points, card->points, card->constants, NULL, points, out.leading, 0,
+                          0,        shape};
+    return cuda_cross(self->posterior->kernels, job, shape == CROSS_DIAGONAL ? 1 : points);
+}
+
+/* The variance's gradient is 2 k'(p, p) - 2 sum_i (K^-1 C)[i, p] k'(p, i). */
+static bool queue_spread(const prediction *self, long points) {
+    const backend_query *query = self->query;
+    if (!query->variance && !query->variance_gradient && !query->covariance)
+        return true;
+    const cuda_kernels *kernels = self->posterior->kernels;
+    cuda_device *device = kernels->device;
+    const exchange *card = &self->on_device;
+    cuda_matrix factor = self->posterior->store.factor, cross = self->cross;
+    long rows = self->posterior->rows;
+    if (!cuda_solve(device, cross, factor, CUBLAS_OP_N, rows, points))
+        return false;
+    if (query->variance && !(queue_prior(self, (cuda_matrix){card->prior, 0}, CROSS_DIAGONAL, points) &&
+                             cuda_column_dots(kernels, card->explained, cross, cross, rows, points)))
+        return false;
+    if (query->covariance &&
+        !(queue_prior(self, self->covariance, CROSS_RECTANGLE, points) &&
+          cuda_subtract_square(device, self->covariance, CUBLAS_OP_T, cross, points, rows)))
+        return false;
+    return !query->variance_gradient || (cuda_solve(device, cross, factor, CUBLAS_OP_T, rows, points) &&
+                                         queue_slopes(self, card->variance_slopes, cross, -2, 2, points));
+}
+
+static double not_negative(double variance) {
+    return variance < 0 ? 0 : variance;
+}
+
+static void read_gradient(const prediction *self, double *gradients, size_t point, const double *slopes) {
+    const cuda_slots *slots = &self->posterior->kernels->source.by_input;
+    size_t input_count = self->posterior->compiled->input_count;
+    double *gradient = memset(gradients + point * input_count, 0, input_count * sizeof(double));
+    for (size_t slot = 0; slot < slots->count; slot++)
+        if (slots->targets[slot] >= 0)
+            gradient[slots->targets[slot]] += slopes[slot];
+}
+
+static void read_block(const prediction *self, size_t first, long points) {
+    const backend_query *query = self->query;
+    const exchange *host = &self->on_host;
+    double level = query->component == ALL_COMPONENTS ? self->posterior->mean : 0;
+    for (long i = 0; i < points; i++) {
+        if (query->mean)
+            query->mean[first + i] = level + host->mean[i];
+        if (query->variance)
+            query->variance[first + i] = not_negative(host->prior[i] - host->explained[i]);
+        if (query->mean_gradient)
+            read_gradient(self, query->mean_gradient, first + i, host->mean_slopes + i * self->slots);
+        if (query->variance_gradient)
+            read_gradient(self, query->variance_gradient, first + i, host->variance_slopes + i * self->slots);
+    }
+}
+
+static bool fetch_covariance(const prediction *self) {
+    size_t count = self->query->count;
+    double *covariance = self->query->covariance;
+    if (!cuda_fetch(self->posterior->kernels->device, covariance, self->covariance.data,
+                    count * count * sizeof(double)))
+        return false;
+    for (size_t column = 0; column < count; column++) {
+        covariance[column * count + column] = not_negative(covariance[column * count + column]);
+        for (size_t row = column + 1; row < count; row++)
+            covariance[row * count + column] = covariance[column * count + row];
+    }
+    return true;
+}
+
+static bool predict_blocks(const prediction *self, long block) {
+    cuda_device *device = self->posterior->kernels->device;
+    const backend_query *query = self->query;
+    const exchange *host = &self->on_host, *card = &self->on_device;
+    size_t input_count = self->posterior->compiled->input_count;
+    stage_constants(self);
+    for (size_t first = 0; first < query->count; first += block) {
+        long points = cuda_least(block, (long)(query->count - first));
+        if (input_count)
+            cuda_tile_rows(host->points, 0, query->points + first * input_count, points, input_count);
+        if (!cuda_upload(device, card->constants, host->constants, host->upload_bytes) ||
+            !queue_mean(self, points) || !queue_spread(self, points) ||
+            !cuda_fetch(device, host->mean, card->mean, host->download_bytes))
+            return false;
+        read_block(self, first, points);
+    }
+    return !query->covariance || fetch_covariance(self);
+}
+
+bool cuda_posterior_predict(cuda_posterior *posterior, const backend_query *query) {
+    if (query->count == 0)
+        return true;
+    cuda_device *device = posterior->kernels->device;
+    prediction self = {.posterior = posterior, .query = query};
+    if (query->mean_gradient || query->variance_gradient)
+        self.slots = (long)posterior->kernels->source.by_input.count;
+    self.slope_blocks = cuda_least(cuda_divide_up(posterior->rows + 1, BLOCK_THREADS), MOST_SLOPE_BLOCKS);
+    long block = block_points(&self);
+    if (!cuda_reserve(device, &posterior->scratch, lay_out_device(&self, NULL, block)))
+        return false;
+    lay_out_device(&self, posterior->scratch.data, block);
+    cuda_arena host = {calloc(self.on_device.upload_bytes + self.on_device.download_bytes, 1), 0};
+    if (!host.base)
+        return failure_no_memory(device->cause);
+    self.on_host = lay_out_exchange(&self, &host, block);
+    bool predicted = cuda_settle(device, predict_blocks(&self, block));
+    free(host.base);
+    return predicted;
+}
