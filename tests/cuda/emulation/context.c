@@ -1,0 +1,154 @@
+/* The emulated driver: cards, contexts, and the state that the doubles share. */
+#include <cuda.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/cuda/emulation/emulator.h"
+
+enum { MOST_CARDS = 8, DEEPEST_STACK = 8 };
+
+struct CUctx_st {
+    int retained;
+};
+
+emulator_state emulator = {
+    .cards = 2, .driver_version = CUDA_VERSION, .architecture = 90, .memory = 80000000000};
+
+static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static bool initialized;
+static struct CUctx_st primary[MOST_CARDS];
+static _Thread_local CUcontext stack[DEEPEST_STACK];
+static _Thread_local int depth;
+
+void emulator_lock(void) {
+    pthread_mutex_lock(&mutex);
+}
+
+void emulator_unlock(void) {
+    pthread_mutex_unlock(&mutex);
+}
+
+void emulator_violation(const char *function, const char *rule) {
+    fprintf(stderr, "CUDA emulation: %s needs %s\n", function, rule);
+    abort();
+}
+
+bool emulator_fails(void) {
+    return emulator.calls_until_failure > 0 && --emulator.calls_until_failure == 0;
+}
+
+bool emulator_has_context(void) {
+    return depth > 0 && stack[depth - 1]->retained > 0;
+}
+
+static void count_object(int change) {
+    emulator_lock();
+    emulator.live_objects += change;
+    emulator_unlock();
+}
+
+void *emulator_create(size_t size) {
+    void *object = calloc(1, size);
+    RULE(object && emulator_has_context());
+    count_object(1);
+    return object;
+}
+
+void emulator_destroy(void *object) {
+    RULE(object && emulator_has_context() && emulator_is_idle());
+    count_object(-1);
+    free(object);
+}
+
+CUresult cuInit(unsigned Flags) {
+    RULE(Flags == 0);
+    const char *memory = getenv("GPFIT_EMULATED_MEMORY");
+    if (memory)
+        emulator.memory = (size_t)strtod(memory, NULL);
+    initialized = true;
+    return emulator.cards > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+CUresult cuGetErrorString(CUresult error, const char **pStr) {
+    *pStr = error == CUDA_ERROR_NO_DEVICE ? "no CUDA-capable device is detected" : "injected failure";
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *driverVersion) {
+    *driverVersion = emulator.driver_version;
+    return CUDA_SUCCESS;
+}
+
+static CUresult query_result(CUdevice card) {
+    RULE(initialized && card >= 0 && card < emulator.cards);
+    return emulator_fails() ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count) {
+    *count = emulator.cards;
+    return query_result(0);
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+    *device = ordinal;
+    return query_result(ordinal);
+}
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
+    snprintf(name, len, "emulation on the host");
+    return query_result(dev);
+}
+
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
+    *bytes = emulator.memory;
+    return query_result(dev);
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
+    bool major = attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
+    RULE(major || attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    *pi = major ? emulator.architecture / 10 : emulator.architecture % 10;
+    return query_result(dev);
+}
+
+static void count_retention(CUdevice card, int change) {
+    emulator_lock();
+    primary[card].retained += change;
+    RULE(primary[card].retained >= 0);
+    emulator.last_card = card;
+    count_object(change);
+    emulator_unlock();
+}
+
+/* Calls that would reset the context or set its flags are left undefined: a module that made them would not
+ * load. */
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
+    if (query_result(dev) != CUDA_SUCCESS)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    count_retention(dev, 1);
+    *pctx = &primary[dev];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
+    count_retention(dev, -1);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext ctx) {
+    RULE(ctx && ctx->retained > 0 && depth < DEEPEST_STACK);
+    stack[depth++] = ctx;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *pctx) {
+    RULE(depth > 0 && emulator_is_idle());
+    *pctx = stack[--depth];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx) {
+    *pctx = depth > 0 ? stack[depth - 1] : NULL;
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,47 @@
+/* nvrtc_report ARCHITECTURE likelihood|prediction [SEED]
+ * Compiles the source on standard input, or a random tree's, with the real NVRTC and the module's own
+ * flags. Prints the processor seconds it took, then the assembler's report. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "kernels/cuda/generator/source.h"
+#include "kernels/cuda/module/compiler.h"
+#include "tests/kernels/random_kernel.h"
+
+static char *random_source(const char *seed) {
+    random_kernel *kernel = random_kernel_create(strtoull(seed, NULL, 10), 3);
+    char *source = cuda_source_generate(kernel->compiled);
+    random_kernel_free(kernel);
+    return source;
+}
+
+static char *given_source(void) {
+    char *source = NULL;
+    size_t capacity = 0;
+    if (getdelim(&source, &capacity, '\0', stdin) > 0)
+        return source;
+    free(source);
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    char *source = argc == 4 ? random_source(argv[3]) : argc == 3 ? given_source() : NULL;
+    if (!source)
+        return 2;
+    cuda_recipe recipe = {source, strcmp(argv[2], "likelihood") == 0 ? PART_LIKELIHOOD : PART_PREDICTION,
+                          (int)strtol(argv[1], NULL, 10)};
+    cuda_cubin cubin;
+    char *report = NULL;
+    failure cause;
+    bool compiled = cuda_compile(&cubin, &report, &recipe, &cause);
+    if (compiled)
+        printf("%.2f\n%s", (double)clock() / CLOCKS_PER_SEC, report);
+    else
+        fprintf(stderr, "%s\n", report ? report : cause.message);
+    free(cubin.bytes);
+    free(report);
+    free(source);
+    return !compiled;
+}
