@@ -112,8 +112,8 @@ static void damaged_json_is_refused(void **state) {
         "{\"rows\": 1, \"columns\": [{\"cells\": [1]}]}",
         "{\"rows\": 1, \"columns\": [{\"name\": \"a\", \"kind\": \"other\", \"cells\": [1]}]}",
         "{\"rows\": 1, \"columns\": [{\"name\": \"a\", \"kind\": \"text\", \"cells\": [[1, 2]]}]}",
-        "{\"rows\": 1, \"columns\": [{\"name\": \"a\", \"kind\": \"text\", \"cells\": [1]},"
-        " {\"name\": \"b\", \"kind\": \"text\", \"cells\": []}]}"};
+        ("{\"rows\": 1, \"columns\": [{\"name\": \"a\", \"kind\": \"text\", \"cells\": [1]},"
+         " {\"name\": \"b\", \"kind\": \"text\", \"cells\": []}]}")};
     for (size_t i = 0; i < sizeof documents / sizeof *documents; i++) {
         json_t *json = json_loads(documents[i], 0, NULL);
         gpfit_table *table;
