@@ -1,0 +1,128 @@
+"""Calling the library: statuses become exceptions, notes become warnings, and Ctrl-C stops the work."""
+
+import contextlib
+import ctypes
+import signal
+import threading
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+from ._library import CError, COptions, NoteCallback, ProgressCallback, library
+
+
+class Error(Exception):
+    """The base of gpfit's exceptions. The text is the library's message."""
+
+
+class InputError(Error, ValueError):
+    """A config, table, file or argument is wrong."""
+
+
+class ComputationError(Error, RuntimeError):
+    """The computation, or a write, failed."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The job does not fit in memory."""
+
+
+class Note(UserWarning):
+    """Something that the library did and that may be unexpected, such as leaving out rows."""
+
+
+EXCEPTIONS: dict[int, type[Error]] = {2: InputError, 3: OutOfMemoryError}
+BACKENDS = {"auto": 0, "cpu": 1, "cuda": 2}
+
+
+class _CurrentCall(threading.local):
+    def __init__(self) -> None:
+        self.notes: list[bytes] = []
+        self.interruption: BaseException | None = None
+
+
+_current = _CurrentCall()
+_progress = ProgressCallback(lambda progress, context: _current.interruption is None)
+_note = NoteCallback(lambda text, context: _current.notes.append(text))
+
+
+def options(backend: str = "auto", threads: int | None = None, device: int = 0) -> Any:
+    if backend not in BACKENDS:
+        raise InputError(f"backend must be auto, cpu or cuda, got {backend!r}")
+    made = COptions(
+        backend=BACKENDS[backend], threads=threads or 0, device=device, progress=_progress, note=_note
+    )
+    return ctypes.byref(made)
+
+
+def call(function: Callable[..., int], *arguments: Any) -> None:
+    """Calls a function that returns a status and takes a gpfit_error last."""
+    error = CError()
+    status = function(*arguments, ctypes.byref(error))
+    notes, _current.notes = _current.notes, []
+    for text in notes:
+        warnings.warn(text.decode(errors="replace"), Note, stacklevel=3)
+    if status != 0:
+        raise EXCEPTIONS.get(status, ComputationError)(error.message.decode(errors="replace"))
+
+
+def call_for_text(function: Callable[..., int], handle: "Handle") -> bytes:
+    text = ctypes.c_void_p()
+    call(function, handle, ctypes.byref(text))
+    copy = ctypes.string_at(text)
+    library.gpfit_free(text)
+    return copy
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """Python runs its SIGINT handler inside the progress callback, where an exception would be lost.
+    So what the handler raises is kept, stops the library, and is raised once that has returned."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+
+    def keep_exception(number: int, frame: FrameType | None) -> None:
+        try:
+            handler(number, frame)
+        except BaseException as interruption:
+            _current.interruption = interruption
+
+    signal.signal(signal.SIGINT, keep_exception)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        interruption, _current.interruption = _current.interruption, None
+        if interruption:
+            raise interruption from None
+
+
+class Handle:
+    """An object of the library's, freed with this one. `with handle:` keeps other threads out of it."""
+
+    def __init__(self, free: Callable[..., None], create: Callable[..., int], *arguments: Any) -> None:
+        self._as_parameter_ = ctypes.c_void_p()
+        self._lock = threading.RLock()
+        # Not at exit: a daemon thread may still be using it then.
+        weakref.finalize(self, free, self._as_parameter_).atexit = False
+        call(create, ctypes.byref(self._as_parameter_), *arguments)
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        self._lock.release()
+
+
+def listed(function: Callable[..., bool], handle: Handle, struct: Any) -> list[dict[str, Any]]:
+    """The structs that a function fills in for 0, 1, ... until it returns false."""
+    items: list[dict[str, Any]] = []
+    item = struct()
+    with handle:
+        while function(handle, len(items), ctypes.byref(item)):
+            items.append(item.as_dict())
+    return items

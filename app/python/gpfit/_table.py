@@ -1,0 +1,79 @@
+"""Arrays, mappings of columns and data frames as a gpfit_table. pandas is never imported here."""
+
+import ctypes
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._calls import Handle, InputError, call
+from ._library import library
+
+Columns = dict[str, Any]
+
+
+def column_names(data: Any) -> list[str] | None:
+    """None for an array, or a frame whose columns are numbered."""
+    names = list(data if isinstance(data, Mapping) else getattr(data, "columns", [0]))
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def columns_of(data: Any, names: Sequence[str] | None = None) -> Columns:
+    """An array's columns take `names`, or else x0, x1, ... A flat array is one column."""
+    own_names = column_names(data)
+    if own_names is not None:
+        if len(set(own_names)) < len(own_names):
+            raise InputError(f"two columns are named {max(own_names, key=own_names.count)!r}")
+        return {name: data[name] for name in own_names}
+    if hasattr(data, "iloc") and data.ndim == 2:
+        columns = [data.iloc[:, i] for i in range(data.shape[1])]
+    else:
+        array = np.asarray(data)
+        if array.ndim not in (1, 2):
+            raise InputError(f"inputs must be rows by columns, got an array of shape {array.shape}")
+        columns = [array] if array.ndim == 1 else list(array.T)
+    if names is not None and len(names) != len(columns):
+        raise InputError(
+            f"the model has {len(names)} columns ({', '.join(names)}), and the array {len(columns)}"
+        )
+    return dict(zip(names or [f"x{i}" for i in range(len(columns))], columns, strict=True))
+
+
+def cell_text(cell: Any) -> bytes | None:
+    if cell is None:
+        return None
+    text = cell.isoformat() if hasattr(cell, "isoformat") else str(cell)
+    return None if text in ("nan", "NaT", "<NA>") and not isinstance(cell, str) else text.encode()
+
+
+def add_column(table: Handle, name: str, column: Any, rows: int) -> None:
+    dtype = getattr(column, "dtype", None)
+    is_category = getattr(dtype, "name", "") == "category"
+    is_nullable_number = getattr(dtype, "kind", "O") in "iuf" and hasattr(dtype, "na_value")
+    values = np.asarray(column.astype(object) if is_category or is_nullable_number else column)
+    if values.shape != (rows,):
+        raise InputError(f"{name!r} should hold {rows} values, but has the shape {values.shape}")
+    if values.dtype.kind in "iuf":
+        numbers = np.ascontiguousarray(values, dtype=np.float64)
+        call(library.gpfit_table_add_numbers, table, name.encode(), numbers.ctypes.data)
+    elif values.dtype.kind in "OUSTMb":
+        cells = values.astype("datetime64[us]").astype(object) if values.dtype.kind == "M" else values
+        texts = (ctypes.c_char_p * rows)(
+            *map(cell_text, cells.astype(str) if values.dtype.kind == "S" else cells)
+        )
+        call(
+            library.gpfit_table_add_labels if is_category else library.gpfit_table_add_texts,
+            table,
+            name.encode(),
+            texts,
+        )
+    else:
+        raise InputError(f"{name!r} holds {values.dtype}, but a column must be numbers, dates or text")
+
+
+def make_table(columns: Columns) -> Handle:
+    rows = np.size(next(iter(columns.values()), ()))
+    table = Handle(library.gpfit_table_free, library.gpfit_table_create, b"data", rows)
+    for name, column in columns.items():
+        add_column(table, name, column, rows)
+    return table

@@ -1,0 +1,281 @@
+"""A Gaussian-process model: gpfit_model, with arrays and frames in and arrays out."""
+
+import os
+from ctypes import byref
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._calls import Handle, InputError, call, call_for_text, interruptible, listed, options
+from ._config import ConfigLike, make_config
+from ._library import (
+    CImportance,
+    CInput,
+    CParameter,
+    CPoints,
+    CPosterior,
+    CPrediction,
+    CScores,
+    CSummary,
+    CValidation,
+    library,
+)
+from ._table import Columns, column_names, columns_of, make_table
+
+Array = NDArray[np.float64]
+
+
+class Prediction(NamedTuple):
+    """In the target's own units. All but sd_latent describe a new observation, so include the noise."""
+
+    mean: Array
+    sd: Array
+    lower: Array
+    upper: Array
+    sd_latent: Array
+
+
+class Posterior(NamedTuple):
+    """Of the function, without noise; with `transform: log`, of its logarithm."""
+
+    mean: Array
+    variance: Array
+    mean_gradient: Array | None = None  # [points][inputs], in the order of Model.inputs
+    variance_gradient: Array | None = None
+    covariance: Array | None = None
+
+
+class Model:
+    """A model at its starting values; call `fit` next.
+
+    X is an array, a frame or a mapping of columns, and y is an array or the name of one of X's columns.
+    Without X, the config's `data.file` is read. `config` is YAML text, a mapping or a file's path, and
+    further keywords (`kernel`, `noise`, `fit`, ...) replace its top-level keys.
+    """
+
+    def __init__(
+        self,
+        X: Any = None,
+        y: Any = None,
+        config: ConfigLike = None,
+        *,
+        backend: str = "auto",
+        threads: int | None = None,
+        device: int = 0,
+        **keys: Any,
+    ) -> None:
+        self._running = (backend, threads, device)
+        columns = {} if X is None else columns_of(X)
+        made = make_config(config, keys, [name for name in columns if not (isinstance(y, str) and name == y)])
+        self._array_columns = (
+            list(columns) if X is not None and not isinstance(y, str) and y is not None else None
+        )
+        if y is not None:
+            target = y if isinstance(y, str) else target_name(made, y, columns)
+            call(library.gpfit_config_set_text, made, b"data.target", target.encode())
+            columns |= {} if isinstance(y, str) else {target: y}
+        table = None if X is None else make_table(columns)
+        self._handle = Handle(
+            library.gpfit_model_free, library.gpfit_model_create, made, table, self._options()
+        )
+
+    def _options(self) -> Any:
+        return options(*self._running)
+
+    def _columns(self, X: Any) -> Columns:
+        return columns_of(X, None if column_names(X) else self._array_columns or self.inputs)
+
+    def _points(self, X: Any) -> tuple[Any, int]:
+        table = make_table(self._columns(X))
+        points = CPoints(table=table._as_parameter_)
+        points.owner = table
+        return byref(points), library.gpfit_table_rows(table)
+
+    def _run(self, function: Any, *arguments: Any) -> "Model":
+        with self._handle, interruptible():
+            call(function, self._handle, *arguments, self._options())
+        return self
+
+    def fit(self) -> "Model":
+        """Maximizes the log posterior. After Ctrl-C the model keeps the best values so far."""
+        return self._run(library.gpfit_model_fit)
+
+    def refit(self) -> "Model":
+        """Recomputes the transforms, and fits once more from the present values."""
+        return self._run(library.gpfit_model_refit)
+
+    def evaluate(self) -> float:
+        """The log marginal likelihood at the present values. `parameters` then has its gradient."""
+        with self._handle:
+            call(library.gpfit_model_evaluate, self._handle)
+            return float(self.summary["log_marginal_likelihood"])
+
+    def add(self, X: Any, y: Any = None) -> "Model":
+        """Adds training rows in O(n^2) each, keeping the parameters. Without y, X holds the target."""
+        target = {} if y is None or isinstance(y, str) else {self.summary["target"]: y}
+        return self._run(library.gpfit_model_add_rows, make_table(self._columns(X) | target))
+
+    def set_parameter(self, name: str, value: float) -> None:
+        with self._handle:
+            call(library.gpfit_model_set_parameter, self._handle, name.encode(), value)
+
+    def predict(self, X: Any, level: float = 0.95) -> Prediction:
+        return Prediction(**self._predict(X, Prediction._fields, level))
+
+    def predict_mean(self, X: Any) -> Array:
+        """The mean alone, which costs O(n) for each point instead of O(n^2)."""
+        return self._predict(X, ("mean",), 0.95)["mean"]
+
+    def _predict(self, X: Any, outputs: tuple[str, ...], level: float) -> dict[str, Array]:
+        if not 0 < level < 1:
+            raise InputError(f"level must be between 0 and 1, got {level}")
+        points, count = self._points(X)
+        arrays = {name: np.empty(count) for name in outputs}
+        self._run(library.gpfit_model_predict, points, byref(CPrediction(level=level, **addresses(arrays))))
+        return arrays
+
+    def posterior(
+        self, X: Any, *, gradients: bool = False, covariance: bool = False, component: str | None = None
+    ) -> Posterior:
+        """`component` is one of `components`, for that top-level term alone."""
+        if component is not None and component not in self.components:
+            raise InputError(f"there is no component {component!r}; there are {', '.join(self.components)}")
+        points, count = self._points(X)
+        arrays: dict[str, Array] = {"mean": np.empty(count), "variance": np.empty(count)}
+        if gradients:
+            arrays |= {f"{name}_gradient": np.empty((count, len(self.inputs))) for name in arrays}
+        if covariance:
+            arrays["covariance"] = np.empty((count, count))
+        wanted = CPosterior(**addresses(arrays))
+        if component is not None:
+            wanted.one_component, wanted.component = True, self.components.index(component)
+        self._run(library.gpfit_model_posterior, points, byref(wanted))
+        return Posterior(**arrays)
+
+    def sample(self, X: Any, count: int = 1, seed: int = 0) -> Array:
+        """[count][points]: joint draws of the function, without noise."""
+        points, length = self._points(X)
+        samples = np.empty((count, length))
+        self._run(library.gpfit_model_sample, points, count, seed, samples.ctypes.data)
+        return samples
+
+    def cross_validate(
+        self,
+        folds: int | None = None,
+        *,
+        refit: bool = False,
+        group: str | None = None,
+        forward: str | None = None,
+    ) -> dict[str, float]:
+        """rmse, nlpd and coverage95, with standard errors. Leave-one-out unless `folds` is given."""
+        if folds is not None and folds < 2:
+            raise InputError(f"folds must be at least 2, got {folds}")
+        settings = CValidation(
+            folds=folds or 0,
+            refit=refit,
+            group=group and group.encode(),
+            forward=forward and forward.encode(),
+        )
+        with self._handle, interruptible():
+            result = Handle(
+                library.gpfit_cv_free,
+                library.gpfit_model_cross_validate,
+                self._handle,
+                byref(settings),
+                self._options(),
+            )
+        scores = CScores()
+        library.gpfit_cv_summarize(result, byref(scores))
+        return dict(scores.as_dict())
+
+    def importance(self) -> dict[str, float]:
+        """Each input's total-effect share of the variance of the posterior mean, greatest first."""
+        with self._handle, interruptible():
+            result = Handle(
+                library.gpfit_importance_free,
+                library.gpfit_model_importance,
+                self._handle,
+                None,
+                self._options(),
+            )
+        return {
+            item["name"]: item["total"] for item in listed(library.gpfit_importance_at, result, CImportance)
+        }
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The members of gpfit_summary: log_marginal_likelihood, converged, stop_reason, ..."""
+        summary = CSummary()
+        with self._handle:
+            library.gpfit_model_summary(self._handle, byref(summary))
+            return dict(summary.as_dict())
+
+    @property
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """By name: value, own_value, gradient, lower, upper, fixed, kind and column."""
+        return {
+            item.pop("name"): item for item in listed(library.gpfit_model_parameter, self._handle, CParameter)
+        }
+
+    @property
+    def inputs(self) -> list[str]:
+        return [item["name"] for item in listed(library.gpfit_model_input, self._handle, CInput)]
+
+    @property
+    def components(self) -> list[str]:
+        return self._texts(library.gpfit_model_component_count, library.gpfit_model_component_name)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the fit found suspicious, and what to try."""
+        return self._texts(library.gpfit_model_warning_count, library.gpfit_model_warning)
+
+    def _texts(self, count: Any, text: Any) -> list[str]:
+        with self._handle:
+            return [text(self._handle, i).decode(errors="replace") for i in range(count(self._handle))]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the JSON file that `gpfit predict` and `gpfit report` read."""
+        with self._handle:
+            call(library.gpfit_model_save, self._handle, os.fsencode(path))
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        backend: str = "auto",
+        threads: int | None = None,
+        device: int = 0,
+    ) -> "Model":
+        model = cls.__new__(cls)
+        model._running, model._array_columns = (backend, threads, device), None
+        model._handle = Handle(
+            library.gpfit_model_free, library.gpfit_model_load, os.fsencode(path), model._options()
+        )
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._handle:
+            text = call_for_text(library.gpfit_model_to_string, self._handle)
+        return {"model": text, "running": self._running, "array_columns": self._array_columns}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._running, self._array_columns, text = state["running"], state["array_columns"], state["model"]
+        self._handle = Handle(
+            library.gpfit_model_free, library.gpfit_model_from_string, text, len(text), self._options()
+        )
+
+
+def addresses(arrays: dict[str, Array]) -> dict[str, int]:
+    return {name: array.ctypes.data for name, array in arrays.items()}
+
+
+def target_name(config: Handle, y: Any, columns: Columns) -> str:
+    """The config's target, or the series' own name, or y; but never the name of an input."""
+    configured, own = library.gpfit_config_text(config, b"data.target"), getattr(y, "name", None)
+    name: str = configured.decode() if configured else own if isinstance(own, str) and own else "y"
+    while name in columns and not configured:
+        name += "_"
+    return name

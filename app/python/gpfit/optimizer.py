@@ -1,0 +1,283 @@
+"""Bayesian optimization by ask and tell: gpfit_optimizer, with points as dictionaries."""
+
+import ctypes
+import math
+import os
+from collections.abc import Mapping
+from ctypes import byref
+from typing import Any, NamedTuple, overload
+
+from ._calls import Error, Handle, InputError, call, call_for_text, interruptible, options
+from ._config import ConfigLike, make_config, to_yaml
+from ._library import CTrial, library
+
+STATES = ("done", "pending", "failed", "abandoned")
+
+
+class SpaceExhausted(Error):
+    """Every point of the space has been tried or is pending."""
+
+
+class Suggestion(dict[str, Any]):
+    """The active settings of a trial to run. If you change some before telling, the trial records that."""
+
+    id: int
+
+
+class Trial(NamedTuple):
+    id: int
+    state: str  # done, pending, failed or abandoned
+    settings: dict[str, Any]
+    value: float | None
+    constraints: dict[str, float]
+    feasible: bool
+
+
+class _Setting(NamedTuple):
+    name: str
+    is_integer: bool
+    labels: list[str]  # of a choice, as the library has them
+    choices: list[Any]  # the same, as the caller gave them
+
+    def encode(self, value: Any) -> float:
+        if not self.labels:
+            return math.nan if value is None else float(value)
+        for candidates, wanted in (self.choices, value), (self.labels, label_of(value)):
+            if wanted in candidates:
+                return candidates.index(wanted)
+        if value is None:
+            return math.nan
+        raise InputError(f"{self.name} must be one of {', '.join(self.labels)}, got {value!r}")
+
+    def decode(self, number: float) -> Any:
+        if self.labels:
+            return self.choices[int(number)] if number < len(self.choices) else None
+        return int(number) if self.is_integer else number
+
+
+def label_of(choice: Any) -> str:
+    return choice if isinstance(choice, str) else "None" if choice is None else to_yaml(choice)
+
+
+def choice_of(label: str) -> Any:
+    """What a label from YAML or a saved file stands for: the inverse of label_of."""
+    for parse in int, float:
+        try:
+            if label_of(parse(label)) == label:
+                return parse(label)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "None": None}.get(label, label)
+
+
+def doubles(values: list[float]) -> Any:
+    return (ctypes.c_double * len(values))(*values)
+
+
+def doubles_at(address: int | None, count: int) -> list[float]:
+    return list((ctypes.c_double * count).from_address(address)) if address else [math.nan] * count
+
+
+class Optimizer:
+    """`space` and further keywords (`constraints`, `kernel`, `optimizer`, ...) are a config's top-level
+    keys, each YAML text or Python values; `config` may hold any of them instead. `goal` is minimize or
+    maximize. The same seed and the same calls give the same suggestions."""
+
+    def __init__(
+        self,
+        space: str | Mapping[str, Any] | None = None,
+        goal: str | None = None,
+        *,
+        seed: int | None = None,
+        config: ConfigLike = None,
+        backend: str = "auto",
+        threads: int | None = None,
+        device: int = 0,
+        **keys: Any,
+    ) -> None:
+        self._running = (backend, threads, device)
+        choices: dict[str, list[Any]] = {}
+        if isinstance(space, Mapping):
+            choices = {
+                name: list(spec["choices"])
+                for name, spec in space.items()
+                if isinstance(spec, Mapping) and "choices" in spec
+            }
+            space = {
+                **space,
+                **{
+                    name: {**space[name], "choices": list(map(label_of, given))}
+                    for name, given in choices.items()
+                },
+            }
+        made = make_config(config, {"space": space, "goal": goal, **keys, "fit.seed": seed})
+        self._open(library.gpfit_optimizer_create, made, choices)
+
+    def _open(self, create: Any, source: Any, choices: Mapping[str, list[Any]]) -> None:
+        handle = self._handle = Handle(library.gpfit_optimizer_free, create, source, options(*self._running))
+        self._settings = []
+        for i in range(library.gpfit_optimizer_setting_count(handle)):
+            name = library.gpfit_optimizer_setting_name(handle, i).decode()
+            labels = [
+                library.gpfit_optimizer_choice(handle, i, j).decode()
+                for j in range(library.gpfit_optimizer_choice_count(handle, i))
+            ]
+            is_integer = library.gpfit_optimizer_setting_is_integer(handle, i)
+            self._settings.append(
+                _Setting(name, is_integer, labels, choices.get(name) or list(map(choice_of, labels)))
+            )
+        self._constraints = [
+            library.gpfit_optimizer_constraint_name(handle, i).decode()
+            for i in range(library.gpfit_optimizer_constraint_count(handle))
+        ]
+
+    def _decode(self, point: list[float]) -> dict[str, Any]:
+        pairs = zip(self._settings, point, strict=True)
+        return {setting.name: setting.decode(number) for setting, number in pairs if not math.isnan(number)}
+
+    @overload
+    def ask(self) -> Suggestion: ...
+    @overload
+    def ask(self, count: int) -> list[Suggestion]: ...
+    def ask(self, count: int | None = None) -> Suggestion | list[Suggestion]:
+        """One suggestion, or a batch, which is shorter than `count` only if the space runs out."""
+        wanted, width = 1 if count is None else count, len(self._settings)
+        if wanted < 0:
+            raise InputError(f"count must not be negative, got {count}")
+        points, ids, made = (
+            (ctypes.c_double * (wanted * width))(),
+            (ctypes.c_size_t * wanted)(),
+            ctypes.c_size_t(),
+        )
+        with self._handle, interruptible():
+            call(library.gpfit_optimizer_ask, self._handle, wanted, points, ids, byref(made))
+        batch = [Suggestion(self._decode(points[i * width : (i + 1) * width])) for i in range(made.value)]
+        for suggestion, number in zip(batch, ids, strict=False):
+            suggestion.id = number
+        if wanted and not batch:
+            raise SpaceExhausted("every point of the space has been tried or is pending")
+        return batch[0] if count is None else batch
+
+    def tell(
+        self,
+        settings: Mapping[str, Any],
+        value: float | None,
+        *,
+        variance: float = 0,
+        constraints: Mapping[str, float] | None = None,
+    ) -> int:
+        """Records a result, and returns the trial's id. None or NaN is a failure. The settings need not
+        have been asked for, and telling them again records a replicate."""
+        return self._tell(settings, "failed" if value is None else "done", value, variance, constraints)
+
+    def tell_pending(self, settings: Mapping[str, Any]) -> Suggestion:
+        """Records a trial that is running elsewhere, so that suggestions keep away from it."""
+        running = Suggestion(settings)
+        running.id = self._tell(settings, "pending")
+        return running
+
+    def abandon(self, settings: Mapping[str, Any]) -> None:
+        """Forgets a pending trial."""
+        self._tell(settings, "abandoned")
+
+    def _tell(
+        self,
+        settings: Mapping[str, Any],
+        state: str,
+        value: float | None = None,
+        variance: float = 0,
+        constraints: Mapping[str, float] | None = None,
+    ) -> int:
+        measured = constraints or {}
+        for kind, given, known in (
+            ("setting", settings, [s.name for s in self._settings]),
+            ("constraint", measured, self._constraints),
+        ):
+            for name in given.keys() - known:
+                raise InputError(f"there is no {kind} {name!r}; there are: {', '.join(known) or 'none'}")
+        point = doubles(
+            [s.encode(settings[s.name]) if s.name in settings else math.nan for s in self._settings]
+        )
+        levels = doubles([measured.get(name, math.nan) for name in self._constraints])
+        trial = CTrial(
+            state=STATES.index(state),
+            point=ctypes.addressof(point),
+            value=math.nan if value is None else value,
+            variance=variance,
+            constraints=ctypes.addressof(levels),
+        )
+        number = ctypes.c_size_t()
+        with self._handle:
+            asked = self._trial(settings.id) if isinstance(settings, Suggestion) else None
+            if asked and asked.state == "pending":
+                trial.id = asked.id
+            call(library.gpfit_optimizer_tell, self._handle, byref(trial), byref(number))
+        return number.value
+
+    def _trial(self, number: int) -> Trial | None:
+        trial = CTrial()
+        with self._handle:
+            if not library.gpfit_optimizer_trial(self._handle, number, byref(trial)):
+                return None
+            settings = self._decode(doubles_at(trial.point, len(self._settings)))
+            levels = zip(
+                self._constraints, doubles_at(trial.constraints, len(self._constraints)), strict=True
+            )
+        measured, state = (
+            {name: level for name, level in levels if not math.isnan(level)},
+            STATES[trial.state],
+        )
+        return Trial(
+            number, state, settings, trial.value if state == "done" else None, measured, trial.feasible
+        )
+
+    @property
+    def trials(self) -> list[Trial]:
+        with self._handle:
+            numbers = range(1, library.gpfit_optimizer_trial_count(self._handle) + 1)
+            return [trial for trial in map(self._trial, numbers) if trial]
+
+    @property
+    def best(self) -> Trial | None:
+        """The feasible trial with the best value."""
+        with self._handle:
+            return self._trial(library.gpfit_optimizer_best_seen(self._handle))
+
+    def best_predicted(self) -> tuple[Trial, float, float] | None:
+        """The trial that the model believes best, with its noise-free value and the deviation of that."""
+        number, value, sd = ctypes.c_size_t(), ctypes.c_double(), ctypes.c_double()
+        with self._handle, interruptible():
+            call(library.gpfit_optimizer_best_predicted, self._handle, byref(number), byref(value), byref(sd))
+            trial = self._trial(number.value)
+        return (trial, value.value, sd.value) if trial else None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with self._handle:
+            call(library.gpfit_optimizer_save, self._handle, os.fsencode(path))
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        backend: str = "auto",
+        threads: int | None = None,
+        device: int = 0,
+    ) -> "Optimizer":
+        optimizer = cls.__new__(cls)
+        optimizer._running = (backend, threads, device)
+        optimizer._open(library.gpfit_optimizer_load, os.fsencode(path), {})
+        return optimizer
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._handle:
+            text = call_for_text(library.gpfit_optimizer_to_json, self._handle)
+        return {
+            "optimizer": text,
+            "running": self._running,
+            "choices": {s.name: s.choices for s in self._settings},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._running = state["running"]
+        self._open(library.gpfit_optimizer_from_json, state["optimizer"], state["choices"])

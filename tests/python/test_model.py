@@ -1,0 +1,125 @@
+import io
+import os
+import pickle
+import signal
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from gpfit import InputError, Model, Note
+from gpfit.kernels import RBF, RQ, Constant, Matern52, Mix, Periodic
+
+
+def wave(rows, inputs=2, seed=0):
+    generator = np.random.default_rng(seed)
+    x = generator.random((rows, inputs))
+    return x, np.sin(6 * x[:, 0]) + x[:, 1] + 0.05 * generator.normal(size=rows)
+
+
+def test_a_config_file_gives_the_published_likelihood(root):
+    assert Model(config=root / "configs/co2.yaml").evaluate() == pytest.approx(-117.023, abs=1e-3)
+
+
+def test_text_mappings_and_objects_are_the_same_kernel():
+    text = """
+    sum:
+      - {scale: 2, product: [{rbf: x0}, {periodic: x1, period: 0.5}]}
+      - {rq: [x0, x1], alpha: {value: 2, bounds: [0.1, .inf]}}
+      - mix: [matern52, constant]
+    """
+    alpha = {"value": 2, "bounds": [0.1, np.inf]}
+    mapping = {
+        "sum": [
+            {"scale": 2, "product": [{"rbf": "x0"}, {"periodic": "x1", "period": 0.5}]},
+            {"rq": ["x0", "x1"], "alpha": alpha},
+            {"mix": ["matern52", "constant"]},
+        ]
+    }
+    objects = (
+        np.float64(2) * RBF(0) * Periodic("x1", period=0.5)
+        + RQ([0, 1], alpha=alpha)
+        + Mix(Matern52(), Constant())
+    )
+    models = [Model(*wave(20), kernel=kernel) for kernel in (text, mapping, objects)]
+    assert len({model.evaluate() for model in models}) == 1
+    assert models[0].parameters.keys() == models[2].parameters.keys()
+    assert models[2].parameters["kernel.0.scale"]["value"] == 2
+
+
+def test_a_frame_gives_what_the_command_gives(root, gpfit, tmp_path):
+    path = root / "datasets/digits-trials.csv"
+    config = (
+        "data: {inputs: [learning_rate, momentum, optimizer, nesterov], empty_inputs: fill}\nfit: {starts: 1}"
+    )
+    (tmp_path / "model.yaml").write_text(config)
+    gpfit("fit", "model.yaml", "--data", path, "--set", "data.target=loss", "-o", "command.json")
+    frame = pd.read_csv(path, float_precision="round_trip")
+    expected = pd.read_csv(io.StringIO(gpfit("predict", "command.json", path).stdout))
+    for model in Model(frame, "loss", config).fit(), Model.load(tmp_path / "command.json"):
+        for name, values in model.predict(frame[frame.columns[::-1]])._asdict().items():
+            np.testing.assert_allclose(values, expected[f"loss_{name}"], rtol=1e-9)
+
+
+def test_dates_categories_and_nullable_numbers():
+    frame = pd.DataFrame(
+        {
+            "day": pd.date_range("2024-01-01", periods=30),
+            "line": pd.Categorical([1, 2, 3] * 10),
+            "dose": pd.array([None, *range(29)], dtype="Int64"),
+        }
+    )
+    y = np.arange(30) / 10 + np.tile([0, 5, 0], 10)
+    model = Model(frame, y, data={"empty_inputs": "fill"}).fit()
+    np.testing.assert_allclose(model.predict(frame).mean, y, atol=0.05)
+    with pytest.warns(Note, match="line"):
+        model.predict({"day": ["2024-02-05"], "line": ["new"], "dose": [3]})
+
+
+def test_posterior_gradients_covariance_and_components():
+    x, y = wave(40)
+    model = Model(x, y, kernel=RBF(0, name="wave") + RBF(1, name="slope"), noise=0.01)
+    points, step = wave(5, seed=1)[0], np.array([1e-6, 0])
+    posterior = model.posterior(points, gradients=True, covariance=True)
+    above, below = model.posterior(points + step), model.posterior(points - step)
+    np.testing.assert_allclose(posterior.mean_gradient[:, 0], (above.mean - below.mean) / 2e-6, rtol=1e-5)
+    np.testing.assert_allclose(np.diag(posterior.covariance), posterior.variance, rtol=1e-8)
+    parts = sum(model.posterior(points, component=name).mean for name in model.components)
+    assert np.ptp(posterior.mean - parts) < 1e-9
+    np.testing.assert_allclose(model.sample(points, 4000).var(axis=0), posterior.variance, rtol=0.15)
+
+
+def test_added_rows_validation_and_importance():
+    x, y = wave(80, inputs=3)
+    model = Model(x[:40], y[:40]).fit()
+    before = model.predict(x[40:]).sd_latent
+    assert (model.add(x[40:], y[40:]).predict(x[40:]).sd_latent < before).all()
+    assert model.refit().summary["rows"] == 80
+    assert 0.04 < model.cross_validate(5)["rmse"] < 0.08
+    assert list(model.importance()) == ["x0", "x1", "x2"]
+
+
+def test_pickling_keeps_every_bit():
+    x, y = wave(30)
+    model = Model(x, y, kernel=Matern52(1)).fit()
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(x), model.predict(x))
+
+
+def test_errors_carry_the_librarys_message():
+    x, y = wave(10)
+    with pytest.raises(InputError, match="matern52"):
+        Model(x, y, kernel="matern25")
+    with pytest.raises(ValueError, match="should hold 10 values"):
+        Model(x, y[:5])
+    with pytest.raises(InputError, match="2 columns"):
+        Model(x, y).predict(x[:, :1])
+
+
+def test_ctrl_c_stops_a_fit_while_other_threads_run():
+    model = Model(*wave(900, inputs=8), fit={"starts": 200})
+    # The timer's thread needs the GIL, so the signal comes only if the fit has released it.
+    threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit()
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert model.summary["interrupted"] or not model.summary["fitted"]

@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+from gpfit import GPRegressor
+from gpfit.kernels import RBF, Hamming, Matern52
+from sklearn import gaussian_process
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+
+@pytest.fixture
+def friedman(root):
+    frame = pd.read_csv(root / "datasets/friedman-100.csv")
+    return frame.drop(columns="y"), frame["y"]
+
+
+def test_scikit_learns_own_checks():
+    check_estimator(GPRegressor())
+
+
+def test_it_agrees_with_scikit_learn(friedman):
+    x, y = (part.to_numpy() for part in friedman)
+    kernels = gaussian_process.kernels
+    theirs = gaussian_process.GaussianProcessRegressor(
+        30 * kernels.Matern(0.8, nu=2.5) + kernels.WhiteKernel(2), alpha=0, optimizer=None
+    ).fit(x[:80], y[:80])
+    ours = GPRegressor(
+        30 * Matern52(lengthscale=0.8),
+        noise=2,
+        mean=0,
+        max_iterations=0,
+        config={"data": {"normalize": False, "standardize": False}},
+    ).fit(x[:80], y[:80])
+    assert ours.log_marginal_likelihood_ == pytest.approx(theirs.log_marginal_likelihood_value_, rel=1e-10)
+    np.testing.assert_allclose(ours.predict(x[80:], return_std=True), theirs.predict(x[80:], return_std=True))
+
+
+def test_pipelines_and_searches(friedman):
+    pipeline = make_pipeline(StandardScaler(), GPRegressor("matern52"))
+    assert cross_val_score(pipeline, *friedman, cv=3, n_jobs=2).min() > 0.8
+    search = GridSearchCV(GPRegressor(), {"kernel": [RBF("x6"), RBF()]}, cv=3).fit(*friedman)
+    assert search.best_params_["kernel"] == RBF()
+
+
+def test_a_frame_with_labels(friedman):
+    x, y = friedman
+    x = x.assign(site=["north", "south"] * 50)
+    y = y + 20 * (x["site"] == "south")
+    regressor = GPRegressor(Matern52() + Hamming("site")).fit(x[:70], y[:70])
+    assert regressor.score(x[70:], y[70:]) > 0.95
+    assert list(regressor.feature_names_in_) == list(x.columns)
+    assert regressor.sample_y(x[:4], 3).shape == (4, 3)
