@@ -21,6 +21,3 @@ add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/gpfit.1 ${PROJECT_BINARY_DIR}/gp
                    COMMAND gpfit_cli --completion > ${PROJECT_BINARY_DIR}/gpfit.bash
                    DEPENDS gpfit_cli VERBATIM)
 add_custom_target(gpfit_manual ALL DEPENDS ${PROJECT_BINARY_DIR}/gpfit.1 ${PROJECT_BINARY_DIR}/gpfit.bash)
-# Until the whole library is in place.
-target_compile_options(gpfit_cli PRIVATE -ffunction-sections)
-target_link_options(gpfit_cli PRIVATE -Wl,--gc-sections -Wl,--allow-shlib-undefined)

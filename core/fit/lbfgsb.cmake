@@ -6,7 +6,7 @@ set(lbfgsb_object ${CMAKE_CURRENT_BINARY_DIR}/lbfgsb_private.o)
 set(lbfgsb_renames ${CMAKE_CURRENT_LIST_DIR}/lbfgsb_renames.txt)
 add_custom_command(
   OUTPUT ${lbfgsb_object}
-  COMMAND ${CMAKE_LINKER} -r -u setulb_ ${GPFIT_LBFGSB_ARCHIVE} -o ${lbfgsb_object}
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -u setulb_ ${GPFIT_LBFGSB_ARCHIVE} -o ${lbfgsb_object}
   COMMAND ${CMAKE_OBJCOPY} --redefine-syms=${lbfgsb_renames} --keep-global-symbol=setulb_ ${lbfgsb_object}
   DEPENDS ${GPFIT_LBFGSB_ARCHIVE} ${lbfgsb_renames}
   VERBATIM)

@@ -131,7 +131,7 @@ static gpfit_status add_input_columns(gpfit_table *table, const gpfit_model *mod
         return fail_with(error, GPFIT_BAD_INPUT,
                          "the model has %zu inputs, but the arrays have %zu and no names",
                          encoder_raw_count(coder), arrays->columns);
-    double *column = doubles_create(arrays->rows, 1);
+    double *column = zeros_create(arrays->rows, 1);
     gpfit_status status = column ? GPFIT_OK : fail_no_memory(error);
     for (size_t k = 0; !status && k < arrays->columns; k++) {
         for (size_t i = 0; i < arrays->rows; i++)

@@ -109,8 +109,8 @@ static gpfit_status run_bench(gpfit_model *model, size_t repeats, gpfit_benchmar
     if (!self.batch)
         return fail_from_kernels(error, &cause);
     self.evaluations = calloc(self.models, sizeof *self.evaluations);
-    self.values = doubles_create(self.models, 2 * source->parameters.count);
-    self.seconds = doubles_create(TIMINGS, self.capacity);
+    self.values = zeros_create(self.models, 2 * source->parameters.count);
+    self.seconds = zeros_create(TIMINGS, self.capacity);
     gpfit_status status = self.evaluations && self.values && self.seconds
                               ? measure(&self, repeats, found, error)
                               : fail_no_memory(error);

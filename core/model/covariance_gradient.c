@@ -23,7 +23,7 @@ static gpfit_status open_probe(probe *self, gpfit_model *model, gpfit_error *err
     backend_dataset data = source->rows.dataset;
     backend_parameters parameters =
         fit_backend_parameters(&source->parameters, model->fit.values, model->fit.jitter);
-    double *zeros = doubles_create(data.rows, 1);
+    double *zeros = zeros_create(data.rows, 1);
     if (!zeros)
         return fail_no_memory(error);
     data.target = zeros;
@@ -66,9 +66,9 @@ gpfit_status query_covariance_gradient(double *gradient, const query_points *que
     if (status)
         return status;
     probe self = {.operations = model->engine->operations,
-                  .before = doubles_create(count, encoder_input_count(coder)),
-                  .after = doubles_create(count, encoder_input_count(coder)),
-                  .raw = doubles_create(count, raw_count)};
+                  .before = zeros_create(count, encoder_input_count(coder)),
+                  .after = zeros_create(count, encoder_input_count(coder)),
+                  .raw = zeros_create(count, raw_count)};
     status = self.before && self.after && self.raw ? open_probe(&self, model, error) : fail_no_memory(error);
     for (size_t j = 0; !status && j < count; j++) {
         status = probe_column(&self, query, coder, j, error);

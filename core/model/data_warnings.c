@@ -176,7 +176,7 @@ static gpfit_status choose_rows(missing_study *study, const encoder *coder, cons
     size_t rows = gpfit_table_rows(table);
     row_state *states = calloc(rows, sizeof *states);
     study->rows = calloc(rows, sizeof *study->rows);
-    study->lacks_target = doubles_create(3, rows);
+    study->lacks_target = zeros_create(3, rows);
     gpfit_status status = states && study->rows && study->lacks_target
                               ? encoder_row_states(coder, table, states, NULL)
                               : GPFIT_NO_MEMORY;
@@ -197,7 +197,7 @@ static void check_missing_targets(warning_list *list, const encoder *coder, cons
     missing_study study = {0};
     gpfit_status status = choose_rows(&study, coder, table);
     if (!status && study.missing >= LEAST_MISSING) {
-        study.points = doubles_create(study.count, encoder_raw_count(coder));
+        study.points = zeros_create(study.count, encoder_raw_count(coder));
         status = study.points ? encoder_read_points(study.points, coder, table, study.rows, study.count, NULL)
                               : GPFIT_NO_MEMORY;
         for (size_t k = 0; !status && k < encoder_raw_count(coder); k++)
@@ -211,7 +211,7 @@ static void check_missing_targets(warning_list *list, const encoder *coder, cons
 
 void warn_about_data(warning_list *list, const gpfit_model *model) {
     const problem *source = model->problem;
-    double *scratch = doubles_create(source->rows.dataset.rows, 1);
+    double *scratch = zeros_create(source->rows.dataset.rows, 1);
     if (!scratch) {
         list->failed = true;
         return;

@@ -15,7 +15,7 @@ static gpfit_status find_weights(gpfit_model *model, size_t rows, gpfit_error *e
     gpfit_status status = model_posterior(model, &posterior, error);
     if (status)
         return status;
-    double *arrays = doubles_create(ARRAYS, rows);
+    double *arrays = zeros_create(ARRAYS, rows);
     if (!arrays)
         return fail_no_memory(error);
     failure cause;

@@ -86,7 +86,7 @@ static gpfit_status read_start(fit_start *start, const json_t *json, const char 
         !read_count(&start->evaluations, json, "evaluations") || !json_is_array(trace))
         return fail_damaged(file, "one of fit.starts", error);
     start->log_posterior = -INFINITY;
-    start->trace = doubles_create(json_array_size(trace), 1);
+    start->trace = zeros_create(json_array_size(trace), 1);
     if (!start->trace)
         return fail_no_memory(error);
     for (; start->trace_count < json_array_size(trace); start->trace_count++) {

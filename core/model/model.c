@@ -99,8 +99,8 @@ gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, dou
 
 static gpfit_status start_model(gpfit_model *model, gpfit_error *error) {
     const parameter_set *set = &model->problem->parameters;
-    model->fit.values = doubles_create(set->count, 1);
-    model->fit.gradient = doubles_create(set->count, 1);
+    model->fit.values = zeros_create(set->count, 1);
+    model->fit.gradient = zeros_create(set->count, 1);
     if (!model->fit.values || !model->fit.gradient || !model_list_nodes(model))
         return fail_no_memory(error);
     parameters_starting_values(set, model->fit.values);

@@ -29,7 +29,7 @@ static gpfit_status answer(const gpfit_posterior *wanted, const query_points *qu
     const encoder *coder = model->problem->encoder;
     size_t count = query->count, width = encoder_input_count(coder);
     double *gradients =
-        doubles_create(wanted->mean_gradient || wanted->variance_gradient ? count : 0, 2 * width);
+        zeros_create(wanted->mean_gradient || wanted->variance_gradient ? count : 0, 2 * width);
     if (!gradients)
         return fail_no_memory(error);
     backend_query asked = {.component = wanted->one_component ? (int)wanted->component : ALL_COMPONENTS,

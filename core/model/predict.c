@@ -60,7 +60,7 @@ static void store(double *values, size_t i, double value, const query_points *qu
 static gpfit_status predict(const gpfit_prediction *wanted, const query_points *query, gpfit_model *model,
                             gpfit_error *error) {
     size_t count = query->count;
-    double *means = doubles_create(count, 3);
+    double *means = zeros_create(count, 3);
     if (!means)
         return fail_no_memory(error);
     double *variances = means + count, *noise = variances + count;

@@ -5,7 +5,7 @@
 
 #include "core/base/options.h"
 
-double *doubles_create(size_t a, size_t b) {
+double *zeros_create(size_t a, size_t b) {
     return b > SIZE_MAX / sizeof(double) ? NULL : calloc(a ? a : 1, (b ? b : 1) * sizeof(double));
 }
 
@@ -32,7 +32,7 @@ static gpfit_status read_table(query_points *query, gpfit_model *model, bool wit
         note_unseen_labels(query, model, options);
     if (status || !with_raw)
         return status;
-    query->raw = query->owned_raw = doubles_create(query->count, encoder_raw_count(coder));
+    query->raw = query->owned_raw = zeros_create(query->count, encoder_raw_count(coder));
     if (!query->raw)
         return fail_no_memory(error);
     return encoder_read_points(query->owned_raw, coder, query->table, NULL, query->count, error);
@@ -50,7 +50,7 @@ gpfit_status query_read(query_points *query, gpfit_model *model, const gpfit_poi
     }
     if (given.count > 0 && !given.values && encoder_raw_count(coder) > 0)
         return fail_with(error, GPFIT_BAD_INPUT, "the points have neither a table nor values");
-    query->encoded.inputs = doubles_create(query->count, encoder_input_count(coder));
+    query->encoded.inputs = zeros_create(query->count, encoder_input_count(coder));
     if (!query->encoded.inputs)
         return fail_no_memory(error);
     return encoder_encode_points(query->encoded.inputs, coder, query->raw, query->count, error);

@@ -30,6 +30,6 @@ gpfit_status query_covariance_gradient(double *gradient, const query_points *que
                                        gpfit_error *error);
 
 /* An array of a * b doubles, all 0, and never of none. NULL without memory. */
-double *doubles_create(size_t a, size_t b);
+double *zeros_create(size_t a, size_t b);
 
 #endif

@@ -41,9 +41,9 @@ static raw_spread spread_of(const double *sorted, size_t count, const encoder_ra
 gpfit_status raw_rows_read(raw_rows *raw, const encoder *coder, const gpfit_table *table, const size_t *rows,
                            size_t count, gpfit_error *error) {
     size_t width = encoder_raw_count(coder);
-    raw->points = doubles_create(count, width);
+    raw->points = zeros_create(count, width);
     raw->spreads = calloc(width + 1, sizeof *raw->spreads);
-    double *sorted = doubles_create(count, 1);
+    double *sorted = zeros_create(count, 1);
     gpfit_status status = raw->points && raw->spreads && sorted
                               ? encoder_read_points(raw->points, coder, table, rows, count, error)
                               : fail_no_memory(error);

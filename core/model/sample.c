@@ -49,10 +49,10 @@ static gpfit_status sample_query(double *samples, size_t sample_count, uint64_t 
                               &cause))
         return fail_from_kernels(error, &cause);
     sampler self = {.count = (int)count,
-                    .mean = doubles_create(count, 1),
-                    .factor = doubles_create(count, count),
+                    .mean = zeros_create(count, 1),
+                    .factor = zeros_create(count, count),
                     .pivots = calloc(count, sizeof(int)),
-                    .work = doubles_create(count, 2)};
+                    .work = zeros_create(count, 2)};
     backend_query asked = {.component = ALL_COMPONENTS, .mean = self.mean, .covariance = self.factor};
     gpfit_status status = self.mean && self.factor && self.pivots && self.work
                               ? query_answer(query, model, asked, error)

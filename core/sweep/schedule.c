@@ -16,7 +16,7 @@
 #include "kernels/machine.h"
 #include "kernels/threads/pool.h"
 
-enum { LARGE_ROWS = 1000, MOST_IN_STEP = 256, TYPICAL_EVALUATIONS = 200 };
+enum { LARGE_ROWS = 1000, MOST_IN_STEP = 256, EVALUATIONS_OF_A_FIT = 200 };
 
 typedef struct {
     sweep_queue queue;
@@ -46,7 +46,7 @@ static gpfit_status open_backend(sweep_schedule *schedule, gpfit_error *error) {
     size_t folds = plan->cv.folds ? plan->cv.folds : sample.record.rows;
     double fits = (double)queue->to_do * (double)(plan->cv.refit ? 1 + folds : 1);
     backend_workload workload = {sample.model ? sample.model->problem->program : NULL, sample.record.rows,
-                                 fits * TYPICAL_EVALUATIONS};
+                                 fits * EVALUATIONS_OF_A_FIT};
     if (!status)
         status = options_open_backend(&schedule->engine, queue->options, workload, error);
     sweep_job_release(&sample);

@@ -1,0 +1,7 @@
+find_library(GPFIT_LAPACKE lapacke REQUIRED)
+
+add_executable(bench_posterior posterior.c)
+target_link_libraries(bench_posterior PRIVATE gpfit_internal)
+
+add_executable(bench_dense dense.c)
+target_link_libraries(bench_dense PRIVATE gpfit_internal ${GPFIT_LAPACKE})
