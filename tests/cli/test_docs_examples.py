@@ -26,8 +26,13 @@ def checkout(root, build_dir, tmp_path):
 def command_for(language, code, folder):
     if language == "c":
         (folder / "example.c").write_text(code)
-        language, code = "sh", 'cc -Wall -Werror example.c -Icore/include -Lbuild -lgpfit -lm -o example && ./example'
-    return ["bash", "-euo", "pipefail", "-c", code] if language == "sh" else [sys.executable, "-B", "-c", code]
+        language, code = (
+            "sh",
+            "cc -Wall -Werror example.c -Icore/include -Lbuild -lgpfit -lm -o example && ./example",
+        )
+    return (
+        ["bash", "-euo", "pipefail", "-c", code] if language == "sh" else [sys.executable, "-B", "-c", code]
+    )
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
@@ -38,7 +43,11 @@ def test_the_examples_run(root, build_dir, checkout, page):
         "PYTHONPATH": str(build_dir / "python"),
     }
     blocks = BLOCK.findall((root / page).read_text())
-    blocks = [(language, code) for language, code in blocks if language != "sh" or not CHANGES_THE_MACHINE.search(code)]
+    blocks = [
+        (language, code)
+        for language, code in blocks
+        if language != "sh" or not CHANGES_THE_MACHINE.search(code)
+    ]
     assert blocks
     for language, code in blocks:
         command = command_for(language, code, checkout)

@@ -1,4 +1,4 @@
-"""Help, the man page, completion and docs/commands.md agree with one another."""
+"""Help, the man page, completion and the docs agree with one another."""
 
 import re
 import subprocess
@@ -23,14 +23,16 @@ def test_every_option_is_everywhere(gpfit, root):
     assert {"fit", "eval", "predict", "explain", "bench", "report"} <= set(commands)
     assert complete(gpfit, "") == commands
     manual = gpfit("--man").stdout.replace("\\&", "").replace("\\-", "-")
-    docs = (root / "docs/commands.md").read_text()
+    index = (root / "docs/commands.md").read_text()
+    docs = "".join(page.read_text() for page in (root / "docs").glob("*.md"))
     for command in commands:
         text = gpfit(command, "--help").stdout
         assert re.search(rf"Examples?:\n(.*\n)*  .*gpfit {command} ", text)
         options = set(re.findall(r"^  (?:-., |    )(--[\w-]+)", text, re.M)) - {"--usage", "--help"}
         assert set(complete(gpfit, command, "-")) == options | {"--help"}
         assert f".SS {command}\n" in manual
-        assert f"`gpfit {command}" in docs
+        assert f"`gpfit {command}" in index
+        assert f"## {command}\n" in index
         for option in options:
             assert re.search(rf"{option}( |\\fR)", manual), (command, option)
             assert re.search(rf"{option}[ `]", docs), (command, option)
