@@ -178,12 +178,26 @@ static gpfit_status submit_missing(uint64_t *job, submission *self, gpfit_error 
     return status;
 }
 
+/* Slurm expands % in the whole path, the folder's part included, unless it is doubled. A backslash is
+ * doubled too, but it turns all expansion off, so the tasks then share one log. */
+static void add_log_option(submission *self) {
+    bool can_expand = !strchr(self->folder.path, '\\');
+    char escaped[2 * sizeof self->folder.path], *end = escaped;
+    for (const char *c = self->folder.path; *c; *end++ = *c++)
+        if (*c == (can_expand ? '%' : '\\'))
+            *end++ = *c;
+    *end = '\0';
+    command_add(&self->sbatch, "--output=%s/slurm/%s.log", escaped, can_expand ? "%A_%a" : "tasks");
+    command_add(&self->sbatch, "--open-mode=append");
+}
+
 /* Later options win, so the sweep file's come after these. */
 static gpfit_status begin_sbatch(submission *self, gpfit_error *error) {
     command_add(&self->sbatch, "sbatch");
     command_add(&self->sbatch, "--parsable");
     command_add(&self->sbatch, "--job-name=gpfit-sweep");
-    command_add(&self->sbatch, "--output=slurm/%%A_%%a.log");
+    command_add(&self->sbatch, "--chdir=%s", self->folder.path);
+    add_log_option(self);
     if (self->options.threads)
         command_add(&self->sbatch, "--cpus-per-task=%d", self->options.threads);
     return slurm_read_settings(&self->array, &self->sbatch, doc_get(self->plan.source, "slurm"), error);
@@ -205,11 +219,11 @@ gpfit_status gpfit_sweep_submit(gpfit_sweep *sweep, const char *folder, const gp
     int claims = -1;
     gpfit_status status;
     if (!(status = sweep_plan_make(&self.plan, sweep, error)) &&
-        !(status = sweep_plan_check(&self.plan, error)) && !(status = begin_sbatch(&self, error)) &&
+        !(status = sweep_plan_check(&self.plan, error)) &&
         !(status = open_absolute_folder(&self.folder, folder, error)) &&
+        !(status = begin_sbatch(&self, error)) &&
         !(status = sweep_claims_open(&claims, &self.folder, error))) {
         sweep_claim_folder(claims); /* so that two commands at once submit one job */
-        command_add(&self.sbatch, "--chdir=%s", self.folder.path);
         status = submit_missing(job, &self, error);
     }
     sweep_claims_close(claims);

@@ -90,3 +90,10 @@ def test_a_detached_job_needs_nobody_and_is_not_submitted_twice(project):
 def test_sbatchs_own_complaint_is_passed_on(project):
     project.write(GRID, slurm={"partition": "absent"})
     assert "invalid partition" in project.refusal("--slurm", status=1).lower()
+
+
+def test_tasks_share_a_log_where_slurm_cannot_number_them(gpfit):
+    project = Project(gpfit, "back\\slash %j")
+    project.write({"fit.seed": [1, 2]})
+    assert project.run("--slurm")["ok"] == 2
+    assert (project.out / "slurm/tasks.log").read_text().count(" ok, ") == 2
