@@ -24,9 +24,10 @@ struct gpfit_importance {
     size_t count;
 };
 
-/* Sums over one replicate's samples. f is taken relative to its first value, so that variances keep digits. */
+/* Sums over one replicate's samples. f is taken relative to its first value, so that variances keep digits.
+ */
 typedef struct {
-    double samples, sum, squares;                 /* the last two of f(A) and f(B), averaged */
+    double samples, sum, squares;                /* the last two of f(A) and f(B), averaged */
     double *changes, *change_squares, *products; /* [inputs] of d = f(A_i) - f(A), d^2 and f(B) d */
 } tally;
 
@@ -60,8 +61,7 @@ static bool prepare(estimator *self, arena *memory) {
     self->raw = arena_allocate(memory, (inputs + 2) * inputs, sizeof(double));
     self->points = arena_allocate(memory, points * self->width, sizeof(double));
     self->means = arena_allocate(memory, points, sizeof(double));
-    if (!training || !sums || !self->sorted || !self->axes || !self->raw ||
-        !self->points || !self->means)
+    if (!training || !sums || !self->sorted || !self->axes || !self->raw || !self->points || !self->means)
         return false;
     gpfit_model_training_rows(self->model, training, NULL);
     for (size_t j = 0; j < inputs; j++) {
@@ -70,7 +70,8 @@ static bool prepare(estimator *self, arena *memory) {
         qsort(self->sorted + j * self->rows, self->rows, sizeof(double), compare_values);
     }
     for (size_t s = 0; s < REPLICATES; s++, sums += 3 * inputs)
-        self->tallies[s] = (tally){.changes = sums, .change_squares = sums + inputs, .products = sums + 2 * inputs};
+        self->tallies[s] =
+            (tally){.changes = sums, .change_squares = sums + inputs, .products = sums + 2 * inputs};
     return true;
 }
 
@@ -109,8 +110,9 @@ static gpfit_status add_samples(estimator *self, tally *sums, size_t count, gpfi
     size_t each = self->inputs + 2, kept = 0;
     for (size_t k = 0; k < count; k++) {
         draw_sample(self);
-        gpfit_status status = encoder_encode_points(self->points + kept * each * self->width,
-                                                    self->model->problem->encoder, self->raw, each, &self->refusal);
+        gpfit_status status =
+            encoder_encode_points(self->points + kept * each * self->width, self->model->problem->encoder,
+                                  self->raw, each, &self->refusal);
         if (status == GPFIT_NO_MEMORY)
             return fail_no_memory(error);
         kept += status == GPFIT_OK;
@@ -148,10 +150,11 @@ static gpfit_status sample(estimator *self, gpfit_importance_settings settings, 
         }
     }
     if (self->skipped == progress.total)
-        return fail_with(error, GPFIT_FAILED, "the inputs cannot vary independently: %s", self->refusal.message);
+        return fail_with(error, GPFIT_FAILED, "the inputs cannot vary independently: %s",
+                         self->refusal.message);
     if (self->skipped)
-        options_note(options, "left out %zu of %zu samples, whose values cannot go together (%s)", self->skipped,
-                     progress.total, self->refusal.message);
+        options_note(options, "left out %zu of %zu samples, whose values cannot go together (%s)",
+                     self->skipped, progress.total, self->refusal.message);
     return GPFIT_OK;
 }
 

@@ -117,7 +117,8 @@ static gpfit_status fit_model(candidate *self, gpfit_model *model, candidate_eff
     fit_task tasks[2] = {model_fit_task(model), model_fit_task(model)};
     tasks[WARM].warm = model->fit.values;
     tasks[WARM].starts = 1;
-    tasks[WARM].tolerance = tasks[FRESH].tolerance = effort == FIT_ROUGHLY ? ROUGH_TOLERANCE : THOROUGH_TOLERANCE;
+    tasks[WARM].tolerance = tasks[FRESH].tolerance =
+        effort == FIT_ROUGHLY ? ROUGH_TOLERANCE : THOROUGH_TOLERANCE;
     if (effort == FIT_ROUGHLY && tasks[WARM].max_iterations > ROUGH_ITERATIONS)
         tasks[WARM].max_iterations = ROUGH_ITERATIONS;
     gpfit_status status =

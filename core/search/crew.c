@@ -91,7 +91,8 @@ static void fit_one(void *context, size_t index, int worker) {
 
 gpfit_status crew_fit(crew *self, candidate *candidates, size_t count, candidate_effort effort,
                       gpfit_error *error) {
-    size_t allowed = self->max_fits && self->max_fits - self->fits < count ? self->max_fits - self->fits : count;
+    size_t allowed =
+        self->max_fits && self->max_fits - self->fits < count ? self->max_fits - self->fits : count;
     pool_run(self->pool, allowed, fit_one, &(crew_job){self, candidates, effort});
     if (allowed < count && !self->halt)
         self->halt = HALT_FITS;

@@ -32,7 +32,10 @@ static char *own_amount(const term_view *view, const atom *item, parameter_kind 
     const search_input *input = &view->inputs[item->input];
     char text[GPFIT_NUMBER_SIZE];
     gpfit_number_format(text, rounded_to_digits(own, kind == PARAMETER_PERIOD ? 4 : 3));
-    return arena_print(view->memory, "%s%s", text, input->is_log ? " in its logarithm" : input->is_date ? " years" : "");
+    return arena_print(view->memory, "%s%s", text,
+                       input->is_log    ? " in its logarithm"
+                       : input->is_date ? " years"
+                                        : "");
 }
 
 static char *describe_atom(const term_view *view, const atom *item) {
@@ -75,7 +78,8 @@ static const char *term_kind(const term_view *view, size_t input_count) {
     if (first_of(view, METRIC_MISMATCH))
         return "levels";
     const atom *smooth = first_of(view, METRIC_SQUARED);
-    double share = smooth ? smooth->values[PARAMETER_LENGTHSCALE] / view->inputs[smooth->input].range : INFINITY;
+    double share =
+        smooth ? smooth->values[PARAMETER_LENGTHSCALE] / view->inputs[smooth->input].range : INFINITY;
     return share > TREND_SHARE ? "trend" : share > SHORT_SHARE ? "variation" : "short_term";
 }
 
@@ -101,13 +105,15 @@ static bool list_inputs(gpfit_kernel_term *term, const term_view *view) {
 }
 
 /* means[rows] is scratch. */
-static gpfit_status measure_term(double *sd, gpfit_model *model, size_t term, double *means, gpfit_error *error) {
+static gpfit_status measure_term(double *sd, gpfit_model *model, size_t term, double *means,
+                                 gpfit_error *error) {
     backend_posterior *posterior;
     gpfit_status status = model_posterior(model, &posterior, error);
     if (status)
         return status;
     const backend_dataset *rows = &model->problem->rows.dataset;
-    backend_query query = {.count = rows->rows, .points = rows->inputs, .component = (int)term, .mean = means};
+    backend_query query = {
+        .count = rows->rows, .points = rows->inputs, .component = (int)term, .mean = means};
     failure cause;
     if (!model->engine->operations->posterior_predict(posterior, &query, &cause))
         return fail_from_kernels(error, &cause);
@@ -126,7 +132,8 @@ gpfit_status search_describe_terms(gpfit_kernel_search *search, const expression
         view.end = expression_term_end(kernel, view.first);
         const atom *cycle = first_of(&view, METRIC_SINE);
         gpfit_kernel_term term = {.size = sizeof term,
-                                  .formula = expression_formula(view.memory, kernel, view.first, view.end, inputs),
+                                  .formula =
+                                      expression_formula(view.memory, kernel, view.first, view.end, inputs),
                                   .description = describe_term(&view),
                                   .period = cycle ? cycle->values[PARAMETER_PERIOD] : NAN};
         if (list_inputs(&term, &view))

@@ -53,8 +53,8 @@ size_t expression_term_end(const expression *self, size_t first) {
 size_t expression_leaf_end(const expression *self, size_t first) {
     const atom *atoms = self->atoms;
     size_t end = first + 1;
-    while (atoms[first].leaf->metric != METRIC_DOT && end < self->count && atoms[end].term == atoms[first].term &&
-           atoms[end].leaf == atoms[first].leaf)
+    while (atoms[first].leaf->metric != METRIC_DOT && end < self->count &&
+           atoms[end].term == atoms[first].term && atoms[end].leaf == atoms[first].leaf)
         end++;
     return end;
 }
@@ -91,7 +91,8 @@ typedef struct {
 } writer;
 
 /* Adds one kind of value of atoms [first, end), if they have it: a number, or a list of them. */
-static doc_node *put_values(const writer *out, doc_node *node, parameter_kind kind, size_t first, size_t end) {
+static doc_node *put_values(const writer *out, doc_node *node, parameter_kind kind, size_t first,
+                            size_t end) {
     if (!out->names || isnan(out->kernel->atoms[first].values[kind]))
         return node;
     doc_node *list = doc_new(out->memory, DOC_LIST), *number = NULL;
@@ -123,7 +124,8 @@ static doc_node *term_document(const writer *out, size_t first, size_t end) {
     arena *memory = out->memory;
     doc_node *node = doc_new(memory, DOC_MAPPING);
     if (out->names)
-        node = doc_put(memory, node, "name", doc_new_text(memory, out->names[out->kernel->atoms[first].term]));
+        node =
+            doc_put(memory, node, "name", doc_new_text(memory, out->names[out->kernel->atoms[first].term]));
     if (expression_leaf_end(out->kernel, first) == end)
         return put_values(out, put_leaf(out, node, first, end), PARAMETER_SCALE, first, first + 1);
     doc_node *factors = doc_new(memory, DOC_LIST);

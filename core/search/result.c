@@ -64,7 +64,8 @@ static gpfit_status write_config(gpfit_kernel_search *search, const expression *
             kernel.atoms[i].values[kind] = written_value(model, candidate_parameter(model, i, kind));
     }
     const doc_node *node = expression_document(&search->memory, &kernel, ground->rules.inputs, names);
-    gpfit_status status = node ? gpfit_config_copy(&search->config, ground->config, error) : fail_no_memory(error);
+    gpfit_status status =
+        node ? gpfit_config_copy(&search->config, ground->config, error) : fail_no_memory(error);
     if (!status)
         status = config_set_node(search->config, "kernel", node, error);
     if (!status)

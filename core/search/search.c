@@ -19,10 +19,11 @@ static gpfit_status choose_leaves(grammar *rules, const gpfit_kernel_search_sett
     for (size_t k = 0; settings->leaf_count ? k < settings->leaf_count : leaf_type_at(k) != NULL; k++) {
         const leaf_type *leaf = settings->leaf_count ? leaf_type_named(settings->leaves[k]) : leaf_type_at(k);
         if (!leaf)
-            return fail_with(error, GPFIT_BAD_INPUT,
-                             "'%s' is not a leaf to search over; those are rbf, matern12, matern32, matern52, "
-                             "rq, periodic and linear",
-                             settings->leaves[k]);
+            return fail_with(
+                error, GPFIT_BAD_INPUT,
+                "'%s' is not a leaf to search over; those are rbf, matern12, matern32, matern52, "
+                "rq, periodic and linear",
+                settings->leaves[k]);
         bool skip = leaf->metric == METRIC_MISMATCH; /* text inputs always get it */
         for (size_t i = 0; i < rules->leaf_count; i++)
             skip |= rules->leaves[i] == leaf;
@@ -47,8 +48,9 @@ static gpfit_status choose_inputs(grammar *rules, arena *memory, const problem *
         const encoder_input *input = encoder_input_at(whole->encoder, j);
         if (!input_varies(whole, j) || (!input->as_labels && rules->leaf_count == 0))
             continue;
-        inputs[rules->input_count] = (search_input){arena_text(memory, input->name), input->as_labels,
-                                                    input->is_log, input->is_date, input->range / input->span};
+        inputs[rules->input_count] =
+            (search_input){arena_text(memory, input->name), input->as_labels, input->is_log, input->is_date,
+                           input->range / input->span};
         if (!inputs[rules->input_count++].name)
             return fail_no_memory(error);
     }
@@ -94,8 +96,8 @@ static gpfit_status best_neighbour(candidate *winner, arena *memory, const candi
     if (!candidates)
         return fail_no_memory(error);
     for (size_t i = 0; i < moves.count; i++)
-        candidates[i] =
-            (candidate){.kernel = moves.items[i], .noise = current->noise, .mean = current->mean, .cost = INFINITY};
+        candidates[i] = (candidate){
+            .kernel = moves.items[i], .noise = current->noise, .mean = current->mean, .cost = INFINITY};
     gpfit_status status = crew_fit(team, candidates, moves.count, FIT_ROUGHLY, error);
     size_t finalists = choose_finalists(candidates, moves.count);
     if (!status && !team->halt)
@@ -108,8 +110,8 @@ static gpfit_status accept(gpfit_kernel_search *search, candidate *best, const c
                            gpfit_error *error) {
     *best = *winner;
     best->kernel = expression_copy(&search->memory, &winner->kernel, 0);
-    const char *formula =
-        expression_formula(&search->memory, &winner->kernel, 0, winner->kernel.count, team->ground->rules.inputs);
+    const char *formula = expression_formula(&search->memory, &winner->kernel, 0, winner->kernel.count,
+                                             team->ground->rules.inputs);
     gpfit_kernel_step *steps = arena_grow(&search->memory, search->steps, search->step_count, sizeof *steps);
     if (!best->kernel.atoms || !formula || !steps)
         return fail_no_memory(error);
@@ -162,8 +164,8 @@ static gpfit_status search_problem(gpfit_kernel_search *search, const problem *w
     ground.table = rows;
     team->ground = &ground;
     if (!status) /* a GPU must repay compiling each candidate */
-        status = crew_open(team, (backend_workload){whole->program, whole->rows.dataset.rows, EVALUATIONS_PER_FIT},
-                           error);
+        status = crew_open(
+            team, (backend_workload){whole->program, whole->rows.dataset.rows, EVALUATIONS_PER_FIT}, error);
     if (!status)
         status = climb(search, team, error);
     crew_close(team);
@@ -172,24 +174,26 @@ static gpfit_status search_problem(gpfit_kernel_search *search, const problem *w
     return status;
 }
 
-static gpfit_status read_settings(search_ground *ground, crew *team, const gpfit_kernel_search_settings *settings,
-                                  gpfit_error *error) {
+static gpfit_status read_settings(search_ground *ground, crew *team,
+                                  const gpfit_kernel_search_settings *settings, gpfit_error *error) {
     gpfit_kernel_search_settings given;
     sized_struct_read(&given, sizeof given, settings);
     if (!(given.max_seconds >= 0))
         return fail_with(error, GPFIT_BAD_INPUT, "max_seconds must be positive, got %g", given.max_seconds);
     if (given.score != GPFIT_SCORE_BIC && given.score != GPFIT_SCORE_LOO)
         return fail_with(error, GPFIT_BAD_INPUT, "unknown score %d", (int)given.score);
-    team->max_seconds = given.max_seconds > 0 ? given.max_seconds : given.max_fits ? INFINITY : DEFAULT_SECONDS;
+    team->max_seconds = given.max_seconds > 0 ? given.max_seconds
+                        : given.max_fits      ? INFINITY
+                                              : DEFAULT_SECONDS;
     team->max_fits = given.max_fits;
     ground->score = given.score;
     ground->rules.max_terms = given.max_terms ? given.max_terms : DEFAULT_TERMS;
     return choose_leaves(&ground->rules, &given, error);
 }
 
-gpfit_status gpfit_find_kernel(gpfit_kernel_search **search, const gpfit_config *config, const gpfit_table *table,
-                               const gpfit_kernel_search_settings *settings, const gpfit_options *options,
-                               gpfit_error *error) {
+gpfit_status gpfit_find_kernel(gpfit_kernel_search **search, const gpfit_config *config,
+                               const gpfit_table *table, const gpfit_kernel_search_settings *settings,
+                               const gpfit_options *options, gpfit_error *error) {
     *search = NULL;
     gpfit_kernel_search *result = calloc(1, sizeof *result);
     if (!result)

@@ -61,8 +61,8 @@ static gpfit_status solve_folds(validation *run, fold_solver *solver, gpfit_erro
     if (status)
         return status;
     failure cause;
-    if (!run->model->engine->operations->posterior_weights(solver->posterior, solver->alpha, solver->precision,
-                                                           &cause))
+    if (!run->model->engine->operations->posterior_weights(solver->posterior, solver->alpha,
+                                                           solver->precision, &cause))
         return fail_from_kernels(error, &cause);
     for (size_t fold = 0; !status && fold < run->folds.count; fold++)
         status = validation_proceed(run, fold, 0) ? solve_fold(run, solver, fold, error)

@@ -48,7 +48,7 @@ static gpfit_status predict_folds(validation *run, bool refit, bool is_fitted, g
 }
 
 gpfit_status cross_validate(gpfit_cv **cv, gpfit_model *model, bool is_fitted, gpfit_cv_settings settings,
-                                   const gpfit_options *options, gpfit_error *error) {
+                            const gpfit_options *options, gpfit_error *error) {
     const problem *whole = model->problem;
     size_t rows = whole->rows.dataset.rows;
     validation run = {.model = model,
@@ -64,7 +64,8 @@ gpfit_status cross_validate(gpfit_cv **cv, gpfit_model *model, bool is_fitted, g
         settings.seed = whole->fit.seed;
     gpfit_status status = run.result->predictions ? GPFIT_OK : fail_no_memory(error);
     if (!status)
-        status = gpfit_table_select(&run.result->table, whole->table, NULL, gpfit_table_rows(whole->table), error);
+        status =
+            gpfit_table_select(&run.result->table, whole->table, NULL, gpfit_table_rows(whole->table), error);
     if (!status)
         status = folds_make(&run.folds, &settings, whole->table, whole->table_rows, rows, error);
     if (!status)

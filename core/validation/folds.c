@@ -86,8 +86,8 @@ static gpfit_status shuffled_folds(fold_plan *plan, keyed_row *folds, const gpfi
         return status;
     const char *units = settings->group ? "groups" : "rows";
     if (plan->unit_count < 2)
-        return fail_with(error, GPFIT_BAD_INPUT, "cross-validation needs at least 2 %s, but %s has %zu", units,
-                         gpfit_table_name(table), plan->unit_count);
+        return fail_with(error, GPFIT_BAD_INPUT, "cross-validation needs at least 2 %s, but %s has %zu",
+                         units, gpfit_table_name(table), plan->unit_count);
     plan->count = settings->folds ? settings->folds : plan->unit_count;
     if (plan->count < 2 || plan->count > plan->unit_count)
         return fail_with(error, GPFIT_BAD_INPUT, "folds must be from 2 to %zu, the number of %s, got %zu",
@@ -126,15 +126,16 @@ static gpfit_status forward_folds(fold_plan *plan, keyed_row *folds, const gpfit
     gpfit_status status = rank_times(plan, folds, settings->forward, table, table_rows, error);
     if (status)
         return status;
-    size_t times = plan->unit_count, usual = times > DEFAULT_FORWARD_FOLDS ? DEFAULT_FORWARD_FOLDS : times - 1;
+    size_t times = plan->unit_count,
+           usual = times > DEFAULT_FORWARD_FOLDS ? DEFAULT_FORWARD_FOLDS : times - 1;
     if (times < 2)
         return fail_with(error, GPFIT_BAD_INPUT, "forecasts need at least 2 different values of '%s'",
                          settings->forward);
     plan->count = settings->folds ? settings->folds : usual;
     if (plan->count >= times)
         return fail_with(error, GPFIT_BAD_INPUT,
-                         "folds must be from 1 to %zu, since '%s' has %zu different values, got %zu", times - 1,
-                         settings->forward, times, plan->count);
+                         "folds must be from 1 to %zu, since '%s' has %zu different values, got %zu",
+                         times - 1, settings->forward, times, plan->count);
     plan->unit_count = plan->count + 1;
     for (size_t i = 0; i < plan->rows; i++) {
         plan->unit[i] = plan->unit[i] * plan->unit_count / times;
@@ -151,9 +152,11 @@ gpfit_status folds_make(fold_plan *plan, const gpfit_cv_settings *settings, cons
                         .unit = calloc(rows + 1, sizeof(size_t)),
                         .forward = settings->forward != NULL};
     keyed_row *folds = calloc(rows + 1, sizeof *folds);
-    gpfit_status status = plan->order && plan->first && plan->unit && folds ? GPFIT_OK : fail_no_memory(error);
+    gpfit_status status =
+        plan->order && plan->first && plan->unit && folds ? GPFIT_OK : fail_no_memory(error);
     if (!status)
-        status = (plan->forward ? forward_folds : shuffled_folds)(plan, folds, settings, table, table_rows, error);
+        status =
+            (plan->forward ? forward_folds : shuffled_folds)(plan, folds, settings, table, table_rows, error);
     if (!status)
         arrange(plan, folds);
     free(folds);
@@ -167,7 +170,8 @@ void folds_release(fold_plan *plan) {
 }
 
 size_t fold_training_rows(const fold_plan *plan, size_t fold, size_t *training) {
-    for (size_t i = 0; i < plan->rows; i++) /* first a mark for each row, which is then read before it is lost */
+    for (size_t i = 0; i < plan->rows;
+         i++) /* first a mark for each row, which is then read before it is lost */
         training[plan->order[i]] = i < plan->first[fold] || (!plan->forward && i >= plan->first[fold + 1]);
     size_t count = 0;
     for (size_t row = 0; row < plan->rows; row++)

@@ -7,7 +7,8 @@
 #include "core/validation/validation.h"
 
 /* The training rows in the order of their periods, in memory[rows * (width + 2)]. */
-static backend_dataset in_order(double *memory, const backend_dataset *data, const size_t *order, size_t width) {
+static backend_dataset in_order(double *memory, const backend_dataset *data, const size_t *order,
+                                size_t width) {
     double *target = memory, *known_noise = target + data->rows, *inputs = known_noise + data->rows;
     for (size_t i = 0; i < data->rows; i++) {
         target[i] = data->target[order[i]];
@@ -30,8 +31,8 @@ static gpfit_status forecast(validation *run, const backend_dataset *sorted, bac
     backend_dataset period = slice(sorted, 0, run->folds.first[0], width);
     backend_posterior *posterior = NULL;
     double jitter = model->fit.jitter;
-    gpfit_status status = fit_posterior(&posterior, &jitter, engine, whole->program,
-                                        &whole->parameters, &period, model->fit.values, error);
+    gpfit_status status = fit_posterior(&posterior, &jitter, engine, whole->program, &whole->parameters,
+                                        &period, model->fit.values, error);
     for (size_t fold = 0; !status && fold < run->folds.count; fold++) {
         failure cause;
         if (!validation_proceed(run, fold, 0))

@@ -49,7 +49,11 @@ def cross_validate(gpfit, *options):
 
 def refactor(training, tested, scaled_by, known_noise=False):
     """The mean and sd of a new observation, with the transforms of the rows `scaled_by`."""
-    span, centre, spread = np.ptp(scaled_by[["a", "b"]].to_numpy(), axis=0), scaled_by.y.mean(), scaled_by.y.std()
+    span, centre, spread = (
+        np.ptp(scaled_by[["a", "b"]].to_numpy(), axis=0),
+        scaled_by.y.mean(),
+        scaled_by.y.std(),
+    )
 
     def kernel(first, second):
         gaps = first[["a", "b"]].to_numpy()[:, None] - second[["a", "b"]].to_numpy()
@@ -72,7 +76,8 @@ def training_rows(table, fold, forward):
 @pytest.mark.parametrize("known_noise", [False, True])
 @pytest.mark.parametrize("refit", [False, True])
 @pytest.mark.parametrize(
-    "options", [[], ["--folds", 5], ["--group", "site"], ["--group", "site", "--folds", 2], ["--forward", "day"]]
+    "options",
+    [[], ["--folds", 5], ["--group", "site"], ["--group", "site", "--folds", 2], ["--forward", "day"]],
 )
 def test_equals_refactoring_each_fold(gpfit, table, options, refit, known_noise):
     configure(gpfit, **({"noise_variance": "variance"} if known_noise else {}))

@@ -32,7 +32,9 @@ def test_ishigami(gpfit):
     whole = of_a + of_b + of_ac
     total = shares(gpfit, "total")
     assert list(total) == ["a", "b", "c"]
-    assert total == pytest.approx({"a": (of_a + of_ac) / whole, "b": of_b / whole, "c": of_ac / whole}, abs=0.015)
+    assert total == pytest.approx(
+        {"a": (of_a + of_ac) / whole, "b": of_b / whole, "c": of_ac / whole}, abs=0.015
+    )
     assert shares(gpfit, "main") == pytest.approx({"a": of_a / whole, "b": of_b / whole, "c": 0}, abs=0.015)
 
 

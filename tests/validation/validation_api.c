@@ -12,7 +12,8 @@ static int make_model(void **state) {
     }
     gpfit_arrays arrays = {.size = sizeof arrays, .rows = ROWS, .columns = 1, .inputs = x, .target = y};
     gpfit_model *model = NULL;
-    int failed = gpfit_model_from_arrays(&model, &arrays, NULL, NULL, NULL) || gpfit_model_fit(model, NULL, NULL);
+    int failed =
+        gpfit_model_from_arrays(&model, &arrays, NULL, NULL, NULL) || gpfit_model_fit(model, NULL, NULL);
     *state = model;
     return failed;
 }
@@ -42,8 +43,8 @@ static void a_fitted_model_scores_as_its_config_does(void **state) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         gpfit_cv *of_model, *of_config;
         require(!gpfit_model_cross_validate(&of_model, model, &cases[i], NULL, NULL));
-        require(!gpfit_cross_validate(&of_config, gpfit_model_config(model), gpfit_model_table(model), &cases[i],
-                                      NULL, NULL));
+        require(!gpfit_cross_validate(&of_config, gpfit_model_config(model), gpfit_model_table(model),
+                                      &cases[i], NULL, NULL));
         gpfit_cv_summary first = summary_of(of_model), second = summary_of(of_config);
         assert_close(first.nlpd, second.nlpd, 0);
         assert_int_equal(first.evaluations > 0, cases[i].refit);
@@ -62,7 +63,8 @@ static void the_callback_stops_the_work(void **state) {
     for (int refit = 0; refit < 2; refit++) {
         gpfit_cv *cv;
         gpfit_cv_settings settings = {.size = sizeof settings, .refit = refit};
-        assert_int_equal(gpfit_model_cross_validate(&cv, *state, &settings, &options, NULL), GPFIT_INTERRUPTED);
+        assert_int_equal(gpfit_model_cross_validate(&cv, *state, &settings, &options, NULL),
+                         GPFIT_INTERRUPTED);
         assert_null(cv);
     }
     gpfit_importance *importance;

@@ -33,7 +33,8 @@ static gpfit_status write_predictions(FILE *stream, const gpfit_cv *cv, const gp
     status = gpfit_table_writer_end_row(writer, error);
     gpfit_cv_prediction row = GPFIT_INIT(gpfit_cv_prediction);
     for (size_t i = 0; !status && gpfit_cv_prediction_at(cv, i, &row); i++) {
-        double added[ADDED] = {(double)row.fold + 1, row.observed, row.mean, row.sd, row.lower, row.upper, row.nlpd};
+        double added[ADDED] = {
+            (double)row.fold + 1, row.observed, row.mean, row.sd, row.lower, row.upper, row.nlpd};
         gpfit_table_writer_cells(writer, table, row.row);
         for (size_t k = 0; k < ADDED; k++)
             gpfit_table_writer_number(writer, added[k]);
@@ -102,7 +103,8 @@ static int report(const cli *call, const gpfit_cv *cv, const gpfit_config *confi
         return exit_status;
     if (call->json)
         return print_json(&summary, target) ? CLI_FAILED : exit_status;
-    print_summary(&summary, target, settings.group ? settings.group : gpfit_config_text(config, "data.group"));
+    print_summary(&summary, target,
+                  settings.group ? settings.group : gpfit_config_text(config, "data.group"));
     return exit_status;
 }
 

@@ -14,7 +14,8 @@ static cli_list leaves;
 static const cli_option options[] = {
     {"output", 'o', "CONFIG2", "Write the config with the kernel that was found to this file",
      .text = &output_path},
-    {"score", 0, "bic|loo", "Compare kernels by BIC (default), or by leave-one-out density", .choice = &score},
+    {"score", 0, "bic|loo", "Compare kernels by BIC (default), or by leave-one-out density",
+     .choice = &score},
     {"seconds", 0, "S", "Stop after this long (default: 100, unless --fits is given)", .number = &seconds},
     {"fits", 0, "N", "Stop after this many fits", .count = &settings.max_fits, .least = 1},
     {"terms", 0, "N", "Allow at most this many terms (default: 8)", .count = &settings.max_terms, .least = 1},
@@ -64,10 +65,10 @@ static gpfit_status repoint_data(gpfit_config *config, gpfit_error *error) {
 static void print_comment(FILE *stream, const gpfit_kernel_term *term) {
     fprintf(stream, "#   %s: ", term->name);
     for (const unsigned char *c = (const unsigned char *)term->description; *c; c++) {
-        size_t control = *c < ' ' || *c == 0x7f                                     ? 1
-                         : c[0] == 0xc2 && c[1] < 0xa0                              ? 2
+        size_t control = *c < ' ' || *c == 0x7f                                  ? 1
+                         : c[0] == 0xc2 && c[1] < 0xa0                           ? 2
                          : c[0] == 0xe2 && c[1] == 0x80 && (c[2] & 0xfe) == 0xa8 ? 3
-                                                                                    : 0;
+                                                                                 : 0;
         fputc(control ? ' ' : *c, stream);
         c += control ? control - 1 : 0;
     }
@@ -103,9 +104,10 @@ static json_t *terms_json(const gpfit_kernel_search *search) {
         json_t *inputs = json_array();
         for (size_t k = 0; k < term.input_count; k++)
             json_array_append_new(inputs, json_string(term.inputs[k]));
-        json_array_append_new(terms, json_pack("{ss ss ss so so so}", "name", term.name, "formula", term.formula,
-                                               "description", term.description, "inputs", inputs, "period",
-                                               cli_json_number(term.period), "sd", cli_json_number(term.sd)));
+        json_array_append_new(terms,
+                              json_pack("{ss ss ss so so so}", "name", term.name, "formula", term.formula,
+                                        "description", term.description, "inputs", inputs, "period",
+                                        cli_json_number(term.period), "sd", cli_json_number(term.sd)));
     }
     return terms;
 }
@@ -126,7 +128,8 @@ static int print_json(const gpfit_kernel_search *search, const gpfit_kernel_sear
                  cli_json_number(summary->loo_nlpd), "finished", summary->finished, "stop_reason",
                  summary->stop_reason);
     cli_json_add(result, "{sI sI sf so ss}", "fits", (json_int_t)summary->fits, "evaluations",
-                 (json_int_t)summary->evaluations, "seconds", summary->seconds, "steps", steps, "config", page);
+                 (json_int_t)summary->evaluations, "seconds", summary->seconds, "steps", steps, "config",
+                 page);
     return cli_print_json(result);
 }
 
@@ -142,7 +145,8 @@ static void print_summary(const gpfit_kernel_search *search, const gpfit_kernel_
     printf("%-14s sd %.3g\n\n", "noise", summary->noise_sd);
     cli_print_fact("Leave-one-out error", "RMSE %.4g", summary->loo_rmse);
     cli_print_fact("Stopped", "%s", summary->stop_reason);
-    cli_print_fact("Work", "%zu fit%s, %.1f s", summary->fits, summary->fits == 1 ? "" : "s", summary->seconds);
+    cli_print_fact("Work", "%zu fit%s, %.1f s", summary->fits, summary->fits == 1 ? "" : "s",
+                   summary->seconds);
 }
 
 static int report(const cli *call, const gpfit_kernel_search *search) {

@@ -25,7 +25,8 @@ typedef struct gpfit_kernel_search gpfit_kernel_search;
  * budget runs out, or the progress callback asks to stop, the result is the best kernel so far. Unless
  * the clock or the callback stops it, the result does not depend on the number of threads. */
 GPFIT_API gpfit_status gpfit_find_kernel(gpfit_kernel_search **search, const gpfit_config *config,
-                                         const gpfit_table *table, const gpfit_kernel_search_settings *settings,
+                                         const gpfit_table *table,
+                                         const gpfit_kernel_search_settings *settings,
                                          const gpfit_options *options, gpfit_error *error);
 GPFIT_API void gpfit_kernel_search_free(gpfit_kernel_search *search);
 
@@ -69,7 +70,9 @@ typedef struct {
 } gpfit_kernel_step;
 
 /* Each is false past the last one. */
-GPFIT_API bool gpfit_kernel_search_term(const gpfit_kernel_search *search, size_t index, gpfit_kernel_term *term);
-GPFIT_API bool gpfit_kernel_search_step(const gpfit_kernel_search *search, size_t index, gpfit_kernel_step *step);
+GPFIT_API bool gpfit_kernel_search_term(const gpfit_kernel_search *search, size_t index,
+                                        gpfit_kernel_term *term);
+GPFIT_API bool gpfit_kernel_search_step(const gpfit_kernel_search *search, size_t index,
+                                        gpfit_kernel_step *step);
 
 #endif
