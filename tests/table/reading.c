@@ -1,6 +1,7 @@
 /* Files as people save them: each reads as the clean one does, or is refused at the right place. */
 #include <unistd.h>
 
+#include "core/table/names.h"
 #include "tests/table/tables.h"
 
 static void assert_is_sample(gpfit_table *table, const char *text) {
@@ -123,6 +124,15 @@ static void bad_files_are_refused_at_their_place(void **state) {
     assert_refused("k,x\na,1\nb,2\nTotal,3\n", "t.csv:4: ", "totals");
 }
 
+static void a_swap_of_neighbours_is_one_edit(void **state) {
+    (void)state;
+    nearest_name nearest = {.wanted = "matern25"};
+    nearest_name_offer(&nearest, "matern12");
+    nearest_name_offer(&nearest, "Matern52");
+    assert_string_equal(nearest.best, "Matern52");
+    assert_int_equal(nearest.distance, 1);
+}
+
 static double first_number(const char *text, const char *key, const char *value) {
     gpfit_table *table = table_with(text, key, value);
     double number = gpfit_table_number(table, 0, 0);
@@ -214,6 +224,7 @@ int main(void) {
         cmocka_unit_test(untidy_files_read_as_the_clean_one),
         cmocka_unit_test(headers_are_not_taken_for_titles),
         cmocka_unit_test(bad_files_are_refused_at_their_place),
+        cmocka_unit_test(a_swap_of_neighbours_is_one_edit),
         cmocka_unit_test(clues_and_keys_settle_ambiguous_forms),
         cmocka_unit_test(cells_of_a_trial_log_are_told_apart),
         cmocka_unit_test(chunks_cover_a_long_file_in_utf16),
