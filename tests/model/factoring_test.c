@@ -6,6 +6,8 @@
 
 enum { SCALE, LENGTHSCALE, NOISE };
 
+static const double LONGEST = 0.38; /* lengthscale that is_long lets through */
+
 static const backend_operations *real_operations;
 static bool (*is_refused)(const backend_parameters *parameters);
 static size_t refusals;
@@ -42,7 +44,7 @@ static gpfit_model *five_rows(const char *yaml) {
 }
 
 static bool is_long(const backend_parameters *parameters) {
-    return parameters->values[LENGTHSCALE] > 0.55;
+    return parameters->values[LENGTHSCALE] > LONGEST;
 }
 
 static bool needs_jitter(const backend_parameters *parameters) {
@@ -94,10 +96,10 @@ static void an_optimum_out_of_reach_is_not_convergence(void **state) {
     const char *yaml = "{kernel: {matern52: x0, lengthscale: 0.3}, noise: 0.001, fit: {starts: 1}}";
     gpfit_model *model = five_rows(yaml);
     succeed(gpfit_model_fit(model, NULL, &error));
-    require(parameter_named(model, "kernel.lengthscale[x0]").value > 0.6);
+    require(parameter_named(model, "kernel.lengthscale[x0]").value > LONGEST + 0.05);
     assert_int_equal(fit_refusing(model, is_long), GPFIT_OK);
     assert_false(summary_of(model).converged);
-    assert_close(parameter_named(model, "kernel.lengthscale[x0]").value, 0.55, 0.01);
+    assert_close(parameter_named(model, "kernel.lengthscale[x0]").value, LONGEST, 0.01);
     assert_non_null(warning_with(model, "stopped short"));
     gpfit_model_free(model);
 }

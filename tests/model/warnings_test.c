@@ -54,10 +54,9 @@ static void a_fit_that_ran_out_of_iterations(void **state) {
 static void starts_that_disagree(void **state) {
     (void)state;
     sample data = ordinary(1);
-    for (size_t i = 0; i < ROWS; i++)
-        data.y[i] = 0.05 * data.y[i] + sin(40 * data.x[2 * i]);
-    gpfit_model *model = fit_model(
-        "{kernel: {periodic: x0, period: 0.157, lengthscale: 2}, fit: {starts: 2}}", data.x, data.y, ROWS, 2);
+    /* The first start is on the plateau where no two rows are related, and stays there. */
+    gpfit_model *model =
+        fit_model("{kernel: {rbf: null, lengthscale: 0.0001}, fit: {starts: 2}}", data.x, data.y, ROWS, 2);
     const char *warning = warning_with(model, "the starts disagree: 1 of 2");
     require(warning);
     assert_non_null(strstr(warning, "kernel."));
