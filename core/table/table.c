@@ -117,6 +117,7 @@ static void empty_cells(table_cell *cells, size_t count) {
 
 void table_blank_column(gpfit_table *table, size_t column) {
     empty_cells(table->columns[column].cells, table->row_count);
+    table->columns[column].kind = GPFIT_COLUMN_EMPTY;
 }
 
 gpfit_status table_add_column(gpfit_table *table, const char *name, gpfit_error *error) {

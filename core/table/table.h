@@ -24,7 +24,7 @@ gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t colu
 const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,
                              char scratch[GPFIT_NUMBER_SIZE]);
 
-/* Empties a column's cells, and keeps its name and kind. */
+/* Empties a column's cells, and keeps only its name. */
 void table_blank_column(gpfit_table *table, size_t column);
 
 /* A hash of the names and cells, the same on every machine. */

@@ -24,9 +24,9 @@ static inline void predict_own_rows(gpfit_model *model) {
 
 static inline void use_model(gpfit_model *model) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    gpfit_parameter parameter = GPFIT_INIT(gpfit_parameter);
-    for (size_t i = 0; gpfit_model_parameter(model, i, &parameter); i++)
-        HOLDS(parameter.name[0]);
+    gpfit_parameter item = GPFIT_INIT(gpfit_parameter);
+    for (size_t i = 0; gpfit_model_parameter(model, i, &item); i++)
+        HOLDS(item.name[0]);
     gpfit_input input = GPFIT_INIT(gpfit_input);
     for (size_t i = 0; gpfit_model_input(model, i, &input); i++)
         HOLDS(input.name[0]);

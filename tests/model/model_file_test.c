@@ -4,8 +4,7 @@
 #include "tests/model/support.h"
 
 #define FIXTURE GPFIT_SOURCE_DIR "/tests/model/fixtures/version-1.json"
-
-static const double PROBE[] = {0.02, 1, 3};
+#define DEFAULT_MODEL_FIXTURE GPFIT_SOURCE_DIR "/tests/model/fixtures/version-1-default.json"
 
 static json_t *read_fixture(void) {
     json_t *json = json_load_file(FIXTURE, 0, NULL);
@@ -13,18 +12,44 @@ static json_t *read_fixture(void) {
     return json;
 }
 
-static void version_1_still_predicts_the_same(void **state) {
-    (void)state;
+/* The expected values come from the textbook formulas in NumPy, at the stored parameters. */
+static void check_fixture(const char *path, double mean, double sd) {
     gpfit_model *model;
-    succeed(gpfit_model_load(&model, FIXTURE, NULL, &error));
-    forecast at = predict_at(model, PROBE);
-    assert_close(at.mean, 0, 1e-9);
-    assert_close(at.sd, 0, 1e-9);
+    succeed(gpfit_model_load(&model, path, NULL, &error));
+    gpfit_table *row = table_of("lr,solver,layers,day,decay\n0.02,sgd,3,2024-09-01,\n");
+    gpfit_points points = {.size = sizeof points, .table = row};
+    forecast at;
+    gpfit_prediction wanted = {.size = sizeof wanted, .mean = &at.mean, .sd = &at.sd};
+    succeed(gpfit_model_predict(model, &points, &wanted, NULL, &error));
+    gpfit_table_free(row);
+    assert_close(at.mean, mean, 1e-9);
+    assert_close(at.sd, sd, 1e-9);
     gpfit_summary stored = summary_of(model);
-    assert_true(stored.fitted && stored.converged && stored.log_target && stored.starts == 2);
+    assert_true(stored.fitted && stored.converged && stored.rows == 9);
     succeed(gpfit_model_set_parameter(model, "mean", parameter_named(model, "mean").value, &error));
     succeed(gpfit_model_evaluate(model, &error));
     assert_close(summary_of(model).log_marginal_likelihood, stored.log_marginal_likelihood, 1e-9);
+    gpfit_model_free(model);
+}
+
+static void version_1_still_predicts_the_same(void **state) {
+    (void)state;
+    check_fixture(FIXTURE, 0.812242595416, 0.214518158922);
+    check_fixture(DEFAULT_MODEL_FIXTURE, 0.930314169708, 0.198491262078);
+}
+
+static void a_column_that_fills_up_later_stays_out(void **state) {
+    (void)state;
+    gpfit_model *model = model_of_csv("data: {target: y}", "x,later,y\n1,,1\n2,,3\n"), *loaded;
+    gpfit_table *more = table_of("x,later,y\n3,7,2\n");
+    char *text;
+    succeed(gpfit_model_add_rows(model, more, NULL, &error));
+    succeed(gpfit_model_to_string(model, &text, &error));
+    succeed(gpfit_model_from_string(&loaded, text, strlen(text), NULL, &error));
+    assert_int_equal(gpfit_model_input_count(loaded), 1);
+    gpfit_free(text);
+    gpfit_table_free(more);
+    gpfit_model_free(loaded);
     gpfit_model_free(model);
 }
 
@@ -131,6 +156,7 @@ static void wrong_values_never_crash_even_with_a_right_checksum(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(version_1_still_predicts_the_same),
+        cmocka_unit_test(a_column_that_fills_up_later_stays_out),
         cmocka_unit_test(a_round_trip_changes_no_bit),
         cmocka_unit_test(truncation_is_an_error_but_reformatting_is_not),
         cmocka_unit_test(edits_and_other_files_are_named),
