@@ -13,12 +13,14 @@ static void assign_adjoints(bound_kernel *kernel, const program_term *term) {
     const program *compiled = kernel->compiled;
     int last = term->first + term->count - 1;
     kernel->instructions[last].adjoint = TERM_ADJOINT;
+    kernel->instructions[last].is_summand = true;
     for (int i = last; i >= term->first; i--) {
         const program_instruction *parent = &compiled->instructions[i];
         for (int o = 0; parent->op != OP_LEAF && o < parent->count; o++) {
             int child = compiled->operands[parent->first + o].instruction;
             kernel->instructions[child].adjoint =
                 parent->op == OP_SUM ? kernel->instructions[i].adjoint : child;
+            kernel->instructions[child].is_summand = parent->op == OP_SUM;
         }
     }
 }
@@ -77,8 +79,22 @@ void bound_kernel_free(bound_kernel *kernel) {
     free(kernel);
 }
 
-static void set_leaf(bound_kernel *kernel, const program_instruction *leaf, double path_factor,
-                     const input_range *ranges) {
+/* k = (1 + a s + b s^2) exp(-s), with s = rate d and weight = rate^2. False if the tables would overflow. */
+static bool set_separable(bound_distance *bound, profile_kind profile, double weight, double half_width) {
+    double rate = sqrt(weight), a = profile == PROFILE_MATERN12 ? 0 : 1,
+           b = profile == PROFILE_MATERN52 ? 1.0 / 3 : 0;
+    bound->rate = rate * half_width <= LARGEST_TABLE_EXPONENT ? rate : 0;
+    bound->value[0] = a * rate;
+    bound->value[1] = b * weight;
+    bound->slope[0] = (a - 1) / (2 * rate);
+    bound->slope[1] = b - a / 2;
+    bound->slope[2] = -b * rate / 2;
+    return bound->rate > 0;
+}
+
+static void set_leaf(bound_kernel *kernel, size_t index, const input_range *ranges) {
+    const program_instruction *leaf = &kernel->compiled->instructions[index];
+    double path_factor = kernel->instructions[index].path_factor;
     if (leaf->shape != NO_CONSTANT)
         kernel->path_factors[leaf->shape] = path_factor;
     for (int d = leaf->first; d < leaf->first + leaf->count; d++) {
@@ -86,11 +102,10 @@ static void set_leaf(bound_kernel *kernel, const program_instruction *leaf, doub
         kernel->path_factors[distance->weight] = path_factor;
         if (distance->period != NO_CONSTANT)
             kernel->path_factors[distance->period] = path_factor;
-        if (leaf_is_separable(leaf)) {
-            double rate = sqrt(kernel->constants[distance->weight]);
-            kernel->distances[d].rate =
-                rate * ranges[distance->input].half_width <= LARGEST_TABLE_EXPONENT ? rate : 0;
-        }
+        if (leaf_is_separable(leaf))
+            kernel->instructions[index].has_tables =
+                set_separable(&kernel->distances[d], leaf->profile, kernel->constants[distance->weight],
+                              ranges[distance->input].half_width);
     }
 }
 
@@ -118,7 +133,7 @@ void bound_kernel_set(bound_kernel *kernel, const double *values, const double *
     for (size_t i = compiled->instruction_count; i-- > 0;) {
         const program_instruction *instruction = &compiled->instructions[i];
         if (instruction->op == OP_LEAF)
-            set_leaf(kernel, instruction, kernel->instructions[i].path_factor, ranges);
+            set_leaf(kernel, i, ranges);
         else
             set_operands(kernel, instruction, kernel->instructions[i].path_factor);
     }

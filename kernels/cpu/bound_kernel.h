@@ -14,11 +14,15 @@ enum { BANK_VALUE, BANK_SLOPE, BANK_ADJOINT, BANK_SHAPE_SLOPE, BANK_COUNT };
 typedef struct {
     int adjoint;        /* the instruction whose adjoint register this one reads, or TERM_ADJOINT */
     double path_factor; /* the product of the coefficients above it */
+    bool has_tables;    /* a separable leaf whose tables are in range */
+    bool is_summand;    /* an operand of a sum, or a whole term */
 } bound_instruction;
 
 typedef struct {
-    int table;   /* a pair of per-row tables (sine and cosine, or exponentials), or NO_TABLE */
-    double rate; /* of a separable leaf whose tables are in range: s = rate |a - b|; else 0 */
+    int table;       /* a pair of per-row tables (sine and cosine, or exponentials), or NO_TABLE */
+    double rate;     /* of a separable leaf whose tables are in range: s = rate |a - b|; else 0 */
+    double value[2]; /* k = (1 + value[0] d + value[1] d^2) exp(-rate d), with d = |a - b| */
+    double slope[3]; /* dk/dweight = (slope[0] d + slope[1] d^2 + slope[2] d^3) exp(-rate d) */
 } bound_distance;
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "kernels/cpu/simd/declarations.h"
-#include "kernels/cpu/simd/tile.h"
+#include "kernels/cpu/simd/separable.h"
 
 typedef enum { TO_CONSTANTS, TO_INPUTS } destination;
 
@@ -81,14 +81,6 @@ LEAF void pull_leaf(real *restrict sums, const tile *at, int index, const real *
     const bound_kernel *kernel = at->block->kernel;
     const program_instruction *leaf = &kernel->compiled->instructions[index];
     const real *slope = tile_register(at, BANK_SLOPE, index);
-    if (to == TO_CONSTANTS && leaf_is_separable(leaf)) { /* one input: a single pass does it all */
-        const program_distance *distance = &kernel->compiled->distances[leaf->first];
-        tile_operands x = tile_input(at, distance->input);
-        real unused;
-        ACCUMULATE(sums[distance->weight], 1, adjoint[c] * slope[c],
-                   metric_squared(x.a, splat(x.b[c]), &unused));
-        return;
-    }
     if (to == TO_CONSTANTS && leaf->shape != NO_CONSTANT) {
         const real *shape_slope = tile_register(at, BANK_SHAPE_SLOPE, index);
         ACCUMULATE(sums[leaf->shape], 1, adjoint[c], shape_slope[c]);
@@ -104,9 +96,15 @@ LEAF void pull_leaf(real *restrict sums, const tile *at, int index, const real *
             distance_to_input(sums, at, d, by_q, kernel->instructions[index].path_factor);
 }
 
-LEAF void pull_coefficient(real *restrict sums, const tile *at, int coefficient, const real *adjoint,
-                           const real *value) {
-    if (at->block->kernel->compiled->constants[coefficient].is_free)
+/* Pulls to a summand's coefficient; for a separable leaf, to its weight too. */
+LEAF void pull_summand(real *restrict sums, const tile *at, int summand, int coefficient,
+                       const real *adjoint) {
+    const program *compiled = at->block->kernel->compiled;
+    const real *value = tile_register(at, BANK_VALUE, summand);
+    bool is_free = compiled->constants[coefficient].is_free;
+    if (tile_is_separable(at, summand) && (is_free || compiled->instructions[summand].is_free))
+        separable_to_constants(sums, at, summand, coefficient, adjoint);
+    else if (is_free)
         ACCUMULATE(sums[coefficient], 1, adjoint[c], value[c]);
 }
 
@@ -146,14 +144,19 @@ LEAF void pull_term(real *restrict sums, const tile *at, const real *term_adjoin
             continue;
         int source = kernel->instructions[i].adjoint;
         const real *adjoint = source == TERM_ADJOINT ? term_adjoint : tile_register(at, BANK_ADJOINT, source);
-        if (instruction->op == OP_LEAF) {
+        if (tile_is_separable(at, i)) {
+            if (to == TO_INPUTS)
+                separable_to_input(sums, at, i, adjoint);
+            else if (!kernel->instructions[i].is_summand)
+                separable_to_constants(sums, at, i, NO_CONSTANT, adjoint);
+        } else if (instruction->op == OP_LEAF) {
             pull_leaf(sums, at, i, adjoint, to);
         } else if (instruction->op == OP_PRODUCT) {
             pull_product(at, &compiled->operands[instruction->first], instruction->count, adjoint);
         } else if (to == TO_CONSTANTS) {
             for (int o = instruction->first; o < instruction->first + instruction->count; o++)
-                pull_coefficient(sums, at, compiled->operands[o].coefficient, adjoint,
-                                 tile_register(at, BANK_VALUE, compiled->operands[o].instruction));
+                pull_summand(sums, at, compiled->operands[o].instruction, compiled->operands[o].coefficient,
+                             adjoint);
         }
     }
 }
@@ -168,7 +171,7 @@ void PER_ISA(backward)(double *sums, panels weights, const pair_block *block) {
                 !compiled->instructions[term->first + term->count - 1].is_free)
                 continue;
             PER_ISA(tile_record)(&at);
-            pull_coefficient((real *)sums, &at, term->coefficient, adjoint, tile_result(&at));
+            pull_summand((real *)sums, &at, term->first + term->count - 1, term->coefficient, adjoint);
             pull_term((real *)sums, &at, adjoint, TO_CONSTANTS);
         }
     }

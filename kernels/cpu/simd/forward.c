@@ -1,6 +1,6 @@
 /* The forward pass of each instruction. */
 #include "kernels/cpu/simd/declarations.h"
-#include "kernels/cpu/simd/tile.h"
+#include "kernels/cpu/simd/separable.h"
 
 /* q = weight * metric, or q += weight * metric */
 LEAF void add_distance(real *restrict q, const tile *at, int index, bool is_first) {
@@ -50,62 +50,37 @@ LEAF void run_leaf(const tile *at, int index, bool record) {
     switch (leaf->profile) { PROFILES(RUN_PROFILE) }
 }
 
-LEAF void run_separable_leaf(const tile *at, int index, bool record) {
-    const bound_kernel *kernel = at->block->kernel;
-    const program_instruction *leaf = &kernel->compiled->instructions[index];
-    real *restrict value = tile_register(at, BANK_VALUE, index);
-    real *restrict slope = tile_register(at, BANK_SLOPE, index);
-    tile_operands x = tile_input(at, kernel->compiled->distances[leaf->first].input);
-    tile_operands rising = tile_table(at, leaf->first, 0), falling = tile_table(at, leaf->first, 1);
-    real rate = splat(kernel->distances[leaf->first].rate);
-
-#define RUN_MATERN(constant, name)                                                                           \
-    case PROFILE_##constant:                                                                                 \
-        EACH_COLUMN (at->columns) {                                                                          \
-            real dk_dq, decay = vmin(rising.a * falling.b[c], falling.a * rising.b[c]);                      \
-            value[c] = name(rate * vabs(x.a - x.b[c]), decay, &dk_dq);                                       \
-            if (record)                                                                                      \
-                slope[c] = dk_dq;                                                                            \
-        }                                                                                                    \
-        break;
-    switch (leaf->profile) {
-        MATERN_PROFILES(RUN_MATERN)
-    default:
-        break;
-    }
+/* out = coefficient * summand, or out += that. A separable leaf is computed here, and has no register. */
+LEAF void add_summand(real *restrict out, const tile *at, int summand, int coefficient, bool is_first) {
+    double factor = at->block->kernel->constants[coefficient];
+    const real *value = tile_register(at, BANK_VALUE, summand);
+    if (tile_is_separable(at, summand))
+        separable_add(out, at, summand, factor, is_first);
+    else
+        EACH_COLUMN (at->columns)
+            out[c] = is_first ? factor * value[c] : out[c] + factor * value[c];
 }
 
-LEAF void run_combination(const tile *at, int index, opcode op) {
-    const bound_kernel *kernel = at->block->kernel;
-    const program_instruction *instruction = &kernel->compiled->instructions[index];
-    const program_operand *operands = &kernel->compiled->operands[instruction->first];
-    real *restrict value = tile_register(at, BANK_VALUE, index);
-    for (int o = 0; o < instruction->count; o += 2) { /* two operands for each pass over the result */
-        bool has_second = o + 1 < instruction->count;
-        const program_operand *first = &operands[o], *second = &operands[o + has_second];
-        const real *x = tile_register(at, BANK_VALUE, first->instruction),
-                   *y = tile_register(at, BANK_VALUE, second->instruction);
-        if (op == OP_SUM) {
-            double p = kernel->constants[first->coefficient], q = kernel->constants[second->coefficient];
-            if (o == 0)
-                EACH_COLUMN (at->columns)
-                    value[c] = p * x[c] + q * y[c];
-            else if (has_second)
-                EACH_COLUMN (at->columns)
-                    value[c] = value[c] + p * x[c] + q * y[c];
-            else
-                EACH_COLUMN (at->columns)
-                    value[c] += p * x[c];
-        } else if (o == 0) {
+LEAF void run_sum(real *restrict value, const tile *at, const program_operand *operands, int count) {
+    add_summand(value, at, operands[0].instruction, operands[0].coefficient, true);
+    for (int o = 1; o < count; o++)
+        add_summand(value, at, operands[o].instruction, operands[o].coefficient, false);
+}
+
+LEAF void run_product(real *restrict value, const tile *at, const program_operand *operands, int count) {
+    for (int o = 0; o < count; o += 2) { /* two operands for each pass over the result */
+        bool has_second = o + 1 < count;
+        const real *x = tile_register(at, BANK_VALUE, operands[o].instruction),
+                   *y = tile_register(at, BANK_VALUE, operands[o + has_second].instruction);
+        if (o == 0)
             EACH_COLUMN (at->columns)
                 value[c] = x[c] * y[c];
-        } else if (has_second) {
+        else if (has_second)
             EACH_COLUMN (at->columns)
                 value[c] *= x[c] * y[c];
-        } else {
+        else
             EACH_COLUMN (at->columns)
                 value[c] *= x[c];
-        }
     }
 }
 
@@ -113,18 +88,19 @@ LEAF void run_term(const tile *at, bool record) {
     const bound_kernel *kernel = at->block->kernel;
     for (int i = at->term->first; i < at->term->first + at->term->count; i++) {
         const program_instruction *instruction = &kernel->compiled->instructions[i];
-        if (instruction->op == OP_SUM) {
-            run_combination(at, i, OP_SUM);
+        real *value = tile_register(at, BANK_VALUE, i);
+        if (tile_is_separable(at, i)) {
+            if (!kernel->instructions[i].is_summand)
+                separable_add(value, at, i, 1, true);
+        } else if (instruction->op == OP_LEAF) {
+            run_leaf(at, i, record);
+        } else if (instruction->op == OP_SUM) {
+            run_sum(value, at, &kernel->compiled->operands[instruction->first], instruction->count);
         } else if (instruction->op == OP_PRODUCT) {
-            run_combination(at, i, OP_PRODUCT);
-        } else if (instruction->op == OP_ONE) {
-            real *value = tile_register(at, BANK_VALUE, i);
+            run_product(value, at, &kernel->compiled->operands[instruction->first], instruction->count);
+        } else {
             EACH_COLUMN (at->columns)
                 value[c] = splat(1);
-        } else if (kernel->distances[instruction->first].rate > 0 && !at->block->plain) {
-            run_separable_leaf(at, i, record);
-        } else {
-            run_leaf(at, i, record);
         }
     }
 }
@@ -138,14 +114,11 @@ void PER_ISA(forward)(panels out, const pair_block *block) {
         real *restrict total = tile_part(&at, out);
         for (bool is_first = true; tile_next_term(&at); is_first = false) {
             run_term(&at, false);
-            const real *result = tile_result(&at);
-            double coefficient = block->kernel->constants[at.term->coefficient];
+            int last = at.term->first + at.term->count - 1;
             if (is_first)
-                EACH_COLUMN (at.columns)
-                    total[c] = coefficient * result[c];
+                add_summand(total, &at, last, at.term->coefficient, true);
             else
-                EACH_COLUMN (at.columns)
-                    total[c] += coefficient * result[c];
+                add_summand(total, &at, last, at.term->coefficient, false);
         }
     }
 }

@@ -52,10 +52,6 @@ LEAF real *tile_register(const tile *at, int bank, int instruction) {
            (size_t)(bank * at->term->count + instruction - at->term->first) * at->block->kernel->tile;
 }
 
-LEAF real *tile_result(const tile *at) {
-    return tile_register(at, BANK_VALUE, at->term->first + at->term->count - 1);
-}
-
 /* The tile's part of a matrix that has the block's shape. */
 LEAF real *tile_part(const tile *at, panels matrix) {
     return (real *)(matrix.data + (at->row - at->block->row) / LANES * matrix.stride) +
@@ -81,7 +77,7 @@ LEAF tile_operands tile_table(const tile *at, int distance, int which) {
                            b->tables + table * b->stride + at->column};
 }
 
-/* Runs the tile's term, keeping every instruction's value and every leaf's slopes. */
+/* Runs the tile's term, keeping the values and slopes that its backward pass reads. */
 void PER_ISA(tile_record)(const tile *at);
 
 #endif

@@ -39,6 +39,10 @@ LEAF real vabs(real x) {
     return (real)((real_bits)x & INT64_MAX);
 }
 
+LEAF real vtimes_sign(real x, real signed_like) {
+    return (real)((real_bits)x ^ ((real_bits)signed_like & (1ULL << 63)));
+}
+
 LEAF real vdiffers(real a, real b) {
     return (real)((real_bits)(a != b) & (real_bits)splat(1));
 }
