@@ -54,7 +54,7 @@ def test_a_frame_gives_what_the_command_gives(root, gpfit, tmp_path):
     )
     (tmp_path / "model.yaml").write_text(config)
     gpfit("fit", "model.yaml", "--data", path, "--set", "data.target=loss", "-o", "command.json")
-    frame = pd.read_csv(path, float_precision="round_trip")
+    frame = pd.read_csv(path)
     expected = pd.read_csv(io.StringIO(gpfit("predict", "command.json", path).stdout))
     for model in Model(frame, "loss", config).fit(), Model.load(tmp_path / "command.json"):
         for name, values in model.predict(frame[frame.columns[::-1]])._asdict().items():

@@ -35,6 +35,9 @@ def test_it_agrees_with_scikit_learn(friedman):
     ).fit(x[:80], y[:80])
     assert ours.log_marginal_likelihood_ == pytest.approx(theirs.log_marginal_likelihood_value_, rel=1e-10)
     np.testing.assert_allclose(ours.predict(x[80:], return_std=True), theirs.predict(x[80:], return_std=True))
+    np.testing.assert_allclose(
+        ours.predict(x[80:], return_cov=True)[1], theirs.predict(x[80:], return_cov=True)[1], atol=1e-10
+    )
 
 
 def test_pipelines_and_searches(friedman):
@@ -48,7 +51,7 @@ def test_a_frame_with_labels(friedman):
     x, y = friedman
     x = x.assign(site=["north", "south"] * 50)
     y = y + 20 * (x["site"] == "south")
-    regressor = GPRegressor(Matern52() + Hamming("site")).fit(x[:70], y[:70])
+    regressor = GPRegressor(sum([Matern52(), Hamming("site")])).fit(x[:70], y[:70])
     assert regressor.score(x[70:], y[70:]) > 0.95
     assert list(regressor.feature_names_in_) == list(x.columns)
     assert regressor.sample_y(x[:4], 3).shape == (4, 3)

@@ -59,6 +59,10 @@ class Kernel:
             return NotImplemented
         return Sum(*self._operands_in(Sum), *other._operands_in(Sum))
 
+    def __radd__(self, other: int) -> "Kernel":
+        """sum(kernels) starts from 0."""
+        return self if other == 0 else NotImplemented
+
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         """A number is the starting value of a scale."""
         if isinstance(other, Kernel):

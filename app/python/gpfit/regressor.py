@@ -2,10 +2,11 @@
 
 import importlib.util
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from ._calls import InputError
 from ._config import ConfigLike
 from ._table import column_names
 from .kernels import Kernel
@@ -82,14 +83,29 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         self.warnings_ = self.model_.warnings
         return self
 
-    def predict(self, X: Any, return_std: bool = False, *, noise: bool = True) -> Any:
-        """The mean; with `return_std`, also the deviation of a new observation, or of the function
-        itself if `noise` is false."""
+    def predict(
+        self, X: Any, return_std: bool = False, return_cov: bool = False, *, noise: bool = True
+    ) -> Any:
+        """The mean; with `return_std` or `return_cov`, also the deviation or covariance of new
+        observations, or of the function itself if `noise` is false."""
         X = self._validated_for_fitted(X)
+        if return_cov:
+            if return_std:
+                raise InputError("ask for return_std or return_cov, not both")
+            return self._mean_and_covariance(X, noise)
         if not return_std:
             return self.model_.predict_mean(X)
         prediction = self.model_.predict(X)
         return prediction.mean, prediction.sd if noise else prediction.sd_latent
+
+    def _mean_and_covariance(self, X: Any, noise: bool) -> tuple[Array, Array]:
+        if self.model_.summary["log_target"]:
+            raise InputError("with transform: log, model_.posterior gives the covariance of the logarithm")
+        prediction = self.model_.predict(X)
+        covariance = cast(Array, self.model_.posterior(X, covariance=True).covariance)
+        if noise:
+            np.fill_diagonal(covariance, prediction.sd**2)
+        return prediction.mean, covariance
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
         """[points][n_samples]: joint draws of the function, without noise."""
