@@ -12,7 +12,7 @@ find_library(GPFIT_JANSSON jansson REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(gpfit_cli ${sources})
 target_include_directories(gpfit_cli PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(gpfit_cli PRIVATE gpfit ${GPFIT_JANSSON} m)
+target_link_libraries(gpfit_cli PRIVATE gpfit ${GPFIT_JANSSON} ${GPFIT_UNISTRING} m)
 set_target_properties(gpfit_cli PROPERTIES OUTPUT_NAME gpfit RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The command writes its own man page and completion, so they cannot drift from its options.

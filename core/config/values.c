@@ -47,6 +47,12 @@ gpfit_status doc_fail_unknown(const doc_node *name, const char *noun, const char
         size_t used = strlen(all);
         snprintf(all + used, sizeof all - used, "%s%s", i ? ", " : "", names[i]);
     }
+    if (strstr(name->text, "\xc2\xa0"))
+        return fail_at(error, name->where, "unknown %s '%s' in %s; it has a no-break space (U+00A0)", noun,
+                       name->text, what);
+    if (strchr(name->text, ':'))
+        return fail_at(error, name->where, "unknown %s '%s' in %s; YAML needs a space after a colon", noun,
+                       name->text, what);
     if (!nearest.best)
         return fail_at(error, name->where, "unknown %s '%s' in %s", noun, name->text, what);
     if (2 * nearest.distance <= strlen(nearest.best))

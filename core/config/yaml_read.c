@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <yaml.h>
 
 #include "core/config/values.h"
+#include "core/config/yaml_error.h"
 #include "core/table/names.h"
 
 enum { ANCHOR_BUCKETS = 256 };
@@ -27,9 +27,8 @@ typedef struct {
     yaml_event_t event;
     arena *memory;
     const char *name;
-    FILE *stream;
-    size_t bytes_read;
-    int read_error;
+    const char *text;
+    size_t length;
     anchor *anchors[ANCHOR_BUCKETS];
     extent total; /* so far; its height is the deepest level reached */
     gpfit_error *error;
@@ -48,22 +47,7 @@ static gpfit_status next_event(reader *self) {
     yaml_event_delete(&self->event);
     if (yaml_parser_parse(&self->parser, &self->event))
         return GPFIT_OK;
-    const yaml_parser_t *parser = &self->parser;
-    if (!parser->problem)
-        return fail_no_memory(self->error);
-    if (self->bytes_read > DOC_MAX_BYTES)
-        return fail_too_long(self);
-    if (self->read_error)
-        return fail_with(self->error, GPFIT_BAD_INPUT, "cannot read %s: %s", self->name,
-                         strerror(self->read_error));
-    if (parser->error == YAML_READER_ERROR)
-        return fail_at(self->error, (place){.file = self->name}, "not YAML text in UTF-8: %s at byte %zu",
-                       parser->problem, parser->problem_offset + 1);
-    if (!parser->context)
-        return fail_at(self->error, place_of(self, parser->problem_mark), "not valid YAML: %s",
-                       parser->problem);
-    return fail_at(self->error, place_of(self, parser->problem_mark), "not valid YAML: %s, %s from line %zu",
-                   parser->problem, parser->context, parser->context_mark.line + 1);
+    return yaml_fail(&self->parser, self->text, self->length, self->name, self->error);
 }
 
 static gpfit_status count_extent(reader *self, extent added, place where) {
@@ -284,45 +268,34 @@ static gpfit_status read_stream(reader *self, const doc_node **root) {
     return status;
 }
 
-static int read_bytes(void *context, unsigned char *buffer, size_t size, size_t *length) {
-    reader *self = context;
-    *length = fread(buffer, 1, size, self->stream);
-    self->bytes_read += *length;
-    if (ferror(self->stream))
-        self->read_error = errno;
-    return !self->read_error && self->bytes_read <= DOC_MAX_BYTES;
-}
-
-/* From the stream if there is one, and otherwise from the text. */
-static gpfit_status read_document(const doc_node **root, reader *self, const char *yaml, size_t length) {
-    bool has_name = self->name != NULL;
-    if (has_name)
-        self->name = arena_text(self->memory, self->name);
-    if ((has_name && !self->name) || !yaml_parser_initialize(&self->parser))
-        return fail_no_memory(self->error);
-    if (self->stream)
-        yaml_parser_set_input(&self->parser, read_bytes, self);
-    else
-        yaml_parser_set_input_string(&self->parser, (const unsigned char *)yaml, length);
-    gpfit_status status = length > DOC_MAX_BYTES ? fail_too_long(self) : read_stream(self, root);
-    yaml_event_delete(&self->event);
-    yaml_parser_delete(&self->parser);
+gpfit_status doc_parse(const doc_node **root, arena *memory, const char *yaml, size_t length,
+                       const char *name, gpfit_error *error) {
+    reader self = {.memory = memory, .text = yaml, .length = length, .error = error};
+    self.name = name ? arena_text(memory, name) : NULL;
+    if ((name && !self.name) || !yaml_parser_initialize(&self.parser))
+        return fail_no_memory(error);
+    yaml_parser_set_input_string(&self.parser, (const unsigned char *)yaml, length);
+    gpfit_status status = length > DOC_MAX_BYTES ? fail_too_long(&self) : read_stream(&self, root);
+    yaml_event_delete(&self.event);
+    yaml_parser_delete(&self.parser);
     return status;
 }
 
-gpfit_status doc_parse(const doc_node **root, arena *memory, const char *yaml, size_t length,
-                       const char *name, gpfit_error *error) {
-    return read_document(root, &(reader){.memory = memory, .name = name, .error = error}, yaml, length);
+static gpfit_status fail_to_read(const char *path, gpfit_error *error) {
+    return errno == ENOMEM ? fail_no_memory(error)
+                           : fail_with(error, GPFIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
 }
 
 gpfit_status doc_read(const doc_node **root, arena *memory, const char *path, gpfit_error *error) {
     FILE *stream = fopen(path, "rbe");
-    if (!stream && errno == ENOMEM)
-        return fail_no_memory(error);
     if (!stream)
-        return fail_with(error, GPFIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
-    reader self = {.memory = memory, .name = path, .stream = stream, .error = error};
-    gpfit_status status = read_document(root, &self, NULL, 0);
+        return fail_to_read(path, error);
+    char *text = malloc(DOC_MAX_BYTES + 1); /* of which only the pages that are filled take memory */
+    size_t length = text ? fread(text, 1, DOC_MAX_BYTES + 1, stream) : 0;
+    gpfit_status status = !text            ? fail_no_memory(error)
+                          : ferror(stream) ? fail_to_read(path, error)
+                                           : doc_parse(root, memory, text, length, path, error);
+    free(text);
     fclose(stream);
     return status;
 }

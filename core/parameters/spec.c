@@ -25,7 +25,6 @@ static gpfit_status read_value(parameter_spec *spec, const doc_node *node, param
     if (status || !doc_is_given(node) || doc_is(node, "auto"))
         return status;
     spec->value_node = node;
-    spec->value_is_own = spec->own_units;
     if (slot.kind != PARAMETER_MEAN && slot.kind != PARAMETER_NOISE)
         return doc_positive(&spec->value, node, what, error);
     status = doc_number(&spec->value, node, what, error);
@@ -46,7 +45,7 @@ static gpfit_status read_deviation(parameter_spec *spec, const doc_node *layer, 
         return doc_fail_type(node, "noise.sd", "positive", error);
     spec->value_node = node;
     spec->value = deviation * deviation;
-    spec->value_is_own = true;
+    spec->value_is_deviation = true;
     return status;
 }
 
@@ -71,7 +70,6 @@ static gpfit_status read_bounds(parameter_spec *spec, const doc_node *node, para
     spec->bounds_node = node;
     spec->low = ends[0];
     spec->high = ends[1];
-    spec->bounds_are_own = spec->own_units;
     return GPFIT_OK;
 }
 
@@ -122,7 +120,6 @@ static gpfit_status read_prior(parameter_spec *spec, const doc_node *node, param
     if (!node)
         return GPFIT_OK;
     spec->prior_node = node;
-    spec->prior_is_own = spec->own_units;
     spec->belief = prior_make(PRIOR_NONE, 0, 0);
     if (!doc_is_given(node) || doc_is(node, "none"))
         return GPFIT_OK;
@@ -140,29 +137,57 @@ static gpfit_status read_prior(parameter_spec *spec, const doc_node *node, param
                                      : read_arguments(&spec->belief, family, item->value, error);
 }
 
-gpfit_status parameter_spec_apply(parameter_spec *spec, const doc_node *layer, parameter_slot slot,
-                                  gpfit_error *error) {
+/* Reads a number, list, `auto` or mapping, which may be NULL, for whatever the spec still lacks. A default
+ * that is overridden is not looked at, so its lists need not suit this parameter. */
+static gpfit_status fill_from(parameter_spec *spec, const doc_node *layer, parameter_slot slot,
+                              gpfit_error *error) {
     static const char *const keys[] = {"sd", "value", "fixed", "bounds", "prior", "units", NULL};
-    static const char *const units[] = {"normalized", "own", NULL};
     const char *what = parameter_kind_name(slot.kind);
-    /* Weights are fixed together, so theirs is the one list whose items cannot be mappings. */
-    gpfit_status status = slot.kind == PARAMETER_WEIGHT ? GPFIT_OK : pick_item(&layer, what, slot, error);
-    if (status || !layer || layer->kind != DOC_MAPPING)
-        return status ? status : read_value(spec, layer, slot, error);
-    int own_units = spec->own_units;
-    status = doc_check_keys(layer, what, keys + (slot.kind != PARAMETER_NOISE), error);
-    if (!status)
-        status = doc_choice(&own_units, doc_get(layer, "units"), "units", units, error);
-    spec->own_units = own_units;
-    if (!status)
+    if (!layer || layer->kind != DOC_MAPPING)
+        return spec->value_node ? GPFIT_OK : read_value(spec, layer, slot, error);
+    gpfit_status status = doc_check_keys(layer, what, keys + (slot.kind != PARAMETER_NOISE), error);
+    if (!status && !spec->value_node) {
         status = read_value(spec, doc_get(layer, "value"), slot, error);
-    if (!status)
-        status = read_deviation(spec, layer, error);
-    if (!status)
-        status = doc_flag(&spec->fixed, doc_get(layer, "fixed"), "fixed", error);
-    if (!status)
+        status = status ? status : read_deviation(spec, layer, error);
+    }
+    if (!status && !spec->fixed_node) {
+        spec->fixed_node = doc_get(layer, "fixed");
+        status = doc_flag(&spec->fixed, spec->fixed_node, "fixed", error);
+    }
+    if (!status && !spec->bounds_node)
         status = read_bounds(spec, doc_get(layer, "bounds"), slot.kind, error);
-    return status ? status : read_prior(spec, doc_find(layer, "prior"), slot, error);
+    return status || spec->prior_node ? status : read_prior(spec, doc_find(layer, "prior"), slot, error);
+}
+
+/* A list gives each parameter a layer of its own; but weights are fixed together, so they share theirs. */
+static gpfit_status pick_layer(const doc_node **layer, parameter_slot slot, gpfit_error *error) {
+    return slot.kind == PARAMETER_WEIGHT ? GPFIT_OK
+                                         : pick_item(layer, parameter_kind_name(slot.kind), slot, error);
+}
+
+gpfit_status parameter_spec_read(parameter_spec *spec, const doc_node *own, const doc_node *defaults,
+                                 parameter_slot slot, gpfit_error *error) {
+    static const char *const units[] = {"normalized", "own", NULL};
+    *spec = (parameter_spec){0};
+    gpfit_status status = pick_layer(&own, slot, error);
+    if (!status)
+        status = fill_from(spec, own, slot, error);
+    bool has_bounds = spec->bounds_node, has_prior = spec->prior_node;
+    if (!status && (!spec->value_node || doc_length(defaults) == slot.count))
+        status = pick_layer(&defaults, slot, error);
+    if (!status)
+        status = fill_from(spec, defaults, slot, error);
+
+    int default_is_own = 0;
+    if (!status)
+        status = doc_choice(&default_is_own, doc_get(defaults, "units"), "units", units, error);
+    int is_own = default_is_own;
+    if (!status)
+        status = doc_choice(&is_own, doc_get(own, "units"), "units", units, error);
+    spec->value_is_own = spec->value_node && (is_own || spec->value_is_deviation);
+    spec->bounds_are_own = spec->bounds_node && (has_bounds ? is_own : default_is_own);
+    spec->prior_is_own = spec->prior_node && (has_prior ? is_own : default_is_own);
+    return status;
 }
 
 /* The length of the first list in a layer that is dealt among parameters. */
@@ -182,7 +207,7 @@ gpfit_status parameter_defaults_check(const doc_node *defaults, gpfit_error *err
     for (int kind = 0; !status && kind < PARAMETER_KINDS; kind++) {
         const doc_node *layer = doc_get(defaults, kinds[kind]);
         parameter_slot slot = {(parameter_kind)kind, 0, list_length(layer)};
-        status = parameter_spec_apply(&(parameter_spec){0}, layer, slot, error);
+        status = parameter_spec_read(&(parameter_spec){0}, layer, NULL, slot, error);
     }
     return status;
 }

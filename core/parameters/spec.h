@@ -5,14 +5,14 @@
 #include "core/config/document.h"
 #include "core/parameters/parameters.h"
 
-/* A number is in own units if its layer, or one before it, said so. Each node is NULL if not given. */
+/* Each node is NULL if not given. */
 typedef struct {
-    const doc_node *value_node, *bounds_node, *prior_node;
+    const doc_node *value_node, *bounds_node, *prior_node, *fixed_node;
     double value;
     double low, high; /* NaN for the default */
     prior belief;
     bool value_is_own, bounds_are_own, prior_is_own;
-    bool own_units; /* what the last layer that spoke of units said */
+    bool value_is_deviation; /* it was written as noise.sd, and has been squared */
     bool fixed;
 } parameter_spec;
 
@@ -22,9 +22,10 @@ typedef struct {
     size_t index, count;
 } parameter_slot;
 
-/* Lays a number, list, `auto` or mapping, which may be NULL, over a spec that starts as all zeros. */
-gpfit_status parameter_spec_apply(parameter_spec *spec, const doc_node *layer, parameter_slot slot,
-                                  gpfit_error *error);
+/* Reads what the parameter itself says, and takes the rest from its kind's entry in `defaults`. Each is a
+ * number, list, `auto`, mapping or NULL. Bounds and priors from `defaults` keep the units they have there. */
+gpfit_status parameter_spec_read(parameter_spec *spec, const doc_node *own, const doc_node *defaults,
+                                 parameter_slot slot, gpfit_error *error);
 
 /* Checks every entry of `defaults`, whether or not a parameter will use it. */
 gpfit_status parameter_defaults_check(const doc_node *defaults, gpfit_error *error);

@@ -1,5 +1,5 @@
 /* Every guess is a multiple of the input's range or the target's deviation, so a fit does not depend
- * on offsets and factors, whether or not the data are normalized. docs/parameters.md lists them. */
+ * on offsets and factors, whether or not the data are normalized. docs/config.md lists them. */
 #include "core/problem/guess.h"
 
 #include <math.h>

@@ -72,6 +72,8 @@ static bool takes_key(const written_node *written, const char *key) {
         return leaf && leaf->metric == METRIC_SINE;
     if (strcmp(key, "alpha") == 0)
         return leaf && leaf->profile == PROFILE_RATIONAL;
+    if (strcmp(key, "each") == 0 || strcmp(key, "ard") == 0)
+        return leaf || written->kind == NODE_CONSTANT;
     return leaf || strcmp(key, "name") == 0 || strcmp(key, "scale") == 0 || strcmp(key, written->type) == 0;
 }
 
@@ -106,7 +108,7 @@ static gpfit_status read_mapping(written_node *written, const doc_node *node, gp
 
 static gpfit_status list_all_inputs(builder *self, written_node *written) {
     const encoder *coder = self->owner->encoder;
-    bool wants_text = written->leaf->metric == METRIC_MISMATCH;
+    bool wants_text = written->leaf && written->leaf->metric == METRIC_MISMATCH;
     data_names *columns = &written->columns;
     columns->items = arena_allocate(self->memory, encoder_candidate_count(coder), sizeof *columns->items);
     if (!columns->items)
@@ -143,6 +145,22 @@ static gpfit_status list_columns(builder *self, written_node *written) {
     return GPFIT_OK;
 }
 
+/* As a leaf it may name columns, so that it can stand in for any other, but it reads none of them. */
+static gpfit_status read_constant(builder *self, written_node *written) {
+    if (!written->operand && !written->each)
+        return GPFIT_OK;
+    gpfit_status status = list_columns(self, written);
+    const doc_node *features = doc_get(config_root(self->owner->config), "features");
+    for (size_t i = 0, index; !status && i < written->columns.count; i++) {
+        data_name column = written->columns.items[i];
+        if (!doc_find(features, column.text) &&
+            gpfit_table_find(self->owner->table, column.text, &index, NULL))
+            return fail_at(self->error, column.where,
+                           "constant takes no value such as '%s'; its size is its scale", column.text);
+    }
+    return status;
+}
+
 static gpfit_status read_written(builder *self, written_node *written, const doc_node *node) {
     *written = (written_node){.where = node->where, .sibling_count = 1};
     gpfit_status status = GPFIT_OK;
@@ -159,10 +177,10 @@ static gpfit_status read_written(builder *self, written_node *written, const doc
     }
     if (status || written->leaf)
         return status ? status : list_columns(self, written);
+    if (written->kind == NODE_CONSTANT)
+        return read_constant(self, written);
     const doc_node *operand = written->operand;
-    if (written->kind == NODE_CONSTANT && operand)
-        return fail_at(self->error, operand->where, "constant takes no value; its size is its scale");
-    if (written->kind != NODE_CONSTANT && (!operand || operand->kind != DOC_LIST || operand->count == 0))
+    if (!operand || operand->kind != DOC_LIST || operand->count == 0)
         return fail_at(self->error, operand ? operand->where : node->where,
                        "%s takes a list of kernel nodes, got %s", written->type, doc_summary(operand));
     return GPFIT_OK;

@@ -17,11 +17,9 @@ gpfit_status problem_add_parameter(problem *self, const char *name, const doc_no
     if (!name || !set->items || !self->sources)
         return fail_no_memory(error);
     const doc_node *defaults = doc_get(config_root(self->config), "defaults");
-    parameter_spec spec = {0};
+    parameter_spec spec;
     gpfit_status status =
-        parameter_spec_apply(&spec, doc_get(defaults, parameter_kind_name(slot.kind)), slot, error);
-    if (!status)
-        status = parameter_spec_apply(&spec, layer, slot, error);
+        parameter_spec_read(&spec, layer, doc_get(defaults, parameter_kind_name(slot.kind)), slot, error);
     self->sources[set->count] = (parameter_source){.spec = spec};
     set->items[set->count++] = (parameter){.name = name,
                                            .kind = slot.kind,

@@ -22,6 +22,8 @@ static void names_follow_the_tree(void **state) {
         "kernel: {name: top, mix: [{rbf: , each: true, name: e}, {periodic: a, scale: auto}]}",
         "top.scale top.weights[0] top.weights[1] top.weights[2] e.0.lengthscale[a] e.1.lengthscale[b] "
         "top.2.scale top.2.lengthscale[a] top.2.period[a]");
+    assert_names("kernel: {sum: [{constant: [a, b]}, {constant: , each: true}]}",
+                 "kernel.0.scale kernel.1.scale kernel.2.scale");
     assert_names("kernel: {product: [&k {rbf: a}, *k]}",
                  "kernel.scale kernel.0.lengthscale[a] kernel.1.lengthscale[a]");
 }
@@ -43,6 +45,28 @@ static void own_keys_override_defaults_one_by_one(void **state) {
     double values[32];
     parameters_starting_values(&made->parameters, values);
     assert_close(parameters_log_prior(&made->parameters, values, NULL), log(3) - 3 + log(5) - 5, 1e-12);
+    problem_free(made);
+}
+
+static void an_overridden_default_need_not_fit(void **state) {
+    (void)state;
+    problem *made = make_problem(
+        "defaults: {lengthscale: [1, 2], weights: {value: [0.2, 0.3, 0.5], prior: {dirichlet: [1, 2, 3]}}}\n"
+        "kernel: {mix: [rbf, {rbf: a, lengthscale: 7}], weights: {value: [0.4, 0.6], prior: none}}",
+        small_table());
+    assert_close(named(made, "kernel.0.lengthscale[b]")->start, 2, 0);
+    assert_close(named(made, "kernel.1.lengthscale[a]")->start, 7, 0);
+    assert_close(named(made, "kernel.weights[1]")->start, 0.6, 0);
+    problem_free(made);
+}
+
+static void default_bounds_keep_their_units(void **state) {
+    (void)state;
+    problem *made = make_problem("defaults: {lengthscale: {value: 5, bounds: [0.1, 2]}}\n"
+                                 "kernel: {rbf: a, lengthscale: {units: own}}",
+                                 small_table());
+    assert_close(named(made, "kernel.lengthscale[a]")->start, 0.5, 0);
+    assert_close(named(made, "kernel.lengthscale[a]")->high, 2, 0);
     problem_free(made);
 }
 
@@ -166,6 +190,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_follow_the_tree),
         cmocka_unit_test(own_keys_override_defaults_one_by_one),
+        cmocka_unit_test(an_overridden_default_need_not_fit),
+        cmocka_unit_test(default_bounds_keep_their_units),
         cmocka_unit_test(own_units_are_converted),
         cmocka_unit_test(bounds_follow_the_data_without_transforms),
         cmocka_unit_test(starts_and_weak_priors_do_not_depend_on_the_transforms),

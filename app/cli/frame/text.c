@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uniwidth.h>
 
 #include "app/cli/frame/internal.h"
 
@@ -35,10 +36,7 @@ char *cli_text_close(cli_text *text) {
 }
 
 int cli_text_width(const char *text) {
-    int width = 0;
-    for (; *text; text++)
-        width += (*text & 0xC0) != 0x80; /* continuation bytes take no room */
-    return width;
+    return u8_strwidth((const uint8_t *)text, "UTF-8");
 }
 
 void cli_print_padded(const char *text, int width) {
