@@ -11,7 +11,8 @@ def test_struct_members_lie_where_the_header_has_them(root, tmp_path):
     for name, struct in _library.STRUCTS.items():
         for member, _ in struct._fields_:
             field = getattr(struct, member)
-            same = f"offsetof({name}, {member}) == {field.offset} && sizeof(({name} *)0)->{member} == {field.size}"
+            same = f"offsetof({name}, {member}) == {field.offset}"
+            same += f" && sizeof(({name} *)0)->{member} == {field.size}"
             lines.append(f'_Static_assert({same}, "{name}.{member}");')
     (tmp_path / "check.c").write_text("\n".join(lines))
     subprocess.run(["cc", "-fsyntax-only", "-I", root / "core/include", tmp_path / "check.c"], check=True)

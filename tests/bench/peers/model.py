@@ -60,7 +60,7 @@ def is_text(column: np.ndarray) -> bool:
     return False
 
 
-def feature(spec: Any, table: Table) -> np.ndarray:
+def feature(spec: Any, table: Table) -> Any:
     if isinstance(spec, str):
         return numbers(table[spec])
     ((operation, operand),) = spec.items()
@@ -73,7 +73,7 @@ def feature(spec: Any, table: Table) -> np.ndarray:
     terms = np.array([feature(term, table) for term in operand])
     if operation == "difference":
         return terms[0] - terms[1]
-    return {"sum": np.sum, "mean": np.mean}[operation](terms, axis=0)
+    return terms.sum(axis=0) if operation == "sum" else terms.mean(axis=0)
 
 
 def dealt(spec: Any, i: int) -> Any:
