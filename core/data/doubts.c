@@ -32,11 +32,11 @@ static void doubt_quantities(const plan_source *source, const gpfit_options *opt
                      source->raw.name, example);
 }
 
-static void doubt_letter_case(const plan_source *source, const gpfit_options *options) {
+static void doubt_spellings(const plan_source *source, const gpfit_options *options) {
     char *const *texts = source->labels.texts;
     for (size_t i = 1; i < source->labels.count && i < LABELS_COMPARED; i++) {
         for (size_t j = 0; j < i; j++) {
-            if (names_match(texts[i], texts[j])) {
+            if (labels_look_alike(texts[i], texts[j])) {
                 options_note(options, "'%s' has both '%s' and '%s', which count as different labels",
                              source->raw.name, texts[j], texts[i]);
                 return;
@@ -58,13 +58,13 @@ static void doubt_equals(const encoder *self, const plan_node *node, const gpfit
 }
 
 void encoder_note_doubts(const encoder *self, const gpfit_options *options) {
-    for (size_t i = 0; options && i < self->node_count; i++) {
+    for (size_t i = 0; options->note && i < self->node_count; i++) {
         const plan_node *node = &self->nodes[i];
         if (node->step == STEP_EQUALS && node->as_number)
             doubt_equals(self, node, options);
         if (node->step != STEP_SOURCE || !node->as_labels)
             continue;
-        doubt_letter_case(&self->sources[i], options);
+        doubt_spellings(&self->sources[i], options);
         if (!plan_setting(self, (int)i))
             doubt_quantities(&self->sources[i], options);
     }

@@ -46,13 +46,12 @@ static void count_unseen(encoded_rows *encoded, const row_cursor *cursor) {
             continue;
         char scratch[GPFIT_NUMBER_SIZE];
         place where = row_place(cursor, input->node);
-        snprintf(
-            encoded->unseen, sizeof encoded->unseen,
-            "%s:%zu:%zu: the label '%s' of '%s' was not seen in training; it counts as unlike all that were",
-            where.file, where.line, where.column, row_label(cursor, input->node, scratch),
-            input->described.name);
-        while (!text_is_utf8(encoded->unseen, strlen(encoded->unseen)))
-            encoded->unseen[strlen(encoded->unseen) - 1] = '\0'; /* it was cut inside a character */
+        const char *label = row_label(cursor, input->node, scratch), *name = input->described.name;
+        snprintf(encoded->unseen, sizeof encoded->unseen,
+                 "%.*s:%zu:%zu: the label '%.*s' of '%.*s' was not seen in training; it counts as unlike all "
+                 "that were",
+                 text_cut(where.file, 500), where.file, where.line, where.column, text_cut(label, 150), label,
+                 text_cut(name, 150), name);
     }
 }
 

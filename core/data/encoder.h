@@ -65,7 +65,7 @@ gpfit_status encoder_usable_rows(const encoder *self, const gpfit_table *table, 
 gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *rows, size_t count,
                          gpfit_error *error);
 
-/* Notes what is odd about the fitted labels: amounts with a unit, two that differ only in letter case,
+/* Notes what is odd about the fitted labels: amounts with a unit, two that look alike,
  * or an `equals` that matches no row. */
 void encoder_note_doubts(const encoder *self, const gpfit_options *options);
 
@@ -80,7 +80,6 @@ typedef struct {
 
 size_t encoder_input_count(const encoder *self);
 const encoder_input *encoder_input_at(const encoder *self, size_t index);
-const double *encoder_spans(const encoder *self); /* [input_count] */
 
 /* y = ((is_log ? log(target) : target) - centre) / spread. */
 typedef struct {
@@ -107,7 +106,7 @@ typedef struct {
     double *known_noise;     /* [rows] variances of y; NULL without data.noise_variance */
     bool *is_dropped;        /* [rows]: an input is empty under empty_inputs: drop, and holds its middle */
     size_t unseen_count;     /* cells with a label that training did not have */
-    char unseen[256];        /* a warning that names the first of them and its place */
+    char unseen[1000];       /* a warning that names the first of them and its place */
 } encoded_rows;
 
 /* Matches columns by name. With `with_target` every row must be usable; without, the table needs no
@@ -170,8 +169,5 @@ json_t *encoder_to_json(const encoder *self);
 
 /* Trusts nothing, and checks that the JSON is for these inputs. `file` names it in messages. */
 gpfit_status encoder_restore(encoder *self, const json_t *json, const char *file, gpfit_error *error);
-
-/* An independent copy, fitted if this one is. It shares the spec. */
-gpfit_status encoder_copy(encoder **copy, const encoder *self, gpfit_error *error);
 
 #endif

@@ -48,6 +48,9 @@ static bool is_unnamed_index(const char *name) {
 }
 
 static gpfit_status choose_by_default(encoder *self, const gpfit_table *table, gpfit_error *error) {
+    if (gpfit_table_rows(table) == 0)
+        return fail_at(error, (place){.file = gpfit_table_name(table)}, "there are no rows to model '%s'",
+                       self->target.name);
     bool *marks = calloc(2 * self->node_count + 1, sizeof *marks);
     if (!marks)
         return fail_no_memory(error);
@@ -198,10 +201,6 @@ size_t encoder_input_count(const encoder *self) {
 
 const encoder_input *encoder_input_at(const encoder *self, size_t index) {
     return &self->inputs[index].described;
-}
-
-const double *encoder_spans(const encoder *self) {
-    return self->spans;
 }
 
 size_t encoder_raw_count(const encoder *self) {

@@ -6,6 +6,9 @@
 #include <string.h>
 
 #include "core/table/names.h"
+#include "core/table/table.h"
+
+enum { TITLE_ROWS = 20 };
 
 static size_t count_nodes(const feature_expression *expression) {
     size_t count = 1;
@@ -14,8 +17,8 @@ static size_t count_nodes(const feature_expression *expression) {
     return count;
 }
 
-static bool allocate(encoder *self, size_t sources, size_t nodes) {
-    self->column_names = malloc(self->column_names_size + 1);
+static bool allocate(encoder *self, size_t sources, size_t nodes, size_t name_bytes) {
+    self->column_names = malloc(name_bytes + 1);
     self->sources = calloc(sources + 1, sizeof *self->sources);
     self->raws = calloc(sources + 1, sizeof *self->raws);
     self->nodes = calloc(nodes + 1, sizeof *self->nodes);
@@ -223,13 +226,31 @@ static gpfit_status mark_logs(encoder *self, gpfit_error *error) {
     return GPFIT_OK;
 }
 
-static gpfit_status find_target(encoder *self, gpfit_error *error) {
+/* A target that is named in a row shows that a title was taken for the header. */
+static void point_at_header(const gpfit_table *table, const char *target, gpfit_error *error) {
+    char scratch[GPFIT_NUMBER_SIZE];
+    for (size_t row = 0; error && row < gpfit_table_rows(table) && row < TITLE_ROWS; row++) {
+        for (size_t c = 0; c < gpfit_table_columns(table); c++) {
+            if (names_match(gpfit_table_text(table, row, c, scratch), target)) {
+                error_set(error, GPFIT_BAD_INPUT, table_place(table, row, c),
+                          "'%s' is in this cell, and not in the header; if this line holds the column names, "
+                          "set data.header_row to %zu",
+                          target, gpfit_table_line(table, row));
+                return;
+            }
+        }
+    }
+}
+
+static gpfit_status find_target(encoder *self, const gpfit_table *table, gpfit_error *error) {
     const data_spec *spec = self->spec;
     if (!spec->target.text)
         return fail_at(error, spec->target.where, "data.target must name the column to model");
     gpfit_status status = plan_find(self, spec->target, &self->target_node, error);
-    if (status)
+    if (status) {
+        point_at_header(table, spec->target.text, error);
         return status;
+    }
     if (plan_setting(self, self->target_node))
         return fail_at(error, spec->target.where, "the target '%s' cannot be a setting of the space",
                        spec->target.text);
@@ -246,16 +267,16 @@ static gpfit_status find_target(encoder *self, gpfit_error *error) {
 }
 
 static gpfit_status resolve(encoder *self, const gpfit_table *table, gpfit_error *error) {
-    size_t columns = gpfit_table_columns(table), nodes = columns;
+    size_t columns = gpfit_table_columns(table), nodes = columns, name_bytes = 0;
     for (size_t c = 0; c < columns; c++)
-        self->column_names_size += strlen(gpfit_table_column_name(table, c)) + 1;
+        name_bytes += strlen(gpfit_table_column_name(table, c)) + 1;
     for (size_t i = 0; i < self->spec->feature_count; i++)
         nodes += count_nodes(&self->spec->features[i].expression);
-    if (!allocate(self, columns, nodes))
+    if (!allocate(self, columns, nodes, name_bytes))
         return fail_no_memory(error);
     gpfit_status status;
     if ((status = add_sources(self, table, error)) || (status = mark_labels(self, error)) ||
-        (status = add_features(self, error)) || (status = find_target(self, error)) ||
+        (status = add_features(self, error)) || (status = find_target(self, table, error)) ||
         (status = mark_logs(self, error)))
         return status;
     return plan_choose_candidates(self, table, error);
@@ -274,52 +295,4 @@ gpfit_status encoder_create(encoder **created, const data_spec *spec, const gpfi
         *created = NULL;
     }
     return status;
-}
-
-/* Points a name that lies in the original's block at the copy's. */
-static void move_name(const char **name, const encoder *copy, const encoder *original) {
-    uintptr_t offset = (uintptr_t)*name - (uintptr_t)original->column_names;
-    if (offset < original->column_names_size)
-        *name = copy->column_names + offset;
-}
-
-static bool copy_contents(encoder *copy, const encoder *self) {
-    memcpy(copy->column_names, self->column_names, self->column_names_size);
-    memcpy(copy->raws, self->raws, self->raw_count * sizeof *self->raws);
-    for (size_t i = 0; i < self->node_count; i++) {
-        copy->nodes[i] = self->nodes[i];
-        move_name(&copy->nodes[i].name, copy, self);
-    }
-    for (size_t i = 0; i < self->candidate_count; i++) {
-        copy->candidates[i] = self->candidates[i];
-        move_name(&copy->candidates[i].name, copy, self);
-    }
-    for (size_t i = 0; i < self->input_count; i++) {
-        copy->inputs[i] = self->inputs[i];
-        copy->spans[i] = self->spans[i];
-        move_name(&copy->inputs[i].described.name, copy, self);
-    }
-    for (size_t i = 0; i < self->source_count; i++) {
-        plan_source *source = &copy->sources[copy->source_count++];
-        *source = (plan_source){.raw = self->sources[i].raw, .holds_text = self->sources[i].holds_text};
-        move_name(&source->raw.name, copy, self);
-        for (size_t j = 0; j < self->sources[i].labels.count; j++)
-            if (!labels_add(&source->labels, self->sources[i].labels.texts[j]))
-                return false;
-    }
-    plan_bind_labels(copy);
-    return true;
-}
-
-gpfit_status encoder_copy(encoder **copy, const encoder *self, gpfit_error *error) {
-    *copy = malloc(sizeof **copy);
-    if (!*copy)
-        return fail_no_memory(error);
-    **copy = *self;
-    (*copy)->source_count = 0;
-    if (allocate(*copy, self->source_count, self->node_count) && copy_contents(*copy, self))
-        return GPFIT_OK;
-    encoder_free(*copy);
-    *copy = NULL;
-    return fail_no_memory(error);
 }

@@ -56,7 +56,6 @@ typedef struct {
 struct encoder {
     const data_spec *spec;
     char *column_names; /* a block that the names of sources point into */
-    size_t column_names_size;
     plan_node *nodes;
     plan_source *sources;
     plan_candidate *candidates;

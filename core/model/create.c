@@ -10,7 +10,10 @@ gpfit_status gpfit_model_create(gpfit_model **model, const gpfit_config *config,
     gpfit_options given = options_read(options);
     problem *source;
     gpfit_status status = problem_create(&source, config, table, &given, error);
-    return status ? status : model_from_problem(model, source, options, error);
+    if (status)
+        return status;
+    encoder_note_doubts(source->encoder, &given);
+    return model_from_problem(model, source, options, error);
 }
 
 gpfit_status model_read_arrays(gpfit_arrays *arrays, const gpfit_arrays *given, gpfit_error *error) {

@@ -57,7 +57,7 @@ static bool wants_log(const encoder_input *input, const double *sorted, size_t c
 
 static void check_spreads(warning_list *list, const problem *source, double *scratch) {
     size_t width = encoder_input_count(source->encoder), rows = source->rows.dataset.rows;
-    name_list constant = {0}, skewed = {0};
+    name_list constant = {.most_shown = COLUMNS_SHOWN}, skewed = constant;
     for (size_t k = 0; rows > 1 && k < width; k++) {
         const encoder_input *input = encoder_input_at(source->encoder, k);
         sort_column(scratch, source->rows.inputs, rows, width, k);

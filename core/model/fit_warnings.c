@@ -51,11 +51,13 @@ static bound_case bound_case_of(const parameter *item, double value) {
 }
 
 static void check_bounds(warning_list *list, const parameter_set *set, const double *values) {
-    name_list names[BOUND_CASES + 1] = {0};
-    for (size_t i = 0; i < set->count; i++)
-        name_list_add(&names[bound_case_of(&set->items[i], values[i])], set->items[i].name);
-    for (size_t k = 0; k < BOUND_CASES; k++)
-        warning_add_names(list, &names[k], BOUND_ADVICE[k].one, BOUND_ADVICE[k].several);
+    for (bound_case kind = 0; kind < BOUND_CASES; kind++) {
+        name_list names = {.most_shown = PARAMETERS_SHOWN};
+        for (size_t i = 0; i < set->count; i++)
+            if (bound_case_of(&set->items[i], values[i]) == kind)
+                name_list_add(&names, set->items[i].name);
+        warning_add_names(list, &names, BOUND_ADVICE[kind].one, BOUND_ADVICE[kind].several);
+    }
 }
 
 /* Lengthscales far beyond the data all mean the same, so differences between them are damped. */

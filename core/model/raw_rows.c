@@ -1,16 +1,22 @@
 #include "core/model/raw_rows.h"
 
 #include <gsl/gsl_sort_double.h>
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/model/query.h"
 
-size_t sort_column(double *sorted, const double *matrix, size_t rows, size_t width, size_t column) {
+static size_t copy_column(double *values, const double *matrix, size_t rows, size_t width, size_t column) {
     size_t count = 0;
     for (size_t i = 0; i < rows; i++)
         if (!isnan(matrix[i * width + column]))
-            sorted[count++] = matrix[i * width + column];
+            values[count++] = matrix[i * width + column];
+    return count;
+}
+
+size_t sort_column(double *sorted, const double *matrix, size_t rows, size_t width, size_t column) {
+    size_t count = copy_column(sorted, matrix, rows, width, column);
     gsl_sort(sorted, 1, count);
     return count;
 }
@@ -28,14 +34,19 @@ static double commonest_label(const double *sorted, size_t count, size_t label_c
     return commonest;
 }
 
-static raw_spread spread_of(const double *sorted, size_t count, const encoder_raw *column) {
+/* Reorders the values. */
+static raw_spread spread_of(double *values, size_t count, const encoder_raw *column) {
     if (count == 0)
         return (raw_spread){NAN, NAN, NAN};
-    if (column->is_text)
-        return (raw_spread){0, commonest_label(sorted, count, column->label_count),
+    if (column->is_text) {
+        gsl_sort(values, 1, count);
+        return (raw_spread){0, commonest_label(values, count, column->label_count),
                             (double)column->label_count - 1};
+    }
     /* The median is one of the values, so that it suits a column of whole numbers or codes too. */
-    return (raw_spread){sorted[0], sorted[(count - 1) / 2], sorted[count - 1]};
+    raw_spread spread = {.median = gsl_stats_select(values, 1, count, (count - 1) / 2)};
+    gsl_stats_minmax(&spread.least, &spread.greatest, values, 1, count);
+    return spread;
 }
 
 gpfit_status raw_rows_read(raw_rows *raw, const encoder *coder, const gpfit_table *table, const size_t *rows,
@@ -43,14 +54,14 @@ gpfit_status raw_rows_read(raw_rows *raw, const encoder *coder, const gpfit_tabl
     size_t width = encoder_raw_count(coder);
     raw->points = zeros_create(count, width);
     raw->spreads = calloc(width + 1, sizeof *raw->spreads);
-    double *sorted = zeros_create(count, 1);
-    gpfit_status status = raw->points && raw->spreads && sorted
+    double *values = zeros_create(count, 1);
+    gpfit_status status = raw->points && raw->spreads && values
                               ? encoder_read_points(raw->points, coder, table, rows, count, error)
                               : fail_no_memory(error);
     for (size_t k = 0; !status && k < width; k++)
         raw->spreads[k] =
-            spread_of(sorted, sort_column(sorted, raw->points, count, width, k), encoder_raw_at(coder, k));
-    free(sorted);
+            spread_of(values, copy_column(values, raw->points, count, width, k), encoder_raw_at(coder, k));
+    free(values);
     return status;
 }
 

@@ -27,7 +27,7 @@ void warning_list_clear(warning_list *list) {
 }
 
 void name_list_add(name_list *list, const char *name) {
-    if (list->count < NAMES_SHOWN)
+    if (list->count < list->most_shown)
         list->names[list->count] = name;
     list->count++;
 }
@@ -42,10 +42,10 @@ void warning_add_names(warning_list *list, const name_list *names, const char *o
         list->failed = true;
         return;
     }
-    for (size_t i = 0; i < names->count && i < NAMES_SHOWN; i++)
+    for (size_t i = 0; i < names->count && i < names->most_shown; i++)
         fprintf(stream, "%s%s", i == 0 ? "" : i + 1 == names->count ? " and " : ", ", names->names[i]);
-    if (names->count > NAMES_SHOWN)
-        fprintf(stream, " and %zu more", names->count - NAMES_SHOWN);
+    if (names->count > names->most_shown)
+        fprintf(stream, " and %zu more", names->count - names->most_shown);
     if (fclose(stream) == 0 && text)
         warning_add(list, "%s %s", text, names->count == 1 ? one : several);
     else

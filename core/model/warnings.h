@@ -12,11 +12,12 @@ void warning_add(warning_list *list, const char *format, ...) __attribute__((for
 void warning_list_clear(warning_list *list);
 
 /* Gathers the subjects of one warning, so that a wide model does not repeat it: "a, b, c and 9 more". */
-enum { NAMES_SHOWN = 6 };
+enum { PARAMETERS_SHOWN = 8, COLUMNS_SHOWN = 40 };
 
 typedef struct {
-    const char *names[NAMES_SHOWN];
+    const char *names[COLUMNS_SHOWN];
     size_t count;
+    size_t most_shown; /* up to COLUMNS_SHOWN */
 } name_list;
 
 void name_list_add(name_list *list, const char *name);

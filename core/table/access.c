@@ -7,6 +7,8 @@
 #include "core/table/names.h"
 #include "core/table/number.h"
 
+enum { LONGEST_QUOTED = 200 }; /* bytes of a cell in a message */
+
 const char *gpfit_table_name(const gpfit_table *table) {
     return table->text.bytes + 1;
 }
@@ -93,6 +95,19 @@ double gpfit_table_number(const gpfit_table *table, size_t row, size_t column) {
     return table->columns[column].cells[row].value;
 }
 
+/* Such as a line of units, or the header of a second file that was joined on. */
+static bool is_row_of_words(const gpfit_table *table, size_t row) {
+    size_t misfits = 0;
+    for (const table_column *column = table->columns; column < table->columns + table->column_count;
+         column++) {
+        gpfit_cell_kind kind = column->cells[row].kind;
+        if (kind == GPFIT_CELL_NUMBER || kind == GPFIT_CELL_AMBIGUOUS)
+            return false;
+        misfits += kind == GPFIT_CELL_TEXT && column->kind != GPFIT_COLUMN_TEXT;
+    }
+    return misfits > 1;
+}
+
 static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t column, gpfit_error *error) {
     const table_cell *cell = &table->columns[column].cells[row];
     char scratch[GPFIT_NUMBER_SIZE];
@@ -107,13 +122,17 @@ static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t col
     else if (cell->kind == GPFIT_CELL_AMBIGUOUS)
         problem = "can be read in more than one way; set data.decimal to 'point' or 'comma', or, if the "
                   "column holds labels, list it under data.labels";
+    else if (is_row_of_words(table, row))
+        problem = "is not a number, nor is any cell of its row; remove a line of units or notes, or set "
+                  "data.header_row if it holds the column names";
     else if (table->format.decimal && number_is_readable(text) && !cell->is_date &&
              table->columns[column].kind != GPFIT_COLUMN_DATE)
-        problem = "does not have the decimal mark that data.decimal names";
+        problem =
+            "does not have the decimal mark that data.decimal names; correct the cell, or change that key";
     else if (table->columns[column].kind == GPFIT_COLUMN_DATE)
         problem = "is not a date, as the rest of the column is; correct or empty the cell";
-    return fail_at(error, table_place(table, row, column), "'%.200s' in column '%s' %s", text,
-                   gpfit_table_column_name(table, column), problem);
+    return fail_at(error, table_place(table, row, column), "'%.*s' in column '%s' %s",
+                   text_cut(text, LONGEST_QUOTED), text, gpfit_table_column_name(table, column), problem);
 }
 
 gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,
@@ -131,15 +150,4 @@ gpfit_status gpfit_table_numbers(const gpfit_table *table, size_t column, double
     for (size_t row = 0; !status && row < table->row_count; row++)
         status = table_cell_number(table, row, column, &values[row], error);
     return status;
-}
-
-uint64_t table_hash(const gpfit_table *table) {
-    char scratch[GPFIT_NUMBER_SIZE];
-    uint64_t hash = text_hash(0, gpfit_number_format(scratch, (double)table->row_count));
-    for (size_t c = 0; c < table->column_count; c++) {
-        hash = text_hash(hash, gpfit_table_column_name(table, c));
-        for (size_t row = 0; row < table->row_count; row++)
-            hash = text_hash(hash, gpfit_table_text(table, row, c, scratch));
-    }
-    return hash;
 }

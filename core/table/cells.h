@@ -67,8 +67,11 @@ gpfit_status table_set_text(gpfit_table *table, size_t row, size_t column, const
 /* Works out the kinds and values of the cells, and then the kinds of the columns, from `first` on. */
 void table_type_columns(gpfit_table *table, size_t first);
 
-/* The kind that most of a column's typed cells have. */
+/* A column's kind, from its typed cells: mostly that of the majority. */
 gpfit_column_kind table_column_majority(const gpfit_table *table, size_t column);
+
+/* An error if the last row holds the totals or means of the others. */
+gpfit_status table_refuse_summary_row(const gpfit_table *table, gpfit_error *error);
 
 /* Sets the kind and value of a cell whose text is no number or date. */
 void cell_type_word(table_cell *cell, const char *text);

@@ -58,11 +58,15 @@ static bool is_full_year(token part) {
     return !part.is_name && part.length == 4;
 }
 
-static bool assign_day(date *parsed, token year, token month, token day) {
+static void assign_year(date *parsed, token year) {
     parsed->has_short_year = year.length == 2;
     if (parsed->has_short_year)
         year.value += year.value < 69 ? 2000 : 1900;
     assign(parsed, DATE_YEAR, year);
+}
+
+static bool assign_day(date *parsed, token year, token month, token day) {
+    assign_year(parsed, year);
     assign(parsed, DATE_MONTH, month);
     assign(parsed, DATE_DAY, day);
     return (is_full_year(year) || parsed->has_short_year) && (month.is_name || month.length <= 2) &&
@@ -84,12 +88,15 @@ static bool assign_three(date *parsed, const token parts[3], gpfit_date_order or
     return assign_day(parsed, parts[2], parts[1], parts[0]);
 }
 
-/* 2024-03, 03/2024 or Mar 2024. */
+/* 2024-03, 03/2024 or Mar 2024; or a spreadsheet's Mar-24, in which 24 might as well be a day. */
 static bool assign_month(date *parsed, const token parts[2], char mark) {
     bool year_first = is_full_year(parts[0]);
     token year = parts[!year_first], month = parts[year_first];
-    assign(parsed, DATE_YEAR, year);
+    assign_year(parsed, year);
     assign(parsed, DATE_MONTH, month);
+    parsed->needs_order = parsed->has_short_year;
+    if (parsed->has_short_year)
+        return month.is_name && mark == '-';
     return is_full_year(year) && (month.is_name || (month.length == 2 && (mark == '/' || mark == '-')));
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     size_t filled, values; /* cells that hold anything, and those among them that are numbers or dates */
     bool has_index;        /* only its first cell is empty, as in the header of a data frame */
     bool follows_gap;
+    bool is_spaced; /* a space follows its first separator, as in prose */
 } record_shape;
 
 typedef struct {
@@ -30,6 +31,11 @@ static record_shape shape_of(const scanner *scan) {
     }
     shape.has_index = !*scan->fields.bytes && shape.filled + 1 == shape.extent;
     return shape;
+}
+
+static bool is_spaced(const char *record, size_t length, char separator) {
+    const char *first = memchr(record, separator, length);
+    return first && first[1] == ' ';
 }
 
 static void count_votes(survey *found) {
@@ -51,6 +57,7 @@ static gpfit_status take_survey(survey *found, const byte_buffer *sample, size_t
     found->count = found->usual_width = found->votes = 0;
     gpfit_status status = GPFIT_OK;
     while (found->count < SAMPLED_RECORDS) {
+        size_t start = at;
         status = scanner_feed(&scan, sample, &at, true, error);
         if (status || !scan.is_complete)
             break;
@@ -58,6 +65,7 @@ static gpfit_status take_survey(survey *found, const byte_buffer *sample, size_t
             continue;
         record_shape shape = shape_of(&scan);
         shape.follows_gap = shape.line > line;
+        shape.is_spaced = is_spaced(sample->bytes + start, at - start, separator);
         found->records[found->count++] = shape;
         line = scan.line;
     }
@@ -104,8 +112,14 @@ static bool displaces(const survey *found, size_t later, size_t earlier) {
     if (title->width != header->width && title->extent != header->extent &&
         header->width == found->usual_width)
         return true;
-    /* As wide as each other: it takes a blank line, and nothing before that like the data after it. */
-    if (header->filled + header->has_index < title_names || !header->follows_gap || later + 1 == found->count)
+    if (header->filled + header->has_index < title_names || later + 1 == found->count)
+        return false;
+    /* As wide as each other: it takes a title that is punctuated as the table is not, or else a blank
+     * line, with nothing before that like the data after it. */
+    if (later == earlier + 1 && title->is_spaced && !header->is_spaced && !header[1].is_spaced &&
+        header[1].values)
+        return true;
+    if (!header->follows_gap)
         return false;
     bool has_data = !title->values && later > earlier + 1 && title[1].values >= header[1].values;
     return header[1].values && !has_data;
@@ -117,6 +131,16 @@ static size_t choose_header(const survey *found) {
         if (displaces(found, i, header))
             header = i;
     return header;
+}
+
+/* A spreadsheet with decimal commas saves a table of one column without any semicolon. */
+static bool is_one_column_of_decimals(const survey *found, size_t header) {
+    if (found->records[header].width != 1 || found->usual_width != 2)
+        return false;
+    for (const record_shape *row = found->records + header + 1; row < found->records + found->count; row++)
+        if (row->width > 2 || row->values < row->width)
+            return false;
+    return true;
 }
 
 static void skip_to_line(const byte_buffer *sample, size_t *at, size_t *line, size_t wanted) {
@@ -143,8 +167,9 @@ gpfit_status layout_find(table_layout *layout, gpfit_table_format *format, const
     size_t at, line;
     skip_preamble(sample, &at, &line, &format->separator);
     skip_to_line(sample, &at, &line, format->header_row);
+    bool is_separator_given = format->separator;
     gpfit_status status =
-        format->separator ? GPFIT_OK : choose_separator(&format->separator, sample, at, line, name, error);
+        is_separator_given ? GPFIT_OK : choose_separator(&format->separator, sample, at, line, name, error);
     survey found;
     if (status || (status = take_survey(&found, sample, at, line, format->separator, name, error)))
         return status;
@@ -157,6 +182,9 @@ gpfit_status layout_find(table_layout *layout, gpfit_table_format *format, const
     format->header_row = found.records[header].line;
     skip_to_line(sample, &at, &line, format->header_row);
     *layout = (table_layout){.offset = at};
+    if (!is_separator_given && format->separator == ',' && format->decimal != '.' &&
+        is_one_column_of_decimals(&found, header))
+        format->separator = ';';
     for (size_t i = header; i < found.count; i++)
         if (found.records[i].extent > layout->extent)
             layout->extent = found.records[i].extent;

@@ -27,15 +27,34 @@ bool text_is_utf8(const char *text, size_t length) {
     return u8_check((const uint8_t *)text, length) == NULL;
 }
 
+int text_cut(const char *text, int most) {
+    int length = (int)strnlen(text, (size_t)most);
+    while (length > 0 && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}
+
+static bool unicode_match(const char *a, size_t a_length, const char *b, size_t b_length, uninorm_t form) {
+    int order = 1;
+    return u8_casecmp((const uint8_t *)a, a_length, (const uint8_t *)b, b_length, NULL, form, &order) == 0 &&
+           order == 0;
+}
+
+static size_t length_without_stop(const char *text) {
+    size_t length = strlen(text);
+    return length - (length > 1 && strchr(".,;", text[length - 1]));
+}
+
+bool labels_look_alike(const char *a, const char *b) {
+    return unicode_match(a, length_without_stop(a), b, length_without_stop(b), UNINORM_NFKD);
+}
+
 bool names_match(const char *a, const char *b) {
     if (ascii_match(a, b))
         return true;
     if (text_is_ascii(a) && text_is_ascii(b))
         return false;
-    int order = 1;
-    return u8_casecmp((const uint8_t *)a, strlen(a), (const uint8_t *)b, strlen(b), NULL, UNINORM_NFD,
-                      &order) == 0 &&
-           order == 0;
+    return unicode_match(a, strlen(a), b, strlen(b), UNINORM_NFD);
 }
 
 static size_t smaller(size_t a, size_t b) {

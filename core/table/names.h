@@ -9,6 +9,9 @@
 /* Whether two names differ in nothing but letter case, and how their accents are encoded. */
 bool names_match(const char *a, const char *b);
 
+/* Whether they differ in no more than that, full-width forms, and a stop or comma at the end. */
+bool labels_look_alike(const char *a, const char *b);
+
 /* Finds the nearest of some names to one that was mistyped:
  *     nearest_name nearest = {.wanted = name};
  *     for (...) nearest_name_offer(&nearest, candidate);
@@ -28,6 +31,9 @@ bool text_is_missing(const char *text);
 
 bool text_is_ascii(const char *text);
 bool text_is_utf8(const char *text, size_t length);
+
+/* The length of the text's beginning that fits in `most` bytes and ends between characters. */
+int text_cut(const char *text, int most);
 
 /* FNV-1a over the text and its terminator, continuing from `hash`, which is 0 at first. */
 uint64_t text_hash(uint64_t hash, const char *text);

@@ -1,11 +1,9 @@
 /* From a stream to tables, whole or in chunks. */
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/table/layout.h"
-#include "core/table/names.h"
 #include "core/table/scanner.h"
 #include "core/table/source.h"
 
@@ -121,11 +119,16 @@ void gpfit_table_reader_close(gpfit_table_reader *reader) {
 static gpfit_status add_row(gpfit_table *table, const gpfit_table_reader *reader, gpfit_error *error) {
     const scanner *scan = &reader->scan;
     bool is_short = scan->field_count < reader->named_width;
+    if (is_short && scan->field_count == 1)
+        return fail_at(error, ((place){scan->name, scan->first_line, 0}),
+                       "this row has 1 cell, but the header on line %zu has %zu; remove the line if it is a "
+                       "note, or else set data.separator or data.header_row",
+                       table->format.header_row, reader->named_width);
     if (is_short || scan->extent > reader->header_width)
         return fail_at(error, ((place){scan->name, scan->first_line, 0}),
-                       "this row has %zu cell%s, but the header on line %zu has %zu; if the file is misread, "
+                       "this row has %zu cells, but the header on line %zu has %zu; if the file is misread, "
                        "set data.separator or data.header_row",
-                       scan->field_count, scan->field_count == 1 ? "" : "s", table->format.header_row,
+                       scan->field_count, table->format.header_row,
                        is_short ? reader->named_width : reader->header_width);
     size_t row = table->row_count;
     gpfit_status status = table_reserve_rows(table, row < 16 ? 16 : row + 1, error);
@@ -172,32 +175,6 @@ gpfit_status gpfit_table_reader_next(gpfit_table_reader *reader, size_t max_rows
     return GPFIT_OK;
 }
 
-static bool last_cell_is_sum(const gpfit_table *table, size_t column) {
-    double sum = 0;
-    for (size_t row = 0; row + 1 < table->row_count; row++)
-        if (gpfit_table_cell_kind(table, row, column) == GPFIT_CELL_NUMBER)
-            sum += gpfit_table_number(table, row, column);
-    return fabs(gpfit_table_number(table, table->row_count - 1, column) - sum) < 1e-3 * fabs(sum);
-}
-
-/* A spreadsheet's row of totals would pass for one more observation. */
-static gpfit_status refuse_totals(const gpfit_table *table, gpfit_error *error) {
-    static const char *const words[] = {"total", "totals", "total:", "grand total"};
-    if (table->row_count < 3)
-        return GPFIT_OK;
-    size_t last = table->row_count - 1;
-    bool is_named = false, has_sum = false;
-    for (size_t c = 0; c < table->column_count; c++)
-        for (size_t w = 0; w < sizeof words / sizeof *words; w++)
-            is_named |= names_match(cell_text(table, &table->columns[c].cells[last]), words[w]);
-    for (size_t c = 0; is_named && c < table->column_count; c++)
-        has_sum |= last_cell_is_sum(table, c);
-    if (has_sum)
-        return fail_at(error, ((place){gpfit_table_name(table), table->lines[last], 0}),
-                       "this row holds the totals of those above it; remove it");
-    return GPFIT_OK;
-}
-
 /* Reads every row, and closes the reader. */
 static gpfit_status read_whole(gpfit_table **table, gpfit_table_reader *reader, gpfit_error *error) {
     gpfit_status status = read_rows(table, reader, TABLE_MAX_ROWS + 1, error);
@@ -206,7 +183,7 @@ static gpfit_status read_whole(gpfit_table **table, gpfit_table_reader *reader, 
                          "the table has more than the limit of %d rows", TABLE_MAX_ROWS);
     if (!status) {
         table_type_columns(*table, 0);
-        status = refuse_totals(*table, error);
+        status = table_refuse_summary_row(*table, error);
     }
     gpfit_table_reader_close(reader);
     if (status) {

@@ -7,7 +7,7 @@
 
 bool text_begins_formula(const char *text) {
     char first = text[strspn(text, "'")];
-    return first && strchr("=+-@\t\r", first);
+    return first && strchr("=+-@\t\r\n", first);
 }
 
 /* The length of the space, tab or no-break space at `text`, or 0. */

@@ -27,9 +27,6 @@ const char *table_cell_label(const gpfit_table *table, size_t row, size_t column
 /* Empties a column's cells, and keeps only its name. */
 void table_blank_column(gpfit_table *table, size_t column);
 
-/* A hash of the names and cells, the same on every machine. */
-uint64_t table_hash(const gpfit_table *table);
-
 /* Every column's name, kind and cells; NULL without memory. */
 json_t *table_to_json(const gpfit_table *table);
 

@@ -13,7 +13,8 @@
 
 enum {
     CLUE_POINT_STYLE = CLUE_DECIMAL_POINT | CLUE_GROUPING_COMMA,
-    CLUE_COMMA_STYLE = CLUE_DECIMAL_COMMA | CLUE_GROUPING_POINT
+    CLUE_COMMA_STYLE = CLUE_DECIMAL_COMMA | CLUE_GROUPING_POINT,
+    VARIED_NUMBERS = 6
 };
 
 static void set_value(table_cell *cell, double value) {
@@ -78,7 +79,7 @@ static bool type_date(table_cell *cell, const char *text, gpfit_date_order order
     if (!is_first && !is_second)
         return false;
     const date *only = is_first ? &first : &second;
-    if (only->has_short_year && !strchr(text, '/') &&
+    if (only->has_short_year && !text[strspn(text, "0123456789.-")] &&
         (only->spans[DATE_DAY].length < 2 || only->spans[DATE_MONTH].length < 2))
         return false; /* a version, such as 1.2.10 */
     if (only->has_short_year || (is_first && is_second && date_seconds(&first) != date_seconds(&second))) {
@@ -136,6 +137,26 @@ static void settle_cell(const gpfit_table *table, unsigned column_clues, unsigne
         set_value(cell, reading.value);
 }
 
+/* Whether one word, such as auto or a dash, stands among numbers too varied to be labels. */
+static bool has_one_stray_word(const gpfit_table *table, const table_cell *cells) {
+    double distinct[VARIED_NUMBERS];
+    size_t count = 0;
+    const char *word = NULL;
+    for (const table_cell *cell = cells; cell < cells + table->row_count; cell++) {
+        if (cell->kind == GPFIT_CELL_TEXT && word && strcmp(word, cell_text(table, cell)) != 0)
+            return false;
+        if (cell->kind == GPFIT_CELL_TEXT)
+            word = cell_text(table, cell);
+        bool is_new =
+            count < VARIED_NUMBERS && (cell->kind == GPFIT_CELL_NUMBER || cell->kind == GPFIT_CELL_AMBIGUOUS);
+        for (size_t i = 0; is_new && i < count; i++)
+            is_new = distinct[i] != cell->value;
+        if (is_new)
+            distinct[count++] = cell->value;
+    }
+    return count == VARIED_NUMBERS;
+}
+
 gpfit_column_kind table_column_majority(const gpfit_table *table, size_t column) {
     size_t numbers = 0, dates = 0, words = 0, failures = 0;
     for (size_t row = 0; row < table->row_count; row++) {
@@ -149,7 +170,8 @@ gpfit_column_kind table_column_majority(const gpfit_table *table, size_t column)
         else if (cell->kind != GPFIT_CELL_EMPTY && cell->kind != GPFIT_CELL_MISSING)
             numbers++;
     }
-    if (numbers + dates == 0 || words > numbers + dates)
+    if (numbers + dates == 0 ||
+        (words > numbers + dates && !has_one_stray_word(table, table->columns[column].cells)))
         return words + failures ? GPFIT_COLUMN_TEXT : GPFIT_COLUMN_EMPTY;
     return dates >= numbers ? GPFIT_COLUMN_DATE : GPFIT_COLUMN_NUMBER;
 }

@@ -220,28 +220,26 @@ static void features_have_their_values_and_derivatives(void **state) {
     assert_refused(&spec, "a,b,k,y\n0,1,x,1\n", "t.csv:2:1: feature 'la' takes the logarithm of 0");
 }
 
-static void a_restored_or_copied_encoder_gives_the_same_rows(void **state) {
+static void a_restored_encoder_gives_the_same_rows(void **state) {
     (void)state;
     data_spec spec = FEATURE_SPEC;
     fixture f = encode(&spec, FEATURE_ROWS);
     gpfit_table *kept;
-    encoder *restored, *copy;
+    encoder *restored;
     require(encoder_training_table(&kept, f.plan, f.table, f.rows, f.count, NULL) == GPFIT_OK);
     assert_int_equal(gpfit_table_cell_kind(kept, 0, 3), GPFIT_CELL_EMPTY);
     json_t *json = encoder_to_json(f.plan);
     require(encoder_create(&restored, &spec, kept, NULL) == GPFIT_OK);
     assert_int_equal(add_all_inputs(restored, NULL), GPFIT_OK);
     assert_int_equal(encoder_restore(restored, json, "m.json", NULL), GPFIT_OK);
-    require(encoder_copy(&copy, restored, NULL) == GPFIT_OK);
-    json_object_set_new(json_array_get(json_object_get(json, "inputs"), 0), "span", json_real(0));
-    assert_int_equal(encoder_restore(restored, json, "m.json", NULL), GPFIT_BAD_INPUT);
-    encoder_free(restored);
     encoded_rows again;
-    require(encoder_encode(&again, copy, kept, NULL, 3, true, NULL) == GPFIT_OK);
+    require(encoder_encode(&again, restored, kept, NULL, 3, true, NULL) == GPFIT_OK);
     assert_memory_equal(again.inputs, f.encoded.inputs, sizeof(double[3][5]));
     assert_memory_equal(again.target, f.encoded.target, sizeof(double[3]));
     encoded_rows_release(&again);
-    encoder_free(copy);
+    json_object_set_new(json_array_get(json_object_get(json, "inputs"), 0), "span", json_real(0));
+    assert_int_equal(encoder_restore(restored, json, "m.json", NULL), GPFIT_BAD_INPUT);
+    encoder_free(restored);
     json_decref(json);
     gpfit_table_free(kept);
     release(&f);
@@ -306,7 +304,7 @@ int main(void) {
         cmocka_unit_test(all_inputs_leave_out_what_gives_the_target_away),
         cmocka_unit_test(wrong_names_are_refused_with_the_nearest),
         cmocka_unit_test(features_have_their_values_and_derivatives),
-        cmocka_unit_test(a_restored_or_copied_encoder_gives_the_same_rows),
+        cmocka_unit_test(a_restored_encoder_gives_the_same_rows),
         cmocka_unit_test(a_column_is_read_both_ways_and_unseen_labels_differ),
         cmocka_unit_test(a_log_of_trials_follows_its_space),
     };

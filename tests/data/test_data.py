@@ -69,6 +69,7 @@ def test_an_untidy_file_gives_the_clean_result(gpfit, config, form):
         ("x,y\n03/04/2020,1\n05/04/2020,2\n", "rows.csv:2:1", "date_order", "dmy"),
         ('x,y\n7,1\n"1,234",2\n', "rows.csv:3:1", "decimal", "point"),
         ("x,y\n1,1\n,2\n3,4\n", "rows.csv:3:1", "empty_inputs", "fill"),
+        ("In,Out\nx,y\n1,1\n2,3\n", "rows.csv:2:2", "header_row", 2),
         ("x,y\n1,1\nauto,2\n3,4\n", "rows.csv:3:1", "labels", ["x"]),
     ],
 )
@@ -77,6 +78,23 @@ def test_a_refusal_names_the_cell_and_the_key_that_settles_it(gpfit, config, row
     assert place in message
     assert f"data.{key}" in message
     assert math.isfinite(likelihood(gpfit, config(rows, {key: value})))
+
+
+@pytest.mark.parametrize("slip", ["Adam", "adam.", "\uff41dam"])
+def test_labels_that_look_alike_get_a_note(gpfit, config, slip):
+    notes = gpfit("eval", config(f"solver,y\nadam,1\nsgd,2\n{slip},3\n")).stderr
+    assert f"both 'adam' and '{slip}'" in notes
+
+
+def test_amounts_and_an_equals_that_never_holds_get_a_note(gpfit, config):
+    rows = "dose,solver,y\n" + "".join(f"{i} mg,adam,{i % 3}\n" for i in range(9))
+    notes = gpfit("eval", config(rows, features={"is_adam": {"equals": ["solver", "adma"]}})).stderr
+    assert "'dose' is read as labels, because of cells such as '0 mg'" in notes
+    assert "no row has 'adma' in 'solver'" in notes
+
+
+def test_a_header_alone_is_named_as_the_cause(gpfit, config):
+    assert "rows.csv: there are no rows" in gpfit("eval", config("x,y\n"), status=2).stderr
 
 
 def test_known_variances_and_a_log_target_match_the_formulas(gpfit, config):

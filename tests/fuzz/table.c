@@ -4,6 +4,7 @@
 
 #include "core/table/cells.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/table/hash.h"
 
 static void check_json(const gpfit_table *table) {
     json_t *json = table_to_json(table);
@@ -33,7 +34,7 @@ static void check_csv(const gpfit_table *table) {
     if (read_table(&again, text, length, &format, &error) == GPFIT_OK)
         HOLDS(table_hash(again) == table_hash(table));
     else
-        HOLDS(strstr(error.message, "totals")); /* which another decimal mark may have hidden */
+        HOLDS(strstr(error.message, "of those above it")); /* which another decimal mark may have hidden */
     gpfit_table_free(again);
     free(text);
 }

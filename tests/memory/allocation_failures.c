@@ -1,4 +1,4 @@
-/* Fails each allocation of each step in turn, from reading a config to predicting with a loaded model.
+/* Fails each allocation of each step in turn, from reading a config to sampling from a model.
  * The step must then report an error or give the usual result, and must leak nothing either way. */
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,9 +6,10 @@
 #include "core/table/names.h"
 #include "gpfit.h"
 #include "tests/memory/failing_malloc.h"
+#include "tests/table/hash.h"
 #include "tests/table/tables.h"
 
-enum { ROWS = 5, PATH_SIZE = 64 };
+enum { ROWS = 5, INPUTS = 4, PATH_SIZE = 64 };
 
 static const char config_text[] = "data: {file: rows.csv, target: y, log: [a], empty_inputs: fill}\n"
                                   "features: {f: {difference: [b, {fill: [a, 1]}]}}\n"
@@ -124,6 +125,35 @@ static gpfit_status load_and_predict(const scene *given, uint64_t *result, gpfit
     return status;
 }
 
+static gpfit_status grow_and_refit(const scene *given, uint64_t *result, gpfit_error *error) {
+    gpfit_model *model = NULL;
+    gpfit_leave_one_out scores = GPFIT_INIT(gpfit_leave_one_out);
+    gpfit_status status;
+    if (!(status = gpfit_model_create(&model, given->config, given->table, &options, error)) &&
+        !(status = gpfit_model_leave_one_out(model, &scores, error)) &&
+        !(status = gpfit_model_add_rows(model, given->table, &options, error)) &&
+        !(status = gpfit_model_refit(model, &options, error)) &&
+        !(status = gpfit_model_leave_one_out(model, &scores, error)))
+        *result = hash_number(0, scores.nlpd);
+    gpfit_model_free(model);
+    return status;
+}
+
+static gpfit_status differentiate_and_sample(const scene *given, uint64_t *result, gpfit_error *error) {
+    gpfit_model *model = NULL;
+    double slopes[ROWS * INPUTS], joint_slopes[ROWS * ROWS * INPUTS], sample[ROWS];
+    gpfit_points points = {.size = sizeof points, .table = given->table};
+    gpfit_posterior wanted = {
+        .size = sizeof wanted, .mean_gradient = slopes, .covariance_gradient = joint_slopes};
+    gpfit_status status;
+    if (!(status = gpfit_model_create(&model, given->config, given->table, &options, error)) &&
+        !(status = gpfit_model_posterior(model, &points, &wanted, &options, error)) &&
+        !(status = gpfit_model_sample(model, &points, 1, 0, sample, &options, error)))
+        *result = hash_number(hash_number(hash_number(0, slopes[0]), joint_slopes[0]), sample[0]);
+    gpfit_model_free(model);
+    return status;
+}
+
 static void fail_each_allocation(const scene *given, step *run) {
     uint64_t usual = 0;
     long refusals = 0;
@@ -160,6 +190,8 @@ STEP_TEST(extend_log)
 STEP_TEST(fit)
 STEP_TEST(save)
 STEP_TEST(load_and_predict)
+STEP_TEST(grow_and_refit)
+STEP_TEST(differentiate_and_sample)
 
 static int set_up(void **state) {
     static scene given = {.folder = "/tmp/gpfit-allocations-XXXXXX"};
@@ -191,9 +223,10 @@ static int tear_down(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(read_config_survives), cmocka_unit_test(read_and_continue_table_survives),
-        cmocka_unit_test(extend_log_survives),  cmocka_unit_test(fit_survives),
-        cmocka_unit_test(save_survives),        cmocka_unit_test(load_and_predict_survives),
+        cmocka_unit_test(read_config_survives),    cmocka_unit_test(read_and_continue_table_survives),
+        cmocka_unit_test(extend_log_survives),     cmocka_unit_test(fit_survives),
+        cmocka_unit_test(save_survives),           cmocka_unit_test(load_and_predict_survives),
+        cmocka_unit_test(grow_and_refit_survives), cmocka_unit_test(differentiate_and_sample_survives),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -75,6 +75,13 @@ static void headers_are_not_taken_for_titles(void **state) {
         {"mass, kg;size, m\n1,5;2,5\n", "mass, kg", 1, 2},
         {"Exported,2024-01-01\nUser,kim\n\na,b\n1,2\n", "a", 1, 2},
         {"User,kim\nExported,2024-01-01\n\na,b\n1,2\n", "a", 1, 2},
+        {"Mauna Loa, monthly means\nmonth,co2\n2024-01,420\n", "month", 1, 2},
+        {"Run 5, 2024\r\nx,y\r\n1,2\r\n", "x", 1, 2},
+        {"a, b\nx, y\nz, 1\n", "a", 2, 2},
+        {"a, b\nx,y\nz,w\n", "a", 2, 2},
+        {"x\n1\n2,5\nNA\n", "x", 3, 1},
+        {"k,x\nmean,1\nmax,3\nmean,2\n", "k", 3, 2},
+        {"k,x,y\nmin,1,5\nmax,3,5\nmean,2,4\n", "k", 3, 3},
         {"Spectra\n400,410,y\n1,2,3\n", "400", 1, 3},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -122,6 +129,10 @@ static void bad_files_are_refused_at_their_place(void **state) {
     assert_refused("x,x\n1,2\n", "t.csv:1: ", "both named 'x'");
     assert_refused("xx,loss\n1,2\n", "t.csv:1: ", "the nearest is 'xx'");
     assert_refused("k,x\na,1\nb,2\nTotal,3\n", "t.csv:4: ", "totals");
+    assert_refused("k,x\na,1\nb,2\nAverage,1.5\n", "t.csv:4: ", "means");
+    assert_refused("x,y\nmm,kg\n1,2\n3,4\n", "t.csv:2:1: ", "line of units");
+    assert_refused("x,y\n1,2\n3,4\nSource: a survey\n", "t.csv:4: ", "if it is a note");
+    assert_refused("x,y\nJan-24,1\nFeb-24,2\n", "t.csv:2:1: ", "data.date_order");
 }
 
 static void a_swap_of_neighbours_is_one_edit(void **state) {
@@ -148,11 +159,32 @@ static void clues_and_keys_settle_ambiguous_forms(void **state) {
     assert_close(first_number("x;y\n1,234;0,5\n", NULL, NULL), 1.234, 0);
     assert_close(first_number("x;y\n1.234;0.5\n", NULL, NULL), 1.234, 0);
     assert_close(first_number("x;y\n1.234;1\n2.345,6;1\n", NULL, NULL), 1234, 0);
+    assert_close(first_number("x\n0,5\n1\n", NULL, NULL), 0.5, 0);
+    assert_close(first_number("x\nApr-20\n", "date_order", "dmy"), first_number("x\n2020-04\n", NULL, NULL),
+                 0);
     double april = first_number("x\n2020-04-03\n", NULL, NULL);
     assert_close(first_number("x\n03/04/2020\n", "date_order", "dmy"), april, 0);
     assert_close(first_number("x\n04/03/20\n", "date_order", "mdy"), april, 0);
     assert_close(first_number("x\n03.04.2020\n13.04.2020\n", NULL, NULL), april, 0);
     assert_close(first_number("x\n4/3/2020\n4/13/2020\n", NULL, NULL), april, 0);
+}
+
+static void one_word_never_turns_varied_numbers_into_labels(void **state) {
+    (void)state;
+    gpfit_table *table = table_of("varied,few,words\n1,1,1\n2,1,2\n3,2,3\n4,2,4\n5,1,5\n6,1,6\n"
+                                  "-,-,a\n-,-,a\n-,-,a\n-,-,b\n-,-,b\n-,-,c\n-,-,c\n");
+    assert_int_equal(gpfit_table_column_kind(table, 0), GPFIT_COLUMN_NUMBER);
+    assert_int_equal(gpfit_table_column_kind(table, 1), GPFIT_COLUMN_TEXT);
+    assert_int_equal(gpfit_table_column_kind(table, 2), GPFIT_COLUMN_TEXT);
+    gpfit_table_free(table);
+}
+
+static void a_long_cell_is_cut_between_characters(void **state) {
+    (void)state;
+    char text[400] = "x\n1\n2\na";
+    for (char *end = text + strlen(text); end < text + 300;)
+        end = stpcpy(end, "é");
+    assert_refused(text, "t.csv:4:1: ", "é' in column 'x'");
 }
 
 static void cells_of_a_trial_log_are_told_apart(void **state) {
@@ -226,6 +258,8 @@ int main(void) {
         cmocka_unit_test(bad_files_are_refused_at_their_place),
         cmocka_unit_test(a_swap_of_neighbours_is_one_edit),
         cmocka_unit_test(clues_and_keys_settle_ambiguous_forms),
+        cmocka_unit_test(one_word_never_turns_varied_numbers_into_labels),
+        cmocka_unit_test(a_long_cell_is_cut_between_characters),
         cmocka_unit_test(cells_of_a_trial_log_are_told_apart),
         cmocka_unit_test(chunks_cover_a_long_file_in_utf16),
         cmocka_unit_test(limits_are_stated),

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "tests/table/hash.h"
 #include "tests/table/tables.h"
 
 static gpfit_table *trial(double rate, const char *flag) {
