@@ -27,9 +27,12 @@ static const emulated_kernel *running;
 static const void *running_argument;
 static bool backwards;
 
-static __attribute__((noinline)) void jump(fiber *to) {
+static void long_jump(fiber *to) {
     __builtin_longjmp(to->saved, 1);
 }
+
+/* A compiler that could see through this call would keep values across it in registers it seems to spare. */
+static void (*const volatile jump)(fiber *to) = long_jump;
 
 static __attribute__((noinline)) void yield(stop reason) {
     fiber *self = &fibers[grid.thread.x];
