@@ -1,5 +1,6 @@
 #include "core/config/values.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -97,6 +98,20 @@ gpfit_status doc_flag(bool *flag, const doc_node *node, const char *what, gpfit_
     return GPFIT_OK;
 }
 
+/* YAML 1.1 groups digits with underscores, as in 1_000. */
+static bool parse_number(const char *text, double *number) {
+    char plain[64];
+    size_t length = 0;
+    if (!strchr(text, '_') || strlen(text) >= sizeof plain)
+        return gpfit_number_parse(text, number);
+    for (const char *next = text; *next; next++)
+        if (*next != '_' || next == text || !isdigit((unsigned char)next[-1]) ||
+            !isdigit((unsigned char)next[1]))
+            plain[length++] = *next;
+    plain[length] = '\0';
+    return gpfit_number_parse(plain, number);
+}
+
 /* Quotes do not count against a number: writers of YAML 1.1 put them around 1e-6. */
 bool doc_is_number(const doc_node *node, double *value) {
     if (!node || node->kind != DOC_SCALAR)
@@ -104,7 +119,7 @@ bool doc_is_number(const doc_node *node, double *value) {
     const char *unsigned_text = node->text + (*node->text == '-' || *node->text == '+');
     double number = *node->text == '-' ? -INFINITY : INFINITY;
     if (strcasecmp(unsigned_text, ".inf") != 0 && strcasecmp(unsigned_text, "inf") != 0 &&
-        !gpfit_number_parse(node->text, &number))
+        !parse_number(node->text, &number))
         return false;
     if (value)
         *value = number;

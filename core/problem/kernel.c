@@ -147,6 +147,8 @@ static gpfit_status list_columns(builder *self, written_node *written) {
 
 /* As a leaf it may name columns, so that it can stand in for any other, but it reads none of them. */
 static gpfit_status read_constant(builder *self, written_node *written) {
+    if (written->operand && written->operand->kind != DOC_SCALAR && written->operand->count == 0)
+        written->operand = NULL;
     if (!written->operand && !written->each)
         return GPFIT_OK;
     gpfit_status status = list_columns(self, written);
@@ -222,10 +224,15 @@ static gpfit_status add_parameters(builder *self, int *first, const written_node
     return GPFIT_OK;
 }
 
+/* A key's value, or this sibling's item of it. */
+static const doc_node *dealt(const written_node *written, const char *key) {
+    const doc_node *value = doc_get(written->mapping, key);
+    return written->each && doc_length(value) == written->sibling_count ? doc_at(value, written->sibling)
+                                                                        : value;
+}
+
 static gpfit_status add_scale(builder *self, kernel_node *node, const written_node *written, position *at) {
-    const doc_node *scale = doc_get(written->mapping, "scale");
-    if (scale && written->each && scale->kind == DOC_LIST && scale->count == written->sibling_count)
-        scale = doc_at(scale, written->sibling);
+    const doc_node *scale = dealt(written, "scale");
     if (scale ? doc_is(scale, "none") : !at->is_term || written->kind == NODE_SUM)
         return GPFIT_OK;
     gpfit_status status = add_parameters(self, &node->scale, written, PARAMETER_SCALE, 1, false);
@@ -266,7 +273,7 @@ static gpfit_status build_leaf(builder *self, kernel_node *node, const written_n
     node->inputs = arena_allocate(self->memory, node->input_count, sizeof *node->inputs);
     if (!node->inputs)
         return fail_no_memory(self->error);
-    gpfit_status status = doc_flag(&node->ard, doc_get(written->mapping, "ard"), "ard", self->error);
+    gpfit_status status = doc_flag(&node->ard, dealt(written, "ard"), "ard", self->error);
     for (size_t i = 0; !status && i < node->input_count; i++)
         status = add_input(self, &node->inputs[i], written->columns.items[i], written->leaf);
     size_t count = node->ard ? node->input_count : 1;

@@ -5,6 +5,7 @@
 #include "core/problem/source.h"
 
 static const double WEIGHT_SUM_TOLERANCE = 0.011; /* so that 0.33 can stand for a third */
+static const double WEIGHT_SUM_ROUNDING = 1e-4;   /* within which weights stay as they are written */
 
 static double clamp(double value, double low, double high) {
     return fmin(fmax(value, low), high);
@@ -124,7 +125,7 @@ static gpfit_status balance_weights(parameter *weights, const parameter_source *
     for (size_t i = 0; i < count; i++) {
         if (!weights[i].given)
             weights[i].start = (1 - sum) / (double)open;
-        else if (!open && fabs(sum - 1) > 1e-12)
+        else if (!open && fabs(sum - 1) > WEIGHT_SUM_ROUNDING)
             weights[i].start /= sum;
     }
     return GPFIT_OK;

@@ -1,4 +1,4 @@
-"""`gpfit eval` against the values that an independent oracle gave for random configs: see oracle/record.py."""
+"""`gpfit eval` against what an independent oracle gave for random configs: see oracle/record.py."""
 
 import json
 import os

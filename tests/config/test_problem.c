@@ -24,6 +24,8 @@ static void names_follow_the_tree(void **state) {
         "top.2.scale top.2.lengthscale[a] top.2.period[a]");
     assert_names("kernel: {sum: [{constant: [a, b]}, {constant: , each: true}]}",
                  "kernel.0.scale kernel.1.scale kernel.2.scale");
+    assert_names("kernel: {product: [{rbf: , each: true, ard: [true, false]}, {constant: []}]}",
+                 "kernel.scale kernel.0.lengthscale[a] kernel.1.lengthscale");
     assert_names("kernel: {product: [&k {rbf: a}, *k]}",
                  "kernel.scale kernel.0.lengthscale[a] kernel.1.lengthscale[a]");
 }
@@ -52,10 +54,10 @@ static void an_overridden_default_need_not_fit(void **state) {
     (void)state;
     problem *made = make_problem(
         "defaults: {lengthscale: [1, 2], weights: {value: [0.2, 0.3, 0.5], prior: {dirichlet: [1, 2, 3]}}}\n"
-        "kernel: {mix: [rbf, {rbf: a, lengthscale: 7}], weights: {value: [0.4, 0.6], prior: none}}",
+        "kernel: {mix: [rbf, {rbf: a, lengthscale: 7_000}], weights: {value: [0.4, 0.6], prior: none}}",
         small_table());
     assert_close(named(made, "kernel.0.lengthscale[b]")->start, 2, 0);
-    assert_close(named(made, "kernel.1.lengthscale[a]")->start, 7, 0);
+    assert_close(named(made, "kernel.1.lengthscale[a]")->start, 7000, 0);
     assert_close(named(made, "kernel.weights[1]")->start, 0.6, 0);
     problem_free(made);
 }
