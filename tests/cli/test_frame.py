@@ -24,6 +24,7 @@ import pytest
         (["fit", "series.yaml", "--set", "noise"], "KEY=VALUE"),
         (["fit", "series.csv"], "--target COLUMN"),
         (["fit", "absent.yaml"], "absent.yaml"),
+        (["predict", "series.csv", "model.json"], "the saved model comes first"),
         (["bench", "series.yaml", "--models", "0"], "1 or more"),
     ],
 )
@@ -31,6 +32,17 @@ def test_bad_usage_names_its_cause(gpfit, series, arguments, message):
     result = gpfit(*arguments, status=2)
     assert message in result.stderr
     assert result.stdout == ""
+
+
+def test_other_files_are_not_taken_for_configs(gpfit, model, root):
+    assert "is a saved model" in gpfit("fit", model, status=2).stderr
+    assert "is a sweep file" in gpfit("report", root / "configs/sweep.yaml", "-o", "-", status=2).stderr
+
+
+def test_columns_line_up_in_any_script(gpfit, series):
+    names = ["--set", "kernel.sum.0.name=傾向", "--set", "kernel.sum.1.name=cycle\u0301"]
+    lines = gpfit("eval", series, *names).stdout.replace("傾向", "1234").replace("\u0301", "").splitlines()
+    assert len({line.index(" 0.5 ") for line in lines if ".scale" in line}) == 1
 
 
 def test_set_and_data_edit_the_config(gpfit, series, tmp_path):
@@ -52,7 +64,7 @@ def test_a_table_stands_for_a_config(gpfit, tmp_path):
         return gpfit.json("explain", "runs.txt", "--target", "y: z", *options)["inputs"]
 
     assert inputs() == ["a", "b, c", "[d]"]
-    assert inputs("--inputs", "a,[d]") == inputs("--inputs", "a", "--inputs", "[d]") == ["a", "[d]"]
+    assert inputs("--inputs", "a , [d]") == inputs("--inputs", "a", "--inputs", "[d]") == ["a", "[d]"]
     assert inputs("--ignore", r"b\, c,a") == ["[d]"]
 
 

@@ -28,6 +28,8 @@ def test_every_option_is_everywhere(gpfit, root):
     for command in commands:
         text = gpfit(command, "--help").stdout
         assert re.search(rf"Examples?:\n(.*\n)*  .*gpfit {command} ", text)
+        text, examples = text.split("\nExample")
+        assert all(line.startswith("  ") for line in examples.splitlines()[1:])  # none was wrapped
         options = set(re.findall(r"^  (?:-., |    )(--[\w-]+)", text, re.M)) - {"--usage", "--help"}
         assert set(complete(gpfit, command, "-")) == options | {"--help"}
         assert f".SS {command}\n" in manual

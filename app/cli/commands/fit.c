@@ -45,8 +45,9 @@ static void print_summary(const gpfit_model *model, const gpfit_leave_one_out *s
     cli_print_likelihood(&summary);
     print_effort(&summary);
     if (scores->rows > 1) {
-        cli_print_fact("Leave-one-out error", "RMSE %.4g, where %s itself has an sd of %.4g", scores->rmse,
-                       summary.target, cli_target_deviation(model));
+        cli_print_fact("Leave-one-out error", "RMSE %s, where %s itself has an sd of %s",
+                       cli_round(scores->rmse, 4).text, summary.target,
+                       cli_round(cli_target_deviation(model), 4).text);
         cli_print_fact("Leave-one-out coverage", "%.1f%% of rows lie in their 95%% intervals",
                        100 * scores->coverage95);
     }

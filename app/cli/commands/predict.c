@@ -125,7 +125,7 @@ static int run(cli *call) {
     gpfit_model *model;
     gpfit_error error = GPFIT_INIT(gpfit_error);
     if (gpfit_model_load(&model, call->arguments[0], &call->options, &error))
-        return cli_fail(&error);
+        return cli_check_model_path(call->arguments[0]) ? CLI_BAD_USAGE : cli_fail(&error);
     int exit_status = predict_with(call, model);
     gpfit_model_free(model);
     return exit_status;

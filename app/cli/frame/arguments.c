@@ -129,13 +129,34 @@ static error_t parse_key(int key, char *value, struct argp_state *state) {
     return ARGP_ERR_UNKNOWN;
 }
 
+/* argp would break a long line at any space, and it could then no longer be pasted into a shell. */
+static void print_example(FILE *stream, const char *line, int length) {
+    enum { ROOM = 70 };
+    fputs("  ", stream);
+    while (length > ROOM) {
+        int cut = ROOM;
+        while (cut > 0 && !(line[cut] == ' ' && line[cut + 1] == '-'))
+            cut--;
+        if (!cut)
+            break;
+        fprintf(stream, "%.*s \\\n      ", cut, line);
+        line += cut + 1;
+        length -= cut + 1;
+    }
+    fprintf(stream, "%.*s\n", length, line);
+}
+
 /* argp prints what comes before the \v above the options, and the rest below them. */
 static char *help_text(const cli_command *command) {
     cli_text help;
     cli_text_open(&help);
     fprintf(help.stream, "\n%s\vExample%s:\n", command->description,
             strchr(command->examples, '\n') ? "s" : "");
-    cli_print_lines(help.stream, "  ", command->examples, "\n");
+    for (const char *line = command->examples; *line;) {
+        int length = (int)strcspn(line, "\n");
+        print_example(help.stream, line, length);
+        line += length + (line[length] == '\n');
+    }
     return cli_text_close(&help);
 }
 

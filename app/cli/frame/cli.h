@@ -71,6 +71,10 @@ int cli_edit_config(const cli *call, gpfit_config *config);
 /* For a command that also takes other files: whether `path`, by its name or by the options, is meant so. */
 bool cli_describes_config(const cli *call, const char *path);
 
+/* For a model that would not load: says so if `path` is named like a table or a config. Returns the exit
+ * status. */
+int cli_check_model_path(const char *path);
+
 /* Messages, on standard error. Each clears the progress line first. */
 
 /* Prints the library's error, and returns the exit status that goes with it. */
@@ -125,6 +129,13 @@ int cli_check_output(const char *path, const char *source);
 
 /* Sets several keys of an object at once, from a format and values as for json_pack. */
 void cli_json_add(json_t *object, const char *format, ...);
+
+/* A number for people, to so many significant digits; but 1712000 rather than 1.712e+06. */
+typedef struct {
+    char text[32];
+} cli_figure;
+
+cli_figure cli_round(double value, int digits);
 
 /* The columns that UTF-8 text takes up, and the text followed by spaces up to `width` of them. */
 int cli_text_width(const char *text);

@@ -13,8 +13,20 @@ static bool is_yaml(const char *path) {
     return has_extension(path, ".yaml") || has_extension(path, ".yml");
 }
 
+static bool is_csv(const char *path) {
+    return has_extension(path, ".csv") || has_extension(path, ".tsv");
+}
+
+int cli_check_model_path(const char *path) {
+    if (!is_csv(path) && !is_yaml(path))
+        return CLI_DONE;
+    return cli_error(CLI_BAD_USAGE,
+                     "the saved model comes first, and %s is a %s; 'gpfit fit -o model.json' makes one", path,
+                     is_csv(path) ? "table" : "config");
+}
+
 static bool is_table(const cli *call, const char *path) {
-    if (has_extension(path, ".csv") || has_extension(path, ".tsv"))
+    if (is_csv(path))
         return true;
     return call->target && !call->data && !is_yaml(path) && !has_extension(path, ".json");
 }
@@ -40,6 +52,8 @@ static gpfit_status set_names(gpfit_config *config, const char *key, cli_list li
                 next += next[0] == '\\' && next[1] == ',';
                 *end++ = *next;
             }
+            while (end[-1] == ' ')
+                *--end = '\0';
         }
     gpfit_status status = gpfit_config_set_texts(config, key, names, count, error);
     free(names);
@@ -84,6 +98,18 @@ int cli_edit_config(const cli *call, gpfit_config *config) {
     return apply_edits(call, config, &error) ? cli_fail(&error) : CLI_DONE;
 }
 
+/* Models and sweep files are YAML too, and would otherwise be refused for their first key. */
+static int check_kind(const char *path, const gpfit_config *config) {
+    const char *format = gpfit_config_text(config, "format");
+    if (format && !strcmp(format, "gpfit-model"))
+        return cli_error(CLI_BAD_USAGE, "%s is a saved model, and this needs a config or a table", path);
+    if (gpfit_config_has(config, "grid"))
+        return cli_error(CLI_BAD_USAGE,
+                         "%s is a sweep file: run it with 'gpfit sweep %s -o DIR', and then report on DIR",
+                         path, path);
+    return CLI_DONE;
+}
+
 int cli_load_config(const cli *call, const char *path, gpfit_config **config) {
     *config = NULL;
     gpfit_error error = GPFIT_INIT(gpfit_error);
@@ -93,7 +119,9 @@ int cli_load_config(const cli *call, const char *path, gpfit_config **config) {
     if (!status && table)
         status = gpfit_config_set_data_file(*config, path, &error);
 
-    int exit_status = status ? cli_fail(&error) : cli_edit_config(call, *config);
+    int exit_status = status ? cli_fail(&error) : check_kind(path, *config);
+    if (!exit_status)
+        exit_status = cli_edit_config(call, *config);
     if (!exit_status && table && !gpfit_config_has(*config, "data.target"))
         exit_status =
             cli_error(CLI_BAD_USAGE, "%s is a table: name the column to model with --target COLUMN", path);

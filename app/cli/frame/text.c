@@ -1,4 +1,5 @@
 /* Allocating and laying out text. */
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,14 @@ char *cli_text_close(cli_text *text) {
     bool failed = ferror(text->stream);
     failed |= fclose(text->stream) != 0;
     return cli_checked(failed ? NULL : text->text);
+}
+
+cli_figure cli_round(double value, int digits) {
+    cli_figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*g", digits, value);
+    if (strstr(figure.text, "e+") && fabs(value) < 1e10)
+        snprintf(figure.text, sizeof figure.text, "%.0f", strtod(figure.text, NULL));
+    return figure;
 }
 
 int cli_text_width(const char *text) {

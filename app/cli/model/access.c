@@ -53,19 +53,23 @@ static gpfit_input input_named(const gpfit_model *model, const char *name) {
 
 char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) {
     double own = parameter->own_value;
-    const char *target_units = cli_summary(model).log_target ? " in its logarithm" : "";
+    gpfit_summary summary = cli_summary(model);
+    const char *in_log = summary.log_target ? " in log " : "",
+               *target = summary.log_target ? summary.target : "";
     gpfit_input input = input_named(model, parameter->column);
     if (isnan(own))
         return cli_format("%s", "");
     if (!strcmp(parameter->kind, "scale") || !strcmp(parameter->kind, "noise"))
-        return cli_format("sd %.4g%s", sqrt(own), target_units);
+        return cli_format("sd %s%s%s", cli_round(sqrt(own), 4).text, in_log, target);
     if (!strcmp(parameter->kind, "mean"))
-        return cli_format("%.6g%s", own, target_units);
-    if (input.is_log)
-        return cli_format("%.4g decades", own / M_LN10);
+        return cli_format("%s%s%s", cli_round(own, 6).text, in_log, target);
+    if (input.is_log) /* a distance between logarithms is a ratio */
+        return own < 6 * M_LN10 ? cli_format("factor %s", cli_round(exp(own), 4).text)
+                                : cli_format("factor 10^%.0f", own / M_LN10);
     if (input.is_date)
-        return own < 0.25 ? cli_format("%.4g days", own * 365.2425) : cli_format("%.4g years", own);
-    return cli_format("%.4g", own);
+        return own < 0.25 ? cli_format("%.4g days", own * 365.2425)
+                          : cli_format("%s years", cli_round(own, 4).text);
+    return cli_format("%s", cli_round(own, 4).text);
 }
 
 double cli_target_deviation(const gpfit_model *model) {
