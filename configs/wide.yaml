@@ -6,10 +6,12 @@ data:
   file: ../datasets/digits-trials.csv
   target: loss
   transform: log
+  ignore: [trial, error_rate, seconds]
   log: [learning_rate, batch_size, weight_decay, input_scale, epsilon, width1, width2, width3]
   empty_inputs: fill # momentum, the betas and the later widths exist only in some runs
 
 defaults:
+  scale: {prior: {lognormal: [-1, 1]}}
   lengthscale: {value: 0.7, prior: {lognormal: [0, 1]}}
   weights: {prior: {dirichlet: 2}}
 

@@ -84,6 +84,13 @@ def test_a_series_is_drawn_where_its_ticks_say(gpfit, model, tmp_path):
     )
 
 
+def test_a_band_shows_the_shape_of_a_term_whose_level_is_unknown(gpfit, series):
+    page = report(gpfit, series, "--set", "kernel.sum.1.scale={value: 100, fixed: true}")
+    trend = page.plots["part of y against t"]
+    band = read_off(trend, "band c0")
+    assert 0 < band[-500][1] - band[499][1] < 0.5  # the level alone is uncertain by several units
+
+
 def test_inputs_come_in_order_of_importance_and_names_stay_text(gpfit, tmp_path):
     draw = random.Random(0)
     rows = [(draw.random(), 10 ** draw.uniform(-4, 0), draw.choice([MARKUP, "plain"])) for _ in range(30)]
@@ -117,6 +124,13 @@ def test_ticks_suit_the_input(gpfit, tmp_path, cells, tick, name):
     assert tick in plot["x"] and name in plot["texts"]
 
 
+def test_a_long_name_is_shortened_to_fit_its_axis(gpfit, tmp_path):
+    name = "Température de la chambre de combustion à la sortie du brûleur (°C)"
+    write_table(tmp_path / "runs.csv", [name, "y"], [(i, math.sin(i)) for i in range(9)])
+    page = report(gpfit, "runs.csv", "--target", "y")
+    assert "Température de la c…rtie du brûleur (°C)" in page.plots[f"y against {name}"]["texts"]
+
+
 def test_a_sweep_shows_its_ranking_and_its_failures(gpfit, series, tmp_path):
     (tmp_path / "sweep.yaml").write_text(
         "base: series.yaml\ngrid:\n  kernel: {smooth: rbf, <i>rough: matern12, broken: {rbf: absent}}\n"
@@ -144,7 +158,7 @@ def test_a_log_shows_the_best_so_far(gpfit, tmp_path, goal, steps):
     page = report(gpfit, "tune.yaml")
     corners = [(round(x), round(y)) for x, y in read_off(page.plots["y against trial"], "line c1")]
     assert corners[::2] == steps and corners[-1] == (7, steps[-1][1])
-    assert page.rows[1][:2] == [str(number) for number in steps[-1]]
+    assert [row[0] for row in page.rows[:2]] == [str(number) for number in steps[-1]]
 
 
 def test_a_log_of_20000_trials_stays_small(gpfit, tmp_path):

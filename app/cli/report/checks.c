@@ -82,7 +82,7 @@ void report_trace(const model_report *report) {
     if (score.low > score.high)
         return;
     page_section(report->page, "The search for the parameters",
-                 "%s It stopped for this reason: %s. Values below the plot are cut off.",
+                 "%s It stopped because %s. Poor early values may lie below the plot.",
                  summary->starts > 1 ? "There is a line for each start. The best, in blue, was kept."
                                      : "The optimizer ran from one start.",
                  summary->stop_reason);

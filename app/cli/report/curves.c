@@ -68,21 +68,38 @@ static gpfit_status predict_target(const model_report *report, slice *self, gpfi
     return gpfit_model_predict(report->model, &points, &prediction, &report->call->options, error);
 }
 
+/* Terms can trade a constant without changing their sum, which would widen every band by the same large
+ * amount. So the band is that of f(x) less f's average over the slice: C(x, x) - 2 mean C(x, .) + mean C. */
+static void set_shape_band(slice *self, const double *covariance) {
+    size_t steps = self->steps;
+    double overall = 0;
+    for (size_t i = 0; i < steps * steps; i++)
+        overall += covariance[i] / (double)(steps * steps);
+    for (size_t step = 0; step < steps; step++) {
+        const double *row = covariance + step * steps;
+        double variance = row[step] + overall;
+        for (size_t i = 0; i < steps; i++)
+            variance -= 2 * row[i] / (double)steps;
+        double reach = Z95 * sqrt(fmax(variance, 0));
+        self->lower[step] = self->mean[step] - reach;
+        self->upper[step] = self->mean[step] + reach;
+    }
+}
+
 static gpfit_status predict_term(const model_report *report, slice *self, size_t term, bool with_band,
                                  gpfit_error *error) {
     gpfit_points points = slice_points(self);
+    double *covariance = with_band ? cli_allocate(self->steps * self->steps, sizeof *covariance) : NULL;
     gpfit_posterior posterior = {.size = sizeof posterior,
                                  .one_component = true,
                                  .component = term,
                                  .mean = self->mean,
-                                 .variance = with_band ? self->upper : NULL};
+                                 .covariance = covariance};
     gpfit_status status =
         gpfit_model_posterior(report->model, &points, &posterior, &report->call->options, error);
-    for (size_t step = 0; !status && with_band && step < self->steps; step++) {
-        double reach = Z95 * sqrt(self->upper[step]);
-        self->lower[step] = self->mean[step] - reach;
-        self->upper[step] = self->mean[step] + reach;
-    }
+    if (!status && with_band)
+        set_shape_band(self, covariance);
+    free(covariance);
     return status;
 }
 
@@ -109,13 +126,31 @@ static void draw_slice(const model_report *report, const slice *self, const char
     } else {
         figure = plot_begin(report->page, title, self->along, values, height);
         plot_band(&figure, colour, self->x, self->lower, self->upper, self->steps);
-        if (observed)
+        /* A crowd of dots would hide the line, and the line would hide a few that it fits well. */
+        bool crowded = rows > FINE_STEPS;
+        if (observed && crowded)
             plot_dots(&figure, "ink", self->seen, observed, rows);
-        else if (report->inputs > 1)
-            plot_rug(&figure, self->seen, rows);
         plot_line(&figure, colour, self->x, self->mean, self->steps);
+        if (observed && !crowded)
+            plot_dots(&figure, "ink", self->seen, observed, rows);
+        if (!observed && report->inputs > 1)
+            plot_rug(&figure, self->seen, rows);
     }
     plot_end(&figure);
+}
+
+static void write_held_values(const model_report *report, const slice *slices, size_t count) {
+    html(report->page, "<p>");
+    for (const slice *self = slices; self < slices + count; self++) {
+        const gpfit_input *input = &self->input;
+        cli_figure number = cli_round(input->median, input->is_date ? 6 : 4);
+        const char *text = isnan(input->median) ? ""
+                           : input->is_label    ? input->labels[(size_t)input->median]
+                                                : number.text;
+        html(report->page, "<span class=chip><small>%s</small> %s</span>\n", input->name,
+             *text ? text : "(empty)");
+    }
+    html(report->page, "</p>\n");
 }
 
 static gpfit_status write_predictions(const model_report *report, slice *slices, size_t count,
@@ -138,9 +173,10 @@ static gpfit_status write_predictions(const model_report *report, slice *slices,
     }
     page_section(
         report->page, "One input at a time",
-        "Predicted %s as one input varies, with the others at their median or commonest value%s. The band "
-        "should hold 95%% of new observations, and the marks below it show where there are data.",
+        "Predicted %s as one input varies%s. The band should hold 95%% of new observations, and the marks "
+        "below it show where there are data. The other inputs stay at their median or commonest value:",
         target, count < report->inputs ? ", for the inputs that matter most" : "");
+    write_held_values(report, slices, count);
     html(report->page, "<div class=plots>\n");
     for (size_t i = 0; i < count; i++)
         draw_slice(report, &slices[i], slices[i].input.name, values, plot_colour(0), NULL, PLOT_SMALL);
@@ -186,8 +222,8 @@ static gpfit_status write_terms(const model_report *report, slice *slices, size_
         return GPFIT_OK;
     page_section(
         report->page, "The terms",
-        "These add up, with a constant, to the prediction%s. Each has its own vertical scale and a 95%% "
-        "band%s.",
+        "These add up, with a constant, to the prediction%s. Each has its own vertical scale%s. The 95%% "
+        "band is for a term's shape, since its level can be traded with the others'.",
         report->summary.log_target ? " of the logarithm" : "",
         count > 1 ? ", and is drawn along the input that moves it most" : "");
     if (shown < terms)

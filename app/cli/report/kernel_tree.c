@@ -29,8 +29,10 @@ static void write_inputs(const model_report *report, const gpfit_node *node) {
         html(report->page, " <span class=chip>%s ", gpfit_model_kernel_input(report->model, node->inputs[i]));
         if (node->ard)
             write_value(report, "ℓ", node->lengthscale + i);
-        if (node->ard && node->period != GPFIT_NONE)
-            write_value(report, " period", node->period + i);
+        if (node->ard && node->period != GPFIT_NONE) {
+            html(report->page, ", ");
+            write_value(report, "period", node->period + i);
+        }
         html(report->page, "</span>");
     }
     if (!node->ard) {
@@ -48,10 +50,12 @@ static void write_node(const model_report *report, const gpfit_node *node) {
     }
     if (node->named)
         html(page, "<b>%s</b> ", node->name);
-    html(page, "<i title=\"%s\">%s</i>", node->name, node->type);
+    html(page, "<i>%s</i>", node->type);
     write_chip(report, "scale", node->scale);
     write_inputs(report, node);
     write_chip(report, "alpha", node->alpha);
+    if (!node->named) /* its path is what warnings call it */
+        html(page, " <small>%s</small>", node->name);
 }
 
 static void close_lists(FILE *page, size_t *open, size_t depth) {
@@ -64,8 +68,9 @@ void report_kernel(const model_report *report) {
     page_section(
         page, "The kernel",
         "Values are in the data's own units. A lengthscale, ℓ, is about how far an input must move to change "
-        "the prediction, so a short one marks a strong or quick effect. A scale is the size of a term, and a "
-        "bar is a weight within a mix.");
+        "the prediction, so a short one marks a strong or quick effect. For labels and for a periodic leaf "
+        "it has "
+        "no units. A scale is the size of a term, and a bar is a weight within a mix.");
     html(page, "<ul class=tree>\n");
     gpfit_node node = GPFIT_INIT(gpfit_node);
     size_t open = 0;

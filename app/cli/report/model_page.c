@@ -17,9 +17,9 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
     if (summary->jitter > 0)
         html(page, " A jitter of %.3g was added to the diagonal.", summary->jitter);
     html(page, "</p>\n<dl class=facts>\n");
-    page_fact(page, "Leave-one-out RMSE", "%.3g", scores->rmse);
+    page_fact(page, "Leave-one-out RMSE", "%s", cli_round(scores->rmse, 3).text);
     if (summary->rows > 1)
-        page_fact(page, "The target's own sd", "%.3g", cli_target_deviation(report->model));
+        page_fact(page, "The target's own sd", "%s", cli_round(cli_target_deviation(report->model), 3).text);
     page_fact(page, "Inside 95% intervals", "%.1f%%", 100 * scores->coverage95);
     if (isfinite(summary->log_marginal_likelihood))
         page_fact(page, "Log marginal likelihood", "%.2f", summary->log_marginal_likelihood);

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "gpfit.h"
+#include "app/cli/frame/cli.h"
 
 static const char STYLE[] =
     ":root{color-scheme:light dark;--paper:#fff;--ink:#1b1f24;--faint:#59636e;--rule:#e1e5ea;--panel:#f4f6f8;"
@@ -22,10 +22,11 @@ static const char STYLE[] =
     ".warning{background:var(--warn);border-radius:6px;padding:8px 12px;margin-bottom:6px;max-width:none}\n"
     ".scroll{overflow-x:auto}table{border-collapse:collapse;overflow-wrap:normal}\n"
     "td,th{padding:3px 14px 3px 0;text-align:left;vertical-align:top;border-bottom:1px solid var(--rule)}\n"
-    "th{font-size:13px;color:var(--faint)}.message{min-width:32ch}\n"
+    "th{font-size:13px;color:var(--faint)}.message{min-width:32ch}.result{font-weight:600}"
+    "td summary{white-space:nowrap}\n"
     ".number{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}\n"
     ".bar{width:48px;height:9px;background:var(--rule);fill:var(--c0);border-radius:2px}\n"
-    "td .bar{width:min(34vw,420px)}\n"
+    "td .bar{width:min(24vw,420px)}\n"
     ".tree,.tree ul{list-style:none;margin:0;padding:0}.tree li{margin:3px 0}summary{cursor:pointer}\n"
     ".tree ul{margin-left:4px;padding-left:min(3vw,20px);border-left:2px solid var(--rule)}\n"
     ".chip{display:inline-block;background:var(--panel);border-radius:4px;padding:0 6px;margin:1px 0;"
@@ -33,14 +34,15 @@ static const char STYLE[] =
     ".plots{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,300px),1fr));gap:16px 20px}\n"
     ".plots.two{grid-template-columns:repeat(auto-fill,minmax(min(100%,420px),1fr))}\n"
     "figure{margin:0;min-width:0;overflow:hidden}figcaption{font-weight:600;font-size:14px}\n"
-    ".axes{padding:8px 24px 42px 68px}.axes.rows{padding-left:24px}\n"
+    ".axes{padding:8px 24px 42px 68px}.axes.rows{padding-left:12px}\n"
     ".axes>svg{display:block;width:100%;overflow:visible}\n"
     "text{font-size:12px;fill:var(--faint)}text.name{font-size:13px;fill:var(--ink)}\n"
-    "line{stroke:var(--rule)}\n"
+    "line{stroke:var(--rule)}.row{fill:var(--panel)}\n"
     "path{fill:none;stroke:currentColor;stroke-width:1.6;stroke-linecap:round;stroke-linejoin:round;"
     "vector-effect:non-scaling-stroke}\n"
     ".band{fill:currentColor;stroke:none;opacity:.2}.span{stroke-width:8;opacity:.3}\n"
-    ".big-dots{stroke-width:8}.dots{stroke-width:5;opacity:.7}.small-dots{stroke-width:2.5;opacity:.65}\n"
+    ".big-dots{stroke-width:8}.dots{stroke-width:5;opacity:.7}.small-dots{stroke-width:3;opacity:.7}"
+    ".specks{stroke-width:2;opacity:.35}\n"
     ".reference{stroke-dasharray:4 5;stroke-width:1}.rug{stroke-width:1;opacity:.6}\n"
     ".ink{color:var(--ink)}.faint{color:var(--faint)}.c0{color:var(--c0)}.c1{color:var(--c1)}"
     ".c2{color:var(--c2)}.c3{color:var(--c3)}.c4{color:var(--c4)}.c5{color:var(--c5)}\n";
@@ -125,5 +127,5 @@ void page_number_cell(FILE *page, double value) {
     if (isnan(value))
         html(page, "<td></td>");
     else
-        html(page, "<td class=number>%.5g</td>", value);
+        html(page, "<td class=number>%s</td>", cli_round(value, 5).text);
 }

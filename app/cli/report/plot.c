@@ -2,20 +2,36 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistr.h>
 
 #include "app/cli/frame/cli.h"
 
 enum { SIDE = 2000 }; /* of the square, whose coordinates are whole numbers */
-enum { ROW_HEIGHT = 36, DOT_CELLS = 400, RUG_CELLS = 200, FEW_DOTS = 400 };
+enum { ROW_HEIGHT = 40, DOT_CELLS = 400, RUG_CELLS = 200, FEW_DOTS = 400, MANY_DOTS = 3000 };
+enum { LETTER_WIDTH = 7, X_NAME_ROOM = 40 }; /* pixels; and the letters that fit across a phone */
 
 const char *plot_colour(size_t index) {
     static const char *const CLASSES[PLOT_COLOURS] = {"c0", "c1", "c2", "c3", "c4", "c5"};
     return CLASSES[index % PLOT_COLOURS];
 }
 
-static void write_axis_name(FILE *page, const axis *self, const ticks *marks) {
-    html(page, "%s%s%s%s", self->name, self->kind == AXIS_LOG ? " (log scale)" : "",
-         *marks->origin ? ", from " : "", marks->origin);
+/* A name of more than `room` characters loses its middle, since its end often gives the units. */
+static void write_axis_name(FILE *page, const axis *self, const ticks *marks, size_t room) {
+    char *name = cli_format("%s%s%s%s", self->name, self->kind == AXIS_LOG ? " (log scale)" : "",
+                            *marks->origin ? ", from " : "", marks->origin);
+    size_t length = u8_mbsnlen((const uint8_t *)name, strlen(name)), seen = 0;
+    for (const char *next = name; *next; next++) {
+        bool begins = (*next & 0xC0) != 0x80;
+        seen += begins;
+        if (length <= room || seen < room / 2 || seen > length - room / 2)
+            html(page, "%s", (char[]){*next, '\0'});
+        else if (begins && seen == room / 2)
+            html(page, "…");
+    }
+    if (length > room)
+        html(page, "<title>%s</title>", name);
+    free(name);
 }
 
 static void write_x_axis(FILE *page, const axis *x) {
@@ -27,7 +43,7 @@ static void write_x_axis(FILE *page, const axis *x) {
              marks.labels[i]);
     }
     html(page, "<text class=name x=\"50%%\" y=\"100%%\" dy=35 text-anchor=middle>");
-    write_axis_name(page, x, &marks);
+    write_axis_name(page, x, &marks, X_NAME_ROOM);
     html(page, "</text>\n");
 }
 
@@ -39,7 +55,7 @@ static void write_y_axis(FILE *page, const axis *y, int height) {
         html(page, "<text x=-6 y=\"%.2f%%\" dy=4 text-anchor=end>%s</text>\n", at, marks.labels[i]);
     }
     html(page, "<text class=name transform=\"rotate(-90)\" x=%d y=-56 text-anchor=middle>", -height / 2);
-    write_axis_name(page, y, &marks);
+    write_axis_name(page, y, &marks, (size_t)(height + 30) / LETTER_WIDTH);
     html(page, "</text>\n");
 }
 
@@ -49,7 +65,6 @@ static void begin_figure(const plot *self, const char *title, const char *layout
         html(self->page, "<figcaption>%s</figcaption>", title);
     html(self->page, "<div class=\"%s\"><svg height=%d role=img aria-label=\"%s against %s\">\n", layout,
          height, self->y.name, self->x.name);
-    write_x_axis(self->page, &self->x);
 }
 
 static void begin_marks(FILE *page) {
@@ -59,6 +74,7 @@ static void begin_marks(FILE *page) {
 plot plot_begin(FILE *page, const char *title, axis x, axis y, int height) {
     plot self = {page, axis_padded(x), axis_padded(y)};
     begin_figure(&self, title, "axes", height);
+    write_x_axis(page, &self.x);
     write_y_axis(page, &self.y, height);
     begin_marks(page);
     return self;
@@ -66,14 +82,18 @@ plot plot_begin(FILE *page, const char *title, axis x, axis y, int height) {
 
 plot plot_begin_rows(FILE *page, const char *title, axis x, const char *const *labels, size_t count) {
     size_t shown = count < PLOT_MOST_ROWS ? count : PLOT_MOST_ROWS;
-    /* Each label stands above its marks, where a long one needs no margin. */
-    plot self = {page, axis_padded(x), {title, AXIS_LINEAR, shown - 0.7, -0.7}};
+    /* Each label shares a stripe with its marks, above them, where a long one needs no margin. */
+    plot self = {page, axis_padded(x), {title, AXIS_LINEAR, shown - 0.66, -0.66}};
     char *caption =
         shown < count ? cli_format("%s (%zu of %zu)", title, shown, count) : cli_format("%s", title);
     begin_figure(&self, caption, "axes rows", (int)shown * ROW_HEIGHT);
     free(caption);
     for (size_t i = 0; i < shown; i++)
-        html(page, "<text class=name y=%zu>%s</text>\n", i * ROW_HEIGHT + 14,
+        html(page, "<rect class=row y=%zu width=\"100%%\" height=%d rx=\"4\"/>", i * ROW_HEIGHT,
+             ROW_HEIGHT - 4);
+    write_x_axis(page, &self.x);
+    for (size_t i = 0; i < shown; i++)
+        html(page, "<text class=name x=5 y=%zu>%s</text>\n", i * ROW_HEIGHT + 15,
              *labels[i] ? labels[i] : "(empty)");
     begin_marks(page);
     return self;
@@ -145,7 +165,7 @@ static int cell_of(const axis *self, double value, int cells) {
 
 void plot_dots(const plot *self, const char *colour, const double *x, const double *y, size_t count) {
     bool *taken = cli_allocate((size_t)DOT_CELLS * DOT_CELLS, sizeof *taken);
-    begin_path(self, count > FEW_DOTS ? "small-dots" : "dots", colour);
+    begin_path(self, count > MANY_DOTS ? "specks" : count > FEW_DOTS ? "small-dots" : "dots", colour);
     for (size_t i = 0; i < count; i++) {
         int column = cell_of(&self->x, x[i], DOT_CELLS), row = cell_of(&self->y, y[i], DOT_CELLS);
         if (column < 0 || row < 0 || taken[row * DOT_CELLS + column])

@@ -1,10 +1,11 @@
 /* A log of trials: the best so far, the best few, and the result against each setting. */
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "app/cli/report/report.h"
 
-enum { BEST_LISTED = 10, MOST_SETTINGS = 48, MOST_DOTS = 2000 };
+enum { BEST_LISTED = 8, MOST_SETTINGS = 48, MOST_DOTS = 2000 };
 
 void report_best_so_far(FILE *page, const char *target, bool maximize, const double *values,
                         const bool *eligible, size_t count) {
@@ -43,6 +44,7 @@ void report_best_so_far(FILE *page, const char *target, bool maximize, const dou
 
 typedef struct {
     FILE *page;
+    const gpfit_config *config;
     const gpfit_optimizer *optimizer;
     size_t count, settings;
     double *values; /* [count] NaN unless done */
@@ -63,37 +65,50 @@ static int by_result(const void *first, const void *second, void *context) {
     return (log->values[a] > log->values[b]) == gpfit_optimizer_maximizes(log->optimizer) ? -1 : 1;
 }
 
-static void write_trial_row(const trial_log *log, size_t index) {
-    html(log->page, "<tr><td class=number>%zu</td>", index + 1);
-    page_number_cell(log->page, log->values[index]);
-    const double *point = trial_at(log, index).point;
-    for (size_t setting = 0; setting < log->settings; setting++) {
-        if (!gpfit_optimizer_choice_count(log->optimizer, setting) || isnan(point[setting])) {
-            page_number_cell(log->page, point[setting]);
-            continue;
-        }
-        const char *choice = gpfit_optimizer_choice(log->optimizer, setting, (size_t)point[setting]);
-        html(log->page, "<td class=number>%s</td>", choice ? choice : "(no longer a choice)");
+static void write_setting_cell(const trial_log *log, size_t setting, double value) {
+    if (!gpfit_optimizer_choice_count(log->optimizer, setting) || isnan(value)) {
+        page_number_cell(log->page, value);
+        return;
     }
-    html(log->page, "</tr>\n");
+    const char *choice = gpfit_optimizer_choice(log->optimizer, setting, (size_t)value);
+    html(log->page, "<td class=number>%s</td>", choice ? choice : "(no longer a choice)");
 }
 
+/* A column for each trial, so that the best one is whole on the screen however many settings there are. */
 static void write_best_trials(trial_log *log) {
+    FILE *page = log->page;
     size_t *order = cli_allocate(log->count, sizeof *order), ranked = 0;
     for (size_t i = 0; i < log->count; i++)
         if (log->feasible[i])
             order[ranked++] = i;
     qsort_r(order, ranked, sizeof *order, by_result, log);
-    page_section(log->page, "The best trials", "An empty cell is a setting that did not apply.");
-    html(log->page, "<div class=scroll><table><tr><th class=number>trial<th class=number>%s",
-         gpfit_optimizer_target(log->optimizer));
-    for (size_t setting = 0; setting < log->settings; setting++)
-        html(log->page, "<th class=number>%s", gpfit_optimizer_setting_name(log->optimizer, setting));
-    html(log->page, "</tr>\n");
-    for (size_t i = 0; i < ranked && i < BEST_LISTED; i++)
-        write_trial_row(log, order[i]);
-    html(log->page, "</table></div>\n");
+    ranked = ranked < BEST_LISTED ? ranked : BEST_LISTED;
+    page_section(page, "The best trials", "Best first. An empty cell is a setting that did not apply.");
+    html(page, "<div class=scroll><table><tr><th>trial");
+    for (size_t i = 0; i < ranked; i++)
+        page_number_cell(page, order[i] + 1.0);
+    html(page, "</tr>\n<tr class=result><th>%s", gpfit_optimizer_target(log->optimizer));
+    for (size_t i = 0; i < ranked; i++)
+        page_number_cell(page, log->values[order[i]]);
+    for (size_t setting = 0; setting < log->settings; setting++) {
+        html(page, "</tr>\n<tr><th>%s", gpfit_optimizer_setting_name(log->optimizer, setting));
+        for (size_t i = 0; i < ranked; i++)
+            write_setting_cell(log, setting, trial_at(log, order[i]).point[setting]);
+    }
+    html(page, "</tr></table></div>\n");
     free(order);
+}
+
+/* Logarithmic where the search is. */
+static axis setting_axis(const trial_log *log, const char *name, const double *tried, size_t count) {
+    axis along = axis_for(name, tried, count);
+    char *key = cli_format("space.\"%s\".log", name);
+    const char *flag = gpfit_config_text(log->config, key);
+    free(key);
+    if (flag && along.low > 0 &&
+        (!strcasecmp(flag, "true") || !strcasecmp(flag, "yes") || !strcasecmp(flag, "on")))
+        along.kind = AXIS_LOG;
+    return along;
 }
 
 static void draw_setting(const trial_log *log, size_t setting, size_t stride) {
@@ -112,9 +127,9 @@ static void draw_setting(const trial_log *log, size_t setting, size_t stride) {
     for (size_t i = 0; i < choices; i++)
         labels[i] = gpfit_optimizer_choice(log->optimizer, setting, i);
     axis results = axis_for(gpfit_optimizer_target(log->optimizer), log->values, log->count);
-    plot figure = choices
-                      ? plot_begin_rows(log->page, name, results, labels, choices)
-                      : plot_begin(log->page, name, axis_for(name, tried, shown + 1), results, PLOT_SMALL);
+    plot figure =
+        choices ? plot_begin_rows(log->page, name, results, labels, choices)
+                : plot_begin(log->page, name, setting_axis(log, name, tried, shown + 1), results, PLOT_SMALL);
     const double *x = choices ? result : tried, *y = choices ? tried : result;
     plot_dots(&figure, plot_colour(0), x, y, shown);
     plot_big_dot(&figure, plot_colour(1), x[shown], y[shown]);
@@ -143,7 +158,8 @@ static void write_log(trial_log *log) {
            done = gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE);
     html(log->page, "<dl class=facts>\n");
     if (best)
-        page_fact(log->page, "Best result", "%.5g <small>in trial %zu</small>", log->values[best - 1], best);
+        page_fact(log->page, "Best result", "%s <small>in trial %zu</small>",
+                  cli_round(log->values[best - 1], 5).text, best);
     page_fact(log->page, "Done", "%zu", done);
     page_fact(log->page, "Running", "%zu", gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING));
     page_fact(log->page, "Failed", "%zu", gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED));
@@ -165,7 +181,7 @@ gpfit_status report_trials(FILE *page, const cli *call, const gpfit_config *conf
     gpfit_status status = gpfit_optimizer_from_log(&optimizer, config, &call->options, error);
     if (status)
         return status;
-    trial_log log = {page, optimizer, gpfit_optimizer_trial_count(optimizer),
+    trial_log log = {page, config, optimizer, gpfit_optimizer_trial_count(optimizer),
                      .settings = gpfit_optimizer_setting_count(optimizer)};
     log.values = cli_allocate(log.count, sizeof *log.values);
     log.feasible = cli_allocate(log.count, sizeof *log.feasible);
