@@ -53,3 +53,12 @@ def test_the_examples_run(root, build_dir, checkout, page):
         command = command_for(language, code, checkout)
         result = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, text=True)
         assert result.returncode == 0, f"{code}\n{result.stdout}\n{result.stderr}"
+
+
+def test_the_configs_of_the_reference_are_valid(gpfit, root, tmp_path):
+    shutil.copy(root / "datasets/digits-trials.csv", tmp_path)
+    configs = re.findall(r"^```yaml\n(.*?)^```", (root / "docs/config.md").read_text(), re.M | re.S)
+    assert configs
+    for config in configs:
+        (tmp_path / "model.yaml").write_text(config)
+        assert gpfit.json("eval", "model.yaml")["rows"] == 320
