@@ -7,8 +7,9 @@
 #include "core/problem/problem.h"
 
 enum { ROUGH_ITERATIONS = 25 };
-/* The gains in log posterior for an iteration at which the fits stop. */
-static const double ROUGH_TOLERANCE = 0.05, THOROUGH_TOLERANCE = 0.002;
+/* The gain in log posterior for an iteration at which a fit stops. A rough fit needs as fine a one: from
+ * its parent's optimum, the first steps are short. */
+static const double TOLERANCE = 0.002;
 static const double SAME_PERIOD = 0.02; /* relative */
 
 int candidate_parameter(const gpfit_model *model, size_t atom_index, parameter_kind kind) {
@@ -117,8 +118,7 @@ static gpfit_status fit_model(candidate *self, gpfit_model *model, candidate_eff
     fit_task tasks[2] = {model_fit_task(model), model_fit_task(model)};
     tasks[WARM].warm = model->fit.values;
     tasks[WARM].starts = 1;
-    tasks[WARM].tolerance = tasks[FRESH].tolerance =
-        effort == FIT_ROUGHLY ? ROUGH_TOLERANCE : THOROUGH_TOLERANCE;
+    tasks[WARM].tolerance = tasks[FRESH].tolerance = TOLERANCE;
     if (effort == FIT_ROUGHLY && tasks[WARM].max_iterations > ROUGH_ITERATIONS)
         tasks[WARM].max_iterations = ROUGH_ITERATIONS;
     gpfit_status status =
@@ -144,6 +144,19 @@ static double selection_charge(const expression *kernel, const search_ground *gr
         charge += 2 * log((double)ground->rules.input_count *
                           (kernel->atoms[i].leaf->metric == METRIC_SINE ? frequencies : 1));
     return charge;
+}
+
+/* A product saves the scale that a sum of its factors would need, and a linear factor has no parameter at
+ * all. Counting parameters alone would favour both over kernels that fit as well and are easier to read. */
+static double product_charge(const expression *kernel, const search_ground *ground) {
+    double parameters = 0;
+    for (size_t first = 0, end; first < kernel->count; first = end) {
+        end = expression_term_end(kernel, first);
+        parameters += (double)(end - first - 1) / 2;
+        for (size_t i = first; end - first > 1 && i < end; i++)
+            parameters += kernel->atoms[i].leaf->metric == METRIC_DOT ? 0.5 : 0;
+    }
+    return parameters * log((double)gpfit_table_rows(ground->table));
 }
 
 /* Leave-one-out at parameters fitted to all the rows flatters each of them by about 1 in log density,
@@ -184,7 +197,7 @@ gpfit_status candidate_fit(candidate *self, const search_ground *ground, candida
     if (!status)
         status = score_model(self, model, ground->score, error);
     if (!status) {
-        self->cost += selection_charge(&self->kernel, ground);
+        self->cost += selection_charge(&self->kernel, ground) + product_charge(&self->kernel, ground);
         remember_values(self, model);
     }
     gpfit_model_free(model);

@@ -9,6 +9,7 @@
 /* A smooth term on one input is a trend if its lengthscale is above this share of the input's range, and
  * is short-term below that one. */
 static const double TREND_SHARE = 0.25, SHORT_SHARE = 0.02;
+static const double DAYS_IN_A_YEAR = 365.2425;
 
 typedef struct {
     arena *memory;
@@ -25,17 +26,26 @@ static const atom *first_of(const term_view *view, metric_kind metric) {
     return NULL;
 }
 
-/* A value as "2.5", "2.5 years" or "2.5 in its logarithm". */
+/* Dates are numbers of years. Turns a short time into days or hours, and names the unit. */
+static const char *in_time_unit(double *time) {
+    if (*time >= 0.5)
+        return " years";
+    *time *= DAYS_IN_A_YEAR;
+    if (*time >= 2)
+        return " days";
+    *time *= 24;
+    return " hours";
+}
+
+/* A value as "2.5", "2.5 days" or "2.5 in its logarithm". */
 static char *own_amount(const term_view *view, const atom *item, parameter_kind kind) {
     int index = candidate_parameter(view->model, (size_t)(item - view->kernel->atoms), kind);
     double own = parameter_in_own_units(&view->model->problem->parameters.items[index], item->values[kind]);
     const search_input *input = &view->inputs[item->input];
+    const char *unit = input->is_log ? " in its logarithm" : input->is_date ? in_time_unit(&own) : "";
     char text[GPFIT_NUMBER_SIZE];
     gpfit_number_format(text, rounded_to_digits(own, kind == PARAMETER_PERIOD ? 4 : 3));
-    return arena_print(view->memory, "%s%s", text,
-                       input->is_log    ? " in its logarithm"
-                       : input->is_date ? " years"
-                                        : "");
+    return arena_print(view->memory, "%s%s", text, unit);
 }
 
 static char *describe_atom(const term_view *view, const atom *item) {

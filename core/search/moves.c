@@ -127,15 +127,26 @@ static void grow_term(mover *self, size_t term) {
         }
 }
 
+/* A smooth factor with a long lengthscale often stands in for a straight line that is added. */
+static void split_atom(mover *self, size_t index) {
+    const atom *item = &self->current->atoms[index];
+    size_t term = self->current->term_count;
+    self->draft.atoms[index].term = term;
+    offer_draft(self);
+    for (size_t k = 0; leaf_is_smooth(item->leaf) && k < self->rules->leaf_count; k++)
+        if (self->rules->leaves[k]->metric == METRIC_DOT) {
+            self->draft.atoms[index] = atom_make(term, self->rules->leaves[k], item->input);
+            offer_draft(self);
+        }
+}
+
 /* Drops an atom, gives it a term of its own, or gives it another type. */
 static void edit_atom(mover *self, size_t index, bool is_alone) {
     const atom *item = &self->current->atoms[index];
     self->draft.atoms[index].leaf = NULL;
     offer_draft(self);
-    if (!is_alone) {
-        self->draft.atoms[index].term = self->current->term_count;
-        offer_draft(self);
-    }
+    if (!is_alone)
+        split_atom(self, index);
     const leaf_type *leaf;
     for (size_t choice = 0; (leaf = leaf_choice(self, item->term, item->input, choice)); choice++) {
         self->draft.atoms[index] = atom_make(item->term, leaf, item->input);

@@ -122,9 +122,12 @@ static gpfit_status accept(gpfit_kernel_search *search, candidate *best, const c
     return GPFIT_OK;
 }
 
-/* A smaller kernel needs no margin. */
+/* A simpler kernel needs no margin: one with fewer atoms, or with as many and fewer products. */
 static bool is_better(const candidate *winner, const candidate *best) {
-    return winner->cost < best->cost - (winner->kernel.count < best->kernel.count ? 0 : CLEAR_GAIN);
+    const expression *next = &winner->kernel, *last = &best->kernel;
+    bool is_simpler =
+        next->count != last->count ? next->count < last->count : next->term_count > last->term_count;
+    return winner->cost < best->cost - (is_simpler ? 0 : CLEAR_GAIN);
 }
 
 static gpfit_status climb(gpfit_kernel_search *search, crew *team, gpfit_error *error) {

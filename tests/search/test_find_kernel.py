@@ -1,5 +1,7 @@
 """gpfit find-kernel on small tables. tests/bench/kernel_search.py runs the long searches."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,6 +47,23 @@ def test_groups_of_inputs_whatever_the_threads(gpfit):
     one, three = (search(gpfit, "--leaf", "rbf", "--threads", threads) for threads in (1, 3))
     assert groups(one) == {frozenset("ab"), frozenset("c")}
     assert one | {"seconds": 0} == three | {"seconds": 0}
+
+
+def test_a_straight_line_is_split_from_an_interaction(gpfit):
+    random = np.random.default_rng(0)
+    a, b, c = random.random((3, 80))
+    y = 12 * (a - 0.5) * (b - 0.5) + 2 * c + 0.1 * random.standard_normal(80)
+    write(gpfit, {"a": a, "b": b, "c": c, "y": y})
+    assert groups(search(gpfit, "--leaf", "rbf", "--leaf", "linear")) == {frozenset("ab"), frozenset("c")}
+
+
+def test_a_week_is_described_in_days(gpfit):
+    days = pd.date_range("2024-01-01", periods=50)
+    y = 5 * (days.day_of_week > 4) + 0.3 * np.random.default_rng(0).standard_normal(50)
+    write(gpfit, {"day": days, "y": y})
+    (cycle,) = search(gpfit, "--terms", 1)["terms"]
+    assert cycle["period"] == pytest.approx(7 / 365.2425, rel=0.01)
+    assert float(re.search(r"period of (.*) days", cycle["description"])[1]) == pytest.approx(7, rel=0.01)
 
 
 def test_the_config_works_from_another_folder(gpfit, series):

@@ -170,6 +170,9 @@ static int report(const cli *call, const gpfit_kernel_search *search) {
         fputs(page, stdout);
         cli_note(call, "stopped after %zu fits: %s", summary.fits, summary.stop_reason);
     }
+    if (!summary.finished)
+        cli_note(call, "note: the search was cut short; a larger --seconds or --fits, or fewer rows "
+                       "(--set data.rows=N), lets it go further");
     free(page);
     return exit_status;
 }
