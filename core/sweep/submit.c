@@ -18,12 +18,15 @@
 #include "gpfit/model.h"
 #include "kernels/machine.h"
 
-/* Paths reach it as arguments, so none is ever read as shell code. */
-static const char TASK_SCRIPT[] = "#!/bin/sh\n"
-                                  "# Usage: task.sh SHARDS COMMAND...\n"
-                                  "shards=$1\n"
-                                  "shift\n"
-                                  "exec \"$@\" --shard \"$((SLURM_ARRAY_TASK_ID + 1))/$shards\"\n";
+/* Paths reach it as arguments, so none is ever read as shell code. Not every cluster confines a task to
+ * the cores that it was given, so the task is told how many those are. */
+static const char TASK_SCRIPT[] =
+    "#!/bin/sh\n"
+    "# Usage: task.sh GPFIT SHARDS ARGUMENT...\n"
+    "gpfit=$1 shard=$((SLURM_ARRAY_TASK_ID + 1))/$2\n"
+    "shift 2\n"
+    "set -x\n"
+    "exec \"$gpfit\" sweep --shard=\"$shard\" --threads=\"$SLURM_CPUS_ON_NODE\" \"$@\"\n";
 
 static const double FIRST_POLL_SECONDS = 0.25, LONGEST_POLL_SECONDS = 30, SILENCE_SECONDS = 600;
 
@@ -119,9 +122,8 @@ static void add_task_command(submission *self) {
     command_line *sbatch = &self->sbatch;
     const gpfit_options *options = &self->options;
     command_add(sbatch, "%s", self->script.text);
-    command_add(sbatch, "%zu", self->array.tasks);
     command_add(sbatch, "%s", self->slurm.command ? self->slurm.command : "gpfit");
-    command_add(sbatch, "sweep");
+    command_add(sbatch, "%zu", self->array.tasks);
     command_add(sbatch, "%s", self->copy.text);
     command_add(sbatch, "--output=%s", self->folder.path);
     command_add(sbatch, "--rank-when-complete");

@@ -97,3 +97,9 @@ def test_tasks_share_a_log_where_slurm_cannot_number_them(gpfit):
     project.write({"fit.seed": [1, 2]})
     assert project.run("--slurm")["ok"] == 2
     assert (project.out / "slurm/tasks.log").read_text().count(" ok, ") == 2
+
+
+def test_a_task_uses_the_cores_that_it_was_given(project):
+    project.write({"fit.seed": [1]}, slurm={"cpus": 3})
+    job = project.run("--slurm")["job"]
+    assert "--threads=3" in (project.out / f"slurm/{job}_0.log").read_text()
