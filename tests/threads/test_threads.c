@@ -137,12 +137,34 @@ static gpfit_status cross_validate(user *self) {
     return GPFIT_OK;
 }
 
+static gpfit_status find_and_rank(user *self) {
+    const shared_inputs *shared = self->shared;
+    gpfit_kernel_search_settings budget = {.size = sizeof budget, .max_fits = 8};
+    gpfit_importance_settings sampling = {.size = sizeof sampling, .samples = 64, .seed = self->seed};
+    gpfit_input_importance first = GPFIT_INIT(gpfit_input_importance);
+    gpfit_kernel_search *search = NULL;
+    gpfit_model *model = NULL;
+    gpfit_importance *importance = NULL;
+    gpfit_error *error = &self->error;
+    bool failed = gpfit_find_kernel(&search, shared->config, shared->table, &budget, &self->options, error) ||
+                  gpfit_model_create(&model, gpfit_kernel_search_config(search), shared->table,
+                                     &self->options, error) ||
+                  gpfit_model_importance(&importance, model, &sampling, NULL, error) ||
+                  !gpfit_importance_at(importance, 0, &first);
+    self->results[0] = first.total;
+    gpfit_importance_free(importance);
+    gpfit_model_free(model);
+    gpfit_kernel_search_free(search);
+    return failed ? GPFIT_FAILED : GPFIT_OK;
+}
+
 static void one_config_and_table_read_by_all(void **state) {
     (void)state;
     shared_inputs shared;
     require(!gpfit_config_parse(&shared.config, "{data: {target: y}, fit: {max_iterations: 3}}", NULL, NULL));
     require(!gpfit_table_read(&shared.table, GPFIT_SOURCE_DIR "/datasets/friedman-100.csv", NULL, NULL));
     check_together_and_alone(cross_validate, &shared, true);
+    check_together_and_alone(find_and_rank, &shared, true);
     gpfit_table_free(shared.table);
     gpfit_config_free(shared.config);
 }
