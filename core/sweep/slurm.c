@@ -52,16 +52,20 @@ static gpfit_status add_named_options(command_line *sbatch, const doc_node *sect
     return GPFIT_OK;
 }
 
-/* These would change which tasks run, or which queue to watch. */
+/* These would change which tasks run or which queue to watch, or keep sbatch from returning. */
 static bool is_reserved(const char *option) {
-    static const char *const reserved[] = {"-a", "--array", "--wrap", "-M", "--cluster=", "--clusters"};
+    static const char *const reserved[] = {"-a",        "--array",    "--wrap", "-M",
+                                           "--cluster", "--clusters", "-W",     "--wait"};
+    size_t length = option[0] == '-' && option[1] != '-' ? 2 : strcspn(option, "=");
     for (size_t i = 0; i < sizeof reserved / sizeof *reserved; i++)
-        if (!strncmp(option, reserved[i], strlen(reserved[i])))
+        if (strlen(reserved[i]) == length && !strncmp(option, reserved[i], length))
             return true;
     return false;
 }
 
 static gpfit_status add_other_options(command_line *sbatch, const doc_node *options, gpfit_error *error) {
+    if (options && options->kind == DOC_MAPPING)
+        return doc_fail_type(options, "slurm.options", "a list, such as [--qos=low]", error);
     bool may_be_value = false;
     for (size_t i = 0; i < doc_length(options); i++) {
         const doc_node *item = doc_at(options, i);
@@ -74,7 +78,8 @@ static gpfit_status add_other_options(command_line *sbatch, const doc_node *opti
                            "slurm.options lists sbatch options, such as --qos=low, not '%s'", option);
         if (is_reserved(option))
             return fail_at(error, item->where,
-                           "slurm.options cannot hold %s: gpfit lays out the array, on the default cluster",
+                           "slurm.options cannot hold %s: gpfit lays out the array on the default cluster, "
+                           "and waits for it itself",
                            option);
         may_be_value = option[0] == '-' && !strchr(option, '=');
         command_add(sbatch, "%s", option);

@@ -164,6 +164,8 @@ def test_a_bad_sweep_file_is_refused_before_anything_is_written(project, text, c
     [
         ({"partiton": "x"}, "did you mean 'partition'"),
         ({"options": ["--array=1-9"]}, "cannot hold --array"),
+        ({"options": ["--wait"]}, "cannot hold --wait"),
+        ({"options": {"qos": "low"}}, "must be a list"),
         ({"options": ["--qos=low", "script.sh"]}, "lists sbatch options"),
         ({}, "cannot find sbatch"),
     ],
