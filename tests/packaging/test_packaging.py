@@ -107,7 +107,7 @@ def test_a_library_exports_what_the_headers_declare_and_nothing_else(prefix, lib
 
 def test_the_guide_names_only_what_exists(root, prefix):
     text = "".join(header.read_text() for header in (prefix / "include").rglob("*.h"))
-    for page in ("library.md", "sweeps.md"):
+    for page in ("library.md", "sweeps.md", "validation.md", "kernel-search.md"):
         named = set(re.findall(r"`(gpfit_\w+)`", (root / "docs" / page).read_text()))
         assert named - {"gpfit_"} <= set(re.findall(r"\w+", text))
 
