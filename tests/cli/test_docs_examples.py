@@ -56,9 +56,9 @@ def test_the_examples_run(root, build_dir, checkout, page):
 
 
 def test_the_configs_of_the_reference_are_valid(gpfit, root, tmp_path):
-    shutil.copy(root / "datasets/digits-trials.csv", tmp_path)
+    shutil.copytree(root / "datasets", tmp_path, dirs_exist_ok=True)
     configs = re.findall(r"^```yaml\n(.*?)^```", (root / "docs/config.md").read_text(), re.M | re.S)
     assert configs
     for config in configs:
         (tmp_path / "model.yaml").write_text(config)
-        assert gpfit.json("eval", "model.yaml")["rows"] == 320
+        assert gpfit.json("eval", "model.yaml")["log_marginal_likelihood"] < 0

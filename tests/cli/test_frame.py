@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 
@@ -90,6 +91,15 @@ def test_a_full_standard_output_is_a_failure(gpfit, series, tmp_path, arguments)
 def test_without_a_terminal_there_is_no_progress_line(gpfit, series):
     assert "\033" not in gpfit("fit", series).stderr
     assert gpfit("fit", series, "--quiet").stderr == ""
+
+
+def test_a_long_job_reports_to_a_pipe_in_plain_lines(gpfit, root):
+    endless = ["--set", "fit.starts=200", "--set", "data.rows=1000", "--threads", "1", "--backend", "cpu"]
+    command = [gpfit.path, "fit", root / "configs/large.yaml", *endless]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        line = next((line for line in process.stderr if "note:" not in line), "")
+        process.kill()
+    assert re.fullmatch(r"gpfit: fit: .*\d:\d\d.*\n", line)
 
 
 def test_ctrl_c_on_a_terminal_saves_the_best_model_so_far(gpfit, root, tmp_path):

@@ -11,10 +11,12 @@
 #include "app/cli/frame/internal.h"
 
 static const double REDRAW_SECONDS = 0.1;
+/* A log gets a line once the job has proved long, and then ever more seldom. */
+static const double FIRST_LOG_SECONDS = 5, LONGEST_LOG_SECONDS = 60;
 
 static volatile sig_atomic_t interrupted;
-static bool shows_progress, line_is_drawn;
-static double last_drawn;
+static bool is_terminal, line_is_drawn;
+static double began, next_shown;
 
 void cli_progress_clear(void) {
     if (line_is_drawn)
@@ -81,11 +83,15 @@ static void describe_progress(FILE *line, const gpfit_progress *progress) {
     }
 }
 
-static void draw_progress(const gpfit_progress *progress) {
+static void show_progress(const cli *call, const gpfit_progress *progress) {
     char text[200] = "";
     FILE *line = cli_checked(fmemopen(text, sizeof text - 1, "w"));
     describe_progress(line, progress);
     fclose(line);
+    if (!is_terminal) {
+        cli_note(call, "%s", text);
+        return;
+    }
     /* A line that wraps could not be taken back. */
     struct winsize window;
     int columns = !ioctl(STDERR_FILENO, TIOCGWINSZ, &window) && window.ws_col ? window.ws_col : 80;
@@ -93,16 +99,18 @@ static void draw_progress(const gpfit_progress *progress) {
     line_is_drawn = true;
 }
 
+static double clock_seconds(void) {
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    return (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+}
+
 static bool on_progress(const gpfit_progress *progress, void *context) {
-    (void)context;
-    if (shows_progress) {
-        struct timespec clock;
-        clock_gettime(CLOCK_MONOTONIC, &clock);
-        double now = clock.tv_sec + 1e-9 * clock.tv_nsec;
-        if (now - last_drawn >= REDRAW_SECONDS) {
-            draw_progress(progress);
-            last_drawn = now;
-        }
+    const cli *call = context;
+    double now = clock_seconds() - began;
+    if (!call->quiet && now >= next_shown) {
+        show_progress(call, progress);
+        next_shown = now + (is_terminal ? REDRAW_SECONDS : fmin(now, LONGEST_LOG_SECONDS));
     }
     return !interrupted;
 }
@@ -113,7 +121,9 @@ static void on_note(const char *text, void *call) {
 
 void cli_attach_terminal(cli *call) {
     const char *terminal = getenv("TERM");
-    shows_progress = !call->quiet && isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
+    is_terminal = isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
+    began = clock_seconds();
+    next_shown = is_terminal ? 0 : FIRST_LOG_SECONDS;
     call->options.progress = on_progress;
     call->options.note = on_note;
     call->options.context = call;
