@@ -157,12 +157,11 @@ gpfit_status encoder_pull_back(double *raw_gradient, const encoder *self, const 
 
 /* ---- Saving ----
  *
- * A saved model holds its config, table_to_json of encoder_training_table, and encoder_to_json. Loading
- * sets an encoder up from that config and table as before, and calls encoder_restore for encoder_fit. */
+ * A saved model holds its config, the columns that it reads, and encoder_to_json. Loading sets an
+ * encoder up from that config and table as before, and calls encoder_restore for encoder_fit. */
 
-/* The given rows, with the cells of every column that the model does not read left empty. */
-gpfit_status encoder_training_table(gpfit_table **kept, const encoder *self, const gpfit_table *table,
-                                    const size_t *rows, size_t count, gpfit_error *error);
+/* A flag for each column of the table that it was fitted to, for the caller to free; NULL without memory. */
+bool *encoder_columns_read(const encoder *self, const gpfit_table *table);
 
 /* What encoder_fit learned; NULL without memory. */
 json_t *encoder_to_json(const encoder *self);

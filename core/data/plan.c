@@ -8,12 +8,12 @@
 #include "core/table/names.h"
 #include "core/table/table.h"
 
-enum { TITLE_ROWS = 20 };
+enum { FEATURES_MAX_TERMS = 20000, TITLE_ROWS = 20 };
 
-static size_t count_nodes(const feature_expression *expression) {
+static size_t count_terms(const feature_expression *expression) {
     size_t count = 1;
     for (size_t i = 0; i < expression->operand_count; i++)
-        count += 1 + count_nodes(&expression->operands[i]);
+        count += count_terms(&expression->operands[i]);
     return count;
 }
 
@@ -270,8 +270,15 @@ static gpfit_status resolve(encoder *self, const gpfit_table *table, gpfit_error
     size_t columns = gpfit_table_columns(table), nodes = columns, name_bytes = 0;
     for (size_t c = 0; c < columns; c++)
         name_bytes += strlen(gpfit_table_column_name(table, c)) + 1;
-    for (size_t i = 0; i < self->spec->feature_count; i++)
-        nodes += count_nodes(&self->spec->features[i].expression);
+    for (size_t i = 0, terms = 0; i < self->spec->feature_count; i++) {
+        const data_feature *feature = &self->spec->features[i];
+        terms += count_terms(&feature->expression);
+        nodes = columns + 2 * terms; /* each may add a step of its own, and one that joins it to the last */
+        if (terms > FEATURES_MAX_TERMS)
+            return fail_at(error, feature->name.where,
+                           "the features have at least %zu operations and operands; the limit is %d", terms,
+                           FEATURES_MAX_TERMS);
+    }
     if (!allocate(self, columns, nodes, name_bytes))
         return fail_no_memory(error);
     gpfit_status status;

@@ -4,26 +4,17 @@
 #include <string.h>
 
 #include "core/data/row.h"
-#include "core/table/table.h"
 
-gpfit_status encoder_training_table(gpfit_table **kept, const encoder *self, const gpfit_table *table,
-                                    const size_t *rows, size_t count, gpfit_error *error) {
-    *kept = NULL;
-    size_t columns = gpfit_table_columns(table);
+bool *encoder_columns_read(const encoder *self, const gpfit_table *table) {
     row_cursor cursor;
-    gpfit_status status = row_open(&cursor, self, table, FOR_ANYTHING, error);
-    bool *is_read = calloc(columns + 1, sizeof *is_read);
-    if (!status)
-        status = is_read ? gpfit_table_select(kept, table, rows, count, error) : fail_no_memory(error);
-    for (size_t i = 0; !status && i < self->source_count; i++)
+    bool *is_read = row_open(&cursor, self, table, FOR_ANYTHING, NULL)
+                        ? NULL
+                        : calloc(gpfit_table_columns(table) + 1, sizeof *is_read);
+    for (size_t i = 0; is_read && i < self->source_count; i++)
         if (cursor.slots[i].column != NO_COLUMN)
             is_read[cursor.slots[i].column] = true;
-    for (size_t c = 0; !status && c < columns; c++)
-        if (!is_read[c])
-            table_blank_column(*kept, c);
-    free(is_read);
     row_close(&cursor);
-    return status;
+    return is_read;
 }
 
 static bool add_input(json_t *list, const encoder_input *input) {

@@ -9,7 +9,7 @@
 
 /* Differences of log posterior mean the same whatever the data, so the tolerances are absolute. */
 static minimizer_settings settings_for(const fit_task *task) {
-    return (minimizer_settings){.memory = 30,
+    return (minimizer_settings){.memory = CLIMB_CORRECTIONS,
                                 .max_iterations = task->max_iterations,
                                 .gradient_tolerance = 1e-5,
                                 .absolute_tolerance = task->tolerance > 0 ? task->tolerance : 1e-4,

@@ -6,6 +6,11 @@
 #include "core/fit/fit.h"
 #include "core/fit/minimizer.h"
 
+enum {
+    CLIMB_CORRECTIONS = 30,                    /* pairs of vectors that its optimizer keeps */
+    CLIMB_VECTORS = 2 * CLIMB_CORRECTIONS + 24 /* about all that it holds, each [parameter_count] */
+};
+
 typedef struct {
     fit_task *task;
     size_t dataset, start;

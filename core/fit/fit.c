@@ -123,6 +123,19 @@ static gpfit_status open_batch(backend_batch **batch, const fit_task *tasks, siz
     return *batch ? GPFIT_OK : fail_from_kernels(error, &cause);
 }
 
+/* Each start keeps its best values, and one that is climbing keeps its optimizer's vectors too. */
+static gpfit_status check_memory(const fit_task *tasks, size_t count, gpfit_error *error) {
+    double starts = 0;
+    for (size_t i = 0; i < count; i++)
+        starts += tasks[i].max_iterations ? (double)tasks[i].starts : 1;
+    double vectors = starts + CLIMB_VECTORS * fmin(starts, MAX_CLIMBS_AT_ONCE);
+    failure cause;
+    return machine_check_memory(vectors * (double)tasks->parameters->count * sizeof(double),
+                                "a fit with so many starts and parameters", &cause)
+               ? GPFIT_OK
+               : fail_from_kernels(error, &cause);
+}
+
 static bool prepare_queue(fit_queue *queue) {
     for (size_t i = 0; i < queue->task_count; i++) {
         if (!prepare_result(&queue->tasks[i]))
@@ -148,8 +161,10 @@ gpfit_status fit_run(fit_task *tasks, size_t count, backend *engine, const progr
                        .progress = {.size = sizeof queue.progress, .stage = "fit", .best = NAN},
                        .began = machine_seconds()};
     backend_batch *batch = NULL;
-    gpfit_status status = prepare_queue(&queue) ? open_batch(&batch, tasks, count, engine, compiled, error)
-                                                : fail_no_memory(error);
+    gpfit_status status = check_memory(tasks, count, error);
+    if (!status)
+        status = prepare_queue(&queue) ? open_batch(&batch, tasks, count, engine, compiled, error)
+                                       : fail_no_memory(error);
     if (!status)
         status = run_queue(&queue, engine, batch, &given, error);
     for (size_t i = 0; !status && i < count; i++)

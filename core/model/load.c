@@ -1,4 +1,5 @@
 /* Reading a model file. The checksum catches accidents; nothing else is trusted because of it. */
+#include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -177,6 +178,7 @@ gpfit_status gpfit_model_load(gpfit_model **model, const char *path, const gpfit
     if (!status)
         status = model_from_json(model, json, path, options, error);
     json_decref(json);
+    malloc_trim(0); /* the table's many small values would stay resident beside the matrix */
     return status;
 }
 

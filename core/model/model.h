@@ -84,8 +84,7 @@ own_prediction model_to_own_units(const gpfit_model *model, double mean, double 
  * distribution on the modelled scale. */
 double model_own_nlpd(const gpfit_model *model, double own_target, double mean, double variance);
 
-/* The saved form; NULL without memory. `file` names it in messages. */
-json_t *model_to_json(const gpfit_model *model);
+/* From the saved form. `file` names it in messages. */
 gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char *file,
                              const gpfit_options *options, gpfit_error *error);
 

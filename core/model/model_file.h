@@ -8,8 +8,16 @@
 
 enum { MODEL_FILE_VERSION = 1, CHECKSUM_SIZE = 17 };
 
-/* Of everything but the key "checksum". Layout, the order of keys and the spelling of numbers do not count.
- */
+/* Of everything but the key "checksum". Layout, key order and the spelling of numbers do not count. */
 void model_file_checksum(char text[CHECKSUM_SIZE], const json_t *document);
+
+/* The same in steps, for a document that is never in memory whole: the hash of a value, that of an
+ * array or object with one more member, and the checksum of a document's hash. */
+uint64_t checksum_hash(const json_t *json);
+uint64_t checksum_with_item(uint64_t array, uint64_t item);
+uint64_t checksum_with_key(uint64_t object, const char *key, uint64_t value);
+void checksum_print(char text[CHECKSUM_SIZE], uint64_t document);
+
+enum { CHECKSUM_EMPTY_OBJECT = 2, CHECKSUM_EMPTY_ARRAY = 3 };
 
 #endif

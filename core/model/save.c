@@ -75,18 +75,8 @@ static json_t *config_to_json(const gpfit_config *config) {
     return json;
 }
 
-static json_t *training_table_to_json(const gpfit_model *model) {
-    const problem *source = model->problem;
-    gpfit_table *kept;
-    if (encoder_training_table(&kept, source->encoder, gpfit_model_table(model), source->table_rows,
-                               source->rows.dataset.rows, NULL))
-        return NULL;
-    json_t *json = table_to_json(kept);
-    gpfit_table_free(kept);
-    return json;
-}
-
-json_t *model_to_json(const gpfit_model *model) {
+/* All but the table and the checksum. */
+static json_t *head_to_json(const gpfit_model *model) {
     json_t *json = with_key(json_object(), "format", json_string(MODEL_FILE_FORMAT));
     json = with_key(json, "version", json_integer(MODEL_FILE_VERSION));
     json = with_key(json, "written_by", json_string(gpfit_version()));
@@ -94,28 +84,73 @@ json_t *model_to_json(const gpfit_model *model) {
     json = with_key(json, "parameters", parameters_to_json(model));
     json = with_key(json, "jitter", json_real(model->fit.jitter));
     json = with_key(json, "transforms", encoder_to_json(model->problem->encoder));
-    json = with_key(json, "fit", fit_to_json(model));
-    json = with_key(json, "table", training_table_to_json(model));
+    return with_key(json, "fit", fit_to_json(model));
+}
+
+static bool write_head(FILE *stream, json_t *head) {
+    bool is_whole = fputs("{\n", stream) >= 0;
+    const char *key;
+    json_t *value;
+    json_object_foreach(head, key, value) {
+        is_whole = is_whole && fprintf(stream, "\"%s\": ", key) > 0 &&
+                   json_dumpf(value, stream, JSON_INDENT(1) | JSON_ENCODE_ANY) == 0 &&
+                   fputs(",\n", stream) >= 0;
+    }
+    return is_whole;
+}
+
+/* A column at a time, each on its own line: as JSON values, a wide table would outweigh the matrix. */
+static bool write_table(FILE *stream, uint64_t *hash, const problem *source) {
+    size_t count = source->rows.dataset.rows;
+    json_t *rows = json_integer((json_int_t)count);
+    bool *is_read = encoder_columns_read(source->encoder, source->table);
+    bool is_whole =
+        rows && is_read && fprintf(stream, "\"table\": {\"rows\": %zu, \"columns\": [", count) > 0;
+    uint64_t columns = CHECKSUM_EMPTY_ARRAY;
+    for (size_t c = 0; is_whole && c < gpfit_table_columns(source->table); c++) {
+        json_t *column = table_column_to_json(source->table, c, source->table_rows, count, !is_read[c]);
+        is_whole =
+            column && fputs(c ? ",\n " : "\n ", stream) >= 0 && json_dumpf(column, stream, JSON_COMPACT) == 0;
+        columns = checksum_with_item(columns, checksum_hash(column));
+        json_decref(column);
+    }
+    *hash = checksum_with_key(CHECKSUM_EMPTY_OBJECT, "rows", checksum_hash(rows));
+    *hash = checksum_with_key(*hash, "columns", columns);
+    json_decref(rows);
+    free(is_read);
+    return is_whole && fputs("\n]},\n", stream) >= 0;
+}
+
+/* False without memory, or if the stream failed. */
+static bool write_model(FILE *stream, const gpfit_model *model) {
+    json_t *head = head_to_json(model);
+    uint64_t table_hash = 0;
+    bool is_whole = head && write_head(stream, head) && write_table(stream, &table_hash, model->problem);
     char checksum[CHECKSUM_SIZE];
-    model_file_checksum(checksum, json);
-    return with_key(json, "checksum", json_string(checksum));
+    checksum_print(checksum, checksum_with_key(checksum_hash(head), "table", table_hash));
+    json_decref(head);
+    return is_whole && fprintf(stream, "\"checksum\": \"%s\"\n}\n", checksum) > 0;
 }
 
 gpfit_status gpfit_model_save(const gpfit_model *model, const char *path, gpfit_error *error) {
-    json_t *json = model_to_json(model);
-    gpfit_status status = json ? file_write_json(path, json, error) : fail_no_memory(error);
-    json_decref(json);
-    return status;
+    file_writer file;
+    gpfit_status status = file_begin(&file, path, error);
+    if (status)
+        return status;
+    if (write_model(file.stream, model) || ferror(file.stream))
+        return file_commit(&file, error); /* which reports the stream's failure */
+    file_abandon(&file);
+    return fail_no_memory(error);
 }
 
-/* The text is allocated here, because a host program may have given Jansson another allocator. */
 gpfit_status gpfit_model_to_string(const gpfit_model *model, char **text, gpfit_error *error) {
-    json_t *json = model_to_json(model);
-    size_t length = json ? json_dumpb(json, NULL, 0, JSON_COMPACT) : 0;
-    *text = length ? calloc(length + 1, 1) : NULL;
-    bool written = *text && json_dumpb(json, *text, length, JSON_COMPACT) == length;
-    json_decref(json);
-    if (written)
+    size_t length;
+    *text = NULL;
+    FILE *stream = open_memstream(text, &length);
+    if (!stream)
+        return fail_no_memory(error);
+    bool is_whole = write_model(stream, model);
+    if (fclose(stream) == 0 && is_whole && *text)
         return GPFIT_OK;
     free(*text);
     *text = NULL;

@@ -23,28 +23,20 @@ static json_t *cell_to_json(const gpfit_table *table, size_t row, size_t column)
     return json_pack("[sf]", text, cell->value);
 }
 
-static json_t *column_to_json(const gpfit_table *table, size_t column) {
+json_t *table_column_to_json(const gpfit_table *table, size_t column, const size_t *rows, size_t count,
+                             bool is_blank) {
     json_t *cells = json_array();
-    for (size_t row = 0; row < table->row_count; row++) {
-        if (json_array_append_new(cells, cell_to_json(table, row, column))) {
+    for (size_t i = 0; i < count; i++) {
+        json_t *cell = is_blank ? json_null() : cell_to_json(table, rows ? rows[i] : i, column);
+        if (json_array_append_new(cells, cell)) {
             json_decref(cells);
             return NULL;
         }
     }
-    json_t *json = json_pack("{s:s, s:s, s:O}", "name", gpfit_table_column_name(table, column), "kind",
-                             kind_names[table->columns[column].kind], "cells", cells);
+    json_t *json =
+        json_pack("{s:s, s:s, s:O}", "name", gpfit_table_column_name(table, column), "kind",
+                  kind_names[is_blank ? GPFIT_COLUMN_EMPTY : table->columns[column].kind], "cells", cells);
     json_decref(cells);
-    return json;
-}
-
-json_t *table_to_json(const gpfit_table *table) {
-    json_t *json = json_pack("{s:I, s:[]}", "rows", (json_int_t)table->row_count, "columns");
-    for (size_t c = 0; json && c < table->column_count; c++) {
-        if (json_array_append_new(json_object_get(json, "columns"), column_to_json(table, c))) {
-            json_decref(json);
-            return NULL;
-        }
-    }
     return json;
 }
 

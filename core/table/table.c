@@ -115,11 +115,6 @@ static void empty_cells(table_cell *cells, size_t count) {
         cells[row] = (table_cell){.value = NAN};
 }
 
-void table_blank_column(gpfit_table *table, size_t column) {
-    empty_cells(table->columns[column].cells, table->row_count);
-    table->columns[column].kind = GPFIT_COLUMN_EMPTY;
-}
-
 gpfit_status table_add_column(gpfit_table *table, const char *name, gpfit_error *error) {
     if (table->column_count == TABLE_MAX_COLUMNS)
         return fail_at(error, (place){.file = gpfit_table_name(table)}, "a table may have at most %d columns",

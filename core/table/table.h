@@ -24,13 +24,12 @@ gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t colu
 const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,
                              char scratch[GPFIT_NUMBER_SIZE]);
 
-/* Empties a column's cells, and keeps only its name. */
-void table_blank_column(gpfit_table *table, size_t column);
+/* A column's name and kind, and its cells in those rows (NULL: the first `count`); NULL without memory.
+ * A blank one keeps only its name. */
+json_t *table_column_to_json(const gpfit_table *table, size_t column, const size_t *rows, size_t count,
+                             bool is_blank);
 
-/* Every column's name, kind and cells; NULL without memory. */
-json_t *table_to_json(const gpfit_table *table);
-
-/* The reverse, which trusts nothing. `file` names the document in messages. */
+/* From {"rows": N, "columns": [those]}, trusting nothing. `file` names the document in messages. */
 gpfit_status table_from_json(gpfit_table **table, const json_t *json, const char *file, gpfit_error *error);
 
 #endif

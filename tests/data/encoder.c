@@ -226,8 +226,11 @@ static void a_restored_encoder_gives_the_same_rows(void **state) {
     fixture f = encode(&spec, FEATURE_ROWS);
     gpfit_table *kept;
     encoder *restored;
-    require(encoder_training_table(&kept, f.plan, f.table, f.rows, f.count, NULL) == GPFIT_OK);
-    assert_int_equal(gpfit_table_cell_kind(kept, 0, 3), GPFIT_CELL_EMPTY);
+    require(gpfit_table_select(&kept, f.table, f.rows, f.count, NULL) == GPFIT_OK);
+    bool *is_read = encoder_columns_read(f.plan, kept);
+    require(is_read);
+    assert_true(is_read[0] && !is_read[3]);
+    free(is_read);
     json_t *json = encoder_to_json(f.plan);
     require(encoder_create(&restored, &spec, kept, NULL) == GPFIT_OK);
     assert_int_equal(add_all_inputs(restored, NULL), GPFIT_OK);

@@ -93,6 +93,11 @@ def test_amounts_and_an_equals_that_never_holds_get_a_note(gpfit, config):
     assert "no row has 'adma' in 'solver'" in notes
 
 
+def test_features_have_a_limit(gpfit, config):
+    message = gpfit("eval", config(features={"wide": {"sum": ["dose"] * 20000}}), status=2).stderr
+    assert "20001 operations and operands; the limit is 20000" in message
+
+
 def test_a_header_alone_is_named_as_the_cause(gpfit, config):
     assert "rows.csv: there are no rows" in gpfit("eval", config("x,y\n"), status=2).stderr
 

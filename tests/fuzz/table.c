@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/table/cells.h"
-#include "tests/fuzz/fuzz.h"
-#include "tests/table/hash.h"
+#include "tests/fuzz/use_model.h"
+#include "tests/table/whole_table.h"
 
 static void check_json(const gpfit_table *table) {
     json_t *json = table_to_json(table);
@@ -50,6 +50,23 @@ static void use_columns(const gpfit_table *table) {
     }
 }
 
+/* The default model of the last column, if the table is small enough to keep the fuzzer quick. */
+static void model_last_column(const gpfit_table *table) {
+    size_t columns = gpfit_table_columns(table);
+    if (columns < 2 || columns > 8 || gpfit_table_rows(table) > 20)
+        return;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    gpfit_config *config;
+    gpfit_model *model = NULL;
+    HOLDS(gpfit_config_parse(&config, "data: {empty_inputs: fill}", NULL, NULL) == GPFIT_OK);
+    const char *target = gpfit_table_column_name(table, columns - 1);
+    if (succeeded(gpfit_config_set_text(config, "data.target", target, &error), &error) &&
+        succeeded(gpfit_model_create(&model, config, table, &on_one_thread, &error), &error))
+        use_model(model);
+    gpfit_model_free(model);
+    gpfit_config_free(config);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const gpfit_table_format formats[] = {
         {.size = sizeof *formats, .decimal = ',', .date_order = GPFIT_DATES_MDY},
@@ -65,6 +82,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         check_json(table);
         check_csv(table);
         use_columns(table);
+        model_last_column(table);
         gpfit_table_free(table);
     }
     return 0;

@@ -6,8 +6,8 @@
 #include "core/table/names.h"
 #include "gpfit.h"
 #include "tests/memory/failing_malloc.h"
-#include "tests/table/hash.h"
 #include "tests/table/tables.h"
+#include "tests/table/whole_table.h"
 
 enum { ROWS = 5, INPUTS = 4, PATH_SIZE = 64 };
 
@@ -111,6 +111,14 @@ static gpfit_status save(const scene *given, uint64_t *result, gpfit_error *erro
     return status;
 }
 
+static gpfit_status save_to_string(const scene *given, uint64_t *result, gpfit_error *error) {
+    char *text;
+    gpfit_status status = gpfit_model_to_string(given->model, &text, error);
+    *result = status ? 0 : text_hash(0, text);
+    gpfit_free(text);
+    return status;
+}
+
 static gpfit_status load_and_predict(const scene *given, uint64_t *result, gpfit_error *error) {
     gpfit_model *model = NULL;
     double mean[ROWS], sd[ROWS];
@@ -189,6 +197,7 @@ STEP_TEST(read_and_continue_table)
 STEP_TEST(extend_log)
 STEP_TEST(fit)
 STEP_TEST(save)
+STEP_TEST(save_to_string)
 STEP_TEST(load_and_predict)
 STEP_TEST(grow_and_refit)
 STEP_TEST(differentiate_and_sample)
@@ -223,10 +232,15 @@ static int tear_down(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(read_config_survives),    cmocka_unit_test(read_and_continue_table_survives),
-        cmocka_unit_test(extend_log_survives),     cmocka_unit_test(fit_survives),
-        cmocka_unit_test(save_survives),           cmocka_unit_test(load_and_predict_survives),
-        cmocka_unit_test(grow_and_refit_survives), cmocka_unit_test(differentiate_and_sample_survives),
+        cmocka_unit_test(read_config_survives),
+        cmocka_unit_test(read_and_continue_table_survives),
+        cmocka_unit_test(extend_log_survives),
+        cmocka_unit_test(fit_survives),
+        cmocka_unit_test(save_survives),
+        cmocka_unit_test(save_to_string_survives),
+        cmocka_unit_test(load_and_predict_survives),
+        cmocka_unit_test(grow_and_refit_survives),
+        cmocka_unit_test(differentiate_and_sample_survives),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -102,6 +102,28 @@ def test_an_interrupt_saves_the_best_so_far(gpfit, tmp_path):
     assert float(mean) == pytest.approx(math.sin(1.5) + 0.5, abs=0.15)
 
 
+@pytest.mark.parametrize(
+    ("rows", "options", "complaint"),
+    [
+        (30000, [], "30000 rows needs 7.2"),
+        (5, ["--set", "fit.starts=10000", "--set", f"kernel={{sum: [{'rbf,' * 9000}]}}"], "so many starts"),
+    ],
+)
+def test_a_fit_too_large_for_memory_is_refused(gpfit, tmp_path, build_dir, rows, options, complaint):
+    if sanitized(build_dir):
+        pytest.skip("sanitizers cannot run in a limited address space")
+    data = write_rows(tmp_path / "rows.csv", rows)
+    result = subprocess.run(
+        [gpfit.path, "fit", data, "--target", "y", "--backend", "cpu", "--threads", "1", *options],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9)),
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert complaint in result.stderr
+    assert "GB of memory, and this process may use" in result.stderr
+
+
 def test_a_write_that_runs_out_of_room_keeps_the_old_model(gpfit, tmp_path):
     def leave_little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "tests/table/hash.h"
 #include "tests/table/tables.h"
+#include "tests/table/whole_table.h"
 
 static gpfit_table *trial(double rate, const char *flag) {
     gpfit_table *table;
