@@ -11,9 +11,9 @@ typedef struct {
     size_t size;
     size_t folds;        /* 0: one for each row or group, or 5 with `forward` */
     bool refit;          /* fit transforms and parameters anew, without each fold's rows */
+    bool has_seed;       /* false: the config's fit.seed shuffles the rows */
     const char *group;   /* a column: rows with the same label share a fold; NULL for data.group */
     const char *forward; /* a column of numbers or dates: each fold is predicted from earlier rows only */
-    bool has_seed;       /* false: the config's fit.seed shuffles the rows */
     uint64_t seed;
 } gpfit_cv_settings;
 
