@@ -10,6 +10,7 @@
 typedef struct {
     const gpfit_config *config;
     const gpfit_table *table; /* only the rows that every candidate can use, so that scores compare */
+    size_t max_rows;          /* in that table */
     grammar rules;
     gpfit_kernel_score score;
 } search_ground;

@@ -1,18 +1,22 @@
 /* The greedy search. Each round fits every neighbour of the best kernel roughly, fits the few best of
  * them thoroughly, and moves to the winner if it is clearly better. */
+#include <gsl/gsl_randist.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/options.h"
+#include "core/fit/random.h"
 #include "core/problem/problem.h"
 #include "core/search/crew.h"
 #include "core/search/result.h"
 #include "kernels/machine.h"
 
-enum { DEFAULT_SECONDS = 100, DEFAULT_TERMS = 8, FINALISTS = 4, LEAST_ROWS = 4, EVALUATIONS_PER_FIT = 50 };
+enum { DEFAULT_SECONDS = 100, DEFAULT_TERMS = 8, DEFAULT_ROWS = 600 };
+enum { FINALISTS = 4, LEAST_ROWS = 4, EVALUATIONS_PER_FIT = 50 };
 /* On the BIC's scale. Among dozens of neighbours, one often gains less than this by chance. */
 static const double CLEAR_GAIN = 2;
+static const uint64_t SAMPLE_STREAM = UINT64_MAX; /* low streams belong to a fit's starts */
 
 static gpfit_status choose_leaves(grammar *rules, const gpfit_kernel_search_settings *settings,
                                   gpfit_error *error) {
@@ -158,17 +162,36 @@ static gpfit_status climb(gpfit_kernel_search *search, crew *team, gpfit_error *
     return search_conclude(search, &best, team->ground, &team->options, error);
 }
 
+/* A search makes hundreds of fits, each costing the cube of the rows, and a structure shows in a sample. */
+static gpfit_status choose_rows(gpfit_table **rows, const problem *whole, size_t most,
+                                const gpfit_options *options, gpfit_error *error) {
+    size_t usable = whole->rows.dataset.rows;
+    if (usable <= most)
+        return gpfit_table_select(rows, whole->table, whole->table_rows, usable, error);
+    size_t *sample = calloc(most, sizeof *sample);
+    if (!sample)
+        return fail_no_memory(error);
+    random_storage storage;
+    gsl_ran_choose(random_stream(&storage, whole->fit.seed, SAMPLE_STREAM), sample, most, whole->table_rows,
+                   usable, sizeof *sample);
+    options_note(options, "searching on %zu of the %zu rows, drawn at random; the config is for all of them",
+                 most, usable);
+    gpfit_status status = gpfit_table_select(rows, whole->table, sample, most, error);
+    free(sample);
+    return status;
+}
+
 static gpfit_status search_problem(gpfit_kernel_search *search, const problem *whole, search_ground ground,
                                    crew *team, gpfit_error *error) {
     gpfit_table *rows = NULL;
     gpfit_status status = choose_inputs(&ground.rules, &search->memory, whole, error);
     if (!status)
-        status = gpfit_table_select(&rows, whole->table, whole->table_rows, whole->rows.dataset.rows, error);
+        status = choose_rows(&rows, whole, ground.max_rows, &team->options, error);
     ground.table = rows;
     team->ground = &ground;
     if (!status) /* a GPU must repay compiling each candidate */
         status = crew_open(
-            team, (backend_workload){whole->program, whole->rows.dataset.rows, EVALUATIONS_PER_FIT}, error);
+            team, (backend_workload){whole->program, gpfit_table_rows(rows), EVALUATIONS_PER_FIT}, error);
     if (!status)
         status = climb(search, team, error);
     crew_close(team);
@@ -185,11 +208,15 @@ static gpfit_status read_settings(search_ground *ground, crew *team,
         return fail_with(error, GPFIT_BAD_INPUT, "max_seconds must be positive, got %g", given.max_seconds);
     if (given.score != GPFIT_SCORE_BIC && given.score != GPFIT_SCORE_LOO)
         return fail_with(error, GPFIT_BAD_INPUT, "unknown score %d", (int)given.score);
+    if (given.max_rows && given.max_rows < LEAST_ROWS)
+        return fail_with(error, GPFIT_BAD_INPUT, "finding a kernel needs at least %d rows, not %zu",
+                         LEAST_ROWS, given.max_rows);
     team->max_seconds = given.max_seconds > 0 ? given.max_seconds
                         : given.max_fits      ? INFINITY
                                               : DEFAULT_SECONDS;
     team->max_fits = given.max_fits;
     ground->score = given.score;
+    ground->max_rows = given.max_rows ? given.max_rows : DEFAULT_ROWS;
     ground->rules.max_terms = given.max_terms ? given.max_terms : DEFAULT_TERMS;
     return choose_leaves(&ground->rules, &given, error);
 }

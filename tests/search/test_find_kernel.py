@@ -118,6 +118,19 @@ def test_every_kernel_is_scored_on_the_same_rows(gpfit):
     assert found["rows"] == 30 and found["formula"] == "rbf(a)"
 
 
+def test_a_long_table_is_searched_on_a_sample_of_all_its_length(gpfit):
+    t = np.linspace(0, 30, 1500)
+    y = 0.5 * t + np.sin(2 * np.pi * t / 3.7) + 0.1 * np.random.default_rng(0).standard_normal(len(t))
+    write(gpfit, {"t": t, "y": y})
+    found = search(gpfit, "--rows", 70, "-o", "found.yaml")
+    terms = {term["name"]: term for term in found["terms"]}
+    assert found["rows"] == 70 and terms["cycle"]["period"] == pytest.approx(3.7, rel=0.01)
+    assert terms["trend"]["sd"] == pytest.approx(np.std(0.5 * t), rel=0.2)
+    whole = gpfit.json("cv", "found.yaml", "--set", "fit.max_iterations=0")
+    assert whole["rows"] == 1500 and whole["rmse"] == pytest.approx(0.1, rel=0.1)
+    assert "600 of the 1500 rows" in gpfit("find-kernel", "data.csv", "--target", "y", "--fits", 1).stderr
+
+
 def test_budgets(gpfit, series):
     counted = search(gpfit, "--fits", 5)
     assert (counted["fits"], counted["finished"], counted["stop_reason"]) == (5, False, "the fits ran out")
@@ -133,6 +146,7 @@ def test_budgets(gpfit, series):
         (["--leaf", "hamming"], "no input"),
         (["--seconds", 0], "must be positive"),
         (["--set", "data.rows=3"], "at least 4 rows"),
+        (["--rows", 3], "at least 4 rows"),
         (["--set", "defaults.period.value=-1"], "period"),
         (["-o", "data.csv"], "data.csv"),
     ],

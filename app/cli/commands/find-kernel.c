@@ -19,6 +19,8 @@ static const cli_option options[] = {
     {"seconds", 0, "S", "Stop after this long (default: 100, unless --fits is given)", .number = &seconds},
     {"fits", 0, "N", "Stop after this many fits", .count = &settings.max_fits, .least = 1},
     {"terms", 0, "N", "Allow at most this many terms (default: 8)", .count = &settings.max_terms, .least = 1},
+    {"rows", 0, "N", "Search on a random N rows of a longer table (default: 600)",
+     .count = &settings.max_rows, .least = 1},
     {"leaf", 0, "TYPE", "Use only the given leaves for numeric inputs; may be repeated", .list = &leaves},
     {0}};
 
@@ -171,8 +173,9 @@ static int report(const cli *call, const gpfit_kernel_search *search) {
         cli_note(call, "stopped after %zu fits: %s", summary.fits, summary.stop_reason);
     }
     if (!summary.finished)
-        cli_note(call, "note: the search was cut short; a larger --seconds or --fits, or fewer rows "
-                       "(--set data.rows=N), lets it go further");
+        cli_note(
+            call,
+            "note: the search was cut short; more --seconds or --fits, or fewer --rows, let it go further");
     free(page);
     return exit_status;
 }

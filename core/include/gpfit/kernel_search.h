@@ -14,6 +14,7 @@ typedef struct {
     double max_seconds;        /* 0: 100, or no limit if max_fits is given. May be INFINITY. */
     size_t max_fits;           /* 0: no limit */
     size_t max_terms;          /* 0: 8 */
+    size_t max_rows;           /* 0: 600. Of a longer table, so many are drawn by fit.seed. */
     const char *const *leaves; /* [leaf_count] types for the numeric inputs; none: all of them */
     size_t leaf_count;
 } gpfit_kernel_search_settings;
@@ -38,7 +39,8 @@ typedef struct {
     const char *formula;     /* "rbf(year) + rbf(year) * periodic(year)" */
     const char *stop_reason; /* a phrase for people */
     bool finished;           /* whether it stopped because no change improved the kernel */
-    size_t rows, parameters; /* the free ones */
+    size_t rows;             /* that were searched on; every figure here is for those */
+    size_t parameters;       /* the free ones */
     double log_marginal_likelihood, bic;
     double loo_rmse, loo_nlpd; /* in the target's own units */
     double noise_sd;           /* in the units of a term's sd */
