@@ -9,7 +9,7 @@ message(STATUS "Building the CUDA back end with toolkit ${CUDAToolkit_VERSION}")
 add_library(gpfit_cuda_shared STATIC $<TARGET_OBJECTS:gpfit_kernels>)
 target_include_directories(gpfit_cuda_shared INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(gpfit_cuda_shared SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(gpfit_cuda_shared INTERFACE m)
+target_link_libraries(gpfit_cuda_shared INTERFACE ${CMAKE_DL_LIBS} m)
 
 file(GLOB sources CONFIGURE_DEPENDS module/*.c)
 add_library(gpfit_cuda_objects OBJECT ${sources})

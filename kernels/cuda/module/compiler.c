@@ -1,9 +1,12 @@
 #include "kernels/cuda/module/compiler.h"
 
 #include <cuda.h>
+#include <dlfcn.h>
+#include <limits.h>
 #include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_ARCHITECTURES = 256, MOST_FLAGS = 5 };
 
@@ -52,6 +55,23 @@ char *cuda_recipe_key(const cuda_recipe *recipe) {
     return key;
 }
 
+/* NVRTC 13 opens its built-ins by name and has no run path, so it misses them in a Python wheel or a
+ * toolkit that the system's loader does not list. Once loaded from beside it, they answer to that name. */
+static void load_builtins(void) {
+    int major = 0, minor = 0;
+    nvrtcVersion(&major, &minor);
+    Dl_info nvrtc;
+    const char *slash = dladdr((void *)nvrtcVersion, &nvrtc) ? strrchr(nvrtc.dli_fname, '/') : NULL;
+    if (!slash)
+        return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - nvrtc.dli_fname),
+             nvrtc.dli_fname, major, minor);
+    void *builtins = dlopen(path, RTLD_LAZY | RTLD_NODELETE);
+    if (builtins)
+        dlclose(builtins);
+}
+
 static char *read_log(nvrtcProgram unit) {
     size_t size = 0;
     char *log = nvrtcGetProgramLogSize(unit, &size) == NVRTC_SUCCESS ? calloc(size + 1, 1) : NULL;
@@ -72,6 +92,7 @@ bool cuda_compile(cuda_cubin *cubin, char **report, const cuda_recipe *recipe, f
     *cubin = (cuda_cubin){0};
     flags chosen;
     choose_flags(&chosen, recipe, report != NULL);
+    load_builtins();
     char *log = NULL;
     nvrtcProgram unit;
     nvrtcResult result = nvrtcCreateProgram(&unit, recipe->source, "gpfit.cu", 0, NULL, NULL);
