@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 #include <libgen.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +12,13 @@
 
 static const char module_name[] = "libgpfit_cuda.so";
 
+/* Linked statically, the library is part of the program, whose entry in the link map has no name. */
 static bool find_module(char *path, size_t size, failure *cause) {
     Dl_info library;
+    struct link_map *entry;
     char resolved[PATH_MAX];
-    if (!dladdr(module_name, &library) || !realpath(library.dli_fname, resolved))
+    if (!dladdr1(module_name, &library, (void **)&entry, RTLD_DL_LINKMAP) ||
+        !realpath(*entry->l_name ? entry->l_name : "/proc/self/exe", resolved))
         return failure_set(cause, FAILURE_DEVICE, "cannot find gpfit's own library, and so its CUDA module");
     snprintf(path, size, "%s/%s", dirname(resolved), module_name);
     if (access(path, F_OK) != 0)
@@ -36,6 +40,11 @@ static void *load_module(failure *cause) {
     const char *reason = dlerror();
     if (strstr(reason, "libcuda.so"))
         failure_describe(cause, FAILURE_DEVICE, "no usable GPU: NVIDIA's driver is not installed (%s)",
+                         reason);
+    else if (strstr(reason, "undefined symbol: cu"))
+        failure_describe(cause, FAILURE_DEVICE,
+                         "no usable GPU: NVIDIA's driver or libraries are older than the CUDA that gpfit was "
+                         "built with (%s)",
                          reason);
     else
         failure_describe(cause, FAILURE_DEVICE,
