@@ -1,7 +1,13 @@
 /* The vocabulary that the leaves and the generated passes are written in. */
 
+/* From sm_100 on, the assembler spills registers to fit one more block, unless told that one will do. */
+#if __CUDA_ARCH__ >= 1000
+#define BOUNDS __launch_bounds__(BLOCK_THREADS, 1)
+#else
+#define BOUNDS __launch_bounds__(BLOCK_THREADS)
+#endif
 #ifndef KERNEL
-#define KERNEL(name, type) extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) name(const type job)
+#define KERNEL(name, type) extern "C" __global__ void BOUNDS name(const type job)
 #endif
 #define LEAF static __device__ __forceinline__
 #define PI 3.14159265358979323846
@@ -42,7 +48,8 @@ LEAF real fold(real low, real high, unsigned bit) {
 
 /* sums[i] += the warp's total of its i-th value. Folding the values into one another takes 9
  * shuffles where eight separate reductions take 40, and no register is held for any sum. The
- * sums belong to this warp and each has one writer, so the order of addition is fixed. */
+ * sums belong to this warp and each has one writer, so the order of addition is fixed. The addition is
+ * atomic only because the warp then need not wait to read the old sum. */
 LEAF void accumulate(double *sums, real v0, real v1, real v2, real v3, real v4, real v5, real v6, real v7) {
     v0 = fold(v0, v1, 1);
     v2 = fold(v2, v3, 1);
@@ -54,7 +61,7 @@ LEAF void accumulate(double *sums, real v0, real v1, real v2, real v3, real v4, 
     v0 += __shfl_xor_sync(WHOLE_WARP, v0, 8);
     v0 += __shfl_xor_sync(WHOLE_WARP, v0, 16);
     if (threadIdx.x % WARP < SLOT_GROUP)
-        sums[threadIdx.x % WARP] += v0;
+        atomicAdd(sums + threadIdx.x % WARP, v0);
 }
 
 /* This warp's sums, set to zero by the lanes that will add to them. */
