@@ -1,4 +1,5 @@
 gpfit_pytest(cuda_refusals test_refusals.py)
+set_property(TEST cuda_refusals APPEND PROPERTY ENVIRONMENT CC=${CMAKE_C_COMPILER})
 if(NOT TARGET gpfit_cuda OR GPFIT_SANITIZE MATCHES thread)
   foreach(name cuda_emulated cuda_nvrtc)
     add_test(NAME ${name} COMMAND sh -c "echo 'this build has no CUDA module to test'; exit 77")
@@ -18,7 +19,8 @@ target_link_libraries(test_cuda_suite PRIVATE gpfit_internal ${GPFIT_CMOCKA})
 target_include_directories(test_cuda_suite SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 set_target_properties(test_cuda_suite PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(test_cuda_suite gpfit_cuda ${doubles})
-add_test(NAME cuda_emulated_suite COMMAND test_cuda_suite emulated)
+add_test(NAME cuda_emulated_suite COMMAND test_cuda_suite emulation whole)
+add_test(NAME cuda_emulated_suite_in_pieces COMMAND test_cuda_suite emulation pieces)
 
 foreach(subject calls failures cache)
   gpfit_c_test(cuda_emulated_${subject} test_${subject}.c fixture.c ../kernels/random_kernel.c)
@@ -27,13 +29,17 @@ foreach(subject calls failures cache)
 endforeach()
 target_link_options(test_cuda_emulated_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
-gpfit_pytest(cuda_emulated_commands test_commands.py)
+gpfit_pytest(cuda_emulated_choice test_choice.py)
+gpfit_pytest(cuda_emulated_commands test_commands.py -k emulation)
+gpfit_pytest(cuda_emulated_cases test_cases.py -k emulation)
+set_tests_properties(cuda_emulated_cases PROPERTIES LABELS release-only)
 
 # An empty cache for each run, or the trial of a new kernel would be tested only once.
 set(cache ${CMAKE_CURRENT_BINARY_DIR}/cache)
 add_test(NAME cuda_emulated_clear_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${cache})
 set_tests_properties(cuda_emulated_clear_cache PROPERTIES FIXTURES_SETUP cuda_cache)
-set(emulated_tests cuda_emulated_suite cuda_emulated_calls cuda_emulated_failures cuda_emulated_cache)
+set(emulated_tests cuda_emulated_suite cuda_emulated_suite_in_pieces cuda_emulated_calls cuda_emulated_failures
+                   cuda_emulated_cache)
 set_tests_properties(${emulated_tests} PROPERTIES FIXTURES_REQUIRED cuda_cache ENVIRONMENT
   "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulation;GPFIT_CACHE_DIR=${cache};OMP_NUM_THREADS=1")
 
@@ -41,5 +47,7 @@ set_tests_properties(${emulated_tests} PROPERTIES FIXTURES_REQUIRED cuda_cache E
 add_executable(nvrtc_report nvrtc_report.c ../kernels/random_kernel.c ${PROJECT_SOURCE_DIR}/kernels/cuda/module/compiler.c)
 target_link_libraries(nvrtc_report PRIVATE gpfit_cuda_shared ${CUDA_nvrtc_LIBRARY} ${GPFIT_CMOCKA})
 target_compile_definitions(nvrtc_report PRIVATE GPFIT_KERNELS_VERSION="${PROJECT_VERSION}")
-gpfit_pytest(cuda_nvrtc test_nvrtc.py)
-set_tests_properties(cuda_nvrtc PROPERTIES LABELS release-only)
+foreach(architecture 80 90 100)
+  gpfit_pytest(cuda_nvrtc_sm_${architecture} test_nvrtc.py -k sm_${architecture})
+  set_tests_properties(cuda_nvrtc_sm_${architecture} PROPERTIES LABELS release-only)
+endforeach()

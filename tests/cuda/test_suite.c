@@ -1,5 +1,6 @@
-/* The suite that the CPU back end passes, on the CUDA module: `emulated` over the test doubles, `gpu`
- * on a card, and `brief` on a card with few enough cases for compute-sanitizer. */
+/* test_cuda_suite emulation|hardware whole|pieces [brief]
+ * The suite that the CPU back end passes, on the CUDA module. `pieces` forces the methods of large
+ * problems, at sizes that the reference can check. `brief` has few enough cases for compute-sanitizer. */
 #include <stdio.h>
 #include <string.h>
 
@@ -9,8 +10,10 @@
 enum { SKIPPED = 77 };
 
 int main(int argc, char **argv) {
-    const char *mode = argc > 1 ? argv[1] : "gpu";
-    bool emulated = strcmp(mode, "emulated") == 0, brief = strcmp(mode, "brief") == 0;
+    if (argc < 3)
+        return 2;
+    bool emulated = strcmp(argv[1], "emulation") == 0, pieces = strcmp(argv[2], "pieces") == 0;
+    bool brief = argc > 3;
     failure cause;
     backend *subject =
         backend_open(&(backend_options){.choice = BACKEND_CUDA}, (backend_workload){0}, &cause);
@@ -19,16 +22,20 @@ int main(int argc, char **argv) {
         return !emulated && strstr(cause.message, "no usable GPU") ? SKIPPED : 1;
     }
     printf("%s (%s)\n", subject->detail, subject->isa);
-    int failed = emulated != (strstr(subject->detail, "emulation") != NULL);
-    backend_suite suite = {subject, brief ? 2 : 23, emulated || brief ? 193 : 620};
-    failed += backend_suite_run("cuda", suite);
-
-    /* The methods of large problems, at sizes that the reference can check. */
-    ((cuda_device *)subject)->limits =
-        (cuda_limits){.panel_width = 20, .wave_models = 3, .sum_blocks = 5, .block_doubles = 9000};
-    suite.trees = brief ? 2 : 12;
-    suite.most_rows = 97;
-    failed += backend_suite_run("cuda in panels, waves and blocks", suite);
+    if (emulated != (strstr(subject->detail, "emulation") != NULL)) {
+        printf("that is not %s\n", argv[1]);
+        backend_close(subject);
+        return 1;
+    }
+    backend_suite suite = {subject, 23, emulated || brief ? 193 : 620};
+    if (pieces) {
+        ((cuda_device *)subject)->limits =
+            (cuda_limits){.panel_width = 20, .wave_models = 3, .sum_blocks = 5, .block_doubles = 9000};
+        suite = (backend_suite){subject, 12, 97};
+    }
+    if (brief)
+        suite.trees = 2;
+    int failed = backend_suite_run(argv[2], suite);
     backend_close(subject);
     return failed != 0;
 }
