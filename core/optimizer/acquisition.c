@@ -44,6 +44,13 @@ acquisition_term acquisition_log_improvement(double mean, double variance, doubl
     return (acquisition_term){log(sd) + log_h, -slope / sd, by_variance};
 }
 
+/* With r the root, 1 - r = (1 - r^2) / (1 + r), which does not cancel. */
+acquisition_term acquisition_log_learning(double variance, double noise) {
+    double unknown = fmax(variance, LEAST_VARIANCE), total = unknown + noise, left = sqrt(noise / total);
+    double by_variance = variance > LEAST_VARIANCE ? left * (1 + left) / (2 * unknown) : 0;
+    return (acquisition_term){log(unknown / (total * (1 + left))), 0, by_variance};
+}
+
 /* log(g), with g = (u + sqrt(u^2 + s^2)) / 2 a smooth max(u, 0), is asinh(u / s) and a constant. */
 acquisition_term acquisition_log_bound(double mean, double variance, double best, double width) {
     double sd = sqrt(fmax(variance, LEAST_VARIANCE)), gain = best - mean + width * sd;
@@ -68,5 +75,6 @@ acquisition_term acquisition_log_probability(double mean, double variance, doubl
                                   variance > LEAST_VARIANCE ? (b * b - 1) / (2 * variance) : 0};
     double at_b = exp(log_density(b) - value), at_a = isfinite(a) ? exp(log_density(a) - value) : 0;
     double by_sd = ((isfinite(a) ? a * at_a : 0) - b * at_b) / sd;
-    return (acquisition_term){value, sign * (at_a - at_b) / sd, variance > LEAST_VARIANCE ? by_sd / (2 * sd) : 0};
+    return (acquisition_term){value, sign * (at_a - at_b) / sd,
+                              variance > LEAST_VARIANCE ? by_sd / (2 * sd) : 0};
 }

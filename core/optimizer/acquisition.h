@@ -10,6 +10,9 @@ typedef struct {
 /* log E[max(best - f, 0)] */
 acquisition_term acquisition_log_improvement(double mean, double variance, double best);
 
+/* log(1 - sqrt(noise / (variance + noise))): the share of the deviation that one noisy result removes. */
+acquisition_term acquisition_log_learning(double variance, double noise);
+
 /* A rising function of best - (mean - width * sd), which tends to its logarithm where that is positive. */
 acquisition_term acquisition_log_bound(double mean, double variance, double best, double width);
 

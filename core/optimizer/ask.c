@@ -9,12 +9,13 @@
 static const uint64_t SUGGESTION_STREAMS = (uint64_t)1 << 40; /* apart from those of a fit's starts */
 
 static bool is_past_design(const gpfit_optimizer *self) {
-    return self->trial_count - gpfit_optimizer_state_count(self, GPFIT_TRIAL_ABANDONED) >= self->plan.initial_trials;
+    return self->trial_count - gpfit_optimizer_state_count(self, GPFIT_TRIAL_ABANDONED) >=
+           self->plan.initial_trials;
 }
 
 /* Fits on first use, and brings the models up to date with the trials from *assumed on. */
-static gpfit_status suggest_by_model(double *point, bool *found, outlook *view, size_t *assumed, gsl_rng *random,
-                                     gpfit_error *error) {
+static gpfit_status suggest_by_model(double *point, bool *found, outlook *view, size_t *assumed,
+                                     gsl_rng *random, gpfit_error *error) {
     gpfit_status status = view->models ? GPFIT_OK : outlook_fit(view, view->owner, error);
     if (status != GPFIT_OK || !view->models || !view->models[MODEL_OBJECTIVE])
         return status;
@@ -25,12 +26,14 @@ static gpfit_status suggest_by_model(double *point, bool *found, outlook *view, 
     return status == GPFIT_OK ? outlook_maximize(point, found, view, random, error) : status;
 }
 
-static gpfit_status suggest_one(double *point, bool *found, outlook *view, size_t *assumed, gpfit_error *error) {
+static gpfit_status suggest_one(double *point, bool *found, outlook *view, size_t *assumed,
+                                gpfit_error *error) {
     gpfit_optimizer *self = view->owner;
     random_storage storage;
     gsl_rng *random = random_stream(&storage, self->plan.fit.seed, SUGGESTION_STREAMS + self->trial_count);
     *found = false;
-    gpfit_status status = is_past_design(self) ? suggest_by_model(point, found, view, assumed, random, error) : GPFIT_OK;
+    gpfit_status status =
+        is_past_design(self) ? suggest_by_model(point, found, view, assumed, random, error) : GPFIT_OK;
     if (status == GPFIT_OK && !*found)
         status = design_next(point, found, self, random, error);
     if (status != GPFIT_OK || !*found)
@@ -39,8 +42,10 @@ static gpfit_status suggest_one(double *point, bool *found, outlook *view, size_
     return trials_add(self, &trial, (place){0}, error);
 }
 
-static gpfit_status report_progress(const gpfit_optimizer *self, size_t done, size_t total, gpfit_error *error) {
-    gpfit_progress progress = {.size = sizeof progress, .stage = "suggest", .done = done, .total = total, .best = NAN};
+static gpfit_status report_progress(const gpfit_optimizer *self, size_t done, size_t total,
+                                    gpfit_error *error) {
+    gpfit_progress progress = {
+        .size = sizeof progress, .stage = "suggest", .done = done, .total = total, .best = NAN};
     if (!self->options.progress || self->options.progress(&progress, self->options.context))
         return GPFIT_OK;
     return fail_with(error, GPFIT_INTERRUPTED, "interrupted");
@@ -55,11 +60,13 @@ gpfit_status gpfit_optimizer_ask(gpfit_optimizer *optimizer, size_t count, doubl
         if (made > 0)
             status = report_progress(optimizer, made, count, error);
         if (status == GPFIT_OK)
-            status = suggest_one(points + made * optimizer->plan.space.setting_count, &found, &view, &assumed, error);
+            status = suggest_one(points + made * optimizer->plan.space.setting_count, &found, &view, &assumed,
+                                 error);
     }
     if (status == GPFIT_OK && made < count && !suggested)
         status = fail_with(error, GPFIT_FAILED,
-                           "the space is exhausted: %zu untried points are left, and %zu were asked for", made, count);
+                           "the space is exhausted: %zu untried points are left, and %zu were asked for",
+                           made, count);
     if (status != GPFIT_OK) {
         trials_truncate(optimizer, before);
         made = 0;

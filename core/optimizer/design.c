@@ -1,7 +1,8 @@
 /* A random Latin hypercube that grows one point at a time, so it works at any dimension, needs no state,
  * and fills in around trials that it did not choose. Each range is cut into `initial_trials` strata, and
  * twice as many whenever those are full. A candidate takes a least occupied stratum of every setting,
- * and of a few candidates the one farthest from all trials wins. */
+ * and of a few candidates the one farthest from all trials wins. That favours the faces of the box, so the
+ * first point takes the middle strata: with many settings, no other would come near the middle. */
 #include "core/optimizer/design.h"
 
 #include <math.h>
@@ -16,8 +17,9 @@ typedef struct {
     const gpfit_optimizer *owner;
     const search_space *space;
     size_t strata, stride;
+    bool is_first;
     size_t *occupancy; /* [setting_count][stride] */
-    double *position, *candidate, *counter;
+    double *position, *other, *candidate, *counter;
 } design;
 
 static size_t strata_of(const design *plan, const space_setting *setting) {
@@ -35,7 +37,8 @@ static double stratum_of(const space_setting *setting, double value, size_t stra
         return round((value - setting->low) / setting->step);
     if (levels > 0 && !setting->log)
         return floor(((value - setting->low) / setting->step + 0.5) / levels * (double)strata);
-    return value == setting->high ? (double)strata - 1 : floor(setting_encode(setting, value) * (double)strata);
+    return value == setting->high ? (double)strata - 1
+                                  : floor(setting_encode(setting, value) * (double)strata);
 }
 
 static void count_occupancy(design *plan) {
@@ -68,30 +71,26 @@ static void draw_candidate(design *plan, bool stratified, gsl_rng *random) {
         const space_setting *setting = &plan->space->settings[i];
         size_t strata = stratified ? strata_of(plan, setting) : 1;
         size_t stratum = draw_emptiest(plan->occupancy + i * plan->stride, strata, random);
+        if (stratified && !setting->choices && plan->is_first)
+            stratum = (strata - 1 + gsl_rng_uniform_int(random, 2)) / 2;
         if (stratified && !setting->choices && setting_levels(setting) == (double)strata)
             plan->position[i] = setting_move(setting, 0, (double)stratum);
         else
-            plan->position[i] = setting_draw(setting, ((double)stratum + gsl_rng_uniform(random)) / (double)strata);
+            plan->position[i] =
+                setting_draw(setting, ((double)stratum + gsl_rng_uniform(random)) / (double)strata);
     }
     domain_decode(plan->space, plan->candidate, plan->position);
 }
 
-static double squared_distance(const search_space *space, const double *a, const double *b) {
-    double sum = 0;
-    for (size_t i = 0; i < space->setting_count; i++) {
-        const space_setting *setting = &space->settings[i];
-        double apart = setting->choices ? 0.5 * (a[i] != b[i])
-                                        : setting_encode(setting, a[i]) - setting_encode(setting, b[i]);
-        sum += isnan(apart) ? 0 : apart * apart;
-    }
-    return sum;
-}
-
-static double clearance(const design *plan) {
+static double clearance(design *plan) {
     double nearest = INFINITY;
-    for (size_t t = 0; t < plan->owner->trial_count; t++)
-        if (plan->owner->trials[t].state != GPFIT_TRIAL_ABANDONED)
-            nearest = fmin(nearest, squared_distance(plan->space, plan->candidate, plan->owner->trials[t].point));
+    domain_encode(plan->space, plan->position, plan->candidate);
+    for (size_t t = 0; t < plan->owner->trial_count; t++) {
+        if (plan->owner->trials[t].state == GPFIT_TRIAL_ABANDONED)
+            continue;
+        domain_encode(plan->space, plan->other, plan->owner->trials[t].point);
+        nearest = fmin(nearest, domain_squared_distance(plan->space, plan->position, plan->other));
+    }
     return nearest;
 }
 
@@ -122,7 +121,9 @@ gpfit_status design_next(double *point, bool *found, const gpfit_optimizer *self
                          gpfit_error *error) {
     size_t width = self->plan.space.setting_count;
     design plan = {.owner = self, .space = &self->plan.space, .strata = self->plan.initial_trials};
-    while (plan.strata + gpfit_optimizer_state_count(self, GPFIT_TRIAL_ABANDONED) <= self->trial_count)
+    size_t placed = self->trial_count - gpfit_optimizer_state_count(self, GPFIT_TRIAL_ABANDONED);
+    plan.is_first = placed == 0;
+    while (plan.strata <= placed)
         plan.strata *= 2;
     plan.stride = plan.strata;
     for (size_t i = 0; i < width; i++)
@@ -132,9 +133,10 @@ gpfit_status design_next(double *point, bool *found, const gpfit_optimizer *self
     arena memory = {0};
     plan.occupancy = arena_allocate(&memory, width * plan.stride, sizeof *plan.occupancy);
     plan.position = arena_allocate(&memory, width, sizeof(double));
+    plan.other = arena_allocate(&memory, width, sizeof(double));
     plan.candidate = arena_allocate(&memory, width, sizeof(double));
     plan.counter = arena_allocate(&memory, width, sizeof(double));
-    bool allocated = plan.occupancy && plan.position && plan.candidate && plan.counter;
+    bool allocated = plan.occupancy && plan.position && plan.other && plan.candidate && plan.counter;
     if (allocated) {
         count_occupancy(&plan);
         *found = choose_candidate(point, &plan, random) || first_untried(point, &plan);

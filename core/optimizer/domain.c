@@ -123,6 +123,21 @@ void domain_decode(const search_space *space, double *point, const double *posit
     domain_deactivate(space, point);
 }
 
+void domain_encode(const search_space *space, double *position, const double *point) {
+    for (size_t i = 0; i < space->setting_count; i++)
+        position[i] = setting_encode(&space->settings[i], point[i]);
+}
+
+double domain_squared_distance(const search_space *space, const double *a, const double *b) {
+    double sum = 0;
+    for (size_t i = 0; i < space->setting_count; i++) {
+        double apart = a[i] - b[i];
+        if (!isnan(apart))
+            sum += space->settings[i].choices ? 0.25 * (apart != 0) : apart * apart;
+    }
+    return sum;
+}
+
 static bool values_same(const space_setting *setting, double a, double b, double tolerance) {
     if (isnan(a) || isnan(b))
         return isnan(a) && isnan(b);

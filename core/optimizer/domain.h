@@ -28,6 +28,10 @@ bool domain_is_parent(const search_space *space, size_t setting);
 
 void domain_deactivate(const search_space *space, double *point);
 void domain_decode(const search_space *space, double *point, const double *position);
+void domain_encode(const search_space *space, double *position, const double *point); /* NaN stays NaN */
+
+/* Between positions. Different choices are half a range apart, and a NaN counts for nothing. */
+double domain_squared_distance(const search_space *space, const double *a, const double *b);
 
 /* Whether two points agree in every discrete setting, and within `tolerance` of each continuous range. */
 bool domain_same(const search_space *space, const double *a, const double *b, double tolerance);

@@ -22,8 +22,11 @@ enum {
     RELAXED_ABOVE_LEVELS = 8
 };
 
-static const minimizer_settings CLIMB = {
-    .memory = 6, .max_iterations = 50, .gradient_tolerance = 1e-3, .relative_tolerance = 1e-4, .first_step = 0.03};
+static const minimizer_settings CLIMB = {.memory = 6,
+                                         .max_iterations = 50,
+                                         .gradient_tolerance = 1e-3,
+                                         .relative_tolerance = 1e-4,
+                                         .first_step = 0.03};
 
 typedef struct {
     double *position, *lower, *upper; /* [width]; the bounds are equal for a setting that is held */
@@ -66,7 +69,8 @@ static gpfit_status batch_score(search *state) {
     gpfit_status status = outlook_score(state->view, state->points, count, state->scores, NULL, state->error);
     for (size_t k = 0; status == GPFIT_OK && k < count; k++) {
         const double *point = state->points + k * width;
-        if (state->scores[k] > state->best_score && !trials_exclude(state->view->owner, point, SAME_POINT_TOLERANCE)) {
+        if (state->scores[k] > state->best_score &&
+            !trials_exclude(state->view->owner, point, SAME_POINT_TOLERANCE)) {
             state->best_score = state->scores[k];
             state->found = true;
             memcpy(state->best, point, width * sizeof *point);
@@ -96,7 +100,8 @@ static gpfit_status choose_starts(search *state, gsl_rng *random) {
     gpfit_status status = batch_score(state);
     for (size_t c = 0; c < CLIMBERS; c++) {
         bool wide = c < WIDE_CLIMBERS;
-        start_at_best_of(state, &state->climbers[c], wide ? 0 : WIDE_CANDIDATES, wide ? WIDE_CANDIDATES : CANDIDATES);
+        start_at_best_of(state, &state->climbers[c], wide ? 0 : WIDE_CANDIDATES,
+                         wide ? WIDE_CANDIDATES : CANDIDATES);
     }
     return status;
 }
@@ -117,8 +122,9 @@ static void decode_relaxed(const search *state, const climber *walker, double *p
     for (size_t i = 0; i < state->width; i++) {
         const space_setting *setting = &state->space->settings[i];
         slopes[i] = 0;
-        point[i] = walker->lower[i] < walker->upper[i] ? setting_decode_relaxed(setting, position[i], &slopes[i])
-                                                       : setting_decode(setting, position[i]);
+        point[i] = walker->lower[i] < walker->upper[i]
+                       ? setting_decode_relaxed(setting, position[i], &slopes[i])
+                       : setting_decode(setting, position[i]);
     }
     domain_deactivate(state->space, point);
 }
@@ -135,7 +141,8 @@ static gpfit_status climb_step(search *state, size_t *count) {
         waiting[(*count)++] = walker;
     }
     size_t scored = *count;
-    gpfit_status status = outlook_score(state->view, state->points, scored, state->scores, state->gradient, state->error);
+    gpfit_status status =
+        outlook_score(state->view, state->points, scored, state->scores, state->gradient, state->error);
     for (size_t k = 0; status == GPFIT_OK && k < scored; k++) {
         for (size_t i = k * width; i < (k + 1) * width; i++)
             state->gradient[i] *= -state->slopes[i];
@@ -203,8 +210,8 @@ static gpfit_status move_discretely(search *state) {
 static bool is_relaxable(const outlook *view, size_t index) {
     const search_space *space = &view->owner->plan.space;
     const space_setting *setting = &space->settings[index];
-    return !setting->choices && setting_levels(setting) > RELAXED_ABOVE_LEVELS && !domain_is_parent(space, index) &&
-           surrogate_is_smooth(view->models[MODEL_OBJECTIVE], index);
+    return !setting->choices && setting_levels(setting) > RELAXED_ABOVE_LEVELS &&
+           !domain_is_parent(space, index) && surrogate_is_smooth(view->models[MODEL_OBJECTIVE], index);
 }
 
 static bool search_allocate(search *state, arena *memory) {
@@ -223,7 +230,8 @@ static bool search_allocate(search *state, arena *memory) {
         walker->lower = walker->position + width;
         walker->upper = walker->lower + width;
     }
-    return state->relaxable && state->positions && state->points && state->scores && state->slopes && state->gradient;
+    return state->relaxable && state->positions && state->points && state->scores && state->slopes &&
+           state->gradient;
 }
 
 static gpfit_status search_run(search *state, gsl_rng *random) {
@@ -241,10 +249,15 @@ static gpfit_status search_run(search *state, gsl_rng *random) {
 gpfit_status outlook_maximize(double *point, bool *found, const outlook *view, gsl_rng *random,
                               gpfit_error *error) {
     const search_space *space = &view->owner->plan.space;
-    search state = {
-        .view = view, .space = space, .width = space->setting_count, .best = point, .best_score = -INFINITY, .error = error};
+    search state = {.view = view,
+                    .space = space,
+                    .width = space->setting_count,
+                    .best = point,
+                    .best_score = -INFINITY,
+                    .error = error};
     arena memory = {0};
-    gpfit_status status = search_allocate(&state, &memory) ? search_run(&state, random) : fail_no_memory(error);
+    gpfit_status status =
+        search_allocate(&state, &memory) ? search_run(&state, random) : fail_no_memory(error);
     *found = state.found;
     for (size_t c = 0; c < CLIMBERS; c++)
         minimizer_free(state.climbers[c].descent);

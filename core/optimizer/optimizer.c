@@ -16,7 +16,8 @@ gpfit_status gpfit_optimizer_create(gpfit_optimizer **created, const gpfit_confi
     gpfit_status status = study_read(&self->plan, config, error);
     if (status == GPFIT_OK) {
         self->warm = arena_allocate(&self->plan.memory, optimizer_model_count(self), sizeof *self->warm);
-        self->former = arena_allocate(&self->plan.memory, self->plan.space.setting_count, sizeof *self->former);
+        self->former =
+            arena_allocate(&self->plan.memory, self->plan.space.setting_count, sizeof *self->former);
         status = self->warm && self->former ? surrogate_check_config(self, error) : fail_no_memory(error);
     }
     if (status == GPFIT_OK)

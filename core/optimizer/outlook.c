@@ -56,7 +56,8 @@ static double measurement(const gpfit_optimizer *owner, const training *rows, si
         return rows->roles[index] == ROLE_NONE ? NAN : (double)(rows->roles[index] == ROLE_BROKEN);
     if (rows->roles[index] != ROLE_MEASURED)
         return NAN;
-    double value = model == MODEL_OBJECTIVE ? trial->value : trial->constraints[model - MODEL_FIRST_CONSTRAINT];
+    double value =
+        model == MODEL_OBJECTIVE ? trial->value : trial->constraints[model - MODEL_FIRST_CONSTRAINT];
     if (model == MODEL_OBJECTIVE && owner->plan.log_target)
         return log(value);
     return fabs(value) > LARGEST_MEASUREMENT ? copysign(LARGEST_MEASUREMENT, value) : value;
@@ -98,6 +99,16 @@ static void assign_roles(training *rows, const gpfit_optimizer *owner) {
             mark_diverged(rows, owner, model);
 }
 
+/* Equal results say nothing by themselves, but beside failures or constraints they mark a place to start. */
+static bool learns_from_equal_values(const gpfit_optimizer *owner, const training *rows, size_t model) {
+    if (model != MODEL_OBJECTIVE)
+        return model != MODEL_FAILURE;
+    for (size_t t = 0; t < owner->trial_count; t++)
+        if (rows->roles[t] == ROLE_BROKEN)
+            return true;
+    return owner->plan.space.constraint_count > 0;
+}
+
 static gpfit_status fit_model(outlook *view, training *rows, size_t model, gpfit_error *error) {
     gpfit_optimizer *owner = view->owner;
     surrogate_data data = {.model = model,
@@ -113,13 +124,20 @@ static gpfit_status fit_model(outlook *view, training *rows, size_t model, gpfit
             continue;
         if (model == MODEL_OBJECTIVE && trial->variance > 0)
             data.variances = rows->variances;
-        rows->variances[data.count] = trial->variance / (owner->plan.log_target ? trial->value * trial->value : 1);
+        rows->variances[data.count] =
+            trial->variance / (owner->plan.log_target ? trial->value * trial->value : 1);
         rows->values[data.count] = value;
         differ |= value != rows->values[0];
         training_set(rows, data.count++, owner, t);
     }
-    bool has_lesson = model < MODEL_FIRST_CONSTRAINT ? differ : data.count > 0;
-    return has_lesson ? surrogate_fit(&view->models[model], owner, &data, error) : GPFIT_OK;
+    if (!differ && (data.count == 0 || !learns_from_equal_values(owner, rows, model)))
+        return GPFIT_OK;
+    if (model == MODEL_FAILURE) {
+        view->wariness = caution_create(&owner->plan.space, data.points, data.values, data.count);
+        if (!view->wariness)
+            return fail_no_memory(error);
+    }
+    return surrogate_fit(&view->models[model], owner, &data, error);
 }
 
 static int compare_ranked(const void *a, const void *b) {
@@ -138,10 +156,12 @@ static gpfit_status rank_rows(outlook *view, training *rows, size_t count, gpfit
         return fail_no_memory(error);
     view->ranking = grown;
     belief predicted = {.mean = rows->values};
-    gpfit_status status = surrogate_predict(view->models[MODEL_OBJECTIVE], rows->points, count, &predicted, error);
+    gpfit_status status =
+        surrogate_predict(view->models[MODEL_OBJECTIVE], rows->points, count, &predicted, error);
     for (size_t i = 0; status == GPFIT_OK && i < count; i++) {
         const trial_record *trial = &view->owner->trials[rows->trials[i]];
-        bool feasible = trial->state == GPFIT_TRIAL_PENDING || trial_is_feasible(&view->owner->plan.space, trial);
+        bool feasible =
+            trial->state == GPFIT_TRIAL_PENDING || trial_is_feasible(&view->owner->plan.space, trial);
         view->ranking[view->ranked_count++] = (ranked_trial){rows->trials[i], rows->values[i], feasible};
     }
     return status;
@@ -150,7 +170,8 @@ static gpfit_status rank_rows(outlook *view, training *rows, size_t count, gpfit
 /* An assumption that agrees with the prediction moves no mean, and takes away the uncertainty that would
  * otherwise draw the search back. Leaves the predicted costs in rows->values. */
 static gpfit_status assume_as_predicted(surrogate *model, training *rows, size_t count, gpfit_error *error) {
-    gpfit_status status = surrogate_predict(model, rows->points, count, &(belief){.mean = rows->values}, error);
+    gpfit_status status =
+        surrogate_predict(model, rows->points, count, &(belief){.mean = rows->values}, error);
     return status == GPFIT_OK ? surrogate_assume(model, rows->points, rows->values, count, error) : status;
 }
 
@@ -176,8 +197,9 @@ static gpfit_status fit_models(outlook *view, training *rows, gpfit_error *error
     if (status != GPFIT_OK)
         return status;
     qsort(view->ranking, view->ranked_count, sizeof *view->ranking, compare_ranked);
+    view->noise = surrogate_noise(objective);
     if (view->acquisition == ACQUIRE_AUTO)
-        view->acquisition = surrogate_noise(objective) > NOISY_ABOVE ? ACQUIRE_NOISY_EI : ACQUIRE_LOG_EI;
+        view->acquisition = view->noise > NOISY_ABOVE ? ACQUIRE_NOISY_EI : ACQUIRE_LOG_EI;
     size_t broken = gather_role(rows, owner, ROLE_BROKEN);
     return broken ? assume_as_predicted(objective, rows, broken, error) : GPFIT_OK;
 }
@@ -187,8 +209,9 @@ gpfit_status outlook_fit(outlook *view, gpfit_optimizer *owner, gpfit_error *err
     view->models = calloc(optimizer_model_count(owner), sizeof(surrogate *));
     arena memory = {0};
     training rows;
-    gpfit_status status = view->models && training_allocate(&rows, &memory, owner) ? fit_models(view, &rows, error)
-                                                                                   : fail_no_memory(error);
+    gpfit_status status = view->models && training_allocate(&rows, &memory, owner)
+                              ? fit_models(view, &rows, error)
+                              : fail_no_memory(error);
     arena_free(&memory);
     return status;
 }
@@ -197,6 +220,7 @@ void outlook_release(outlook *view) {
     for (size_t i = 0; view->models && i < optimizer_model_count(view->owner); i++)
         surrogate_free(view->models[i]);
     free(view->models);
+    free(view->wariness);
     free(view->ranking);
 }
 
@@ -214,14 +238,16 @@ static gpfit_status assume_rows(outlook *view, training *rows, size_t count, gpf
     gpfit_status status = rank_rows(view, rows, count, error);
     if (status == GPFIT_OK)
         status = surrogate_assume(view->models[MODEL_OBJECTIVE], rows->points, rows->values, count, error);
-    for (size_t model = MODEL_FAILURE; status == GPFIT_OK && model < optimizer_model_count(view->owner); model++) {
+    for (size_t model = MODEL_FAILURE; status == GPFIT_OK && model < optimizer_model_count(view->owner);
+         model++) {
         if (!view->models[model])
             continue;
         double low, high;
         outlook_limits(view, model, &low, &high);
         status = assume_as_predicted(view->models[model], rows, count, error);
         for (size_t i = 0; i < count; i++)
-            view->ranking[view->ranked_count - count + i].feasible &= rows->values[i] >= low && rows->values[i] <= high;
+            view->ranking[view->ranked_count - count + i].feasible &=
+                rows->values[i] >= low && rows->values[i] <= high;
     }
     qsort(view->ranking, view->ranked_count, sizeof *view->ranking, compare_ranked);
     return status;

@@ -1,11 +1,12 @@
 /* What the trials so far say about where to go next: the fitted models, and the score of a point.
  *
- *     score = log acquisition + sum of log P(constraint holds) + weight * log P(the trial works) */
+ *     score = log acquisition + sum of log P(constraint holds) + weight * log P(the trial works) + caution */
 #ifndef GPFIT_OPTIMIZER_OUTLOOK_H
 #define GPFIT_OPTIMIZER_OUTLOOK_H
 
 #include <gsl/gsl_rng.h>
 
+#include "core/optimizer/caution.h"
 #include "core/optimizer/surrogate.h"
 
 /* A point and the cost that the objective's model gives it. */
@@ -18,7 +19,9 @@ typedef struct {
 typedef struct {
     gpfit_optimizer *owner;
     surrogate **models; /* [optimizer_model_count]; NULL where there is nothing to learn from */
+    caution *wariness;  /* with the failure model */
     acquisition_kind acquisition;
+    double noise; /* the variance of a result, as a cost */
 
     /* Done and assumed trials: the feasible ones first, and then by cost. The first is the incumbent. */
     ranked_trial *ranking;
@@ -26,7 +29,7 @@ typedef struct {
 } outlook;
 
 /* Fits the models to the done and failed trials. There is no objective model, and so no scoring, until
- * two results differ. Release the outlook whatever the status. */
+ * the trials tell good places from bad ones. Release the outlook whatever the status. */
 gpfit_status outlook_fit(outlook *view, gpfit_optimizer *owner, gpfit_error *error);
 void outlook_release(outlook *view);
 

@@ -33,8 +33,8 @@ static json_t *numbers_to_json(const double *values, size_t count) {
 
 static json_t *trial_to_json(const search_space *space, const trial_record *trial) {
     return json_pack("{ss so so sf so}", "state", STATE_NAMES[trial->state], "point",
-                     numbers_to_json(trial->point, space->setting_count), "value", number_to_json(trial->value),
-                     "variance", trial->variance, "constraints",
+                     numbers_to_json(trial->point, space->setting_count), "value",
+                     number_to_json(trial->value), "variance", trial->variance, "constraints",
                      numbers_to_json(trial->constraints, space->constraint_count));
 }
 
@@ -53,8 +53,8 @@ static gpfit_status optimizer_to_json(json_t **document, const gpfit_optimizer *
         trials = with_item(trials, trial_to_json(&self->plan.space, &self->trials[i]));
     for (size_t i = 0; i < optimizer_model_count(self); i++)
         models = with_item(models, warm_to_json(&self->warm[i]));
-    *document = json_pack("{ss si ss so sI so}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "config", yaml,
-                          "trials", trials, "revision", (json_int_t)self->revision, "models", models);
+    *document = json_pack("{ss si ss so sI so}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "config",
+                          yaml, "trials", trials, "revision", (json_int_t)self->revision, "models", models);
     gpfit_free(yaml);
     return *document ? GPFIT_OK : fail_no_memory(error);
 }
@@ -97,9 +97,11 @@ static bool state_from_json(gpfit_trial_state *state, const json_t *json) {
     return false;
 }
 
-static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, place where, gpfit_error *error) {
+static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, place where,
+                                gpfit_error *error) {
     const search_space *space = &self->plan.space;
-    double *point = arena_allocate(&self->plan.memory, space->setting_count + space->constraint_count, sizeof *point);
+    double *point =
+        arena_allocate(&self->plan.memory, space->setting_count + space->constraint_count, sizeof *point);
     if (!point)
         return fail_no_memory(error);
     double *constraints = point + space->setting_count;
@@ -107,12 +109,14 @@ static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, pla
     for (size_t i = 0; status == GPFIT_OK && i < json_array_size(trials); i++) {
         const json_t *json = json_array_get(trials, i);
         gpfit_trial trial = {.size = sizeof trial, .point = point, .constraints = constraints};
-        bool valid = state_from_json(&trial.state, json_object_get(json, "state")) &&
-                     numbers_from_json(point, space->setting_count, json_object_get(json, "point")) &&
-                     number_from_json(&trial.value, json_object_get(json, "value")) &&
-                     number_from_json(&trial.variance, json_object_get(json, "variance")) &&
-                     numbers_from_json(constraints, space->constraint_count, json_object_get(json, "constraints"));
-        status = valid ? trials_add(self, &trial, where, error) : fail_at(error, where, "trial %zu is damaged", i + 1);
+        bool valid =
+            state_from_json(&trial.state, json_object_get(json, "state")) &&
+            numbers_from_json(point, space->setting_count, json_object_get(json, "point")) &&
+            number_from_json(&trial.value, json_object_get(json, "value")) &&
+            number_from_json(&trial.variance, json_object_get(json, "variance")) &&
+            numbers_from_json(constraints, space->constraint_count, json_object_get(json, "constraints"));
+        status = valid ? trials_add(self, &trial, where, error)
+                       : fail_at(error, where, "trial %zu is damaged", i + 1);
     }
     return status;
 }
@@ -120,7 +124,8 @@ static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, pla
 static gpfit_status read_warm_start(warm_start *warm, json_t *json, place where, gpfit_error *error) {
     json_t *values = NULL;
     json_int_t level = 0, revision = 0;
-    bool valid = json_unpack(json, "{so sI sI}", "values", &values, "warp_level", &level, "revision", &revision) == 0 &&
+    bool valid = json_unpack(json, "{so sI sI}", "values", &values, "warp_level", &level, "revision",
+                             &revision) == 0 &&
                  level >= 0 && level <= WARP_MAX_LEVEL && revision >= 0;
     *warm = (warm_start){NULL, json_array_size(values), (int)level, (size_t)revision};
     if (warm->count > 0 && !(warm->values = calloc(warm->count, sizeof *warm->values)))
@@ -134,7 +139,8 @@ static gpfit_status read_warm_start(warm_start *warm, json_t *json, place where,
 static gpfit_status read_state(gpfit_optimizer *self, json_t *document, place where, gpfit_error *error) {
     json_t *trials, *models;
     json_int_t revision;
-    if (json_unpack(document, "{so so sI}", "trials", &trials, "models", &models, "revision", &revision) != 0 ||
+    if (json_unpack(document, "{so so sI}", "trials", &trials, "models", &models, "revision", &revision) !=
+            0 ||
         !json_is_array(trials) || json_array_size(models) != optimizer_model_count(self) || revision < 0 ||
         revision > INT64_MAX / 2)
         return fail_at(error, where, "its trials, models or revision are missing or damaged");
@@ -150,11 +156,12 @@ static gpfit_status optimizer_from_json(gpfit_optimizer **loaded, json_t *docume
     place where = {.file = file};
     const char *format, *yaml = json_string_value(json_object_get(document, "config"));
     json_int_t version;
-    if (json_unpack(document, "{ss sI}", "format", &format, "version", &version) != 0 || strcmp(format, FORMAT_NAME) != 0)
+    if (json_unpack(document, "{ss sI}", "format", &format, "version", &version) != 0 ||
+        strcmp(format, FORMAT_NAME) != 0)
         return fail_at(error, where, "this is not a saved optimizer");
     if (version != FORMAT_VERSION)
-        return fail_at(error, where, "it has format version %lld, and this gpfit reads version %d", (long long)version,
-                       FORMAT_VERSION);
+        return fail_at(error, where, "it has format version %lld, and this gpfit reads version %d",
+                       (long long)version, FORMAT_VERSION);
     if (!yaml)
         return fail_at(error, where, "its config is missing");
     gpfit_config *config = NULL;
@@ -182,8 +189,8 @@ gpfit_status gpfit_optimizer_load(gpfit_optimizer **loaded, const char *path, co
     return status;
 }
 
-gpfit_status gpfit_optimizer_from_json(gpfit_optimizer **loaded, const char *json, const gpfit_options *options,
-                                       gpfit_error *error) {
+gpfit_status gpfit_optimizer_from_json(gpfit_optimizer **loaded, const char *json,
+                                       const gpfit_options *options, gpfit_error *error) {
     static const char name[] = "saved optimizer";
     *loaded = NULL;
     json_error_t syntax;

@@ -8,8 +8,10 @@
 #include "core/optimizer/outlook.h"
 
 /* A failure teaches nothing about the objective, and late in a search the improvement to be had where
- * trials work is tiny beside the one imagined where they do not. So the chance of working counts severalfold. */
+ * trials work is tiny beside the one imagined where they do not. So the chance of working counts severalfold.
+ */
 static const double FAILURE_WEIGHT = 4;
+static const double NEGLIGIBLE_GAIN = -8; /* a logarithm, of a cost */
 
 static const double SMALLEST_REACH = 0.01, LARGEST_REACH = 0.4; /* of a move from a good trial */
 enum { GOOD_TRIALS = 5, MOVED_SETTINGS = 6, THOMPSON_POINTS = 192 };
@@ -20,7 +22,8 @@ void outlook_draw_position(double *position, const outlook *view, bool near_best
         position[i] = setting_draw(&space->settings[i], gsl_rng_uniform(random));
     if (!near_best)
         return;
-    size_t rank = gsl_rng_uniform_int(random, view->ranked_count < GOOD_TRIALS ? view->ranked_count : GOOD_TRIALS);
+    size_t rank =
+        gsl_rng_uniform_int(random, view->ranked_count < GOOD_TRIALS ? view->ranked_count : GOOD_TRIALS);
     const double *centre = view->owner->trials[view->ranking[rank].trial].point;
     double reach = SMALLEST_REACH * pow(LARGEST_REACH / SMALLEST_REACH, gsl_rng_uniform(random));
     for (size_t i = 0; i < space->setting_count; i++) {
@@ -33,7 +36,8 @@ void outlook_draw_position(double *position, const outlook *view, bool near_best
             continue;
         }
         bool moves = gsl_rng_uniform_int(random, space->setting_count) < MOVED_SETTINGS;
-        double moved = setting_encode(setting, centre[i]) + (moves ? gsl_ran_gaussian_ziggurat(random, reach) : 0);
+        double moved =
+            setting_encode(setting, centre[i]) + (moves ? gsl_ran_gaussian_ziggurat(random, reach) : 0);
         position[i] = fmin(fmax(moved, 0), 1);
     }
 }
@@ -49,7 +53,8 @@ static gpfit_status draw_function(outlook *view, gsl_rng *random, gpfit_error *e
         domain_decode(&view->owner->plan.space, points + k * width, position);
         normals[k] = gsl_ran_gaussian_ziggurat(random, 1);
     }
-    gpfit_status status = surrogate_draw(view->models[MODEL_OBJECTIVE], points, normals, THOMPSON_POINTS, error);
+    gpfit_status status =
+        surrogate_draw(view->models[MODEL_OBJECTIVE], points, normals, THOMPSON_POINTS, error);
     free(points);
     return status;
 }
@@ -70,11 +75,28 @@ static acquisition_term objective_term(const outlook *view, double mean, double 
         return acquisition_log_bound(mean, variance, best, 0);
     if (view->acquisition == ACQUIRE_UCB)
         return acquisition_log_bound(mean, variance, best, sqrt(view->owner->plan.beta));
-    return acquisition_log_improvement(mean, variance, best);
+    acquisition_term term = acquisition_log_improvement(mean, variance, best);
+    if (view->acquisition ==
+        ACQUIRE_NOISY_EI) { /* or trials would huddle where noise hides their differences */
+        acquisition_term learning = acquisition_log_learning(variance, view->noise);
+        term.value += learning.value;
+        term.by_variance += learning.by_variance;
+    }
+    return term;
 }
 
-static void add_terms(const outlook *view, size_t model, const belief *predicted, size_t count, double *scores,
-                      double *gradient) {
+/* Where the model is sure of no gain, the logarithm falls so fast that it would outweigh any risk of
+ * failure. Below NEGLIGIBLE_GAIN this keeps the order of points, and little else. */
+static acquisition_term soften_tail(acquisition_term term) {
+    double depth = NEGLIGIBLE_GAIN - term.value;
+    if (depth <= 0)
+        return term;
+    return (acquisition_term){NEGLIGIBLE_GAIN - log1p(depth), term.by_mean / (1 + depth),
+                              term.by_variance / (1 + depth)};
+}
+
+static void add_terms(const outlook *view, size_t model, const belief *predicted, size_t count,
+                      double *scores, double *gradient) {
     size_t width = view->owner->plan.space.setting_count;
     double weight = model == MODEL_FAILURE ? FAILURE_WEIGHT : 1, low = 0, high = 0;
     double noise = model == MODEL_FAILURE ? surrogate_noise(view->models[model]) : 0;
@@ -82,8 +104,11 @@ static void add_terms(const outlook *view, size_t model, const belief *predicted
         outlook_limits(view, model, &low, &high);
     for (size_t k = 0; k < count; k++) {
         double mean = predicted->mean[k], variance = predicted->variance[k] + noise;
-        acquisition_term term = model == MODEL_OBJECTIVE ? objective_term(view, mean, variance)
-                                                         : acquisition_log_probability(mean, variance, low, high);
+        acquisition_term term = model == MODEL_OBJECTIVE
+                                    ? objective_term(view, mean, variance)
+                                    : acquisition_log_probability(mean, variance, low, high);
+        if (model == MODEL_OBJECTIVE && view->models[MODEL_FAILURE])
+            term = soften_tail(term);
         scores[k] += weight * term.value;
         for (size_t i = k * width; gradient && i < (k + 1) * width; i++)
             gradient[i] += weight * (term.by_mean * predicted->mean_gradient[i] +
@@ -103,7 +128,7 @@ static bool model_counts(const outlook *view, size_t model) {
 
 gpfit_status outlook_score(const outlook *view, const double *points, size_t count, double *scores,
                            double *gradient, gpfit_error *error) {
-    size_t slopes = gradient ? count * view->owner->plan.space.setting_count : 0;
+    size_t width = view->owner->plan.space.setting_count, slopes = gradient ? count * width : 0;
     double *block = malloc((2 * (count + slopes) + 1) * sizeof *block);
     if (!block)
         return fail_no_memory(error);
@@ -121,6 +146,9 @@ gpfit_status outlook_score(const outlook *view, const double *points, size_t cou
         if (status == GPFIT_OK)
             add_terms(view, model, &predicted, count, scores, gradient);
     }
+    for (size_t k = 0; view->wariness && k < count; k++)
+        scores[k] +=
+            caution_score(view->wariness, points + k * width, gradient ? gradient + k * width : NULL);
     free(block);
     return status;
 }

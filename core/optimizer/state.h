@@ -7,7 +7,13 @@
 #include "gpfit/optimizer.h"
 
 /* In the order of their names in study.c. */
-typedef enum { ACQUIRE_AUTO, ACQUIRE_LOG_EI, ACQUIRE_NOISY_EI, ACQUIRE_UCB, ACQUIRE_THOMPSON } acquisition_kind;
+typedef enum {
+    ACQUIRE_AUTO,
+    ACQUIRE_LOG_EI,
+    ACQUIRE_NOISY_EI,
+    ACQUIRE_UCB,
+    ACQUIRE_THOMPSON
+} acquisition_kind;
 
 /* The config, as the optimizer reads it. */
 typedef struct {
@@ -32,8 +38,6 @@ typedef struct {
 } study;
 
 #define MODELLED_COLUMN "(modelled)"
-#include <stdlib.h> //TUNING
-#define TUNE(n, d) (getenv(n) ? atof(getenv(n)) : (d)) //TUNING
 
 gpfit_status study_read(study *self, const gpfit_config *config, gpfit_error *error);
 void study_release(study *self);

@@ -11,7 +11,7 @@ enum { MOST_INITIAL_TRIALS = 100000 };
 /* Enough to show a trend along each setting, but at some point the model is the better explorer. */
 static size_t default_initial_trials(size_t settings) {
     size_t trials = 2 * settings + 2;
-    return trials < 5 ? 5 : trials > TUNE("init", 10) ? TUNE("init", 10) : trials;
+    return trials < 5 ? 5 : trials > 10 ? 10 : trials;
 }
 
 static gpfit_status read_section(study *self, const doc_node *section, gpfit_error *error) {
@@ -23,9 +23,10 @@ static gpfit_status read_section(study *self, const doc_node *section, gpfit_err
     self->warp = true;
     gpfit_status status;
     if ((status = doc_check_keys(section, "optimizer", keys, error)) ||
-        (status = doc_choice(&acquisition, doc_get(section, "acquisition"), "optimizer.acquisition", acquisitions, error)) ||
-        (status = doc_count(&self->initial_trials, doc_get(section, "initial_trials"), "optimizer.initial_trials", 1,
-                            MOST_INITIAL_TRIALS, error)) ||
+        (status = doc_choice(&acquisition, doc_get(section, "acquisition"), "optimizer.acquisition",
+                             acquisitions, error)) ||
+        (status = doc_count(&self->initial_trials, doc_get(section, "initial_trials"),
+                            "optimizer.initial_trials", 1, MOST_INITIAL_TRIALS, error)) ||
         (status = doc_positive(&self->beta, doc_get(section, "beta"), "optimizer.beta", error)) ||
         (status = doc_flag(&self->repeats, doc_get(section, "repeats"), "optimizer.repeats", error)))
         return status;
@@ -51,7 +52,8 @@ static void read_target(study *self) {
     self->target = data->target.text ? data->target.text : "value";
     self->log_target = data->log_target;
     const data_feature *feature = find_feature(data, data->feature_count, self->target);
-    if (!feature || feature->expression.operation != FEATURE_LOG || data->log_target || data->noise_variance.text)
+    if (!feature || feature->expression.operation != FEATURE_LOG || data->log_target ||
+        data->noise_variance.text)
         return;
     const feature_expression *operand = &feature->expression.operands[0];
     if (operand->operation == FEATURE_NAME && !study_is_feature(self, operand->name)) {
@@ -71,7 +73,8 @@ static bool is_suggested(const study *self, const doc_node *features, const char
     return false;
 }
 
-static bool reads_only_suggested(const study *self, const doc_node *features, const feature_expression *expression) {
+static bool reads_only_suggested(const study *self, const doc_node *features,
+                                 const feature_expression *expression) {
     for (size_t i = 0; i < expression->operand_count; i++)
         if (!reads_only_suggested(self, features, &expression->operands[i]))
             return false;
@@ -106,7 +109,8 @@ static doc_node *copy_keys(arena *memory, doc_node *to, const doc_node *from, co
 
 static doc_node *plain_document(study *self, const doc_node *root) {
     arena *memory = &self->memory;
-    doc_node *data = doc_put(memory, doc_new(memory, DOC_MAPPING), "target", doc_new_text(memory, MODELLED_COLUMN));
+    doc_node *data =
+        doc_put(memory, doc_new(memory, DOC_MAPPING), "target", doc_new_text(memory, MODELLED_COLUMN));
     data = doc_put(memory, data, "empty_inputs", doc_new_text(memory, "fill"));
     doc_node *document = doc_put(memory, doc_new(memory, DOC_MAPPING), "data", data);
     return copy_keys(memory, document, root, (const char *const[]){"goal", "space", NULL});
@@ -114,11 +118,12 @@ static doc_node *plain_document(study *self, const doc_node *root) {
 
 static doc_node *objective_document(study *self, const doc_node *root) {
     arena *memory = &self->memory;
-    doc_node *document = plain_document(self, root), *features = features_of_settings(self, doc_get(root, "features"));
+    doc_node *document = plain_document(self, root),
+             *features = features_of_settings(self, doc_get(root, "features"));
     if (!document || !features)
         return NULL;
-    doc_node *data = copy_keys(memory, doc_without(memory, doc_get(document, "data"), NULL), doc_get(root, "data"),
-                               (const char *const[]){"inputs", "normalize", NULL});
+    doc_node *data = copy_keys(memory, doc_without(memory, doc_get(document, "data"), NULL),
+                               doc_get(root, "data"), (const char *const[]){"inputs", "normalize", NULL});
     data = doc_put(memory, data, "log", suggested_among(self, features, self->data->log));
     data = doc_put(memory, data, "ignore", suggested_among(self, features, self->data->ignore));
     data = copy_keys(memory, data, doc_get(root, "data"), (const char *const[]){"standardize", NULL});
@@ -151,7 +156,8 @@ gpfit_status study_read(study *self, const gpfit_config *config, gpfit_error *er
     self->space = settings->space;
     self->fit = settings->fit;
     if (self->space.setting_count == 0)
-        return fail_at(error, root->where, "there is nothing to suggest: the config needs a space of settings");
+        return fail_at(error, root->where,
+                       "there is nothing to suggest: the config needs a space of settings");
     if (self->space.goal == GOAL_NONE)
         return fail_at(error, root->where, "the config needs a goal: minimize or maximize");
     read_target(self);

@@ -21,8 +21,8 @@ struct surrogate {
     warped_fit fit;
     size_t revision, input_count, raw_count;
     double sign;
-    double unit;             /* cost = unit * y, for the back end's y: the sign, over y's deviation */
-    double *choice_values;   /* for each raw column that is a choice, in turn: the raw value of each */
+    double unit;           /* cost = unit * y, for the back end's y: the sign, over y's deviation */
+    double *choice_values; /* for each raw column that is a choice, in turn: the raw value of each */
     backend_posterior *posterior;
     row_store rows; /* those of the posterior */
 
@@ -51,8 +51,8 @@ static bool list_choice_values(surrogate *self) {
     return self->choice_values;
 }
 
-static gpfit_status encode(const surrogate *self, double *inputs, double *raw, const double *points, size_t count,
-                           gpfit_error *error) {
+static gpfit_status encode(const surrogate *self, double *inputs, double *raw, const double *points,
+                           size_t count, gpfit_error *error) {
     const double *choice_values = self->choice_values;
     for (size_t r = 0; r < self->raw_count; r++) {
         const space_setting *setting = setting_of_raw(self, r);
@@ -90,9 +90,10 @@ static gpfit_status stage_rows(surrogate *self, const double *points, const doub
                                gpfit_error *error) {
     row_store *rows = &self->rows;
     double *raw = malloc((count * self->raw_count + 1) * sizeof *raw);
-    gpfit_status status = raw && reserve_rows(self, count)
-                              ? encode(self, rows->inputs + rows->count * self->input_count, raw, points, count, error)
-                              : fail_no_memory(error);
+    gpfit_status status =
+        raw && reserve_rows(self, count)
+            ? encode(self, rows->inputs + rows->count * self->input_count, raw, points, count, error)
+            : fail_no_memory(error);
     for (size_t k = 0; status == GPFIT_OK && k < count; k++) {
         rows->target[rows->count + k] = costs ? costs[k] / self->unit : 0;
         rows->noise[rows->count + k] = ASSUMED_NOISE / (self->unit * self->unit);
@@ -102,14 +103,15 @@ static gpfit_status stage_rows(surrogate *self, const double *points, const doub
 }
 
 /* *jitter starts as the fit's, and is raised if it must be. */
-static gpfit_status condition(backend_posterior **posterior, double *jitter, const surrogate *self, size_t staged,
-                              gpfit_error *error) {
+static gpfit_status condition(backend_posterior **posterior, double *jitter, const surrogate *self,
+                              size_t staged, gpfit_error *error) {
     const problem *built = self->fit.problem;
     backend_dataset data = stored_rows(self, 0, self->rows.count + staged);
     self->engine->operations->posterior_free(*posterior);
     *posterior = NULL;
     *jitter = self->fit.jitter;
-    return fit_posterior(posterior, jitter, self->engine, built->program, &built->parameters, &data, self->fit.values, error);
+    return fit_posterior(posterior, jitter, self->engine, built->program, &built->parameters, &data,
+                         self->fit.values, error);
 }
 
 static gpfit_status adopt_fit(surrogate *self, gpfit_error *error) {
@@ -127,7 +129,8 @@ static gpfit_status adopt_fit(surrogate *self, gpfit_error *error) {
     return condition(&self->posterior, &self->fit.jitter, self, 0, error);
 }
 
-gpfit_status surrogate_fit(surrogate **fitted, gpfit_optimizer *owner, const surrogate_data *data, gpfit_error *error) {
+gpfit_status surrogate_fit(surrogate **fitted, gpfit_optimizer *owner, const surrogate_data *data,
+                           gpfit_error *error) {
     surrogate *self = *fitted = calloc(1, sizeof *self);
     if (!self)
         return fail_no_memory(error);
@@ -166,7 +169,8 @@ void surrogate_free(surrogate *self) {
 
 void surrogate_keep_fit(surrogate *self, warm_start *warm) {
     free(warm->values);
-    *warm = (warm_start){self->fit.values, self->fit.problem->parameters.count, self->fit.level, self->revision};
+    *warm =
+        (warm_start){self->fit.values, self->fit.problem->parameters.count, self->fit.level, self->revision};
     self->fit.values = NULL;
 }
 
@@ -202,8 +206,9 @@ static gpfit_status query_posterior(const surrogate *self, backend_posterior *po
                                     gpfit_error *error) {
     failure cause;
     query.component = ALL_COMPONENTS;
-    return self->engine->operations->posterior_predict(posterior, &query, &cause) ? GPFIT_OK
-                                                                                  : fail_from_kernels(error, &cause);
+    return self->engine->operations->posterior_predict(posterior, &query, &cause)
+               ? GPFIT_OK
+               : fail_from_kernels(error, &cause);
 }
 
 /* A row at the reference that lies 1 above the mean there moves the mean at x by cov(x, reference) /
@@ -217,15 +222,18 @@ static gpfit_status subtract_reference(const surrogate *self, const backend_quer
                            .mean_gradient = query->mean_gradient ? scratch + query->count : NULL};
     gpfit_status status = query_posterior(self, self->variant, probe, error);
     for (size_t k = 0; status == GPFIT_OK && k < query->count; k++)
-        query->variance[k] += self->reference_variance - 2 * self->probe_gain * (probe.mean[k] - query->mean[k]);
+        query->variance[k] +=
+            self->reference_variance - 2 * self->probe_gain * (probe.mean[k] - query->mean[k]);
     for (size_t i = 0; status == GPFIT_OK && probe.mean_gradient && i < query->count * self->input_count; i++)
-        query->variance_gradient[i] -= 2 * self->probe_gain * (probe.mean_gradient[i] - query->mean_gradient[i]);
+        query->variance_gradient[i] -=
+            2 * self->probe_gain * (probe.mean_gradient[i] - query->mean_gradient[i]);
     return status;
 }
 
 /* scratch[count * raw_count] */
-static gpfit_status pull_back(const surrogate *self, double *gradient, const double *input_gradient, double factor,
-                              const double *raw, size_t count, double *scratch, gpfit_error *error) {
+static gpfit_status pull_back(const surrogate *self, double *gradient, const double *input_gradient,
+                              double factor, const double *raw, size_t count, double *scratch,
+                              gpfit_error *error) {
     size_t width = self->space->setting_count;
     gpfit_status status = encoder_pull_back(scratch, encoder_of(self), raw, input_gradient, count, error);
     memset(gradient, 0, count * width * sizeof *gradient);
@@ -238,7 +246,8 @@ static gpfit_status pull_back(const surrogate *self, double *gradient, const dou
 gpfit_status surrogate_predict(surrogate *self, const double *points, size_t count, const belief *predicted,
                                gpfit_error *error) {
     size_t cells = count * self->input_count, raw_cells = count * self->raw_count;
-    double *inputs = malloc((4 * cells + 2 * raw_cells + count + 1) * sizeof *inputs), square = self->unit * self->unit;
+    double *inputs = malloc((4 * cells + 2 * raw_cells + count + 1) * sizeof *inputs),
+           square = self->unit * self->unit;
     if (!inputs)
         return fail_no_memory(error);
     double *raw = inputs + 3 * cells, *scratch = raw + raw_cells;
@@ -251,13 +260,16 @@ gpfit_status surrogate_predict(surrogate *self, const double *points, size_t cou
                            .variance_gradient = slopes ? inputs + 2 * cells : NULL};
     gpfit_status status = encode(self, inputs, raw, points, count, error);
     if (status == GPFIT_OK)
-        status = query_posterior(self, self->variant && !self->compares ? self->variant : self->posterior, query, error);
+        status = query_posterior(self, self->variant && !self->compares ? self->variant : self->posterior,
+                                 query, error);
     if (status == GPFIT_OK && self->compares && query.variance)
         status = subtract_reference(self, &query, scratch, error);
     if (status == GPFIT_OK && slopes)
-        status = pull_back(self, predicted->mean_gradient, query.mean_gradient, self->unit, raw, count, scratch, error);
+        status = pull_back(self, predicted->mean_gradient, query.mean_gradient, self->unit, raw, count,
+                           scratch, error);
     if (status == GPFIT_OK && slopes)
-        status = pull_back(self, predicted->variance_gradient, query.variance_gradient, square, raw, count, scratch, error);
+        status = pull_back(self, predicted->variance_gradient, query.variance_gradient, square, raw, count,
+                           scratch, error);
     for (size_t k = 0; status == GPFIT_OK && k < count; k++) {
         predicted->mean[k] *= self->unit;
         if (predicted->variance)
@@ -276,8 +288,9 @@ gpfit_status surrogate_assume(surrogate *self, const double *points, const doubl
     failure cause;
     backend_dataset added = stored_rows(self, self->rows.count, count);
     if (!self->engine->operations->posterior_append(self->posterior, &added, &cause))
-        status = cause.kind == FAILURE_NOT_FACTORED ? condition(&self->posterior, &self->fit.jitter, self, count, error)
-                                                    : fail_from_kernels(error, &cause);
+        status = cause.kind == FAILURE_NOT_FACTORED
+                     ? condition(&self->posterior, &self->fit.jitter, self, count, error)
+                     : fail_from_kernels(error, &cause);
     self->rows.count += count;
     return status;
 }
@@ -331,7 +344,8 @@ gpfit_status surrogate_draw(surrogate *self, const double *points, const double 
     if (status == GPFIT_OK)
         status = query_posterior(self, self->posterior, query, error);
     if (status == GPFIT_OK) {
-        for (size_t k = 0; k < count; k++) /* they are conditioned on as noisy results, so are drawn as such */
+        for (size_t k = 0; k < count;
+             k++) /* they are conditioned on as noisy results, so are drawn as such */
             covariance[k * count + k] += fitted_noise(self) + self->rows.noise[self->rows.count + k];
         add_correlated(query.mean, covariance, normals, count);
         status = condition(&self->variant, &jitter, self, count, error);

@@ -19,7 +19,8 @@ typedef struct {
     bool may_warp;
 } surrogate_data;
 
-/* Builds the user's model on no rows, so that a mistake in it shows before any trial is run. */
+/* Builds the user's model on no rows and on corners of the space, so that a mistake in it shows before any
+ * trial is run. */
 gpfit_status surrogate_check_config(const gpfit_optimizer *owner, gpfit_error *error);
 
 /* Fits from the owner's warm start for that model, or not at all if no result has come in since. */

@@ -66,7 +66,8 @@ static gpfit_status choice_of_label(double *value, gpfit_optimizer *self, size_t
         choice++;
     if (choice == choices)
         for (choice = 0; choice < choices + former->count; choice++)
-            if (labels_agree(label, choice < choices ? setting->choices[choice] : former->items[choice - choices]))
+            if (labels_agree(label,
+                             choice < choices ? setting->choices[choice] : former->items[choice - choices]))
                 break;
     *value = (double)choice;
     if (choice < choices + former->count)
@@ -75,8 +76,9 @@ static gpfit_status choice_of_label(double *value, gpfit_optimizer *self, size_t
     if (!items || !(items[former->count] = arena_text(&self->plan.memory, label)))
         return fail_no_memory(error);
     *former = (former_labels){items, former->count + 1};
-    options_note(&self->options, "%s:%zu:%zu: '%s' is not among the choices of '%s', and will not be suggested",
-                 where.file, where.line, where.column, label, setting->name);
+    options_note(&self->options,
+                 "%s:%zu:%zu: '%s' is not among the choices of '%s', and will not be suggested", where.file,
+                 where.line, where.column, label, setting->name);
     return GPFIT_OK;
 }
 
@@ -105,7 +107,8 @@ static gpfit_trial_state trial_state_of(row_state state) {
                                   : GPFIT_TRIAL_ABANDONED;
 }
 
-static gpfit_status tell_rows(gpfit_optimizer *self, const log_columns *log, arena *memory, gpfit_error *error) {
+static gpfit_status tell_rows(gpfit_optimizer *self, const log_columns *log, arena *memory,
+                              gpfit_error *error) {
     const search_space *space = &self->plan.space;
     size_t *columns = arena_allocate(memory, space->setting_count, sizeof *columns);
     double *point = arena_allocate(memory, space->setting_count + space->constraint_count, sizeof *point);
@@ -165,7 +168,8 @@ gpfit_status gpfit_optimizer_from_log(gpfit_optimizer **created, const gpfit_con
     if (status == GPFIT_OK)
         status = gpfit_config_data_path(config, &path, error);
     if (status == GPFIT_OK && !(*created)->plan.data->target.text)
-        status = fail_at(error, (*created)->plan.data->target.where, "data.target must name the column of results");
+        status = fail_at(error, (*created)->plan.data->target.where,
+                         "data.target must name the column of results");
     if (status == GPFIT_OK)
         status = read_log(*created, path, error);
     gpfit_free(path);
@@ -192,7 +196,9 @@ static char *cell_text(const gpfit_optimizer *self, const trial_record *trial, s
         return gpfit_optimizer_format(self, column, trial->point[column]);
     size_t measured = column - space->setting_count;
     if (measured == 0 && trial->state != GPFIT_TRIAL_DONE)
-        return strdup(trial->state == GPFIT_TRIAL_FAILED ? "failed" : trial->state == GPFIT_TRIAL_PENDING ? "" : "NA");
+        return strdup(trial->state == GPFIT_TRIAL_FAILED    ? "failed"
+                      : trial->state == GPFIT_TRIAL_PENDING ? ""
+                                                            : "NA");
     double value = measured == 0                         ? trial->value
                    : measured <= space->constraint_count ? trial->constraints[measured - 1]
                    : trial->variance > 0                 ? trial->variance
@@ -201,8 +207,8 @@ static char *cell_text(const gpfit_optimizer *self, const trial_record *trial, s
     return strdup(isnan(value) ? "" : gpfit_number_format(text, value));
 }
 
-static gpfit_status add_column(gpfit_table *rows, const gpfit_optimizer *self, const size_t *ids, size_t column,
-                               gpfit_error *error) {
+static gpfit_status add_column(gpfit_table *rows, const gpfit_optimizer *self, const size_t *ids,
+                               size_t column, gpfit_error *error) {
     size_t count = gpfit_table_rows(rows);
     char **cells = calloc(count + 1, sizeof *cells);
     bool complete = cells;
@@ -211,15 +217,16 @@ static gpfit_status add_column(gpfit_table *rows, const gpfit_optimizer *self, c
         complete = cells[i];
     }
     const char *name = column_name(&self->plan, column);
-    gpfit_status status =
-        complete ? gpfit_table_add_texts(rows, name, (const char *const *)cells, error) : fail_no_memory(error);
+    gpfit_status status = complete ? gpfit_table_add_texts(rows, name, (const char *const *)cells, error)
+                                   : fail_no_memory(error);
     for (size_t i = 0; cells && i < count; i++)
         free(cells[i]);
     free(cells);
     return status;
 }
 
-static gpfit_status tabulate(gpfit_table *rows, const gpfit_optimizer *self, const size_t *ids, gpfit_error *error) {
+static gpfit_status tabulate(gpfit_table *rows, const gpfit_optimizer *self, const size_t *ids,
+                             gpfit_error *error) {
     const study *plan = &self->plan;
     size_t count = gpfit_table_rows(rows), width = plan->space.setting_count;
     bool has_results = count == 0;
@@ -234,7 +241,8 @@ static gpfit_status tabulate(gpfit_table *rows, const gpfit_optimizer *self, con
         if (column < width || !study_is_feature(plan, column_name(plan, column)))
             status = add_column(rows, self, ids, column, error);
         else if (has_results)
-            status = fail_with(error, GPFIT_BAD_INPUT, "'%s' is a feature, so the log has no column for a trial's result",
+            status = fail_with(error, GPFIT_BAD_INPUT,
+                               "'%s' is a feature, so the log has no column for a trial's result",
                                column_name(plan, column));
     }
     return status;

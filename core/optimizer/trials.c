@@ -6,7 +6,7 @@
 #include "core/optimizer/domain.h"
 #include "core/optimizer/state.h"
 
-static const double TOLD_AS_ASKED = 1e-7; /* of a range; a round trip through float stays within it */
+static const double TOLD_AS_ASKED = 1e-7;  /* of a range; a round trip through float stays within it */
 static const double LARGEST_VALUE = 1e150; /* its square must be finite */
 
 static gpfit_status check_setting(const study *plan, size_t index, const double *point, place where,
@@ -15,20 +15,24 @@ static gpfit_status check_setting(const study *plan, size_t index, const double 
     double value = point[index];
     if (isnan(value)) {
         if (plan->data->empty_inputs == EMPTY_INPUTS_ERROR && setting_is_active(setting, point))
-            return fail_at(error, where, "'%s' has no value; give one, or set data.empty_inputs to fill or drop",
+            return fail_at(error, where,
+                           "'%s' has no value; give one, or set data.empty_inputs to fill or drop",
                            setting->name);
     } else if (setting->choices) {
         if (value < 0 || value != floor(value) || value > INT32_MAX)
-            return fail_at(error, where, "'%s' must be the position of a choice, got %g", setting->name, value);
+            return fail_at(error, where, "'%s' must be the position of a choice, got %g", setting->name,
+                           value);
     } else if (fabs(value) > LARGEST_VALUE) {
         return fail_at(error, where, "'%s' must be a finite number, got %g", setting->name, value);
     } else if (setting->log && value <= 0) {
-        return fail_at(error, where, "'%s' is on a log scale, so it must be positive, got %g", setting->name, value);
+        return fail_at(error, where, "'%s' is on a log scale, so it must be positive, got %g", setting->name,
+                       value);
     }
     return GPFIT_OK;
 }
 
-static gpfit_status check_record(const study *plan, const trial_record *record, place where, gpfit_error *error) {
+static gpfit_status check_record(const study *plan, const trial_record *record, place where,
+                                 gpfit_error *error) {
     if (record->state == GPFIT_TRIAL_ABANDONED)
         return GPFIT_OK;
     for (size_t i = 0; i < plan->space.setting_count; i++)
@@ -42,8 +46,8 @@ static gpfit_status check_record(const study *plan, const trial_record *record, 
     return GPFIT_OK;
 }
 
-static gpfit_status record_create(trial_record *record, const study *plan, const gpfit_trial *trial, place where,
-                                  gpfit_error *error) {
+static gpfit_status record_create(trial_record *record, const study *plan, const gpfit_trial *trial,
+                                  place where, gpfit_error *error) {
     const search_space *space = &plan->space;
     if ((unsigned)trial->state > GPFIT_TRIAL_ABANDONED)
         return fail_at(error, where, "%d is not a trial's state", (int)trial->state);
@@ -62,7 +66,8 @@ static gpfit_status record_create(trial_record *record, const study *plan, const
     memcpy(record->point, trial->point, space->setting_count * sizeof *numbers);
     domain_deactivate(space, record->point);
     for (size_t i = 0; i < space->constraint_count; i++)
-        record->constraints[i] = trial->constraints && isfinite(trial->constraints[i]) ? trial->constraints[i] : NAN;
+        record->constraints[i] =
+            trial->constraints && isfinite(trial->constraints[i]) ? trial->constraints[i] : NAN;
     gpfit_status status = check_record(plan, record, where, error);
     if (status != GPFIT_OK)
         free(numbers);
@@ -109,7 +114,8 @@ static gpfit_status replace_trial(gpfit_optimizer *self, gpfit_trial trial, gpfi
 }
 
 /* The caller may have left a value in a setting that is inactive. */
-static gpfit_status find_pending(size_t *id, const gpfit_optimizer *self, const double *told, gpfit_error *error) {
+static gpfit_status find_pending(size_t *id, const gpfit_optimizer *self, const double *told,
+                                 gpfit_error *error) {
     const search_space *space = &self->plan.space;
     double *point = malloc(space->setting_count * sizeof *point);
     if (!point)
@@ -132,7 +138,8 @@ gpfit_status gpfit_optimizer_tell(gpfit_optimizer *optimizer, const gpfit_trial 
     if (told.id == 0 && told.point && told.state != GPFIT_TRIAL_PENDING)
         status = find_pending(&told.id, optimizer, told.point, error);
     if (status == GPFIT_OK)
-        status = told.id ? replace_trial(optimizer, told, error) : trials_add(optimizer, &told, (place){0}, error);
+        status =
+            told.id ? replace_trial(optimizer, told, error) : trials_add(optimizer, &told, (place){0}, error);
     if (status == GPFIT_OK && id)
         *id = told.id ? told.id : optimizer->trial_count;
     return status;
@@ -154,7 +161,8 @@ bool trials_exclude(const gpfit_optimizer *self, const double *point, double tol
 
 bool trial_is_feasible(const search_space *space, const trial_record *trial) {
     for (size_t i = 0; i < space->constraint_count; i++)
-        if (!(trial->constraints[i] >= space->constraints[i].min && trial->constraints[i] <= space->constraints[i].max))
+        if (!(trial->constraints[i] >= space->constraints[i].min &&
+              trial->constraints[i] <= space->constraints[i].max))
             return false;
     return trial->state == GPFIT_TRIAL_DONE;
 }

@@ -29,7 +29,8 @@ static bool is_bent(const warp *bend, double value) {
 }
 
 double warp_apply(const warp *bend, double value) {
-    return is_bent(bend, value) ? bend->least + bend->knee * log1p((value - bend->least) / bend->knee) : value;
+    return is_bent(bend, value) ? bend->least + bend->knee * log1p((value - bend->least) / bend->knee)
+                                : value;
 }
 
 double warp_slope(const warp *bend, double value) {
@@ -37,7 +38,8 @@ double warp_slope(const warp *bend, double value) {
 }
 
 double warp_invert(const warp *bend, double warped) {
-    return is_bent(bend, warped) ? bend->least + bend->knee * expm1((warped - bend->least) / bend->knee) : warped;
+    return is_bent(bend, warped) ? bend->least + bend->knee * expm1((warped - bend->least) / bend->knee)
+                                 : warped;
 }
 
 double warp_last_ordinary(const double *sorted, size_t count) {

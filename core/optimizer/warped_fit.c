@@ -40,7 +40,8 @@ void warped_fit_release(warped_fit *fit) {
 
 static gpfit_status enter(warped_fit *fit, fit_task *task, const contest *rules, const entrant *who) {
     const study *plan = &rules->owner->plan;
-    *fit = (warped_fit){.level = who->level, .bend = warp_at_level(rules->least, rules->greatest, who->level)};
+    *fit =
+        (warped_fit){.level = who->level, .bend = warp_at_level(rules->least, rules->greatest, who->level)};
     gpfit_status status = warped_problem_build(fit, plan, rules->data, rules->error);
     if (status != GPFIT_OK)
         return status;
@@ -52,7 +53,7 @@ static gpfit_status enter(warped_fit *fit, fit_task *task, const contest *rules,
                        .seed = plan->fit.seed + rules->owner->revision,
                        .max_iterations = who->iterations < allowed ? who->iterations : allowed,
                        .warm = is_warm ? who->start : NULL,
-                       .tolerance = TUNE("tol", TOLERANCE)};
+                       .tolerance = TOLERANCE};
     if (rules->owner->engine)
         return GPFIT_OK;
     backend_workload workload = {fit->problem->program, rules->data->count, MOST_ITERATIONS};
@@ -62,7 +63,7 @@ static gpfit_status enter(warped_fit *fit, fit_task *task, const contest *rules,
 static void keep_if_better(warped_fit *best, warped_fit *fit, fit_result *result) {
     if (!fit_has_result(result))
         return;
-    fit->score = result->log_likelihood + result->log_prior + fit->log_jacobian - TUNE("pen", LEVEL_PENALTY) * fit->level;
+    fit->score = result->log_likelihood + result->log_prior + fit->log_jacobian - LEVEL_PENALTY * fit->level;
     if (best->values && !(fit->score > best->score))
         return;
     fit->values = result->values;
@@ -80,7 +81,8 @@ static gpfit_status run_round(warped_fit *best, const contest *rules, const entr
     for (size_t i = 0; status == GPFIT_OK && i < count; i++)
         status = enter(&fits[i], &tasks[i], rules, &entrants[i]);
     if (status == GPFIT_OK)
-        status = fit_run(tasks, count, rules->owner->engine, fits[0].problem->program, &rules->owner->options, rules->error);
+        status = fit_run(tasks, count, rules->owner->engine, fits[0].problem->program, &rules->owner->options,
+                         rules->error);
     for (size_t i = 0; status == GPFIT_OK && i < count; i++) {
         if (tasks[i].result.stop == FIT_INTERRUPTED)
             status = fail_with(rules->error, GPFIT_INTERRUPTED, "interrupted");
@@ -119,7 +121,8 @@ static bool is_due(const gpfit_optimizer *owner, const warm_start *warm, size_t 
     return owner->revision / period != warm->revision / period;
 }
 
-gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surrogate_data *data, gpfit_error *error) {
+gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surrogate_data *data,
+                            gpfit_error *error) {
     *best = (warped_fit){0};
     contest rules = {.owner = owner, .data = data, .error = error};
     gpfit_status status = measure_levels(&rules);
@@ -140,7 +143,10 @@ gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surr
     if (warm->values && (data->count <= FEW_ROWS || is_due(owner, warm, 8 * period)))
         entrants[count++] = (entrant){level, NULL, 0, MOST_ITERATIONS};
     status = run_round(best, &rules, entrants, count);
-    for (level += step; status == GPFIT_OK && best->level == level && is_level(&rules, level + step); level += step)
-        status = run_round(best, &rules, &(entrant){level + step, best->values, best->problem->parameters.count, MOST_ITERATIONS}, 1);
+    for (level += step; status == GPFIT_OK && best->level == level && is_level(&rules, level + step);
+         level += step)
+        status = run_round(
+            best, &rules,
+            &(entrant){level + step, best->values, best->problem->parameters.count, MOST_ITERATIONS}, 1);
     return status;
 }

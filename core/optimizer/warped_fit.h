@@ -21,10 +21,12 @@ typedef struct {
 } warped_fit;
 
 /* Fills in the problem, data and Jacobian for fit->bend. */
-gpfit_status warped_problem_build(warped_fit *fit, const study *plan, const surrogate_data *data, gpfit_error *error);
+gpfit_status warped_problem_build(warped_fit *fit, const study *plan, const surrogate_data *data,
+                                  gpfit_error *error);
 
 /* Release the fit whatever the status. This opens the owner's back end if it is not open yet. */
-gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surrogate_data *data, gpfit_error *error);
+gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surrogate_data *data,
+                            gpfit_error *error);
 void warped_fit_release(warped_fit *fit);
 
 #endif

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/optimizer/domain.h"
 #include "core/optimizer/warped_fit.h"
 
-static gpfit_status add_setting(gpfit_table *table, const search_space *space, size_t index, const double *points,
-                                gpfit_error *error) {
+static gpfit_status add_setting(gpfit_table *table, const search_space *space, size_t index,
+                                const double *points, gpfit_error *error) {
     const space_setting *setting = &space->settings[index];
     size_t rows = gpfit_table_rows(table);
     double *numbers = calloc(rows + 1, sizeof *numbers);
@@ -25,31 +26,67 @@ static gpfit_status add_setting(gpfit_table *table, const search_space *space, s
     return status;
 }
 
-static gpfit_status build_problem(problem **built, const study *plan, const surrogate_data *data, const double *target,
-                                  gpfit_error *error) {
+static gpfit_status build_problem(problem **built, const study *plan, const surrogate_data *data,
+                                  const double *target, gpfit_error *error) {
     gpfit_table *table = NULL;
-    gpfit_status status = gpfit_table_create(&table, "trials", data->count, error);
+    gpfit_status status = gpfit_table_create(&table, "points of the space", data->count, error);
     for (size_t i = 0; status == GPFIT_OK && i < plan->space.setting_count; i++)
         status = add_setting(table, &plan->space, i, data->points, error);
     if (status == GPFIT_OK)
         status = gpfit_table_add_numbers(table, MODELLED_COLUMN, target, error);
     const gpfit_config *config = data->model == MODEL_OBJECTIVE ? plan->objective_config : plan->plain_config;
     if (status == GPFIT_OK)
-        status = problem_create_with(built, config, table, &(problem_request){.may_be_empty = true}, NULL, error);
+        status =
+            problem_create_with(built, config, table, &(problem_request){.may_be_empty = true}, NULL, error);
     gpfit_table_free(table);
     return status;
 }
 
-gpfit_status surrogate_check_config(const gpfit_optimizer *owner, gpfit_error *error) {
-    const double none = 0;
-    surrogate_data data = {.model = MODEL_OBJECTIVE, .points = &none};
+static gpfit_status try_problem(const study *plan, const surrogate_data *data, const char *advice,
+                                gpfit_error *error) {
     problem *built = NULL;
-    gpfit_status status = build_problem(&built, &owner->plan, &data, &none, error);
+    gpfit_status status = build_problem(&built, plan, data, data->values, error);
     problem_free(built);
-    if (status == GPFIT_BAD_INPUT && error && strstr(error->message, "there is no column")) {
-        gpfit_error cause = *error;
-        return fail_with(error, status, "%s. To suggest trials, a model may read only the settings of the space and their features", cause.message);
+    if (status != GPFIT_BAD_INPUT || !error ||
+        (data->count == 0 && !strstr(error->message, "there is no column")))
+        return status;
+    gpfit_error cause = *error;
+    return fail_with(error, status, "%s. To suggest trials, %s", cause.message, advice);
+}
+
+/* Corner 2k takes the far end of each setting whose number has bit k, and corner 2k + 1 is its opposite.
+ * So any two settings meet in all four ways. */
+static void list_corners(double *points, size_t count, const search_space *space) {
+    for (size_t corner = 0; corner < count; corner++) {
+        double *point = points + corner * space->setting_count;
+        for (size_t i = 0; i < space->setting_count; i++) {
+            const space_setting *setting = &space->settings[i];
+            bool is_far = ((i >> corner / 2) ^ corner) & 1;
+            point[i] = setting_decode(setting, setting_draw(setting, is_far));
+        }
+        domain_deactivate(space, point);
     }
+}
+
+gpfit_status surrogate_check_config(const gpfit_optimizer *owner, gpfit_error *error) {
+    enum { CORNERS = 24 };
+    _Static_assert(SPACE_MAX_SETTINGS <= 1 << (CORNERS / 2 - 1), "the last bit must be 0 for every setting");
+    const study *plan = &owner->plan;
+    const double zeros[CORNERS] = {0};
+    surrogate_data data = {.model = MODEL_OBJECTIVE, .points = zeros, .values = zeros};
+    gpfit_status status =
+        try_problem(plan, &data, "a model may read only the settings of the space and their features", error);
+    if (status != GPFIT_OK || plan->data->feature_count == 0)
+        return status;
+    double *corners = calloc(CORNERS * plan->space.setting_count, sizeof *corners);
+    if (!corners)
+        return fail_no_memory(error);
+    list_corners(corners, CORNERS, &plan->space);
+    data.points = corners;
+    data.count = CORNERS;
+    status = try_problem(plan, &data,
+                         "a feature must have a value everywhere in the space, its bounds included", error);
+    free(corners);
     return status;
 }
 
@@ -63,26 +100,30 @@ static void set_prior(parameter *item, double start, double low, double high, pr
 }
 
 /* A normal density of the logarithm, which is what the fit searches in, with its peak at `mode`. */
-static prior peaked_at(double mode, double deviation) {
+static prior peaked_at(double mode) {
+    const double deviation = 1.2;
     return prior_make(PRIOR_LOGNORMAL, log(mode) + deviation * deviation, deviation);
 }
 
+/* A search starts from a handful of results, so these are firmer than a fit's priors. Lengthscales grow
+ * as distances in the unit cube do, with the root of its dimension. The noise may all but vanish. */
 static void set_search_priors(problem *built, bool has_own_noise) {
-    for (parameter *item = built->parameters.items; item < built->parameters.items + built->parameters.count; item++) {
+    double usual_length = 0.5 * sqrt((double)encoder_input_count(built->encoder) / 6);
+    for (size_t i = 0; i < built->parameters.count; i++) {
+        parameter *item = &built->parameters.items[i];
         bool is_label = item->input >= 0 && encoder_input_at(built->encoder, (size_t)item->input)->as_labels;
-        double length = is_label ? TUNE("hl", 2) : TUNE("l", 0.5) * pow(encoder_input_count(built->encoder) / 6.0, TUNE("lp", 0.5));
+        double length = is_label ? 2 : usual_length;
         if (item->kind == PARAMETER_LENGTHSCALE)
-            set_prior(item, length, 0.01, 1e3, peaked_at(length, TUNE("ls", 1.2)));
+            set_prior(item, length, 0.01, 1e3, peaked_at(length));
         else if (item->kind == PARAMETER_SCALE)
-            set_prior(item, 1, 1e-3, 1e4, peaked_at(TUNE("s", 1), TUNE("ss", 1.2)));
+            set_prior(item, 1, 1e-3, 1e4, peaked_at(1));
         else if (item->kind == PARAMETER_NOISE && !has_own_noise)
-            set_prior(item, 1e-3, TUNE("nmin", 1e-7), 2, prior_make(PRIOR_GAMMA, TUNE("na", 1), TUNE("nb", 10)));
-        else if (item->kind == PARAMETER_MEAN && TUNE("mfix", 0))
-            item->fixed = true, item->start = TUNE("m", 0);
+            set_prior(item, 1e-3, 1e-7, 2, prior_make(PRIOR_GAMMA, 1, 5));
     }
 }
 
-gpfit_status warped_problem_build(warped_fit *fit, const study *plan, const surrogate_data *data, gpfit_error *error) {
+gpfit_status warped_problem_build(warped_fit *fit, const study *plan, const surrogate_data *data,
+                                  gpfit_error *error) {
     fit->known_noise = calloc(data->count + 1, sizeof *fit->known_noise);
     double *target = calloc(data->count + 1, sizeof *target);
     gpfit_status status = fit->known_noise && target ? GPFIT_OK : fail_no_memory(error);

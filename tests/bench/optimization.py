@@ -28,7 +28,7 @@ from optimization_problems import MAIN, PROBLEMS, Problem, Run, hartmann6  # noq
 
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = {"optuna": run_optuna, "botorch": run_botorch}
-TIMED_ROUNDS = 5
+TIMED_ROUNDS = 8
 
 
 def run_once(who: str, problem: Problem, seed: int, library: Path) -> Run:
@@ -60,7 +60,8 @@ def compare_regrets(arguments: argparse.Namespace) -> None:
     for name in arguments.problems or PROBLEMS:
         row: list[object] = [name, PROBLEMS[name].trials]
         for who in ["gpfit", *arguments.peers]:
-            found = [regret_of(who, name, seed, arguments) for seed in range(arguments.seeds)]
+            seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+            found = [regret_of(who, name, seed, arguments) for seed in seeds]
             regrets = [regret for regret in found if regret is not None]
             row.append(f"{statistics.median(regrets):.2g} ({len(regrets)})" if regrets else "not run")
         rows.append(row)
@@ -77,7 +78,7 @@ def seconds_for(who: str, problem: Problem, seeds: int, library: Path) -> float:
 
 
 def time_whole_runs(arguments: argparse.Namespace) -> None:
-    """BoTorch takes a minute for each of the larger problems, so unless asked it runs Branin alone."""
+    """BoTorch takes half a minute for each of the larger problems, so unless asked it runs Branin alone."""
     small = MAIN["branin"]
     for who in ["gpfit", *arguments.peers]:  # imports and first calls are not timed
         run_once(who, Problem(small.space, small.function, small.minimum, 12), 0, arguments.library)
@@ -95,7 +96,7 @@ def time_whole_runs(arguments: argparse.Namespace) -> None:
 def time_rounds(
     config: dict[str, Any], trials: list[tuple[list[float], float]], arguments: argparse.Namespace
 ) -> list[float]:
-    """Milliseconds for a first suggestion, and the median for one after each of the last few results."""
+    """Milliseconds for a first suggestion, then the median and most for one after each later result."""
     times = []
     with Optimizer(arguments.library, config, arguments.threads) as optimizer:
         for told, (vector, value) in enumerate(trials, 1):
@@ -104,7 +105,7 @@ def time_rounds(
                 start = time.perf_counter()
                 optimizer.ask()
                 times.append(1e3 * (time.perf_counter() - start))
-    return [times[0], statistics.median(times[1:])]
+    return [times[0], statistics.median(times[1:]), max(times[1:])]
 
 
 def hartmann_case(count: int) -> tuple[dict[str, Any], list[tuple[list[float], float]]]:
@@ -145,18 +146,21 @@ def compare_times(arguments: argparse.Namespace) -> None:
         [name, len(trials), len(config["space"]), *time_rounds(config, trials, arguments)]
         for name, (config, trials) in cases.items()
     ]
-    header = ["model", "trials", "settings", "first fit and suggestion", "refit and suggestion"]
+    header = ["model", "trials", "settings", "first fit and suggestion", "refit and suggestion", "at worst"]
     print_table(f"Milliseconds on {arguments.threads} threads", header, rows)
     time_whole_runs(arguments)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("mode", choices=["regret", "timing"])
     parser.add_argument("--library", type=Path, default=ROOT / "build" / "libgpfit.so")
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--seeds", type=int, help="default: 20 for regret, 3 for timing")
+    parser.add_argument("--first-seed", type=int, default=0, help="regret: seeds count from this")
     parser.add_argument("--cache", type=Path, help="regret: a folder that keeps the peers' results")
     parser.add_argument("--cached-only", action="store_true", help="regret: run no peer")
     parser.add_argument("--threads", type=int, default=2, help="timing: for single suggestions")

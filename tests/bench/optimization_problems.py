@@ -151,7 +151,7 @@ MAIN = {
     "mixed": Problem(TRAINING_SPACE, training_loss, 0.0, 40),
 }
 
-# Ranges are off centre, so that the middle of the box is never the answer.
+# A check that the defaults do not suit those five alone. The middle of the box is never the answer.
 OTHERS = {
     "camel": Problem(box((-3, 3), (-2, 2)), of_vector(camel), -1.031628453, 30),
     "goldstein-price": Problem(box((-2, 2), (-2, 2)), of_vector(goldstein_price), 3.0, 30),
@@ -159,6 +159,9 @@ OTHERS = {
     "styblinski-tang3": Problem(box(*[(-5, 5)] * 3), of_vector(styblinski_tang), -39.166165704 * 3, 40),
     "ackley5": Problem(box(*[(-5, 10)] * 5), of_vector(ackley), 0.0, 50),
     "levy5": Problem(box(*[(-5, 15)] * 5), of_vector(levy), 0.0, 50),
+    "levy4-near-corner": Problem(box(*[(0, 12)] * 4), of_vector(levy), 0.0, 40),
+    "noisy-branin": Problem(box((-5, 10), (0, 15)), of_vector(branin), 0.397887358, 40, noise=1.0),
+    "noisy-hartmann3": Problem(box(*[UNIT] * 3), of_vector(hartmann3), HARTMANN3_MINIMUM, 40, noise=0.2),
     "branin-in-20": Problem(
         box(*[UNIT] * 20), of_vector(lambda x: branin([15 * x[5] - 5, 15 * x[14]])), 0.397887358, 40
     ),

@@ -10,8 +10,9 @@ static int initial_trials = ROUNDS - 2;
 
 static void run_optimizer(int seed) {
     const char *const acquisitions[] = {"auto", "log_ei", "noisy_ei", "ucb", "thompson"};
-    gpfit_optimizer *optimizer = create("goal: minimize\nfit: {seed: %d}\noptimizer: {acquisition: %s, initial_trials: %d}\n%s" SQUARE,
-                                        seed, acquisitions[seed % 5], initial_trials, seed % 7 ? "" : "constraints: {cost: {max: 0.5}}\n");
+    gpfit_optimizer *optimizer = create(
+        "goal: minimize\nfit: {seed: %d}\noptimizer: {acquisition: %s, initial_trials: %d}\n%s" SQUARE, seed,
+        acquisitions[seed % 5], initial_trials, seed % 7 ? "" : "constraints: {cost: {max: 0.5}}\n");
     for (int round = 0; round < ROUNDS; round++) {
         double point[2];
         gpfit_trial trial = {.size = sizeof trial, .id = ask(optimizer, point), .constraints = point};

@@ -18,7 +18,19 @@ def config(tmp_path):
 
 
 def arguments(trials, script, *options, passed=("{x}",)):
-    return ["optimize", "line.yaml", "--trials", str(trials), *options, "--", "sh", "-c", script, "sh", *passed]
+    return [
+        "optimize",
+        "line.yaml",
+        "--trials",
+        str(trials),
+        *options,
+        "--",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        *passed,
+    ]
 
 
 def logged(folder):
@@ -42,7 +54,10 @@ def test_it_finds_the_minimum_and_logs_each_trial_before_the_next(gpfit, tmp_pat
 
 
 def test_settings_arrive_as_plain_arguments(gpfit, tmp_path):
-    space = "space={kind: {choices: ['a b; touch c', '$(touch d)']}, n: {range: [1000000, 1000001], integer: true, when: {kind: '$(touch d)'}}}"
+    space = (
+        "space={kind: {choices: ['a b; touch c', '$(touch d)']}, "
+        "n: {range: [1000000, 1000001], integer: true, when: {kind: '$(touch d)'}}}"
+    )
     script = 'printf "%s|" "$@" >> seen; echo >> seen; echo $#'
     result = gpfit(*arguments(9, script, "--set", space, passed=()))
     assert sorted((tmp_path / "seen").read_text().splitlines()) == [
@@ -60,9 +75,36 @@ def test_placeholders_are_filled_only_as_whole_values(gpfit, tmp_path):
     assert (tmp_path / "seen").read_text() == f"-x {x} rate={x} {{x}}\n"
 
 
+def test_a_misspelt_placeholder_and_an_unpassed_setting_are_noted(gpfit):
+    result = gpfit(*arguments(1, "echo ${1}", "--set", "space.rate.range=[0, 1]", passed=("{x}", "{raet}")))
+    notes = [line for line in result.stderr.splitlines() if "{" in line]
+    assert len(notes) == 2
+    assert "'{raet}' is passed as it is" in notes[0] and "no argument is {rate}" in notes[1]
+
+
+@pytest.mark.parametrize("operand", ["x", "{difference: [z, x]}"])
+def test_a_feature_undefined_in_part_of_the_space_shows_before_any_trial(gpfit, tmp_path, operand):
+    edits = [
+        "--set",
+        "space.z.range=[5, 20]",
+        "--set",
+        f"features.f={{log: {operand}}}",
+        "--set",
+        "kernel.rbf=f",
+    ]
+    assert "everywhere in the space" in gpfit(*arguments(9, "touch ran", *edits), status=2).stderr
+    assert not (tmp_path / "ran").exists()
+
+
 @pytest.mark.parametrize(
     ("script", "reason"),
-    [("echo 1; exit 3", "status was 3"), ("echo nan", "nan"), ("true", "nothing"), ("kill $$", "signal"), ("echo 1,5", "1,5")],
+    [
+        ("echo 1; exit 3", "status was 3"),
+        ("echo nan", "nan"),
+        ("true", "nothing"),
+        ("kill $$", "signal"),
+        ("echo 1,5", "1,5"),
+    ],
 )
 def test_a_trial_without_a_result_has_failed(gpfit, tmp_path, script, reason):
     assert reason in gpfit(*arguments(2, script), status=1).stderr
@@ -70,7 +112,10 @@ def test_a_trial_without_a_result_has_failed(gpfit, tmp_path, script, reason):
 
 
 def test_a_command_that_cannot_start_is_no_trial(gpfit, tmp_path):
-    assert "cannot run './absent'" in gpfit("optimize", "line.yaml", "--trials", 3, "--", "./absent", status=2).stderr
+    assert (
+        "cannot run './absent'"
+        in gpfit("optimize", "line.yaml", "--trials", 3, "--", "./absent", status=2).stderr
+    )
     assert logged(tmp_path) == []
 
 
@@ -87,7 +132,10 @@ def test_a_logarithm_as_target_is_recorded_in_its_own_column(gpfit, tmp_path):
 
 
 def test_jobs_run_together_on_different_points(gpfit, tmp_path):
-    rendezvous = 'touch "at-$1"; for i in $(seq 3000); do [ $(ls at-* | wc -l) -ge 3 ] && break; sleep 0.01; done; [ $i -lt 3000 ] || exit 1; '
+    rendezvous = (
+        'touch "at-$1"; for i in $(seq 3000); do [ $(ls at-* | wc -l) -ge 3 ] && break; sleep 0.01; done; '
+        "[ $i -lt 3000 ] || exit 1; "
+    )
     gpfit(*arguments(9, rendezvous + PARABOLA, "--jobs", "3"))
     rows = logged(tmp_path)
     assert len(rows) == len({row["x"] for row in rows}) == 9

@@ -1,4 +1,6 @@
 /* Acquisition functions, their gradients through the whole model, and the warp. */
+#include <stdlib.h>
+
 #include "core/fit/random.h"
 #include "core/optimizer/acquisition.h"
 #include "core/optimizer/outlook.h"
@@ -8,7 +10,10 @@
 static void log_improvement_is_exact_far_into_the_tail(void **state) {
     (void)state;
     /* z and log(phi(z) + z Phi(z)), from mpmath at 60 digits */
-    const double cases[][2] = {{3, 1.0987396653277078}, {0, -0.91893853320467274}, {-3.9, -11.410393270072435}, {-4.1, -12.296899546413045}, {-11, -66.238841553919095}, {-13, -90.566234662022043}, {-40, -808.29856835661996}, {-10000, -50000019.339619307}};
+    const double cases[][2] = {{3, 1.0987396653277078},     {0, -0.91893853320467274},
+                               {-3.9, -11.410393270072435}, {-4.1, -12.296899546413045},
+                               {-11, -66.238841553919095},  {-13, -90.566234662022043},
+                               {-40, -808.29856835661996},  {-10000, -50000019.339619307}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         acquisition_term term = acquisition_log_improvement(-cases[i][0], 1, 0);
         assert_close(term.value, cases[i][1], 1e-12 * fabs(cases[i][1]));
@@ -26,27 +31,34 @@ static void log_probability_is_exact_in_both_tails(void **state) {
 }
 
 static acquisition_term term_of_kind(int kind, double mean, double variance) {
+    if (kind == 5)
+        return acquisition_log_learning(variance, fabs(mean) > 1 ? 5 : 0.01);
     if (kind < 2)
-        return kind ? acquisition_log_bound(mean, variance, 0, 2) : acquisition_log_improvement(mean, variance, 0);
-    return acquisition_log_probability(mean, variance, kind == 2 ? -INFINITY : -1, kind == 3 ? INFINITY : 0.5);
+        return kind ? acquisition_log_bound(mean, variance, 0, 2)
+                    : acquisition_log_improvement(mean, variance, 0);
+    return acquisition_log_probability(mean, variance, kind == 2 ? -INFINITY : -1,
+                                       kind == 3 ? INFINITY : 0.5);
 }
 
 static void terms_have_the_derivatives_of_their_values(void **state) {
     (void)state;
     const double means[] = {-40, -3, -0.2, 0.4, 3, 40}, step = 1e-6, variance = 0.3;
-    for (int kind = 0; kind < 5; kind++)
+    for (int kind = 0; kind < 6; kind++)
         for (size_t i = 0; i < sizeof means / sizeof *means; i++) {
             double mean = means[i];
             acquisition_term term = term_of_kind(kind, mean, variance);
-            double by_mean = term_of_kind(kind, mean + step, variance).value - term_of_kind(kind, mean - step, variance).value;
-            double by_variance = term_of_kind(kind, mean, variance + step).value - term_of_kind(kind, mean, variance - step).value;
+            double by_mean = term_of_kind(kind, mean + step, variance).value -
+                             term_of_kind(kind, mean - step, variance).value;
+            double by_variance = term_of_kind(kind, mean, variance + step).value -
+                                 term_of_kind(kind, mean, variance - step).value;
             assert_close(term.by_mean, by_mean / (2 * step), 1e-6 * (1 + fabs(term.by_mean)));
             assert_close(term.by_variance, by_variance / (2 * step), 1e-6 * (1 + fabs(term.by_variance)));
         }
 }
 
 static void check_score_gradient(const char *config) {
-    gpfit_optimizer *optimizer = create(MIXED "constraints: {time: {max: 8}}\nnoise: {value: 0.01, fixed: true}\n%s", config);
+    gpfit_optimizer *optimizer =
+        create(MIXED "constraints: {time: {max: 8}}\nnoise: {value: 0.01, fixed: true}\n%s", config);
     double point[MIXED_WIDTH];
     for (int i = 0; i < 16; i++) {
         double time;
@@ -80,9 +92,32 @@ static void the_score_has_the_gradient_of_its_value(void **state) {
     check_score_gradient("goal: minimize\noptimizer: {acquisition: log_ei, initial_trials: 15}");
     check_score_gradient("goal: maximize\noptimizer: {acquisition: noisy_ei, initial_trials: 15}");
     check_score_gradient("goal: maximize\noptimizer: {acquisition: thompson, initial_trials: 15}");
-    check_score_gradient("goal: minimize\noptimizer: {acquisition: ucb, initial_trials: 15}\n"
-                         "features: {pace: {difference: [{log: lr}, {fill: [momentum, 0]}]}}\n"
-                         "kernel: {sum: [{rbf: [pace, layers]}, {product: [{matern32: dose}, {hamming: solver}]}]}");
+    check_score_gradient(
+        "goal: minimize\noptimizer: {acquisition: ucb, initial_trials: 15}\n"
+        "features: {pace: {difference: [{log: lr}, {fill: [momentum, 0]}]}}\n"
+        "kernel: {sum: [{rbf: [pace, layers]}, {product: [{matern32: dose}, {hamming: solver}]}]}");
+}
+
+static void caution_has_the_gradient_of_its_value(void **state) {
+    (void)state;
+    gpfit_optimizer *optimizer = create("goal: minimize\n" MIXED);
+    const double points[][MIXED_WIDTH] = {{0, 0.001, 3, 0.1, NAN}, {1, 0.1, 12, 0.7, 0.4}};
+    caution *wariness = caution_create(&optimizer->plan.space, points[0], (double[]){0, 1}, 2);
+    require(wariness);
+    assert_close(caution_score(wariness, (double[]){0, 0.002, 4, 0.2, NAN}, NULL), 0, 0);
+    double at[MIXED_WIDTH] = {1, 0.07, 11.3, 0.62, 0.55}, gradient[MIXED_WIDTH] = {0};
+    assert_true(caution_score(wariness, at, gradient) < -10);
+    for (size_t i = 1; i < MIXED_WIDTH; i++) {
+        double centre = at[i], step = 1e-5 * centre;
+        at[i] = centre + step;
+        double above = caution_score(wariness, at, NULL);
+        at[i] = centre - step;
+        double below = caution_score(wariness, at, NULL);
+        at[i] = centre;
+        assert_close(gradient[i], (above - below) / (2 * step), 1e-6 * fabs(gradient[i]));
+    }
+    free(wariness);
+    gpfit_optimizer_free(optimizer);
 }
 
 static void noise_chooses_the_noisy_acquisition(void **state) {
@@ -110,7 +145,8 @@ static void the_warp_inverts_and_has_its_slope(void **state) {
     for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
         double y = values[i];
         assert_close(warp_invert(&bend, warp_apply(&bend, y)), y, 1e-10);
-        assert_close(warp_slope(&bend, y), (warp_apply(&bend, y + 1e-5) - warp_apply(&bend, y - 1e-5)) / 2e-5, 1e-7);
+        assert_close(warp_slope(&bend, y), (warp_apply(&bend, y + 1e-5) - warp_apply(&bend, y - 1e-5)) / 2e-5,
+                     1e-7);
     }
     assert_true(warp_apply(&bend, 1000) < 100);
 }
@@ -130,6 +166,7 @@ int main(void) {
         cmocka_unit_test(log_probability_is_exact_in_both_tails),
         cmocka_unit_test(terms_have_the_derivatives_of_their_values),
         cmocka_unit_test(the_score_has_the_gradient_of_its_value),
+        cmocka_unit_test(caution_has_the_gradient_of_its_value),
         cmocka_unit_test(noise_chooses_the_noisy_acquisition),
         cmocka_unit_test(the_warp_inverts_and_has_its_slope),
         cmocka_unit_test(only_absurd_results_count_as_diverged),

@@ -12,7 +12,8 @@ static void every_acquisition_finds_the_optimum_of_either_goal(void **state) {
     (void)state;
     const char *const names[] = {"auto", "log_ei", "noisy_ei", "ucb", "thompson"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        gpfit_optimizer *optimizer = create("goal: %s\noptimizer: {acquisition: %s}\n" SQUARE, i % 2 ? "maximize" : "minimize", names[i]);
+        gpfit_optimizer *optimizer = create("goal: %s\noptimizer: {acquisition: %s}\n" SQUARE,
+                                            i % 2 ? "maximize" : "minimize", names[i]);
         run_rounds(optimizer, i % 2 ? hill : bowl, 18);
         assert_close(bowl(trial_of(optimizer, gpfit_optimizer_best_seen(optimizer)).point), 0, 2e-4);
         gpfit_optimizer_free(optimizer);
@@ -44,7 +45,8 @@ static void a_batch_spreads_out(void **state) {
 /* The bowl's centre is infeasible, and so is most of the square. The answer is (0.55, 0.85). */
 static void measured_constraints_are_met(void **state) {
     (void)state;
-    gpfit_optimizer *optimizer = create("goal: minimize\nconstraints: {sum: {min: 1.4}, gap: {min: -0.4, max: 0}}\n" SQUARE);
+    gpfit_optimizer *optimizer =
+        create("goal: minimize\nconstraints: {sum: {min: 1.4}, gap: {min: -0.4, max: 0}}\n" SQUARE);
     for (int i = 0; i < 22; i++) {
         double point[2], measured[2];
         gpfit_trial trial = {.size = sizeof trial, .id = ask(optimizer, point), .constraints = measured};
@@ -68,8 +70,36 @@ static void a_region_of_failures_is_avoided(void **state) {
     run_rounds(optimizer, fails_on_the_right, 10);
     size_t early = gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED);
     run_rounds(optimizer, fails_on_the_right, 24);
-    assert_in_range(gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED) - early, 0, 4); /* chance: 12 */
+    assert_in_range(gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED) - early, 0,
+                    4); /* chance: 12 */
     assert_close(best_value(optimizer), 0, 1e-4);
+    gpfit_optimizer_free(optimizer);
+}
+
+static double best_at_the_brink(const double *point) {
+    return point[0] > 0.6 ? NAN : 0.6 - point[0] + pow(point[1] - 0.3, 2);
+}
+
+static void an_optimum_beside_failures_is_approached_from_the_safe_side(void **state) {
+    (void)state;
+    for (int seed = 0; seed < 3; seed++) {
+        gpfit_optimizer *optimizer = create("goal: minimize\nfit: {seed: %d}\n" SQUARE, seed);
+        run_rounds(optimizer, best_at_the_brink, 40);
+        assert_in_range(gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED), 0, 20);
+        assert_close(best_value(optimizer), 0, 0.015);
+        gpfit_optimizer_free(optimizer);
+    }
+}
+
+static void a_lone_success_among_failures_is_followed(void **state) {
+    (void)state;
+    gpfit_optimizer *optimizer = create("goal: minimize\n" SQUARE);
+    for (int row = 0; row < 4; row++)
+        for (int column = 0; column < 4; column++)
+            tell(optimizer, (double[]){row / 3.0, column / 3.0}, row == 1 && column == 2 ? 1 : NAN);
+    double point[2];
+    ask(optimizer, point);
+    assert_close(hypot(point[0] - 1 / 3.0, point[1] - 2 / 3.0), 0, 0.1);
     gpfit_optimizer_free(optimizer);
 }
 
@@ -120,6 +150,8 @@ int main(void) {
         cmocka_unit_test(a_batch_spreads_out),
         cmocka_unit_test(measured_constraints_are_met),
         cmocka_unit_test(a_region_of_failures_is_avoided),
+        cmocka_unit_test(an_optimum_beside_failures_is_approached_from_the_safe_side),
+        cmocka_unit_test(a_lone_success_among_failures_is_followed),
         cmocka_unit_test(terrible_results_do_not_flatten_the_model),
         cmocka_unit_test(the_best_predicted_sees_through_a_lucky_result),
     };

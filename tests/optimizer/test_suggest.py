@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -124,4 +125,31 @@ def test_bad_input_is_named(gpfit, line, log, edit, message):
 
 
 def test_the_example_config_runs(gpfit, root):
-    assert len(rows_of(gpfit("suggest", root / "configs" / "tuning.yaml", "--set", "fit.max_iterations=3").stdout)) == 1
+    assert (
+        len(
+            rows_of(
+                gpfit("suggest", root / "configs" / "tuning.yaml", "--set", "fit.max_iterations=3").stdout
+            )
+        )
+        == 1
+    )
+
+
+def test_capped_losses_and_timeouts_do_not_flatten_the_model(gpfit, shared_cases, tmp_path):
+    """Two in five of these losses are capped, and the good ones need a low peak rate."""
+    log = shared_cases / "mnist-trials.csv"
+    rows = rows_of(log.read_text())
+    space = {"optimizer": {"choices": ["adam", "sgd"]}}
+    for name in list(rows[0])[3:-3]:
+        values = [float(row[name]) for row in rows if row[name]]
+        space[name] = {"range": [min(values), max(values)], "log": True}
+        if len(values) < len(rows):
+            space[name]["when"] = {"optimizer": next(row["optimizer"] for row in rows if row[name])}
+    data = {"file": str(log), "target": "loss", "empty_target": "failed"}
+    (tmp_path / "mnist.yaml").write_text(json.dumps({"data": data, "goal": "minimize", "space": space}))
+    report = gpfit.json("suggest", "mnist.yaml", "-n", 4)
+    assert (report["trials"]["done"], report["trials"]["failed"]) == (379, 133)
+    good = [float(row["1cycle_max_lr"]) for row in rows if float(row["loss"] or "inf") < 0.1]
+    for trial in report["suggestions"]:
+        assert trial["1cycle_max_lr"] <= max(good)
+        assert trial["epochs"] >= 4

@@ -15,6 +15,8 @@ static void the_start_is_a_latin_hypercube_in_60_dimensions(void **state) {
     gpfit_optimizer *optimizer = create("goal: minimize\noptimizer: {initial_trials: 8}\nspace: {%s}", space);
     double points[COUNT][WIDTH];
     require(gpfit_optimizer_ask(optimizer, COUNT, points[0], NULL, NULL, NULL) == GPFIT_OK);
+    for (int i = 0; i < WIDTH; i++)
+        assert_close(points[0][i], 0.5, 1.0 / 8);
     for (int count = 8; count <= COUNT; count *= 2)
         for (int i = 0; i < WIDTH; i++) {
             unsigned strata = 0;
@@ -121,9 +123,12 @@ static void tell_refuses_what_cannot_be_modelled(void **state) {
     (void)state;
     gpfit_optimizer *optimizer = create("goal: minimize\ndata: {transform: log}\n" MIXED);
     const double good[] = {0, 0.1, 2, 0.5, NAN};
-    expect_refusal(optimizer, (gpfit_trial){.point = (double[]){1, 0.1, 2, 0.5, NAN}, .value = 1}, "'momentum' has no");
-    expect_refusal(optimizer, (gpfit_trial){.point = (double[]){0, 0, 2, 0.5, NAN}, .value = 1}, "'lr' is on a log");
-    expect_refusal(optimizer, (gpfit_trial){.point = (double[]){0.5, 1, 2, 0.5, NAN}, .value = 1}, "'solver' must be");
+    expect_refusal(optimizer, (gpfit_trial){.point = (double[]){1, 0.1, 2, 0.5, NAN}, .value = 1},
+                   "'momentum' has no");
+    expect_refusal(optimizer, (gpfit_trial){.point = (double[]){0, 0, 2, 0.5, NAN}, .value = 1},
+                   "'lr' is on a log");
+    expect_refusal(optimizer, (gpfit_trial){.point = (double[]){0.5, 1, 2, 0.5, NAN}, .value = 1},
+                   "'solver' must be");
     expect_refusal(optimizer, (gpfit_trial){.point = good, .value = -1}, "must be positive");
     expect_refusal(optimizer, (gpfit_trial){.point = good, .value = 1, .variance = -1}, "variance");
     expect_refusal(optimizer, (gpfit_trial){.id = 3}, "no trial 3");
@@ -159,7 +164,8 @@ static void the_same_seed_gives_the_same_suggestions(void **state) {
     (void)state;
     gpfit_optimizer *first = create("goal: minimize\nfit: {seed: 5}\n" MIXED), *second;
     gpfit_options threaded = {.size = sizeof threaded, .backend = GPFIT_BACKEND_CPU, .threads = 2};
-    require(gpfit_optimizer_from_yaml(&second, "goal: minimize\nfit: {seed: 5}\n" MIXED, &threaded, NULL) == GPFIT_OK);
+    require(gpfit_optimizer_from_yaml(&second, "goal: minimize\nfit: {seed: 5}\n" MIXED, &threaded, NULL) ==
+            GPFIT_OK);
     assert_same_future(first, second, 14);
     size_t id;
     assert_int_equal(gpfit_optimizer_best_predicted(first, &id, NULL, NULL, NULL), GPFIT_OK);
@@ -211,6 +217,7 @@ static void the_first_saved_format_still_loads(void **state) {
     assert_int_equal(gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE), 12);
     assert_int_equal(gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED), 1);
     assert_int_equal(gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING), 1);
+    assert_int_equal(gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_ABANDONED), 1);
     assert_close(trial_of(optimizer, 1).value, mixed_loss(trial_of(optimizer, 1).point), 1e-12);
     require(gpfit_optimizer_save(optimizer, "resaved-optimizer.json", NULL) == GPFIT_OK);
     require(gpfit_optimizer_load(&again, "resaved-optimizer.json", NULL, NULL) == GPFIT_OK);

@@ -42,8 +42,8 @@ static int read_log(campaign *state, bool with_notes) {
 }
 
 static bool has_room(const campaign *state) {
-    return state->running < job_count && state->finished + state->running < trial_target && !state->exhausted &&
-           !cli_interrupted();
+    return state->running < job_count && state->finished + state->running < trial_target &&
+           !state->exhausted && !cli_interrupted();
 }
 
 static int start_job(campaign *state, job *trial) {
@@ -62,7 +62,8 @@ static int start_jobs(campaign *state) {
     int exit_status = read_log(state, false);
     for (job *trial = state->jobs; exit_status == CLI_DONE && trial < state->jobs + job_count; trial++) {
         gpfit_trial pending = {.size = sizeof pending, .state = GPFIT_TRIAL_PENDING, .point = trial->point};
-        if (trial->process && gpfit_optimizer_tell(state->optimizer, &pending, NULL, &state->error) != GPFIT_OK)
+        if (trial->process &&
+            gpfit_optimizer_tell(state->optimizer, &pending, NULL, &state->error) != GPFIT_OK)
             exit_status = cli_fail(&state->error);
     }
     for (job *trial = state->jobs; exit_status == CLI_DONE && trial < state->jobs + job_count; trial++)
@@ -72,13 +73,17 @@ static int start_jobs(campaign *state) {
 }
 
 /* Adds the trial to the log. A result that cannot be modelled makes it a failure, with *reason set. */
-static gpfit_status record(campaign *state, const double *point, const double *results, char **reason, size_t *id) {
-    gpfit_trial trial = {.size = sizeof trial, .point = point, .value = results[0], .constraints = results + 1};
+static gpfit_status record(campaign *state, const double *point, const double *results, char **reason,
+                           size_t *id) {
+    gpfit_trial trial = {
+        .size = sizeof trial, .point = point, .value = results[0], .constraints = results + 1};
     if (!*reason && gpfit_optimizer_tell(state->optimizer, &trial, id, &state->error) != GPFIT_OK)
         *reason = cli_format("%s", state->error.message);
     trial = (gpfit_trial){.size = sizeof trial, .state = GPFIT_TRIAL_FAILED, .point = point};
-    gpfit_status status = *reason ? gpfit_optimizer_tell(state->optimizer, &trial, id, &state->error) : GPFIT_OK;
-    return status == GPFIT_OK ? gpfit_optimizer_append_to_log(state->optimizer, id, 1, &state->error) : status;
+    gpfit_status status =
+        *reason ? gpfit_optimizer_tell(state->optimizer, &trial, id, &state->error) : GPFIT_OK;
+    return status == GPFIT_OK ? gpfit_optimizer_append_to_log(state->optimizer, id, 1, &state->error)
+                              : status;
 }
 
 static int finish_job(campaign *state, job *trial) {
@@ -92,8 +97,8 @@ static int finish_job(campaign *state, job *trial) {
     if (reason && cli_interrupted()) /* Ctrl-C reaches the command too, and says nothing of its settings */
         cli_note(state->call, "dropped the interrupted trial: %s", settings);
     else if (record(state, trial->point, results, &reason, &id) != GPFIT_OK)
-        exit_status = cli_error(CLI_FAILED, "%s; not recorded: %s %s=%.17g", state->error.message, settings, target,
-                                reason ? NAN : results[0]);
+        exit_status = cli_error(CLI_FAILED, "%s; not recorded: %s %s=%.17g", state->error.message, settings,
+                                target, reason ? NAN : results[0]);
     else if (reason)
         cli_note(state->call, "%zu/%zu failed: %s: %s", ++state->finished, trial_target, settings, reason);
     else
@@ -139,7 +144,8 @@ static int run_trials(campaign *state) {
     return exit_status;
 }
 
-static void print_trial(const gpfit_optimizer *optimizer, const char *title, size_t id, double value, double sd) {
+static void print_trial(const gpfit_optimizer *optimizer, const char *title, size_t id, double value,
+                        double sd) {
     gpfit_trial trial = GPFIT_INIT(gpfit_trial);
     if (!gpfit_optimizer_trial(optimizer, id, &trial))
         return;
@@ -165,9 +171,9 @@ static int report(campaign *state) {
         json_t *believed = trial_json(optimizer, predicted);
         json_object_set_new(believed, "mean", cli_json_number(value));
         json_object_set_new(believed, "sd", cli_json_number(sd));
-        exit_status = cli_print_json(json_pack("{so sb so so}", "trials", trial_counts_json(optimizer), "exhausted",
-                                               state->exhausted, "best", trial_json(optimizer, seen), "best_predicted",
-                                               believed));
+        exit_status = cli_print_json(json_pack("{so sb so so}", "trials", trial_counts_json(optimizer),
+                                               "exhausted", state->exhausted, "best",
+                                               trial_json(optimizer, seen), "best_predicted", believed));
     } else {
         print_trial(optimizer, "best seen:     ", seen, NAN, NAN);
         print_trial(optimizer, "best predicted:", predicted, value, sd);
@@ -191,7 +197,8 @@ static int claim_log(campaign *state, int *lock) {
     if (*lock < 0)
         exit_status = cli_error(CLI_FAILED, "%s: cannot add to it: %s", path, strerror(errno));
     else if (fcntl(*lock, F_OFD_SETLK, &whole) != 0 && errno == EAGAIN)
-        exit_status = cli_error(CLI_FAILED, "%s: another gpfit optimize is using this log; for more at once, use --jobs", path);
+        exit_status = cli_error(
+            CLI_FAILED, "%s: another gpfit optimize is using this log; for more at once, use --jobs", path);
     gpfit_free(path);
     return exit_status;
 }
@@ -202,8 +209,10 @@ static int optimize(campaign *state) {
         exit_status = claim_log(state, &lock);
     if (exit_status == CLI_DONE && gpfit_optimizer_trial_count(state->optimizer) > 0)
         trial_counts_note(state->call, state->optimizer);
-    if (exit_status == CLI_DONE)
+    if (exit_status == CLI_DONE) {
+        job_note_doubts(state->call, state->call->arguments + 1, state->optimizer);
         exit_status = run_trials(state);
+    }
     if (exit_status == CLI_DONE)
         exit_status = read_log(state, false);
     if (lock >= 0)
@@ -230,20 +239,26 @@ const cli_command command_optimize = {
     .name = "optimize",
     .summary = "run a command again and again, in search of its best settings",
     .usage = "CONFIG --trials N -- COMMAND...",
-    .description =
-        "Runs COMMAND with suggested settings until the log in the config's data.file holds N finished trials. "
-        "Each result is added to the log as it comes in, so after an interruption the same command line goes on "
-        "from there.\n\n"
-        "Each active setting is appended to COMMAND as --NAME=VALUE, unless some of its arguments are {NAME} or "
-        "KEY={NAME}, which are then filled in instead. No shell is involved.\n\n"
-        "The last line of the command's output is the result: a number, followed by one for each constraint; or a "
-        "JSON object with those columns as keys. Anything else, or an exit status other than 0, is a failed trial.",
+    .description = "Runs COMMAND with suggested settings until the log in the config's data.file holds N "
+                   "finished trials. "
+                   "Each result is added to the log as it comes in, so after an interruption the same "
+                   "command line goes on "
+                   "from there.\n\n"
+                   "Each active setting is appended to COMMAND as --NAME=VALUE, unless some of its arguments "
+                   "are {NAME} or "
+                   "KEY={NAME}, which are then filled in instead. No shell is involved.\n\n"
+                   "The last line of the command's output is the result: a number, followed by one for each "
+                   "constraint; or a "
+                   "JSON object with those columns as keys. Anything else, or an exit status other than 0, "
+                   "is a failed trial.",
     .examples = "gpfit optimize tuning.yaml --trials 60 --jobs 4 -- python train.py\n"
                 "gpfit optimize tuning.yaml --trials 60 -- ./simulate {dose} --speed={speed}",
-    .options = (const cli_option[]){{"trials", 0, "N", "How many finished trials the log should hold, earlier ones included",
-                                     .count = &trial_target, .least = 1},
-                                    {"jobs", 'j', "J", "How many trials to run at once (default 1)", .count = &job_count, .least = 1},
-                                    {0}},
+    .options =
+        (const cli_option[]){
+            {"trials", 0, "N", "How many finished trials the log should hold, earlier ones included",
+             .count = &trial_target, .least = 1},
+            {"jobs", 'j', "J", "How many trials to run at once (default 1)", .count = &job_count, .least = 1},
+            {0}},
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
     .takes_config = true,

@@ -49,10 +49,12 @@ static int print_csv(const gpfit_optimizer *optimizer, const double *points, siz
 static int print_json(const gpfit_optimizer *optimizer, const double *points, size_t count, json_t *counts) {
     json_t *suggestions = json_array();
     for (size_t k = 0; k < count; k++)
-        json_array_append_new(suggestions,
-                              trial_settings_json(optimizer, points + k * gpfit_optimizer_setting_count(optimizer)));
-    return cli_print_json(json_pack("{so sb sO so}", "suggestions", suggestions, "exhausted", count < wanted, "trials",
-                                    counts, "best", trial_json(optimizer, gpfit_optimizer_best_seen(optimizer))));
+        json_array_append_new(
+            suggestions,
+            trial_settings_json(optimizer, points + k * gpfit_optimizer_setting_count(optimizer)));
+    return cli_print_json(json_pack("{so sb sO so}", "suggestions", suggestions, "exhausted", count < wanted,
+                                    "trials", counts, "best",
+                                    trial_json(optimizer, gpfit_optimizer_best_seen(optimizer))));
 }
 
 static void note_best(const cli *call, const gpfit_optimizer *optimizer) {
@@ -60,7 +62,8 @@ static void note_best(const cli *call, const gpfit_optimizer *optimizer) {
     if (!gpfit_optimizer_trial(optimizer, gpfit_optimizer_best_seen(optimizer), &best))
         return;
     char *settings = trial_settings_line(optimizer, best.point);
-    cli_note(call, "best so far: %s %g, in trial %zu: %s", gpfit_optimizer_target(optimizer), best.value, best.id, settings);
+    cli_note(call, "best so far: %s %g, in trial %zu: %s", gpfit_optimizer_target(optimizer), best.value,
+             best.id, settings);
     free(settings);
 }
 
@@ -79,8 +82,9 @@ static int suggest(const cli *call, gpfit_optimizer *optimizer) {
                       : call->json       ? print_json(optimizer, points, count, counts)
                                          : print_csv(optimizer, points, count);
     if (exit_status == CLI_DONE && count == 0)
-        exit_status = cli_error(CLI_FAILED, "the space is exhausted: every point has been tried or is running; "
-                                            "widen it, or set optimizer.repeats to true");
+        exit_status =
+            cli_error(CLI_FAILED, "the space is exhausted: every point has been tried or is running; "
+                                  "widen it, or set optimizer.repeats to true");
     else if (exit_status == CLI_DONE && count < wanted)
         cli_note(call, "the space is exhausted: these are its last %zu untried points", count);
     json_decref(counts);
@@ -91,10 +95,13 @@ static int suggest(const cli *call, gpfit_optimizer *optimizer) {
 
 static int suggest_from_log(const cli *call, const gpfit_config *config, const char *path) {
     if (!append && strcmp(path, "-") != 0 && access(path, F_OK) != 0)
-        return cli_error(CLI_BAD_USAGE, "%s: cannot open it: %s; --append starts a new log", path, strerror(errno));
+        return cli_error(CLI_BAD_USAGE, "%s: cannot open it: %s; --append starts a new log", path,
+                         strerror(errno));
     const char *empty_target = gpfit_config_text(config, "data.empty_target");
     if (append && empty_target && strcmp(empty_target, "failed") == 0)
-        cli_note(call, "with data.empty_target: failed, appended trials count as failed until their results are in");
+        cli_note(
+            call,
+            "with data.empty_target: failed, appended trials count as failed until their results are in");
     int lock = append ? lock_folder_of(path) : -1;
     gpfit_error error = GPFIT_INIT(gpfit_error);
     gpfit_optimizer *optimizer;
@@ -115,8 +122,9 @@ static int run(cli *call) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
     int exit_status = cli_load_config(call, call->arguments[0], &config);
     if (exit_status == CLI_DONE)
-        exit_status = gpfit_config_data_path(config, &path, &error) == GPFIT_OK ? suggest_from_log(call, config, path)
-                                                                                : cli_fail(&error);
+        exit_status = gpfit_config_data_path(config, &path, &error) == GPFIT_OK
+                          ? suggest_from_log(call, config, path)
+                          : cli_fail(&error);
     gpfit_free(path);
     gpfit_config_free(config);
     return exit_status;
@@ -126,17 +134,21 @@ const cli_command command_suggest = {
     .name = "suggest",
     .summary = "propose the next trials to run, from a log of the earlier ones",
     .usage = "CONFIG",
-    .description =
-        "Reads the log of trials in the config's data.file, and prints the next ones to run as CSV. The config "
-        "gives the goal and the space. Nothing else is kept between calls: the same log and seed give the same "
-        "suggestions.\n\n"
-        "In the target's column, `failed` marks a trial that failed, `NA` one to forget, and an empty cell one "
-        "that is still running. If no untried point is left, the exit status is 1.",
+    .description = "Reads the log of trials in the config's data.file, and prints the next ones to run as "
+                   "CSV. The config "
+                   "gives the goal and the space. Nothing else is kept between calls: the same log and seed "
+                   "give the same "
+                   "suggestions.\n\n"
+                   "In the target's column, `failed` marks a trial that failed, `NA` one to forget, and an "
+                   "empty cell one "
+                   "that is still running. If no untried point is left, the exit status is 1.",
     .examples = "gpfit suggest bread.yaml\n"
                 "gpfit suggest bread.yaml -n 4 --append",
-    .options = (const cli_option[]){{"count", 'n', "Q", "How many trials to suggest (default 1)", .count = &wanted, .least = 1},
-                                    {"append", 0, NULL, "Also add them to the log, as running", .flag = &append},
-                                    {0}},
+    .options =
+        (const cli_option[]){
+            {"count", 'n', "Q", "How many trials to suggest (default 1)", .count = &wanted, .least = 1},
+            {"append", 0, NULL, "Also add them to the log, as running", .flag = &append},
+            {0}},
     .least_arguments = 1,
     .most_arguments = 1,
     .takes_config = true,

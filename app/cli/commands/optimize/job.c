@@ -30,6 +30,31 @@ static size_t placeholder_in(const char *argument, const gpfit_optimizer *optimi
     return SIZE_MAX;
 }
 
+static bool looks_like_placeholder(const char *argument) {
+    const char *brace = strchr(argument, '{');
+    size_t length = brace ? strcspn(brace + 1, "{}\"' \t\n;:,") : 0;
+    return length > 0 && brace[1 + length] == '}' && (brace == argument || brace[-1] != '$');
+}
+
+void job_note_doubts(const cli *call, char *const *command, const gpfit_optimizer *optimizer) {
+    size_t width = gpfit_optimizer_setting_count(optimizer), prefix;
+    bool *passed = cli_allocate(width, sizeof *passed), has_placeholders = false;
+    for (char *const *argument = command + 1; *argument; argument++) {
+        size_t setting = placeholder_in(*argument, optimizer, &prefix);
+        if (setting != SIZE_MAX)
+            has_placeholders = passed[setting] = true;
+        else if (looks_like_placeholder(*argument))
+            cli_note(call,
+                     "note: '%.80s' is passed as it is; only a whole {SETTING} or KEY={SETTING} is filled in",
+                     *argument);
+    }
+    for (size_t i = 0; has_placeholders && i < width; i++)
+        if (!passed[i])
+            cli_note(call, "note: no argument is {%s}, so the command never sees that setting",
+                     gpfit_optimizer_setting_name(optimizer, i));
+    free(passed);
+}
+
 static char **build_arguments(char *const *command, const gpfit_optimizer *optimizer, const double *point) {
     size_t given = 0, count = 0, width = gpfit_optimizer_setting_count(optimizer);
     while (command[given])
@@ -98,7 +123,8 @@ int job_start(job *trial, char *const *command, const gpfit_optimizer *optimizer
         return CLI_DONE;
     bool reached_command = trial->process != 0;
     job_cancel(trial);
-    return cli_error(reached_command ? CLI_BAD_USAGE : CLI_FAILED, "cannot run '%s': %s", command[0], strerror(cause));
+    return cli_error(reached_command ? CLI_BAD_USAGE : CLI_FAILED, "cannot run '%s': %s", command[0],
+                     strerror(cause));
 }
 
 bool job_has_ended(job *trial) {
@@ -128,7 +154,8 @@ void job_cancel(job *trial) {
 static char *last_line(FILE *output) {
     char *tail = cli_allocate(TAIL_BYTES + 1, 1);
     struct stat facts;
-    off_t start = fstat(fileno(output), &facts) == 0 && facts.st_size > TAIL_BYTES ? facts.st_size - TAIL_BYTES : 0;
+    off_t start =
+        fstat(fileno(output), &facts) == 0 && facts.st_size > TAIL_BYTES ? facts.st_size - TAIL_BYTES : 0;
     ssize_t end = pread(fileno(output), tail, TAIL_BYTES, start);
     while (end > 0 && strchr(" \t\r\n", tail[end - 1]))
         end--;
@@ -144,7 +171,8 @@ static bool parse_object(double *results, size_t count, const char *line, const 
     json_t *object = json_loads(line, JSON_DECODE_INT_AS_REAL, NULL);
     bool complete = true;
     for (size_t i = 0; i < count; i++) {
-        const char *name = i ? gpfit_optimizer_constraint_name(optimizer, i - 1) : gpfit_optimizer_target(optimizer);
+        const char *name =
+            i ? gpfit_optimizer_constraint_name(optimizer, i - 1) : gpfit_optimizer_target(optimizer);
         complete &= json_is_number(json_object_get(object, name));
         results[i] = json_number_value(json_object_get(object, name));
     }
@@ -178,7 +206,8 @@ static char *read_results(double *results, FILE *output, const gpfit_optimizer *
 
 char *job_finish(job *trial, double *results, const gpfit_optimizer *optimizer) {
     int status = trial->wait_status;
-    char *reason = WIFSIGNALED(status)        ? cli_format("it was ended by a signal (%s)", strsignal(WTERMSIG(status)))
+    char *reason = WIFSIGNALED(status)
+                       ? cli_format("it was ended by a signal (%s)", strsignal(WTERMSIG(status)))
                    : WEXITSTATUS(status) != 0 ? cli_format("its exit status was %d", WEXITSTATUS(status))
                                               : read_results(results, trial->output, optimizer);
     job_clear(trial);

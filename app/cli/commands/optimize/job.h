@@ -26,4 +26,7 @@ char *job_finish(job *trial, double *results, const gpfit_optimizer *optimizer);
 /* Ends a job that may be running, and waits for it. */
 void job_cancel(job *trial);
 
+/* Says so if a placeholder seems misspelt, or a setting has none. */
+void job_note_doubts(const cli *call, char *const *command, const gpfit_optimizer *optimizer);
+
 #endif

@@ -18,7 +18,8 @@ char *trial_settings_line(const gpfit_optimizer *optimizer, const double *point)
         if (isnan(point[i]))
             continue;
         char *value = trial_setting_text(optimizer, i, point[i]);
-        char *longer = cli_format("%s%s%s=%s", line, *line ? " " : "", gpfit_optimizer_setting_name(optimizer, i), value);
+        char *longer = cli_format("%s%s%s=%s", line, *line ? " " : "",
+                                  gpfit_optimizer_setting_name(optimizer, i), value);
         free(value);
         free(line);
         line = longer;
@@ -40,13 +41,15 @@ static json_t *setting_json(const gpfit_optimizer *optimizer, size_t setting, do
 json_t *trial_settings_json(const gpfit_optimizer *optimizer, const double *point) {
     json_t *settings = json_object();
     for (size_t i = 0; i < gpfit_optimizer_setting_count(optimizer); i++)
-        json_object_set_new(settings, gpfit_optimizer_setting_name(optimizer, i), setting_json(optimizer, i, point[i]));
+        json_object_set_new(settings, gpfit_optimizer_setting_name(optimizer, i),
+                            setting_json(optimizer, i, point[i]));
     return settings;
 }
 
 json_t *trial_counts_json(const gpfit_optimizer *optimizer) {
-    return json_pack("{sI sI sI sI}", "done", (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE),
-                     "failed", (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED), "running",
+    return json_pack("{sI sI sI sI}", "done",
+                     (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE), "failed",
+                     (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED), "running",
                      (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING), "forgotten",
                      (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_ABANDONED));
 }
@@ -65,7 +68,8 @@ json_t *trial_json(const gpfit_optimizer *optimizer, size_t id) {
         return json_null();
     json_t *constraints = json_object();
     for (size_t i = 0; i < gpfit_optimizer_constraint_count(optimizer); i++)
-        json_object_set_new(constraints, gpfit_optimizer_constraint_name(optimizer, i), cli_json_number(trial.constraints[i]));
-    return json_pack("{sI so so so}", "trial", (json_int_t)id, "value", cli_json_number(trial.value), "settings",
-                     trial_settings_json(optimizer, trial.point), "constraints", constraints);
+        json_object_set_new(constraints, gpfit_optimizer_constraint_name(optimizer, i),
+                            cli_json_number(trial.constraints[i]));
+    return json_pack("{sI so so so}", "trial", (json_int_t)id, "value", cli_json_number(trial.value),
+                     "settings", trial_settings_json(optimizer, trial.point), "constraints", constraints);
 }
