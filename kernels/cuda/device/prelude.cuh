@@ -1,6 +1,6 @@
 /* The vocabulary that the leaves and the generated passes are written in. */
 
-/* From sm_100 on, the assembler spills registers to fit one more block, unless told that one will do. */
+/* For sm_100 the assembler spills wide kernels to fit one more block, unless told that one will do. */
 #if __CUDA_ARCH__ >= 1000
 #define BOUNDS __launch_bounds__(BLOCK_THREADS, 1)
 #else
