@@ -317,7 +317,9 @@ static gpfit_status build_children(builder *self, kernel_node *node, const writt
                                    position at) {
     int index = (int)self->owner->node_count - 1;
     written_node *children = NULL;
-    gpfit_status status = list_children(self, &children, &node->child_count, written->operand);
+    size_t count = 0;
+    gpfit_status status = list_children(self, &children, &count, written->operand);
+    node->child_count = count;
     if (!status && node->kind == NODE_MIX)
         status = add_parameters(self, &node->weights, written, PARAMETER_WEIGHT, node->child_count, true);
     node->children = arena_allocate(self->memory, node->child_count, sizeof *node->children);
@@ -325,7 +327,7 @@ static gpfit_status build_children(builder *self, kernel_node *node, const writt
         return fail_no_memory(self->error);
     /* Each summand needs the variance anew, while the factors of a product need it once between them. */
     bool needed = *at.needs_variance, still_needed = needed;
-    for (size_t i = 0; !status && i < node->child_count; i++) {
+    for (size_t i = 0; !status && i < count; i++) {
         bool child_needs = node->kind == NODE_PRODUCT ? still_needed : needed;
         position below = {.path = arena_print(self->memory, "%s.%zu", self->owner->nodes[index].name, i),
                           .parent = index,

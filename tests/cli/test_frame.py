@@ -6,6 +6,7 @@ import pty
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -93,13 +94,16 @@ def test_without_a_terminal_there_is_no_progress_line(gpfit, series):
     assert gpfit("fit", series, "--quiet").stderr == ""
 
 
-def test_a_long_job_reports_to_a_pipe_in_plain_lines(gpfit, root):
-    endless = ["--set", "fit.starts=200", "--set", "data.rows=1000", "--threads", "1", "--backend", "cpu"]
-    command = [gpfit.path, "fit", root / "configs/large.yaml", *endless]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        line = next((line for line in process.stderr if "note:" not in line), "")
-        process.kill()
-    assert re.fullmatch(r"gpfit: fit: .*\d:\d\d.*\n", line)
+def test_a_long_job_reports_to_a_pipe_in_plain_lines(gpfit, series, tmp_path):
+    os.mkfifo(tmp_path / "late.csv")
+    command = [gpfit.path, "fit", series, "--data", "late.csv", "--json"]
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as process:
+        with open(tmp_path / "late.csv", "w") as table:  # opens once gpfit has, so its clock is running
+            time.sleep(5)
+            table.write((tmp_path / "series.csv").read_text())
+        assert re.match(r"gpfit: fit: [ -~]*\d:\d\d[ -~]*\n", process.stderr.read().decode())
 
 
 def test_ctrl_c_on_a_terminal_saves_the_best_model_so_far(gpfit, root, tmp_path):
