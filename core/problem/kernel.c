@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     problem *owner;
     arena *memory;
-    size_t leaf_count;
+    size_t leaf_count, lengthscales_listed;
     size_t *last_leaf; /* [input_count] the last leaf, from 1, that read each input */
     size_t input_count;
     gpfit_error *error;
@@ -163,6 +163,22 @@ static gpfit_status read_constant(builder *self, written_node *written) {
     return status;
 }
 
+static gpfit_status fail_too_many_parameters(builder *self, const written_node *written, size_t count) {
+    return fail_at(self->error, written->where, "the kernel needs at least %zu parameters; the limit is %d",
+                   count, KERNEL_MAX_PARAMETERS);
+}
+
+/* Siblings are all listed before any is built, so their lengthscales are counted here to refuse early. */
+static gpfit_status read_leaf(builder *self, written_node *written) {
+    gpfit_status status = list_columns(self, written);
+    bool ard = true;
+    doc_flag(&ard, doc_get(written->mapping, "ard"), "ard", NULL); /* build_leaf reports a bad one */
+    self->lengthscales_listed += ard ? written->columns.count : 1;
+    return !status && self->lengthscales_listed > KERNEL_MAX_PARAMETERS
+               ? fail_too_many_parameters(self, written, self->lengthscales_listed)
+               : status;
+}
+
 static gpfit_status read_written(builder *self, written_node *written, const doc_node *node) {
     *written = (written_node){.where = node->where, .sibling_count = 1};
     gpfit_status status = GPFIT_OK;
@@ -178,7 +194,7 @@ static gpfit_status read_written(builder *self, written_node *written, const doc
         return GPFIT_BAD_INPUT;
     }
     if (status || written->leaf)
-        return status ? status : list_columns(self, written);
+        return status ? status : read_leaf(self, written);
     if (written->kind == NODE_CONSTANT)
         return read_constant(self, written);
     const doc_node *operand = written->operand;
@@ -196,9 +212,7 @@ static gpfit_status add_parameters(builder *self, int *first, const written_node
     const char *key = parameter_kind_name(kind);
     *first = (int)owner->parameters.count;
     if (owner->parameters.count + count > KERNEL_MAX_PARAMETERS)
-        return fail_at(self->error, written->where,
-                       "the kernel needs at least %zu parameters; the limit is %d",
-                       owner->parameters.count + count, KERNEL_MAX_PARAMETERS);
+        return fail_too_many_parameters(self, written, owner->parameters.count + count);
     for (size_t i = 0; i < count; i++) {
         const char *name =
             !indexed ? arena_print(self->memory, "%s.%s", node->name, key)
