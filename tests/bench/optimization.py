@@ -127,7 +127,7 @@ def wide_case(path: Path) -> tuple[dict[str, Any], list[tuple[list[float], float
         cells = [row[name] for row in rows]
         try:
             values = [float(cell or "nan") for cell in cells]
-            config["space"][name] = {"range": [np.nanmin(values), np.nanmax(values)]}
+            config["space"][name] = {"range": [float(np.nanmin(values)), float(np.nanmax(values))]}
         except ValueError:
             labels = sorted(set(cells) - {""})
             values = [labels.index(cell) if cell else math.nan for cell in cells]

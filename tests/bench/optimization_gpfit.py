@@ -1,12 +1,12 @@
 """gpfit's optimizer through its C interface, for tests/bench/optimization.py."""
 
 import ctypes
-import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import yaml
 from optimization_problems import Point, Run
 
 
@@ -25,7 +25,8 @@ class Optimizer:
         self.handle = ctypes.c_void_p()
         self.Vector = ctypes.c_double * len(self.space)
         options = Options(ctypes.sizeof(Options), 1, threads)
-        self.call("from_yaml", ctypes.byref(self.handle), json.dumps(config).encode(), ctypes.byref(options))
+        text = yaml.safe_dump(config, sort_keys=False)
+        self.call("from_yaml", ctypes.byref(self.handle), text.encode(), ctypes.byref(options))
 
     def __enter__(self) -> "Optimizer":
         return self
