@@ -73,6 +73,16 @@ def test_a_singular_start_gets_jitter(gpfit, card, tmp_path):
     assert 0 < got["jitter"] < 1e-9
 
 
+@pytest.mark.parametrize("kernel", ["matern52", "{product: [{linear: null, each: true}]}"], ids=len)
+def test_many_inputs_pass_the_trial(gpfit, card, tmp_path, kernel):
+    draw = random.Random(3)
+    rows = [[f"x{i}" for i in range(130)] + ["y"]]
+    rows += [[str(draw.uniform(0.9, 1.1)) for _ in range(131)] for _ in range(6)]
+    (tmp_path / "many.csv").write_text("".join(",".join(row) + "\n" for row in rows))
+    settings = ["data.normalize=false", f"kernel={kernel}", "defaults.lengthscale=1"]
+    assert_as_on_the_cpu(gpfit, card, "eval", "many.csv", "--target=y", *(f"--set={s}" for s in settings))
+
+
 def test_a_sweep(gpfit, card, tmp_path):
     (tmp_path / "sweep.yaml").write_text("base: model.yaml\ngrid: {noise: [0.1, 0.3], fit.starts: [1, 2]}\n")
     scores = {}

@@ -25,11 +25,12 @@ static double scattered(size_t index) {
     return fmod((double)((index + 1) * (index + 1)) * 0.6180339887498949, 1);
 }
 
-/* Rows lie close and labels mostly agree, so that even a leaf of hundreds of inputs is far from 0. */
+/* Rows lie close together near 1, and labels mostly agree, so that even a leaf of hundreds of inputs,
+ * or a product of hundreds of linear leaves, is far from 0. */
 static void make_up_inputs(double *inputs, const program *compiled) {
     size_t width = compiled->input_count;
     for (size_t i = 0; i < (ROWS + POINTS) * width; i++)
-        inputs[i] = scattered(i) / sqrt((double)compiled->distance_count + 1);
+        inputs[i] = 1 + (scattered(i) - 0.5) / sqrt((double)compiled->distance_count + 1);
     for (size_t d = 0; d < compiled->distance_count; d++) {
         size_t input = compiled->distances[d].input;
         for (size_t row = 0; compiled->distances[d].metric == METRIC_MISMATCH && row < ROWS + POINTS; row++)
