@@ -32,7 +32,7 @@ target_link_options(test_cuda_emulated_failures PRIVATE LINKER:--wrap=malloc,--w
 gpfit_pytest(cuda_emulated_choice test_choice.py)
 gpfit_pytest(cuda_emulated_commands test_commands.py -k emulation)
 gpfit_pytest(cuda_emulated_cases test_cases.py -k emulation)
-set_tests_properties(cuda_emulated_cases PROPERTIES LABELS release-only)
+set_tests_properties(cuda_emulated_choice cuda_emulated_cases PROPERTIES LABELS release-only)
 
 # An empty cache for each run, or the trial of a new kernel would be tested only once.
 set(cache ${CMAKE_CURRENT_BINARY_DIR}/cache)

@@ -11,8 +11,11 @@ static bool allocations_fail;
 
 void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size),
     *__real_realloc(void *old, size_t size);
+/* The linker takes the doubles' calls for calls to these too, and then refuses hidden ones. */
+#pragma GCC visibility push(default)
 void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size),
     *__wrap_realloc(void *old, size_t size);
+#pragma GCC visibility pop
 
 void *__wrap_malloc(size_t size) {
     return allocations_fail && emulator_fails() ? NULL : __real_malloc(size);
