@@ -12,6 +12,7 @@
 #include <jansson.h>
 
 #include "core/data/spec.h"
+#include "core/table/table.h"
 #include "kernels/backend.h"
 
 typedef struct encoder encoder;
@@ -160,8 +161,9 @@ gpfit_status encoder_pull_back(double *raw_gradient, const encoder *self, const 
  * A saved model holds its config, the columns that it reads, and encoder_to_json. Loading sets an
  * encoder up from that config and table as before, and calls encoder_restore for encoder_fit. */
 
-/* A flag for each column of the table that it was fitted to, for the caller to free; NULL without memory. */
-bool *encoder_columns_read(const encoder *self, const gpfit_table *table);
+/* One for each column of the table that it was made for, for the caller to free; NULL without memory.
+ * Kinds decide what "all inputs" are, so they are as they were before any rows were added. */
+column_use *encoder_column_uses(const encoder *self, const gpfit_table *table);
 
 /* What encoder_fit learned; NULL without memory. */
 json_t *encoder_to_json(const encoder *self);

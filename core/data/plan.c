@@ -55,7 +55,8 @@ static int add_node(encoder *self, plan_step step, int left, int right, double n
     return index;
 }
 
-static void add_source(encoder *self, const char *name, gpfit_column_kind kind) {
+static void add_source(encoder *self, const char *name, const gpfit_table *table, size_t column) {
+    gpfit_column_kind kind = gpfit_table_column_kind(table, column);
     int index = add_node(self, STEP_SOURCE, NO_NODE, NO_NODE, 0);
     const data_setting *setting = plan_setting(self, index);
     self->nodes[index].name = name;
@@ -63,7 +64,9 @@ static void add_source(encoder *self, const char *name, gpfit_column_kind kind) 
     self->nodes[index].is_excluded = !setting && kind == GPFIT_COLUMN_EMPTY;
     self->sources[self->source_count++] = (plan_source){
         .raw = {.name = name, .is_date = kind == GPFIT_COLUMN_DATE, .setting = setting ? index : -1},
-        .holds_text = setting ? setting->choices.count > 0 : kind == GPFIT_COLUMN_TEXT};
+        .holds_text = setting ? setting->choices.count > 0 : kind == GPFIT_COLUMN_TEXT,
+        .column = column,
+        .kind = kind};
 }
 
 static gpfit_status add_settings(encoder *self, const gpfit_table *table, bool *is_setting,
@@ -78,7 +81,7 @@ static gpfit_status add_settings(encoder *self, const gpfit_table *table, bool *
             return fail_at(error, name.where, "setting '%s' has the same column as an earlier one",
                            name.text);
         is_setting[column] = true;
-        add_source(self, name.text, gpfit_table_column_kind(table, column));
+        add_source(self, name.text, table, column);
     }
     return GPFIT_OK;
 }
@@ -91,7 +94,7 @@ static gpfit_status add_sources(encoder *self, const gpfit_table *table, gpfit_e
     for (size_t c = 0; !status && c < columns; c++) {
         if (is_setting[c] || !*gpfit_table_column_name(table, c))
             continue;
-        add_source(self, name, gpfit_table_column_kind(table, c));
+        add_source(self, name, table, c);
         name = stpcpy(name, gpfit_table_column_name(table, c)) + 1;
     }
     free(is_setting);

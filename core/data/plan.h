@@ -41,6 +41,8 @@ typedef struct {
     encoder_raw raw;
     label_set labels;
     bool holds_text;
+    size_t column;          /* in the table that the encoder was made for */
+    gpfit_column_kind kind; /* of that column, at that time */
 } plan_source;
 
 typedef struct {

@@ -4,6 +4,7 @@
 
 #include "core/base/options.h"
 #include "core/data/row.h"
+#include "core/table/names.h"
 
 static bool target_has_cell(const row_cursor *cursor, gpfit_cell_kind kind) {
     for (size_t i = 0; i < cursor->plan->source_count; i++)
@@ -13,12 +14,24 @@ static bool target_has_cell(const row_cursor *cursor, gpfit_cell_kind kind) {
     return false;
 }
 
+/* The word failed, or what a run that diverged prints: inf or nan. */
+static bool trial_has_failed(const row_cursor *cursor) {
+    for (size_t i = 0; i < cursor->plan->source_count; i++) {
+        if (!(cursor->plan->nodes[i].as_number & FOR_TARGET))
+            continue;
+        char scratch[GPFIT_NUMBER_SIZE];
+        const char *text = gpfit_table_text(cursor->table, cursor->row, cursor->slots[i].column, scratch);
+        if (names_match(text + (*text == '-'), "nan"))
+            return true;
+    }
+    return target_has_cell(cursor, GPFIT_CELL_FAILED) || target_has_cell(cursor, GPFIT_CELL_INFINITE);
+}
+
 /* Reads the current row's target, unless its trial failed. */
 static gpfit_status target_state(row_cursor *cursor, row_state *state, gpfit_error *error) {
     const encoder *plan = cursor->plan;
     *state = ROW_FAILED;
-    if (plan_is_trial_log(plan) &&
-        (target_has_cell(cursor, GPFIT_CELL_FAILED) || target_has_cell(cursor, GPFIT_CELL_INFINITE)))
+    if (plan_is_trial_log(plan) && trial_has_failed(cursor))
         return GPFIT_OK;
     gpfit_status status = row_read(cursor, FOR_TARGET, error);
     if (!isnan(cursor->slots[plan->target_node].value))

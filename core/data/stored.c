@@ -3,18 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/data/row.h"
+#include "core/data/plan.h"
 
-bool *encoder_columns_read(const encoder *self, const gpfit_table *table) {
-    row_cursor cursor;
-    bool *is_read = row_open(&cursor, self, table, FOR_ANYTHING, NULL)
-                        ? NULL
-                        : calloc(gpfit_table_columns(table) + 1, sizeof *is_read);
-    for (size_t i = 0; is_read && i < self->source_count; i++)
-        if (cursor.slots[i].column != NO_COLUMN)
-            is_read[cursor.slots[i].column] = true;
-    row_close(&cursor);
-    return is_read;
+column_use *encoder_column_uses(const encoder *self, const gpfit_table *table) {
+    column_use *uses = calloc(gpfit_table_columns(table) + 1, sizeof *uses);
+    for (size_t i = 0; uses && i < self->source_count; i++)
+        uses[self->sources[i].column] =
+            (column_use){.is_read = plan_needs(self, i, FOR_ANYTHING) || plan_setting(self, (int)i),
+                         .kind = self->sources[i].kind};
+    return uses;
 }
 
 static bool add_input(json_t *list, const encoder_input *input) {

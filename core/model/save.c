@@ -103,12 +103,11 @@ static bool write_head(FILE *stream, json_t *head) {
 static bool write_table(FILE *stream, uint64_t *hash, const problem *source) {
     size_t count = source->rows.dataset.rows;
     json_t *rows = json_integer((json_int_t)count);
-    bool *is_read = encoder_columns_read(source->encoder, source->table);
-    bool is_whole =
-        rows && is_read && fprintf(stream, "\"table\": {\"rows\": %zu, \"columns\": [", count) > 0;
+    column_use *uses = encoder_column_uses(source->encoder, source->table);
+    bool is_whole = rows && uses && fprintf(stream, "\"table\": {\"rows\": %zu, \"columns\": [", count) > 0;
     uint64_t columns = CHECKSUM_EMPTY_ARRAY;
     for (size_t c = 0; is_whole && c < gpfit_table_columns(source->table); c++) {
-        json_t *column = table_column_to_json(source->table, c, source->table_rows, count, !is_read[c]);
+        json_t *column = table_column_to_json(source->table, c, source->table_rows, count, uses[c]);
         is_whole =
             column && fputs(c ? ",\n " : "\n ", stream) >= 0 && json_dumpf(column, stream, JSON_COMPACT) == 0;
         columns = checksum_with_item(columns, checksum_hash(column));
@@ -117,7 +116,7 @@ static bool write_table(FILE *stream, uint64_t *hash, const problem *source) {
     *hash = checksum_with_key(CHECKSUM_EMPTY_OBJECT, "rows", checksum_hash(rows));
     *hash = checksum_with_key(*hash, "columns", columns);
     json_decref(rows);
-    free(is_read);
+    free(uses);
     return is_whole && fputs("\n]},\n", stream) >= 0;
 }
 

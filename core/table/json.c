@@ -24,18 +24,17 @@ static json_t *cell_to_json(const gpfit_table *table, size_t row, size_t column)
 }
 
 json_t *table_column_to_json(const gpfit_table *table, size_t column, const size_t *rows, size_t count,
-                             bool is_blank) {
+                             column_use use) {
     json_t *cells = json_array();
     for (size_t i = 0; i < count; i++) {
-        json_t *cell = is_blank ? json_null() : cell_to_json(table, rows ? rows[i] : i, column);
+        json_t *cell = use.is_read ? cell_to_json(table, rows ? rows[i] : i, column) : json_null();
         if (json_array_append_new(cells, cell)) {
             json_decref(cells);
             return NULL;
         }
     }
-    json_t *json =
-        json_pack("{s:s, s:s, s:O}", "name", gpfit_table_column_name(table, column), "kind",
-                  kind_names[is_blank ? GPFIT_COLUMN_EMPTY : table->columns[column].kind], "cells", cells);
+    json_t *json = json_pack("{s:s, s:s, s:O}", "name", gpfit_table_column_name(table, column), "kind",
+                             kind_names[use.kind], "cells", cells);
     json_decref(cells);
     return json;
 }

@@ -24,10 +24,15 @@ gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t colu
 const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,
                              char scratch[GPFIT_NUMBER_SIZE]);
 
-/* A column's name and kind, and its cells in those rows (NULL: the first `count`); NULL without memory.
- * A blank one keeps only its name. */
+typedef struct {
+    bool is_read;
+    gpfit_column_kind kind;
+} column_use;
+
+/* A column's name, the kind in `use` and, if it is read, its cells in those rows (NULL: the first `count`).
+ * NULL without memory. */
 json_t *table_column_to_json(const gpfit_table *table, size_t column, const size_t *rows, size_t count,
-                             bool is_blank);
+                             column_use use);
 
 /* From {"rows": N, "columns": [those]}, trusting nothing. `file` names the document in messages. */
 gpfit_status table_from_json(gpfit_table **table, const json_t *json, const char *file, gpfit_error *error);

@@ -227,10 +227,10 @@ static void a_restored_encoder_gives_the_same_rows(void **state) {
     gpfit_table *kept;
     encoder *restored;
     require(gpfit_table_select(&kept, f.table, f.rows, f.count, NULL) == GPFIT_OK);
-    bool *is_read = encoder_columns_read(f.plan, kept);
-    require(is_read);
-    assert_true(is_read[0] && !is_read[3]);
-    free(is_read);
+    column_use *uses = encoder_column_uses(f.plan, kept);
+    require(uses);
+    assert_true(uses[0].is_read && !uses[3].is_read);
+    free(uses);
     json_t *json = encoder_to_json(f.plan);
     require(encoder_create(&restored, &spec, kept, NULL) == GPFIT_OK);
     assert_int_equal(add_all_inputs(restored, NULL), GPFIT_OK);
@@ -276,10 +276,10 @@ static void a_log_of_trials_follows_its_space(void **state) {
                                {NAME("optimizer"), .choices = NAMES(NAME("adam"), NAME("sgd"))}};
     data_spec spec = {.target = NAME("y"), .settings = settings, .setting_count = COUNT(settings)};
     fixture f = encode(&spec, "id,lr,optimizer,momentum,y\n1,10,sgd,0.2,1\n2,0.1,adam,,2\n3,1,adam,0.8,3\n"
-                              "4,1,adam,,failed\n5,1,adam,,NA\n6,1,adam,,\n7,1,adam,,inf\n");
+                              "4,1,adam,,failed\n5,1,adam,,NA\n6,1,adam,,\n7,1,adam,,inf\n8,1,adam,,NaN\n");
     assert_values(f.encoded.inputs, 0.25, 1.5, 1, 0.5, 0.5, 0, 0.5, 1, 0);
-    row_state states[7];
-    const row_state expected[] = {ROW_FAILED, ROW_FORGOTTEN, ROW_RUNNING, ROW_FAILED};
+    row_state states[8];
+    const row_state expected[] = {ROW_FAILED, ROW_FORGOTTEN, ROW_RUNNING, ROW_FAILED, ROW_FAILED};
     assert_int_equal(encoder_row_states(f.plan, f.table, states, NULL), GPFIT_OK);
     assert_memory_equal(states + 3, expected, sizeof expected);
     spec.empty_target_failed = true;

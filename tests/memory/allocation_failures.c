@@ -84,9 +84,8 @@ static gpfit_status read_and_continue_table(const scene *given, uint64_t *result
 
 static gpfit_status extend_log(const scene *given, uint64_t *result, gpfit_error *error) {
     unlink("log.csv");
-    gpfit_status status;
-    if (!(status = gpfit_table_append_to_file("log.csv", NULL, given->table, error)) &&
-        !(status = gpfit_table_append_to_file("log.csv", NULL, given->table, error)) &&
+    gpfit_status status = gpfit_table_append_to_file("log.csv", NULL, given->table, error); /* makes it */
+    if (!status && !(status = gpfit_table_append_to_file("log.csv", NULL, given->table, error)) &&
         !(status = gpfit_table_set_in_file("log.csv", NULL, 3, "y", "0.5", error)))
         *result = hash_file("log.csv");
     return status;

@@ -38,9 +38,8 @@ static void version_1_still_predicts_the_same(void **state) {
     check_fixture(DEFAULT_MODEL_FIXTURE, 0.930314169708, 0.198491262078);
 }
 
-static void a_column_that_fills_up_later_stays_out(void **state) {
-    (void)state;
-    gpfit_model *model = model_of_csv("data: {target: y}", "x,later,y\n1,,1\n2,,3\n"), *loaded;
+static void check_unread_column(const char *yaml, const char *rows) {
+    gpfit_model *model = model_of_csv(yaml, rows), *loaded;
     gpfit_table *more = table_of("x,later,y\n3,7,2\n");
     char *text;
     succeed(gpfit_model_add_rows(model, more, NULL, &error));
@@ -51,6 +50,12 @@ static void a_column_that_fills_up_later_stays_out(void **state) {
     gpfit_table_free(more);
     gpfit_model_free(loaded);
     gpfit_model_free(model);
+}
+
+static void unread_columns_stay_out_after_loading(void **state) {
+    (void)state;
+    check_unread_column("data: {target: y}", "x,later,y\n1,,1\n2,,3\n");
+    check_unread_column("{data: {target: y, inputs: [x, later]}, kernel: rbf}", "x,later,y\n1,a,1\n2,b,3\n");
 }
 
 static void a_round_trip_changes_no_bit(void **state) {
@@ -156,7 +161,7 @@ static void wrong_values_never_crash_even_with_a_right_checksum(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(version_1_still_predicts_the_same),
-        cmocka_unit_test(a_column_that_fills_up_later_stays_out),
+        cmocka_unit_test(unread_columns_stay_out_after_loading),
         cmocka_unit_test(a_round_trip_changes_no_bit),
         cmocka_unit_test(truncation_is_an_error_but_reformatting_is_not),
         cmocka_unit_test(edits_and_other_files_are_named),

@@ -89,7 +89,18 @@ def processor_seconds(process):
 
 def test_an_interrupt_saves_the_best_so_far(gpfit, tmp_path):
     data = write_rows(tmp_path / "rows.csv", 60)
-    command = [gpfit.path, "fit", data, "--target", "y", "--set", "fit.starts=10000", "--json", "-o", "m.json"]
+    command = [
+        gpfit.path,
+        "fit",
+        data,
+        "--target",
+        "y",
+        "--set",
+        "fit.starts=10000",
+        "--json",
+        "-o",
+        "m.json",
+    ]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
         while process.poll() is None and processor_seconds(process) < 0.5:
             time.sleep(0.01)
@@ -133,7 +144,9 @@ def test_a_write_that_runs_out_of_room_keeps_the_old_model(gpfit, tmp_path):
     gpfit("fit", data, "--target", "y", "-o", "model.json")
     before = (tmp_path / "model.json").read_bytes()
     command = [gpfit.path, "fit", data, "--target", "a", "-o", "model.json"]
-    result = subprocess.run(command, cwd=tmp_path, preexec_fn=leave_little_room, capture_output=True, text=True)
+    result = subprocess.run(
+        command, cwd=tmp_path, preexec_fn=leave_little_room, capture_output=True, text=True
+    )
     assert result.returncode == 1
     assert "cannot write model.json" in result.stderr.replace(f"{tmp_path}/", "")
     assert (tmp_path / "model.json").read_bytes() == before
