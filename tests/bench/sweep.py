@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time a sweep of 200 small fits on 1 and 2 cores, and measure its memory against the number of runs.
 
-Run it on an otherwise idle machine. It prints tables in Markdown, and fails if a target is missed.
+Run it on an otherwise idle machine with GNU time. It prints Markdown tables, and fails on a missed target.
 """
 
 import argparse
