@@ -6,6 +6,9 @@
 #include "core/table/names.h"
 #include "core/table/table.h"
 
+/* Past every date. A larger number among dates is a spreadsheet's serial day, or a count of seconds. */
+static const double LAST_YEAR = 10001;
+
 gpfit_status row_open(row_cursor *cursor, const encoder *plan, const gpfit_table *table, unsigned purposes,
                       gpfit_error *error) {
     *cursor =
@@ -137,6 +140,12 @@ gpfit_status row_read(row_cursor *cursor, unsigned purposes, gpfit_error *error)
         if (plan->nodes[i].as_number & purposes && !slot->is_inactive &&
             table_cell_number(cursor->table, cursor->row, slot->column, &slot->value, error))
             return GPFIT_BAD_INPUT;
+        if (plan->sources[i].raw.is_date && plan->nodes[i].as_number & purposes &&
+            fabs(slot->value) > LAST_YEAR)
+            return fail_at(error, row_place(cursor, (int)i),
+                           "'%s' holds dates in the model, and %.10g is no year; write it as a date, such as "
+                           "2024-03-01",
+                           plan->nodes[i].name, slot->value);
         slot->blame = isnan(slot->value) && !slot->is_inactive ? (int)i : NO_NODE;
     }
     return run_features(cursor, purposes, error);

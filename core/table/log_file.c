@@ -41,19 +41,24 @@ static gpfit_status read_all(byte_buffer *text, FILE *stream, const char *path, 
     return status;
 }
 
+static gpfit_status read_again(const log_file *log, FILE *stream, gpfit_error *error) {
+    if (fseek(stream, 0, SEEK_SET))
+        return fail_at(error, (place){.file = log->path}, "cannot read it: %s", strerror(errno));
+    return GPFIT_OK;
+}
+
 static gpfit_status load(log_file *log, FILE *stream, gpfit_error *error) {
     struct stat facts;
     if (fstat(fileno(stream), &facts) || !S_ISREG(facts.st_mode))
         return fail_at(error, (place){.file = log->path}, "only an ordinary file can be changed");
     gpfit_status status = read_all(&log->bytes, stream, log->path, "", error);
-    if (status || fseek(stream, 0, SEEK_SET) ||
+    if (status || (status = read_again(log, stream, error)) ||
         (status = read_all(&log->text, stream, log->path, log->format.encoding, error)))
         return status;
     if (strspn(log->text.bytes, " \t\r\n\ufeff") == log->text.length)
         return GPFIT_OK;
-    if (fseek(stream, 0, SEEK_SET))
-        return fail_at(error, (place){.file = log->path}, "cannot read it: %s", strerror(errno));
-    return gpfit_table_read_stream(&log->table, stream, log->path, &log->format, error);
+    status = read_again(log, stream, error);
+    return status ? status : gpfit_table_read_stream(&log->table, stream, log->path, &log->format, error);
 }
 
 /* Where the record on that line begins and ends, with its line break, and how many cells it has. */

@@ -150,6 +150,13 @@ def test_predict_echoes_cells_and_keeps_the_style(gpfit, config):
     assert (again.stdout, again.stderr) == (plain.stdout, "")
 
 
+def test_a_date_input_takes_a_year_but_no_serial_day(gpfit, config):
+    gpfit("fit", config(data={"inputs": ["day"]}), "-o", "model.json")
+    assert len(records(gpfit("predict", "model.json", "-", stdin="day\n2024.25\n").stdout)) == 1
+    message = gpfit("predict", "model.json", "-", stdin="day\n45323\n", status=2).stderr
+    assert "standard input:2:1: 'day' holds dates" in message
+
+
 def test_a_model_keeps_no_column_that_it_does_not_read(gpfit, config, tmp_path):
     gpfit("fit", config("x,patient,y\n1,Okafor,2\n2,Lind,3\n", {"ignore": ["patient"]}), "-o", "model.json")
     assert "Okafor" not in (tmp_path / "model.json").read_text()
