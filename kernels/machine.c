@@ -80,8 +80,8 @@ bool machine_check_memory(double bytes, const char *purpose, failure *cause) {
         available = fmin(available, (double)address_space.rlim_cur);
     if (bytes <= available)
         return true;
-    return failure_set(cause, FAILURE_MEMORY, "%s needs %.3g GB of memory, and this process may use %.3g GB",
-                       purpose, bytes / 1e9, available / 1e9);
+    return failure_set(cause, FAILURE_MEMORY, "%s needs %.*f GB of memory, and this process may use %.*f GB",
+                       purpose, bytes < 1e11 ? 2 : 0, bytes / 1e9, available < 1e11 ? 2 : 0, available / 1e9);
 }
 
 double machine_seconds(void) {

@@ -3,6 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistr.h>
+
+void message_make_valid(char *text) {
+    size_t length = strlen(text);
+    for (const uint8_t *bad; (bad = u8_check((const uint8_t *)text, length));)
+        text[bad - (const uint8_t *)text] = '?';
+}
 
 void error_set(gpfit_error *error, gpfit_status status, place where, const char *format, ...) {
     if (!error)
@@ -19,6 +26,7 @@ void error_set(gpfit_error *error, gpfit_status status, place where, const char 
     va_start(arguments, format);
     vsnprintf(text + used, sizeof text - used, format, arguments);
     va_end(arguments);
+    message_make_valid(text);
     memcpy(error->message, text, sizeof text);
     error->status = status;
 }

@@ -27,4 +27,7 @@ static inline gpfit_status fail_from_kernels(gpfit_error *error, const failure *
     return fail_with(error, status, "%s", cause->message);
 }
 
+/* Messages are UTF-8, though one may be cut inside a character or quote a path in another encoding. */
+void message_make_valid(char *text);
+
 #endif

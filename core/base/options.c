@@ -37,6 +37,7 @@ void options_note(const gpfit_options *options, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    message_make_valid(text);
     options->note(text, options->context);
 }
 

@@ -10,6 +10,18 @@ from gpytorch import kernels
 from .model import Model, Node
 
 
+class HammingKernel(kernels.Kernel):
+    """GPyTorch has no kernel over labels with a lengthscale for each column."""
+
+    has_lengthscale = True
+
+    def forward(self, x1: Any, x2: Any, **options: Any) -> Any:
+        if options.get("diag"):
+            return torch.exp(-((x1 != x2) / self.lengthscale).sum(-1))
+        differs = x1.unsqueeze(-2) != x2.unsqueeze(-3)
+        return torch.exp(-(differs / self.lengthscale.unsqueeze(-2)).sum(-1))
+
+
 def build_kernel(model: Model) -> Any:
     torch.set_default_dtype(torch.float64)
 
@@ -31,9 +43,7 @@ def build_kernel(model: Model) -> Any:
             lengthscale = value["lengthscale"]
             shape = {"active_dims": node.columns, "ard_num_dims": len(lengthscale)}
             if node.kind == "hamming":
-                from botorch.models.kernels import CategoricalKernel
-
-                kernel, lengthscale = CategoricalKernel(**shape), lengthscale / len(node.columns)
+                kernel = HammingKernel(**shape)
             elif node.kind == "periodic":
                 kernel = kernels.PeriodicKernel(**shape).initialize(
                     period_length=value["period"] / torch.tensor(node.spans)
