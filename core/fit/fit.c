@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/error.h"
 #include "core/base/options.h"
@@ -10,6 +11,8 @@
 
 /* Enough to fill a GPU. Further starts wait for a place, so that memory does not grow with them. */
 enum { MAX_CLIMBS_AT_ONCE = 256 };
+
+static const double OPERATIONS_OF_A_ROUND = 5e9; /* for each thread of the CPU */
 
 typedef struct {
     fit_task *tasks;
@@ -136,13 +139,25 @@ static gpfit_status check_memory(const fit_task *tasks, size_t count, gpfit_erro
                : fail_from_kernels(error, &cause);
 }
 
-static bool prepare_queue(fit_queue *queue) {
+/* Progress is reported, and Ctrl-C is noticed, between rounds. The CPU gains nothing from more starts
+ * than keep its threads busy, so there a round holds a fraction of a second's work, or else one start. */
+static size_t climbs_at_once(const fit_queue *queue, const backend *engine, const program *compiled) {
+    double most = fmin((double)queue->progress.total, MAX_CLIMBS_AT_ONCE), rows = 1;
+    for (size_t i = 0; i < queue->task_count; i++)
+        rows = fmax(rows, (double)queue->tasks[i].data.rows);
+    double operations = rows * rows * (rows + program_operations(compiled) / 2);
+    if (strcmp(engine->name, "cpu") == 0)
+        most = fmin(most, ceil(engine->threads * OPERATIONS_OF_A_ROUND / operations));
+    return (size_t)most;
+}
+
+static bool prepare_queue(fit_queue *queue, const backend *engine, const program *compiled) {
     for (size_t i = 0; i < queue->task_count; i++) {
         if (!prepare_result(&queue->tasks[i]))
             return false;
         queue->progress.total += queue->tasks[i].result.start_count;
     }
-    queue->capacity = queue->progress.total < MAX_CLIMBS_AT_ONCE ? queue->progress.total : MAX_CLIMBS_AT_ONCE;
+    queue->capacity = climbs_at_once(queue, engine, compiled);
     queue->climbs = calloc(queue->capacity, sizeof *queue->climbs);
     queue->evaluations = calloc(queue->capacity, sizeof *queue->evaluations);
     return queue->climbs && queue->evaluations;
@@ -163,8 +178,9 @@ gpfit_status fit_run(fit_task *tasks, size_t count, backend *engine, const progr
     backend_batch *batch = NULL;
     gpfit_status status = check_memory(tasks, count, error);
     if (!status)
-        status = prepare_queue(&queue) ? open_batch(&batch, tasks, count, engine, compiled, error)
-                                       : fail_no_memory(error);
+        status = prepare_queue(&queue, engine, compiled)
+                     ? open_batch(&batch, tasks, count, engine, compiled, error)
+                     : fail_no_memory(error);
     if (!status)
         status = run_queue(&queue, engine, batch, &given, error);
     for (size_t i = 0; !status && i < count; i++)

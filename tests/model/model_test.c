@@ -169,8 +169,35 @@ static void a_benchmark_reports_what_it_ran(void **state) {
     gpfit_model_free(model);
 }
 
+static bool stop_at_once(const gpfit_progress *progress, void *evaluations) {
+    *(size_t *)evaluations = progress->evaluations;
+    return false;
+}
+
+static void many_starts_of_a_large_model_can_be_stopped_early(void **state) {
+    (void)state;
+    enum { ROWS = 1000 };
+    double x[ROWS], y[ROWS];
+    fill_uniform(x, ROWS, 1);
+    fill_normal(y, ROWS, 1, 1);
+    size_t evaluations = 0;
+    gpfit_options options = {.size = sizeof options,
+                             .backend = GPFIT_BACKEND_CPU,
+                             .threads = 1,
+                             .progress = stop_at_once,
+                             .context = &evaluations};
+    gpfit_arrays arrays = arrays_of(x, y, ROWS, 1);
+    gpfit_model *model;
+    succeed(gpfit_model_from_arrays(&model, &arrays, "fit: {starts: 200}", &options, &error));
+    succeed(gpfit_model_fit(model, &options, &error));
+    assert_in_range(evaluations, 1, 5);
+    assert_true(summary_of(model).interrupted);
+    gpfit_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(many_starts_of_a_large_model_can_be_stopped_early),
         cmocka_unit_test(the_fit_ends_where_the_gradient_vanishes),
         cmocka_unit_test(no_iterations_keep_the_start),
         cmocka_unit_test(stopping_early_keeps_the_best),
