@@ -53,3 +53,21 @@ def test_a_seed_repeats_and_a_study_pickles():
     second.optimize(objective, n_trials=8)
     assert [trial.params for trial in first.trials] == [trial.params for trial in second.trials]
     assert first.best_value < 1e-3
+
+
+def range_by_branch(trial):
+    if trial.suggest_categorical("solver", ["adam", "sgd"]) == "adam":
+        return (math.log10(trial.suggest_float("rate", 1e-5, 1e-2, log=True)) + 4) ** 2
+    return 0.5 + math.log10(trial.suggest_float("rate", 0.1, 10, log=True)) ** 2
+
+
+def range_by_value(trial):
+    least = trial.suggest_int("least", 0, 100)
+    return (least - 30) ** 2 / 1e4 + (trial.suggest_int("most", least, 100) - 70) ** 2 / 1e4
+
+
+@pytest.mark.parametrize("objective", [range_by_branch, range_by_value])
+def test_a_range_that_depends_on_other_parameters_is_modelled(objective):
+    study = optuna.create_study(sampler=Sampler(seed=0))
+    study.optimize(objective, n_trials=30)
+    assert sum(trial.value < 2e-3 for trial in study.trials) >= 5

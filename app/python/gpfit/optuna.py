@@ -4,9 +4,11 @@ Optuna learns a study's parameters as its trials run. The space here is every pa
 and the optimizer is rebuilt from the study's history whenever that changes.
 """
 
+import math
 import secrets
 import threading
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from optuna import Study
@@ -18,13 +20,45 @@ from ._calls import InputError
 from .optimizer import Optimizer, SpaceExhausted, Suggestion
 
 Distributions = dict[str, BaseDistribution]
+Range = FloatDistribution | IntDistribution
+
+# Stands for a parameter whose range depends on the others. It is modelled by its share of the way
+# through the range that each trial gave it, so that every suggestion is one that can be taken.
+SHARE = FloatDistribution(0, 1)
+
+
+def is_dependent(history: Sequence[BaseDistribution]) -> bool:
+    """Whether a range has changed twice in quick succession. One that is edited between runs has not."""
+    changes = [i for i, (before, after) in enumerate(pairwise(history)) if before != after]
+    return isinstance(history[-1], Range) and any(later - first <= 2 for first, later in pairwise(changes))
+
+
+def ends_of(distribution: Range) -> tuple[float, float]:
+    """On the scale that is searched, and with half a step to spare, so that the ends get a whole share."""
+    spare = (distribution.step or 0) / 2
+    low, high = distribution.low - spare, distribution.high + spare
+    return (math.log(low), math.log(high)) if distribution.log else (low, high)
+
+
+def share_of(value: float, distribution: Range) -> float:
+    low, high = ends_of(distribution)
+    return ((math.log(value) if distribution.log else value) - low) / (high - low) if high > low else 0.5
+
+
+def value_at(share: float, distribution: Range) -> float:
+    low, high = ends_of(distribution)
+    value = low + share * (high - low)
+    value = math.exp(value) if distribution.log else value
+    if distribution.step:
+        value = distribution.low + round((value - distribution.low) / distribution.step) * distribution.step
+    return min(max(value, distribution.low), distribution.high)
 
 
 def setting_of(distribution: BaseDistribution) -> dict[str, Any]:
     """Choices are known to the optimizer by their positions."""
     if isinstance(distribution, CategoricalDistribution):
         return {"choices": list(range(len(distribution.choices)))}
-    if not isinstance(distribution, FloatDistribution | IntDistribution):
+    if not isinstance(distribution, Range):
         raise InputError(f"cannot sample from {distribution!r}")
     setting: dict[str, Any] = {"range": [distribution.low, distribution.high], "log": distribution.log}
     if isinstance(distribution, IntDistribution) and distribution.step == 1:
@@ -36,11 +70,13 @@ def settings_of(trial: FrozenTrial, space: Distributions) -> dict[str, float]:
     """A parameter that the trial lacks, or drew from another kind of distribution, is left out."""
     settings = {}
     for name in space.keys() & trial.params.keys():
-        distribution, value = space[name], trial.params[name]
-        if isinstance(distribution, CategoricalDistribution):
-            if trial.distributions[name] == distribution:
+        distribution, own, value = space[name], trial.distributions[name], trial.params[name]
+        if distribution is SHARE and isinstance(own, Range):
+            settings[name] = share_of(value, own)
+        elif isinstance(distribution, CategoricalDistribution):
+            if own == distribution:
                 settings[name] = distribution.to_internal_repr(value)
-        elif type(trial.distributions[name]) is type(distribution):
+        elif type(own) is type(distribution):
             settings[name] = value
     return settings
 
@@ -100,6 +136,7 @@ class Sampler(BaseSampler):
         self._random = RandomSampler(self._seed)
         self._lock = threading.Lock()
         self._mirror: _Mirror | None = None
+        self._shares: dict[tuple[str, int], dict[str, float]] = {}  # by study and running trial
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_lock"}
@@ -113,9 +150,11 @@ class Sampler(BaseSampler):
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Distributions:
         if len(study.directions) > 1:
             raise InputError("gpfit.optuna.Sampler optimizes one objective, and this study has several")
-        seen: Distributions = {}
+        histories: dict[str, list[BaseDistribution]] = {}
         for earlier in study.get_trials(deepcopy=False):
-            seen |= earlier.distributions
+            for name, distribution in earlier.distributions.items():
+                histories.setdefault(name, []).append(distribution)
+        seen = {name: SHARE if is_dependent(history) else history[-1] for name, history in histories.items()}
         return {name: distribution for name, distribution in seen.items() if not distribution.single()}
 
     def sample_relative(
@@ -130,12 +169,19 @@ class Sampler(BaseSampler):
             except SpaceExhausted:
                 return {}
             suggested = mirror.pending[trial.number].items()
-            return {name: search_space[name].to_external_repr(value) for name, value in suggested}
+            shares = {name: value for name, value in suggested if search_space[name] is SHARE}
+            self._shares[study.study_name, trial.number] = shares
+            return {
+                name: search_space[name].to_external_repr(value)
+                for name, value in suggested
+                if name not in shares
+            }
 
     def _caught_up(self, study: Study, current: FrozenTrial, distributions: Distributions) -> _Mirror:
         trials = study.get_trials(deepcopy=False)
         space, goal = space_of(distributions, trials), study.direction.name.lower()
-        key = (study.study_name, trials[0].datetime_start, space)
+        shares = [name for name, distribution in distributions.items() if distribution is SHARE]
+        key = (study.study_name, trials[0].datetime_start, space, shares)
         if not self._mirror or self._mirror.key != key:
             keys = {"data.empty_inputs": "fill", "data.target": free_name(space), **self._keys}
             self._mirror = _Mirror(key, Optimizer(space, goal, seed=self._seed, **keys))
@@ -147,7 +193,15 @@ class Sampler(BaseSampler):
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
+        share = self._shares.get((study.study_name, trial.number), {}).get(param_name)
+        if share is not None and isinstance(param_distribution, Range):
+            return value_at(share, param_distribution)
         return self._random.sample_independent(study, trial, param_name, param_distribution)
+
+    def after_trial(
+        self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        self._shares.pop((study.study_name, trial.number), None)
 
 
 def free_name(space: dict[str, Any]) -> str:
