@@ -1,8 +1,11 @@
 import io
+import multiprocessing
 import os
 import pickle
+import re
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -123,3 +126,66 @@ def test_ctrl_c_stops_a_fit_while_other_threads_run():
         model.fit()
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert model.summary["interrupted"] or not model.summary["fitted"]
+
+
+def test_an_exception_from_another_signals_handler_is_not_lost():
+    def out_of_time(number, frame):
+        raise TimeoutError
+
+    model = Model(*wave(900, inputs=8), fit={"starts": 200})
+    before = signal.signal(signal.SIGALRM, out_of_time)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        with pytest.raises(TimeoutError):
+            model.fit()
+    finally:
+        assert signal.signal(signal.SIGALRM, before) is out_of_time
+
+
+def test_other_shapes_of_the_same_data():
+    x, y = wave(20)
+    frame = pd.DataFrame(x, columns=["a", "b"])
+    model = Model(frame, y)
+    assert Model(frame.to_records(index=False), y[:, None]).evaluate() == model.evaluate()
+    assert model.predict({"b": x[0, 1], "a": x[0, 0]}).mean == model.predict(frame[:1]).mean
+    durations = Model(frame.assign(a=pd.to_timedelta(np.arange(20), unit="min")), y)
+    assert durations.parameters["kernel.lengthscale[a]"]["own_value"] == pytest.approx(
+        Model(frame.assign(a=np.arange(20) * 60), y).parameters["kernel.lengthscale[a]"]["own_value"]
+    )
+    with pytest.raises(InputError, match="no X"):
+        Model(None, y)
+
+
+def test_masked_values_are_empty_cells_and_the_note_points_at_the_caller():
+    x, y = wave(20)
+    with pytest.warns(Note) as notes:
+        model = Model(x, np.ma.masked_array(y, np.arange(20) < 3))
+    assert model.evaluate() == pytest.approx(Model(x[3:], y[3:]).evaluate())
+    assert notes[0].filename == __file__
+    with pytest.raises(InputError, match="has no value"):
+        Model(np.ma.masked_greater(x, 0.9), y)
+
+
+def test_threads_and_forked_children_share_a_model():
+    x, y = wave(300)
+    model = Model(x, y, threads=2)
+    expected = model.predict(x).sd
+    with ThreadPoolExecutor(3) as pool:
+        for prediction in pool.map(model.predict, [x] * 6):
+            np.testing.assert_array_equal(prediction.sd, expected)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.testing.assert_array_equal(model.predict(x).sd, expected)
+    )
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+
+
+def test_the_manuals_code_runs(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.DOTALL):
+        exec(block, names)
+    assert Model.load("model.json").summary["rows"] == 81
+    assert names["optimizer"].best.value < 0.01
+    assert names["study"].best_value < 0.01

@@ -63,3 +63,14 @@ def test_an_exhausted_space_says_so():
     assert sorted(settings["n"] for settings in optimizer.ask(5)) == [1, 2, 3]
     with pytest.raises(SpaceExhausted):
         optimizer.ask()
+
+
+def test_choices_that_python_calls_equal_stay_apart():
+    space = {"share": {"choices": [1, 1.0, True, None]}, "x": {"range": [0, 1], "when": {"share": None}}}
+    optimizer = Optimizer(space, "minimize")
+    for choice in 1, 1.0, True:
+        optimizer.tell({"share": choice}, 0)
+    assert [type(trial.settings["share"]) for trial in optimizer.trials] == [int, float, bool]
+    assert list(optimizer.ask()) == ["share", "x"]
+    with pytest.raises(InputError, match="choices"):
+        Optimizer({"letter": {"choices": "abc"}}, "minimize")

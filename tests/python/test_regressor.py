@@ -55,3 +55,13 @@ def test_a_frame_with_labels(friedman):
     assert regressor.score(x[70:], y[70:]) > 0.95
     assert list(regressor.feature_names_in_) == list(x.columns)
     assert regressor.sample_y(x[:4], 3).shape == (4, 3)
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names", "ignore::gpfit.Note")
+def test_masks_are_kept_and_a_frame_goes_by_position_after_an_array(friedman):
+    x, y = friedman
+    regressor = GPRegressor().fit(x.to_numpy(), np.ma.masked_array(y, np.arange(100) < 10))
+    assert regressor.model_.summary["rows"] == 90
+    np.testing.assert_array_equal(regressor.predict(x), regressor.predict(x.to_numpy()))
+    with pytest.raises(ValueError, match="has no value"):
+        regressor.predict(np.ma.masked_greater(x.to_numpy(), 0.9))

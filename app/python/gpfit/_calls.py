@@ -2,7 +2,9 @@
 
 import contextlib
 import ctypes
+import os
 import signal
+import sys
 import threading
 import warnings
 import weakref
@@ -35,6 +37,15 @@ class Note(UserWarning):
 
 EXCEPTIONS: dict[int, type[Error]] = {2: InputError, 3: OutOfMemoryError}
 BACKENDS = {"auto": 0, "cpu": 1, "cuda": 2}
+# The signals whose handlers commonly raise: Ctrl-C, time limits, and a scheduler's warnings.
+STOPPING: list[int] = [
+    signal.SIGINT,
+    signal.SIGALRM,
+    signal.SIGTERM,
+    signal.SIGHUP,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+]
 
 
 class _CurrentCall(threading.local):
@@ -57,13 +68,21 @@ def options(backend: str = "auto", threads: int | None = None, device: int = 0) 
     return ctypes.byref(made)
 
 
+def depth_of_caller() -> int:
+    """The stacklevel that lays a warning at the first line outside this package."""
+    frame, depth = sys._getframe(1), 1
+    while frame.f_back and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
+        frame, depth = frame.f_back, depth + 1
+    return depth
+
+
 def call(function: Callable[..., int], *arguments: Any) -> None:
     """Calls a function that returns a status and takes a gpfit_error last."""
     error = CError()
     status = function(*arguments, ctypes.byref(error))
     notes, _current.notes = _current.notes, []
     for text in notes:
-        warnings.warn(text.decode(errors="replace"), Note, stacklevel=3)
+        warnings.warn(text.decode(errors="replace"), Note, stacklevel=depth_of_caller())
     if status != 0:
         raise EXCEPTIONS.get(status, ComputationError)(error.message.decode(errors="replace"))
 
@@ -78,24 +97,27 @@ def call_for_text(function: Callable[..., int], handle: "Handle") -> bytes:
 
 @contextlib.contextmanager
 def interruptible() -> Iterator[None]:
-    """Python runs its SIGINT handler inside the progress callback, where an exception would be lost.
-    So what the handler raises is kept, stops the library, and is raised once that has returned."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+    """Python runs signal handlers inside the library's callbacks, where an exception would be lost.
+    So what a handler raises is kept, stops the library, and is raised once that has returned."""
+    if threading.current_thread() is not threading.main_thread():
         yield
         return
+    handlers = {number: handler for number in STOPPING if callable(handler := signal.getsignal(number))}
 
     def keep_exception(number: int, frame: FrameType | None) -> None:
         try:
-            handler(number, frame)
+            handlers[number](number, frame)
         except BaseException as interruption:
             _current.interruption = interruption
 
-    signal.signal(signal.SIGINT, keep_exception)
     try:
+        for number in handlers:
+            signal.signal(number, keep_exception)
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for number, handler in handlers.items():
+            if signal.getsignal(number) is keep_exception:  # a handler may have installed another
+                signal.signal(number, handler)
         interruption, _current.interruption = _current.interruption, None
         if interruption:
             raise interruption from None

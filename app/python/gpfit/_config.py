@@ -1,7 +1,6 @@
 """Python values as a config."""
 
 import json
-import math
 import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,8 +25,10 @@ def to_yaml(value: Any, columns: Sequence[str] = ()) -> str:
         value = os.fspath(value)
     if value is None or isinstance(value, bool | str):
         return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
     if isinstance(value, numbers.Real):
-        return repr(value) if math.isfinite(value) else str(float(value)).replace("inf", ".inf")
+        return str(float(value)).replace("inf", ".inf")
     if isinstance(value, Mapping):
         return (
             "{"

@@ -14,6 +14,8 @@ Columns = dict[str, Any]
 
 def column_names(data: Any) -> list[str] | None:
     """None for an array, or a frame whose columns are numbered."""
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return list(data.dtype.names)
     names = list(data if isinstance(data, Mapping) else getattr(data, "columns", [0]))
     return names if all(isinstance(name, str) for name in names) else None
 
@@ -24,11 +26,13 @@ def columns_of(data: Any, names: Sequence[str] | None = None) -> Columns:
     if own_names is not None:
         if len(set(own_names)) < len(own_names):
             raise InputError(f"two columns are named {max(own_names, key=own_names.count)!r}")
+        if isinstance(data, Mapping) and all(map(np.isscalar, data.values())):  # one row
+            return {name: [cell] for name, cell in data.items()}
         return {name: data[name] for name in own_names}
     if hasattr(data, "iloc") and data.ndim == 2:
         columns = [data.iloc[:, i] for i in range(data.shape[1])]
     else:
-        array = np.asarray(data)
+        array = data if np.ma.isMaskedArray(data) else np.asarray(data)
         if array.ndim not in (1, 2):
             raise InputError(f"inputs must be rows by columns, got an array of shape {array.shape}")
         columns = [array] if array.ndim == 1 else list(array.T)
@@ -51,8 +55,13 @@ def add_column(table: Handle, name: str, column: Any, rows: int) -> None:
     is_category = getattr(dtype, "name", "") == "category"
     is_nullable_number = getattr(dtype, "kind", "O") in "iuf" and hasattr(dtype, "na_value")
     values = np.asarray(column.astype(object) if is_category or is_nullable_number else column)
-    if values.shape != (rows,):
+    if values.shape not in ((rows,), (rows, 1)):
         raise InputError(f"{name!r} should hold {rows} values, but has the shape {values.shape}")
+    if values.dtype.kind == "m":
+        values = values / np.timedelta64(1, "s")
+    if isinstance(column, np.ma.MaskedArray):
+        values = np.where(column.mask, np.array(np.nan if values.dtype.kind in "iuf" else None), values)
+    values = values.reshape(rows)
     if values.dtype.kind in "iuf":
         numbers = np.ascontiguousarray(values, dtype=np.float64)
         call(library.gpfit_table_add_numbers, table, name.encode(), numbers.ctypes.data)
@@ -68,7 +77,9 @@ def add_column(table: Handle, name: str, column: Any, rows: int) -> None:
             texts,
         )
     else:
-        raise InputError(f"{name!r} holds {values.dtype}, but a column must be numbers, dates or text")
+        raise InputError(
+            f"{name!r} holds {values.dtype}, but a column must be numbers, dates, durations or text"
+        )
 
 
 def make_table(columns: Columns) -> Handle:

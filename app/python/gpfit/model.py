@@ -66,6 +66,8 @@ class Model:
         **keys: Any,
     ) -> None:
         self._running = (backend, threads, device)
+        if X is None and not (y is None or isinstance(y, str)):
+            raise InputError("y has values, but there is no X to go with them")
         columns = {} if X is None else columns_of(X)
         made = make_config(config, keys, [name for name in columns if not (isinstance(y, str) and name == y)])
         self._array_columns = (
@@ -76,9 +78,11 @@ class Model:
             call(library.gpfit_config_set_text, made, b"data.target", target.encode())
             columns |= {} if isinstance(y, str) else {target: y}
         table = None if X is None else make_table(columns)
-        self._handle = Handle(
-            library.gpfit_model_free, library.gpfit_model_create, made, table, self._options()
-        )
+        self._open(library.gpfit_model_create, made, table)
+
+    def _open(self, create: Any, *source: Any) -> None:
+        with interruptible():
+            self._handle = Handle(library.gpfit_model_free, create, *source, self._options())
 
     def _options(self) -> Any:
         return options(*self._running)
@@ -251,9 +255,7 @@ class Model:
     ) -> "Model":
         model = cls.__new__(cls)
         model._running, model._array_columns = (backend, threads, device), None
-        model._handle = Handle(
-            library.gpfit_model_free, library.gpfit_model_load, os.fsencode(path), model._options()
-        )
+        model._open(library.gpfit_model_load, os.fsencode(path))
         return model
 
     def __getstate__(self) -> dict[str, Any]:
@@ -263,9 +265,7 @@ class Model:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._running, self._array_columns, text = state["running"], state["array_columns"], state["model"]
-        self._handle = Handle(
-            library.gpfit_model_free, library.gpfit_model_from_string, text, len(text), self._options()
-        )
+        self._open(library.gpfit_model_from_string, text, len(text))
 
 
 def addresses(arrays: dict[str, Array]) -> dict[str, int]:

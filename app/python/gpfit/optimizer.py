@@ -3,7 +3,7 @@
 import ctypes
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from ctypes import byref
 from typing import Any, NamedTuple, overload
 
@@ -42,7 +42,8 @@ class _Setting(NamedTuple):
     def encode(self, value: Any) -> float:
         if not self.labels:
             return math.nan if value is None else float(value)
-        for candidates, wanted in (self.choices, value), (self.labels, label_of(value)):
+        # Labels first, since 1, 1.0 and True are equal but may be different choices.
+        for candidates, wanted in (self.labels, label_of(value)), (self.choices, value):
             if wanted in candidates:
                 return candidates.index(wanted)
         if value is None:
@@ -68,6 +69,25 @@ def choice_of(label: str) -> Any:
         except ValueError:
             continue
     return {"true": True, "false": False, "None": None}.get(label, label)
+
+
+def labels_of(choices: Any) -> Any:
+    """A list's labels. Anything else is left for the library to take as one label, or to refuse."""
+    if isinstance(choices, Iterable) and not isinstance(choices, str):
+        return list(map(label_of, choices))
+    return label_of(choices)
+
+
+def with_labels(spec: Any) -> Any:
+    """A setting of a space, with its choices, and those that it depends on, as the library has them."""
+    if not isinstance(spec, Mapping):
+        return spec
+    spec = dict(spec)
+    if "choices" in spec:
+        spec["choices"] = labels_of(spec["choices"])
+    if isinstance(spec.get("when"), Mapping):
+        spec["when"] = {parent: labels_of(choices) for parent, choices in spec["when"].items()}
+    return spec
 
 
 def doubles(values: list[float]) -> Any:
@@ -101,15 +121,9 @@ class Optimizer:
             choices = {
                 name: list(spec["choices"])
                 for name, spec in space.items()
-                if isinstance(spec, Mapping) and "choices" in spec
+                if isinstance(spec, Mapping) and isinstance(spec.get("choices"), Collection)
             }
-            space = {
-                **space,
-                **{
-                    name: {**space[name], "choices": list(map(label_of, given))}
-                    for name, given in choices.items()
-                },
-            }
+            space = {name: with_labels(spec) for name, spec in space.items()}
         made = make_config(config, {"space": space, "goal": goal, **keys, "fit.seed": seed})
         self._open(library.gpfit_optimizer_create, made, choices)
 
@@ -193,7 +207,7 @@ class Optimizer:
             ("setting", settings, [s.name for s in self._settings]),
             ("constraint", measured, self._constraints),
         ):
-            for name in given.keys() - known:
+            for name in set(given.keys()).difference(known):
                 raise InputError(f"there is no {kind} {name!r}; there are: {', '.join(known) or 'none'}")
         point = doubles(
             [s.encode(settings[s.name]) if s.name in settings else math.nan for s in self._settings]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ._calls import InputError
 from ._config import ConfigLike
-from ._table import column_names
+from ._table import column_names, columns_of
 from .kernels import Kernel
 from .model import Array, Model
 
@@ -65,7 +65,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):
             _, values = check_X_y(np.zeros((len(X), 1)), y, y_numeric=True, estimator=self)
             y = (
                 y
-                if isinstance(series_name, str) and y.dtype.kind in "iuf"
+                if np.ma.isMaskedArray(y)
+                or (isinstance(series_name, str) and np.asarray(y).dtype.kind in "iuf")
                 else np.asarray(values, dtype=float)
             )
         keys = {
@@ -115,22 +116,22 @@ class GPRegressor(RegressorMixin, BaseEstimator):
 
     def _validated_for_fitted(self, X: Any) -> Any:
         if not HAS_SKLEARN:
+            if not hasattr(self, "model_"):
+                raise InputError("this GPRegressor is not fitted yet: call fit first")
             return X
         check_is_fitted(self, "model_")
         X = self._validated(X, "no_validation", reset=False)
         # Fitted on an array and given a frame, scikit-learn goes by position.
-        return (
-            X.set_axis(range(X.shape[1]), axis=1)
-            if column_names(X) and not hasattr(self, "feature_names_in_")
-            else X
-        )
+        if column_names(X) and not hasattr(self, "feature_names_in_"):
+            return {f"x{i}": column for i, column in enumerate(columns_of(X).values())}
+        return X
 
     def _validated(self, X: Any, y: Any, reset: bool) -> Any:
-        """A frame stays one, since its columns may hold labels and dates. Empty cells are the library's
+        """A frame keeps its labels and dates, and a masked array its mask. Empty cells are the library's
         to refuse or fill, by `data.empty_inputs`, which only a config can set."""
         if y is None:
             validate_data(self, X, y)  # raises scikit-learn's own error
-        if hasattr(X, "iloc") and X.ndim == 2:
+        if hasattr(X, "columns") or np.ma.isMaskedArray(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan" if self.config else True)
 
