@@ -189,3 +189,14 @@ def test_the_manuals_code_runs(root, tmp_path, monkeypatch):
     assert Model.load("model.json").summary["rows"] == 81
     assert names["optimizer"].best.value < 0.01
     assert names["study"].best_value < 0.01
+
+
+def test_a_long_prediction_in_parts_is_the_same_and_names_the_right_row(monkeypatch):
+    model, points = Model(*wave(30)), wave(5000, seed=1)[0]
+    whole = model.predict(points)
+    monkeypatch.setattr("gpfit.model.OPERATIONS_PER_CALL", 1)
+    np.testing.assert_allclose(model.predict(points), whole, rtol=1e-12)
+    assert model.predict(points[:0]).mean.shape == (0,)
+    points[4499, 1] = np.nan
+    with pytest.raises(InputError, match="data:4500:2"):
+        model.predict(points)

@@ -118,6 +118,7 @@ SIGNATURES = {
     "table_add_numbers": "e pspp",
     "table_add_texts": "e pspp",
     "table_add_labels": "e pspp",
+    "table_select": "e pppnp",
     "table_rows": "n p",
     "table_free": "- p",
     "model_create": "e ppppp",

@@ -88,3 +88,9 @@ def make_table(columns: Columns) -> Handle:
     for name, column in columns.items():
         add_column(table, name, column, rows)
     return table
+
+
+def select_rows(table: Handle, first: int, end: int) -> Handle:
+    """Messages about these rows still give their places in the whole table."""
+    rows = np.arange(first, end, dtype=np.uintp)
+    return Handle(library.gpfit_table_free, library.gpfit_table_select, table, rows.ctypes.data, len(rows))

@@ -21,9 +21,12 @@ from ._library import (
     CValidation,
     library,
 )
-from ._table import Columns, column_names, columns_of, make_table
+from ._table import Columns, column_names, columns_of, make_table, select_rows
 
 Array = NDArray[np.float64]
+
+# A prediction cannot be stopped inside the library, so a long one is made in several calls.
+OPERATIONS_PER_CALL, LEAST_POINTS_PER_CALL = 10**10, 2048
 
 
 class Prediction(NamedTuple):
@@ -92,9 +95,7 @@ class Model:
 
     def _points(self, X: Any) -> tuple[Any, int]:
         table = make_table(self._columns(X))
-        points = CPoints(table=table._as_parameter_)
-        points.owner = table
-        return byref(points), library.gpfit_table_rows(table)
+        return points_in(table), library.gpfit_table_rows(table)
 
     def _run(self, function: Any, *arguments: Any) -> "Model":
         with self._handle, interruptible():
@@ -134,9 +135,17 @@ class Model:
     def _predict(self, X: Any, outputs: tuple[str, ...], level: float) -> dict[str, Array]:
         if not 0 < level < 1:
             raise InputError(f"level must be between 0 and 1, got {level}")
-        points, count = self._points(X)
+        table = make_table(self._columns(X))
+        count = library.gpfit_table_rows(table)
         arrays = {name: np.empty(count) for name in outputs}
-        self._run(library.gpfit_model_predict, points, byref(CPrediction(level=level, **addresses(arrays))))
+        with self._handle:
+            step = max(LEAST_POINTS_PER_CALL, OPERATIONS_PER_CALL // self.summary["rows"] ** 2)
+            for first in range(0, max(count, 1), step):
+                part = table if count <= step else select_rows(table, first, min(first + step, count))
+                places = addresses({name: array[first:] for name, array in arrays.items()})
+                self._run(
+                    library.gpfit_model_predict, points_in(part), byref(CPrediction(level=level, **places))
+                )
         return arrays
 
     def posterior(
@@ -266,6 +275,12 @@ class Model:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._running, self._array_columns, text = state["running"], state["array_columns"], state["model"]
         self._open(library.gpfit_model_from_string, text, len(text))
+
+
+def points_in(table: Handle) -> Any:
+    points = CPoints(table=table._as_parameter_)
+    points.owner = table
+    return byref(points)
 
 
 def addresses(arrays: dict[str, Array]) -> dict[str, int]:
