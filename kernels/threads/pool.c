@@ -1,7 +1,8 @@
 /* The caller never waits for a thread to turn up, only for tasks that one has claimed. So a job
- * finishes at the caller's own pace on a busy machine, or in a forked child, which has no threads. */
+ * finishes at the caller's own pace on a busy machine, or if a thread has just retired. */
 #include "kernels/threads/pool.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -19,6 +20,11 @@
  * optimizer's work between two evaluations; waking a sleeper costs about 50 microseconds. */
 static const double SPIN_SECONDS = 5e-6, YIELD_SECONDS = 300e-6;
 
+/* After this long a sleeping worker retires, so that a program can keep many models without their threads. */
+static const struct timespec RETIREMENT = {.tv_nsec = 200000000};
+
+typedef enum { WORKER_ABSENT, WORKER_ALIVE, WORKER_RETIRED } worker_state;
+
 /* A counter that threads can sleep on. */
 typedef struct {
     atomic_uint value;
@@ -29,6 +35,7 @@ typedef struct {
     thread_pool *pool;
     pthread_t thread;
     int index;
+    _Atomic worker_state state;
 } pool_worker;
 
 struct thread_pool {
@@ -39,7 +46,7 @@ struct thread_pool {
     event posted, finished;
     atomic_bool closing;
     pid_t owner; /* the process that started the threads; 0 before then */
-    int size, started;
+    int size;
     pool_worker workers[];
 };
 
@@ -54,13 +61,17 @@ static bool wait_briefly(double since) {
     return waited < YIELD_SECONDS;
 }
 
-static void event_await(event *awaited, unsigned seen) {
+/* False if it slept for the whole of `patience`, which may be NULL. */
+static bool event_await(event *awaited, unsigned seen, const struct timespec *patience) {
     for (double since = machine_seconds(); atomic_load(&awaited->value) == seen;)
         if (!wait_briefly(since)) {
             atomic_fetch_add(&awaited->sleepers, 1);
-            syscall(SYS_futex, &awaited->value, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+            long result = syscall(SYS_futex, &awaited->value, FUTEX_WAIT_PRIVATE, seen, patience, NULL, 0);
             atomic_fetch_sub(&awaited->sleepers, 1);
+            if (result != 0 && errno == ETIMEDOUT)
+                return false;
         }
+    return true;
 }
 
 static void event_raise(event *raised) {
@@ -83,30 +94,43 @@ static void run_tasks(thread_pool *pool, int worker) {
 }
 
 static void *worker_main(void *argument) {
-    const pool_worker *self = argument;
+    pool_worker *self = argument;
     thread_pool *pool = self->pool;
-    for (;;) {
-        unsigned seen = atomic_load(&pool->posted.value);
-        if (atomic_load(&pool->closing))
-            return NULL;
+    unsigned seen;
+    do {
+        seen = atomic_load(&pool->posted.value);
         run_tasks(pool, self->index);
-        event_await(&pool->posted, seen);
-    }
+    } while (!atomic_load(&pool->closing) && event_await(&pool->posted, seen, &RETIREMENT));
+    atomic_store(&self->state, WORKER_RETIRED);
+    return NULL;
 }
 
 /* Signals stay with the host program's threads. If a thread cannot start, the others do its share. */
-static void start_threads(thread_pool *pool) {
+static void start_worker(pool_worker *worker) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pool->owner = getpid();
-    for (; pool->started < pool->size - 1; pool->started++) {
-        pool_worker *worker = &pool->workers[pool->started];
-        *worker = (pool_worker){.pool = pool, .index = pool->started + 1};
-        if (pthread_create(&worker->thread, NULL, worker_main, worker) != 0)
-            break;
-    }
+    atomic_store(&worker->state, WORKER_ALIVE);
+    if (pthread_create(&worker->thread, NULL, worker_main, worker) != 0)
+        atomic_store(&worker->state, WORKER_ABSENT);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* Starts them all in a new process, since a forked child has none; later, only those that retired. */
+static void ensure_workers(thread_pool *pool) {
+    pid_t process = getpid();
+    for (int i = 0; i < pool->size - 1; i++) {
+        pool_worker *worker = &pool->workers[i];
+        if (pool->owner != process) {
+            worker->pool = pool;
+            worker->index = i + 1;
+            start_worker(worker);
+        } else if (atomic_load(&worker->state) == WORKER_RETIRED) {
+            pthread_join(worker->thread, NULL);
+            start_worker(worker);
+        }
+    }
+    pool->owner = process;
 }
 
 thread_pool *pool_create(int threads) {
@@ -118,11 +142,12 @@ thread_pool *pool_create(int threads) {
 }
 
 void pool_free(thread_pool *pool) {
-    if (pool && pool->started > 0 && pool->owner == getpid()) {
+    if (pool && pool->owner == getpid()) {
         atomic_store(&pool->closing, true);
         event_raise(&pool->posted);
-        for (int i = 0; i < pool->started; i++)
-            pthread_join(pool->workers[i].thread, NULL);
+        for (int i = 0; i < pool->size - 1; i++)
+            if (atomic_load(&pool->workers[i].state) != WORKER_ABSENT)
+                pthread_join(pool->workers[i].thread, NULL);
     }
     free(pool);
 }
@@ -133,8 +158,7 @@ void pool_run(thread_pool *pool, size_t count, pool_task task, void *context) {
             task(context, i, 0);
         return;
     }
-    if (!pool->owner)
-        start_threads(pool);
+    ensure_workers(pool);
     unsigned finished = atomic_load(&pool->finished.value);
     pool->task = task;
     pool->context = context;
@@ -143,7 +167,7 @@ void pool_run(thread_pool *pool, size_t count, pool_task task, void *context) {
     atomic_store(&pool->unclaimed, count);
     event_raise(&pool->posted);
     run_tasks(pool, 0);
-    event_await(&pool->finished, finished);
+    event_await(&pool->finished, finished, NULL);
 }
 
 void pool_await(const atomic_size_t *progress, size_t needed) {

@@ -1,5 +1,6 @@
 /* What the CPU back end promises about threads, and about sizes beyond the scalar reference's reach. */
 #include <cblas.h>
+#include <glob.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -92,6 +93,35 @@ static size_t run_chain(thread_pool *pool, size_t count) {
     return done;
 }
 
+static size_t count_threads(void) {
+    glob_t tasks;
+    require(glob("/proc/self/task/*", 0, NULL, &tasks) == 0);
+    size_t count = tasks.gl_pathc;
+    globfree(&tasks);
+    return count;
+}
+
+/* Ends only if both tasks run at once. */
+static void meet(void *context, size_t index, int worker) {
+    (void)index, (void)worker;
+    atomic_fetch_add((atomic_size_t *)context, 1);
+    pool_await(context, 2);
+}
+
+static void idle_workers_retire_and_come_back(void **state) {
+    (void)state;
+    size_t before = count_threads();
+    thread_pool *pool = pool_create(3);
+    for (int round = 0; round < 2; round++) {
+        atomic_size_t arrived = 0;
+        pool_run(pool, 2, meet, &arrived);
+        for (int tries = 0; tries < 3000 && count_threads() > before; tries++)
+            usleep(20000);
+        assert_true(count_threads() <= before);
+    }
+    pool_free(pool);
+}
+
 static void a_pool_works_in_a_forked_child(void **state) {
     (void)state;
     thread_pool *pool = pool_create(4);
@@ -99,6 +129,8 @@ static void a_pool_works_in_a_forked_child(void **state) {
         assert_int_equal(run_chain(pool, count % 9), count % 9);
     pid_t child = fork();
     if (child == 0) {
+        atomic_size_t arrived = 0;
+        pool_run(pool, 2, meet, &arrived);
         size_t done = run_chain(pool, 50);
         pool_free(pool);
         _exit(done == 50 ? 0 : 1);
@@ -113,6 +145,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(bits_depend_on_neither_threads_nor_batch),
                                        cmocka_unit_test(a_large_model_agrees_with_the_baseline),
                                        cmocka_unit_test(an_unknown_instruction_set_is_refused),
+                                       cmocka_unit_test(idle_workers_retire_and_come_back),
                                        cmocka_unit_test(a_pool_works_in_a_forked_child)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
