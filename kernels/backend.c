@@ -11,7 +11,7 @@ static const double CORE_PAIR_OPERATIONS = 1.5e10, CORE_DENSE_FLOPS = 3e10; /* a
 static const double GPU_START_SECONDS = 3, GPU_EVALUATION_SECONDS = 1e-3, GPU_SPEED_IN_CORES = 100;
 static const double PLAIN_LEAF_OPERATIONS = 100;
 
-static bool repays_gpu(backend_workload workload, int threads) {
+bool backend_repays_gpu(backend_workload workload, int threads) {
     double rows = (double)workload.rows;
     double operations = workload.compiled ? program_operations(workload.compiled) : PLAIN_LEAF_OPERATIONS;
     double core_seconds =
@@ -24,7 +24,7 @@ backend *backend_open(const backend_options *options, backend_workload workload,
     if (options->choice == BACKEND_CUDA)
         return cuda_backend_open(options, 0, cause);
     backend *cpu = cpu_backend_open(options->threads, cause);
-    if (!cpu || options->choice == BACKEND_CPU || !repays_gpu(workload, cpu->threads))
+    if (!cpu || options->choice == BACKEND_CPU || !backend_repays_gpu(workload, cpu->threads))
         return cpu;
     failure refusal;
     backend *gpu = cuda_backend_open(options, workload.rows, &refusal);

@@ -110,6 +110,8 @@ typedef struct {
     double evaluations;
 } backend_workload;
 
+bool backend_repays_gpu(backend_workload workload, int threads);
+
 backend *backend_open(const backend_options *options, backend_workload workload, failure *cause);
 void backend_close(backend *opened);
 

@@ -26,8 +26,26 @@ void model_lend_backend(gpfit_model *model, backend *engine) {
     model->borrows_engine = engine != NULL;
 }
 
+/* The CPU that was chosen for a short job gives way to a GPU when a long one comes. */
+static void reconsider_backend(gpfit_model *model, backend_workload workload) {
+    if (!model->engine || model->borrows_engine || model->options.backend != GPFIT_BACKEND_AUTO ||
+        strcmp(model->engine->name, "cpu") != 0 || !backend_repays_gpu(workload, model->engine->threads))
+        return;
+    backend *chosen;
+    if (options_open_backend(&chosen, &model->options, workload, NULL))
+        return;
+    if (strcmp(chosen->name, "cpu") == 0) {
+        backend_close(chosen);
+        return;
+    }
+    model_lend_backend(model, chosen);
+    model->borrows_engine = false;
+}
+
 gpfit_status model_backend(gpfit_model *model, double evaluations, backend **engine, gpfit_error *error) {
     backend_workload workload = {model->problem->program, model->problem->rows.dataset.rows, evaluations};
+    if (evaluations > 1)
+        reconsider_backend(model, workload);
     gpfit_status status =
         model->engine ? GPFIT_OK : options_open_backend(&model->engine, &model->options, workload, error);
     *engine = model->engine;

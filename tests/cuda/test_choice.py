@@ -1,5 +1,9 @@
 """Which back end and card a command takes, under emulation."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 
@@ -17,6 +21,18 @@ def test_a_long_job_takes_the_gpu_and_says_so(gpfit, emulation, tmp_path):
     (tmp_path / "rows.csv").write_text("a,y\n" + "".join(f"{row},{row % 7}\n" for row in range(1400)))
     job = ["fit", "rows.csv", "--target", "y", "--threads", 1, "--set", "fit.max_iterations=1"]
     assert "on the GPU" in gpfit(*job, env=emulation).stdout
+
+
+def test_a_model_moves_to_the_gpu_for_a_long_job(build_dir, emulation):
+    program = """
+import gpfit
+model = gpfit.Model(range(1400), [row % 7 for row in range(1400)], threads=1, fit={"max_iterations": 1})
+model.evaluate()
+print(model.summary["backend"], model.fit().summary["backend"])
+"""
+    environment = os.environ | emulation | {"PYTHONPATH": str(build_dir / "python")}
+    printed = subprocess.check_output([sys.executable, "-B", "-c", program], env=environment, text=True)
+    assert printed.split() == ["cpu", "cuda"]
 
 
 def test_a_card_can_be_chosen(gpfit, emulation, small):
