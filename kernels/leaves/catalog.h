@@ -6,10 +6,8 @@
 #include <stddef.h>
 
 /* X(CONSTANT, name): profile_name in profiles.h. The Matern family comes last. */
-#define PROFILES(X)                                                                                          \
-    X(EXPONENTIAL, exponential)                                                                              \
-    X(IDENTITY, identity) X(RATIONAL, rational) X(MATERN12, matern12) X(MATERN32, matern32)                  \
-        X(MATERN52, matern52)
+#define MATERN_PROFILES(X) X(MATERN12, matern12) X(MATERN32, matern32) X(MATERN52, matern52)
+#define PROFILES(X) X(EXPONENTIAL, exponential) X(IDENTITY, identity) X(RATIONAL, rational) MATERN_PROFILES(X)
 
 #define PROFILE_CONSTANT(constant, name) PROFILE_##constant,
 typedef enum { PROFILES(PROFILE_CONSTANT) } profile_kind;
