@@ -35,10 +35,10 @@ static void assign_tables(bound_kernel *kernel, const program_instruction *leaf)
     }
 }
 
-/* Long tiles spread the cost of interpreting; short ones keep a term's registers near the core. */
+/* Long tiles spread the cost of interpreting, as long as a term's registers fit in the second-level cache. */
 static size_t tile_columns(size_t longest_term, size_t lanes) {
     size_t bytes_per_column = 2 * longest_term * lanes * sizeof(double);
-    return bytes_per_column * 96 <= 24000 ? 96 : bytes_per_column * 48 <= 32000 ? 48 : 32;
+    return bytes_per_column * 96 <= 400000 ? 96 : bytes_per_column * 48 <= 400000 ? 48 : 32;
 }
 
 bound_kernel *bound_kernel_create(const program *compiled, size_t lanes) {

@@ -43,19 +43,16 @@ LEAF void patch_store(panels matrix, size_t row, size_t column, const patch *c, 
             panel_of(matrix, row + p * LANES)[column + j] = c->columns[p][j];
 }
 
-/* begin and end are multiples of LANES, so the loop unrolls with no remainder. */
+/* Not unrolled: the patch, `left` and one element of b take all of AVX2's 16 registers. */
 LEAF void patch_subtract(patch *c, const real *a, size_t a_stride, const double *b, size_t begin, size_t end,
                          int count) {
-    for (size_t pair = begin; pair < end; pair += 2) {
-        UNROLLED
-        for (size_t k = pair, step = 0; step < 2; step++, k++) {
-            real left[PATCH_PANELS];
+    for (size_t k = begin; k < end; k++) {
+        real left[PATCH_PANELS];
+        EACH_PANEL (0, count)
+            left[p] = vhold(a[p * a_stride + k]);
+        EACH_LANE ()
             EACH_PANEL (0, count)
-                left[p] = a[p * a_stride + k];
-            EACH_LANE ()
-                EACH_PANEL (0, count)
-                    c->columns[p][j] -= left[p] * b[k * LANES + j];
-        }
+                c->columns[p][j] -= left[p] * b[k * LANES + j];
     }
 }
 

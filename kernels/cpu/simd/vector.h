@@ -1,5 +1,5 @@
 /* The vocabulary that the vector routines are written in. The build defines ISA, a name, and LANES.
- * Apart from the two functions with intrinsics, it is the compiler's portable vector arithmetic. */
+ * Apart from the functions that test INTRINSIC, it is the compiler's portable vector arithmetic. */
 #ifndef GPFIT_KERNELS_CPU_VECTOR_H
 #define GPFIT_KERNELS_CPU_VECTOR_H
 
@@ -29,6 +29,14 @@ typedef uint64_t real_bits __attribute__((vector_size(LANES * sizeof(double))));
 
 LEAF real splat(double x) {
     return x - (real){0};
+}
+
+/* Keeps a loaded vector in a register. Short of registers, GCC would load it again for each use. */
+LEAF real vhold(real x) {
+#ifdef INTRINSIC
+    __asm__("" : "+v"(x));
+#endif
+    return x;
 }
 
 LEAF real vselect(real_bits mask, real chosen, real otherwise) {
