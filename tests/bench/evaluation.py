@@ -31,7 +31,7 @@ def measure_evaluations(harness: Harness, configs: list[Path], peers: list[str])
     details: list[list[object]] = []
     summary: list[list[object]] = []
     for config in configs:
-        ours = harness.command("bench", config)
+        ours = harness.bench(config)
         ms = ours.output["ms_per_evaluation"]
         details.append([config.stem, "gpfit", ms, ours.megabytes, ""])
         times = {}
@@ -56,13 +56,13 @@ def measure_evaluations(harness: Harness, configs: list[Path], peers: list[str])
 def measure_instruction_sets(harness: Harness, configs: list[Path]) -> None:
     known = ["avx512", "avx2", "baseline"]
     sets = known[known.index(harness.command("bench", configs[0]).output["isa"]) :]
-    rows = [
-        [
-            config.stem,
-            *(harness.command("bench", config, isa=isa).output["ms_per_evaluation"] for isa in sets),
+    rows = []
+    for config in configs:  # in turns, so that a busy spell falls on all alike
+        rounds = [
+            [harness.command("bench", config, isa=isa).output["ms_per_evaluation"] for isa in sets]
+            for _ in range(5)
         ]
-        for config in configs
-    ]
+        rows.append([config.stem, *map(min, zip(*rounds, strict=True))])
     print_table("One evaluation by instruction set, in ms", ["case", *sets], rows)
 
 
@@ -92,10 +92,7 @@ def measure_batches(harness: Harness, configs: list[Path]) -> None:
     rows = [
         [
             config.stem,
-            *(
-                harness.command("bench", config, "--models", count).output["ms_per_evaluation"]
-                for count in counts
-            ),
+            *(harness.bench(config, "--models", count).output["ms_per_evaluation"] for count in counts),
         ]
         for config in configs
     ]

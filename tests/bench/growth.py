@@ -34,7 +34,7 @@ def write_case(folder: Path, rows: int, leaves: int) -> Path:
 def measure_case(harness: Harness, rows: int, leaves: int) -> tuple[float, float | None]:
     with tempfile.TemporaryDirectory() as folder:
         config = write_case(Path(folder), rows, leaves)
-        ours = harness.command("bench", config, *(["--repeats", 1] if rows > PEER_MOST_ROWS else [])).output
+        ours = harness.bench(config, *(["--repeats", 1] if rows >= PEER_MOST_ROWS else [])).output
         if rows > PEER_MOST_ROWS:
             return ours["ms_per_evaluation"], None
         theirs = harness.peer("torch", config, "--seconds", 0.5).output

@@ -59,6 +59,11 @@ class Harness:
         arguments = [self.gpfit, name, config, "--json", "--quiet", "--threads", self.threads, *backend]
         return run_process([*arguments, *options], {"GPFIT_ISA": isa} if isa else {})
 
+    def bench(self, config: Path, *options: object) -> Run:
+        """The best of three medians, since other users of a machine only ever add time."""
+        runs = [self.command("bench", config, *options) for _ in range(3)]
+        return min(runs, key=lambda run: run.output["ms_per_evaluation"])
+
     def python(self, *arguments: object, given: str = "") -> Run:
         threads = dict.fromkeys(
             ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(self.threads)

@@ -12,16 +12,21 @@ from typing import Any
 
 from .model import Model
 
+ROUNDS = 3  # the best median counts, as it does for gpfit
+
 
 def timed(step: Callable[[], float], seconds: float) -> dict[str, Any]:
     step()  # compiles, and fills the allocator's pools
     value = step()
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < seconds:
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return {"value": value, "ms": 1e3 * statistics.median(times)}
+    medians = []
+    for _ in range(ROUNDS):
+        times: list[float] = []
+        while len(times) < 2 or sum(times) < seconds / ROUNDS:
+            start = time.perf_counter()
+            step()
+            times.append(time.perf_counter() - start)
+        medians.append(statistics.median(times))
+    return {"value": value, "ms": 1e3 * min(medians)}
 
 
 def run(options: argparse.Namespace) -> dict[str, Any]:
@@ -44,7 +49,7 @@ if __name__ == "__main__":
     parser.add_argument("--task", default="evaluation", choices=["evaluation", "fit", "posterior"])
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--points", type=int, default=120)
-    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--seconds", type=float, default=3)
     try:
         print(json.dumps(run(parser.parse_args())))
     except NotImplementedError as reason:
