@@ -5,3 +5,6 @@ target_link_libraries(bench_posterior PRIVATE gpfit_internal)
 
 add_executable(bench_dense dense.c)
 target_link_libraries(bench_dense PRIVATE gpfit_internal ${GPFIT_LAPACKE})
+
+add_executable(bench_peak peak.c)
+target_link_libraries(bench_peak PRIVATE gpfit_internal)

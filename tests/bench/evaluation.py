@@ -21,13 +21,21 @@ POINTS = 120
 
 
 def floor_ms(bench: dict[str, float], flops_per_second: float) -> float:
-    """n^3 flops at the dgemm rate, plus the kernel's operations at one for each of dgemm's multiply-adds."""
+    """n^3 flops, plus the kernel's operations at the rate of one multiply-add each."""
     rows = bench["rows"]
     return 1e3 * (rows**3 + 2 * bench["operations_per_pair"] * rows * (rows + 1) / 2) / flops_per_second
 
 
+def measure_peak(harness: Harness) -> float:
+    """The better of two matrix products, since a BLAS may not use all that the processor has."""
+    dgemm = harness.python("peers.dgemm").output
+    own = run_process([harness.gpfit.parent / "tests/bench/bench_peak", harness.threads], {}).output
+    print(f"\nGFLOP/s: NumPy's dgemm {dgemm / 1e9:.0f}, gpfit's product in cache {own / 1e9:.0f}")
+    return float(max(dgemm, own))
+
+
 def measure_evaluations(harness: Harness, configs: list[Path], peers: list[str]) -> None:
-    rate = harness.python("peers.dgemm").output if harness.device == "cpu" else None
+    rate = measure_peak(harness) if harness.device == "cpu" else None
     details: list[list[object]] = []
     summary: list[list[object]] = []
     for config in configs:
@@ -49,8 +57,8 @@ def measure_evaluations(harness: Harness, configs: list[Path], peers: list[str])
             [config.stem, ours.output["rows"], ms, floor_ms(ours.output, rate) if rate else "", *against]
         )
     print_table("One likelihood and gradient", ["case", "by", "ms", "peak MB", "times gpfit's"], details)
-    title = "Against the fastest peer" + (f", with dgemm at {rate / 1e9:.0f} GFLOP/s" if rate else "")
-    print_table(title, ["case", "rows", "gpfit ms", "floor ms", "fastest peer", "its ms", "ratio"], summary)
+    header = ["case", "rows", "gpfit ms", "floor ms", "fastest peer", "its ms", "ratio"]
+    print_table("Against the fastest peer", header, summary)
 
 
 def measure_instruction_sets(harness: Harness, configs: list[Path]) -> None:

@@ -48,6 +48,13 @@ def run_process(command: Sequence[object], environment: dict[str, str], given: s
     return Run(json.loads(output), seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
+def run_small_process(command: Sequence[object], environment: dict[str, str]) -> Run:
+    """Through GNU time, since a child of Python inherits Python's own peak memory as its least."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        run = run_process(["time", "--format=%M", f"--output={peak.name}", *command], environment)
+        return Run(run.output, run.seconds, int(peak.read()) * 1024 / 1e6)
+
+
 @dataclass
 class Harness:
     gpfit: Path
@@ -57,7 +64,8 @@ class Harness:
     def command(self, name: str, config: Path, *options: object, isa: str = "") -> Run:
         backend = ["--backend", self.device] + (["--gpu-wait", "spin"] if self.device == "cuda" else [])
         arguments = [self.gpfit, name, config, "--json", "--quiet", "--threads", self.threads, *backend]
-        return run_process([*arguments, *options], {"GPFIT_ISA": isa} if isa else {})
+        run = run_small_process if self.device == "cpu" else run_process
+        return run([*arguments, *options], {"GPFIT_ISA": isa} if isa else {})
 
     def bench(self, config: Path, *options: object) -> Run:
         """The best of three medians, since other users of a machine only ever add time."""

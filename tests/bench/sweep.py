@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import HERE, Run, print_table, run_process
+from harness import HERE, Run, print_table, run_small_process
 
 ROOT = HERE.parent.parent
 LEAST_SPEEDUP = 1.8
@@ -26,12 +26,10 @@ def run_sweep(gpfit: Path, folder: Path, sweep: dict[str, object], cores: list[i
     shutil.rmtree(folder / "out", ignore_errors=True)
     (folder / "sweep.yaml").write_text(json.dumps({"base": str(ROOT / "configs/small.yaml")} | sweep))
     command = [gpfit, "sweep", folder / "sweep.yaml", "-o", folder / "out", "--backend", "cpu", "--json"]
-    # GNU time starts small. A child of Python would inherit Python's own peak as its least.
-    measure = ["/usr/bin/time", "--format=%M", f"--output={folder / 'peak'}"]
-    run = run_process(["taskset", "--cpu-list", ",".join(map(str, cores)), *measure, *command], {})
+    run = run_small_process(["taskset", "--cpu-list", ",".join(map(str, cores)), *command], {})
     if run.output["ok"] != run.output["runs"]:
         raise RuntimeError(f"some runs failed: {run.output}")
-    return Run(run.output, run.seconds, int((folder / "peak").read_text()) * 1024 / 1e6)
+    return run
 
 
 def scores(folder: Path) -> list[tuple[str, str]]:
