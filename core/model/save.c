@@ -1,36 +1,11 @@
-/* A model as JSON. Jansson's constructors pass a NULL on, and release what they were given, so one check
- * at the end covers every allocation. */
+/* A model as JSON. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/files/files.h"
+#include "core/files/json_values.h"
 #include "core/model/model_file.h"
 #include "core/table/table.h"
-
-static json_t *number_or_null(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *with_item(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
-static json_t *with_key(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
-static json_t *numbers_to_json(const double *values, size_t count) {
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        array = with_item(array, number_or_null(values[i]));
-    return array;
-}
 
 static json_t *parameters_to_json(const gpfit_model *model) {
     const parameter_set *set = &model->problem->parameters;

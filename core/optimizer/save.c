@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/files/files.h"
+#include "core/files/json_values.h"
 #include "core/optimizer/state.h"
 #include "core/optimizer/warp.h"
 
@@ -12,29 +13,10 @@ enum { FORMAT_VERSION = 1 };
 
 static const char *const STATE_NAMES[] = {"done", "pending", "failed", "abandoned"};
 
-static json_t *number_to_json(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-/* Takes over both; NULL if either is, or without memory. */
-static json_t *with_item(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
-static json_t *numbers_to_json(const double *values, size_t count) {
-    json_t *array = json_array();
-    for (size_t i = 0; array && i < count; i++)
-        array = with_item(array, number_to_json(values[i]));
-    return array;
-}
-
 static json_t *trial_to_json(const search_space *space, const trial_record *trial) {
     return json_pack("{ss so so sf so}", "state", STATE_NAMES[trial->state], "point",
                      numbers_to_json(trial->point, space->setting_count), "value",
-                     number_to_json(trial->value), "variance", trial->variance, "constraints",
+                     number_or_null(trial->value), "variance", trial->variance, "constraints",
                      numbers_to_json(trial->constraints, space->constraint_count));
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/base/options.h"
 #include "core/files/files.h"
+#include "core/files/json_values.h"
 #include "core/sweep/fingerprint.h"
 #include "core/table/names.h"
 
@@ -33,7 +34,7 @@ void sweep_record_say(sweep_record *record, const char *text) {
 }
 
 static bool put_number(json_t *json, const char *name, double value) {
-    return json_object_set_new(json, name, isfinite(value) ? json_real(value) : json_null()) == 0;
+    return json_object_set_new(json, name, number_or_null(value)) == 0;
 }
 
 static double get_number(const json_t *json, const char *name) {

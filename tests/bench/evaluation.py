@@ -20,6 +20,10 @@ WORKLOADS = ["evaluation", "isa", "fit", "batch", "posterior", "growth"]
 POINTS = 120
 
 
+def case_name(config: Path) -> str:
+    return f"{config.resolve().parent.name}/{config.stem}"
+
+
 def floor_ms(bench: dict[str, float], flops_per_second: float) -> float:
     """n^3 flops, plus the kernel's operations at the rate of one multiply-add each."""
     rows = bench["rows"]
@@ -41,20 +45,20 @@ def measure_evaluations(harness: Harness, configs: list[Path], peers: list[str])
     for config in configs:
         ours = harness.bench(config)
         ms = ours.output["ms_per_evaluation"]
-        details.append([config.stem, "gpfit", ms, ours.megabytes, ""])
+        details.append([case_name(config), "gpfit", ms, ours.megabytes, ""])
         times = {}
         for peer in peers:
             theirs = harness.peer(peer, config)
             if "skipped" in theirs.output:
-                details.append([config.stem, peer, theirs.output["skipped"], "", ""])
+                details.append([case_name(config), peer, theirs.output["skipped"], "", ""])
                 continue
             require_same(peer, config, theirs.output["value"], ours.output["log_marginal_likelihood"])
             times[peer] = theirs.output["ms"]
-            details.append([config.stem, peer, times[peer], theirs.megabytes, times[peer] / ms])
+            details.append([case_name(config), peer, times[peer], theirs.megabytes, times[peer] / ms])
         fastest = min(times, key=times.__getitem__, default=None)
         against = [fastest, times[fastest], times[fastest] / ms] if fastest else ["", "", ""]
         summary.append(
-            [config.stem, ours.output["rows"], ms, floor_ms(ours.output, rate) if rate else "", *against]
+            [case_name(config), ours.output["rows"], ms, floor_ms(ours.output, rate) if rate else "", *against]
         )
     print_table("One likelihood and gradient", ["case", "by", "ms", "peak MB", "times gpfit's"], details)
     header = ["case", "rows", "gpfit ms", "floor ms", "fastest peer", "its ms", "ratio"]
@@ -70,7 +74,7 @@ def measure_instruction_sets(harness: Harness, configs: list[Path]) -> None:
             [harness.command("bench", config, isa=isa).output["ms_per_evaluation"] for isa in sets]
             for _ in range(5)
         ]
-        rows.append([config.stem, *map(min, zip(*rounds, strict=True))])
+        rows.append([case_name(config), *map(min, zip(*rounds, strict=True))])
     print_table("One evaluation by instruction set, in ms", ["case", *sets], rows)
 
 
@@ -83,7 +87,7 @@ def measure_fits(harness: Harness, configs: list[Path]) -> None:
         for name, run, value in ("gpfit", ours, "log_posterior"), ("torch + SciPy", theirs, "value"):
             rows.append(
                 [
-                    config.stem,
+                    case_name(config),
                     name,
                     f"{run.output[value]:.3f}",
                     run.output["evaluations"],
@@ -99,7 +103,7 @@ def measure_batches(harness: Harness, configs: list[Path]) -> None:
     counts = [1, 2, 5, 10, 20]
     rows = [
         [
-            config.stem,
+            case_name(config),
             *(harness.bench(config, "--models", count).output["ms_per_evaluation"] for count in counts),
         ]
         for config in configs
@@ -114,7 +118,7 @@ def measure_posteriors(harness: Harness, configs: list[Path]) -> None:
         ours = run_process([program, config, POINTS, harness.threads], {}).output
         theirs = harness.peer("torch", config, "--task", "posterior", "--points", POINTS).output
         require_same("torch", config, theirs["value"], ours["value"])
-        rows.append([config.stem, ours["ms"], theirs["ms"], theirs["ms"] / ours["ms"]])
+        rows.append([case_name(config), ours["ms"], theirs["ms"], theirs["ms"] / ours["ms"]])
     title = f"Mean, variance and their input gradients at {POINTS} points"
     print_table(title, ["case", "gpfit ms", "PyTorch ms", "ratio"], rows)
 

@@ -54,7 +54,7 @@ def plot(path: Path, panels: dict[str, Series]) -> None:
         axis.loglog(sizes, theirs, "s--", color="#b3541e", label="PyTorch")
         axis.loglog(sizes, ours, "o-", color="#1f5fa8", label="gpfit")
         axis.set(xlabel=label, ylabel="ms for one evaluation")
-        axis.set_xticks(sizes, [str(size) for size in sizes])
+        axis.set_xticks(sizes, [f"{size // 1000}k" if size >= 1000 else str(size) for size in sizes])
         axis.xaxis.set_minor_locator(ticker.NullLocator())
         axis.yaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
         axis.yaxis.set_minor_formatter(ticker.NullFormatter())

@@ -37,8 +37,12 @@ def build_kernel(model: Model) -> Any:
             ]
         if children:
             kernel = (kernels.ProductKernel if node.kind == "product" else kernels.AdditiveKernel)(*children)
-        elif node.kind in ("linear", "constant"):
-            raise NotImplementedError(f"has no stock form of gpfit's {node.kind} leaf")
+        elif node.kind == "constant":
+            kernel = kernels.ConstantKernel().requires_grad_(False)
+            kernel.constant = torch.tensor(1.0)
+        elif node.kind == "linear":
+            kernel = kernels.LinearKernel(active_dims=node.columns, ard_num_dims=len(value["lengthscale"]))
+            kernel.variance = value["lengthscale"] ** -2
         else:
             lengthscale = value["lengthscale"]
             shape = {"active_dims": node.columns, "ard_num_dims": len(lengthscale)}
