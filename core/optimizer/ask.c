@@ -23,7 +23,9 @@ static gpfit_status suggest_by_model(double *point, bool *found, outlook *view, 
     *assumed = view->owner->trial_count;
     if (status == GPFIT_OK)
         status = outlook_prepare(view, random, error);
-    return status == GPFIT_OK ? outlook_maximize(point, found, view, random, error) : status;
+    if (status == GPFIT_OK)
+        status = outlook_maximize(point, found, view, random, error);
+    return status == GPFIT_OK && *found ? outlook_check_neighbours(point, view, random, error) : status;
 }
 
 static gpfit_status suggest_one(double *point, bool *found, outlook *view, size_t *assumed,

@@ -9,6 +9,8 @@
 #include "core/optimizer/caution.h"
 #include "core/optimizer/surrogate.h"
 
+#define NEGLIGIBLE_GAIN (-8.0) /* the logarithm of an expected improvement, as a cost */
+
 /* A point and the cost that the objective's model gives it. */
 typedef struct {
     size_t trial; /* an index */
@@ -52,5 +54,9 @@ void outlook_draw_position(double *position, const outlook *view, bool near_best
 /* The best-scoring point that may be suggested. *found is false if the search met none. */
 gpfit_status outlook_maximize(double *point, bool *found, const outlook *view, gsl_rng *random,
                               gpfit_error *error);
+
+/* If `point` promises next to nothing, replaces it by an untried discrete neighbour of the incumbent. */
+gpfit_status outlook_check_neighbours(double *point, const outlook *view, gsl_rng *random,
+                                      gpfit_error *error);
 
 #endif

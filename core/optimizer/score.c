@@ -11,7 +11,6 @@
  * trials work is tiny beside the one imagined where they do not. So the chance of working counts severalfold.
  */
 static const double FAILURE_WEIGHT = 4;
-static const double NEGLIGIBLE_GAIN = -8; /* a logarithm, of a cost */
 
 static const double SMALLEST_REACH = 0.01, LARGEST_REACH = 0.4; /* of a move from a good trial */
 enum { GOOD_TRIALS = 5, MOVED_SETTINGS = 6, THOMPSON_POINTS = 192 };

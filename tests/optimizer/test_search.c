@@ -143,6 +143,30 @@ static void the_best_predicted_sees_through_a_lucky_result(void **state) {
     gpfit_optimizer_free(optimizer);
 }
 
+/* Rates above 0.3 fail. The best is 0, at (0.01, 32, adam), and its three neighbours tie at 0.5. */
+static double stepped_loss(const double *point) {
+    return point[0] > 0.3 ? NAN : pow(log10(point[0]) + 2, 2) + fabs(point[1] - 32) / 32 + point[2] / 2;
+}
+
+static void one_failure_does_not_rule_out_its_discrete_settings(void **state) {
+    (void)state;
+    gpfit_optimizer *optimizer = create("goal: minimize\nspace:\n"
+                                        "  rate: {range: [1.0e-4, 1], log: true}\n"
+                                        "  batch: {range: [16, 64], step: 16}\n"
+                                        "  solver: {choices: [adam, sgd]}\n");
+    const double rates[] = {0.0003, 0.003, 0.009, 0.01, 0.011, 0.04, 0.29};
+    for (int batch = 16; batch <= 64; batch += 16)
+        for (int solver = 0; solver < 2; solver++)
+            for (size_t i = 0; i < sizeof rates / sizeof *rates && (batch != 32 || solver); i++) {
+                double point[] = {rates[i], batch, solver};
+                tell(optimizer, point, stepped_loss(point));
+            }
+    tell(optimizer, (double[]){0.32, 32, 0}, NAN);
+    run_rounds(optimizer, stepped_loss, 10);
+    assert_close(best_value(optimizer), 0, 0.01);
+    gpfit_optimizer_free(optimizer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_acquisition_finds_the_optimum_of_either_goal),
@@ -152,6 +176,7 @@ int main(void) {
         cmocka_unit_test(a_region_of_failures_is_avoided),
         cmocka_unit_test(an_optimum_beside_failures_is_approached_from_the_safe_side),
         cmocka_unit_test(a_lone_success_among_failures_is_followed),
+        cmocka_unit_test(one_failure_does_not_rule_out_its_discrete_settings),
         cmocka_unit_test(terrible_results_do_not_flatten_the_model),
         cmocka_unit_test(the_best_predicted_sees_through_a_lucky_result),
     };
