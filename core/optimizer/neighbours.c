@@ -11,6 +11,7 @@
 
 /* A trial this near, as a share of the ranges, speaks for a neighbour. For finer steps the incumbent does. */
 static const double NEAR_ENOUGH = 0.07;
+enum { BAD_RECORD_FAILURES = 3 }; /* two can fall on one value by chance, in the first design alone */
 
 typedef struct {
     const outlook *view;
@@ -44,7 +45,7 @@ static bool has_bad_record(const neighbourhood *near, size_t setting) {
         failed += trial->point[setting] == near->point[setting] && trial->state == GPFIT_TRIAL_FAILED;
         worked += trial->point[setting] == near->point[setting] && trial->state == GPFIT_TRIAL_DONE;
     }
-    return failed >= 2 && failed > worked;
+    return failed >= BAD_RECORD_FAILURES && failed > worked;
 }
 
 /* Whether the point is predicted to meet the constraints, and to work if its new setting has a bad record. */
