@@ -57,9 +57,8 @@ def measure_evaluations(harness: Harness, configs: list[Path], peers: list[str])
             details.append([case_name(config), peer, times[peer], theirs.megabytes, times[peer] / ms])
         fastest = min(times, key=times.__getitem__, default=None)
         against = [fastest, times[fastest], times[fastest] / ms] if fastest else ["", "", ""]
-        summary.append(
-            [case_name(config), ours.output["rows"], ms, floor_ms(ours.output, rate) if rate else "", *against]
-        )
+        floor = floor_ms(ours.output, rate) if rate else ""
+        summary.append([case_name(config), ours.output["rows"], ms, floor, *against])
     print_table("One likelihood and gradient", ["case", "by", "ms", "peak MB", "times gpfit's"], details)
     header = ["case", "rows", "gpfit ms", "floor ms", "fastest peer", "its ms", "ratio"]
     print_table("Against the fastest peer", header, summary)
