@@ -1,5 +1,4 @@
 /* A model as JSON. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "core/files/files.h"

@@ -5,6 +5,7 @@
 
 #include "core/base/options.h"
 #include "core/files/files.h"
+#include "core/files/json_values.h"
 #include "core/sweep/fingerprint.h"
 #include "core/sweep/order.h"
 #include "core/sweep/record.h"
@@ -115,10 +116,7 @@ static json_t *grid_texts(const sweep_plan *plan, const ranked_row *row) {
     for (size_t i = 0; texts && i < plan->axis_count; i++) {
         const grid_axis *axis = &plan->axes[i];
         const char *text = row ? grid_alternative_of(axis, row->run)->label : axis->key;
-        if (json_array_append_new(texts, json_string(text)) != 0) {
-            json_decref(texts);
-            return NULL;
-        }
+        texts = with_item(texts, json_string(text));
     }
     return texts;
 }

@@ -33,10 +33,6 @@ void sweep_record_say(sweep_record *record, const char *text) {
             *added = '?';
 }
 
-static bool put_number(json_t *json, const char *name, double value) {
-    return json_object_set_new(json, name, number_or_null(value)) == 0;
-}
-
 static double get_number(const json_t *json, const char *name) {
     const json_t *value = json_object_get(json, name);
     return json_is_number(value) ? json_number_value(value) : NAN;
@@ -46,16 +42,12 @@ json_t *sweep_record_to_json(const sweep_record *record) {
     json_t *json = json_pack("{s:s, s:s, s:I, s:b, s:s}", "status", record->failed ? "failed" : "ok",
                              "message", record->message, "rows", (json_int_t)record->rows, "try_again",
                              record->try_again, "gpfit", gpfit_version());
-    bool whole = json && put_number(json, "seconds", record->seconds);
-    for (int metric = 0; whole && metric < METRICS; metric++)
-        whole = put_number(json, SWEEP_METRIC_NAMES[metric], record->metrics[metric]);
-    for (int basis = 0; whole && basis < BASES; basis++)
-        whole = !json_object_set_new(json, BASIS_NAMES[basis],
-                                     json_string(fingerprint_format(record->bases[basis]).text));
-    if (whole)
-        return json;
-    json_decref(json);
-    return NULL;
+    json = with_key(json, "seconds", number_or_null(record->seconds));
+    for (int metric = 0; metric < METRICS; metric++)
+        json = with_key(json, SWEEP_METRIC_NAMES[metric], number_or_null(record->metrics[metric]));
+    for (int basis = 0; basis < BASES; basis++)
+        json = with_key(json, BASIS_NAMES[basis], json_string(fingerprint_format(record->bases[basis]).text));
+    return json;
 }
 
 bool sweep_record_from_json(sweep_record *record, const json_t *json) {

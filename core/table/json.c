@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "core/files/json_values.h"
 #include "core/table/number.h"
 
 static const char *const kind_names[] = {"empty", "number", "date", "text"};
@@ -26,12 +27,9 @@ static json_t *cell_to_json(const gpfit_table *table, size_t row, size_t column)
 json_t *table_column_to_json(const gpfit_table *table, size_t column, const size_t *rows, size_t count,
                              column_use use) {
     json_t *cells = json_array();
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; cells && i < count; i++) {
         json_t *cell = use.is_read ? cell_to_json(table, rows ? rows[i] : i, column) : json_null();
-        if (json_array_append_new(cells, cell)) {
-            json_decref(cells);
-            return NULL;
-        }
+        cells = with_item(cells, cell);
     }
     json_t *json = json_pack("{s:s, s:s, s:O}", "name", gpfit_table_column_name(table, column), "kind",
                              kind_names[use.kind], "cells", cells);
