@@ -39,9 +39,22 @@ const char *doc_summary(const doc_node *node) {
     return node->kind == DOC_MAPPING ? "a mapping" : node->count ? "a list" : "an empty list";
 }
 
+/* What other libraries call a kernel, where spelling would suggest the wrong one. */
+static const char *usual_name(const char *text) {
+    static const char *const synonyms[][2] = {
+        {"exponential", "matern12"}, {"exp", "matern12"},     {"laplacian", "matern12"},
+        {"ou", "matern12"},          {"gaussian", "rbf"},     {"se", "rbf"},
+        {"squared_exponential", "rbf"}, {"rational_quadratic", "rq"}, {"categorical", "hamming"}};
+    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
+        if (strcasecmp(text, synonyms[i][0]) == 0)
+            return synonyms[i][1];
+    return NULL;
+}
+
 gpfit_status doc_fail_unknown(const doc_node *name, const char *noun, const char *what,
                               const char *const *names, gpfit_error *error) {
-    nearest_name nearest = {.wanted = name->text};
+    const char *synonym = usual_name(name->text);
+    nearest_name nearest = {.wanted = synonym && index_in(names, synonym, strcmp) >= 0 ? synonym : name->text};
     char all[512] = "";
     for (size_t i = 0; names[i]; i++) {
         nearest_name_offer(&nearest, names[i]);

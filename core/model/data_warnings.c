@@ -5,12 +5,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/diagnostics/diagnostics.h"
 #include "core/model/query.h"
-#include "core/model/warnings.h"
 
 enum { LEAST_ROWS = 10, LEAST_TIES = 5, LEAST_MISSING = 5 };
 
 static const double FALSE_ALARMS = 1e-3; /* the chance of blaming any input for targets missing at random */
+
+static const double UNEQUAL_SPANS = 1.5;
 
 static bool are_distinct_integers(const double *sorted, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -51,8 +53,10 @@ static bool wants_log(const encoder_input *input, const double *sorted, size_t c
         return false;
     double least = input->offset + input->span * sorted[0];
     double greatest = input->offset + input->span * sorted[count - 1];
+    size_t top = count - 1 - count / 20; /* so that a stray cell does not pass for a long tail */
     return least > 0 && greatest >= 100 * least &&
-           sorted[count / 2] - sorted[0] < 0.15 * (sorted[count - 1] - sorted[0]);
+           sorted[count / 2] - sorted[0] < 0.15 * (sorted[count - 1] - sorted[0]) &&
+           sorted[count / 2] - sorted[0] < 0.3 * (sorted[top] - sorted[0]);
 }
 
 static void check_spreads(warning_list *list, const problem *source, double *scratch) {
@@ -75,6 +79,56 @@ static void check_spreads(warning_list *list, const problem *source, double *scr
         "logarithms");
 }
 
+/* One lengthscale is a share of each input's own span, so it is not one distance. */
+static void check_isotropy(warning_list *list, const problem *source) {
+    for (const problem_node *at = source->nodes; at < source->nodes + source->node_count; at++) {
+        const kernel_node *node = at->node;
+        if (node->kind != NODE_LEAF || node->ard || node->leaf->metric != METRIC_SQUARED)
+            continue;
+        const encoder_input *narrow = NULL, *wide = NULL;
+        bool share_units = source->spec.setting_count == 0; /* as coordinates may */
+        for (size_t k = 0; k < node->input_count; k++) {
+            const encoder_input *input = encoder_input_at(source->encoder, node->inputs[k]);
+            share_units &= !input->is_log && !input->is_date;
+            if (input->greatest == input->least)
+                continue;
+            narrow = !narrow || input->span < narrow->span ? input : narrow;
+            wide = !wide || input->span > wide->span ? input : wide;
+        }
+        if (share_units && wide && wide->span >= UNEQUAL_SPANS * narrow->span)
+            warning_add(list,
+                        "%s has ard: false but is not isotropic: %s spans %.4g and %s %.4g, and each is "
+                        "normalized by its own span, so the lengthscale is %.3g times as long in %s; if they "
+                        "share a unit, set data.normalize: false, and otherwise ard: true",
+                        at->name, wide->name, wide->span, narrow->name, narrow->span, wide->span / narrow->span, wide->name);
+    }
+}
+
+target_kind target_kind_of(const problem *source) {
+    const double *y = source->rows.own_target;
+    double other = y[0];
+    bool two = true, whole = true;
+    for (size_t i = 0; i < source->rows.dataset.rows; i++) {
+        other = other == y[0] ? y[i] : other;
+        two &= y[i] == y[0] || y[i] == other;
+        whole &= y[i] >= 0 && y[i] == floor(y[i]);
+    }
+    return two ? TARGET_TWO_VALUES : whole ? TARGET_COUNTS : TARGET_CONTINUOUS;
+}
+
+bool target_could_be_log(const problem *source) {
+    double least, greatest;
+    gsl_stats_minmax(&least, &greatest, source->rows.own_target, 1, source->rows.dataset.rows);
+    return !encoder_target_of(source->encoder)->is_log && least > 0 && greatest > 2 * least;
+}
+
+static size_t count_equal(const double *values, size_t count, double value) {
+    size_t equal = 0;
+    for (size_t i = 0; i < count; i++)
+        equal += values[i] == value;
+    return equal;
+}
+
 static void check_ties(warning_list *list, const problem *source, double *sorted) {
     size_t rows = sort_column(sorted, source->rows.own_target, source->rows.dataset.rows, 1, 0);
     const char *target = encoder_target_of(source->encoder)->name;
@@ -83,12 +137,20 @@ static void check_ties(warning_list *list, const problem *source, double *sorted
                     target, sorted[0]);
         return;
     }
-    for (int end = 0; rows > 0 && end < 2; end++) {
+    target_kind kind = target_kind_of(source);
+    if (kind == TARGET_TWO_VALUES && rows >= LEAST_ROWS)
+        warning_add(list,
+                    "target %s has only two values, %g and %g, which Gaussian noise does not describe: read "
+                    "%s_mean as their local average (for 0 and 1, a probability), with the error %s_sd_latent, "
+                    "and disregard the intervals",
+                    target, sorted[0], sorted[rows - 1], target, target);
+    for (int end = 0; kind != TARGET_TWO_VALUES && end < 2; end++) {
         double extreme = sorted[end ? rows - 1 : 0];
-        size_t ties = 0;
-        for (size_t i = 0; i < rows; i++)
-            ties += sorted[i] == extreme;
-        if (ties >= LEAST_TIES && 10 * ties >= rows)
+        size_t ties = count_equal(sorted, rows, extreme);
+        /* Counts and ratings tie everywhere, and counts most of all at their least. */
+        size_t beside = count_equal(sorted, rows, sorted[end ? rows - 1 - ties : ties]);
+        bool is_natural = ties < 4 * beside || (kind == TARGET_COUNTS && !end && extreme <= 1);
+        if (ties >= LEAST_TIES && 10 * ties >= rows && !is_natural)
             warning_add(
                 list,
                 "target %s has %zu ties, of %zu rows, at its %s value, %g: if that is a cap or a code for "
@@ -209,17 +271,23 @@ static void check_missing_targets(warning_list *list, const encoder *coder, cons
     free(study.points);
 }
 
-void warn_about_data(warning_list *list, const gpfit_model *model) {
+bool warn_about_data(warning_list *list, const gpfit_model *model) {
     const problem *source = model->problem;
     double *scratch = zeros_create(source->rows.dataset.rows, 1);
     if (!scratch) {
         list->failed = true;
-        return;
+        return false;
     }
+    bool far_target = warn_about_far_target(list, model), far_input = false;
+    for (size_t k = 0; k < encoder_raw_count(source->encoder); k++)
+        far_input |= warn_about_far_input(list, model, k);
     check_row_numbers(list, model, scratch);
     check_spreads(list, source, scratch);
-    check_ties(list, source, scratch);
+    check_isotropy(list, source);
+    if (!far_target)
+        check_ties(list, source, scratch);
     free(scratch);
     if (gpfit_table_rows(gpfit_model_table(model)) > source->rows.dataset.rows)
         check_missing_targets(list, source->encoder, gpfit_model_table(model));
+    return far_target || far_input;
 }

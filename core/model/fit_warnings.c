@@ -1,19 +1,23 @@
 /* Warnings about where a fit ended. */
-#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 #include "core/model/warnings.h"
 
 static const double NEAR_BOUND = 0.01;  /* relative */
 static const double SAME_OPTIMUM = 1;   /* in log posterior */
-static const double MOSTLY_NOISE = 0.9; /* of the target's variance */
-enum { ROWS_TO_JUDGE_NOISE = 8 };
+static const double HELD_BACK = 0.5; /* the log posterior that moving a bound by a factor of e would gain */
+static const double NO_NOISE = 1e-5; /* of the target's variance */
+static const double EXACT = 0.1;     /* a leave-one-out error, of the target's deviation, that hides little noise */
 
 static bool is_at(double value, double bound) {
     return isfinite(bound) && fabs(value - bound) <= NEAR_BOUND * fabs(bound);
 }
 
-typedef enum { NOISELESS, COLLAPSED, IDLE, VANISHED, OTHER_LOWER, OTHER_UPPER, BOUND_CASES } bound_case;
+bool parameter_is_at_bound(const parameter *item, double value) {
+    return item->kind != PARAMETER_WEIGHT && (is_at(value, item->low) || is_at(value, item->high));
+}
+
+typedef enum { NOISELESS, COLLAPSED, HELD_UP, HELD_DOWN, BOUND_CASES } bound_case;
 
 static const struct {
     const char *one, *several;
@@ -27,34 +31,40 @@ static const struct {
          "is your own, or else try priors: weak",
          "are at their lower bounds, where rows may tell nothing about each other: lower the bounds "
          "if they are your own, or else try priors: weak"},
-    [IDLE] = {"is at its upper bound: if the input has no effect, leave it out; otherwise raise the bound",
-              "are at their upper bounds: leave out inputs that have no effect, or else raise the bounds"},
-    [VANISHED] = {"is at its lower bound: if the term adds nothing, remove it; otherwise lower the bound",
-                  "are at their lower bounds: remove terms that add nothing, or else lower the bounds"},
-    [OTHER_LOWER] = {"is at its lower bound: widen its bounds, or give it a prior",
-                     "are at their lower bounds: widen their bounds, or give them priors"},
-    [OTHER_UPPER] = {"is at its upper bound: widen its bounds, or give it a prior",
-                     "are at their upper bounds: widen their bounds, or give them priors"},
+    [HELD_UP] = {"is at its lower bound, which holds the fit back: widen its bounds",
+                 "are at their lower bounds, which hold the fit back: widen their bounds"},
+    [HELD_DOWN] = {"is at its upper bound, which holds the fit back: widen its bounds",
+                   "are at their upper bounds, which hold the fit back: widen their bounds"},
 };
 
-static bound_case bound_case_of(const parameter *item, double value) {
-    if (item->fixed || item->kind == PARAMETER_WEIGHT)
+/* An input with no effect, or a term that adds nothing, ends at a bound where the log posterior is flat. */
+static bound_case bound_case_of(const gpfit_model *model, size_t i, double relative_error) {
+    const parameter *item = &model->problem->parameters.items[i];
+    double value = model->fit.values[i], slope = 0;
+    if (item->fixed || !parameter_is_at_bound(item, value))
         return BOUND_CASES;
-    if (is_at(value, item->high))
-        return item->kind == PARAMETER_LENGTHSCALE ? IDLE : OTHER_UPPER;
+    bool has_prior = item->belief.family != PRIOR_NONE;
+    if (has_prior)
+        prior_log_density(&item->belief, value, &slope);
+    slope = (slope + model->fit.gradient[i]) * (item->kind == PARAMETER_MEAN ? 1 : value);
+    if (is_at(value, item->high) && slope > 0)
+        return slope > HELD_BACK ? HELD_DOWN : BOUND_CASES;
     if (!is_at(value, item->low))
         return BOUND_CASES;
-    return item->kind == PARAMETER_NOISE         ? NOISELESS
-           : item->kind == PARAMETER_LENGTHSCALE ? COLLAPSED
-           : item->kind == PARAMETER_SCALE       ? VANISHED
-                                                 : OTHER_LOWER;
+    const encoder_target *target = encoder_target_of(model->problem->encoder);
+    if (item->kind == PARAMETER_NOISE && value < NO_NOISE * pow(target->deviation / target->spread, 2))
+        return !has_prior && !model->problem->rows.known_noise && relative_error > EXACT ? NOISELESS : BOUND_CASES;
+    if (item->kind == PARAMETER_LENGTHSCALE && !has_prior)
+        return COLLAPSED;
+    return slope < -HELD_BACK ? HELD_UP : BOUND_CASES;
 }
 
-static void check_bounds(warning_list *list, const parameter_set *set, const double *values) {
+static void check_bounds(warning_list *list, const gpfit_model *model, double relative_error) {
+    const parameter_set *set = &model->problem->parameters;
     for (bound_case kind = 0; kind < BOUND_CASES; kind++) {
         name_list names = {.most_shown = PARAMETERS_SHOWN};
         for (size_t i = 0; i < set->count; i++)
-            if (bound_case_of(&set->items[i], values[i]) == kind)
+            if (bound_case_of(model, i, relative_error) == kind)
                 name_list_add(&names, set->items[i].name);
         warning_add_names(list, &names, BOUND_ADVICE[kind].one, BOUND_ADVICE[kind].several);
     }
@@ -101,23 +111,6 @@ static void check_agreement(warning_list *list, const parameter_set *set, const 
         agreeing, finished, best, set->items[i].name, fit->values[i], rival->log_posterior, rival->values[i]);
 }
 
-static void check_noise(warning_list *list, const problem *source, const fit_result *fit) {
-    const backend_dataset *data = &source->rows.dataset;
-    if (data->rows < ROWS_TO_JUDGE_NOISE)
-        return;
-    double rows = (double)data->rows, variance = gsl_stats_tss(data->target, 1, data->rows) / rows;
-    double share = fit->values[source->parameters.noise] / variance;
-    double noise_alone = -rows / 2 * (log(2 * M_PI * variance) + 1); /* its log likelihood */
-    const char *target = encoder_target_of(source->encoder)->name;
-    if (variance > 0 && (share >= MOSTLY_NOISE || fabs(fit->log_likelihood - noise_alone) < 1))
-        warning_add(
-            list,
-            "noise alone explains %s about as well as the fit does, so predictions stay near its mean: "
-            "check the inputs, try data.log or data.transform: log, or start from a shorter "
-            "lengthscale and less noise",
-            target);
-}
-
 static void check_stop(warning_list *list, const fit_result *fit) {
     if (fit->jitter > 0)
         warning_add(
@@ -142,12 +135,11 @@ static void check_stop(warning_list *list, const fit_result *fit) {
                     "the fit was interrupted, and these are its best values so far: fit again to finish");
 }
 
-void warn_about_fit(warning_list *list, const gpfit_model *model) {
+void warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error) {
     const fit_result *fit = &model->fit;
     check_stop(list, fit);
     if (fit->stop == FIT_ITERATIONS && fit->starts[fit->best_start].iterations == 0)
         return; /* the values are the user's own */
-    check_bounds(list, &model->problem->parameters, fit->values);
+    check_bounds(list, model, relative_error);
     check_agreement(list, &model->problem->parameters, fit);
-    check_noise(list, model->problem, fit);
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/model/query.h"
-#include "core/model/warnings.h"
 
 fit_task model_fit_task(const gpfit_model *model) {
     const problem *source = model->problem;
@@ -33,9 +32,7 @@ gpfit_status model_adopt_fit(gpfit_model *model, fit_task *task, const backend *
     model->fit = task->result;
     task->result = (fit_result){0};
     snprintf(model->backend_name, sizeof model->backend_name, "%s", engine->name);
-    warn_about_data(&model->warnings, model);
-    warn_about_fit(&model->warnings, model);
-    return model->warnings.failed ? fail_no_memory(error) : GPFIT_OK;
+    return GPFIT_OK;
 }
 
 static gpfit_status run_task(gpfit_model *model, fit_task *task, const gpfit_options *options,
@@ -55,7 +52,7 @@ static gpfit_status fit_and_adopt(gpfit_model *model, fit_task task, const gpfit
     if (!status)
         status = model_adopt_fit(model, &task, model->engine, error);
     fit_result_free(&task.result);
-    return status;
+    return status ? status : model_diagnose(model, error);
 }
 
 gpfit_status gpfit_model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {

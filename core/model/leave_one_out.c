@@ -28,6 +28,16 @@ static gpfit_status find_weights(gpfit_model *model, size_t rows, gpfit_error *e
     return GPFIT_OK;
 }
 
+gpfit_status model_weights(gpfit_model *model, const double **alpha, const double **precision, gpfit_error *error) {
+    size_t rows = model->problem->rows.dataset.rows;
+    gpfit_status status = model->leave_one_out ? GPFIT_OK : find_weights(model, rows, error);
+    if (!status) {
+        *alpha = model->leave_one_out + ALPHA * rows;
+        *precision = model->leave_one_out + PRECISION * rows;
+    }
+    return status;
+}
+
 gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *result, gpfit_error *error) {
     const encoded_rows *training = &model->problem->rows;
     size_t rows = training->dataset.rows;

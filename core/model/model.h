@@ -61,7 +61,7 @@ void model_drop_posterior(gpfit_model *model);
 void model_set_values(gpfit_model *model, const double *values);
 
 /* The task that gpfit_model_fit would run. Change it at will, pass it to fit_run, and then to
- * model_adopt_fit, which takes over its result, finds the warnings, and fails if no start worked. */
+ * model_adopt_fit, which takes over its result, and fails if no start worked. */
 fit_task model_fit_task(const gpfit_model *model);
 gpfit_status model_adopt_fit(gpfit_model *model, fit_task *task, const backend *engine, gpfit_error *error);
 
@@ -70,6 +70,13 @@ gpfit_status model_adopt_fit(gpfit_model *model, fit_task *task, const backend *
  * once from its present values. `options` supplies the progress callback, and may be NULL. */
 gpfit_status model_fit_many(gpfit_model *const *models, gpfit_error *errors, size_t count, bool warm,
                             backend *engine, const gpfit_options *options, gpfit_error *error);
+
+/* Finds a fitted model's warnings, at the cost of its posterior. gpfit_model_fit and gpfit_model_refit do so;
+ * the functions above do not. */
+gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error);
+
+/* alpha = K^-1 (y - mean) and the diagonal of K^-1, each [rows], found once and owned by the model. */
+gpfit_status model_weights(gpfit_model *model, const double **alpha, const double **precision, gpfit_error *error);
 
 /* A prediction in the target's own units, from the latent mean and variance on the modelled scale. */
 typedef struct {

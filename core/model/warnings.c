@@ -1,7 +1,10 @@
 #include "core/model/warnings.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+
+#include "core/table/names.h"
 
 void warning_add(warning_list *list, const char *format, ...) {
     char **items = realloc(list->items, (list->count + 1) * sizeof *items);
@@ -51,6 +54,58 @@ void warning_add_names(warning_list *list, const name_list *names, const char *o
     else
         list->failed = true;
     free(text);
+}
+
+void row_list_add(row_list *list, size_t row) {
+    if (list->count < ROWS_SHOWN)
+        list->rows[list->count] = row;
+    list->count++;
+}
+
+phrase describe_rows(const gpfit_model *model, const row_list *list) {
+    const gpfit_table *table = gpfit_model_table(model);
+    bool has_lines = table_has_lines(table);
+    phrase listed = {""};
+    int length = 0;
+    for (size_t i = 0; i < list->count && i < ROWS_SHOWN; i++) {
+        size_t row = model->problem->table_rows[list->rows[i]];
+        length += snprintf(listed.text + length, sizeof listed.text - length, "%s%s %zu",
+                           i == 0 ? "" : i + 1 == list->count ? " and " : ", ", has_lines ? "line" : "row",
+                           has_lines ? gpfit_table_line(table, row) : row + 1);
+    }
+    if (list->count > ROWS_SHOWN)
+        snprintf(listed.text + length, sizeof listed.text - length, " and %zu more", list->count - ROWS_SHOWN);
+    return listed;
+}
+
+static phrase describe_cell(const gpfit_table *table, size_t row, size_t column) {
+    phrase cell;
+    char scratch[GPFIT_NUMBER_SIZE];
+    const char *text = gpfit_table_text(table, row, column, scratch);
+    snprintf(cell.text, sizeof cell.text, "%.*s", text_cut(*text ? text : "empty", 60), *text ? text : "empty");
+    return cell;
+}
+
+phrase describe_value(const gpfit_model *model, const char *column, double value) {
+    const gpfit_table *table = gpfit_model_table(model);
+    size_t index;
+    if (!gpfit_table_find(table, column, &index, NULL) && gpfit_table_column_kind(table, index) == GPFIT_COLUMN_DATE)
+        for (size_t row = 0; row < gpfit_table_rows(table); row++)
+            if (fabs(gpfit_table_number(table, row, index) - value) < 1e-9)
+                return describe_cell(table, row, index);
+    phrase number;
+    snprintf(number.text, sizeof number.text, "%.*g", fabs(value) < 1e3 ? 5 : 8, value);
+    return number;
+}
+
+phrase describe_input(const gpfit_model *model, size_t input, size_t row) {
+    const problem *source = model->problem;
+    const encoder_input *read = encoder_input_at(source->encoder, input);
+    size_t column;
+    if (read->as_labels && !gpfit_table_find(source->table, read->name, &column, NULL))
+        return describe_cell(source->table, source->table_rows[row], column);
+    double value = read->offset + read->span * source->rows.inputs[row * source->program->input_count + input];
+    return describe_value(model, read->name, read->is_log ? exp(value) : value);
 }
 
 size_t gpfit_model_warning_count(const gpfit_model *model) {

@@ -87,6 +87,8 @@ static gpfit_status score_fit(sweep_job *job, gpfit_error *error) {
     gpfit_leave_one_out held_out = GPFIT_INIT(gpfit_leave_one_out);
     gpfit_model_summary(job->model, &summary);
     gpfit_status status = gpfit_model_leave_one_out(job->model, &held_out, error);
+    if (!status)
+        status = model_diagnose(job->model, error);
     if (status)
         return status;
     sweep_record *record = &job->record;

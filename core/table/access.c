@@ -33,6 +33,14 @@ size_t gpfit_table_line(const gpfit_table *table, size_t row) {
     return table->lines[row];
 }
 
+bool table_has_lines(const gpfit_table *table) {
+    size_t previous = 1; /* the header's line, at the least */
+    for (size_t row = 0; row < table->row_count; previous = table->lines[row++])
+        if (table->lines[row] <= previous)
+            return false;
+    return true;
+}
+
 place table_place(const gpfit_table *table, size_t row, size_t column) {
     return (place){gpfit_table_name(table), table->lines[row], column + 1};
 }
@@ -108,20 +116,18 @@ static bool is_row_of_words(const gpfit_table *table, size_t row) {
     return misfits > 1;
 }
 
-static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t column, gpfit_error *error) {
+static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t column, bool may_be_labels, gpfit_error *error) {
     const table_cell *cell = &table->columns[column].cells[row];
     char scratch[GPFIT_NUMBER_SIZE];
     const char *text = gpfit_table_text(table, row, column, scratch);
-    const char *problem =
-        "is not a number; correct or empty the cell, or, if the column holds labels, list it "
-        "under data.labels";
+    const char *problem = "is not a number; correct or empty the cell";
+    bool offers_labels = false;
     if (cell->kind == GPFIT_CELL_INFINITE)
         problem = "is not finite; correct or empty the cell";
     else if (cell->kind == GPFIT_CELL_AMBIGUOUS && cell->is_date)
         problem = "is a date that can be read in more than one way; set data.date_order to dmy, mdy or ymd";
     else if (cell->kind == GPFIT_CELL_AMBIGUOUS)
-        problem = "can be read in more than one way; set data.decimal to 'point' or 'comma', or, if the "
-                  "column holds labels, list it under data.labels";
+        problem = "can be read in more than one way; set data.decimal to 'point' or 'comma'";
     else if (is_row_of_words(table, row))
         problem = "is not a number, nor is any cell of its row; remove a line of units or notes, or set "
                   "data.header_row if it holds the column names";
@@ -131,17 +137,26 @@ static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t col
             "does not have the decimal mark that data.decimal names; correct the cell, or change that key";
     else if (table->columns[column].kind == GPFIT_COLUMN_DATE)
         problem = "is not a date, as the rest of the column is; correct or empty the cell";
-    return fail_at(error, table_place(table, row, column), "'%.*s' in column '%s' %s",
-                   text_cut(text, LONGEST_QUOTED), text, gpfit_table_column_name(table, column), problem);
+    else
+        offers_labels = true;
+    offers_labels |= cell->kind == GPFIT_CELL_AMBIGUOUS && !cell->is_date;
+    return fail_at(error, table_place(table, row, column), "'%.*s' in column '%s' %s%s",
+                   text_cut(text, LONGEST_QUOTED), text, gpfit_table_column_name(table, column), problem,
+                   may_be_labels && offers_labels ? ", or, if the column holds labels, list it under data.labels" : "");
 }
 
-gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,
+gpfit_status table_cell_input(const gpfit_table *table, size_t row, size_t column, bool may_be_labels, double *value,
                                gpfit_error *error) {
     const table_cell *cell = &table->columns[column].cells[row];
     *value = cell->value;
     if (cell->kind == GPFIT_CELL_NUMBER || cell->kind == GPFIT_CELL_EMPTY || cell->kind == GPFIT_CELL_MISSING)
         return GPFIT_OK;
-    return refuse_cell(table, row, column, error);
+    return refuse_cell(table, row, column, may_be_labels, error);
+}
+
+gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,
+                               gpfit_error *error) {
+    return table_cell_input(table, row, column, false, value, error);
 }
 
 gpfit_status gpfit_table_numbers(const gpfit_table *table, size_t column, double *values,

@@ -16,9 +16,16 @@ enum {
 /* The file, line and column (the field's number, from 1) of a cell. It lives as long as the table. */
 place table_place(const gpfit_table *table, size_t row, size_t column);
 
+/* Whether its rows are lines of one file, and not rows of arrays, of a saved model or of several tables. */
+bool table_has_lines(const gpfit_table *table);
+
 /* A cell's number: NaN if it is empty or missing, and an error at the cell if it is anything else. */
 gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,
                                gpfit_error *error);
+
+/* The same, but where reading the column as labels would serve, the error offers data.labels. */
+gpfit_status table_cell_input(const gpfit_table *table, size_t row, size_t column, bool may_be_labels, double *value,
+                              gpfit_error *error);
 
 /* A cell as a label: its text, but with "true" and "false" in lower case, and a decimal point. */
 const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,

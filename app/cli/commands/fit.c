@@ -31,10 +31,9 @@ static void print_effort(const gpfit_summary *summary) {
     if (summary->failed_starts)
         snprintf(failed, sizeof failed, " (%zu failed)", summary->failed_starts);
     cli_print_fact("Stopped", "%s", summary->stop_reason);
-    cli_print_fact("Work", "%zu start%s%s, %zu evaluation%s, %.2f s on the %s", summary->starts,
+    cli_print_fact("Work", "%zu start%s%s, %zu evaluation%s, run on the %s, %.2f s elapsed", summary->starts,
                    summary->starts == 1 ? "" : "s", failed, summary->evaluations,
-                   summary->evaluations == 1 ? "" : "s", summary->seconds,
-                   strcmp(summary->backend, "cuda") == 0 ? "GPU" : "CPU");
+                   summary->evaluations == 1 ? "" : "s", strcmp(summary->backend, "cuda") == 0 ? "GPU" : "CPU", summary->seconds);
 }
 
 /* The verdict comes after the parameters, where a long list of them cannot push it off the screen. */

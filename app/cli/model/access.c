@@ -66,10 +66,11 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) 
     if (input.is_log) /* a distance between logarithms is a ratio */
         return own < 6 * M_LN10 ? cli_format("factor %s", cli_round(exp(own), 4).text)
                                 : cli_format("factor 10^%.0f", own / M_LN10);
-    if (input.is_date)
-        return own < 0.25 ? cli_format("%.4g days", own * 365.2425)
-                          : cli_format("%s years", cli_round(own, 4).text);
-    return cli_format("%s", cli_round(own, 4).text);
+    if (!input.is_date)
+        return cli_format("%s", cli_round(own, 4).text);
+    bool in_days = own < 0.25;
+    cli_figure amount = cli_round(in_days ? own * 365.2425 : own, 4);
+    return cli_format("%s %s%s", amount.text, in_days ? "day" : "year", strtod(amount.text, NULL) == 1 ? "" : "s");
 }
 
 double cli_target_deviation(const gpfit_model *model) {

@@ -1,0 +1,119 @@
+#include "core/diagnostics/residuals.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/model/query.h"
+#include "core/model/warnings.h"
+
+/* The finalizer of SplitMix64. */
+static uint64_t scramble(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+static int compare_entries(const void *left, const void *right) {
+    const sort_entry *a = left, *b = right;
+    if (a->key != b->key)
+        return a->key < b->key ? -1 : 1;
+    return (scramble(a->index) > scramble(b->index)) - (scramble(a->index) < scramble(b->index));
+}
+
+void sort_entries(sort_entry *entries, size_t count) {
+    qsort(entries, count, sizeof *entries, compare_entries);
+}
+
+double residuals_input(const residuals *all, size_t i, size_t input) {
+    const problem *source = all->model->problem;
+    return source->rows.inputs[all->items[i].row * source->program->input_count + input];
+}
+
+void residuals_sort_by_input(sort_entry *entries, const residuals *all, size_t input) {
+    for (size_t i = 0; i < all->count; i++)
+        entries[i] = (sort_entry){residuals_input(all, i, input), i};
+    sort_entries(entries, all->count);
+}
+
+static uint64_t hash_numbers(uint64_t hash, const double *values, size_t count) {
+    for (size_t k = 0; k < count; k++) {
+        uint64_t bits;
+        memcpy(&bits, &values[k], sizeof bits);
+        hash = scramble(hash + bits + 1);
+    }
+    return hash;
+}
+
+/* Gives the first of each set of equal rows their number in `copies`. Rows are told apart by 53 bits of hash. */
+static void count_copies(residual *items, sort_entry *entries, const backend_dataset *data, size_t width) {
+    for (size_t i = 0; i < data->rows; i++) {
+        uint64_t hash = hash_numbers(hash_numbers(0, data->inputs + i * width, width), data->target + i, 1);
+        if (data->known_noise)
+            hash = hash_numbers(hash, data->known_noise + i, 1);
+        entries[i] = (sort_entry){(double)(hash >> 11), i};
+    }
+    sort_entries(entries, data->rows);
+    for (size_t begin = 0, end = 0; begin < data->rows; begin = end) {
+        size_t first = entries[begin].index;
+        for (; end < data->rows && entries[end].key == entries[begin].key; end++)
+            first = entries[end].index < first ? entries[end].index : first;
+        items[first].copies = end - begin;
+    }
+}
+
+static size_t count_tuned(const parameter_set *set, const double *values) {
+    size_t count = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        const parameter *item = &set->items[i];
+        bool is_implied = item->kind == PARAMETER_WEIGHT && item->group == i;
+        count += !item->fixed && i != set->mean && !is_implied &&
+                 (i == set->noise || !parameter_is_at_bound(item, values[i]));
+    }
+    return count - (count > 0);
+}
+
+gpfit_status residuals_create(residuals *all, gpfit_model *model, gpfit_error *error) {
+    const problem *source = model->problem;
+    const backend_dataset *data = &source->rows.dataset;
+    *all = (residuals){.model = model, .tuned = count_tuned(&source->parameters, model->fit.values)};
+    const double *alpha, *precision;
+    gpfit_status status = model_weights(model, &alpha, &precision, error);
+    if (status)
+        return status;
+    all->items = calloc(data->rows, sizeof *all->items);
+    all->z = zeros_create(data->rows, 1);
+    sort_entry *entries = calloc(data->rows, sizeof *entries);
+    if (!all->items || !all->z || !entries) {
+        free(entries);
+        return fail_no_memory(error);
+    }
+    count_copies(all->items, entries, data, source->program->input_count);
+    free(entries);
+
+    double fitted_noise = model->fit.values[source->parameters.noise] + model->fit.jitter, mean = 0;
+    for (size_t i = 0; i < data->rows; i++) {
+        double g = (double)all->items[i].copies;
+        residual item = {i, all->items[i].copies, data->target[i],
+                         fitted_noise + (data->known_noise ? data->known_noise[i] : 0), g * alpha[i], precision[i], 0};
+        /* The difference of two copies is an eigenvector of K, so between them K^-1 is precision - 1 / noise. */
+        if (g > 1)
+            item.precision = g * (g * precision[i] - (g - 1) / item.noise);
+        if (g == 0 || !(item.precision > 0))
+            continue;
+        item.miss = item.alpha / item.precision;
+        double variance = 1 / item.precision + residual_extra_variance(&item);
+        all->z[all->count] = item.miss / sqrt(variance);
+        all->items[all->count++] = item;
+        double step = item.y - mean, count = (double)all->count;
+        mean += step / count;
+        all->variance += (step * (item.y - mean) - all->variance) / count;
+        all->noise_share += (item.noise / variance - all->noise_share) / count;
+    }
+    return GPFIT_OK;
+}
+
+void residuals_release(residuals *all) {
+    free(all->items);
+    free(all->z);
+}

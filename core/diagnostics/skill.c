@@ -1,0 +1,56 @@
+/* Whether the model predicts better than the mean does, and whether its leave-one-out score can be believed. */
+#include <gsl/gsl_cdf.h>
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+
+#include "core/diagnostics/diagnostics.h"
+
+enum { LEAST_ROWS = 8, ROWS_FOR_A_PARAMETER = 4 };
+
+static const double MOSTLY_NOISE = 0.9; /* of the target's variance */
+static const double CHANCE = 0.01;
+
+/* The squared leave-one-out errors over those of the mean. Rows with large known variances count for less. */
+static double unexplained_share(const residuals *all) {
+    double weights = 0, mean = 0, around_mean = 0, misses = 0;
+    for (const residual *item = all->items; item < all->items + all->count; item++) {
+        double weight = 1 / (item->noise + 0.01 * all->variance), step = item->y - mean;
+        weights += weight;
+        mean += step * weight / weights;
+        around_mean += weight * step * (item->y - mean);
+        misses += weight * item->miss * item->miss;
+    }
+    return misses / around_mean;
+}
+
+bool warn_about_skill(warning_list *list, const residuals *all) {
+    const problem *source = all->model->problem;
+    const backend_dataset *data = &source->rows.dataset;
+    const char *target = encoder_target_of(source->encoder)->name;
+    if (all->count < LEAST_ROWS)
+        return false;
+    if (unexplained_share(all) >= MOSTLY_NOISE) {
+        warning_add(list,
+                    "noise alone explains %s about as well as the fit does, so it predicts no better than the "
+                    "mean: check data.inputs, try data.log%s, or let gpfit find-kernel look for a cycle or "
+                    "another kernel",
+                    target, target_could_be_log(source) ? " or data.transform: log" : "");
+        return true;
+    }
+    /* By Wilks's theorem, parameters that fit only noise gain half a chi-squared in log likelihood. */
+    double rows = (double)data->rows, variance = gsl_stats_tss(data->target, 1, data->rows) / rows;
+    double gain = all->model->fit.log_likelihood + rows / 2 * (log(2 * M_PI * variance) + 1);
+    double tuned = (double)all->tuned, spread = sqrt(2 / (9 * tuned));
+    bool by_chance = tuned > 0 && !data->known_noise && gain > -tuned &&
+                     2 * gain < tuned * pow(1 - spread * spread + gsl_cdf_ugaussian_Qinv(CHANCE) * spread, 3);
+    if (!by_chance && all->count >= ROWS_FOR_A_PARAMETER * all->tuned)
+        return false;
+    size_t free_count = 0;
+    for (size_t i = 0; i < source->parameters.count; i++)
+        free_count += !source->parameters.items[i].fixed;
+    warning_add(list,
+                "the leave-one-out error of %s flatters the model, because %zu parameters were fitted to these "
+                "same %zu rows%s: gpfit cv --refit gives an honest score; add rows, or list fewer data.inputs",
+                target, free_count, all->count, by_chance ? ", and could fit pure noise about as well" : "");
+    return true;
+}
