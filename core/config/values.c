@@ -41,10 +41,15 @@ const char *doc_summary(const doc_node *node) {
 
 /* What other libraries call a kernel, where spelling would suggest the wrong one. */
 static const char *usual_name(const char *text) {
-    static const char *const synonyms[][2] = {
-        {"exponential", "matern12"}, {"exp", "matern12"},     {"laplacian", "matern12"},
-        {"ou", "matern12"},          {"gaussian", "rbf"},     {"se", "rbf"},
-        {"squared_exponential", "rbf"}, {"rational_quadratic", "rq"}, {"categorical", "hamming"}};
+    static const char *const synonyms[][2] = {{"exponential", "matern12"},
+                                              {"exp", "matern12"},
+                                              {"laplacian", "matern12"},
+                                              {"ou", "matern12"},
+                                              {"gaussian", "rbf"},
+                                              {"se", "rbf"},
+                                              {"squared_exponential", "rbf"},
+                                              {"rational_quadratic", "rq"},
+                                              {"categorical", "hamming"}};
     for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
         if (strcasecmp(text, synonyms[i][0]) == 0)
             return synonyms[i][1];
@@ -54,7 +59,8 @@ static const char *usual_name(const char *text) {
 gpfit_status doc_fail_unknown(const doc_node *name, const char *noun, const char *what,
                               const char *const *names, gpfit_error *error) {
     const char *synonym = usual_name(name->text);
-    nearest_name nearest = {.wanted = synonym && index_in(names, synonym, strcmp) >= 0 ? synonym : name->text};
+    nearest_name nearest = {.wanted =
+                                synonym && index_in(names, synonym, strcmp) >= 0 ? synonym : name->text};
     char all[512] = "";
     for (size_t i = 0; names[i]; i++) {
         nearest_name_offer(&nearest, names[i]);

@@ -136,14 +136,15 @@ static gpfit_status read_number(row_cursor *cursor, size_t source, gpfit_error *
         gpfit_table_cell_kind(cursor->table, cursor->row, slot->column) == GPFIT_CELL_TEXT) {
         const char *label = table_cell_label(cursor->table, cursor->row, slot->column, scratch);
         int length = text_cut(label, 60);
-        return fail_at(error, row_place(cursor, (int)source),
-                       "the target '%s' holds text such as '%.*s', but must be a number; write amounts as bare "
-                       "numbers, or model one label as 1 and the rest as 0, with features: {hit: {equals: [%s, "
-                       "%.*s]}} and data.target: hit",
-                       node->name, length, label, node->name, length, label);
+        return fail_at(
+            error, row_place(cursor, (int)source),
+            "the target '%s' holds text such as '%.*s', but must be a number; write amounts as bare "
+            "numbers, or model one label as 1 and the rest as 0, with features: {hit: {equals: [%s, "
+            "%.*s]}} and data.target: hit",
+            node->name, length, label, node->name, length, label);
     }
-    return table_cell_input(cursor->table, cursor->row, slot->column, node->as_number == FOR_INPUTS, &slot->value,
-                            error);
+    return table_cell_input(cursor->table, cursor->row, slot->column, node->as_number == FOR_INPUTS,
+                            &slot->value, error);
 }
 
 gpfit_status row_read(row_cursor *cursor, unsigned purposes, gpfit_error *error) {
@@ -156,8 +157,7 @@ gpfit_status row_read(row_cursor *cursor, unsigned purposes, gpfit_error *error)
         if (plan->nodes[i].as_labels & purposes)
             slot->code = labels_code(&plan->sources[i].labels, row_label(cursor, i, scratch));
         slot->value = slot->is_inactive ? NAN : gpfit_table_number(cursor->table, cursor->row, slot->column);
-        if (plan->nodes[i].as_number & purposes && !slot->is_inactive &&
-            read_number(cursor, i, error))
+        if (plan->nodes[i].as_number & purposes && !slot->is_inactive && read_number(cursor, i, error))
             return GPFIT_BAD_INPUT;
         if (plan->sources[i].raw.is_date && plan->nodes[i].as_number & purposes &&
             fabs(slot->value) > LAST_YEAR)

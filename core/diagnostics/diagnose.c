@@ -6,12 +6,11 @@
 static void check_residuals(warning_list *list, const residuals *all, target_kind kind) {
     if (kind != TARGET_TWO_VALUES && warn_about_outliers(list, all))
         return;
-    if (warn_about_residual_structure(list, all))
+    bool has_cycle = warn_about_interpolated_cycle(list, all);
+    if (!has_cycle && (warn_about_residual_structure(list, all) || warn_about_skill(list, all)))
         return;
-    if (warn_about_interpolated_cycle(list, all) || !warn_about_skill(list, all)) {
-        if (kind != TARGET_TWO_VALUES)
-            warn_about_uneven_noise(list, all);
-    }
+    if (kind != TARGET_TWO_VALUES)
+        warn_about_uneven_noise(list, all);
 }
 
 gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error) {
@@ -28,8 +27,8 @@ gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error) {
     double squares = 0;
     for (size_t i = 0; i < all.count; i++)
         squares += all.items[i].miss * all.items[i].miss / (double)all.count;
-    warn_about_fit(list, model, all.variance > 0 ? sqrt(squares / all.variance) : 0);
-    if (all.variance > 0)
+    bool is_held = warn_about_fit(list, model, all.variance > 0 ? sqrt(squares / all.variance) : 0);
+    if (all.variance > 0 && !is_held)
         check_residuals(list, &all, target_kind_of(model->problem));
     residuals_release(&all);
     return list->failed ? fail_no_memory(error) : GPFIT_OK;

@@ -1,5 +1,6 @@
 /* Checks of a model against its own rows. Each adds its warnings to the list, sets the list's `failed`
- * without memory, and returns whether it found anything. docs/warnings.md gives the tests and their levels. */
+ * without memory, and returns whether it found anything. docs/warnings.md gives the tests and their levels.
+ */
 #ifndef GPFIT_CORE_DIAGNOSTICS_H
 #define GPFIT_CORE_DIAGNOSTICS_H
 

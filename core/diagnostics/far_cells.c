@@ -28,7 +28,8 @@ static double gap_between(const column *cells, double low, double high) {
     return cells->is_log ? log(high / low) : high - low;
 }
 
-/* Grows [*low, *high] of the different values from their middle, by its nearer neighbour, up to a wide gap. */
+/* Grows [*low, *high] of the different values from their middle, by its nearer neighbour, up to a wide gap.
+ */
 static void find_bulk(size_t *low, size_t *high, const column *cells, const double *distinct, size_t count) {
     size_t a = count / 2, b = a;
     while (b - a + 1 < count) {
@@ -36,12 +37,13 @@ static void find_bulk(size_t *low, size_t *high, const column *cells, const doub
         double above = b + 1 < count ? gap_between(cells, distinct[b], distinct[b + 1]) : INFINITY;
         bool down = below < above;
         double range = gap_between(cells, distinct[a], distinct[b]), middle = distinct[(a + b) / 2];
-        double tail = down ? gap_between(cells, distinct[a], middle) : gap_between(cells, middle, distinct[b]);
+        double tail =
+            down ? gap_between(cells, distinct[a], middle) : gap_between(cells, middle, distinct[b]);
         /* A long tail, or a few levels such as 1, 10 and 100, leave wide gaps of themselves. */
-        double wide = b - a + 1 < CONTINUOUS               ? SKEWED_GAP
+        double wide = b - a + 1 < CONTINUOUS                    ? SKEWED_GAP
                       : is_code(distinct[down ? a - 1 : b + 1]) ? CODE_GAP
-                      : tail > 0.7 * range                 ? SKEWED_GAP
-                                                           : PLAIN_GAP;
+                      : tail > 0.7 * range                      ? SKEWED_GAP
+                                                                : PLAIN_GAP;
         if (2 * (b - a + 1) > count && fmin(below, above) > wide * range)
             break;
         a -= down;
@@ -67,7 +69,8 @@ static bool warn_about_column(warning_list *list, const gpfit_model *model, colu
     double least = distinct[low], greatest = distinct[high];
     free(distinct);
 
-    /* Many different values make a cluster. In a target, even a few may be a peak, for the residuals to judge. */
+    /* Many different values make a cluster. In a target, even a few may be a peak, for the residuals to
+     * judge. */
     size_t far_values = count - (high - low + 1);
     if (far_values > MOST_FAR_VALUES || far_values > 1 + count / 12 ||
         (cells.is_target && (low > 1 || high + 2 < count)))
@@ -86,12 +89,11 @@ static bool warn_about_column(warning_list *list, const gpfit_model *model, colu
         "mistake or a code for a missing value, correct or empty the cell%s%s%s",
         cells.is_target ? "target" : "input", cells.name, one ? "an outlier" : "outliers",
         describe_rows(model, &far).text, one ? "" : "such as ",
-        describe_value(model, cells.name, example).text,
-        describe_value(model, cells.name, least).text, describe_value(model, cells.name, greatest).text,
-        one ? "" : "s",
+        describe_value(model, cells.name, example).text, describe_value(model, cells.name, least).text,
+        describe_value(model, cells.name, greatest).text, one ? "" : "s",
         cells.is_target ? ", since a row with no data.target is left out"
                         : ", and set data.empty_inputs to drop or fill",
-        !log_helps ? ""
+        !log_helps        ? ""
         : cells.is_target ? "; if it is real, try data.transform: log"
                           : "; if it is real, try data.log");
     return true;
@@ -102,7 +104,8 @@ bool warn_about_far_input(warning_list *list, const gpfit_model *model, size_t r
     const encoder_raw *input = encoder_raw_at(coder, raw);
     const raw_spread *spread = &model->raw.spreads[raw];
     /* A search gathers its trials in a small part of a setting's range. */
-    bool is_in_space = input->setting >= 0 && spread->least >= input->least && spread->greatest <= input->greatest;
+    bool is_in_space =
+        input->setting >= 0 && spread->least >= input->least && spread->greatest <= input->greatest;
     return input->is_smooth && !input->is_text && !is_in_space &&
            warn_about_column(list, model,
                              (column){model->raw.points + raw, encoder_raw_count(coder), input->name,
@@ -111,6 +114,6 @@ bool warn_about_far_input(warning_list *list, const gpfit_model *model, size_t r
 
 bool warn_about_far_target(warning_list *list, const gpfit_model *model) {
     const encoder_target *target = encoder_target_of(model->problem->encoder);
-    return warn_about_column(list, model,
-                             (column){model->problem->rows.own_target, 1, target->name, target->is_log, true});
+    return warn_about_column(
+        list, model, (column){model->problem->rows.own_target, 1, target->name, target->is_log, true});
 }

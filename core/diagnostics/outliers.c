@@ -11,16 +11,23 @@
 #include "core/diagnostics/diagnostics.h"
 #include "core/model/query.h"
 
-enum { LEAST_FREEDOM = 4, MOST_CANDIDATES = 256 };
+enum { LEAST_FREEDOM = 4, MOST_CANDIDATES = 256, SMALL_TABLE = 100 };
 
 static const double LEVEL = 0.002;     /* for the whole table */
-static const double LEAST_T = 5;       /* real noise has longer tails than a Gaussian */
+static const double LEAST_T = 4.5;     /* real noise has longer tails than a Gaussian */
 static const double LEAST_MISS = 0.05; /* of the target's deviation */
+static const double USUAL_MISSES = 4;  /* times the other rows' root mean square */
+
+/* An outlier that a fit has absorbed is this large, and still has this z. */
+static const double ABSORBED_MISS = 0.7, ABSORBED_Z = 2;
+static const double SMOOTH_LENGTHSCALE = 0.4; /* of an input's range, times the leaf's inputs */
+static const double SMOOTH_NOISE = 0.001;     /* of the target's variance */
 
 /* The rows with the largest residuals. Sweeping one out of K^-1 and alpha leaves it out of the model: then
  * its alpha is its miss, and minus its diagonal the variance of that. */
 typedef struct {
     const residuals *all;
+    const double *fitted_z; /* [all->count] */
     size_t count;
     sort_entry *order; /* [all->count], of which the first `count` are the candidates */
     double *block, *alpha;
@@ -83,7 +90,8 @@ static void sweep(deletion *self, size_t k, double sign) {
 }
 
 static double z_of(const deletion *self, size_t k) {
-    double diagonal = self->block[k * self->count + k], extra = residual_extra_variance(candidate_at(self, k));
+    double diagonal = self->block[k * self->count + k],
+           extra = residual_extra_variance(candidate_at(self, k));
     return diagonal < 0 ? self->alpha[k] / sqrt(extra - diagonal)
                         : self->alpha[k] / sqrt(diagonal + extra * diagonal * diagonal);
 }
@@ -98,7 +106,8 @@ static bool is_significant(const deletion *self, double t) {
 }
 
 static void leave_out_suspects(deletion *self) {
-    size_t suspects = 0, most = self->all->count / 5 < self->count / 2 ? self->all->count / 5 : self->count / 2;
+    size_t suspects = 0,
+           most = self->all->count / 5 < self->count / 2 ? self->all->count / 5 : self->count / 2;
     while (self->left_count < most && self->freedom > LEAST_FREEDOM) {
         size_t worst = 0;
         double largest = 0;
@@ -115,17 +124,36 @@ static void leave_out_suspects(deletion *self) {
         sweep(self, self->left_out[--self->left_count], -1);
 }
 
+/* The first and last rows along an input are extrapolated to, and functions are often steep there. */
+static bool is_at_edge(const gpfit_model *model, size_t row) {
+    const encoder *coder = model->problem->encoder;
+    size_t width = encoder_raw_count(coder);
+    for (size_t k = 0; k < width; k++) {
+        double value = model->raw.points[row * width + k];
+        if (encoder_raw_at(coder, k)->is_smooth &&
+            (value == model->raw.spreads[k].least || value == model->raw.spreads[k].greatest))
+            return true;
+    }
+    return false;
+}
+
 /* A suspect must stand out from the noise where it lies, and by enough to matter. */
 static bool report(warning_list *list, const deletion *self, double *z, double *local) {
     const residuals *all = self->all;
     const problem *source = all->model->problem;
     const encoder_target *target = encoder_target_of(source->encoder);
+    bool is_fitted = self->fitted_z == all->z;
+    double squares = 0;
     for (size_t k = 0; k < all->count; k++) {
-        z[self->order[k].index] = k < self->count ? z_of(self, k) : all->z[self->order[k].index];
-        local[k] = 1;
+        size_t i = self->order[k].index;
+        double diagonal = k < self->count ? self->block[k * self->count + k] : 1;
+        z[i] = k >= self->count ? all->z[i] : diagonal > 0 ? z_of(self, k) : NAN;
+        local[i] = 1;
+        if (diagonal > 0)
+            squares += pow(k < self->count ? self->alpha[k] / diagonal : all->items[i].miss, 2);
     }
-    for (size_t s = 0; s < self->left_count; s++)
-        z[self->order[self->left_out[s]].index] = NAN;
+    double least_miss = fmax((is_fitted ? LEAST_MISS : ABSORBED_MISS) * sqrt(all->variance),
+                             USUAL_MISSES * sqrt(squares / (double)(all->count - self->left_count)));
     list->failed |= !find_local_noise(local, all, z);
 
     bool counts = target_kind_of(source) == TARGET_COUNTS, all_high = true;
@@ -136,9 +164,13 @@ static bool report(warning_list *list, const deletion *self, double *z, double *
         const residual *item = candidate_at(self, k);
         double own = source->rows.own_target[item->row];
         double predicted = encoder_target_decode(target, item->y - self->alpha[k]);
-        if (!is_significant(self, t_of(self, k) / local[self->order[k].index]) ||
-            fabs(self->alpha[k]) < LEAST_MISS * sqrt(all->variance) ||
-            (counts && fabs(sqrt(own) - sqrt(fmax(predicted, 0.5))) < 2)) /* a Poisson root has an sd of 1/2 */
+        double doubt =
+            fabs(self->alpha[k]) < sqrt(all->variance) && is_at_edge(all->model, item->row) ? 2 : 1;
+        if (!is_significant(self, t_of(self, k) / fmax(doubt, local[self->order[k].index])) ||
+            fabs(self->alpha[k]) < least_miss ||
+            (!is_fitted && fabs(self->fitted_z[self->order[k].index]) < ABSORBED_Z) ||
+            (counts &&
+             fabs(sqrt(own) - sqrt(fmax(predicted, 0.5))) < 2)) /* a Poisson root has an sd of 1/2 */
             continue;
         if (found.count == 0) {
             actual = own;
@@ -150,27 +182,30 @@ static bool report(warning_list *list, const deletion *self, double *z, double *
     if (found.count == 0)
         return false;
     bool one = found.count == 1;
-    warning_add(list,
-                "target %s has %s at %s (%s%s, where the other rows predict %.4g): check %s inputs too, and "
-                "correct or empty the cell%s, since a row with no data.target is left out; if %s real, try %s",
-                target->name, one ? "an outlier" : "outliers", describe_rows(all->model, &found).text,
-                one ? "" : "the first is ", describe_value(all->model, target->name, actual).text, expected,
-                one ? "its" : "their", one ? "" : "s", one ? "it is" : "they are",
-                all_high && target_could_be_log(source) ? "data.transform: log"
-                                                        : "a kernel with a rougher leaf, such as matern12");
+    warning_add(
+        list,
+        "target %s has %s at %s (%s%s, where the other rows predict %.4g): check %s inputs too, and "
+        "correct or empty the cell%s, since a row with no data.target is left out; if %s real, try %s",
+        target->name, one ? "an outlier" : "outliers", describe_rows(all->model, &found).text,
+        one ? "" : "the worst is ", describe_value(all->model, target->name, actual).text, expected,
+        one ? "its" : "their", one ? "" : "s", one ? "it is" : "they are",
+        all_high && target_could_be_log(source) ? "data.transform: log"
+                                                : "a kernel with a rougher leaf, such as matern12");
     return true;
 }
 
-bool warn_about_outliers(warning_list *list, const residuals *all) {
+static bool test_rows(warning_list *list, const residuals *all, const residuals *fitted) {
     size_t m = all->count < MOST_CANDIDATES ? all->count : MOST_CANDIDATES;
     deletion self = {.all = all,
+                     .fitted_z = fitted->z,
                      .count = m,
                      .order = calloc(all->count, sizeof(sort_entry)),
                      .block = zeros_create(m, m),
                      .alpha = zeros_create(m, 1),
                      .freedom = (double)all->count - 1 - fmin((double)all->tuned, (double)all->count / 4)};
     double *scratch = zeros_create(all->count, 2);
-    gpfit_status status = self.order && self.block && self.alpha && scratch ? read_block(&self) : GPFIT_NO_MEMORY;
+    gpfit_status status =
+        self.order && self.block && self.alpha && scratch ? read_block(&self) : GPFIT_NO_MEMORY;
     list->failed |= status == GPFIT_NO_MEMORY;
     if (!status)
         leave_out_suspects(&self);
@@ -180,4 +215,47 @@ bool warn_about_outliers(warning_list *list, const residuals *all) {
     free(self.alpha);
     free(scratch);
     return found;
+}
+
+/* Among few rows, a fit can bend its lengthscales to an outlier until no row predicts another. So those that
+ * it still misses are tested again under a smooth function with little noise, for one more factorization. */
+static bool test_rows_if_smooth(warning_list *list, const residuals *fitted) {
+    const problem *source = fitted->model->problem;
+    const parameter_set *set = &source->parameters;
+    gpfit_model smooth = *fitted->model; /* which lends its problem and back end */
+    smooth.posterior = NULL;
+    smooth.leave_one_out = NULL;
+    double *values = smooth.fit.values = zeros_create(set->count, 1);
+    list->failed |= !values;
+    if (!values)
+        return false;
+    for (size_t i = 0; i < set->count; i++) {
+        const parameter *item = &set->items[i];
+        const kernel_node *node = item->node < 0 ? NULL : source->nodes[item->node].node;
+        values[i] = fitted->model->fit.values[i];
+        if (item->fixed)
+            continue;
+        if (i == set->noise)
+            values[i] = SMOOTH_NOISE * fitted->variance;
+        if (item->kind == PARAMETER_SCALE)
+            values[i] = item->start;
+        if (node && item->kind == PARAMETER_LENGTHSCALE && node->leaf->metric == METRIC_SQUARED) {
+            const encoder_input *input =
+                encoder_input_at(source->encoder, item->input < 0 ? node->inputs[0] : item->input);
+            values[i] = SMOOTH_LENGTHSCALE * (double)node->input_count * input->range / input->span;
+        }
+    }
+    residuals all;
+    gpfit_status status = residuals_create(&all, &smooth, NULL);
+    list->failed |= status == GPFIT_NO_MEMORY;
+    bool found = !status && all.count == fitted->count && test_rows(list, &all, fitted);
+    residuals_release(&all);
+    model_drop_posterior(&smooth);
+    free(smooth.leave_one_out);
+    free(values);
+    return found;
+}
+
+bool warn_about_outliers(warning_list *list, const residuals *all) {
+    return test_rows(list, all, all) || (all->count < SMALL_TABLE && test_rows_if_smooth(list, all));
 }

@@ -45,7 +45,8 @@ static uint64_t hash_numbers(uint64_t hash, const double *values, size_t count) 
     return hash;
 }
 
-/* Gives the first of each set of equal rows their number in `copies`. Rows are told apart by 53 bits of hash. */
+/* Gives the first of each set of equal rows their number in `copies`. Rows are told apart by 53 bits of hash.
+ */
 static void count_copies(residual *items, sort_entry *entries, const backend_dataset *data, size_t width) {
     for (size_t i = 0; i < data->rows; i++) {
         uint64_t hash = hash_numbers(hash_numbers(0, data->inputs + i * width, width), data->target + i, 1);
@@ -94,9 +95,15 @@ gpfit_status residuals_create(residuals *all, gpfit_model *model, gpfit_error *e
     double fitted_noise = model->fit.values[source->parameters.noise] + model->fit.jitter, mean = 0;
     for (size_t i = 0; i < data->rows; i++) {
         double g = (double)all->items[i].copies;
-        residual item = {i, all->items[i].copies, data->target[i],
-                         fitted_noise + (data->known_noise ? data->known_noise[i] : 0), g * alpha[i], precision[i], 0};
-        /* The difference of two copies is an eigenvector of K, so between them K^-1 is precision - 1 / noise. */
+        residual item = {i,
+                         all->items[i].copies,
+                         data->target[i],
+                         fitted_noise + (data->known_noise ? data->known_noise[i] : 0),
+                         g * alpha[i],
+                         precision[i],
+                         0};
+        /* The difference of two copies is an eigenvector of K, so between them K^-1 is precision - 1 / noise.
+         */
         if (g > 1)
             item.precision = g * (g * precision[i] - (g - 1) / item.noise);
         if (g == 0 || !(item.precision > 0))

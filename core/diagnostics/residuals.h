@@ -6,8 +6,8 @@
 #include "core/model/model.h"
 
 typedef struct {
-    size_t row, copies; /* among the training rows */
-    double y, noise;    /* the target, and its noise variance */
+    size_t row, copies;      /* among the training rows */
+    double y, noise;         /* the target, and its noise variance */
     double alpha, precision; /* K^-1 (y - mean) and the diagonal of K^-1, summed over the copies */
     double miss;             /* y - its prediction */
 } residual;

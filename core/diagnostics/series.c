@@ -7,7 +7,10 @@
 
 #include "core/model/query.h"
 
-enum { OVERSAMPLING = 4, CELLS_IN_A_CYCLE = 6, HARMONICS = 3, COLUMNS = 3 + 2 * HARMONICS };
+enum { OVERSAMPLING = 4, CELLS_IN_A_CYCLE = 6, HARMONICS = 6, COLUMNS = 3 + 2 * HARMONICS, LAGS = 30 };
+
+static const double PROMISING = 4;     /* nats: less is not worth a closer look */
+static const double HARMONIC_COST = 3; /* nats that each further sine and cosine must earn */
 
 /* Half a cycle for the median gap. `scratch` holds count numbers. */
 static double nyquist(const series *data, double *scratch) {
@@ -52,10 +55,12 @@ typedef struct {
     double log_likelihood;
 } series_model;
 
-/* With the regression on 1, t and the harmonics, and the overall scale, at their best. A Kalman filter over the
- * process and its slope whitens every column (Hartikainen and Sarkka's state-space form of a Matern). */
-static double log_likelihood(const series *data, const series_model *model, double *innovations) {
-    size_t last = 2 + 2 * model->harmonics;
+/* With the regression on 1, t and the harmonics, and the overall scale, at their best. A Kalman filter over
+ * the process and its slope whitens every column (the state-space form of a Matern). Unless NULL,
+ * whitened[COLUMNS][count] is scratch, and ends with the regression's white residuals, its innovations,
+ * first. */
+static double log_likelihood(const series *data, const series_model *model, double *whitened) {
+    size_t n = data->count, last = 2 + 2 * model->harmonics;
     double rate = sqrt(3) * exp(-model->at[LOG_LENGTHSCALE]), noise = exp(model->at[LOG_NOISE]);
     double level[COLUMNS] = {0}, slope[COLUMNS] = {0}, gram[COLUMNS][COLUMNS] = {{0}}, log_determinant = 0;
     double p00 = 0, p01 = 0, p11 = 0; /* the state's covariance less the prior's, which is the identity */
@@ -86,15 +91,19 @@ static double log_likelihood(const series *data, const series_model *model, doub
             row[c] = miss * weight;
             for (size_t k = 0; k <= c; k++)
                 gram[c][k] += row[c] * row[k];
+            if (whitened)
+                whitened[(last - c) * n + i] = row[c];
         }
-        if (innovations)
-            innovations[i] = row[last];
     }
     double total = gram[last][last];
     for (size_t k = 0; k < last; k++) /* an aliased column has no pivot */
-        for (size_t c = k + 1; gram[k][k] > 1e-9 * gram[0][0] && c <= last; c++)
+        for (size_t c = k + 1; gram[k][k] > 1e-9 * gram[0][0] && c <= last; c++) {
+            double ratio = gram[c][k] / gram[k][k];
             for (size_t j = k + 1; j <= c; j++)
-                gram[c][j] -= gram[c][k] * gram[j][k] / gram[k][k];
+                gram[c][j] -= ratio * gram[j][k];
+            for (size_t i = 0; whitened && i < n; i++)
+                whitened[(last - c) * n + i] -= ratio * whitened[(last - k) * n + i];
+        }
     return -((double)data->count * log(fmax(gram[last][last], 1e-10 * total)) + log_determinant) / 2;
 }
 
@@ -123,37 +132,105 @@ static void maximize(series_model *model, const series *data) {
     }
 }
 
+typedef struct {
+    const series *data;
+    series_model plain, stiff; /* without a cycle: the best, and one that follows no more than a trend */
+    cycle best;
+    series_model cyclic; /* with that cycle */
+    series innovations;
+} cycle_search;
+
+/* Harmonics stop at the Nyquist frequency, beyond which they would stand for slow waves. */
+static void try_cycle(cycle_search *self, double frequency, size_t harmonics) {
+    series_model starts[2] = {self->plain, self->stiff};
+    for (series_model *start = starts; start < starts + 2; start++) {
+        start->at[FREQUENCY] = frequency;
+        start->harmonics =
+            (size_t)fmax(1, fmin((double)harmonics, 1.01 * self->best.frequencies / frequency));
+        start->log_likelihood = log_likelihood(self->data, start, NULL);
+    }
+    series_model *cyclic = &starts[starts[1].log_likelihood > starts[0].log_likelihood];
+    maximize(cyclic, self->data);
+    double evidence =
+        cyclic->log_likelihood - self->plain.log_likelihood - HARMONIC_COST * ((double)cyclic->harmonics - 1);
+    if (evidence > self->best.evidence) {
+        self->best.frequency = cyclic->at[FREQUENCY];
+        self->best.evidence = evidence;
+        self->cyclic = *cyclic;
+    }
+}
+
+static void try_harmonics(cycle_search *self, double frequency) {
+    try_cycle(self, frequency, HARMONICS / 2);
+    if (self->best.evidence > 2 * PROMISING)
+        try_cycle(self, frequency, HARMONICS);
+}
+
+static bool innovations_peak(cycle *peak, cycle_search *self, const series_model *model, double lowest) {
+    log_likelihood(self->data, model, self->innovations.values);
+    return series_peak(peak, &self->innovations, lowest);
+}
+
+/* A function that is smoother than a Matern 3/2 leaves correlated innovations, and so has fewer independent
+ * ones than the likelihood counts, by 1 + 2 * the sum of their autocorrelations, up to the first negative
+ * one. */
+static double overcounting(cycle_search *self) {
+    const double *values = self->innovations.values;
+    size_t n = self->data->count;
+    log_likelihood(self->data, &self->cyclic, self->innovations.values);
+    double factor = 1, squares = gsl_stats_tss_m(values, 1, n, 0);
+    for (size_t lag = 1; lag <= LAGS && squares > 0; lag++) {
+        double correlation = 0;
+        for (size_t i = lag; i < n; i++)
+            correlation += values[i] * values[i - lag] / squares;
+        if (correlation <= 0)
+            break;
+        factor += 2 * correlation;
+    }
+    return factor;
+}
+
 bool series_cycle(cycle *found, const series *data, double lowest) {
-    series_model plain = {.log_likelihood = -INFINITY};
+    /* At this noise, the spectra of process and noise cross at two cycles. */
+    cycle_search self = {.data = data,
+                         .plain = {.log_likelihood = -INFINITY},
+                         .stiff = {.at = {0, log(8e-4 * (double)data->count)}},
+                         .innovations = {data->count, data->times, zeros_create(COLUMNS, data->count)}};
+    if (!self.innovations.values)
+        return false;
     for (int k = 0; ldexp(1, 2 * k) < 2 * (double)data->count; k++)
         for (int noise = -6; noise <= 0; noise += 6)
-            improve(&plain, (series_model){.at = {-2 * M_LN2 * k, noise}}, data);
-    maximize(&plain, data);
+            improve(&self.plain, (series_model){.at = {-2 * M_LN2 * k, noise}}, data);
+    maximize(&self.plain, data);
 
-    series whitened = {data->count, data->times, zeros_create(data->count, 1)};
-    if (!whitened.values)
-        return false;
-    log_likelihood(data, &plain, whitened.values);
-    bool done = series_peak(found, &whitened, lowest);
-    free(whitened.values);
-    if (!done || found->evidence < 3) {
-        found->evidence = 0;
-        return done;
+    /* The strongest wave about a trend, and the one that stands highest above the continuum. */
+    cycle peaks[2] = {0};
+    bool done = innovations_peak(&peaks[0], &self, &self.stiff, lowest) &&
+                innovations_peak(&peaks[1], &self, &self.plain, lowest);
+    self.best.frequencies = peaks[0].frequencies;
+    for (size_t k = 0; k < 2; k++) {
+        bool is_new =
+            k == 0 || peaks[0].evidence <= PROMISING || fabs(peaks[1].frequency - peaks[0].frequency) > 0.5;
+        if (is_new && peaks[k].evidence > PROMISING && peaks[k].frequency > lowest)
+            try_cycle(&self, peaks[k].frequency, 1);
     }
-    /* Whitening favours harmonics, so the peak may be one. A further sine and cosine must earn 3 nats. */
-    double peak = found->frequency;
-    found->evidence = 0;
-    for (int order = 0; order <= HARMONICS && peak >= lowest * order; order++) {
-        series_model cyclic = plain;
-        cyclic.harmonics = order ? HARMONICS : 1;
-        cyclic.at[FREQUENCY] = order ? peak / order : peak;
-        cyclic.log_likelihood = log_likelihood(data, &cyclic, NULL);
-        maximize(&cyclic, data);
-        double evidence = cyclic.log_likelihood - plain.log_likelihood - 3 * ((double)cyclic.harmonics - 1);
-        if (evidence > found->evidence + (order > 1 ? 3 : 0))
-            *found = (cycle){cyclic.at[FREQUENCY], evidence, found->frequencies};
-        if (found->evidence < 4)
-            break;
+    /* The strongest wave may have harmonics; the best so far may too, or be one, of a wave that shows itself.
+     */
+    if (fmax(self.best.evidence, peaks[0].evidence - 5 * PROMISING) > PROMISING &&
+        peaks[0].frequency > lowest)
+        try_harmonics(&self, peaks[0].frequency);
+    double frequency = self.best.evidence > PROMISING ? self.best.frequency : 0;
+    for (int order = 1; order <= HARMONICS && frequency > lowest * order; order++) {
+        series_model wave = self.plain;
+        wave.harmonics = 1;
+        wave.at[FREQUENCY] = frequency / order;
+        if (order == 1 ? fabs(frequency - peaks[0].frequency) > 0.5
+                       : log_likelihood(data, &wave, NULL) > self.plain.log_likelihood + HARMONIC_COST / 2)
+            try_harmonics(&self, frequency / order);
     }
-    return true;
+    *found = self.best;
+    if (found->evidence > 0)
+        found->evidence /= overcounting(&self);
+    free(self.innovations.values);
+    return done;
 }

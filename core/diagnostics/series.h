@@ -22,7 +22,8 @@ typedef struct {
 bool series_peak(cycle *found, const series *data, double lowest);
 
 /* The cycle that most raises the likelihood of a line, a Matern 3/2 process and noise, each refitted to it.
- * Unlike a peak, that tells a cycle from a smooth random function, which also has most power in a few bins. */
+ * Unlike a peak, that tells a cycle from a smooth random function, which also has most power in a few bins.
+ */
 bool series_cycle(cycle *found, const series *data, double lowest);
 
 #endif

@@ -1,4 +1,5 @@
-/* Whether the model predicts better than the mean does, and whether its leave-one-out score can be believed. */
+/* Whether the model predicts better than the mean does, and whether its leave-one-out score can be believed.
+ */
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
@@ -30,11 +31,12 @@ bool warn_about_skill(warning_list *list, const residuals *all) {
     if (all->count < LEAST_ROWS)
         return false;
     if (unexplained_share(all) >= MOSTLY_NOISE) {
-        warning_add(list,
-                    "noise alone explains %s about as well as the fit does, so it predicts no better than the "
-                    "mean: check data.inputs, try data.log%s, or let gpfit find-kernel look for a cycle or "
-                    "another kernel",
-                    target, target_could_be_log(source) ? " or data.transform: log" : "");
+        warning_add(
+            list,
+            "noise alone explains %s about as well as the fit does, so it predicts no better than the "
+            "mean: check data.inputs, try data.log%s, or let gpfit find-kernel look for a cycle or "
+            "another kernel",
+            target, target_could_be_log(source) ? " or data.transform: log" : "");
         return true;
     }
     /* By Wilks's theorem, parameters that fit only noise gain half a chi-squared in log likelihood. */
@@ -48,9 +50,10 @@ bool warn_about_skill(warning_list *list, const residuals *all) {
     size_t free_count = 0;
     for (size_t i = 0; i < source->parameters.count; i++)
         free_count += !source->parameters.items[i].fixed;
-    warning_add(list,
-                "the leave-one-out error of %s flatters the model, because %zu parameters were fitted to these "
-                "same %zu rows%s: gpfit cv --refit gives an honest score; add rows, or list fewer data.inputs",
-                target, free_count, all->count, by_chance ? ", and could fit pure noise about as well" : "");
+    warning_add(
+        list,
+        "the leave-one-out error of %s flatters the model, because %zu parameters were fitted to these "
+        "same %zu rows%s: gpfit cv --refit gives an honest score; add rows, or list fewer data.inputs",
+        target, free_count, all->count, by_chance ? ", and could fit pure noise about as well" : "");
     return true;
 }

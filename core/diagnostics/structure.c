@@ -1,5 +1,5 @@
-/* Structure that the kernel leaves unmodelled: a pattern in the residuals, or a cycle that a short lengthscale
- * follows between the rows and cannot continue beyond them. */
+/* Structure that the kernel leaves unmodelled: a pattern in the residuals, or a cycle that a short
+ * lengthscale follows between the rows and cannot continue beyond them. */
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 #include <stdlib.h>
@@ -56,7 +56,8 @@ static size_t series_fill(input_series *self, const residuals *all, size_t input
     return distinct;
 }
 
-static void report_cycle(warning_list *list, const residuals *all, size_t input, double cycles, double range) {
+static void report_cycle(warning_list *list, const residuals *all, size_t input, double cycles,
+                         double range) {
     const char *name = input_at(all, input)->name;
     warning_add(list,
                 "%s has a cycle along %s, repeated %.0f times, that the kernel does not model and so cannot "
@@ -96,7 +97,8 @@ static double log_tail(double z) {
 }
 
 /* A right model's neighbouring residuals have opposite signs more often than not. */
-static bool test_along(pattern *best, input_series *along, const residuals *all, size_t input, double squares) {
+static bool test_along(pattern *best, input_series *along, const residuals *all, size_t input,
+                       double squares) {
     size_t distinct = series_fill(along, all, input, false);
     double n = (double)all->count, width = (double)all->model->problem->program->input_count;
     if (distinct < 2)
@@ -129,12 +131,14 @@ static void test_pairs(pattern *best, const residuals *all, size_t width, double
             score together = {0};
             double size = 0;
             for (size_t i = 0; !input_at(all, b)->as_labels && i < all->count; i++) {
-                double product = (residuals_input(all, i, a) - means[a]) * (residuals_input(all, i, b) - means[b]);
+                double product =
+                    (residuals_input(all, i, a) - means[a]) * (residuals_input(all, i, b) - means[b]);
                 score_add(&together, product * all->z[i]);
                 size += product * product;
             }
             offer(best, (pattern){.input = a, .partner = b}, log_tail(fabs(score_z(together))),
-                  (double)(width * (width - 1)), size > 0 ? together.sum * together.sum / (size * squares) : 0);
+                  (double)(width * (width - 1)),
+                  size > 0 ? together.sum * together.sum / (size * squares) : 0);
         }
 }
 
@@ -161,15 +165,17 @@ bool warn_about_residual_structure(warning_list *list, const residuals *all) {
     if (best.cycles >= LEAST_CYCLES)
         report_cycle(list, all, best.input, best.cycles, best.range);
     else if (best.partner != best.input)
-        warning_add(list,
-                    "the errors in %s follow %s and %s together, so the kernel leaves structure unmodelled: run "
-                    "gpfit find-kernel, or add {matern52: [%s, %s]} to a sum in kernel",
-                    target, name, partner, name, partner);
+        warning_add(
+            list,
+            "the errors in %s follow %s and %s together, so the kernel leaves structure unmodelled: run "
+            "gpfit find-kernel, or add {matern52: [%s, %s]} to a sum in kernel",
+            target, name, partner, name, partner);
     else
-        warning_add(list,
-                    "the errors in %s follow a pattern along %s, so the kernel leaves structure unmodelled: run "
-                    "gpfit find-kernel, or add {%s: %s} to a sum in kernel",
-                    target, name, input_at(all, best.input)->as_labels ? "hamming" : "matern32", name);
+        warning_add(
+            list,
+            "the errors in %s follow a pattern along %s, so the kernel leaves structure unmodelled: run "
+            "gpfit find-kernel, or add {%s: %s} to a sum in kernel",
+            target, name, input_at(all, best.input)->as_labels ? "hamming" : "matern32", name);
     return true;
 }
 
@@ -201,7 +207,8 @@ bool warn_about_interpolated_cycle(warning_list *list, const residuals *all) {
             continue;
         cycle best = {0};
         list->failed |= !series_cycle(&best, &along.data, LEAST_CYCLES - 1);
-        found = best.frequency >= LEAST_CYCLES && best.evidence > CYCLE_MARGIN + log(best.frequencies * (double)width) &&
+        found = best.frequency >= LEAST_CYCLES &&
+                best.evidence > CYCLE_MARGIN + log(best.frequencies * (double)width) &&
                 (width == 1 || lengthscale < 4 * along.range / best.frequency);
         if (found)
             report_cycle(list, all, k, best.frequency, along.range);

@@ -13,7 +13,8 @@ static const double LEVEL = 0.004;      /* for the whole table */
 static const double SIGN = 0.05;        /* the level at which an outlier gets the benefit of the doubt */
 static const double LEAST_RATIO = 2;    /* of two groups' deviations */
 static const double LEAST_NOISE = 0.02; /* of the target's deviation */
-static const double LEAST_SHARE = 0.25; /* of noise in the residuals; the rest is the function's own roughness */
+static const double LEAST_SHARE =
+    0.25; /* of noise in the residuals; the rest is the function's own roughness */
 
 /* A label, or a range of a number: entries [begin, end) of the sorted rows. */
 typedef struct {
@@ -33,8 +34,13 @@ typedef struct {
 
 static bool study_open(noise_study *self, const residuals *all, const double *z) {
     size_t n = all->count, kept = 0;
-    *self = (noise_study){all, z, all->model->problem->program->input_count, zeros_create(n, 1),
-                          calloc(n, sizeof(sort_entry)), calloc(n, sizeof(group)), 0};
+    *self = (noise_study){all,
+                          z,
+                          all->model->problem->program->input_count,
+                          zeros_create(n, 1),
+                          calloc(n, sizeof(sort_entry)),
+                          calloc(n, sizeof(group)),
+                          0};
     if (!self->scores || !self->entries || !self->groups)
         return false;
     for (size_t i = 0; i < n; i++)
@@ -118,9 +124,11 @@ bool find_local_noise(double *factors, const residuals *rows, const double *z) {
             count += part->count;
         }
         for (const group *part = self.groups; part < self.groups + self.group_count; part++)
-            for (const sort_entry *entry = self.entries + part->begin; entry < self.entries + part->end; entry++)
+            for (const sort_entry *entry = self.entries + part->begin; entry < self.entries + part->end;
+                 entry++)
                 /* The group has lost its largest residuals, and the noise varies within it too. */
-                factors[entry->index] = fmax(factors[entry->index], 1.25 * sqrt(part->z_squares * count / squares));
+                factors[entry->index] =
+                    fmax(factors[entry->index], 1.25 * sqrt(part->z_squares * count / squares));
     }
     study_close(&self);
     return opened;
@@ -156,16 +164,18 @@ static bool report(warning_list *list, noise_study *self, size_t input, bool gro
     if (noisy->z_squares < LEAST_RATIO * LEAST_RATIO * quiet->z_squares ||
         noisy->miss_squares < LEAST_NOISE * LEAST_NOISE * self->all->variance)
         return false;
-    const char *name = input < self->width ? encoder_input_at(source->encoder, input)->name : "the prediction";
-    warning_add(list,
-                "the noise varies with %s: errors in %s%s have an sd of %.2g where %s is %s, and of %.2g where "
-                "it is %s, so intervals are too wide in one place and too narrow in the other; %s%s",
-                name, target->is_log ? "log " : "", target->name, target->spread * sqrt(quiet->miss_squares), name,
-                describe_group(self, input, quiet).text, target->spread * sqrt(noisy->miss_squares),
-                describe_group(self, input, noisy).text,
-                grows_with_target && target_could_be_log(source) ? "try data.transform: log, or " : "",
-                source->rows.known_noise ? "correct the variances in the column of data.noise_variance"
-                                         : "put each row's variance in a column, and name it in data.noise_variance");
+    const char *name =
+        input < self->width ? encoder_input_at(source->encoder, input)->name : "the prediction";
+    warning_add(
+        list,
+        "the noise varies with %s: errors in %s%s have an sd of %.2g where %s is %s, and of %.2g where "
+        "it is %s, so intervals are too wide in one place and too narrow in the other; %s%s",
+        name, target->is_log ? "log " : "", target->name, target->spread * sqrt(quiet->miss_squares), name,
+        describe_group(self, input, quiet).text, target->spread * sqrt(noisy->miss_squares),
+        describe_group(self, input, noisy).text,
+        grows_with_target && target_could_be_log(source) ? "try data.transform: log, or " : "",
+        source->rows.known_noise ? "correct the variances in the column of data.noise_variance"
+                                 : "put each row's variance in a column, and name it in data.noise_variance");
     return true;
 }
 
@@ -180,8 +190,10 @@ bool warn_about_uneven_noise(warning_list *list, const residuals *all) {
     for (size_t input = 0; opened && input <= self.width; input++) {
         double p = test_input(&self, input);
         if (input == self.width && p < SIGN)
-            grows = self.groups[self.group_count - 1].z_squares > LEAST_RATIO * self.groups[0].z_squares;
-        if (p < least && (input < self.width || least > LEVEL)) { /* a column says more than the prediction */
+            grows = self.groups[self.group_count - 1].z_squares > LEAST_RATIO * self.groups[0].z_squares &&
+                    self.groups[self.group_count - 1].score > 0;
+        /* A column says more than the prediction, which has a remedy only if the noise grows with it. */
+        if (p < least && (input < self.width || (grows && least > LEVEL))) {
             least = p;
             best = input;
         }

@@ -100,7 +100,8 @@ static void check_isotropy(warning_list *list, const problem *source) {
                         "%s has ard: false but is not isotropic: %s spans %.4g and %s %.4g, and each is "
                         "normalized by its own span, so the lengthscale is %.3g times as long in %s; if they "
                         "share a unit, set data.normalize: false, and otherwise ard: true",
-                        at->name, wide->name, wide->span, narrow->name, narrow->span, wide->span / narrow->span, wide->name);
+                        at->name, wide->name, wide->span, narrow->name, narrow->span,
+                        wide->span / narrow->span, wide->name);
     }
 }
 
@@ -139,11 +140,12 @@ static void check_ties(warning_list *list, const problem *source, double *sorted
     }
     target_kind kind = target_kind_of(source);
     if (kind == TARGET_TWO_VALUES && rows >= LEAST_ROWS)
-        warning_add(list,
-                    "target %s has only two values, %g and %g, which Gaussian noise does not describe: read "
-                    "%s_mean as their local average (for 0 and 1, a probability), with the error %s_sd_latent, "
-                    "and disregard the intervals",
-                    target, sorted[0], sorted[rows - 1], target, target);
+        warning_add(
+            list,
+            "target %s has only two values, %g and %g, which Gaussian noise does not describe: read "
+            "%s_mean as their local average (for 0 and 1, a probability), with the error %s_sd_latent, "
+            "and disregard the intervals",
+            target, sorted[0], sorted[rows - 1], target, target);
     for (int end = 0; kind != TARGET_TWO_VALUES && end < 2; end++) {
         double extreme = sorted[end ? rows - 1 : 0];
         size_t ties = count_equal(sorted, rows, extreme);

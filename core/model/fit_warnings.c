@@ -3,11 +3,12 @@
 
 #include "core/model/warnings.h"
 
-static const double NEAR_BOUND = 0.01;  /* relative */
-static const double SAME_OPTIMUM = 1;   /* in log posterior */
-static const double HELD_BACK = 0.5; /* the log posterior that moving a bound by a factor of e would gain */
-static const double NO_NOISE = 1e-5; /* of the target's variance */
-static const double EXACT = 0.1;     /* a leave-one-out error, of the target's deviation, that hides little noise */
+static const double NEAR_BOUND = 0.01; /* relative */
+static const double SAME_OPTIMUM = 1;  /* in log posterior */
+static const double HELD_BACK = 0.5;   /* the log posterior that moving a bound by a factor of e would gain */
+static const double NO_NOISE = 1e-5;   /* of the target's variance */
+static const double EXACT =
+    0.1; /* a leave-one-out error, of the target's deviation, that hides little noise */
 
 static bool is_at(double value, double bound) {
     return isfinite(bound) && fabs(value - bound) <= NEAR_BOUND * fabs(bound);
@@ -37,7 +38,8 @@ static const struct {
                    "are at their upper bounds, which hold the fit back: widen their bounds"},
 };
 
-/* An input with no effect, or a term that adds nothing, ends at a bound where the log posterior is flat. */
+/* An input with no effect, or a term that adds nothing, ends at a bound where the log posterior is flat.
+ * Exact data take the noise to its floor, and an exact polynomial takes the scale to its ceiling. */
 static bound_case bound_case_of(const gpfit_model *model, size_t i, double relative_error) {
     const parameter *item = &model->problem->parameters.items[i];
     double value = model->fit.values[i], slope = 0;
@@ -47,19 +49,23 @@ static bound_case bound_case_of(const gpfit_model *model, size_t i, double relat
     if (has_prior)
         prior_log_density(&item->belief, value, &slope);
     slope = (slope + model->fit.gradient[i]) * (item->kind == PARAMETER_MEAN ? 1 : value);
+    const encoder_target *target = encoder_target_of(model->problem->encoder);
+    double variance = pow(target->deviation / target->spread, 2);
+    bool is_polynomial = item->kind == PARAMETER_SCALE && value > variance / NO_NOISE;
     if (is_at(value, item->high) && slope > 0)
-        return slope > HELD_BACK ? HELD_DOWN : BOUND_CASES;
+        return slope > HELD_BACK && !is_polynomial ? HELD_DOWN : BOUND_CASES;
     if (!is_at(value, item->low))
         return BOUND_CASES;
-    const encoder_target *target = encoder_target_of(model->problem->encoder);
-    if (item->kind == PARAMETER_NOISE && value < NO_NOISE * pow(target->deviation / target->spread, 2))
-        return !has_prior && !model->problem->rows.known_noise && relative_error > EXACT ? NOISELESS : BOUND_CASES;
+    if (item->kind == PARAMETER_NOISE && value < NO_NOISE * variance)
+        return !has_prior && !model->problem->rows.known_noise && relative_error > EXACT ? NOISELESS
+                                                                                         : BOUND_CASES;
     if (item->kind == PARAMETER_LENGTHSCALE && !has_prior)
         return COLLAPSED;
     return slope < -HELD_BACK ? HELD_UP : BOUND_CASES;
 }
 
-static void check_bounds(warning_list *list, const gpfit_model *model, double relative_error) {
+static bool check_bounds(warning_list *list, const gpfit_model *model, double relative_error) {
+    bool is_held = false;
     const parameter_set *set = &model->problem->parameters;
     for (bound_case kind = 0; kind < BOUND_CASES; kind++) {
         name_list names = {.most_shown = PARAMETERS_SHOWN};
@@ -67,7 +73,9 @@ static void check_bounds(warning_list *list, const gpfit_model *model, double re
             if (bound_case_of(model, i, relative_error) == kind)
                 name_list_add(&names, set->items[i].name);
         warning_add_names(list, &names, BOUND_ADVICE[kind].one, BOUND_ADVICE[kind].several);
+        is_held |= names.count > 0 && (kind == HELD_UP || kind == HELD_DOWN);
     }
+    return is_held;
 }
 
 /* Lengthscales far beyond the data all mean the same, so differences between them are damped. */
@@ -135,11 +143,12 @@ static void check_stop(warning_list *list, const fit_result *fit) {
                     "the fit was interrupted, and these are its best values so far: fit again to finish");
 }
 
-void warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error) {
+bool warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error) {
     const fit_result *fit = &model->fit;
     check_stop(list, fit);
     if (fit->stop == FIT_ITERATIONS && fit->starts[fit->best_start].iterations == 0)
-        return; /* the values are the user's own */
-    check_bounds(list, model, relative_error);
+        return false; /* the values are the user's own */
+    bool is_held = check_bounds(list, model, relative_error);
     check_agreement(list, &model->problem->parameters, fit);
+    return is_held;
 }

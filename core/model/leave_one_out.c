@@ -28,7 +28,8 @@ static gpfit_status find_weights(gpfit_model *model, size_t rows, gpfit_error *e
     return GPFIT_OK;
 }
 
-gpfit_status model_weights(gpfit_model *model, const double **alpha, const double **precision, gpfit_error *error) {
+gpfit_status model_weights(gpfit_model *model, const double **alpha, const double **precision,
+                           gpfit_error *error) {
     size_t rows = model->problem->rows.dataset.rows;
     gpfit_status status = model->leave_one_out ? GPFIT_OK : find_weights(model, rows, error);
     if (!status) {

@@ -76,7 +76,8 @@ gpfit_status model_fit_many(gpfit_model *const *models, gpfit_error *errors, siz
 gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error);
 
 /* alpha = K^-1 (y - mean) and the diagonal of K^-1, each [rows], found once and owned by the model. */
-gpfit_status model_weights(gpfit_model *model, const double **alpha, const double **precision, gpfit_error *error);
+gpfit_status model_weights(gpfit_model *model, const double **alpha, const double **precision,
+                           gpfit_error *error);
 
 /* A prediction in the target's own units, from the latent mean and variance on the modelled scale. */
 typedef struct {

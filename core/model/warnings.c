@@ -57,9 +57,12 @@ void warning_add_names(warning_list *list, const name_list *names, const char *o
 }
 
 void row_list_add(row_list *list, size_t row) {
-    if (list->count < ROWS_SHOWN)
-        list->rows[list->count] = row;
-    list->count++;
+    size_t at = list->count++;
+    if (at >= ROWS_SHOWN)
+        return;
+    for (; at > 0 && list->rows[at - 1] > row; at--)
+        list->rows[at] = list->rows[at - 1];
+    list->rows[at] = row;
 }
 
 phrase describe_rows(const gpfit_model *model, const row_list *list) {
@@ -70,11 +73,14 @@ phrase describe_rows(const gpfit_model *model, const row_list *list) {
     for (size_t i = 0; i < list->count && i < ROWS_SHOWN; i++) {
         size_t row = model->problem->table_rows[list->rows[i]];
         length += snprintf(listed.text + length, sizeof listed.text - length, "%s%s %zu",
-                           i == 0 ? "" : i + 1 == list->count ? " and " : ", ", has_lines ? "line" : "row",
-                           has_lines ? gpfit_table_line(table, row) : row + 1);
+                           i == 0                 ? ""
+                           : i + 1 == list->count ? " and "
+                                                  : ", ",
+                           has_lines ? "line" : "row", has_lines ? gpfit_table_line(table, row) : row + 1);
     }
     if (list->count > ROWS_SHOWN)
-        snprintf(listed.text + length, sizeof listed.text - length, " and %zu more", list->count - ROWS_SHOWN);
+        snprintf(listed.text + length, sizeof listed.text - length, " and %zu more",
+                 list->count - ROWS_SHOWN);
     return listed;
 }
 
@@ -82,14 +88,16 @@ static phrase describe_cell(const gpfit_table *table, size_t row, size_t column)
     phrase cell;
     char scratch[GPFIT_NUMBER_SIZE];
     const char *text = gpfit_table_text(table, row, column, scratch);
-    snprintf(cell.text, sizeof cell.text, "%.*s", text_cut(*text ? text : "empty", 60), *text ? text : "empty");
+    snprintf(cell.text, sizeof cell.text, "%.*s", text_cut(*text ? text : "empty", 60),
+             *text ? text : "empty");
     return cell;
 }
 
 phrase describe_value(const gpfit_model *model, const char *column, double value) {
     const gpfit_table *table = gpfit_model_table(model);
     size_t index;
-    if (!gpfit_table_find(table, column, &index, NULL) && gpfit_table_column_kind(table, index) == GPFIT_COLUMN_DATE)
+    if (!gpfit_table_find(table, column, &index, NULL) &&
+        gpfit_table_column_kind(table, index) == GPFIT_COLUMN_DATE)
         for (size_t row = 0; row < gpfit_table_rows(table); row++)
             if (fabs(gpfit_table_number(table, row, index) - value) < 1e-9)
                 return describe_cell(table, row, index);
@@ -104,7 +112,8 @@ phrase describe_input(const gpfit_model *model, size_t input, size_t row) {
     size_t column;
     if (read->as_labels && !gpfit_table_find(source->table, read->name, &column, NULL))
         return describe_cell(source->table, source->table_rows[row], column);
-    double value = read->offset + read->span * source->rows.inputs[row * source->program->input_count + input];
+    double value =
+        read->offset + read->span * source->rows.inputs[row * source->program->input_count + input];
     return describe_value(model, read->name, read->is_log ? exp(value) : value);
 }
 

@@ -5,8 +5,8 @@
 #include "core/model/model.h"
 
 /* Both add to the list, and set its `failed` without memory. `relative_error` is the leave-one-out error over
- * the target's deviation, or 0 if unknown. warn_about_data says whether a far cell spoils the fit. */
-void warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error);
+ * the target's deviation, or 0 if unknown. They return whether a bound, or a far cell, spoils the fit. */
+bool warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error);
 bool warn_about_data(warning_list *list, const gpfit_model *model);
 
 bool parameter_is_at_bound(const parameter *item, double value);
@@ -14,7 +14,8 @@ bool parameter_is_at_bound(const parameter *item, double value);
 typedef enum { TARGET_CONTINUOUS, TARGET_COUNTS, TARGET_TWO_VALUES } target_kind;
 
 target_kind target_kind_of(const problem *source);
-bool target_could_be_log(const problem *source); /* it is positive, varies by a factor, and is no logarithm yet */
+bool target_could_be_log(
+    const problem *source); /* it is positive, varies by a factor, and is no logarithm yet */
 
 void warning_add(warning_list *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void warning_list_clear(warning_list *list);
@@ -33,7 +34,7 @@ void name_list_add(name_list *list, const char *name);
 /* Adds the names and then `one` or `several`, whichever fits; nothing if there are no names. */
 void warning_add_names(warning_list *list, const name_list *names, const char *one, const char *several);
 
-/* Training rows, likewise. */
+/* Training rows, likewise. The first that are added are shown, in the table's order. */
 enum { ROWS_SHOWN = 10 };
 
 typedef struct {
@@ -46,7 +47,8 @@ typedef struct {
     char text[400];
 } phrase;
 
-phrase describe_rows(const gpfit_model *model, const row_list *list); /* "line 5 and line 9"; "row 4" for arrays */
+phrase describe_rows(const gpfit_model *model,
+                     const row_list *list); /* "line 5 and line 9"; "row 4" for arrays */
 phrase describe_value(const gpfit_model *model, const char *column, double value); /* as its cells have it */
 phrase describe_input(const gpfit_model *model, size_t input, size_t row);
 

@@ -116,7 +116,8 @@ static bool is_row_of_words(const gpfit_table *table, size_t row) {
     return misfits > 1;
 }
 
-static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t column, bool may_be_labels, gpfit_error *error) {
+static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t column, bool may_be_labels,
+                                gpfit_error *error) {
     const table_cell *cell = &table->columns[column].cells[row];
     char scratch[GPFIT_NUMBER_SIZE];
     const char *text = gpfit_table_text(table, row, column, scratch);
@@ -140,13 +141,14 @@ static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t col
     else
         offers_labels = true;
     offers_labels |= cell->kind == GPFIT_CELL_AMBIGUOUS && !cell->is_date;
-    return fail_at(error, table_place(table, row, column), "'%.*s' in column '%s' %s%s",
-                   text_cut(text, LONGEST_QUOTED), text, gpfit_table_column_name(table, column), problem,
-                   may_be_labels && offers_labels ? ", or, if the column holds labels, list it under data.labels" : "");
+    return fail_at(
+        error, table_place(table, row, column), "'%.*s' in column '%s' %s%s", text_cut(text, LONGEST_QUOTED),
+        text, gpfit_table_column_name(table, column), problem,
+        may_be_labels && offers_labels ? ", or, if the column holds labels, list it under data.labels" : "");
 }
 
-gpfit_status table_cell_input(const gpfit_table *table, size_t row, size_t column, bool may_be_labels, double *value,
-                               gpfit_error *error) {
+gpfit_status table_cell_input(const gpfit_table *table, size_t row, size_t column, bool may_be_labels,
+                              double *value, gpfit_error *error) {
     const table_cell *cell = &table->columns[column].cells[row];
     *value = cell->value;
     if (cell->kind == GPFIT_CELL_NUMBER || cell->kind == GPFIT_CELL_EMPTY || cell->kind == GPFIT_CELL_MISSING)

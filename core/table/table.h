@@ -24,8 +24,8 @@ gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t colu
                                gpfit_error *error);
 
 /* The same, but where reading the column as labels would serve, the error offers data.labels. */
-gpfit_status table_cell_input(const gpfit_table *table, size_t row, size_t column, bool may_be_labels, double *value,
-                              gpfit_error *error);
+gpfit_status table_cell_input(const gpfit_table *table, size_t row, size_t column, bool may_be_labels,
+                              double *value, gpfit_error *error);
 
 /* A cell as a label: its text, but with "true" and "false" in lower case, and a decimal point. */
 const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,

@@ -44,3 +44,20 @@ def test_a_bad_output_is_refused_before_the_fit(gpfit, series, tmp_path, output,
 
 def test_the_model_can_go_to_standard_output(gpfit, series, model, tmp_path):
     assert json.loads(gpfit("fit", series, "-o", "-").stdout) == json.loads((tmp_path / model).read_text())
+
+
+def test_a_second_target_is_refused(gpfit, series):
+    assert "given twice" in gpfit("fit", series, "--target", "y", "--target", "t", status=2).stderr
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "{exponential: t}"])
+def test_another_name_for_a_leaf_suggests_that_leaf(gpfit, series, kernel):
+    assert "did you mean 'matern12'" in gpfit("fit", series, "--set", f"kernel={kernel}", status=2).stderr
+
+
+def test_units_of_time(gpfit, tmp_path):
+    (tmp_path / "days.csv").write_text("t,y\n2024-03-01,1\n2024-03-02,3\n2024-03-04,2\n")
+    for years, words in (1 / 365.2425, "1 day "), (2 / 365.2425, "2 days "), (1, "1 year "):
+        kernel = f"kernel={{periodic: t, period: {{value: {years}, fixed: true}}}}"
+        text = gpfit("fit", "days.csv", "--target", "y", "--set", kernel).stdout
+        assert words in text and re.search(r"run on the .PU, [\d.]+ s elapsed", text)

@@ -41,7 +41,9 @@ def pure_noise(warn, seed):
     return any("no better than the mean" in w or "flatters" in w for w in warn(tables.pure_noise(seed)))
 
 
-KINDS = {kind.__name__: kind for kind in (clean, one_outlier, three_outliers, uneven_noise, cycle, pure_noise)}
+KINDS = {
+    kind.__name__: kind for kind in (clean, one_outlier, three_outliers, uneven_noise, cycle, pure_noise)
+}
 
 
 def misses(command, kind, seeds, options=()):

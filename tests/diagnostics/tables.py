@@ -60,7 +60,9 @@ def outliers(seed, count=1):
     x, f = signal(rng)
     y = f + rng.uniform(0.02, 0.2) * rng.normal(size=len(f))
     rows = rng.choice(len(f), count, replace=False)
-    y[rows] += rng.choice([-1, 1], count) * np.exp(rng.uniform(np.log(2), np.log(30))) * rng.uniform(1, 1.5, count)
+    y[rows] += (
+        rng.choice([-1, 1], count) * np.exp(rng.uniform(np.log(2), np.log(30))) * rng.uniform(1, 1.5, count)
+    )
     return columns(x, y), sorted(rows + 2)
 
 
@@ -81,7 +83,11 @@ def cycle(seed):
     rows = int(cycles * rng.uniform(10, 16))
     t = np.arange(rows, dtype=float) if seed % 2 else np.sort(rng.uniform(0, rows, rows))
     phase = 2 * np.pi * cycles * t / rows + rng.uniform(0, 7)
-    y = np.sin(phase) + rng.choice([0, 0.5]) * np.sin(2 * phase + 1) + rng.uniform(0.05, 0.25) * rng.normal(size=rows)
+    y = (
+        np.sin(phase)
+        + rng.choice([0, 0.5]) * np.sin(2 * phase + 1)
+        + rng.uniform(0.05, 0.25) * rng.normal(size=rows)
+    )
     y += rng.uniform(0, 10) * (t / rows) ** rng.choice([1, 2])
     other = {"other": rng.random(rows)} if rng.random() < 0.3 else {}
     return {"t": t, **other, "y": y + other.get("other", 0)}, rows / cycles

@@ -71,6 +71,16 @@ static void noise_that_explains_everything(void **state) {
     assert_true(warns("kernel: rbf", &data, "noise alone explains y"));
 }
 
+static void an_outlier_in_arrays_is_named_by_its_row(void **state) {
+    (void)state;
+    sample data = ordinary(1);
+    data.y[2] = NAN;
+    data.y[17] += 2;
+    assert_true(warns(NULL, &data, "target y has an outlier at row 18 "));
+    data.x[2 * 4 + 1] = -999;
+    assert_true(warns(NULL, &data, "input x1 has an outlier at row 5 (-999)"));
+}
+
 static void a_row_number(void **state) {
     (void)state;
     sample data = ordinary(1);
@@ -134,6 +144,7 @@ int main(void) {
         cmocka_unit_test(a_fit_that_ran_out_of_iterations),
         cmocka_unit_test(starts_that_disagree),
         cmocka_unit_test(noise_that_explains_everything),
+        cmocka_unit_test(an_outlier_in_arrays_is_named_by_its_row),
         cmocka_unit_test(a_row_number),
         cmocka_unit_test(an_input_that_wants_log),
         cmocka_unit_test(ties_and_constants),

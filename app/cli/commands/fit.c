@@ -33,7 +33,8 @@ static void print_effort(const gpfit_summary *summary) {
     cli_print_fact("Stopped", "%s", summary->stop_reason);
     cli_print_fact("Work", "%zu start%s%s, %zu evaluation%s, run on the %s, %.2f s elapsed", summary->starts,
                    summary->starts == 1 ? "" : "s", failed, summary->evaluations,
-                   summary->evaluations == 1 ? "" : "s", strcmp(summary->backend, "cuda") == 0 ? "GPU" : "CPU", summary->seconds);
+                   summary->evaluations == 1 ? "" : "s",
+                   strcmp(summary->backend, "cuda") == 0 ? "GPU" : "CPU", summary->seconds);
 }
 
 /* The verdict comes after the parameters, where a long list of them cannot push it off the screen. */

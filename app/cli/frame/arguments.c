@@ -88,7 +88,8 @@ static int read_choice(struct argp_state *state, const cli_option *option, const
 
 static void store(struct argp_state *state, const cli_option *option, const char *value) {
     if (option->text == &call.target && call.target && strcmp(call.target, value) != 0)
-        argp_error(state, "--target is given twice, as '%s' and '%s'; a model has one target, so fit each in turn",
+        argp_error(state,
+                   "--target is given twice, as '%s' and '%s'; a model has one target, so fit each in turn",
                    call.target, value);
     if (option->flag)
         *option->flag = true;

@@ -70,7 +70,8 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) 
         return cli_format("%s", cli_round(own, 4).text);
     bool in_days = own < 0.25;
     cli_figure amount = cli_round(in_days ? own * 365.2425 : own, 4);
-    return cli_format("%s %s%s", amount.text, in_days ? "day" : "year", strtod(amount.text, NULL) == 1 ? "" : "s");
+    return cli_format("%s %s%s", amount.text, in_days ? "day" : "year",
+                      strtod(amount.text, NULL) == 1 ? "" : "s");
 }
 
 double cli_target_deviation(const gpfit_model *model) {

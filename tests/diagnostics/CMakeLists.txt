@@ -1,0 +1,1 @@
+gpfit_pytest(diagnostics test_faults.py test_rates.py)
