@@ -4,10 +4,10 @@
 #include "core/diagnostics/diagnostics.h"
 
 static void check_residuals(warning_list *list, const residuals *all, target_kind kind) {
-    if (kind != TARGET_TWO_VALUES && warn_about_outliers(list, all))
+    if (warn_about_residual_structure(list, all) ||
+        (kind != TARGET_TWO_VALUES && warn_about_outliers(list, all)))
         return;
-    bool has_cycle = warn_about_interpolated_cycle(list, all);
-    if (!has_cycle && (warn_about_residual_structure(list, all) || warn_about_skill(list, all)))
+    if (!warn_about_interpolated_cycle(list, all) && warn_about_skill(list, all))
         return;
     if (kind != TARGET_TWO_VALUES)
         warn_about_uneven_noise(list, all);

@@ -14,7 +14,6 @@
 enum { LEAST_FREEDOM = 4, MOST_CANDIDATES = 256, SMALL_TABLE = 100 };
 
 static const double LEVEL = 0.002;     /* for the whole table */
-static const double LEAST_T = 4.5;     /* real noise has longer tails than a Gaussian */
 static const double LEAST_MISS = 0.05; /* of the target's deviation */
 static const double USUAL_MISSES = 4;  /* times the other rows' root mean square */
 
@@ -101,8 +100,10 @@ static double t_of(const deletion *self, size_t k) {
     return fabs(z_of(self, k)) / sqrt(fmax(self->squares, 1e-12) / self->freedom);
 }
 
+/* Real noise has longer tails than a Gaussian, and more rows reach further into them. */
 static bool is_significant(const deletion *self, double t) {
-    return t > LEAST_T && t > gsl_cdf_tdist_Qinv(LEVEL / (double)(2 * self->all->count), self->freedom);
+    return t > (self->all->count < SMALL_TABLE ? 4.5 : 5) &&
+           2 * (double)self->all->count * gsl_cdf_tdist_Q(fmin(t, 1e4), self->freedom) < LEVEL;
 }
 
 static void leave_out_suspects(deletion *self) {

@@ -28,7 +28,7 @@ typedef struct {
 
 static bool series_open(input_series *self, warning_list *list, const residuals *all) {
     size_t n = all->count;
-    *self = (input_series){{n, zeros_create(n, 1), zeros_create(n, 1)}, calloc(n, sizeof(sort_entry)), 0};
+    *self = (input_series){{n, zeros_create(n, 1), zeros_create(n, 1)}, calloc(n + 1, sizeof(sort_entry)), 0};
     bool opened = self->data.times && self->data.values && self->entries;
     list->failed |= !opened;
     return opened && n >= LEAST_ROWS;
@@ -46,7 +46,7 @@ static size_t series_fill(input_series *self, const residuals *all, size_t input
     double first = self->entries[0].key, range = self->entries[all->count - 1].key - first;
     double centre = all->items[0].y;
     size_t distinct = 1;
-    for (size_t i = 0; range > 0 && i < all->count; i++) {
+    for (size_t i = 0; range > 0 && isfinite(range) && i < all->count; i++) {
         size_t index = self->entries[i].index;
         self->data.times[i] = (self->entries[i].key - first) / range;
         self->data.values[i] = of_target ? all->items[index].y - centre : all->z[index];
@@ -160,6 +160,9 @@ bool warn_about_residual_structure(warning_list *list, const residuals *all) {
     series_close(&along);
     if (best.margin == 0)
         return false;
+    if (warn_about_interpolated_cycle(list,
+                                      all)) /* it knows the period, where the residuals keep a harmonic */
+        return true;
     const char *target = encoder_target_of(all->model->problem->encoder)->name;
     const char *name = input_at(all, best.input)->name, *partner = input_at(all, best.partner)->name;
     if (best.cycles >= LEAST_CYCLES)

@@ -66,12 +66,14 @@ static bool is_label(const noise_study *self, size_t input) {
 
 static void form_groups(noise_study *self, size_t input) {
     const residuals *all = self->all;
-    size_t n = all->count, parts = n / LEAST_GROUP < NUMERIC_GROUPS ? n / LEAST_GROUP : NUMERIC_GROUPS;
+    size_t n = all->count;
     for (size_t i = 0; i < n; i++)
         self->entries[i] = (sort_entry){
             input < self->width ? residuals_input(all, i, input) : all->items[i].y - all->items[i].miss, i};
     sort_entries(self->entries, n);
-    size_t size = is_label(self, input) ? 1 : n / (parts ? parts : 1);
+    size_t size = is_label(self, input)              ? 1
+                  : n / NUMERIC_GROUPS > LEAST_GROUP ? n / NUMERIC_GROUPS
+                                                     : LEAST_GROUP;
     self->group_count = 0;
     for (size_t begin = 0, end; begin < n; begin = end) {
         end = n - begin < 2 * size ? n : begin + size;

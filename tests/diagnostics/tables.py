@@ -55,7 +55,7 @@ def clean(seed):
 
 
 def outliers(seed, count=1):
-    """Also gives their lines. Each is off by 2 to 30 deviations of the function, and so by 10 of the noise."""
+    """Also gives their lines. Each is off by 2 to 45 deviations of the function."""
     rng = np.random.default_rng(seed)
     x, f = signal(rng)
     y = f + rng.uniform(0.02, 0.2) * rng.normal(size=len(f))
