@@ -11,9 +11,10 @@
 #include "core/diagnostics/diagnostics.h"
 #include "core/model/query.h"
 
-enum { LEAST_FREEDOM = 4, MOST_CANDIDATES = 256, SMALL_TABLE = 100 };
+enum { LEAST_FREEDOM = 4, LEAST_CANDIDATES = 48, MOST_CANDIDATES = 256, SMALL_TABLE = 100 };
 
 static const double LEVEL = 0.002;     /* for the whole table */
+static const double ORDINARY = 2.5;    /* robust deviations of z, which masking does not inflate */
 static const double LEAST_MISS = 0.05; /* of the target's deviation */
 static const double USUAL_MISSES = 4;  /* times the other rows' root mean square */
 
@@ -29,6 +30,7 @@ typedef struct {
     const double *fitted_z; /* [all->count] */
     size_t count;
     sort_entry *order; /* [all->count], of which the first `count` are the candidates */
+    double ordinary_z;
     double *block, *alpha;
     double squares, freedom; /* Q, and its degrees of freedom */
     size_t left_out[MOST_CANDIDATES], left_count;
@@ -41,13 +43,17 @@ static const residual *candidate_at(const deletion *self, size_t k) {
 static gpfit_status read_block(deletion *self) {
     const residuals *all = self->all;
     gpfit_model *model = all->model;
-    size_t m = self->count, rows[MOST_CANDIDATES];
+    size_t rows[MOST_CANDIDATES], m = LEAST_CANDIDATES;
     double mean = model->fit.values[model->problem->parameters.mean];
     for (size_t i = 0; i < all->count; i++) {
         self->order[i] = (sort_entry){-fabs(all->z[i]), i};
         self->squares += all->items[i].alpha * (all->items[i].y - mean);
     }
     sort_entries(self->order, all->count);
+    self->ordinary_z = -ORDINARY * self->order[all->count / 2].key / gsl_cdf_ugaussian_Pinv(0.75);
+    for (size_t i = 0; i < all->count && -self->order[i].key > self->ordinary_z; i++)
+        m += 3; /* with the neighbours that it misleads */
+    m = self->count = m < self->count ? m : self->count;
     for (size_t k = 0; k < m; k++)
         rows[k] = candidate_at(self, k)->row;
     backend_posterior *posterior;
@@ -115,7 +121,7 @@ static void leave_out_suspects(deletion *self) {
         for (size_t k = 0; k < self->count; k++)
             if (self->block[k * self->count + k] > 0 && fabs(z_of(self, k)) > largest)
                 largest = fabs(z_of(self, worst = k));
-        if (!(largest * largest > 3 * self->squares / self->freedom)) /* ordinary, even if masked */
+        if (!(largest > fmin(self->ordinary_z, ORDINARY * sqrt(self->squares / self->freedom))))
             break;
         sweep(self, self->left_out[self->left_count++] = worst, 1);
         if (is_significant(self, t_of(self, worst)))

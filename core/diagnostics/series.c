@@ -208,10 +208,11 @@ bool series_cycle(cycle *found, const series *data, double lowest) {
     bool done = innovations_peak(&peaks[0], &self, &self.stiff, lowest) &&
                 innovations_peak(&peaks[1], &self, &self.plain, lowest);
     self.best.frequencies = peaks[0].frequencies;
+    double by_chance = log1p(self.best.frequencies) + 2;
     for (size_t k = 0; k < 2; k++) {
         bool is_new =
-            k == 0 || peaks[0].evidence <= PROMISING || fabs(peaks[1].frequency - peaks[0].frequency) > 0.5;
-        if (is_new && peaks[k].evidence > PROMISING && peaks[k].frequency > lowest)
+            k == 0 || peaks[0].evidence <= by_chance || fabs(peaks[1].frequency - peaks[0].frequency) > 0.5;
+        if (is_new && peaks[k].evidence > by_chance && peaks[k].frequency > lowest)
             try_cycle(&self, peaks[k].frequency, 1);
     }
     /* The strongest wave may have harmonics; the best so far may too, or be one, of a wave that shows itself.
