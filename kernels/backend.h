@@ -17,6 +17,7 @@ typedef struct {
     const double *target;      /* [rows] */
     const double *known_noise; /* [rows] variances, or NULL */
     const double *spans;       /* [input_count], or NULL; see program_bind */
+    size_t input_count;        /* the program's */
 } backend_dataset;
 
 typedef struct {

@@ -99,6 +99,7 @@ static bool allocate_rows(encoded_rows *encoded, const encoder *self, size_t cou
         return false;
     memcpy(encoded->spans, self->spans, self->input_count * sizeof(double));
     encoded->dataset = (backend_dataset){.rows = count,
+                                         .input_count = encoder_input_count(self),
                                          .inputs = encoded->inputs,
                                          .target = encoded->target,
                                          .known_noise = encoded->known_noise,

@@ -4,22 +4,24 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double LOGIT_LIMIT = 20;
-static const double KNEE = 3;         /* times the input's range */
-static const double PAST_KNEE = 1e12; /* where a lengthscale with no upper bound ends */
+#include "core/fit/resolution.h"
 
-static double input_range(const backend_dataset *data, size_t input_count, int input) {
+static const double LOGIT_LIMIT = 20;
+static const double KNEE = 3;            /* times the input's range, or the start if that is longer */
+static const double SWITCHED_OFF = 1000; /* ranges: a start beyond this says nothing of the scale */
+static const double PAST_KNEE = 1e12;    /* where a lengthscale with no upper bound ends */
+
+static double input_range(const backend_dataset *data, int input) {
     double least = 0, greatest = 0;
     if (input >= 0 && data->rows > 0)
-        gsl_stats_minmax(&least, &greatest, data->inputs + input, input_count, data->rows);
+        gsl_stats_minmax(&least, &greatest, data->inputs + input, data->input_count, data->rows);
     return greatest - least;
 }
 
-static double stretch_of(const parameter *item, double value, const backend_dataset *data,
-                         size_t input_count) {
+static double stretch_of(const parameter *item, double value, const backend_dataset *data) {
     if (item->kind == PARAMETER_PERIOD && item->input >= 0) { /* an error grows with every cycle */
         double span = data->spans ? data->spans[item->input] : 1;
-        return fmax(1, input_range(data, input_count, item->input) * span / value);
+        return fmax(1, input_range(data, item->input) * span / value);
     }
     if (item->kind == PARAMETER_MEAN) {
         double deviation = data->rows > 1 ? gsl_stats_sd(data->target, 1, data->rows) : 0;
@@ -28,10 +30,11 @@ static double stretch_of(const parameter *item, double value, const backend_data
     return 1;
 }
 
-static double knee_of(const parameter *item, const backend_dataset *data, size_t input_count) {
+static double knee_of(const parameter *item, double value, const backend_dataset *data) {
     if (item->kind != PARAMETER_LENGTHSCALE || item->belief.family != PRIOR_NONE || !item->has_units)
         return 0;
-    return KNEE * input_range(data, input_count, item->input);
+    double range = input_range(data, item->input);
+    return range > 0 ? KNEE * (value < SWITCHED_OFF * range ? fmax(range, value) : range) : 0;
 }
 
 static double coordinate_of(const coordinate_map *map, size_t at, double value) {
@@ -57,16 +60,18 @@ static double value_slope(const coordinate_map *map, size_t at, double value) {
 }
 
 bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const backend_dataset *data,
-                        size_t input_count, const double *start) {
+                        double *start, bool moves) {
     size_t most = parameters->count;
     *map = (coordinate_map){.parameters = parameters};
     map->parameter = malloc(most * sizeof *map->parameter);
-    map->stretch = malloc(4 * most * sizeof *map->stretch);
+    map->stretch = malloc((5 * most + data->rows) * sizeof *map->stretch);
     if (!map->parameter || !map->stretch)
         return false;
     map->knee = map->stretch + most;
     map->lower = map->knee + most;
     map->upper = map->lower + most;
+    map->least = map->upper + most;
+    map->scratch = map->least + most;
     for (size_t i = 0; i < most; i++) {
         const parameter *item = &parameters->items[i];
         if (item->fixed)
@@ -74,12 +79,42 @@ bool coordinates_create(coordinate_map *map, const parameter_set *parameters, co
         size_t at = map->count++;
         bool is_weight = item->kind == PARAMETER_WEIGHT;
         map->parameter[at] = i;
-        map->stretch[at] = stretch_of(item, start[i], data, input_count);
-        map->knee[at] = knee_of(item, data, input_count);
-        map->lower[at] = is_weight ? -LOGIT_LIMIT : coordinate_of(map, at, item->low);
+        map->least[at] = moves ? resolved_lower_bound(parameters, i, data, start, map->scratch) : item->low;
+        start[i] = fmax(start[i], map->least[at]);
+        map->stretch[at] = stretch_of(item, start[i], data);
+        map->knee[at] = knee_of(item, start[i], data);
+        map->lower[at] = is_weight ? -LOGIT_LIMIT : coordinate_of(map, at, map->least[at]);
         map->upper[at] = is_weight ? LOGIT_LIMIT : coordinate_of(map, at, item->high);
     }
     return true;
+}
+
+bool coordinates_below_resolution(const coordinate_map *map, const backend_dataset *data,
+                                  const double *values) {
+    for (size_t at = 0; at < map->count; at++) {
+        size_t i = map->parameter[at];
+        if (map->parameters->items[i].follows_sampling &&
+            values[i] < 0.95 * resolved_lower_bound(map->parameters, i, data, values, map->scratch))
+            return true;
+    }
+    return false;
+}
+
+/* The kernel depends on q = 1 / lengthscale^2, so the slope by the reciprocal vanishes at 0 whichever way the
+ * slope by q points. */
+bool coordinates_leave_saddles(double *values, const coordinate_map *map, const double *gradient) {
+    bool moved = false;
+    for (size_t at = 0; at < map->count; at++) {
+        size_t i = map->parameter[at];
+        double knee = map->knee[at],
+               gain = -gradient[i] * values[i] / 2 * pow(values[i] / knee, 2); /* at the knee */
+        if (knee > 0 && values[i] > 30 * knee && gain > 10) {
+            double released = fmax(knee * sqrt(gain), map->least[at]); /* where the slope promises 1 */
+            moved |= released < values[i] / 10;
+            values[i] = released < values[i] / 10 ? released : values[i];
+        }
+    }
+    return moved;
 }
 
 void coordinates_free(coordinate_map *map) {
@@ -114,8 +149,8 @@ void coordinates_to_values(double *values, const coordinate_map *map, const doub
         if (item->kind == PARAMETER_WEIGHT) {
             if (i + 1 == item->group + item->group_size)
                 normalize(values + item->group, item->group_size);
-        } else if (point[at] <= map->lower[at] || values[i] < item->low) {
-            values[i] = item->low; /* exactly, though exp(log(low)) may differ */
+        } else if (point[at] <= map->lower[at] || values[i] < map->least[at]) {
+            values[i] = map->least[at]; /* exactly, though exp(log(low)) may differ */
         } else if ((point[at] >= map->upper[at] && isfinite(item->high)) || values[i] > item->high) {
             values[i] = item->high;
         }

@@ -20,12 +20,22 @@ typedef struct {
     size_t *parameter;      /* [count] which one each coordinate moves */
     double *stretch, *knee; /* [count]; a knee is 0 where there is none */
     double *lower, *upper;  /* [count] */
+    double *least;          /* [count] the value at `lower` */
+    double *scratch;        /* [rows] */
 } coordinate_map;
 
-/* False without memory. Free it either way. */
+/* If the fit `moves`, bounds include what the rows resolve at `start`, which is raised to them. False
+ * without memory. Free it either way. */
 bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const backend_dataset *data,
-                        size_t input_count, const double *start);
+                        double *start, bool moves);
 void coordinates_free(coordinate_map *map);
+
+/* Whether a period has moved so far that its lengthscale is under what the rows resolve there. */
+bool coordinates_below_resolution(const coordinate_map *map, const backend_dataset *data,
+                                  const double *values);
+
+/* Shortens each far lengthscale whose input would repay it. False if there is none. */
+bool coordinates_leave_saddles(double *values, const coordinate_map *map, const double *gradient);
 
 void coordinates_from_values(double *point, const coordinate_map *map, const double *values);
 void coordinates_to_values(double *values, const coordinate_map *map,

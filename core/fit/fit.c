@@ -1,3 +1,4 @@
+/* A fit is the config's own start, the search, and then starts from the optima that the search found. */
 #include "core/fit/fit.h"
 
 #include <math.h>
@@ -6,132 +7,46 @@
 
 #include "core/base/error.h"
 #include "core/base/options.h"
-#include "core/fit/climb.h"
+#include "core/fit/proposals.h"
+#include "core/fit/sample.h"
+#include "core/fit/search.h"
 #include "kernels/machine.h"
 
-/* Enough to fill a GPU. Further starts wait for a place, so that memory does not grow with them. */
-enum { MAX_CLIMBS_AT_ONCE = 256 };
-
-static const double OPERATIONS_OF_A_ROUND = 5e9; /* for each thread of the CPU */
-
+/* Each array has an item for each task, but `fits`, which has one for each start. */
 typedef struct {
     fit_task *tasks;
-    size_t task_count, input_count;
-    size_t next_task, next_start; /* the first that is still waiting */
-    climb *climbs;
-    backend_evaluation *evaluations;
-    size_t active, capacity;
-    gpfit_progress progress;
-    double began;
-} fit_queue;
+    size_t count;
+    row_sample *samples;
+    backend_dataset *datasets;
+    optimum_search *searches;
+    local_fit *fits;
+    fit_runner runner;
+    gpfit_error *error;
+} fit_group;
 
-static bool has_free_parameter(const parameter_set *set) {
-    for (size_t i = 0; i < set->count; i++)
-        if (!set->items[i].fixed)
+static bool task_moves(const fit_task *task) {
+    for (size_t i = 0; task->max_iterations > 0 && i < task->parameters->count; i++)
+        if (!task->parameters->items[i].fixed)
             return true;
     return false;
 }
 
-static bool prepare_result(fit_task *task) {
-    fit_result *result = &task->result;
-    bool moves = task->max_iterations > 0 && has_free_parameter(task->parameters);
-    result->start_count = moves && task->starts > 1 ? task->starts : 1;
-    result->log_likelihood = -INFINITY;
-    result->values = calloc(task->parameters->count, sizeof *result->values);
-    result->gradient = calloc(task->parameters->count, sizeof *result->gradient);
-    result->starts = calloc(result->start_count, sizeof *result->starts);
-    for (size_t i = 0; result->starts && i < result->start_count; i++)
-        result->starts[i].log_posterior = -INFINITY;
-    return result->values && result->gradient && result->starts;
+static bool task_searches(const fit_task *task) {
+    return task->starts != 1 && task_moves(task);
 }
 
-static void conclude_result(fit_result *result, double seconds) {
-    bool interrupted = false;
-    for (size_t i = 0; i < result->start_count; i++) {
-        fit_start *start = &result->starts[i];
-        if (start->stop == FIT_NOT_RUN)
-            start->stop = FIT_INTERRUPTED;
-        interrupted |= start->stop == FIT_INTERRUPTED;
-        result->failed_starts += start->stop == FIT_FAILED;
-    }
-    result->stop = interrupted ? FIT_INTERRUPTED : result->starts[result->best_start].stop;
-    result->seconds = seconds;
+static bool has_own_start(const fit_task *task) {
+    return task->starts > 0 || task->data.rows <= SEARCH_LARGE_TABLE || !task_moves(task);
 }
 
-static bool admit_waiting_starts(fit_queue *queue) {
-    while (queue->active < queue->capacity && queue->next_task < queue->task_count) {
-        fit_task *task = &queue->tasks[queue->next_task];
-        if (!climb_begin(&queue->climbs[queue->active++], task, queue->next_task, queue->next_start++,
-                         queue->input_count))
-            return false;
-        if (queue->next_start == task->result.start_count) {
-            queue->next_task++;
-            queue->next_start = 0;
-        }
-    }
-    return true;
+static size_t start_count_of(const fit_task *task) {
+    return !task_searches(task) ? 1 : task->starts ? task->starts : 2;
 }
 
-static bool advance_climbs(fit_queue *queue) {
-    for (size_t i = 0; i < queue->active; i++) {
-        climb *one = &queue->climbs[i];
-        if (!climb_advance(one, &queue->evaluations[i]))
-            return false;
-        const fit_result *result = &one->task->result;
-        if (fit_has_result(result))
-            queue->progress.best = fmax(queue->progress.best, result->log_likelihood + result->log_prior);
-    }
-    size_t kept = 0;
-    for (size_t i = 0; i < queue->active; i++) {
-        if (climb_finished(&queue->climbs[i]))
-            climb_free(&queue->climbs[i]);
-        else
-            queue->climbs[kept++] = queue->climbs[i];
-    }
-    queue->progress.evaluations += queue->active;
-    queue->progress.done += queue->active - kept;
-    queue->active = kept;
-    return true;
-}
-
-static gpfit_status run_queue(fit_queue *queue, const backend *engine, backend_batch *batch,
-                              const gpfit_options *options, gpfit_error *error) {
-    while (queue->progress.done < queue->progress.total) {
-        if (!admit_waiting_starts(queue))
-            return fail_no_memory(error);
-        for (size_t i = 0; i < queue->active; i++)
-            queue->evaluations[i] = climb_request(&queue->climbs[i]);
-        failure cause;
-        if (!engine->operations->batch_evaluate(batch, queue->evaluations, queue->active, NULL, &cause))
-            return fail_from_kernels(error, &cause);
-        if (!advance_climbs(queue))
-            return fail_no_memory(error);
-        queue->progress.seconds = machine_seconds() - queue->began;
-        if (options->progress && !options->progress(&queue->progress, options->context))
-            break;
-    }
-    return GPFIT_OK;
-}
-
-static gpfit_status open_batch(backend_batch **batch, const fit_task *tasks, size_t count, backend *engine,
-                               const program *compiled, gpfit_error *error) {
-    backend_dataset *datasets = malloc(count * sizeof *datasets);
-    if (!datasets)
-        return fail_no_memory(error);
+static gpfit_status check_memory(const fit_task *tasks, size_t count, size_t starts, gpfit_error *error) {
+    double vectors = 2 * (double)starts + LOCAL_FIT_VECTORS * fmin((double)starts, RUNNER_MOST_AT_ONCE);
     for (size_t i = 0; i < count; i++)
-        datasets[i] = tasks[i].data;
-    failure cause;
-    *batch = engine->operations->batch_create(engine, compiled, datasets, count, &cause);
-    free(datasets);
-    return *batch ? GPFIT_OK : fail_from_kernels(error, &cause);
-}
-
-/* Each start keeps its best values, and one that is climbing keeps its optimizer's vectors too. */
-static gpfit_status check_memory(const fit_task *tasks, size_t count, gpfit_error *error) {
-    double starts = 0;
-    for (size_t i = 0; i < count; i++)
-        starts += tasks[i].max_iterations ? (double)tasks[i].starts : 1;
-    double vectors = starts + CLIMB_VECTORS * fmin(starts, MAX_CLIMBS_AT_ONCE);
+        vectors += task_searches(&tasks[i]) ? SEARCH_VECTORS : 0;
     failure cause;
     return machine_check_memory(vectors * (double)tasks->parameters->count * sizeof(double),
                                 "a fit with so many starts and parameters", &cause)
@@ -139,56 +54,180 @@ static gpfit_status check_memory(const fit_task *tasks, size_t count, gpfit_erro
                : fail_from_kernels(error, &cause);
 }
 
-/* Progress is reported, and Ctrl-C is noticed, between rounds. The CPU gains nothing from more starts
- * than keep its threads busy, so there a round holds a fraction of a second's work, or else one start. */
-static size_t climbs_at_once(const fit_queue *queue, const backend *engine, const program *compiled) {
-    double most = fmin((double)queue->progress.total, MAX_CLIMBS_AT_ONCE), rows = 1;
-    for (size_t i = 0; i < queue->task_count; i++)
-        rows = fmax(rows, (double)queue->tasks[i].data.rows);
-    double operations = rows * rows * (rows + program_operations(compiled) / 2);
-    if (strcmp(engine->name, "cpu") == 0)
-        most = fmin(most, ceil(engine->threads * OPERATIONS_OF_A_ROUND / operations));
-    return (size_t)most;
+static void own_values(double *values, const fit_task *task) {
+    for (size_t i = 0; i < task->parameters->count; i++) {
+        const parameter *item = &task->parameters->items[i];
+        values[i] = task->warm && (!item->fixed || task->max_iterations == 0) ? task->warm[i] : item->start;
+        if (!item->fixed)
+            values[i] = fmin(fmax(values[i], item->low), item->high);
+    }
 }
 
-static bool prepare_queue(fit_queue *queue, const backend *engine, const program *compiled) {
-    for (size_t i = 0; i < queue->task_count; i++) {
-        if (!prepare_result(&queue->tasks[i]))
+static bool prepare_task(fit_group *group, size_t index) {
+    fit_task *task = &group->tasks[index];
+    fit_result *result = &task->result;
+    const parameter_set *set = task->parameters;
+    result->log_likelihood = -INFINITY;
+    result->values = calloc(set->count, sizeof *result->values);
+    result->gradient = calloc(set->count, sizeof *result->gradient);
+    result->starts = calloc(start_count_of(task), sizeof *result->starts);
+    if (!result->values || !result->gradient || !result->starts)
+        return false;
+    own_values(result->values, task);
+    while (result->start_count < start_count_of(task)) {
+        double *values = calloc(2 * set->count, sizeof *values);
+        if (!values)
             return false;
-        queue->progress.total += queue->tasks[i].result.start_count;
+        memcpy(values, result->values, set->count * sizeof *values);
+        result->starts[result->start_count++] =
+            (fit_start){.log_posterior = -INFINITY, .values = values, .gradient = values + set->count};
     }
-    queue->capacity = climbs_at_once(queue, engine, compiled);
-    queue->climbs = calloc(queue->capacity, sizeof *queue->climbs);
-    queue->evaluations = calloc(queue->capacity, sizeof *queue->evaluations);
-    return queue->climbs && queue->evaluations;
+    row_sample *sample = &group->samples[index];
+    sample->data = task->data;
+    if (task_moves(task) && !set->items[set->noise].fixed && !sample_without_copies(sample, &task->data))
+        return false;
+    group->datasets[index] = sample->data;
+    result->copies = task->data.rows - sample->data.rows;
+    if (!task_searches(task))
+        return true;
+    group->searches[index] = (optimum_search){
+        .task = task, .first = result->starts, .optima = calloc(SEARCH_OPTIMA * set->count, sizeof(double))};
+    return group->searches[index].optima != NULL;
+}
+
+static gpfit_status run_own_starts(fit_group *group) {
+    size_t count = 0;
+    for (size_t i = 0; i < group->count; i++)
+        if (has_own_start(&group->tasks[i]))
+            group->fits[count++] =
+                (local_fit){&group->tasks[i], i, EFFORT_FULL, -INFINITY, group->tasks[i].result.starts, NULL};
+    return runner_run(&group->runner, group->fits, count, group->error);
+}
+
+/* From the search's optima in turn, and then from random values. */
+static size_t queue_further_starts(local_fit *fits, fit_task *task, size_t index, const optimum_search *found,
+                                   bool interrupted) {
+    fit_result *result = &task->result;
+    double first = result->starts[0].log_posterior;
+    bool is_beaten = found->optimum_count > 0 && found->scores[0] > first;
+    if (!is_beaten && (interrupted || !has_own_start(task))) {
+        while (task->starts == 0 && result->start_count > 1)
+            free(result->starts[--result->start_count].values);
+        return 0;
+    }
+    size_t width = task->parameters->count;
+    for (size_t start = 1; start < result->start_count; start++) {
+        fit_start *record = &result->starts[start];
+        if (start <= found->optimum_count)
+            memcpy(record->values, found->optima + (start - 1) * width, width * sizeof(double));
+        else
+            draw_start(record->values, task->parameters, task->seed, start);
+        fits[start - 1] =
+            (local_fit){task, index, EFFORT_FULL, task->starts ? -INFINITY : first, record, NULL};
+    }
+    return result->start_count - 1;
+}
+
+static gpfit_status run_further_starts(fit_group *group) {
+    size_t count = 0;
+    for (size_t i = 0; i < group->count; i++)
+        count += queue_further_starts(group->fits + count, &group->tasks[i], i, &group->searches[i],
+                                      group->runner.interrupted);
+    return runner_run(&group->runner, group->fits, count, group->error);
+}
+
+static void adopt_point(fit_result *result, const fit_start *start, size_t width) {
+    memcpy(result->values, start->values, width * sizeof(double));
+    memcpy(result->gradient, start->gradient, width * sizeof(double));
+    result->log_likelihood = isfinite(start->log_posterior) ? start->log_likelihood : -INFINITY;
+    result->log_prior = start->log_prior;
+    result->jitter = start->jitter;
+}
+
+/* Ties go to the earlier start. */
+static void choose_best_start(fit_task *task, const optimum_search *found, bool interrupted) {
+    fit_result *result = &task->result;
+    result->evaluations = found->evaluations;
+    result->rival = found->rival;
+    interrupted &= task_searches(task);
+    for (size_t i = 0; i < result->start_count; i++) {
+        fit_start *start = &result->starts[i];
+        if (start->stop == FIT_NOT_RUN)
+            start->stop = FIT_INTERRUPTED;
+        interrupted |= start->stop == FIT_INTERRUPTED;
+        result->failed_starts += start->stop == FIT_FAILED;
+        result->evaluations += start->evaluations;
+        if (start->log_posterior > result->starts[result->best_start].log_posterior)
+            result->best_start = i;
+    }
+    result->stop = interrupted ? FIT_INTERRUPTED : result->starts[result->best_start].stop;
+    adopt_point(result, &result->starts[result->best_start], task->parameters->count);
+}
+
+/* The likelihood that a fit reports is that of all the rows, copies included. */
+static gpfit_status evaluate_with_copies(fit_task *task, const fit_runner *runner, gpfit_error *error) {
+    fit_result *result = &task->result;
+    fit_task whole = {
+        .parameters = task->parameters, .data = task->data, .starts = 1, .warm = result->values};
+    gpfit_status status = fit_run(&whole, 1, runner->engine, runner->compiled, NULL, error);
+    if (!status)
+        adopt_point(result, whole.result.starts, task->parameters->count);
+    result->evaluations += whole.result.evaluations;
+    fit_result_free(&whole.result);
+    return status;
+}
+
+static gpfit_status run_group(fit_group *group) {
+    for (size_t i = 0; i < group->count; i++)
+        if (!prepare_task(group, i))
+            return fail_no_memory(group->error);
+    fit_runner *runner = &group->runner;
+    runner_use(runner, group->datasets, group->count);
+    gpfit_status status = runner_open(runner, group->error); /* too many rows are refused at once */
+    if (!status)
+        status = run_own_starts(group);
+    if (!status)
+        status = search_optima(group->searches, group->datasets, group->count, runner, group->error);
+    if (!status)
+        status = run_further_starts(group);
+    runner_use(runner, NULL, 0);
+    for (fit_task *task = group->tasks; !status && task < group->tasks + group->count; task++) {
+        choose_best_start(task, &group->searches[task - group->tasks], runner->interrupted);
+        if (task->result.copies > 0 && fit_has_result(&task->result))
+            status = evaluate_with_copies(task, runner, group->error);
+        task->result.seconds = machine_seconds() - runner->began;
+    }
+    return status;
 }
 
 gpfit_status fit_run(fit_task *tasks, size_t count, backend *engine, const program *compiled,
                      const gpfit_options *options, gpfit_error *error) {
-    if (count == 0)
-        return GPFIT_OK;
-    for (size_t i = 0; i < count; i++)
+    size_t starts = 0;
+    for (size_t i = 0; i < count; i++) {
         tasks[i].result = (fit_result){0};
-    gpfit_options given = options_read(options);
-    fit_queue queue = {.tasks = tasks,
-                       .task_count = count,
-                       .input_count = compiled->input_count,
-                       .progress = {.size = sizeof queue.progress, .stage = "fit", .best = NAN},
-                       .began = machine_seconds()};
-    backend_batch *batch = NULL;
-    gpfit_status status = check_memory(tasks, count, error);
-    if (!status)
-        status = prepare_queue(&queue, engine, compiled)
-                     ? open_batch(&batch, tasks, count, engine, compiled, error)
-                     : fail_no_memory(error);
-    if (!status)
-        status = run_queue(&queue, engine, batch, &given, error);
-    for (size_t i = 0; !status && i < count; i++)
-        conclude_result(&tasks[i].result, machine_seconds() - queue.began);
-    for (size_t i = 0; i < queue.active; i++)
-        climb_free(&queue.climbs[i]);
-    free(queue.climbs);
-    free(queue.evaluations);
-    engine->operations->batch_free(batch);
+        starts += start_count_of(&tasks[i]);
+    }
+    gpfit_status status = starts ? check_memory(tasks, count, starts, error) : GPFIT_OK;
+    if (status || !starts)
+        return status;
+    gpfit_progress progress = {.size = sizeof progress, .stage = "fit", .total = starts, .best = NAN};
+    fit_group group = {tasks,
+                       count,
+                       calloc(count, sizeof *group.samples),
+                       calloc(count, sizeof *group.datasets),
+                       calloc(count, sizeof *group.searches),
+                       calloc(starts, sizeof *group.fits),
+                       {engine, compiled, options_read(options), progress, .began = machine_seconds()},
+                       error};
+    bool ready = group.samples && group.datasets && group.searches && group.fits;
+    status = ready ? run_group(&group) : fail_no_memory(error);
+    for (size_t i = 0; ready && i < count; i++) {
+        free(group.samples[i].storage);
+        free(group.searches[i].optima);
+    }
+    free(group.samples);
+    free(group.datasets);
+    free(group.searches);
+    free(group.fits);
     return status;
 }

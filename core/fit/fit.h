@@ -31,8 +31,21 @@ typedef struct {
     size_t iterations, evaluations;
     double *trace; /* [trace_count] the best log posterior after each evaluation */
     size_t trace_count;
-    double *values; /* [parameter_count] its best point; NULL if it has none, and in a loaded model */
+
+    /* Its best point, if the log posterior is finite. A loaded model has none of these. */
+    double *values; /* [parameter_count] */
+    double
+        *gradient; /* [parameter_count] of the log likelihood, within the allocation of `values`; or NULL */
+    double log_likelihood, log_prior, jitter;
 } fit_start;
+
+/* Another optimum that is about as likely as the best, and predicts otherwise. */
+typedef struct {
+    bool exists;
+    double gap; /* in log posterior */
+    size_t parameter;
+    double value;
+} fit_rival;
 
 /* The best point of the best start. */
 typedef struct {
@@ -42,13 +55,15 @@ typedef struct {
     fit_stop stop; /* FIT_FAILED if every start did; FIT_INTERRUPTED if any was cut short */
     fit_start *starts;
     size_t start_count, best_start, failed_starts, evaluations;
+    size_t copies; /* rows that repeat earlier ones whole, and that the starts therefore left out */
+    fit_rival rival;
     double seconds; /* of the whole call */
 } fit_result;
 
 typedef struct {
     const parameter_set *parameters;
     backend_dataset data;
-    size_t starts; /* at least 1. Those after the first are drawn from the seed and their own number. */
+    size_t starts; /* 1 for the first alone; 0 for as many as the search finds worth making */
     uint64_t seed;
     size_t max_iterations; /* 0 evaluates the first start, and stays there */
     const double *warm;    /* [parameter_count] for the first start, or NULL for the parameters' own */
@@ -62,6 +77,11 @@ typedef struct {
  * GPFIT_OK and each task keeps the best it has. `options` may be NULL. */
 gpfit_status fit_run(fit_task *tasks, size_t count, backend *engine, const program *compiled,
                      const gpfit_options *options, gpfit_error *error);
+
+/* On all the rows, for choosing a back end. */
+static inline double fit_typical_evaluations(size_t starts) {
+    return starts == 1 ? 50 : 50 * (double)(starts + 2);
+}
 
 /* Whether it holds a point. If not, fit_fail says why, and returns the status. */
 bool fit_has_result(const fit_result *result);

@@ -205,6 +205,10 @@ void minimizer_tell(minimizer *search, double value, const double *gradient) {
     omp_set_num_threads(threads);
 }
 
+void minimizer_set_tolerance(minimizer *search, double absolute_tolerance) {
+    search->settings.absolute_tolerance = absolute_tolerance;
+}
+
 const double *minimizer_point(const minimizer *search) {
     return search->point;
 }

@@ -39,6 +39,9 @@ void minimizer_free(minimizer *search);
 /* Each is [dimension] and is copied. Bounds may be infinite or equal; the start is moved inside them. */
 void minimizer_start(minimizer *search, const double *start, const double *lower, const double *upper);
 
+/* Replaces the absolute tolerance, at any time. */
+void minimizer_set_tolerance(minimizer *search, double absolute_tolerance);
+
 /* The point whose value and gradient it waits for. */
 const double *minimizer_point(const minimizer *search);
 

@@ -125,7 +125,7 @@ gpfit_status gpfit_model_benchmark(gpfit_model *model, size_t models, size_t rep
                                    gpfit_error *error) {
     models = models ? models : 1;
     backend *engine;
-    gpfit_status status = model_backend(model, TYPICAL_EVALUATIONS * (double)models, &engine, error);
+    gpfit_status status = model_backend(model, fit_typical_evaluations(1) * (double)models, &engine, error);
     if (!status)
         status = gpfit_model_evaluate(model, error);
     if (status)

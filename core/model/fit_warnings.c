@@ -4,11 +4,9 @@
 #include "core/model/warnings.h"
 
 static const double NEAR_BOUND = 0.01; /* relative */
-static const double SAME_OPTIMUM = 1;  /* in log posterior */
 static const double HELD_BACK = 0.5;   /* the log posterior that moving a bound by a factor of e would gain */
 static const double NO_NOISE = 1e-5;   /* of the target's variance */
-static const double EXACT =
-    0.1; /* a leave-one-out error, of the target's deviation, that hides little noise */
+static const double EXACT = 0.1;       /* of the target's deviation: an error that hides little noise */
 
 static bool is_at(double value, double bound) {
     return isfinite(bound) && fabs(value - bound) <= NEAR_BOUND * fabs(bound);
@@ -78,54 +76,35 @@ static bool check_bounds(warning_list *list, const gpfit_model *model, double re
     return is_held;
 }
 
-/* Lengthscales far beyond the data all mean the same, so differences between them are damped. */
-static size_t most_different(const parameter_set *set, const double *a, const double *b) {
-    size_t found = set->noise;
-    double largest = 0;
-    for (size_t i = 0; i < set->count; i++) {
-        const parameter *item = &set->items[i];
-        double difference = item->kind == PARAMETER_MEAN ? 0 : fabs(log(a[i] / b[i]));
-        if (item->kind == PARAMETER_LENGTHSCALE)
-            difference =
-                fabs(log((1 / a[i] + 1 / item->plausible_high) / (1 / b[i] + 1 / item->plausible_high)));
-        if (difference > largest) {
-            largest = difference;
-            found = i;
-        }
-    }
-    return found;
-}
-
 static void check_agreement(warning_list *list, const parameter_set *set, const fit_result *fit) {
-    double best = fit->log_likelihood + fit->log_prior;
-    const fit_start *rival = NULL;
-    size_t finished = 0, agreeing = 0;
-    for (const fit_start *start = fit->starts; start < fit->starts + fit->start_count; start++) {
-        if (!start->values || start->stop == FIT_INTERRUPTED)
-            continue;
-        finished++;
-        if (start->log_posterior >= best - SAME_OPTIMUM)
-            agreeing++;
-        else if (!rival || start->log_posterior > rival->log_posterior)
-            rival = start;
-    }
-    if (!rival || 2 * agreeing > finished || fit->stop == FIT_INTERRUPTED)
+    if (!fit->rival.exists || fit->stop == FIT_INTERRUPTED)
         return;
-    size_t i = most_different(set, fit->values, rival->values);
+    const parameter *item = &set->items[fit->rival.parameter];
+    bool is_noise = item->kind == PARAMETER_NOISE;
+    double best = parameter_in_own_units(item, fit->values[fit->rival.parameter]),
+           other = parameter_in_own_units(item, fit->rival.value);
     warning_add(
         list,
-        "the starts disagree: %zu of %zu reached the best log posterior, %.2f, with %s at %.3g, and the "
-        "next reached %.2f, with it at %.3g; try a larger fit.starts, or give it a value or a prior",
-        agreeing, finished, best, set->items[i].name, fit->values[i], rival->log_posterior, rival->values[i]);
+        "the starts disagree about %s: it is %.5g here, but an optimum with %.5g is only %.1f lower in log "
+        "posterior, so these rows cannot decide; if you know it, write %s: ..., fixed: true}",
+        is_noise ? "the noise's sd" : item->name, is_noise ? sqrt(best) : best,
+        is_noise ? sqrt(other) : other, fit->rival.gap, is_noise ? "noise: {sd" : "period: {value");
 }
 
-static void check_stop(warning_list *list, const fit_result *fit) {
+static void check_stop(warning_list *list, const fit_result *fit, size_t rows) {
     if (fit->jitter > 0)
         warning_add(
             list,
             "jitter of %.3g was added to the diagonal, because the matrix could not be factored "
             "without it: rows nearly coincide, so allow more noise, or use a rougher leaf such as matern32",
             fit->jitter);
+    if (20 * fit->copies > rows) /* a few change no score */
+        warning_add(
+            list,
+            "%zu %s in every input and the target, as if there were no noise: the "
+            "parameters count each once, but leave-one-out scores and intervals do not, so remove the "
+            "copies, or keep them in one fold with data.group",
+            fit->copies, fit->copies == 1 ? "row repeats an earlier one" : "rows repeat earlier ones");
     if (fit->failed_starts > 0)
         warning_add(
             list,
@@ -145,7 +124,7 @@ static void check_stop(warning_list *list, const fit_result *fit) {
 
 bool warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error) {
     const fit_result *fit = &model->fit;
-    check_stop(list, fit);
+    check_stop(list, fit, model->problem->rows.dataset.rows);
     if (fit->stop == FIT_ITERATIONS && fit->starts[fit->best_start].iterations == 0)
         return false; /* the values are the user's own */
     bool is_held = check_bounds(list, model, relative_error);

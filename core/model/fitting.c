@@ -37,7 +37,7 @@ gpfit_status model_adopt_fit(gpfit_model *model, fit_task *task, const backend *
 
 static gpfit_status run_task(gpfit_model *model, fit_task *task, const gpfit_options *options,
                              gpfit_error *error) {
-    double evaluations = task->max_iterations ? TYPICAL_EVALUATIONS * (double)task->starts : 1;
+    double evaluations = task->max_iterations ? fit_typical_evaluations(task->starts) : 1;
     backend *engine;
     gpfit_status status = model_backend(model, evaluations, &engine, error);
     if (status)
@@ -95,7 +95,7 @@ static void carry_values(gpfit_model *fresh, const gpfit_model *old) {
 gpfit_status gpfit_model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
     gpfit_model *fresh;
     backend *engine;
-    gpfit_status status = model_backend(model, TYPICAL_EVALUATIONS, &engine, error);
+    gpfit_status status = model_backend(model, fit_typical_evaluations(1), &engine, error);
     if (!status)
         status = gpfit_model_create(&fresh, gpfit_model_config(model), gpfit_model_table(model),
                                     &model->options, error);

@@ -9,8 +9,6 @@
 #include "core/problem/problem.h"
 #include "gpfit/model.h"
 
-enum { TYPICAL_EVALUATIONS = 50 }; /* of one start, for choosing a back end */
-
 typedef struct {
     char **items;
     size_t count;

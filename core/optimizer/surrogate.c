@@ -81,8 +81,12 @@ static bool reserve_rows(surrogate *self, size_t more) {
 
 static backend_dataset stored_rows(const surrogate *self, size_t first, size_t count) {
     const row_store *rows = &self->rows;
-    return (backend_dataset){count, rows->inputs + first * self->input_count, rows->target + first,
-                             rows->noise + first, self->fit.data.spans};
+    return (backend_dataset){count,
+                             rows->inputs + first * self->input_count,
+                             rows->target + first,
+                             rows->noise + first,
+                             self->fit.data.spans,
+                             self->input_count};
 }
 
 /* Writes rows after those of the posterior, without counting them. `costs` may be NULL. */

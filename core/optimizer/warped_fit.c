@@ -29,6 +29,7 @@ typedef struct {
     int level;
     const double *start; /* NULL for the problem's own */
     size_t start_count, iterations;
+    bool searches;
 } entrant;
 
 void warped_fit_release(warped_fit *fit) {
@@ -49,7 +50,9 @@ static gpfit_status enter(warped_fit *fit, fit_task *task, const contest *rules,
     bool is_warm = who->start && allowed > 0 && who->start_count == fit->problem->parameters.count;
     *task = (fit_task){.parameters = &fit->problem->parameters,
                        .data = fit->data,
-                       .starts = is_warm || !plan->fit.starts ? 1 : plan->fit.starts,
+                       .starts = is_warm            ? 1
+                                 : plan->fit.starts ? plan->fit.starts
+                                                    : !who->searches,
                        .seed = plan->fit.seed + rules->owner->revision,
                        .max_iterations = who->iterations < allowed ? who->iterations : allowed,
                        .warm = is_warm ? who->start : NULL,
@@ -130,7 +133,7 @@ gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surr
         return status;
     const warm_start *warm = &owner->warm[data->model];
     int level = warm->warp_level < rules.deepest ? warm->warp_level : rules.deepest;
-    entrant entrants[MOST_ENTRANTS] = {{level, warm->values, warm->count, MOST_ITERATIONS}};
+    entrant entrants[MOST_ENTRANTS] = {{level, warm->values, warm->count, MOST_ITERATIONS, true}};
     if (warm->values && warm->revision == owner->revision) {
         entrants[0].iterations = 0;
         return run_round(best, &rules, entrants, 1);
@@ -139,14 +142,15 @@ gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surr
     size_t count = 1, period = data->count < MANY_ROWS ? 1 : data->count / 16;
     int step = level == 0 || (level < rules.deepest && owner->revision / period % 2) ? 1 : -1;
     if (is_level(&rules, level + step) && (!warm->values || is_due(owner, warm, period)))
-        entrants[count++] = (entrant){level + step, warm->values, warm->count, MOST_ITERATIONS};
+        entrants[count++] = (entrant){level + step, warm->values, warm->count, MOST_ITERATIONS, false};
     if (warm->values && (data->count <= FEW_ROWS || is_due(owner, warm, 8 * period)))
-        entrants[count++] = (entrant){level, NULL, 0, MOST_ITERATIONS};
+        entrants[count++] = (entrant){level, NULL, 0, MOST_ITERATIONS, is_due(owner, warm, 16 * period)};
     status = run_round(best, &rules, entrants, count);
     for (level += step; status == GPFIT_OK && best->level == level && is_level(&rules, level + step);
          level += step)
         status = run_round(
             best, &rules,
-            &(entrant){level + step, best->values, best->problem->parameters.count, MOST_ITERATIONS}, 1);
+            &(entrant){level + step, best->values, best->problem->parameters.count, MOST_ITERATIONS, false},
+            1);
     return status;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "core/parameters/prior.h"
+#include "kernels/compiler/tree.h"
 
 typedef enum {
     PARAMETER_SCALE,
@@ -33,8 +34,11 @@ typedef struct {
      * have the bounds 0 and 1. Both are 0 for other kinds. */
     size_t group, group_size;
 
-    int node;  /* in problem.nodes; -1 for the noise and the mean */
-    int input; /* the one input that a lengthscale or period belongs to; otherwise -1 */
+    int node;                /* in problem.nodes; -1 for the noise and the mean */
+    int input;               /* the one input that a lengthscale or period belongs to; otherwise -1 */
+    const kernel_node *leaf; /* the one that it belongs to, or NULL */
+    int amplitude;           /* the nearest scale or weight that multiplies its leaf, or NO_PARAMETER */
+    bool follows_sampling; /* a periodic lengthscale with no lower bound of the config's: see resolution.h */
 
     /* own = offset + unit * value: a lengthscale in its column's units (after any log), a scale or
      * the noise as a variance of the target (after any log). The unit is 1 where there are no own
@@ -46,6 +50,7 @@ typedef struct {
      * log-uniformly, or uniformly for the mean. Chance seldom finds a period, so one that was not
      * given has the range [start, start], and the spectrum's next peaks as alternatives to try. */
     double plausible_low, plausible_high;
+    double natural; /* what 1 in normalized and standardized units comes to */
     double alternatives[PARAMETER_MAX_ALTERNATIVES];
     size_t alternative_count;
 } parameter;

@@ -64,6 +64,7 @@ static parameter_guess positive_guess(double natural, double start, double below
     return (parameter_guess){.start = start,
                              .plausible_low = start / below,
                              .plausible_high = start * above,
+                             .natural = natural,
                              .low = natural / BOUND_RATIO,
                              .high = natural * BOUND_RATIO,
                              .unit = 1,
@@ -211,11 +212,11 @@ static bool guess_period(parameter_guess *guess, data_survey *survey, const para
         return true;
     size_t input = (size_t)(item->input >= 0 ? item->input : leaf->inputs[0]);
     input_survey *column = &survey->inputs[input];
-    if (!column->has_spectrum && !spectrum_find(&column->peaks, survey->data, owner->encoder, input))
+    if (!column->has_spectrum && !spectrum_find(&column->peaks, survey->data, survey->data->target, input))
         return false;
     column->has_spectrum = true;
     double span = encoder_input_at(owner->encoder, input)->span;
-    size_t count = column->peaks.count, first = column->periods_guessed++;
+    size_t count = column->peaks.apart, first = column->periods_guessed++;
     if (count > 0)
         guess->start = span * column->peaks.periods[first % count];
     for (size_t i = 1; i < count && i <= PARAMETER_MAX_ALTERNATIVES; i++)

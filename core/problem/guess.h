@@ -2,12 +2,12 @@
 #ifndef GPFIT_CORE_GUESS_H
 #define GPFIT_CORE_GUESS_H
 
+#include "core/fit/spectrum.h"
 #include "core/problem/problem.h"
-#include "core/problem/spectrum.h"
 
 /* In the units that the back end sees. */
 typedef struct {
-    double start, plausible_low, plausible_high;
+    double start, plausible_low, plausible_high, natural;
     double low, high; /* the default bounds */
     double unit, offset;
     bool has_units;

@@ -227,6 +227,11 @@ static gpfit_status add_parameters(builder *self, int *first, const written_node
             return status;
         parameter *added = &owner->parameters.items[owner->parameters.count - 1];
         added->node = (int)owner->node_count - 1;
+        added->leaf = written->leaf ? node->node : NULL;
+        for (int n = added->node; written->leaf && n >= 0 && added->amplitude == NO_PARAMETER;
+             n = owner->nodes[n].parent)
+            added->amplitude = owner->nodes[n].node->scale != NO_PARAMETER ? owner->nodes[n].node->scale
+                                                                           : owner->nodes[n].weight;
         if (kind == PARAMETER_WEIGHT) {
             added->group = (size_t)*first;
             added->group_size = count;

@@ -7,7 +7,7 @@
 #include "core/base/options.h"
 #include "core/problem/source.h"
 
-enum { DEFAULT_STARTS = 4, MOST_ROWS_FOR_RESTARTS = 1000, UNUSED_INPUTS_SHOWN = 20 };
+enum { UNUSED_INPUTS_SHOWN = 20 };
 
 gpfit_status problem_add_parameter(problem *self, const char *name, const doc_node *layer,
                                    parameter_slot slot, gpfit_error *error) {
@@ -26,6 +26,7 @@ gpfit_status problem_add_parameter(problem *self, const char *name, const doc_no
                                            .given = spec.value_node != NULL,
                                            .fixed = spec.fixed,
                                            .node = -1,
+                                           .amplitude = NO_PARAMETER,
                                            .input = -1};
     return status;
 }
@@ -104,8 +105,6 @@ static gpfit_status encode_rows(problem *self, const problem_request *request, c
                        gpfit_table_rows(self->table) ? "no row can be used to model"
                                                      : "there are no rows to model",
                        self->spec.target.text);
-    if (self->fit.starts == 0)
-        self->fit.starts = count > MOST_ROWS_FOR_RESTARTS ? 1 : DEFAULT_STARTS;
     status = request->transforms ? encoder_restore(self->encoder, request->transforms, request->file, error)
                                  : encoder_fit(self->encoder, self->table, self->table_rows, count, error);
     return status ? status

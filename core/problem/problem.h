@@ -34,7 +34,7 @@ typedef struct problem {
 
     data_spec spec;
     search_space space;
-    fit_settings fit; /* starts is at least 1 */
+    fit_settings fit;
 
     parameter_set parameters;
     kernel_node root;

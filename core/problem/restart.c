@@ -34,6 +34,8 @@ static void set_bounds(parameter *item, const parameter_spec *spec, const parame
     bool has_low = spec->bounds_node && !isnan(spec->low), has_high = spec->bounds_node && !isnan(spec->high);
     item->low = has_low ? from_config(item, spec->low, spec->bounds_are_own) : guess->low;
     item->high = has_high ? from_config(item, spec->high, spec->bounds_are_own) : guess->high;
+    item->follows_sampling =
+        !has_low && item->kind == PARAMETER_LENGTHSCALE && item->leaf->leaf->metric == METRIC_SINE;
     if (!has_low)
         item->low = fmin(item->low, item->given ? fmin(item->start, item->high) : item->high);
     if (!has_high)
@@ -91,6 +93,7 @@ static gpfit_status complete(parameter *item, const parameter_spec *spec, const 
     gpfit_status status = guess->mixes_units ? check_own_units(item, spec, error) : GPFIT_OK;
     if (status)
         return status;
+    item->natural = guess->natural;
     item->unit = guess->unit;
     item->offset = guess->offset;
     item->has_units = guess->has_units;

@@ -45,7 +45,8 @@ static char *own_amount(const term_view *view, const atom *item, parameter_kind 
     const char *unit = input->is_log ? " in its logarithm" : input->is_date ? in_time_unit(&own) : "";
     char text[GPFIT_NUMBER_SIZE];
     gpfit_number_format(text, rounded_to_digits(own, kind == PARAMETER_PERIOD ? 4 : 3));
-    return arena_print(view->memory, "%s%s", text, unit);
+    bool is_singular = input->is_date && !input->is_log && strcmp(text, "1") == 0;
+    return arena_print(view->memory, "%s%.*s", text, (int)strlen(unit) - is_singular, unit);
 }
 
 static char *describe_atom(const term_view *view, const atom *item) {

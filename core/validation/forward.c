@@ -15,12 +15,13 @@ static backend_dataset in_order(double *memory, const backend_dataset *data, con
         known_noise[i] = data->known_noise ? data->known_noise[order[i]] : 0;
         memcpy(inputs + i * width, data->inputs + order[i] * width, width * sizeof *inputs);
     }
-    return (backend_dataset){data->rows, inputs, target, known_noise, data->spans};
+    return (backend_dataset){data->rows, inputs, target, known_noise, data->spans, width};
 }
 
 static backend_dataset slice(const backend_dataset *data, size_t first, size_t count, size_t width) {
-    return (backend_dataset){count, data->inputs + first * width, data->target + first,
-                             data->known_noise + first, data->spans};
+    return (backend_dataset){
+        count, data->inputs + first * width, data->target + first, data->known_noise + first, data->spans,
+        width};
 }
 
 static gpfit_status forecast(validation *run, const backend_dataset *sorted, backend *engine,

@@ -7,7 +7,7 @@
 #include "core/validation/validation.h"
 
 /* A wave is wide enough to fill a GPU, and its models' copies of the table hold so many cells at most. */
-enum { WAVE_FOLDS = 128, WAVE_CELLS = 2000000, EVALUATIONS_PER_START = 100 };
+enum { WAVE_FOLDS = 128, WAVE_CELLS = 2000000 };
 
 typedef struct {
     validation *run;
@@ -93,7 +93,7 @@ static size_t wave_width(const validation *run) {
 
 gpfit_status validate_with_refits(validation *run, gpfit_error *error) {
     size_t folds = run->folds.count, width = wave_width(run), *rows = calloc(run->folds.rows, sizeof *rows);
-    double evaluations = (double)folds * (double)run->model->problem->fit.starts * EVALUATIONS_PER_START;
+    double evaluations = (double)folds * fit_typical_evaluations(run->model->problem->fit.starts);
     wave *self = calloc(1, sizeof *self);
     gpfit_status status =
         self && rows ? model_backend(run->model, evaluations, &self->engine, error) : fail_no_memory(error);

@@ -26,7 +26,7 @@ static double gpfit_seconds(const double *x, size_t rows, int threads) {
     program *compiled = program_compile(&leaf, 1, 1, NULL, &cause);
     backend *cpu = compiled ? cpu_backend_open(threads, &cause) : NULL;
     backend_batch *batch = cpu ? cpu->operations->batch_create(
-                                     cpu, compiled, &(backend_dataset){rows, x, x, NULL, NULL}, 1, &cause)
+                                     cpu, compiled, &(backend_dataset){rows, x, x, NULL, NULL, 1}, 1, &cause)
                                : NULL;
     double best = NAN, lengthscale = 1, gradient;
     for (int repeat = 0; batch && repeat < repeats_for(rows); repeat++) {

@@ -116,8 +116,9 @@ static backend_posterior *create_posterior(fixture *self) {
 /* So many that the posterior has to move. */
 static bool append_rest(fixture *self, backend_posterior *posterior) {
     const backend_dataset *all = &self->rows->dataset;
-    backend_dataset rest = {ALL_ROWS - FIRST_ROWS, all->inputs + FIRST_ROWS * RANDOM_INPUTS,
-                            all->target + FIRST_ROWS, NULL, NULL};
+    backend_dataset rest = {
+        ALL_ROWS - FIRST_ROWS, all->inputs + FIRST_ROWS * RANDOM_INPUTS, all->target + FIRST_ROWS, NULL, NULL,
+        RANDOM_INPUTS};
     return self->subject->operations->posterior_append(posterior, &rest, &self->cause);
 }
 

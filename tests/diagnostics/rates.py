@@ -55,7 +55,7 @@ def misses(command, kind, seeds, options=()):
             path = tables.write(Path(folder) / "table.csv", table)
             arguments = [command, "fit", path, "--target", "y", "--json", "--threads", "1", *options]
             found = json.loads(subprocess.run(arguments, capture_output=True, check=True).stdout)["warnings"]
-            latest[:] = [w for w in found if "starts disagree" not in w]
+            latest[:] = found
             return latest
 
         return {seed: list(latest) for seed in seeds if not KINDS[kind](warn, seed)}

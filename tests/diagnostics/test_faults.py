@@ -31,7 +31,6 @@ def fit(gpfit, tmp_path):
         table = dict(sorted(table.items(), key=lambda item: item[0] == "y" and "z" not in table))
         tables.write(tmp_path / "table.csv", table)
         result = gpfit.json("fit", *arguments(table, settings), "-o", "model.json")
-        result["warnings"] = [w for w in result["warnings"] if "starts disagree" not in w]
         return result
 
     return run
@@ -62,7 +61,9 @@ def test_a_bad_cell(fit, name, column, line):
     assert f"{column} has an outlier at line {line} " in only(before)
     advised = ["data.empty_inputs=drop"] if "data.empty_inputs" in only(before) else []
     after = fit(emptied(table, column, [line]), *advised)
-    assert not after["warnings"] and after["loo_rmse"] < before["loo_rmse"] / 3
+    assert not after["warnings"]
+    # The search finds the lengthscale of an input even when a far cell has stretched its range.
+    assert after["loo_rmse"] < (before["loo_rmse"] / 3 if column == "y" else min(before["loo_rmse"], 0.07))
 
 
 @pytest.mark.parametrize("start", [[], SHORT_START, ["kernel=matern12"]])
@@ -283,7 +284,7 @@ def test_the_examples_get_no_warning(gpfit, fit, root):
         ["datasets/friedman-100.csv", "--target", "y"],
     ):
         warnings = gpfit.json("fit", root / example[0], *example[1:])["warnings"]
-        assert not [w for w in warnings if "starts disagree" not in w]
+        assert not warnings
     x = np.random.default_rng(0).random((80, 3))
     table = tables.columns(x, np.sin(6 * x[:, 0]) + x[:, 1] * x[:, 2])
     assert not fit(table, "kernel={sum: [{rbf: x0}, {matern52: [x1, x2]}]}")["warnings"]

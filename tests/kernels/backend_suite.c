@@ -176,8 +176,9 @@ static void check_posterior(test_case *used) {
 }
 
 static backend_dataset rows_between(const backend_dataset *all, size_t first, size_t end) {
-    return (backend_dataset){end - first, all->inputs + first * RANDOM_INPUTS, all->target + first,
-                             all->known_noise ? all->known_noise + first : NULL, all->spans};
+    return (backend_dataset){end - first,         all->inputs + first * RANDOM_INPUTS,
+                             all->target + first, all->known_noise ? all->known_noise + first : NULL,
+                             all->spans,          RANDOM_INPUTS};
 }
 
 static void check_appending(test_case *used) {

@@ -87,7 +87,8 @@ random_rows *random_rows_create(uint64_t seed, size_t rows) {
     random_rows *made = calloc(1, sizeof *made + rows * (RANDOM_INPUTS + 2) * sizeof(double));
     require(made);
     double *inputs = made->storage, *target = inputs + rows * RANDOM_INPUTS, *known_noise = target + rows;
-    made->dataset = (backend_dataset){rows, inputs, target, seed % 2 ? known_noise : NULL, made->spans};
+    made->dataset =
+        (backend_dataset){rows, inputs, target, seed % 2 ? known_noise : NULL, made->spans, RANDOM_INPUTS};
     for (int input = 0; input < RANDOM_INPUTS; input++)
         made->spans[input] = random_uniform(&seed, 0.5, 3);
     for (size_t i = 0; i < rows; i++) {

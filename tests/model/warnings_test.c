@@ -51,15 +51,14 @@ static void a_fit_that_ran_out_of_iterations(void **state) {
     assert_false(warns("fit: {max_iterations: 0}", &data, ""));
 }
 
-static void starts_that_disagree(void **state) {
+static void a_poor_first_start_is_no_cause_for_alarm(void **state) {
     (void)state;
     sample data = ordinary(1);
     /* The first start is on the plateau where no two rows are related, and stays there. */
     gpfit_model *model =
         fit_model("{kernel: {rbf: null, lengthscale: 0.0001}, fit: {starts: 2}}", data.x, data.y, ROWS, 2);
-    const char *warning = warning_with(model, "the starts disagree: 1 of 2");
-    require(warning);
-    assert_non_null(strstr(warning, "kernel."));
+    assert_int_equal(summary_of(model).best_start, 1);
+    assert_int_equal(gpfit_model_warning_count(model), 0);
     gpfit_model_free(model);
 }
 
@@ -142,7 +141,7 @@ int main(void) {
         cmocka_unit_test(ordinary_data_get_none),
         cmocka_unit_test(parameters_on_their_bounds),
         cmocka_unit_test(a_fit_that_ran_out_of_iterations),
-        cmocka_unit_test(starts_that_disagree),
+        cmocka_unit_test(a_poor_first_start_is_no_cause_for_alarm),
         cmocka_unit_test(noise_that_explains_everything),
         cmocka_unit_test(an_outlier_in_arrays_is_named_by_its_row),
         cmocka_unit_test(a_row_number),

@@ -71,7 +71,7 @@ typedef struct {
     const char *stop_reason; /* of the best start: a phrase for people */
     size_t starts, failed_starts, best_start;
     size_t iterations;  /* of the best start */
-    size_t evaluations; /* of all starts */
+    size_t evaluations; /* of all starts, and of the search for them */
     double seconds;     /* 0 in a loaded model: a model file holds no times */
 } gpfit_summary;
 

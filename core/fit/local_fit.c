@@ -1,0 +1,196 @@
+#include "core/fit/local_fit.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/fit/jitter.h"
+
+/* Gains of log posterior for an iteration. They mean the same whatever the data, so they are absolute. */
+static const double FULL_TOLERANCE = 1e-4, ROUGH_TOLERANCE = 0.01;
+static const double LEAST_ESCAPE = 0.1, NEAR_RIVAL = 5; /* in log posterior */
+static const double SAME_BASIN = 0.5;                   /* in every coordinate */
+enum { ROUGH_CORRECTIONS = 12, ITERATIONS_TO_CATCH_UP = 40 };
+
+static double tolerance_of(const local_fit *fit) {
+    double least = fit->task->tolerance > 0 ? fit->task->tolerance : FULL_TOLERANCE;
+    if (fit->effort == EFFORT_ROUGH)
+        least = fmax(least, ROUGH_TOLERANCE);
+    return fmax(least, (fit->rival - fit->record->log_posterior) / ITERATIONS_TO_CATCH_UP);
+}
+
+/* Starts the optimizer at self->values, which it moves inside the bounds that hold there. */
+static bool start_minimizer(local_state *self) {
+    const fit_task *task = self->fit.task;
+    coordinates_free(&self->map);
+    if (!coordinates_create(&self->map, task->parameters, self->data, self->values, task->max_iterations > 0))
+        return false;
+    minimizer_settings settings = {.memory = self->fit.effort == EFFORT_FULL ? LOCAL_FIT_CORRECTIONS
+                                                                             : ROUGH_CORRECTIONS,
+                                   .max_iterations = task->max_iterations - self->fit.record->iterations,
+                                   .gradient_tolerance = 1e-5,
+                                   .first_step = 1};
+    minimizer_free(self->search);
+    self->search = minimizer_create(self->map.count, &settings);
+    if (!self->search)
+        return false;
+    coordinates_from_values(self->point, &self->map, self->values);
+    if (self->fit.known)
+        coordinates_from_values(self->known_point, &self->map, self->fit.known);
+    minimizer_start(self->search, self->point, self->map.lower, self->map.upper);
+    return true;
+}
+
+bool local_fit_begin(local_state *self, const local_fit *fit, const backend_dataset *data) {
+    size_t count = fit->task->parameters->count;
+    *self = (local_state){
+        .fit = *fit, .data = data, .score_at_saddle = -INFINITY, .values = calloc(6 * count, sizeof(double))};
+    if (!self->values)
+        return false;
+    self->gradient = self->values + count;
+    self->posterior_gradient = self->gradient + count;
+    self->point = self->posterior_gradient + count;
+    self->best_gradient = self->point + count;
+    self->known_point = self->best_gradient + count;
+    memcpy(self->values, fit->record->values, count * sizeof(double));
+    *fit->record = (fit_start){
+        .values = fit->record->values, .gradient = fit->record->gradient, .log_posterior = -INFINITY};
+    return fit->effort == EFFORT_VALUE || start_minimizer(self);
+}
+
+void local_fit_free(local_state *self) {
+    minimizer_free(self->search);
+    coordinates_free(&self->map);
+    free(self->values);
+    *self = (local_state){0};
+}
+
+backend_evaluation local_fit_request(const local_state *self) {
+    return (backend_evaluation){
+        .dataset = self->fit.dataset,
+        .parameters = fit_backend_parameters(self->fit.task->parameters, self->values, self->jitter),
+        .gradient = self->search ? self->gradient : NULL};
+}
+
+static bool extend_trace(local_state *self, fit_start *record) {
+    if (record->trace_count == self->trace_capacity) {
+        size_t capacity = 2 * self->trace_capacity + 64;
+        double *grown = realloc(record->trace, capacity * sizeof *grown);
+        if (!grown)
+            return false;
+        record->trace = grown;
+        self->trace_capacity = capacity;
+    }
+    record->trace[record->trace_count++] = record->log_posterior;
+    return true;
+}
+
+static void keep_if_best(const local_state *self, double log_likelihood, double log_prior) {
+    fit_start *record = self->fit.record;
+    if (!isfinite(log_prior) || log_likelihood + log_prior <= record->log_posterior)
+        return;
+    size_t bytes = self->fit.task->parameters->count * sizeof(double);
+    memcpy(record->values, self->values, bytes);
+    memcpy(self->best_gradient, self->gradient, bytes);
+    if (record->gradient)
+        memcpy(record->gradient, self->gradient, bytes);
+    record->log_posterior = log_likelihood + log_prior;
+    record->log_likelihood = log_likelihood;
+    record->log_prior = log_prior;
+    record->jitter = self->jitter;
+}
+
+/* The log posterior, with its gradient by the values; not finite if the point is unusable. */
+static double score_evaluation(local_state *self, const backend_evaluation *evaluation) {
+    if (!evaluation->factored)
+        return NAN;
+    const parameter_set *set = self->fit.task->parameters;
+    self->gradient[set->noise] = evaluation->noise_gradient;
+    self->gradient[set->mean] = evaluation->mean_gradient;
+    for (size_t i = 0; i < set->count; i++)
+        self->posterior_gradient[i] = self->gradient[i] = set->items[i].fixed ? 0 : self->gradient[i];
+    double log_prior = parameters_log_prior(set, self->values, self->posterior_gradient);
+    for (size_t i = 0; i < set->count; i++)
+        if (!set->items[i].fixed && !isfinite(self->posterior_gradient[i]))
+            return NAN;
+    keep_if_best(self, evaluation->log_likelihood, log_prior);
+    return evaluation->log_likelihood + log_prior;
+}
+
+static void retry_with_more_jitter(local_state *self, const backend_evaluation *evaluation) {
+    if (self->jitter == 0)
+        self->mean_diagonal = evaluation->mean_diagonal;
+    self->jitter = jitter_after(self->jitter, self->mean_diagonal);
+    if (self->jitter == 0)
+        self->fit.record->stop = FIT_FAILED;
+}
+
+static fit_stop take_step(local_state *self, double score) {
+    static const fit_stop stops[] = {
+        [MINIMIZER_RUNNING] = FIT_NOT_RUN,       [MINIMIZER_FLAT] = FIT_FLAT,
+        [MINIMIZER_SETTLED] = FIT_SETTLED,       [MINIMIZER_STALLED] = FIT_ROUNDING,
+        [MINIMIZER_ITERATIONS] = FIT_ITERATIONS, [MINIMIZER_BLOCKED] = FIT_BLOCKED,
+        [MINIMIZER_BAD_START] = FIT_FAILED};
+    if (self->map.count == 0)
+        return isfinite(score) ? FIT_NOTHING_FREE : FIT_FAILED;
+    double *slope = self->point;
+    coordinates_pull_back(slope, &self->map, self->values, self->posterior_gradient);
+    for (size_t at = 0; at < self->map.count; at++)
+        slope[at] = -slope[at];
+    size_t before = minimizer_iterations(self->search);
+    minimizer_set_tolerance(self->search, tolerance_of(&self->fit));
+    minimizer_tell(self->search, -score, slope);
+    self->fit.record->iterations += minimizer_iterations(self->search) - before;
+    coordinates_to_values(self->values, &self->map, minimizer_point(self->search));
+    return stops[minimizer_status(self->search)];
+}
+
+static bool is_in_known_basin(const local_state *self) {
+    if (!self->fit.known || !self->search || self->fit.record->iterations < 2 ||
+        self->fit.record->log_posterior > self->fit.rival)
+        return false;
+    const double *point = minimizer_best(self->search, NULL);
+    for (size_t at = 0; at < self->map.count; at++)
+        if (fabs(point[at] - self->known_point[at]) > SAME_BASIN)
+            return false;
+    return true;
+}
+
+/* The optimizer has converged, but perhaps below the resolution or on a saddle. False without memory. */
+static bool resume_if_needed(local_state *self) {
+    fit_start *record = self->fit.record;
+    memcpy(self->values, record->values, self->fit.task->parameters->count * sizeof(double));
+    if (coordinates_below_resolution(&self->map, self->data, self->values)) {
+        record->log_posterior = -INFINITY;
+        record->trace_count = 0;
+    } else if (record->log_posterior >
+                   fmax(self->score_at_saddle + LEAST_ESCAPE, self->fit.rival - NEAR_RIVAL) &&
+               coordinates_leave_saddles(self->values, &self->map, self->best_gradient)) {
+        self->score_at_saddle = record->log_posterior;
+    } else {
+        return true;
+    }
+    record->stop = FIT_NOT_RUN;
+    self->has_factored = false;
+    return start_minimizer(self);
+}
+
+bool local_fit_advance(local_state *self, const backend_evaluation *evaluation) {
+    fit_start *record = self->fit.record;
+    record->evaluations++;
+    self->has_factored |= evaluation->factored;
+    if (!self->has_factored) {
+        retry_with_more_jitter(self, evaluation);
+        return true;
+    }
+    record->stop = take_step(self, score_evaluation(self, evaluation));
+    if (record->stop != FIT_FAILED && self->fit.effort == EFFORT_FULL && !extend_trace(self, record))
+        return false;
+    if (is_in_known_basin(self)) {
+        record->stop = FIT_SETTLED;
+        record->log_posterior = -INFINITY;
+        return true;
+    }
+    bool may_resume = self->search && record->iterations < self->fit.task->max_iterations;
+    return !may_resume || !fit_stop_converged(record->stop) || resume_if_needed(self);
+}

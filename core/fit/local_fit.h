@@ -1,0 +1,53 @@
+/* One run of the optimizer, from given values to the optimum whose basin they lie in. */
+#ifndef GPFIT_CORE_LOCAL_FIT_H
+#define GPFIT_CORE_LOCAL_FIT_H
+
+#include "core/fit/coordinates.h"
+#include "core/fit/fit.h"
+#include "core/fit/minimizer.h"
+
+enum {
+    LOCAL_FIT_CORRECTIONS = 30,                        /* pairs of vectors that its optimizer keeps */
+    LOCAL_FIT_VECTORS = 2 * LOCAL_FIT_CORRECTIONS + 24 /* about all that it holds, each [parameter_count] */
+};
+
+typedef enum {
+    EFFORT_FULL,  /* to the task's tolerance, with a trace */
+    EFFORT_ROUGH, /* far enough to rank its optimum */
+    EFFORT_VALUE  /* the log posterior where it starts, and no more */
+} local_effort;
+
+typedef struct {
+    const fit_task *task;
+    size_t dataset; /* which of the runner's */
+    local_effort effort;
+    double rival;      /* a log posterior: it gives up once it is too slow to reach that. -inf for none. */
+    fit_start *record; /* its `values` say where to start, and end as the best point */
+    const double
+        *known; /* the rival's values, or NULL: on nearing them from below, it ends without a point */
+} local_fit;
+
+/* What a local fit holds while it runs. */
+typedef struct {
+    local_fit fit;
+    const backend_dataset *data;
+    coordinate_map map;
+    minimizer *search;
+    double jitter, mean_diagonal, score_at_saddle;
+    bool has_factored;
+    size_t trace_capacity;
+    double *values, *gradient, *posterior_gradient, *point, *best_gradient,
+        *known_point; /* each [parameter_count] */
+} local_state;
+
+/* False without memory. Free it either way. */
+bool local_fit_begin(local_state *self, const local_fit *fit, const backend_dataset *data);
+void local_fit_free(local_state *self);
+
+/* What to evaluate next. */
+backend_evaluation local_fit_request(const local_state *self);
+
+/* Takes the answer. False without memory. */
+bool local_fit_advance(local_state *self, const backend_evaluation *evaluation);
+
+#endif

@@ -1,0 +1,382 @@
+#include "core/fit/search.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/error.h"
+#include "core/fit/proposals.h"
+#include "core/fit/sample.h"
+
+enum { MOVES = 4, DRAWS = MOVES * PROPOSAL_MOST_DRAWS };
+
+enum { FIRST_SAMPLE = 192, SAMPLE_GROWTH = 3, MOST_FOLLOWERS = 2, MOST_GAINS = 50 };
+
+/* Differences of log posterior. */
+static const double SAME_OPTIMUM = 0.3, CLEAR_GAIN = 1, AS_LIKELY = 2, CLOSE_RIVAL = 10;
+static const double VALUE_SHARE = 0.4; /* of the cost of an evaluation with its gradient */
+
+typedef struct {
+    optimum_search *found;
+    const backend_dataset *all;
+    proposer moves;
+    row_sample sample;
+    size_t rows; /* of this stage; 0 once the search has ended */
+    bool is_first_stage, has_new_incumbent;
+
+    /* What decides when a stage ends. */
+    double work, work_at_gain;
+    size_t fits_since_gain, gains, rivals;
+
+    fit_start *draws; /* [DRAWS] */
+
+    /* As a stage begins: how many draws come from the last one, and which of them is the best. */
+    size_t inherited;
+    fit_start *leader;
+    double leader_began;
+
+    /* In a round: where each move's draws end, and which period they scan. */
+    size_t move_count, draw_ends[MOVES];
+    int scanned[MOVES];
+} search_state;
+
+typedef struct {
+    search_state *states;
+    backend_dataset *datasets; /* of this stage */
+    local_fit *fits;
+    size_t count, fit_count;
+    fit_runner *runner;
+    gpfit_error *error;
+} search_group;
+
+static size_t width_of(const search_state *self) {
+    return self->found->task->parameters->count;
+}
+
+/* The stage after one of `rows` rows. A sample of most of the rows would save too little. */
+static size_t next_rows(size_t rows, size_t all) {
+    size_t next = rows ? SAMPLE_GROWTH * rows : FIRST_SAMPLE;
+    return rows == all ? 0 : 17 * next > 10 * all ? all : next;
+}
+
+static bool begin_search(search_state *self, optimum_search *found, const backend_dataset *all) {
+    *self =
+        (search_state){.found = found, .all = all, .rows = next_rows(0, all->rows), .is_first_stage = true};
+    size_t largest = 0, width = width_of(self);
+    for (size_t rows = self->rows; rows < all->rows; rows = next_rows(rows, all->rows))
+        largest = rows;
+    self->draws = calloc(DRAWS, sizeof *self->draws);
+    double *values = self->draws ? calloc(DRAWS * width, sizeof *values) : NULL;
+    for (size_t d = 0; values && d < DRAWS; d++)
+        self->draws[d].values = values + d * width;
+    return values && proposer_init(&self->moves, found->task->parameters, all, found->task->seed) &&
+           (!largest || sample_for_search(&self->sample, all, largest, found->task->seed));
+}
+
+/* Notes a rival of the best optimum, and leaves those that are worth a further start. */
+static void conclude_search(search_state *self) {
+    optimum_search *found = self->found;
+    size_t width = width_of(self), kept = 0;
+    for (size_t k = 1; k < found->optimum_count && !found->rival.exists; k++) {
+        const double *values = found->optima + k * width;
+        int index = proposer_telling_difference(&self->moves, found->optima, values);
+        if (index != NO_PARAMETER && found->scores[0] - found->scores[k] < AS_LIKELY)
+            found->rival =
+                (fit_rival){true, found->scores[0] - found->scores[k], (size_t)index, values[index]};
+    }
+    for (size_t k = 0; k < found->optimum_count; k++) {
+        const double *values = found->optima + k * width;
+        if ((isfinite(found->first->log_posterior) &&
+             memcmp(values, found->first->values, width * sizeof *values) == 0) ||
+            (k > 0 && proposer_handicap(&self->moves, values) > 0))
+            continue;
+        found->scores[kept] = found->scores[k];
+        memmove(found->optima + kept++ * width, values, width * sizeof *values);
+    }
+    found->optimum_count = kept;
+}
+
+static void end_search(search_state *self) {
+    if (self->draws)
+        free(self->draws[0].values);
+    free(self->draws);
+    free(self->sample.storage);
+    proposer_release(&self->moves);
+}
+
+static double incumbent_score(const search_state *self) {
+    return self->found->optimum_count ? self->found->scores[0] : -INFINITY;
+}
+
+static bool is_same_optimum(const search_state *self, size_t index, const double *values, double score) {
+    const optimum_search *found = self->found;
+    return fabs(found->scores[index] - score) < SAME_OPTIMUM &&
+           proposer_telling_difference(&self->moves, found->optima + index * width_of(self), values) ==
+               NO_PARAMETER;
+}
+
+/* Keeps the optima in order, and of two that are the same the better. */
+static void offer_optimum(search_state *self, const fit_start *fitted) {
+    optimum_search *found = self->found;
+    self->fits_since_gain++;
+    if (!isfinite(fitted->log_posterior))
+        return;
+    double score = fitted->log_posterior - proposer_handicap(&self->moves, fitted->values);
+    double gain = score - incumbent_score(self);
+    if (gain > SAME_OPTIMUM) {
+        self->gains += found->optimum_count > 0 && gain > CLEAR_GAIN;
+        self->fits_since_gain = 0;
+        self->work_at_gain = self->work;
+        self->has_new_incumbent = true;
+    }
+    size_t width = width_of(self), at = 0, replaced = 0;
+    while (at < found->optimum_count && found->scores[at] >= score)
+        at++;
+    while (replaced < found->optimum_count && !is_same_optimum(self, replaced, fitted->values, score))
+        replaced++;
+    if (at == SEARCH_OPTIMA || replaced < at)
+        return;
+    if (replaced == found->optimum_count) {
+        self->rivals += fabs(gain) < CLOSE_RIVAL;
+        replaced = replaced < SEARCH_OPTIMA ? found->optimum_count++ : replaced - 1;
+    }
+    memmove(found->optima + (at + 1) * width, found->optima + at * width,
+            (replaced - at) * width * sizeof(double));
+    memmove(found->scores + at + 1, found->scores + at, (replaced - at) * sizeof(double));
+    memcpy(found->optima + at * width, fitted->values, width * sizeof(double));
+    found->scores[at] = score;
+}
+
+static void queue_fit(search_group *group, search_state *self, fit_start *record, local_effort effort) {
+    bool has_rival = effort == EFFORT_ROUGH && self->found->optimum_count > 0;
+    group->fits[group->fit_count++] = (local_fit){self->found->task,
+                                                  (size_t)(self - group->states),
+                                                  effort,
+                                                  has_rival ? self->found->scores[0] : -INFINITY,
+                                                  record,
+                                                  has_rival ? self->found->optima : NULL};
+}
+
+static gpfit_status run_queued(search_group *group) {
+    size_t count = group->runner->interrupted ? 0 : group->fit_count;
+    group->fit_count = 0;
+    for (size_t i = 0; i < count; i++) { /* in case it is left waiting */
+        group->fits[i].record->log_posterior = -INFINITY;
+        group->fits[i].record->evaluations = 0;
+    }
+    gpfit_status status = runner_run(group->runner, group->fits, count, group->error);
+    for (const local_fit *fit = group->fits; fit < group->fits + count; fit++) {
+        search_state *self = &group->states[fit->dataset];
+        self->found->evaluations += fit->effort == EFFORT_FULL ? 0 : fit->record->evaluations;
+        self->work += (double)fit->record->evaluations * (fit->effort == EFFORT_VALUE ? VALUE_SHARE : 1);
+    }
+    for (const local_fit *fit = group->fits; !status && fit < group->fits + count; fit++)
+        if (fit->effort != EFFORT_VALUE)
+            offer_optimum(&group->states[fit->dataset], fit->record);
+    return status;
+}
+
+static fit_start *best_draw(fit_start *draws, size_t count) {
+    fit_start *best = draws;
+    for (fit_start *draw = draws; draw < draws + count; draw++)
+        best = draw->log_posterior > best->log_posterior ? draw : best;
+    return best;
+}
+
+#define EACH_SEARCH(self, group)                                                                             \
+    for (search_state *self = (group)->states; self < (group)->states + (group)->count; self++)              \
+        if (self->rows)
+
+static bool has_run(const fit_start *start) {
+    return start->stop != FIT_NOT_RUN;
+}
+
+/* The last stage's optima, and the first start's values, are screened on the new rows. */
+static void queue_inherited(search_group *group, search_state *self) {
+    optimum_search *found = self->found;
+    size_t bytes = width_of(self) * sizeof(double);
+    self->inherited = found->optimum_count;
+    memcpy(self->draws[0].values, found->optima, self->inherited * bytes);
+    if (!has_run(found->first) || self->rows < self->all->rows)
+        memcpy(self->draws[self->inherited++].values, found->first->values, bytes);
+    for (size_t d = 0; d < self->inherited && self->inherited > 1; d++)
+        queue_fit(group, self, &self->draws[d], EFFORT_VALUE);
+    self->work = self->work_at_gain = 0;
+}
+
+static void queue_leader(search_group *group, search_state *self) {
+    optimum_search *found = self->found;
+    bool is_last = self->rows == self->all->rows;
+    self->leader = best_draw(self->draws, self->inherited);
+    self->leader_began = self->leader->log_posterior;
+    found->optimum_count = 0;
+    if (is_last && !has_run(found->first)) {
+        memcpy(found->first->values, self->leader->values, width_of(self) * sizeof(double));
+        queue_fit(group, self, found->first, EFFORT_FULL);
+        return;
+    }
+    if (is_last)
+        offer_optimum(self, found->first);
+    if (self->inherited > 0)
+        queue_fit(group, self, self->leader, EFFORT_ROUGH);
+}
+
+/* Those that would overtake the leader if they gained as much again as it did. */
+static void queue_followers(search_group *group, search_state *self) {
+    double least = self->leader_began - AS_LIKELY - CLEAR_GAIN - (incumbent_score(self) - self->leader_began);
+    size_t taken = 0;
+    for (fit_start *draw = self->draws; draw < self->draws + self->inherited && taken < MOST_FOLLOWERS;
+         draw++) {
+        if (draw != self->leader && draw->log_posterior > least) {
+            queue_fit(group, self, draw, EFFORT_ROUGH);
+            taken++;
+        }
+    }
+}
+
+static gpfit_status begin_stage(search_group *group) {
+    void (*const steps[])(search_group *, search_state *) = {queue_inherited, queue_leader, queue_followers};
+    gpfit_status status = GPFIT_OK;
+    for (size_t step = 0; step < sizeof steps / sizeof *steps && !status && !group->runner->interrupted;
+         step++) {
+        EACH_SEARCH (self, group)
+            steps[step](group, self);
+        status = run_queued(group);
+    }
+    EACH_SEARCH (self, group)
+        self->fits_since_gain = self->gains = self->rivals = 0;
+    return status;
+}
+
+/* In local fits without a gain. A smooth surface ends a stage soon, and each rival or gain prolongs it. */
+static size_t patience_of(const search_state *self) {
+    size_t least = (self->moves.period_count ? 9 : 3) + self->moves.leaf_count;
+    return (self->is_first_stage ? least : (least + 1) / 2) + MOVES * (self->rivals + self->gains);
+}
+
+/* The arithmetic that a stage may spend without a gain: about two fits on all the rows, less on a large
+ * table, and at least a few hundredths of a second. Gains show that the search pays, and multiply it. */
+static double budget_of(const search_state *self, const fit_runner *runner) {
+    static const double MOMENT = 3e9;
+    double evaluations = self->all->rows <= SEARCH_LARGE_TABLE ? 90 : 30;
+    return fmax(evaluations * runner_operations(runner, self->all->rows),
+                MOMENT * (1 + fmin((double)self->moves.period_count, 2))) *
+           (1 + fmin((double)self->gains, 3));
+}
+
+static bool wants_round(const search_state *self, const fit_runner *runner) {
+    enum { EVALUATIONS_OF_A_ROUND = 60 };
+    double spent =
+        (self->work - self->work_at_gain + EVALUATIONS_OF_A_ROUND) * runner_operations(runner, self->rows);
+    return self->fits_since_gain < patience_of(self) && spent < budget_of(self, runner) &&
+           self->gains < MOST_GAINS;
+}
+
+static gpfit_status study_residuals(search_group *group, search_state *self) {
+    const backend_dataset *rows = &group->datasets[self - group->states];
+    fit_runner *runner = group->runner;
+    runner_use(runner, group->datasets, group->count); /* so that there is one matrix at a time */
+    backend_posterior *posterior = NULL;
+    double jitter = 0, *alpha = calloc(rows->rows, sizeof *alpha);
+    failure cause;
+    gpfit_status status = alpha ? fit_posterior(&posterior, &jitter, runner->engine, runner->compiled,
+                                                self->moves.set, rows, self->found->optima, group->error)
+                                : fail_no_memory(group->error);
+    if (!status && !runner->engine->operations->posterior_weights(posterior, alpha, NULL, &cause))
+        status = fail_from_kernels(group->error, &cause);
+    runner->engine->operations->posterior_free(posterior);
+    if (!status && !proposer_study_residuals(&self->moves, rows, alpha))
+        status = fail_no_memory(group->error);
+    free(alpha);
+    self->has_new_incumbent = false;
+    return status;
+}
+
+static void queue_draws(search_group *group, search_state *self, size_t moves) {
+    const double *incumbent = self->found->optimum_count ? self->found->optima : self->found->first->values;
+    for (size_t end = 0; self->move_count < moves && self->move_count < MOVES;
+         self->draw_ends[self->move_count++] = end) {
+        size_t count =
+            proposer_draw(&self->moves, self->draws[end].values, &self->scanned[self->move_count], incumbent);
+        for (size_t d = end; d < end + count && count > 1; d++)
+            queue_fit(group, self, &self->draws[d], EFFORT_VALUE);
+        end += count;
+    }
+}
+
+static void queue_best_draws(search_group *group, search_state *self) {
+    for (size_t move = 0, first = 0; move < self->move_count; first = self->draw_ends[move++]) {
+        fit_start *best = best_draw(self->draws + first, self->draw_ends[move] - first);
+        if (self->scanned[move] != NO_PARAMETER)
+            proposer_remember(&self->moves, (size_t)self->scanned[move], best->values[self->scanned[move]]);
+        queue_fit(group, self, best, EFFORT_ROUGH);
+    }
+}
+
+static gpfit_status run_stage(search_group *group) {
+    gpfit_status status = begin_stage(group);
+    for (bool going = true; !status && going && !group->runner->interrupted;) {
+        going = false;
+        for (search_state *self = group->states; !status && self < group->states + group->count; self++) {
+            self->move_count = 0;
+            if (self->rows && self->has_new_incumbent && self->gains < MOST_GAINS)
+                status = study_residuals(group, self);
+            if (!status && self->rows)
+                queue_draws(group, self,
+                            wants_round(self, group->runner) ? MOVES : proposer_clues(&self->moves));
+            going |= self->move_count > 0;
+        }
+        if (!status)
+            status = run_queued(group);
+        for (search_state *self = group->states; self < group->states + group->count; self++)
+            queue_best_draws(group, self);
+        if (!status)
+            status = run_queued(group);
+    }
+    return status;
+}
+
+/* A search that has ended keeps one row in the batch, so that the others keep their numbers. */
+static bool choose_datasets(search_group *group, const backend_dataset *whole) {
+    bool any = false;
+    for (size_t i = 0; i < group->count; i++) {
+        const search_state *self = &group->states[i];
+        group->datasets[i] = self->rows && self->rows < whole[i].rows ? self->sample.data : whole[i];
+        group->datasets[i].rows = self->rows ? self->rows : 1;
+        any |= self->rows > 0;
+    }
+    if (any)
+        runner_use(group->runner, group->datasets, group->count);
+    return any;
+}
+
+gpfit_status search_optima(optimum_search *searches, const backend_dataset *datasets, size_t count,
+                           fit_runner *runner, gpfit_error *error) {
+    search_group group = {.states = calloc(count, sizeof *group.states),
+                          .datasets = calloc(count, sizeof *group.datasets),
+                          .fits = calloc(count * DRAWS, sizeof *group.fits),
+                          .count = count,
+                          .runner = runner,
+                          .error = error};
+    bool ready = group.states && group.datasets && group.fits;
+    for (size_t i = 0; ready && i < count; i++)
+        ready = !searches[i].task || begin_search(&group.states[i], &searches[i], &datasets[i]);
+    gpfit_status status = ready ? GPFIT_OK : fail_no_memory(error);
+    while (!status && !runner->interrupted && choose_datasets(&group, datasets)) {
+        status = run_stage(&group);
+        for (search_state *self = group.states; self < group.states + count; self++) {
+            self->rows = self->rows ? next_rows(self->rows, self->all->rows) : 0;
+            self->is_first_stage = false;
+        }
+    }
+    runner_use(runner, datasets, count);
+    for (size_t i = 0; !status && i < count; i++)
+        if (searches[i].task)
+            conclude_search(&group.states[i]);
+    for (size_t i = 0; group.states && i < count; i++)
+        end_search(&group.states[i]);
+    free(group.states);
+    free(group.datasets);
+    free(group.fits);
+    return status;
+}

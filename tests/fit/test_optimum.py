@@ -1,0 +1,163 @@
+"""The default fit ends at the best optimum, and not at a degenerate one."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+HERE = Path(__file__).parent
+FIXTURES = HERE / "fixtures"
+AIRLINE = HERE.parent / "diagnostics/fixtures/airline.csv"
+sys.path.insert(0, str(HERE.parent / "bench"))
+
+from optimum_problems import FAMILIES, draw_fast_signal, draw_problem  # noqa: E402
+
+
+def write(path, **columns):
+    np.savetxt(
+        path, np.column_stack(list(columns.values())), "%.17g", ",", header=",".join(columns), comments=""
+    )
+    return path
+
+
+def fit(gpfit, table, *settings, target="y"):
+    options = [part for setting in settings for part in ("--set", setting)]
+    return gpfit.json("fit", table, "--target", target, "-o", "model.json", *options)
+
+
+def own(result, part):
+    return next(item["own_value"] for name, item in result["parameters"].items() if part in name)
+
+
+@pytest.mark.parametrize(("name", "limit"), [("wiggles", 0.1), ("clusters", 0.15)])
+def test_a_fast_signal_is_not_taken_for_noise(gpfit, name, limit):
+    fit(gpfit, FIXTURES / f"{name}.csv")
+    rows = gpfit.json("predict", "model.json", FIXTURES / f"{name}.truth.csv")["predictions"]
+    assert np.sqrt(np.mean([(row["y_mean"] - float(row["truth"])) ** 2 for row in rows])) <= limit
+
+
+def test_a_fast_signal_is_found_among_many_rows_and_inputs(gpfit, tmp_path):
+    random = np.random.default_rng(0)
+    a, b, c = random.random((3, 1100))
+    y = np.sin(2 * np.pi * 130 * b) + 2 * b + 0.1 * random.standard_normal(1100)
+    result = fit(gpfit, write(tmp_path / "t.csv", a=a, b=b, c=c, y=y))
+    assert np.sqrt(own(result, "noise")) == pytest.approx(0.1, rel=0.15)
+
+
+def test_one_start_is_the_configs_own(gpfit):
+    alone = fit(gpfit, FIXTURES / "period-guess.csv", "kernel={periodic: t, period: 10}", "fit.starts=1")
+    assert alone["starts"] == 1
+    assert own(alone, "period[") != pytest.approx(11.3, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel", "period", "share"),
+    [
+        ("period-uneven", "periodic", 4.23, 0.002),
+        ("period-guess", "{periodic: t, period: 10}", 11.3, 0.005),
+        ("period-few", "periodic", 6.1, 0.03),
+    ],
+)
+@pytest.mark.parametrize("starts", [[], ["fit.starts=2"]])
+def test_a_period_is_found(gpfit, name, kernel, period, share, starts):
+    result = fit(gpfit, FIXTURES / f"{name}.csv", f"kernel={kernel}", *starts)
+    assert own(result, "period[") == pytest.approx(period, rel=share)
+
+
+def test_an_orbit_with_known_variances(gpfit):
+    settings = "kernel={periodic: bjd}", "data.noise_variance=rv_var"
+    result = fit(gpfit, FIXTURES / "orbit.csv", *settings, target="rv")
+    assert own(result, "period[") == pytest.approx(4.2308, rel=0.001)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("cycles", [1.3, 595])  # the second is a little over a tenth of the mean gap
+def test_the_longest_and_shortest_periods(gpfit, tmp_path, cycles, seed):
+    random = np.random.default_rng(seed)
+    t = np.concatenate([[0, 1], random.random(59)])
+    y = np.exp(np.sin(2 * np.pi * cycles * t + seed)) + 0.05 * random.standard_normal(61)
+    result = fit(gpfit, write(tmp_path / "t.csv", t=t, y=y), "kernel=periodic")
+    assert 1 / own(result, "period[") == pytest.approx(cycles, abs=0.05)
+
+
+@pytest.mark.parametrize("period", ["1", "auto", "{value: 1, fixed: true}"])
+def test_seasons_stay_smooth_between_the_months(gpfit, tmp_path, period):
+    kernel = f"kernel={{sum: [linear, {{periodic: year, period: {period}}}, matern32]}}"
+    fit(gpfit, AIRLINE, kernel, "data.transform=log", target="passengers")
+    at = write(tmp_path / "at.csv", year=[1960.5, 1960.502, 1960.54])
+    july, soon, between = (
+        row["passengers_mean"] for row in gpfit.json("predict", "model.json", at)["predictions"]
+    )
+    assert soon == pytest.approx(july, rel=0.005)
+    assert between == pytest.approx(614, rel=0.04)  # July had 622, and August 606
+
+
+def test_a_periodic_lengthscale_stops_at_the_sampling_of_its_phase(gpfit, tmp_path):
+    random = np.random.default_rng(0)
+    day = np.arange(140)
+    y = np.array([3, -2, 1, -3, 2, 0, -1])[day % 7] + 0.1 * random.standard_normal(140)
+    table, week = write(tmp_path / "t.csv", day=day, y=y), "periodic: day, period: {value: 7, fixed: true}"
+    assert fit(gpfit, table, f"kernel={{{week}}}")["parameters"]["kernel.lengthscale[day]"]["value"] >= 0.448
+    for stated in "{bounds: [0.01, 10]}", "0.1":  # the config has the last word
+        result = fit(gpfit, table, f"kernel={{{week}, lengthscale: {stated}}}")
+        assert result["parameters"]["kernel.lengthscale[day]"]["value"] < 0.3
+
+
+def test_rows_repeated_whole_leave_the_noise_alone(gpfit, tmp_path):
+    lines = (FIXTURES / "duplicates.csv").read_text().splitlines()
+    (tmp_path / "once.csv").write_text("\n".join(dict.fromkeys(lines)))
+    once, repeated = fit(gpfit, "once.csv"), fit(gpfit, FIXTURES / "duplicates.csv")
+    assert np.sqrt(own(repeated, "noise")) == pytest.approx(np.sqrt(own(once, "noise")), rel=0.02)
+    assert any("repeat earlier" in warning for warning in repeated["warnings"])
+    assert not any("repeat earlier" in warning for warning in once["warnings"])
+
+    values = [item["value"] for item in repeated["parameters"].values()]
+    kernel = f"kernel={{matern52: null, scale: {values[0]}, lengthscale: {values[1:-2]}}}"
+    stated = fit(
+        gpfit,
+        FIXTURES / "duplicates.csv",
+        kernel,
+        f"noise={values[-2]}",
+        f"mean={values[-1]}",
+        "fit.max_iterations=0",
+    )
+    assert repeated["log_marginal_likelihood"] == pytest.approx(stated["log_marginal_likelihood"], rel=1e-9)
+
+
+def test_replicates_that_agree_by_rounding_all_count(gpfit, tmp_path):
+    random = np.random.default_rng(0)
+    x = np.repeat(np.arange(6.0), 30)
+    y = np.round(3 * np.sin(x) + 0.6 * random.standard_normal(180))
+    within = np.sqrt(y.reshape(6, 30).var(axis=1, ddof=1).mean())
+    result = fit(gpfit, write(tmp_path / "t.csv", x=x, y=y))
+    assert np.sqrt(own(result, "noise")) == pytest.approx(within, rel=0.03)
+
+
+def test_periods_that_the_rows_cannot_tell_apart_are_named(gpfit, tmp_path):
+    random = np.random.default_rng(0)
+    t = np.concatenate([start + random.random(20) for start in (0, 1000)])
+    table = write(tmp_path / "t.csv", t=t, y=np.sin(2 * np.pi * t / 0.37) + 0.2 * random.standard_normal(40))
+    assert any(
+        "disagree about kernel.period[t]" in text for text in fit(gpfit, table, "kernel=periodic")["warnings"]
+    )
+    settled = fit(gpfit, table, "kernel={periodic: t, period: {value: 0.37, fixed: true}}")
+    assert not any("disagree" in text for text in settled["warnings"])
+
+
+def test_cross_validation_searches_in_every_fold(gpfit):
+    job = ["cv", FIXTURES / "wiggles.csv", "--target", "y", "--folds", 5]
+    assert (
+        gpfit.json(*job, "--refit")["rmse"]
+        < 0.3
+        < gpfit.json(*job, "--refit", "--set", "fit.starts=1")["rmse"]
+    )
+
+
+@pytest.mark.parametrize("seed", range(len(FAMILIES) + 4))
+def test_as_good_as_a_start_at_the_truth(gpfit, tmp_path, seed):
+    (draw_problem if seed < len(FAMILIES) else draw_fast_signal)(seed, (50, 150)).write(tmp_path)
+    assert (
+        gpfit.json("fit", "default.yaml")["log_posterior"]
+        >= gpfit.json("fit", "truth.yaml")["log_posterior"] - 1
+    )
