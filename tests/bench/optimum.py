@@ -63,7 +63,7 @@ def compare_with_sklearn(harness: Harness, problems: list[Problem], folder: Path
             seconds[side] += result["seconds"]
         tried, most_rows = tried + 1, problem.rows
     print_table(
-        f"The {tried} smallest problems, of up to {most_rows} rows, with scikit-learn capped at {cap:g} s of processor time",
+        f"The {tried} smallest, of up to {most_rows} rows; scikit-learn had {cap:g} s of processor time",
         ["fit", "reached", "seconds (use --threads 1)"],
         [["gpfit", reached[0], seconds[0]], ["scikit-learn, 10 restarts", reached[1], seconds[1]]],
     )

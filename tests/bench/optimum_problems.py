@@ -29,12 +29,13 @@ def covariance(node: Node, columns: dict[str, Array]) -> Array:
     kind, operand = next(iter(node.items()))
     scale: float = node.get("scale", 1.0)
     if kind == "constant":
-        return np.array(scale)
+        return np.full((1, 1), scale)
     if kind in ("sum", "mix", "product"):
         weights = node.get("weights", [1.0] * len(operand))
         parts = (weight * covariance(child, columns) for weight, child in zip(weights, operand, strict=True))
-        return scale * np.asarray(math.prod(parts) if kind == "product" else sum(parts))
-    total = np.array(0.0)
+        combined: Array = np.asarray(math.prod(parts) if kind == "product" else sum(parts))
+        return scale * combined
+    total: Array = np.array(0.0)
     for i, name in enumerate(operand):
         x, length = columns[name], node["lengthscale"][i]
         if kind == "linear":
@@ -230,7 +231,7 @@ def draw_fast_signal(seed: int, rows: tuple[int, int] = (50, 3000)) -> Problem:
     b.rows = round(b.between(*rows))
     names = b.some_inputs(6)
     fast = str(b.random.choice(names))
-    wave = b.periodic([fast], b.rows / 40 + 3, b.rows / 5) | {"lengthscale": [4.0], "scale": 16.0}
+    wave: Node = b.periodic([fast], b.rows / 40 + 3, b.rows / 5) | {"lengthscale": [4.0], "scale": 16.0}
     trend = {"rbf": [fast], "lengthscale": [b.between(0.2, 1)], "scale": b.between(0.01, 10)}
     lengths = [wave["period"][0] / SPAN / 2 if name == fast else 30.0 for name in names]
     informed = {"matern52": names, "lengthscale": lengths}

@@ -1,7 +1,7 @@
 """optimum_sklearn FOLDER SECONDS: scikit-learn's fit, with 10 restarts, of a problem that optimum.py wrote.
 
-Prints null if the processor time runs out. Its kernels read every column, so a wrapper hands each leaf its own. Where
-it has no lengthscale for each input, the leaf is a sum or product over the inputs, or shares one (`rq`).
+Prints null if the processor time runs out. Its kernels read every column, so a wrapper hands each leaf its
+own. Where it has no lengthscale for each input, the leaf is a sum or product over them, or shares one (`rq`).
 """
 
 import functools
@@ -19,7 +19,7 @@ import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 
-class OnColumns(kernels.Exponentiation):  # type: ignore[misc]
+class OnColumns(kernels.Exponentiation):
     """Borrows the parent's handling of a nested kernel's parameters."""
 
     def __init__(self, kernel: Any, columns: list[int]) -> None:
@@ -63,7 +63,8 @@ def give_up(*_: object) -> None:
 def main(folder: Path, seconds: float) -> None:
     header, *rows = (line.split(",") for line in (folder / "table.csv").read_text().splitlines())
     *inputs, target = (np.array(cells) for cells in zip(*rows, strict=True))
-    blocks, columns = [], {}
+    blocks: list[Any] = []
+    columns = {}
     for name, cells in zip(header, inputs, strict=False):  # an RBF over one-hot labels is `hamming`
         block = cells[:, None] == np.unique(cells) if name == "group" else cells.astype(float)[:, None]
         columns[name] = [len(blocks) + i for i in range(block.shape[1])]
