@@ -7,6 +7,7 @@
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/diagnostics/diagnostics.h"
 #include "core/model/query.h"
@@ -145,6 +146,13 @@ static bool is_at_edge(const gpfit_model *model, size_t row) {
 }
 
 /* A suspect must stand out from the noise where it lies, and by enough to matter. */
+static bool is_rough(const problem *source) {
+    for (size_t i = 0; i < source->node_count; i++)
+        if (strcmp(source->nodes[i].type, "matern12") == 0)
+            return true;
+    return false;
+}
+
 static bool report(warning_list *list, const deletion *self, double *z, double *local) {
     const residuals *all = self->all;
     const problem *source = all->model->problem;
@@ -197,6 +205,7 @@ static bool report(warning_list *list, const deletion *self, double *z, double *
         one ? "" : "the worst is ", describe_value(all->model, target->name, actual).text, expected,
         one ? "its" : "their", one ? "" : "s", one ? "it is" : "they are",
         all_high && target_could_be_log(source) ? "data.transform: log"
+        : is_rough(source)                      ? "a model of the other rows alone"
                                                 : "a kernel with a rougher leaf, such as matern12");
     return true;
 }
@@ -264,5 +273,11 @@ static bool test_rows_if_smooth(warning_list *list, const residuals *fitted) {
 }
 
 bool warn_about_outliers(warning_list *list, const residuals *all) {
-    return test_rows(list, all, all) || (all->count < SMALL_TABLE && test_rows_if_smooth(list, all));
+    double worst = 0; /* a fit that has absorbed an outlier still misses it by much */
+    for (size_t i = 0; i < all->count; i++)
+        worst = fmax(worst, fabs(all->items[i].miss));
+    if (worst < LEAST_MISS * sqrt(all->variance))
+        return false;
+    return test_rows(list, all, all) ||
+           (all->count < SMALL_TABLE && worst > 0.1 * sqrt(all->variance) && test_rows_if_smooth(list, all));
 }

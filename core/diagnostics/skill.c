@@ -24,6 +24,22 @@ static double unexplained_share(const residuals *all) {
     return misses / around_mean;
 }
 
+/* A fitted noise makes the z scores' mean square about 1. A fixed one need not. */
+static bool warn_about_fixed_noise(warning_list *list, const residuals *all) {
+    const parameter_set *set = &all->model->problem->parameters;
+    double rows = (double)all->count, squares = 0;
+    for (size_t i = 0; i < all->count; i++)
+        squares += all->z[i] * all->z[i] / rows;
+    if (!set->items[set->noise].fixed || squares < 2 + 10 * sqrt(residuals_inflation(all) / rows))
+        return false;
+    warning_add(
+        list,
+        "the leave-one-out errors of %s are %.1f times what the model expects, so its intervals are too "
+        "narrow: let the fixed noise be fitted, with noise: auto",
+        encoder_target_of(all->model->problem->encoder)->name, sqrt(squares));
+    return true;
+}
+
 bool warn_about_skill(warning_list *list, const residuals *all) {
     const problem *source = all->model->problem;
     const backend_dataset *data = &source->rows.dataset;
@@ -39,6 +55,8 @@ bool warn_about_skill(warning_list *list, const residuals *all) {
             target, target_could_be_log(source) ? " or data.transform: log" : "");
         return true;
     }
+    if (warn_about_fixed_noise(list, all))
+        return true;
     /* By Wilks's theorem, parameters that fit only noise gain half a chi-squared in log likelihood. */
     double rows = (double)data->rows, variance = gsl_stats_tss(data->target, 1, data->rows) / rows;
     double gain = all->model->fit.log_likelihood + rows / 2 * (log(2 * M_PI * variance) + 1);

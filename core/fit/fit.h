@@ -42,7 +42,6 @@ typedef struct {
 /* Another optimum that is about as likely as the best, and predicts otherwise. */
 typedef struct {
     bool exists;
-    double gap; /* in log posterior */
     size_t parameter;
     double value;
 } fit_rival;

@@ -7,7 +7,7 @@
 
 static const uint64_t PROPOSAL_STREAM = UINT64_MAX - 2; /* low streams belong to the starts */
 static const double IDLE = 4; /* in ranges: the lengthscale of an input that hardly matters */
-static const double NEAR_GUESS = 0.25, LEAVING_A_GUESS = 3; /* a log ratio; nats */
+static const double NEAR_GUESS = 0.25, LEAVING_A_GUESS = 1; /* a log ratio; nats */
 static const double BEYOND_CHANCE = 3;                      /* a z score */
 static const double SAME_PERIOD = 0.2;                      /* in cycles over the range */
 
@@ -121,11 +121,14 @@ double proposer_handicap(const proposer *self, const double *values) {
     double handicap = 0;
     for (const size_t *index = self->periods; index < self->periods + self->period_count; index++) {
         const parameter *item = &self->set->items[*index];
-        if (item->given && fabs(log(values[*index] / item->start)) > NEAR_GUESS)
-            handicap += LEAVING_A_GUESS;
-        handicap +=
-            2 * (double)aliased_phases(self->data, first_input(item), self->inputs[first_input(item)].spacing,
-                                       values[*index], values[length_beside(self->set, *index)]);
+        input_spacing spacing = self->inputs[first_input(item)].spacing;
+        double period = values[*index], length = values[length_beside(self->set, *index)];
+        /* The best of m peaks gains about log m by chance. Harmonics count, so that a multiple of a period
+         * costs what the period does. */
+        double cycles = span_of(self, item) * spacing.range / period / fmin(length, 1);
+        if (!item->given || fabs(log(period / item->start)) > NEAR_GUESS)
+            handicap += log(fmax(cycles, 1)) + (item->given ? LEAVING_A_GUESS : 0);
+        handicap += 2 * (double)aliased_phases(self->data, first_input(item), spacing, period, length);
     }
     return handicap;
 }

@@ -58,8 +58,8 @@ size_t proposer_draw(proposer *self, double *draws, int *period, const double *i
 /* Keeps later moves from a period that a local fit has started at. */
 void proposer_remember(proposer *self, size_t index, double value);
 
-/* The log posterior by which an optimum must lead to be preferred: for a period far from the config's guess,
- * since the best of many peaks gains something by chance, or for an alias of a longer one. */
+/* What the search takes off an optimum's log posterior: for a period that is not near the config's guess, the
+ * more the shorter it is, and for one that is an alias of a longer one. */
 double proposer_handicap(const proposer *self, const double *values);
 
 /* A period or the noise in which two optima tell different stories; NO_PARAMETER if they predict alike. */

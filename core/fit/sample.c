@@ -36,17 +36,13 @@ static int compare_inputs(const backend_dataset *data, size_t a, size_t b) {
     return memcmp(data->inputs + a * width, data->inputs + b * width, width * sizeof(double));
 }
 
-/* By target, so that ties are neighbours; then by inputs, so that copies are; then by position. */
-static int compare_by_target(const void *first, const void *second, void *context) {
+/* By inputs, so that replicates are neighbours; then by target, so that copies are; then by position. */
+static int compare_rows(const void *first, const void *second, void *context) {
     const backend_dataset *data = context;
     size_t a = *(const size_t *)first, b = *(const size_t *)second;
-    int order = (data->target[a] > data->target[b]) - (data->target[a] < data->target[b]);
-    order = order ? order : compare_inputs(data, a, b);
+    int order = compare_inputs(data, a, b);
+    order = order ? order : (data->target[a] > data->target[b]) - (data->target[a] < data->target[b]);
     return order ? order : (a > b) - (a < b);
-}
-
-static int compare_by_inputs(const void *first, const void *second, void *context) {
-    return compare_inputs(context, *(const size_t *)first, *(const size_t *)second);
 }
 
 static int compare_positions(const void *first, const void *second) {
@@ -54,48 +50,46 @@ static int compare_positions(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-/* The target's variance among rows with the same inputs; infinite if there are none. It sorts the rows. */
-static double replicate_variance(size_t *rows, size_t count, backend_dataset *data) {
-    qsort_r(rows, count, sizeof *rows, compare_by_inputs, data);
-    double squares = 0, replicates = 0, size = 0, mean = 0;
-    for (size_t i = 0; i < count; i++) {
-        bool joins = i > 0 && compare_inputs(data, rows[i], rows[i - 1]) == 0;
-        double target = data->target[rows[i]], step = joins ? target - mean : 0;
-        size = joins ? size + 1 : 1;
-        mean = joins ? mean + step / size : target;
-        squares += step * (target - mean);
-        replicates += joins;
+static bool has_few_levels(const backend_dataset *data) {
+    enum { FEW = 5 };
+    double levels[FEW];
+    size_t count = 0;
+    for (size_t row = 0, at; row < data->rows && count < FEW; row++) {
+        for (at = 0; at < count && levels[at] != data->target[row];)
+            at++;
+        levels[at] = data->target[row];
+        count += at == count;
     }
-    return replicates > 0 ? squares / replicates : INFINITY;
+    return count < FEW;
 }
 
 /* Equal rows tell the likelihood that the noise is 0, and it gains without limit from believing them. They
- * can be honest replicates of a coarsely rounded target, but then other replicates differ, and unrelated
- * rows tie too. So they are left out if they halve the replicates' variance, and ties are rare. */
+ * can be honest replicates of a rounded target, but then most repeated inputs have other values too, unless
+ * the target has very few. */
 bool sample_without_copies(row_sample *sample, const backend_dataset *source) {
     *sample = (row_sample){.data = *source};
-    size_t *all = calloc(2 * source->rows + 1, sizeof *all), count = 0, ties = 0;
-    if (!all)
+    size_t *rows = calloc(source->rows + 1, sizeof *rows), kept = 0, unanimous = 0, divided = 0;
+    if (!rows)
         return false;
-    size_t *kept = all + source->rows;
     for (size_t i = 0; i < source->rows; i++)
-        all[i] = i;
-    qsort_r(all, source->rows, sizeof *all, compare_by_target, &sample->data);
-    for (size_t i = 0; i < source->rows; i++) {
-        bool tied = i > 0 && source->target[all[i]] == source->target[all[i - 1]];
-        if (tied && compare_inputs(source, all[i], all[i - 1]) == 0)
-            continue;
-        ties += tied;
-        kept[count++] = all[i];
+        rows[i] = i;
+    qsort_r(rows, source->rows, sizeof *rows, compare_rows, &sample->data);
+    for (size_t first = 0, end; first < source->rows; first = end) {
+        size_t before = kept;
+        rows[kept++] = rows[first];
+        for (end = first + 1; end < source->rows && compare_inputs(source, rows[end], rows[before]) == 0;
+             end++)
+            if (source->target[rows[end]] != source->target[rows[kept - 1]])
+                rows[kept++] = rows[end];
+        divided += kept - before > 1;
+        unanimous += kept - before == 1 && end - first > 1;
     }
     bool done = true;
-    double variance = count < source->rows ? replicate_variance(kept, count, &sample->data) : 0;
-    if (isinf(variance) || (variance > 0 && 10 * ties < count &&
-                            replicate_variance(all, source->rows, &sample->data) < variance / 2)) {
-        qsort(kept, count, sizeof *kept, compare_positions);
-        done = take_rows(sample, source, kept, count);
+    if (unanimous > divided && (divided == 0 || !has_few_levels(source))) {
+        qsort(rows, kept, sizeof *rows, compare_positions);
+        done = take_rows(sample, source, rows, kept);
     }
-    free(all);
+    free(rows);
     return done;
 }
 

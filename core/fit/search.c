@@ -73,24 +73,36 @@ static bool begin_search(search_state *self, optimum_search *found, const backen
            (!largest || sample_for_search(&self->sample, all, largest, found->task->seed));
 }
 
-/* Notes a rival of the best optimum, and leaves those that are worth a further start. */
+static double incumbent_log_posterior(const search_state *self) {
+    const optimum_search *found = self->found;
+    return found->optimum_count ? found->scores[0] + proposer_handicap(&self->moves, found->optima)
+                                : -INFINITY;
+}
+
+/* Notes a rival of the best optimum, and leaves those that are worth a further start, without their
+ * handicaps. The starts compete by log posterior alone, so one that leads by no more than its handicap is
+ * left out. */
 static void conclude_search(search_state *self) {
     optimum_search *found = self->found;
+    const fit_start *first = found->first;
     size_t width = width_of(self), kept = 0;
-    for (size_t k = 1; k < found->optimum_count && !found->rival.exists; k++) {
+    if (found->optimum_count == 0)
+        return;
+    double top = incumbent_log_posterior(self);
+    const double *best = first->log_posterior >= top ? first->values : found->optima;
+    for (size_t k = 0; k < found->optimum_count && !found->rival.exists; k++) {
         const double *values = found->optima + k * width;
-        int index = proposer_telling_difference(&self->moves, found->optima, values);
+        int index = proposer_telling_difference(&self->moves, best, values);
         if (index != NO_PARAMETER && found->scores[0] - found->scores[k] < AS_LIKELY)
-            found->rival =
-                (fit_rival){true, found->scores[0] - found->scores[k], (size_t)index, values[index]};
+            found->rival = (fit_rival){true, (size_t)index, values[index]};
     }
     for (size_t k = 0; k < found->optimum_count; k++) {
         const double *values = found->optima + k * width;
-        if ((isfinite(found->first->log_posterior) &&
-             memcmp(values, found->first->values, width * sizeof *values) == 0) ||
-            (k > 0 && proposer_handicap(&self->moves, values) > 0))
+        double log_posterior = found->scores[k] + proposer_handicap(&self->moves, values);
+        if (log_posterior > top ||
+            (isfinite(first->log_posterior) && memcmp(values, first->values, width * sizeof *values) == 0))
             continue;
-        found->scores[kept] = found->scores[k];
+        found->scores[kept] = log_posterior;
         memmove(found->optima + kept++ * width, values, width * sizeof *values);
     }
     found->optimum_count = kept;
@@ -152,7 +164,7 @@ static void queue_fit(search_group *group, search_state *self, fit_start *record
     group->fits[group->fit_count++] = (local_fit){self->found->task,
                                                   (size_t)(self - group->states),
                                                   effort,
-                                                  has_rival ? self->found->scores[0] : -INFINITY,
+                                                  has_rival ? incumbent_log_posterior(self) : -INFINITY,
                                                   record,
                                                   has_rival ? self->found->optima : NULL};
 }
@@ -223,7 +235,8 @@ static void queue_leader(search_group *group, search_state *self) {
 
 /* Those that would overtake the leader if they gained as much again as it did. */
 static void queue_followers(search_group *group, search_state *self) {
-    double least = self->leader_began - AS_LIKELY - CLEAR_GAIN - (incumbent_score(self) - self->leader_began);
+    double least =
+        self->leader_began - AS_LIKELY - CLEAR_GAIN - (incumbent_log_posterior(self) - self->leader_began);
     size_t taken = 0;
     for (fit_start *draw = self->draws; draw < self->draws + self->inherited && taken < MOST_FOLLOWERS;
          draw++) {

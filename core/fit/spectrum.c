@@ -191,9 +191,9 @@ static void promote_fundamental(peak *found, size_t count) {
 }
 
 static void take_peaks(spectrum_peaks *peaks, size_t most, const peak *found, size_t count, double range,
-                       double cycles_apart) {
+                       double cycles_apart, double most_cycles) {
     for (const peak *next = found; next < found + count && peaks->count < most; next++) {
-        bool is_new = true;
+        bool is_new = next->stands_out || next->cycles <= most_cycles;
         for (size_t i = 0; i < peaks->count; i++)
             is_new &= fabs(range / peaks->periods[i] - next->cycles) >= fmin(cycles_apart, next->cycles / 4);
         if (is_new)
@@ -201,7 +201,8 @@ static void take_peaks(spectrum_peaks *peaks, size_t most, const peak *found, si
     }
 }
 
-static bool choose_peaks(spectrum_peaks *peaks, const periodogram *self, double range) {
+static bool choose_peaks(spectrum_peaks *peaks, const periodogram *self, input_spacing spacing) {
+    double range = spacing.range;
     peak *found = calloc(self->steps / 2 + 1, sizeof *found);
     if (!found)
         return false;
@@ -210,9 +211,10 @@ static bool choose_peaks(spectrum_peaks *peaks, const periodogram *self, double 
     peaks->stands_out = found[0].stands_out;
     peaks->shortest = range * STEPS_PER_CYCLE / (double)self->steps;
     promote_fundamental(found, count);
-    take_peaks(peaks, SPECTRUM_APART, found, count, range, 3);
+    /* Noise has most of its peaks above the Nyquist frequency, for there are most of the frequencies. */
+    take_peaks(peaks, SPECTRUM_APART, found, count, range, 3, range / (2 * spacing.median_gap));
     peaks->apart = peaks->count;
-    take_peaks(peaks, SPECTRUM_PEAKS, found, count, range, 0.25);
+    take_peaks(peaks, SPECTRUM_PEAKS, found, count, range, 0.25, INFINITY);
     free(found);
     return true;
 }
@@ -237,7 +239,7 @@ static bool search_spectrum(spectrum_peaks *peaks, const backend_dataset *data, 
     bool done = true;
     if (remove_trend(&self, data, signal, input, spacing)) {
         sweep_frequencies(&self, spacing);
-        done = choose_peaks(peaks, &self, spacing.range);
+        done = choose_peaks(peaks, &self, spacing);
     }
     free(self.x);
     return done;

@@ -85,10 +85,10 @@ static void check_agreement(warning_list *list, const parameter_set *set, const 
            other = parameter_in_own_units(item, fit->rival.value);
     warning_add(
         list,
-        "the starts disagree about %s: it is %.5g here, but an optimum with %.5g is only %.1f lower in log "
-        "posterior, so these rows cannot decide; if you know it, write %s: ..., fixed: true}",
+        "the starts disagree about %s: it is %.5g here, but %.5g is about as likely, so these rows cannot "
+        "decide; if you know it, write %s: ..., fixed: true}",
         is_noise ? "the noise's sd" : item->name, is_noise ? sqrt(best) : best,
-        is_noise ? sqrt(other) : other, fit->rival.gap, is_noise ? "noise: {sd" : "period: {value");
+        is_noise ? sqrt(other) : other, is_noise ? "noise: {sd" : "period: {value");
 }
 
 static void check_stop(warning_list *list, const fit_result *fit, size_t rows) {

@@ -161,3 +161,29 @@ def test_as_good_as_a_start_at_the_truth(gpfit, tmp_path, seed):
         gpfit.json("fit", "default.yaml")["log_posterior"]
         >= gpfit.json("fit", "truth.yaml")["log_posterior"] - 1
     )
+
+
+def test_a_spare_periodic_term_does_not_fit_the_noise(gpfit, tmp_path):
+    fast = 0
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        x = 100 * random.random(60)
+        table = write(tmp_path / "t.csv", x=x, y=np.sin(x / 15) + 0.2 * random.standard_normal(60))
+        fast += own(fit(gpfit, table, "kernel={sum: [rbf, periodic]}"), "period[") < 100 / 60
+    assert fast <= 3
+
+
+def test_copies_of_a_rounded_table_leave_the_noise_alone(gpfit, tmp_path):
+    random = np.random.default_rng(0)
+    x = np.round(10 * random.random(100), 1)
+    y = np.round(np.sin(x) + 0.5 * random.standard_normal(100), 1)
+    result = fit(gpfit, write(tmp_path / "t.csv", x=np.tile(x, 3), y=np.tile(y, 3)))
+    assert np.sqrt(own(result, "noise")) == pytest.approx(0.5, rel=0.15)
+
+
+def test_a_fixed_noise_that_is_too_small_is_warned_about(gpfit, tmp_path):
+    x = np.linspace(0, 1, 80)
+    table = write(tmp_path / "t.csv", x=x, y=x + 0.1 * np.random.default_rng(0).standard_normal(80))
+    kernel = "kernel={rbf: x, lengthscale: {value: 1, fixed: true}}"
+    assert "too narrow" in fit(gpfit, table, kernel, "noise={sd: 0.02, fixed: true}")["warnings"][0]
+    assert not fit(gpfit, table, kernel, "noise=auto")["warnings"]
