@@ -1,4 +1,4 @@
-/* nvrtc_report ARCHITECTURE likelihood|prediction [SEED]
+/* nvrtc_report [-o CUBIN] ARCHITECTURE likelihood|prediction [SEED]
  * Compiles the source on standard input, or a random tree's, with the real NVRTC and the module's own
  * flags. Prints the processor seconds it took, then the assembler's report. */
 #include <stdio.h>
@@ -26,7 +26,19 @@ static char *given_source(void) {
     return NULL;
 }
 
+static bool write_cubin(const cuda_cubin *cubin, const char *path) {
+    FILE *file = fopen(path, "wb");
+    bool written = file && fwrite(cubin->bytes, cubin->size, 1, file) == 1;
+    return file && fclose(file) == 0 && written;
+}
+
 int main(int argc, char **argv) {
+    const char *output = NULL;
+    if (argc > 2 && strcmp(argv[1], "-o") == 0) {
+        output = argv[2];
+        argc -= 2;
+        argv += 2;
+    }
     char *source = argc == 4 ? random_source(argv[3]) : argc == 3 ? given_source() : NULL;
     if (!source)
         return 2;
@@ -40,8 +52,9 @@ int main(int argc, char **argv) {
         printf("%.2f\n%s", (double)clock() / CLOCKS_PER_SEC, report);
     else
         fprintf(stderr, "%s\n", report ? report : cause.message);
+    bool done = compiled && (!output || write_cubin(&cubin, output));
     free(cubin.bytes);
     free(report);
     free(source);
-    return !compiled;
+    return !done;
 }

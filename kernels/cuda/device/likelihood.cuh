@@ -78,7 +78,7 @@ KERNEL(backward, cuda_wave_job) {
     for (long strip = blockIdx.x; strip < job.strips; strip += gridDim.x) {
         long row, column;
         locate_pair(strip, &row, &column);
-        if (column >= model->rows)
+        if (UNIFORM(column >= model->rows))
             continue;
         const double *alpha = job.vectors + blockIdx.y * job.leading;
         real weight = 0, by_noise = 0, by_mean = 0;

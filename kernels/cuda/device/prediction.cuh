@@ -29,7 +29,7 @@ KERNEL(slopes, cuda_slopes_job) {
     double *sums = claim_sums(job.sums, (long)blockIdx.x * gridDim.y + blockIdx.y, INPUT_SLOTS);
     const double *point = row_of(job.points, blockIdx.x);
     const long start = (long)blockIdx.y * BLOCK_THREADS + threadIdx.x / WARP * WARP;
-    for (long first = start; first <= job.rows; first += (long)gridDim.y * BLOCK_THREADS) {
+    for (long first = start; UNIFORM(first <= job.rows); first += (long)gridDim.y * BLOCK_THREADS) {
         const long row = first + threadIdx.x % WARP;
         const double *other = point;
         real weight = row == job.rows ? job.own_weight : 0.0;

@@ -12,7 +12,15 @@
 #define LEAF static __device__ __forceinline__
 #define PI 3.14159265358979323846
 #define WHOLE_WARP 0xffffffffu
-#define AT(row, input) (row)[WARP * (input)]
+
+/* No kernel writes to inputs or constants. Read-only loads tell the compiler so, which can then load each
+ * where it is used, and once across the stores to the sums. `c` is a pass's argument. */
+#define AT(row, input) __ldg((row) + WARP * (input))
+#define C(constant) __ldg(c + (constant))
+
+/* A condition that a warp's lanes share. Unless the assembler can see that they do, it gives every
+ * shuffle behind the branch a second, divergent form. */
+#define UNIFORM(condition) __all_sync(WHOLE_WARP, condition)
 
 typedef double real;
 

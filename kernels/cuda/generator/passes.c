@@ -27,7 +27,7 @@ static int companion(const pass *self, int constant) {
 static void write_metric(const pass *self, const program_distance *distance) {
     int input = distance->input;
     if (distance->metric == METRIC_SINE)
-        fprintf(self->out, "sine_of_turns((AT(a, %d) - AT(b, %d)) * c[%d], &dm)", input, input,
+        fprintf(self->out, "sine_of_turns((AT(a, %d) - AT(b, %d)) * C(%d), &dm)", input, input,
                 companion(self, distance->period));
     else
         fprintf(self->out, "metric_%s(AT(a, %d), AT(b, %d), &dm)", metric_name(distance->metric), input,
@@ -40,21 +40,21 @@ static void write_leaf(const pass *self, int i) {
     const char *profile = profile_name(leaf->profile);
     if (leaf_is_separable(leaf)) {
         /* With one input, s needs no square root. */
-        fprintf(self->out, "    real r%d = fabs(AT(a, %d) - AT(b, %d)) * c[%d];\n", i, distances->input,
+        fprintf(self->out, "    real r%d = fabs(AT(a, %d) - AT(b, %d)) * C(%d);\n", i, distances->input,
                 distances->input, companion(self, distances->weight));
         fprintf(self->out, "    real dq%d, k%d = %s(r%d, vexp(-r%d), &dq%d);\n", i, i, profile, i, i, i);
         return;
     }
     fprintf(self->out, "    real q%d = 0;\n", i);
     for (int d = 0; d < leaf->count; d++) {
-        fprintf(self->out, "    q%d %s c[%d] * ", i, d ? "+=" : "=", distances[d].weight);
+        fprintf(self->out, "    q%d %s C(%d) * ", i, d ? "+=" : "=", distances[d].weight);
         write_metric(self, &distances[d]);
         fputs(";\n", self->out);
     }
     if (leaf->shape == NO_CONSTANT)
         fprintf(self->out, "    real dq%d, k%d = profile_%s(q%d, 0, &dq%d, &dm);\n", i, i, profile, i, i);
     else
-        fprintf(self->out, "    real dq%d, dshape%d, k%d = profile_%s(q%d, c[%d], &dq%d, &dshape%d);\n", i, i,
+        fprintf(self->out, "    real dq%d, dshape%d, k%d = profile_%s(q%d, C(%d), &dq%d, &dshape%d);\n", i, i,
                 i, profile, i, leaf->shape, i, i);
 }
 
@@ -66,7 +66,7 @@ static void write_combination(const pass *self, int i) {
     for (int j = 0; instruction->op != OP_ONE && j < instruction->count; j++) {
         const program_operand *operand = &self->compiled->operands[instruction->first + j];
         if (instruction->op == OP_SUM)
-            fprintf(self->out, "%sc[%d] * k%d", j ? " + " : "", operand->coefficient, operand->instruction);
+            fprintf(self->out, "%sC(%d) * k%d", j ? " + " : "", operand->coefficient, operand->instruction);
         else
             fprintf(self->out, "%sk%d", j ? " * " : "", operand->instruction);
     }
@@ -98,7 +98,7 @@ void cuda_write_covariance(FILE *out, const program *compiled) {
           out);
     for (const program_term *term = compiled->terms; term < compiled->terms + compiled->term_count; term++) {
         write_term(&self, term);
-        fprintf(out, "    total += c[%d] * k%d;\n", term->coefficient, last_instruction(term));
+        fprintf(out, "    total += C(%d) * k%d;\n", term->coefficient, last_instruction(term));
     }
     fputs("    return total;\n}\n\n", out);
 }
@@ -151,12 +151,12 @@ static void pull_distance(const pass *self, int i, const program_distance *dista
     if (by_weight)
         write_slot(self, weight, "dq%d * m", i);
     if (by_period)
-        write_slot(self, distance->period, "dq%d * c[%d] * dm * PI * (AT(b, %d) - AT(a, %d)) * c[%d] * c[%d]",
+        write_slot(self, distance->period, "dq%d * C(%d) * dm * PI * (AT(b, %d) - AT(a, %d)) * C(%d) * C(%d)",
                    i, weight, input, input, frequency, frequency);
     if (by_input && periodic)
-        write_slot(self, input, "dq%d * c[%d] * dm * PI * c[%d]", i, weight, frequency);
+        write_slot(self, input, "dq%d * C(%d) * dm * PI * C(%d)", i, weight, frequency);
     else if (by_input)
-        write_slot(self, input, "dq%d * c[%d] * dm", i, weight);
+        write_slot(self, input, "dq%d * C(%d) * dm", i, weight);
 }
 
 static void pull_leaf(const pass *self, int i) {
@@ -172,7 +172,7 @@ static void pull_summand(const pass *self, const char *adjoint, int coefficient,
     if (wants_constant(self, coefficient))
         write_slot(self, coefficient, "%s * k%d", adjoint, i);
     if (wants_instruction(self, i))
-        fprintf(self->out, "    real g%d = %s * c[%d];\n", i, adjoint, coefficient);
+        fprintf(self->out, "    real g%d = %s * C(%d);\n", i, adjoint, coefficient);
 }
 
 static void pull_sum(const pass *self, int i) {

@@ -53,6 +53,15 @@ static double shuffle_xor(unsigned mask, double value, unsigned lanes) {
     return fibers[thread ^ lanes].offered[turn];
 }
 
+/* The other lanes' offers stay until each of them has stopped once more. */
+static int all(unsigned mask, int condition) {
+    unsigned first = grid.thread.x / LANES * LANES, turn = fibers[grid.thread.x].shuffles % 2;
+    bool every = shuffle_xor(mask, condition, 0) != 0;
+    for (unsigned lane = 0; lane < LANES; lane++)
+        every = every && fibers[first + lane].offered[turn] != 0;
+    return every;
+}
+
 static void fiber_main(void) {
     for (;;) {
         running->run(&grid, running_argument);
@@ -111,7 +120,7 @@ void emulator_run_grid(const emulated_kernel *kernel, const void *argument, emul
     RULE(threads % LANES == 0 && threads <= MOST_THREADS && size.z == 1);
     running = kernel;
     running_argument = argument;
-    grid = (emulated_grid){.size = size, .barrier = barrier, .shuffle_xor = shuffle_xor};
+    grid = (emulated_grid){.size = size, .barrier = barrier, .shuffle_xor = shuffle_xor, .all = all};
     backwards = !backwards;
     unsigned long blocks = (unsigned long)size.x * size.y;
     for (unsigned long i = 0; i < blocks; i++) {

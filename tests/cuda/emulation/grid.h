@@ -10,6 +10,7 @@ typedef struct {
     emulated_index thread, block, size;
     void (*barrier)(void);
     double (*shuffle_xor)(unsigned mask, double value, unsigned lanes);
+    int (*all)(unsigned mask, int condition);
 } emulated_grid;
 
 typedef struct {
