@@ -9,7 +9,7 @@ add_library(gpfit_openblas INTERFACE)
 target_include_directories(gpfit_openblas SYSTEM INTERFACE ${GPFIT_OPENBLAS_INCLUDE})
 target_link_libraries(gpfit_openblas INTERFACE ${GPFIT_OPENBLAS} ${OpenMP_C_LIBRARIES})
 
-file(GLOB sources CONFIGURE_DEPENDS *.c leaves/*.c compiler/*.c threads/*.c cpu/*.c cuda/*.c cuda/generator/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c choice/*.c leaves/*.c compiler/*.c threads/*.c cpu/*.c cuda/*.c cuda/generator/*.c)
 add_library(gpfit_kernels OBJECT ${sources})
 target_include_directories(gpfit_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gpfit_kernels PRIVATE GPFIT_KERNELS_VERSION="${PROJECT_VERSION}")

@@ -85,31 +85,41 @@ typedef struct {
     void (*posterior_free)(backend_posterior *posterior);
 } backend_operations;
 
-/* Each back end's own struct begins with this one. Its *_free operations accept NULL. */
+/* Each back end's own struct begins with this one. Its *_free operations accept NULL. Under BACKEND_AUTO
+ * any operation may move the work from a GPU to the CPU, and all but `operations` then describe the CPU. */
 struct backend {
     const backend_operations *operations;
     const char *name; /* "cpu" or "cuda" */
     char isa[32];     /* "avx2", "sm_90" */
     char detail[256]; /* for people: the card, or the state of the dense algebra */
     int threads;
+    int gpus;         /* the cards that it works on */
+    bool provisional; /* BACKEND_AUTO took the CPU for a short job, and might choose otherwise for a long one
+                       */
 };
 
 typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } backend_choice;
 
+enum { ALL_GPUS = -1 };
+
 typedef struct {
     backend_choice choice;
     int threads; /* 0: as many as the process may use */
-    int device;
-    bool spin; /* wait for the GPU by spinning */
+    int device;  /* or ALL_GPUS */
+    bool spin;   /* wait for the GPU by spinning */
+    /* Hears, at most once, that BACKEND_AUTO gave up a GPU. It may be NULL, and is kept by the back end. */
+    void (*note)(const char *text, void *context);
+    void *context;
 } backend_options;
 
 /* Roughly what will be asked of the back end, so that BACKEND_AUTO can weigh a GPU's start-up. */
 typedef struct {
     const program *compiled; /* may be NULL */
     size_t rows;
-    double evaluations;
+    double evaluations; /* of all the fits together */
 } backend_workload;
 
+/* Whether even the fastest of cards would. If not, none need be looked for. */
 bool backend_repays_gpu(backend_workload workload, int threads);
 
 backend *backend_open(const backend_options *options, backend_workload workload, failure *cause);

@@ -48,8 +48,10 @@ gpfit_status options_open_backend(backend **opened, const gpfit_options *options
                                         : given.backend == GPFIT_BACKEND_CUDA ? BACKEND_CUDA
                                                                               : BACKEND_AUTO,
                               .threads = given.threads,
-                              .device = given.device,
-                              .spin = given.gpu_wait == GPFIT_GPU_WAIT_SPIN};
+                              .device = given.device == GPFIT_ALL_DEVICES ? ALL_GPUS : given.device,
+                              .spin = given.gpu_wait == GPFIT_GPU_WAIT_SPIN,
+                              .note = given.backend_note ? given.backend_note : given.note,
+                              .context = given.backend_note ? given.backend_note_context : given.context};
     failure cause;
     *opened = backend_open(&wanted, workload, &cause);
     return *opened ? GPFIT_OK : fail_from_kernels(error, &cause);

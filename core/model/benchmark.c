@@ -130,14 +130,17 @@ gpfit_status gpfit_model_benchmark(gpfit_model *model, size_t models, size_t rep
         status = gpfit_model_evaluate(model, error);
     if (status)
         return status;
-    gpfit_benchmark found = {.backend = engine->name,
-                             .isa = engine->isa,
-                             .detail = engine->detail,
-                             .threads = engine->threads,
-                             .models = models,
+    gpfit_benchmark found = {.models = models,
                              .log_marginal_likelihood = model->fit.log_likelihood,
                              .operations_per_pair = program_operations(model->problem->program)};
+    int gpus = engine->gpus;
     status = run_bench(model, repeats, &found, error);
+    if (!status && engine->gpus != gpus) /* the CPU took over, and some of the times are the GPU's */
+        status = run_bench(model, repeats, &found, error);
+    found.backend = engine->name;
+    found.isa = engine->isa;
+    found.detail = engine->detail;
+    found.threads = engine->threads;
     if (!status)
         sized_struct_write(result, &found, sizeof found);
     return status;

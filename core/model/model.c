@@ -28,13 +28,13 @@ void model_lend_backend(gpfit_model *model, backend *engine) {
 
 /* The CPU that was chosen for a short job gives way to a GPU when a long one comes. */
 static void reconsider_backend(gpfit_model *model, backend_workload workload) {
-    if (!model->engine || model->borrows_engine || model->options.backend != GPFIT_BACKEND_AUTO ||
-        strcmp(model->engine->name, "cpu") != 0 || !backend_repays_gpu(workload, model->engine->threads))
+    if (!model->engine || model->borrows_engine || !model->engine->provisional ||
+        !backend_repays_gpu(workload, model->engine->threads))
         return;
     backend *chosen;
     if (options_open_backend(&chosen, &model->options, workload, NULL))
         return;
-    if (strcmp(chosen->name, "cpu") == 0) {
+    if (chosen->provisional) {
         backend_close(chosen);
         return;
     }

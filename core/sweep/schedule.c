@@ -2,11 +2,13 @@
  *
  *     on a CPU   small runs side by side, one thread each; then large ones in turn, on all threads
  *     on a GPU   batches of runs, which go in step where they share a program
+ *     on several a thread for each card, which takes such batches; or, with fewer runs than cards,
+ *                one back end over them all, which shares out the runs' starts and folds
  *
  * The passes repeat while another process holds runs, so those of one that dies are taken over. */
 #include "core/sweep/schedule.h"
 
-#include <string.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "core/base/options.h"
@@ -21,7 +23,9 @@ enum { LARGE_ROWS = 1000, MOST_IN_STEP = 256, EVALUATIONS_OF_A_FIT = 200 };
 typedef struct {
     sweep_queue queue;
     sweep_tuning tuning;
-    backend *engine; /* with all the threads, or the GPU */
+    backend *engine;                /* with all the threads, or the GPUs */
+    sweep_worker_settings *workers; /* those that go side by side, each with a back end of its own */
+    int worker_count;
     thread_pool *pool;
     atomic_size_t working; /* tasks of the pool */
 } sweep_schedule;
@@ -30,8 +34,42 @@ static void pause_for(double seconds) {
     nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
 }
 
+static sweep_worker_settings thread_settings(const sweep_schedule *schedule) {
+    return (sweep_worker_settings){
+        .options = {.size = sizeof(gpfit_options), .backend = GPFIT_BACKEND_CPU, .threads = 1},
+        .most_rows = schedule->tuning.large_rows,
+        .most_in_step = 1};
+}
+
+/* If a card fails under `auto`, its share of the threads takes its place, and the other cards go on. */
+static sweep_worker_settings card_settings(sweep_schedule *schedule, int card) {
+    gpfit_options options = *schedule->queue.options;
+    int cards = schedule->engine->gpus, threads = options.threads ? options.threads : machine_cores();
+    options.device = card;
+    options.threads = threads > cards ? threads / cards : 1;
+    options.backend_note = sweep_queue_keep_note;
+    options.backend_note_context = &schedule->queue;
+    size_t share = (schedule->queue.to_do + cards - 1) / cards;
+    return (sweep_worker_settings){options, NULL, SIZE_MAX, share < MOST_IN_STEP ? share : MOST_IN_STEP};
+}
+
+static gpfit_status open_workers(sweep_schedule *schedule, backend_workload workload, gpfit_error *error) {
+    int cards = schedule->engine->gpus, count = cards ? cards : schedule->engine->threads;
+    if (schedule->tuning.in_step || cards == 1 || (size_t)cards > schedule->queue.to_do)
+        return GPFIT_OK;
+    schedule->workers = calloc(count, sizeof *schedule->workers);
+    schedule->pool = pool_create(count);
+    gpfit_status status = schedule->workers && schedule->pool ? GPFIT_OK : fail_no_memory(error);
+    for (; !status && schedule->worker_count < count; schedule->worker_count++) {
+        sweep_worker_settings *worker = &schedule->workers[schedule->worker_count];
+        *worker = cards ? card_settings(schedule, schedule->worker_count) : thread_settings(schedule);
+        status = options_open_backend(&worker->engine, &worker->options, workload, error);
+    }
+    return status;
+}
+
 /* The first run that loads stands for them all in the choice between CPU and GPU. */
-static gpfit_status open_backend(sweep_schedule *schedule, gpfit_error *error) {
+static gpfit_status open_backends(sweep_schedule *schedule, gpfit_error *error) {
     const sweep_queue *queue = &schedule->queue;
     const sweep_plan *plan = queue->plan;
     sweep_job sample = {0};
@@ -49,24 +87,16 @@ static gpfit_status open_backend(sweep_schedule *schedule, gpfit_error *error) {
                                  fits * EVALUATIONS_OF_A_FIT};
     if (!status)
         status = options_open_backend(&schedule->engine, queue->options, workload, error);
+    if (!status)
+        status = open_workers(schedule, workload, error);
     sweep_job_release(&sample);
     return status;
 }
 
-static void work_on_one_thread(void *context, size_t task, int worker) {
-    (void)task;
+static void work_side_by_side(void *context, size_t task, int worker) {
     sweep_schedule *schedule = context;
-    sweep_worker_settings settings = {
-        .options = {.size = sizeof(gpfit_options), .backend = GPFIT_BACKEND_CPU, .threads = 1},
-        .most_rows = schedule->tuning.large_rows,
-        .most_in_step = 1};
-    gpfit_error cause = GPFIT_INIT(gpfit_error);
     atomic_fetch_add(&schedule->working, 1);
-    if (options_open_backend(&settings.engine, &settings.options, (backend_workload){0}, &cause))
-        sweep_queue_stop(&schedule->queue, &cause);
-    else
-        sweep_work(&schedule->queue, &settings);
-    backend_close(settings.engine);
+    sweep_work(&schedule->queue, &schedule->workers[task]);
     atomic_fetch_sub(&schedule->working, 1);
 
     /* Only the caller's thread can report progress and hear a request to stop, so it stays to the end. */
@@ -76,9 +106,8 @@ static void work_on_one_thread(void *context, size_t task, int worker) {
         pause_for(2e-4 * (1 + naps));
 }
 
-static void work_on_whole_backend(sweep_schedule *schedule, bool on_cpu, size_t most_in_step) {
+static void work_on_whole_backend(sweep_schedule *schedule, size_t most_in_step) {
     sweep_worker_settings settings = {*schedule->queue.options, schedule->engine, SIZE_MAX, most_in_step};
-    settings.options.backend = on_cpu ? GPFIT_BACKEND_CPU : GPFIT_BACKEND_CUDA;
     sweep_work(&schedule->queue, &settings);
 }
 
@@ -90,16 +119,15 @@ static void begin_pass(sweep_queue *queue) {
 
 static void make_passes(sweep_schedule *schedule) {
     sweep_queue *queue = &schedule->queue;
-    bool on_cpu = !strcmp(schedule->engine->name, "cpu");
     begin_pass(queue);
-    if (!on_cpu || schedule->tuning.in_step) {
-        work_on_whole_backend(schedule, on_cpu, MOST_IN_STEP);
+    if (!schedule->worker_count) {
+        work_on_whole_backend(schedule, MOST_IN_STEP);
         return;
     }
-    pool_run(schedule->pool, (size_t)schedule->engine->threads, work_on_one_thread, schedule);
+    pool_run(schedule->pool, (size_t)schedule->worker_count, work_side_by_side, schedule);
     if (atomic_load(&queue->too_large)) {
         begin_pass(queue);
-        work_on_whole_backend(schedule, true, 1);
+        work_on_whole_backend(schedule, 1);
     }
 }
 
@@ -116,12 +144,14 @@ static void work_until_done(sweep_schedule *schedule) {
 }
 
 static gpfit_status do_missing_runs(sweep_schedule *schedule, gpfit_error *error) {
-    gpfit_status status = open_backend(schedule, error);
-    if (!status && !(schedule->pool = pool_create(schedule->engine->threads)))
-        status = fail_no_memory(error);
+    gpfit_status status = open_backends(schedule, error);
     if (!status)
         work_until_done(schedule);
+    sweep_queue_pass_on_note(&schedule->queue);
     pool_free(schedule->pool);
+    for (int i = 0; i < schedule->worker_count; i++)
+        backend_close(schedule->workers[i].engine);
+    free(schedule->workers);
     backend_close(schedule->engine);
     const gpfit_error *cause = &schedule->queue.cause;
     if (!status && cause->status)

@@ -131,7 +131,9 @@ static void add_task_command(submission *self) {
         command_add(sbatch, "--backend=%s", options->backend == GPFIT_BACKEND_CPU ? "cpu" : "cuda");
     if (options->threads)
         command_add(sbatch, "--threads=%d", options->threads);
-    if (options->device)
+    if (options->device == GPFIT_ALL_DEVICES)
+        command_add(sbatch, "--device=all");
+    else if (options->device)
         command_add(sbatch, "--device=%d", options->device);
     if (options->gpu_wait == GPFIT_GPU_WAIT_SPIN)
         command_add(sbatch, "--gpu-wait=spin");

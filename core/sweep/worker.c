@@ -1,8 +1,10 @@
 #include "core/sweep/worker.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "core/base/options.h"
 #include "core/sweep/job.h"
 #include "kernels/machine.h"
 
@@ -25,8 +27,27 @@ void sweep_queue_stop(sweep_queue *queue, const gpfit_error *cause) {
         queue->cause = *cause;
 }
 
+void sweep_queue_keep_note(const char *text, void *context) {
+    sweep_queue *queue = context;
+    if (atomic_exchange(&queue->note_taken, true))
+        return;
+    snprintf(queue->note, sizeof queue->note, "%s", text);
+    atomic_store(&queue->note_waiting, true);
+}
+
+void sweep_queue_pass_on_note(sweep_queue *queue) {
+    if (!pthread_equal(pthread_self(), queue->caller) || !atomic_exchange(&queue->note_waiting, false))
+        return;
+    const gpfit_options *options = queue->options;
+    if (options->backend_note)
+        options->backend_note(queue->note, options->backend_note_context);
+    else
+        options_note(options, "%s", queue->note);
+}
+
 bool sweep_queue_goes_on(sweep_queue *queue) {
     const gpfit_options *options = queue->options;
+    sweep_queue_pass_on_note(queue);
     if (options->progress && pthread_equal(pthread_self(), queue->caller) && !atomic_load(&queue->stopping)) {
         size_t computed = atomic_load(&queue->computed);
         gpfit_progress progress = {.size = sizeof progress,

@@ -24,6 +24,8 @@ typedef struct {
     atomic_size_t computed;
     atomic_bool stopping;
     gpfit_error cause; /* written by whoever set `stopping`, and read once the workers are done */
+    atomic_bool note_taken, note_waiting;
+    char note[1024]; /* written by whoever set `note_taken` */
 } sweep_queue;
 
 typedef struct {
@@ -38,6 +40,10 @@ void sweep_work(sweep_queue *queue, const sweep_worker_settings *settings);
 
 /* Stops every worker. The first cause is kept. */
 void sweep_queue_stop(sweep_queue *queue, const gpfit_error *cause);
+
+/* A backend_note for any thread. The first is kept until the caller's thread passes it on. */
+void sweep_queue_keep_note(const char *text, void *queue);
+void sweep_queue_pass_on_note(sweep_queue *queue);
 
 /* Reports progress, if this is the caller's thread. False once the work should stop. */
 bool sweep_queue_goes_on(sweep_queue *queue);

@@ -3,20 +3,26 @@
 #ifndef GPFIT_KERNELS_CUDA_ENTRY_H
 #define GPFIT_KERNELS_CUDA_ENTRY_H
 
-#include "kernels/backend.h"
+#include "kernels/choice/cost.h"
 
 typedef struct {
-    const char *version; /* the library's, which must be the module's; this field stays first */
     int device;
     bool spin;
     size_t rows; /* refuse a card that cannot hold a model of this many; 0 takes any */
     backend *(*open_reference)(int threads, failure *cause); /* what new kernels are compared with */
 } cuda_request;
 
-/* The module's only export. */
-__attribute__((visibility("default"))) backend *gpfit_cuda_open(const cuda_request *request, failure *cause);
+typedef struct {
+    const char *version; /* which must be the library's; this field stays first */
+    /* The visible cards, without opening any. Returns how many, or 0 with the reason. */
+    int (*list)(gpu_figures figures[MOST_GPUS], failure *cause);
+    backend *(*open)(const cuda_request *request, failure *cause);
+} cuda_module;
 
-/* In the library: loads the module that lies beside it, and opens a card. */
-backend *cuda_backend_open(const backend_options *options, size_t rows, failure *cause);
+/* The module's only export. */
+__attribute__((visibility("default"))) extern const cuda_module gpfit_cuda_module;
+
+/* In the library: loads the module that lies beside it, for good. */
+const cuda_module *cuda_module_load(failure *cause);
 
 #endif

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernels/cpu/cpu_backend.h"
 #include "kernels/cuda/entry.h"
 
 static const char module_name[] = "libgpfit_cuda.so";
@@ -54,17 +53,16 @@ static void *load_module(failure *cause) {
     return NULL;
 }
 
-backend *cuda_backend_open(const backend_options *options, size_t rows, failure *cause) {
-    void *module = load_module(cause);
-    if (!module)
+const cuda_module *cuda_module_load(failure *cause) {
+    void *library = load_module(cause);
+    if (!library)
         return NULL;
-    backend *(*open_card)(const cuda_request *, failure *) = dlsym(module, "gpfit_cuda_open");
-    backend *opened = NULL;
-    cuda_request request = {GPFIT_KERNELS_VERSION, options->device, options->spin, rows, cpu_backend_open};
-    if (open_card)
-        opened = open_card(&request, cause);
-    else
-        failure_describe(cause, FAILURE_DEVICE, "%s is not gpfit's CUDA module", module_name);
-    dlclose(module);
-    return opened;
+    const cuda_module *module = dlsym(library, "gpfit_cuda_module");
+    dlclose(library);
+    if (module && strcmp(module->version, GPFIT_KERNELS_VERSION) == 0)
+        return module;
+    failure_describe(cause, FAILURE_DEVICE, "%s is from %s%s, and the library from gpfit %s", module_name,
+                     module ? "gpfit " : "another release", module ? module->version : "",
+                     GPFIT_KERNELS_VERSION);
+    return NULL;
 }

@@ -1,3 +1,4 @@
+gpfit_c_test(cuda_cost test_cost.c)
 gpfit_pytest(cuda_refusals test_refusals.py)
 set_property(TEST cuda_refusals APPEND PROPERTY ENVIRONMENT CC=${CMAKE_C_COMPILER})
 if(NOT TARGET gpfit_cuda OR GPFIT_SANITIZE MATCHES thread)
@@ -21,11 +22,11 @@ set_target_properties(test_cuda_suite PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJ
 add_dependencies(test_cuda_suite gpfit_cuda ${doubles})
 add_test(NAME cuda_emulated_suite COMMAND test_cuda_suite emulation whole)
 add_test(NAME cuda_emulated_suite_in_pieces COMMAND test_cuda_suite emulation pieces)
+add_test(NAME cuda_emulated_suite_on_two_cards COMMAND test_cuda_suite emulation cards brief)
 
-foreach(subject calls failures cache)
+foreach(subject calls failures cache fallback)
   gpfit_c_test(cuda_emulated_${subject} test_${subject}.c fixture.c ../kernels/random_kernel.c)
   target_link_libraries(test_cuda_emulated_${subject} PRIVATE gpfit_cuda_objects ${doubles})
-  target_compile_definitions(test_cuda_emulated_${subject} PRIVATE GPFIT_KERNELS_VERSION="${PROJECT_VERSION}")
 endforeach()
 target_link_options(test_cuda_emulated_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
@@ -34,12 +35,12 @@ gpfit_pytest(cuda_emulated_commands test_commands.py -k emulation)
 gpfit_pytest(cuda_emulated_cases test_cases.py -k emulation)
 set_tests_properties(cuda_emulated_choice cuda_emulated_cases PROPERTIES LABELS release-only)
 
-# An empty cache for each run, or the trial of a new kernel would be tested only once.
+# An empty cache for each run, or the self-check of a new kernel would be tested only once.
 set(cache ${CMAKE_CURRENT_BINARY_DIR}/cache)
 add_test(NAME cuda_emulated_clear_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${cache})
 set_tests_properties(cuda_emulated_clear_cache PROPERTIES FIXTURES_SETUP cuda_cache)
-set(emulated_tests cuda_emulated_suite cuda_emulated_suite_in_pieces cuda_emulated_calls cuda_emulated_failures
-                   cuda_emulated_cache)
+set(emulated_tests cuda_emulated_suite cuda_emulated_suite_in_pieces cuda_emulated_suite_on_two_cards
+                   cuda_emulated_calls cuda_emulated_failures cuda_emulated_cache cuda_emulated_fallback)
 set_tests_properties(${emulated_tests} PROPERTIES FIXTURES_REQUIRED cuda_cache ENVIRONMENT
   "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulation;GPFIT_CACHE_DIR=${cache};OMP_NUM_THREADS=1")
 

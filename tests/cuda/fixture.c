@@ -12,12 +12,12 @@ fixture *fixture_create(uint64_t seed, int depth, size_t rows) {
     for (int i = 0; i < MOST_MODELS; i++)
         self->evaluations[i] = (backend_evaluation){.parameters = {self->kernel->values, 0.1 * (1 + i), 0.3},
                                                     .gradient = self->gradients[i]};
-    self->request = (cuda_request){.version = GPFIT_KERNELS_VERSION, .open_reference = cpu_backend_open};
+    self->request = (cuda_request){.open_reference = cpu_backend_open};
     return self;
 }
 
 bool fixture_open(fixture *self) {
-    self->subject = gpfit_cuda_open(&self->request, &self->cause);
+    self->subject = gpfit_cuda_module.open(&self->request, &self->cause);
     if (self->subject)
         self->batch = self->subject->operations->batch_create(self->subject, self->kernel->compiled,
                                                               &self->rows->dataset, 1, &self->cause);

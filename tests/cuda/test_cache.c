@@ -1,4 +1,4 @@
-/* The cache of cubins and the trial of new ones, under emulation. */
+/* The cache of cubins and the self-check of new ones, under emulation. */
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "kernels/cuda/module/cache.h"
+#include "kernels/cuda/module/device.h"
 #include "tests/cuda/fixture.h"
 
 static char folder[PATH_MAX];
@@ -31,7 +32,7 @@ static int empty_cache(void **state) {
     while (list_cache(path))
         if (unlink(path) != 0)
             return 1;
-    emulator.miscompile = false;
+    emulator.fault = NULL;
     emulator.architecture = 90;
     return setenv("GPFIT_CACHE_DIR", folder, 1);
 }
@@ -81,7 +82,7 @@ static void a_damaged_entry_is_replaced(void **state) {
 static void a_wrong_kernel_is_neither_used_nor_kept(void **state) {
     (void)state;
     fixture *self = fixture_create(100, 2, 9);
-    emulator.miscompile = true;
+    emulator.fault = "exp";
     assert_false(fixture_open(self));
     assert_says(&self->cause, FAILURE_DEVICE, "disagrees with the CPU");
     assert_null(self->subject->operations->posterior_create(self->subject, self->kernel->compiled,
@@ -92,11 +93,30 @@ static void a_wrong_kernel_is_neither_used_nor_kept(void **state) {
     fixture_free(self);
 }
 
-/* Calls fail in turn through the compiler and into the trial. */
-static void an_unfinished_trial_keeps_nothing(void **state) {
+/* Each of these calls serves one method alone. */
+static void the_self_check_covers_every_method(void **state) {
+    (void)state;
+    const char *const cases[][2] = {{"gemm", "of one matrix"},
+                                    {"potrfBatched", "of a batch ("},
+                                    {"trsmBatched", "of a batch ("},
+                                    {"gemmStridedBatched", "of a batch ("},
+                                    {"gemm that adds", "of panels"}};
+    fixture *self = fixture_create(100, 0, 9);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++, fixture_close(self)) {
+        emulator.fault = cases[i][0];
+        assert_false(fixture_open(self));
+        assert_says(&self->cause, FAILURE_DEVICE, cases[i][1]);
+        assert_int_equal(((cuda_device *)self->subject)->limits.panel_width, 1024);
+    }
+    assert_int_equal(list_cache(NULL), 0);
+    fixture_free(self);
+}
+
+/* Calls fail in turn through the compiler and into the self-check. */
+static void an_unfinished_self_check_keeps_nothing(void **state) {
     (void)state;
     fixture *self = fixture_create(100, 0, 9);
-    self->subject = gpfit_cuda_open(&self->request, &self->cause);
+    self->subject = gpfit_cuda_module.open(&self->request, &self->cause);
     require(self->subject);
     for (long call = 1; call < 30; call += call < 5 ? 1 : 6) {
         emulator.calls_until_failure = call;
@@ -153,7 +173,8 @@ int main(void) {
         cmocka_unit_test_setup(a_kernel_is_compiled_once_for_each_architecture, empty_cache),
         cmocka_unit_test_setup(a_damaged_entry_is_replaced, empty_cache),
         cmocka_unit_test_setup(a_wrong_kernel_is_neither_used_nor_kept, empty_cache),
-        cmocka_unit_test_setup(an_unfinished_trial_keeps_nothing, empty_cache),
+        cmocka_unit_test_setup(the_self_check_covers_every_method, empty_cache),
+        cmocka_unit_test_setup(an_unfinished_self_check_keeps_nothing, empty_cache),
         cmocka_unit_test_setup(the_compilers_log_reaches_the_user, empty_cache),
         cmocka_unit_test_setup(processes_share_the_cache, empty_cache)};
     return cmocka_run_group_tests_name("the cache of emulated cubins", tests, NULL, NULL);

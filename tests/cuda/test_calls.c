@@ -49,6 +49,37 @@ static void an_evaluation_is_one_upload_download_and_wait(void **state) {
     assert_true(instructions[1] > 5 * instructions[0]);
 }
 
+static void a_few_larger_matrices_get_plain_solves(void **state) {
+    (void)state;
+    const struct {
+        size_t rows, models;
+        bool looped;
+    } cases[] = {{63, 8, true}, {63, 9, false}, {62, 8, false}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        fixture *self = fixture_create(100, 0, cases[i].rows);
+        require(fixture_open(self));
+        emulator_counts counts = count_evaluation(self, cases[i].models);
+        assert_int_equal(counts.single_solves, cases[i].looped ? cases[i].models : 0);
+        assert_int_equal(counts.batched_solves, !cases[i].looped);
+        fixture_assert_agrees_with_cpu(self, cases[i].models);
+        fixture_free(self);
+    }
+}
+
+/* The streams fork once to factor, and once to invert. */
+static void large_matrices_go_on_several_streams(void **state) {
+    (void)state;
+    fixture *self = fixture_create(100, 0, 1030);
+    require(fixture_open(self));
+    emulator_counts counts = count_evaluation(self, 2);
+    assert_true(counts.forks == 4 && counts.uploads == 1 && counts.downloads == 1 && counts.sleeps == 1);
+    fixture_assert_agrees_with_cpu(self, 2);
+    emulator.skip_work = true;
+    assert_int_equal(count_evaluation(self, 1).forks, 0);
+    assert_int_equal(count_evaluation(self, MOST_MODELS).forks, 2 * MOST_BRANCHES);
+    fixture_free(self);
+}
+
 static void spinning_and_the_card_can_be_chosen(void **state) {
     (void)state;
     fixture *self = fixture_create(100, 0, 5);
@@ -106,7 +137,7 @@ static void a_batch_too_large_is_split(void **state) {
         emulator = pristine;
         fixture *self = fixture_create(100, 0, 60);
         require(fixture_open(self));
-        size_t one_model = emulator.used_memory;
+        size_t one_model = emulator.used_memory[0];
         if (foreseen)
             emulator.memory = 256000000 + 8 * one_model;
         else
@@ -129,7 +160,7 @@ static void a_model_too_large_is_refused_with_its_size(void **state) {
     assert_says(&self->cause, FAILURE_MEMORY, "50000 rows needs 20.1 GB");
     fixture_close(self);
     self->request.rows = 50000;
-    assert_null(gpfit_cuda_open(&self->request, &self->cause));
+    assert_null(gpfit_cuda_module.open(&self->request, &self->cause));
     assert_says(&self->cause, FAILURE_MEMORY, "15.7 GB to spare");
     fixture_free(self);
 }
@@ -146,7 +177,7 @@ static void fifty_thousand_rows_take_one_matrix(void **state) {
     require(fixture_open(self));
     emulator_counts counts = count_evaluation(self, 1);
     assert_true(counts.uploads == 1 && counts.downloads == 1 && counts.sleeps == 1);
-    assert_in_range(emulator.used_memory, 20000000000, 20500000000);
+    assert_in_range(emulator.used_memory[0], 20000000000, 20500000000);
     fixture_free(self);
 }
 
@@ -166,13 +197,32 @@ static void unusable_cards_are_refused(void **state) {
         assert_false(fixture_open(self));
         assert_says(&self->cause, FAILURE_DEVICE, cases[i].words);
     }
-    self->request.version = "0.0.1";
-    assert_false(fixture_open(self));
-    assert_says(&self->cause, FAILURE_DEVICE, "the library from 0.0.1");
     fixture_free(self);
 }
 
-enum { READ_DEVICE_MEMORY, COPY_TOO_MUCH, CHANGE_AN_UPLOAD, FREE_IN_FLIGHT, UPLOAD_A_HOST_ADDRESS, MISTAKES };
+enum {
+    READ_DEVICE_MEMORY,
+    COPY_TOO_MUCH,
+    CHANGE_AN_UPLOAD,
+    FREE_IN_FLIGHT,
+    UPLOAD_A_HOST_ADDRESS,
+    SHARE_BETWEEN_STREAMS,
+    SKIP_THE_FORK,
+    USE_ANOTHER_CARD,
+    MISTAKES
+};
+
+typedef struct {
+    cuda_device *device;
+    char *memory;
+    long stride;
+} byte_writer;
+
+static bool write_byte(const void *context, long item, long branch) {
+    (void)branch;
+    const byte_writer *self = context;
+    return cuda_upload(self->device, self->memory + item * self->stride, "", 1);
+}
 
 static void make_mistake(cuda_device *device, int mistake) {
     failure cause;
@@ -187,7 +237,18 @@ static void make_mistake(cuda_device *device, int mistake) {
         word = buffer.data;
     if (mistake == FREE_IN_FLIGHT)
         cuda_release(&buffer);
+    cuda_open_branches(device, 2);
+    byte_writer writer = {device, buffer.data, mistake != SHARE_BETWEEN_STREAMS};
+    cuda_fork_join(device, 2, 2, write_byte, &writer);
+    if (mistake == SKIP_THE_FORK) {
+        device->queue = device->branches;
+        write_byte(&writer, 0, 0);
+    }
     cuda_wait(device);
+    writer.device =
+        (cuda_device *)gpfit_cuda_module.open(&(cuda_request){.device = mistake == USE_ANOTHER_CARD}, &cause);
+    cuda_enter(writer.device, &cause);
+    write_byte(&writer, 0, 0);
 }
 
 /* The last round makes no mistake. */
@@ -215,6 +276,8 @@ int main(void) {
     pristine = emulator;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(an_evaluation_is_one_upload_download_and_wait, restore_emulator),
+        cmocka_unit_test_setup(a_few_larger_matrices_get_plain_solves, restore_emulator),
+        cmocka_unit_test_setup(large_matrices_go_on_several_streams, restore_emulator),
         cmocka_unit_test_setup(spinning_and_the_card_can_be_chosen, restore_emulator),
         cmocka_unit_test_setup(the_order_of_blocks_changes_no_bit, restore_emulator),
         cmocka_unit_test_setup(the_host_programs_context_stays_current, restore_emulator),

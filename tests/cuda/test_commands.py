@@ -74,7 +74,7 @@ def test_a_singular_start_gets_jitter(gpfit, card, tmp_path):
 
 
 @pytest.mark.parametrize("kernel", ["matern52", "{product: [{linear: null, each: true}]}"], ids=len)
-def test_many_inputs_pass_the_trial(gpfit, card, tmp_path, kernel):
+def test_many_inputs_pass_the_self_check(gpfit, card, tmp_path, kernel):
     draw = random.Random(3)
     rows = [[f"x{i}" for i in range(130)] + ["y"]]
     rows += [[str(draw.uniform(0.9, 1.1)) for _ in range(131)] for _ in range(6)]

@@ -1,6 +1,7 @@
-/* test_cuda_suite emulation|hardware whole|pieces [brief]
+/* test_cuda_suite emulation|hardware whole|pieces|cards [brief]
  * The suite that the CPU back end passes, on the CUDA module. `pieces` forces the methods of large
- * problems, at sizes that the reference can check. `brief` has few enough cases for compute-sanitizer. */
+ * problems, at sizes that the reference can check. `brief` has few enough cases for compute-sanitizer.
+ * `cards` spreads each batch over all the visible ones. */
 #include <stdio.h>
 #include <string.h>
 
@@ -13,10 +14,11 @@ int main(int argc, char **argv) {
     if (argc < 3)
         return 2;
     bool emulated = strcmp(argv[1], "emulation") == 0, pieces = strcmp(argv[2], "pieces") == 0;
-    bool brief = argc > 3;
+    bool cards = strcmp(argv[2], "cards") == 0, brief = argc > 3;
     failure cause;
     backend *subject =
-        backend_open(&(backend_options){.choice = BACKEND_CUDA}, (backend_workload){0}, &cause);
+        backend_open(&(backend_options){.choice = BACKEND_CUDA, .device = cards ? ALL_GPUS : 0},
+                     (backend_workload){0}, &cause);
     if (!subject) {
         puts(cause.message);
         return !emulated && strstr(cause.message, "no usable GPU") ? SKIPPED : 1;
@@ -29,8 +31,12 @@ int main(int argc, char **argv) {
     }
     backend_suite suite = {subject, 23, emulated || brief ? 193 : 620};
     if (pieces) {
-        ((cuda_device *)subject)->limits =
-            (cuda_limits){.panel_width = 20, .wave_models = 3, .sum_blocks = 5, .block_doubles = 9000};
+        ((cuda_device *)subject)->limits = (cuda_limits){.panel_width = 20,
+                                                         .wave_models = 3,
+                                                         .sum_blocks = 5,
+                                                         .block_doubles = 9000,
+                                                         .branches = 2,
+                                                         .looped_order = 10};
         suite = (backend_suite){subject, 12, 97};
     }
     if (brief)

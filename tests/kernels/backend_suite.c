@@ -229,10 +229,10 @@ static void larger_models_match(void **state) {
     }
 }
 
-/* Models of several sizes, among which one is indefinite and one is NaN. */
+/* Models of several sizes, among which one is indefinite, one is NaN, and one wants its value alone. */
 static void failures_leave_the_batch_alone(void **state) {
     (void)state;
-    enum { MODELS = 7, INDEFINITE = 2, UNDEFINED = 4 };
+    enum { MODELS = 7, INDEFINITE = 2, UNDEFINED = 4, VALUE_ALONE = 3 };
     test_case used = case_create(102, 2, current.most_rows < 90 ? current.most_rows : 90);
     const backend_dataset *all = &used.rows->dataset;
     backend_dataset datasets[] = {rows_between(all, 0, all->rows / 2), *all, rows_between(all, 1, all->rows)};
@@ -242,25 +242,34 @@ static void failures_leave_the_batch_alone(void **state) {
         double noise = i == INDEFINITE ? -1e3 : i == UNDEFINED ? NAN : NOISE + 0.1 * (double)i;
         evaluations[i] = (backend_evaluation){.dataset = i % COUNT(datasets),
                                               .parameters = {used.kernel->values, noise, MEAN},
-                                              .gradient = gradients[i]};
+                                              .gradient = i == VALUE_ALONE ? NULL : gradients[i]};
     }
     backend_batch *batch = used.call->batch_create(current.subject, used.kernel->compiled, datasets,
                                                    COUNT(datasets), &used.cause);
     backend_phases phases = {0};
-    succeed(&used, batch && used.call->batch_evaluate(batch, evaluations, MODELS, &phases, &used.cause));
+    backend_evaluation values[MODELS]; /* the same batch without any gradient */
+    for (size_t i = 0; i < MODELS; i++)
+        values[i] =
+            (backend_evaluation){.dataset = evaluations[i].dataset, .parameters = evaluations[i].parameters};
+    succeed(&used, batch && used.call->batch_evaluate(batch, values, MODELS, NULL, &used.cause) &&
+                       used.call->batch_evaluate(batch, evaluations, MODELS, &phases, &used.cause));
     size_t parameter = 0;
     while (used.kernel->is_fixed[parameter])
         parameter++;
     for (size_t i = 0; i < MODELS; i++) {
         assert_int_equal(evaluations[i].factored, i != INDEFINITE && i != UNDEFINED);
+        assert_int_equal(values[i].factored, evaluations[i].factored);
         if (!evaluations[i].factored)
             continue;
         reference_model expected = reference_create(used.kernel, &datasets[i % COUNT(datasets)],
                                                     evaluations[i].parameters.noise, MEAN);
         double slope = reference_gradient(&expected, parameter);
         assert_agrees(evaluations[i].log_likelihood, expected.log_likelihood);
-        assert_agrees(evaluations[i].noise_gradient, expected.noise_gradient);
-        assert_agrees(gradients[i][parameter], slope);
+        assert_agrees(values[i].log_likelihood, expected.log_likelihood);
+        if (i != VALUE_ALONE) {
+            assert_agrees(evaluations[i].noise_gradient, expected.noise_gradient);
+            assert_agrees(gradients[i][parameter], slope);
+        }
         reference_release(&expected);
     }
     assert_true(isfinite(evaluations[INDEFINITE].mean_diagonal));

@@ -11,7 +11,8 @@
 
 static cli call = {.options = GPFIT_INIT(gpfit_options)};
 static int backend, gpu_wait;
-static size_t threads, device;
+static size_t threads;
+static const char *device;
 
 const cli_option cli_common_options[] = {
     {"json", 0, NULL, "Print the results as JSON", .flag = &call.json},
@@ -19,7 +20,7 @@ const cli_option cli_common_options[] = {
     {"seed", 0, "N", "Seed everything that is random", .count = &call.seed},
     {"threads", 0, "N", "Use N threads (default: all that this process may use)", .count = &threads},
     {"backend", 0, "auto|cpu|cuda", "Where to compute (default: auto)", .choice = &backend},
-    {"device", 0, "N", "Which GPU to use (default: 0)", .count = &device},
+    {"device", 0, "N|all", "Which GPU to use, or all that are visible (default: 0)", .text = &device},
     {"gpu-wait", 0, "sleep|spin", "How to wait for the GPU; spin keeps a core busy (default: sleep)",
      .choice = &gpu_wait},
     {0}};
@@ -86,8 +87,18 @@ static int read_choice(struct argp_state *state, const cli_option *option, const
     return 0;
 }
 
+static int read_device(struct argp_state *state, const cli_option *option, const char *value) {
+    if (strcmp(value, "all") == 0)
+        return GPFIT_ALL_DEVICES;
+    if (!isdigit((unsigned char)*value))
+        argp_error(state, "--%s takes a whole number, 0 or more, or all, not '%s'", option->name, value);
+    return (int)read_count(state, option, value);
+}
+
 static void store(struct argp_state *state, const cli_option *option, const char *value) {
-    if (option->flag)
+    if (option->text == &device)
+        call.options.device = read_device(state, option, value);
+    else if (option->flag)
         *option->flag = true;
     else if (option->text)
         *option->text = value;
@@ -182,6 +193,5 @@ cli *cli_parse(const cli_command *command, int count, char **words) {
     call.options.backend = (gpfit_backend)backend;
     call.options.gpu_wait = (gpfit_gpu_wait)gpu_wait;
     call.options.threads = (int)threads;
-    call.options.device = (int)device;
     return &call;
 }

@@ -119,6 +119,14 @@ static void on_note(const char *text, void *call) {
     cli_note(call, "note: %s", text);
 }
 
+/* A command may open many back ends, and each would find the same fault. */
+static void on_backend_note(const char *text, void *call) {
+    static bool told;
+    if (!told)
+        on_note(text, call);
+    told = true;
+}
+
 void cli_attach_terminal(cli *call) {
     const char *terminal = getenv("TERM");
     is_terminal = isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
@@ -126,7 +134,8 @@ void cli_attach_terminal(cli *call) {
     next_shown = is_terminal ? 0 : FIRST_LOG_SECONDS;
     call->options.progress = on_progress;
     call->options.note = on_note;
-    call->options.context = call;
+    call->options.backend_note = on_backend_note;
+    call->options.context = call->options.backend_note_context = call;
 }
 
 static void on_signal(int number) {

@@ -37,6 +37,7 @@ class Note(UserWarning):
 
 EXCEPTIONS: dict[int, type[Error]] = {2: InputError, 3: OutOfMemoryError}
 BACKENDS = {"auto": 0, "cpu": 1, "cuda": 2}
+ALL_DEVICES = -1
 # The signals whose handlers commonly raise: Ctrl-C, time limits, and a scheduler's warnings.
 STOPPING: list[int] = [
     signal.SIGINT,
@@ -59,11 +60,18 @@ _progress = ProgressCallback(lambda progress, context: _current.interruption is 
 _note = NoteCallback(lambda text, context: _current.notes.append(text))
 
 
-def options(backend: str = "auto", threads: int | None = None, device: int = 0) -> Any:
+def options(backend: str = "auto", threads: int | None = None, device: int | str = 0) -> Any:
     if backend not in BACKENDS:
         raise InputError(f"backend must be auto, cpu or cuda, got {backend!r}")
+    if isinstance(device, str) and device != "all":
+        raise InputError(f"device must be a number or 'all', got {device!r}")
     made = COptions(
-        backend=BACKENDS[backend], threads=threads or 0, device=device, progress=_progress, note=_note
+        backend=BACKENDS[backend],
+        threads=threads or 0,
+        device=ALL_DEVICES if device == "all" else device,
+        progress=_progress,
+        note=_note,
+        backend_note=_note,
     )
     return ctypes.byref(made)
 

@@ -40,6 +40,8 @@ COptions = struct(
     (ProgressCallback, "progress"),
     (NoteCallback, "note"),
     (c_void_p, "context"),
+    (NoteCallback, "backend_note"),
+    (c_void_p, "backend_note_context"),
 )
 CSummary = struct(
     "gpfit_summary",

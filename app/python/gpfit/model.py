@@ -65,7 +65,7 @@ class Model:
         *,
         backend: str = "auto",
         threads: int | None = None,
-        device: int = 0,
+        device: int | str = 0,
         **keys: Any,
     ) -> None:
         self._running = (backend, threads, device)
@@ -260,7 +260,7 @@ class Model:
         *,
         backend: str = "auto",
         threads: int | None = None,
-        device: int = 0,
+        device: int | str = 0,
     ) -> "Model":
         model = cls.__new__(cls)
         model._running, model._array_columns = (backend, threads, device), None

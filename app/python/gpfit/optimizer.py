@@ -112,7 +112,7 @@ class Optimizer:
         config: ConfigLike = None,
         backend: str = "auto",
         threads: int | None = None,
-        device: int = 0,
+        device: int | str = 0,
         **keys: Any,
     ) -> None:
         self._running = (backend, threads, device)
@@ -276,7 +276,7 @@ class Optimizer:
         *,
         backend: str = "auto",
         threads: int | None = None,
-        device: int = 0,
+        device: int | str = 0,
     ) -> "Optimizer":
         optimizer = cls.__new__(cls)
         optimizer._running = (backend, threads, device)

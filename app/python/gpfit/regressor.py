@@ -44,7 +44,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         random_state: Any = None,
         backend: str = "auto",
         threads: int | None = None,
-        device: int = 0,
+        device: int | str = 0,
     ) -> None:
         self.kernel = kernel
         self.noise = noise

@@ -53,17 +53,23 @@ typedef struct {
 
 typedef enum { GPFIT_BACKEND_AUTO = 0, GPFIT_BACKEND_CPU = 1, GPFIT_BACKEND_CUDA = 2 } gpfit_backend;
 typedef enum { GPFIT_GPU_WAIT_SLEEP = 0, GPFIT_GPU_WAIT_SPIN = 1 } gpfit_gpu_wait;
+enum { GPFIT_ALL_DEVICES = -1 };
 
 /* How to run a computation. NULL stands for the defaults. Callbacks run on the calling thread. */
 typedef struct {
     size_t size;
     gpfit_backend backend;
     int threads; /* 0: as many as this process may use */
-    int device;  /* which GPU */
+    int device;  /* which GPU, or GPFIT_ALL_DEVICES */
     gpfit_gpu_wait gpu_wait;
     bool (*progress)(const gpfit_progress *progress, void *context); /* return false to stop early */
     void (*note)(const char *text, void *context);                   /* such as rows that were left out */
     void *context;
+    /* Hears that GPFIT_BACKEND_AUTO gave up a GPU that failed, and goes on with the CPU. That can happen in
+     * any later call on a model or optimizer made with these options, so both must outlive it. Without this
+     * callback, sweeps, kernel searches and optimizers tell `note`, and models tell nobody. */
+    void (*backend_note)(const char *text, void *context);
+    void *backend_note_context;
 } gpfit_options;
 
 GPFIT_API const char *gpfit_version(void);

@@ -33,7 +33,7 @@ static size_t lay_out_wave(cuda_wave *wave, const cuda_batch *batch, long count)
                           .leading = batch->leading,
                           .matrix_addresses = wave->on_device.matrix_addresses,
                           .scratch_addresses = wave->on_device.scratch_addresses,
-                          .workspace = &batch->workspace};
+                          .workspaces = batch->workspaces};
     stack->info = cuda_take(&card, count, sizeof(int));
     stack->matrices = cuda_take(&card, count * batch->order * batch->leading, sizeof(double));
     stack->scratch =
@@ -53,6 +53,8 @@ static size_t lay_out_wave(cuda_wave *wave, const cuda_batch *batch, long count)
 
 static void release_wave(cuda_batch *batch) {
     cuda_release(&batch->wave);
+    for (int branch = 0; branch < MOST_BRANCHES; branch++)
+        cuda_workspace_release(&batch->workspaces[branch]);
     if (batch->pinned)
         cuMemFreeHost(batch->pinned);
     batch->pinned = NULL;
@@ -70,6 +72,10 @@ static bool allocate_wave(cuda_batch *batch, long count) {
         !CALL_DRIVER(device, cuMemAllocHost, &pinned, pinned_bytes))
         return false;
     batch->pinned = memset(pinned, 0, pinned_bytes);
+    for (long branch = 0; branch < cuda_stack_branches(device, batch->order, count); branch++)
+        if (!cuda_workspace_reserve(device, &batch->workspaces[branch],
+                                    (cuda_matrix){batch->wave.data, batch->leading}, batch->order))
+            return false;
     batch->capacity = count;
     return true;
 }
@@ -79,7 +85,8 @@ static bool grow_wave(cuda_batch *batch, long wanted) {
     cuda_device *device = batch->kernels->device;
     double available;
     release_wave(batch);
-    if (!cuda_available(device, &available))
+    if (!cuda_open_branches(device, cuda_stack_branches(device, batch->order, wanted)) ||
+        !cuda_available(device, &available))
         return false;
     for (long count = wanted;; batch->most = count = (count + 1) / 2) {
         cuda_wave sizes;
@@ -182,15 +189,12 @@ bool cuda_batch_prepare(cuda_batch *batch, const cuda_kernels *kernels, const pr
         return false;
     choose_shape(batch, rows);
     cuda_wave wave;
-    return upload_datasets(batch, datasets) && cuda_batch_next_wave(batch, &wave, 1) &&
-           cuda_workspace_reserve(device, &batch->workspace,
-                                  (cuda_matrix){wave.stack.matrices, batch->leading}, batch->order);
+    return upload_datasets(batch, datasets) && cuda_batch_next_wave(batch, &wave, 1);
 }
 
 void cuda_batch_clear(cuda_batch *batch) {
     release_wave(batch);
     cuda_release(&batch->rows);
-    cuda_workspace_release(&batch->workspace);
     for (size_t i = 0; i < batch->dataset_count; i++)
         free(batch->datasets[i].spans);
     free(batch->datasets);

@@ -32,7 +32,7 @@ typedef struct {
     void *pinned;
     long capacity; /* the models that wave and pinned have room for */
     long most;     /* the capacity beyond which it is no use asking again */
-    cuda_workspace workspace;
+    cuda_workspace workspaces[MOST_BRANCHES];
     double *constant_gradient;
 } cuda_batch;
 

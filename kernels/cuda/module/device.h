@@ -1,4 +1,4 @@
-/* One card: its context, stream, library handles and memory.
+/* One card: its context, streams, library handles and memory.
  *
  * Each operation of the back end runs between cuda_enter and cuda_leave. In between, a function
  * that returns false has said why in the failure that cuda_enter was given. */
@@ -12,12 +12,16 @@
 #include "kernels/cuda/device/launch.h"
 #include "kernels/cuda/entry.h"
 
+enum { MOST_BRANCHES = GPU_STREAMS };
+
 /* Where one method gives way to another. */
 typedef struct {
     long panel_width;   /* matrices up to this order are inverted whole and in batches; others in panels */
     long wave_models;   /* the most models evaluated at once */
     long sum_blocks;    /* the most blocks that add up one model's gradient */
     long block_doubles; /* the memory for one block of points to predict at */
+    long branches;      /* the most streams that large matrices are dealt out to; up to MOST_BRANCHES */
+    long looped_order;  /* from this order on, a few matrices get a triangular solve each */
 } cuda_limits;
 
 /* The moments between an evaluation's phases. */
@@ -31,6 +35,14 @@ typedef enum {
     MARKS
 } cuda_mark;
 
+/* A stream, with library handles of its own, since each handle has one workspace. */
+typedef struct {
+    CUstream stream;
+    CUevent reached; /* for other streams to wait on */
+    cublasHandle_t blas;
+    cusolverDnHandle_t solver;
+} cuda_queue;
+
 typedef struct {
     backend base;
     cuda_limits limits;
@@ -38,14 +50,16 @@ typedef struct {
     int number, architecture; /* 90 for sm_90 */
     CUdevice card;
     CUcontext context;
-    CUstream stream;
+    cuda_queue main, branches[MOST_BRANCHES];
+    const cuda_queue *queue; /* where work goes: `main`, except inside cuda_fork_join */
     CUevent finished, marks[MARKS];
-    cublasHandle_t blas;
-    cusolverDnHandle_t solver;
     cusolverDnParams_t solver_options;
     struct cuda_kernels *loaded; /* a list, kept until the back end closes */
     failure *cause;
 } cuda_device;
+
+/* The visible cards' figures, without opening any. Returns how many, or 0 with the reason. */
+int cuda_list_cards(gpu_figures figures[MOST_GPUS], failure *cause);
 
 /* Fills in a zeroed device, which is to be closed even if this fails. */
 bool cuda_device_open(cuda_device *device, const cuda_request *request, failure *cause);
@@ -63,11 +77,19 @@ bool cuda_check_blas(cuda_device *device, cublasStatus_t status, const char *cal
 bool cuda_check_solver(cuda_device *device, cusolverStatus_t status, const char *call);
 #define CALL_DRIVER(device, function, ...) cuda_check_driver(device, function(__VA_ARGS__), #function)
 #define CALL_BLAS(device, function, ...)                                                                     \
-    cuda_check_blas(device, function((device)->blas, __VA_ARGS__), #function)
+    cuda_check_blas(device, function((device)->queue->blas, __VA_ARGS__), #function)
 #define CALL_SOLVER(device, function, ...)                                                                   \
-    cuda_check_solver(device, function((device)->solver, __VA_ARGS__), #function)
+    cuda_check_solver(device, function((device)->queue->solver, __VA_ARGS__), #function)
 
 /* Sleeps, or spins if that was asked for, until the stream is idle. */
 bool cuda_wait(cuda_device *device);
+
+/* Opens the first `count` branches, unless they are open. */
+bool cuda_open_branches(cuda_device *device, long count);
+
+/* Queues step(context, item, branch) for each item, dealt out to open branches, after what the main stream
+ * holds and before what it is given next. With one branch, all goes to the main stream. */
+typedef bool (*cuda_step)(const void *context, long item, long branch);
+bool cuda_fork_join(cuda_device *device, long items, long branches, cuda_step step, const void *context);
 
 #endif

@@ -22,7 +22,7 @@ static void stage_models(const cuda_batch *batch, const cuda_wave *wave,
 }
 
 static bool mark(cuda_device *device, cuda_mark moment, bool timed) {
-    return !timed || CALL_DRIVER(device, cuEventRecord, device->marks[moment], device->stream);
+    return !timed || CALL_DRIVER(device, cuEventRecord, device->marks[moment], device->main.stream);
 }
 
 static bool queue_backward(const cuda_batch *batch, cuda_wave *wave) {

@@ -1,5 +1,7 @@
 #include "kernels/cuda/module/inverse.h"
 
+enum { MOST_LOOPED_SOLVES = 8 };
+
 static bool is_small(const cuda_device *device, long order) {
     return order <= device->limits.panel_width;
 }
@@ -13,25 +15,64 @@ static cuda_matrix matrix_at(const cuda_stack *stack, long index) {
     return (cuda_matrix){stack->matrices + index * stack->order * stack->leading, stack->leading};
 }
 
+static cuda_matrix scratch_at(const cuda_stack *stack, long index) {
+    return (cuda_matrix){stack->scratch + index * stack->order * stack->leading, stack->leading};
+}
+
+long cuda_stack_branches(const cuda_device *device, long order, long count) {
+    return is_small(device, order) ? 1 : cuda_least(count, device->limits.branches);
+}
+
+static size_t panel_doubles(const cuda_device *device, long order) {
+    long width = cuda_leading(device->limits.panel_width);
+    return width * (width + cuda_leading(order));
+}
+
 size_t cuda_stack_scratch(const cuda_device *device, long order, long count) {
-    long width = cuda_leading(device->limits.panel_width), leading = cuda_leading(order);
-    return is_small(device, order) ? count * order * leading : width * (width + leading);
+    if (is_small(device, order))
+        return count * order * cuda_leading(order);
+    return cuda_stack_branches(device, order, count) * panel_doubles(device, order);
 }
 
 void cuda_stack_list_addresses(const cuda_stack *stack, double **matrices, double **scratch) {
     for (long i = 0; is_batched(stack) && i < stack->count; i++) {
         matrices[i] = matrix_at(stack, i).data;
-        scratch[i] = stack->scratch + i * stack->order * stack->leading;
+        scratch[i] = scratch_at(stack, i).data;
     }
 }
 
-bool cuda_stack_factor(const cuda_stack *stack) {
+static bool for_each_matrix(const cuda_stack *stack, cuda_step step) {
     cuda_device *device = stack->kernels->device;
-    if (is_batched(stack))
-        return CALL_SOLVER(device, cusolverDnDpotrfBatched, CUBLAS_FILL_MODE_LOWER, (int)stack->order,
-                           stack->matrix_addresses, (int)stack->leading, stack->info, (int)stack->count);
-    for (long i = 0; i < stack->count; i++)
-        if (!cuda_factor(device, matrix_at(stack, i), stack->order, stack->info + i, stack->workspace))
+    return cuda_fork_join(device, stack->count, cuda_stack_branches(device, stack->order, stack->count), step,
+                          stack);
+}
+
+static bool factor_one(const void *context, long index, long branch) {
+    const cuda_stack *stack = context;
+    return cuda_factor(stack->kernels->device, matrix_at(stack, index), stack->order, stack->info + index,
+                       &stack->workspaces[branch]);
+}
+
+bool cuda_stack_factor(const cuda_stack *stack) {
+    if (!is_batched(stack))
+        return for_each_matrix(stack, factor_one);
+    return CALL_SOLVER(stack->kernels->device, cusolverDnDpotrfBatched, CUBLAS_FILL_MODE_LOWER,
+                       (int)stack->order, stack->matrix_addresses, (int)stack->leading, stack->info,
+                       (int)stack->count);
+}
+
+/* The batched solve is made for many tiny matrices. For a few of some size, plain solves are the faster. */
+static bool solve_batch(const cuda_stack *stack) {
+    cuda_device *device = stack->kernels->device;
+    int order = (int)stack->order, leading = (int)stack->leading, count = (int)stack->count;
+    const double one = 1;
+    if (count > MOST_LOOPED_SOLVES || order < device->limits.looped_order)
+        return CALL_BLAS(device, cublasDtrsmBatched, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+                         CUBLAS_DIAG_NON_UNIT, order, order, &one,
+                         (const double *const *)stack->matrix_addresses, leading, stack->scratch_addresses,
+                         leading, count);
+    for (long i = 0; i < count; i++)
+        if (!cuda_solve(device, scratch_at(stack, i), matrix_at(stack, i), CUBLAS_OP_N, order, order))
             return false;
     return true;
 }
@@ -44,10 +85,7 @@ static bool invert_batched(const cuda_stack *stack) {
     long stride = stack->order * stack->leading;
     const double one = 1, zero = 0;
     cuda_identity_job job = {stack->scratch, NULL, order, leading, stride};
-    return cuda_launch(stack->kernels, KERNEL_SET_IDENTITY, order, count, &job) &&
-           CALL_BLAS(device, cublasDtrsmBatched, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
-                     CUBLAS_DIAG_NON_UNIT, order, order, &one, (const double *const *)stack->matrix_addresses,
-                     leading, stack->scratch_addresses, leading, count) &&
+    return cuda_launch(stack->kernels, KERNEL_SET_IDENTITY, order, count, &job) && solve_batch(stack) &&
            CALL_BLAS(device, cublasDgemmStridedBatched, CUBLAS_OP_T, CUBLAS_OP_N, order, order, order, &one,
                      stack->scratch, leading, stride, stack->scratch, leading, stride, &zero, stack->matrices,
                      leading, stride, count);
@@ -59,7 +97,7 @@ static bool invert_triangle(const cuda_kernels *kernels, cuda_matrix out, cuda_m
 }
 
 static bool invert_whole(const cuda_stack *stack, cuda_matrix matrix) {
-    cuda_matrix inverse = {stack->scratch, stack->leading};
+    cuda_matrix inverse = scratch_at(stack, 0);
     long order = stack->order;
     return invert_triangle(stack->kernels, inverse, matrix, order) &&
            cuda_multiply(stack->kernels->device, matrix, 1, CUBLAS_OP_T, inverse, inverse, 0, order, order,
@@ -100,12 +138,14 @@ static bool square_panel(const panels *self, long first, long width) {
 }
 
 /* 2 n^3 / 3 flops, nearly all in large matrix products, with 64-bit sizes and no second matrix. */
-static bool invert_in_panels(const cuda_stack *stack, cuda_matrix matrix) {
+static bool invert_in_panels(const void *context, long index, long branch) {
+    const cuda_stack *stack = context;
     long order = stack->order, widest = stack->kernels->device->limits.panel_width;
     long leading = cuda_leading(widest);
-    double *panel = stack->scratch + leading * leading;
-    panels self = {stack->kernels,          matrix, {stack->scratch, leading}, {panel, leading},
-                   {panel, stack->leading}, order};
+    double *block = stack->scratch + branch * panel_doubles(stack->kernels->device, order);
+    double *panel = block + leading * leading;
+    panels self = {stack->kernels,   matrix_at(stack, index), {block, leading},
+                   {panel, leading}, {panel, stack->leading}, order};
     for (long first = 0; first < order; first += widest)
         if (!eliminate_panel(&self, first, cuda_least(widest, order - first)))
             return false;
@@ -120,8 +160,5 @@ bool cuda_stack_invert(const cuda_stack *stack) {
         return invert_batched(stack);
     if (is_small(stack->kernels->device, stack->order))
         return invert_whole(stack, matrix_at(stack, 0));
-    for (long i = 0; i < stack->count; i++)
-        if (!invert_in_panels(stack, matrix_at(stack, i)))
-            return false;
-    return true;
+    return for_each_matrix(stack, invert_in_panels);
 }

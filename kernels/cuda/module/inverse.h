@@ -12,10 +12,15 @@ typedef struct {
     int *info;        /* [count] */
     /* On the device, for the batched calls: the address of each matrix, and of the same place in scratch. */
     double **matrix_addresses, **scratch_addresses;
-    const cuda_workspace *workspace;
+    const cuda_workspace *workspaces; /* one for each branch */
 } cuda_stack;
 
-/* Small matrices need as much again. Large ones share one panel, so that they can fill the card. */
+/* The streams that the stack's matrices are dealt out to. Factoring one large matrix is a chain of
+ * panels, which leaves much of the card idle, and there is no batched call for that size. */
+long cuda_stack_branches(const cuda_device *device, long order, long count);
+
+/* Small matrices need as much again. Large ones share a panel for each branch, so that they can fill the
+ * card. */
 size_t cuda_stack_scratch(const cuda_device *device, long order, long count);
 
 /* Writes, on the host, what the stack's two lists of addresses must hold. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "kernels/cuda/module/cache.h"
-#include "kernels/cuda/module/trial.h"
+#include "kernels/cuda/module/self_check.h"
 
 static const struct {
     const char *name;
@@ -49,7 +49,7 @@ static bool load(cuda_kernels *kernels, const cuda_cubin *cubin) {
     return true;
 }
 
-/* Only a cubin that has passed its trial enters the cache. */
+/* Only a cubin that has passed the self-check enters the cache. */
 static bool obtain(cuda_kernels *kernels, const program *compiled) {
     cuda_device *device = kernels->device;
     cuda_recipe recipe = {kernels->source.text, kernels->part, device->architecture};
@@ -61,7 +61,7 @@ static bool obtain(cuda_kernels *kernels, const program *compiled) {
     if (!ready) {
         free(cubin.bytes);
         ready = cuda_compile(&cubin, NULL, &recipe, device->cause) && load(kernels, &cubin) &&
-                cuda_trial(kernels, compiled);
+                cuda_self_check(kernels, compiled);
         if (ready)
             cuda_cache_write(&cubin, key);
     }
@@ -106,6 +106,6 @@ bool cuda_launch(const cuda_kernels *kernels, cuda_kernel kernel, long across, l
     if (across == 0 || down == 0)
         return true;
     CUresult result = cuLaunchKernel(kernels->functions[kernel], (unsigned)across, (unsigned)down, 1,
-                                     BLOCK_THREADS, 1, 1, 0, kernels->device->stream, &job, NULL);
+                                     BLOCK_THREADS, 1, 1, 0, kernels->device->queue->stream, &job, NULL);
     return cuda_check_driver(kernels->device, result, "cuLaunchKernel");
 }

@@ -54,11 +54,13 @@ void *cuda_take(cuda_arena *arena, size_t count, size_t size) {
 }
 
 bool cuda_upload(cuda_device *device, void *to, const void *from, size_t bytes) {
-    return !bytes || CALL_DRIVER(device, cuMemcpyHtoDAsync, (CUdeviceptr)to, from, bytes, device->stream);
+    return !bytes ||
+           CALL_DRIVER(device, cuMemcpyHtoDAsync, (CUdeviceptr)to, from, bytes, device->queue->stream);
 }
 
 bool cuda_download(cuda_device *device, void *to, const void *from, size_t bytes) {
-    return !bytes || CALL_DRIVER(device, cuMemcpyDtoHAsync, to, (CUdeviceptr)from, bytes, device->stream);
+    return !bytes ||
+           CALL_DRIVER(device, cuMemcpyDtoHAsync, to, (CUdeviceptr)from, bytes, device->queue->stream);
 }
 
 bool cuda_fetch(cuda_device *device, void *to, const void *from, size_t bytes) {

@@ -1,6 +1,5 @@
 /* The back end's operations, each inside the card's context. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "kernels/cuda/module/batch.h"
 #include "kernels/cuda/module/posterior.h"
@@ -131,20 +130,17 @@ static bool holds_rows(cuda_device *device, size_t rows, failure *cause) {
             cuda_leave(device, cuda_check_room(device, cuda_batch_matrix_bytes(device, rows), rows)));
 }
 
-backend *gpfit_cuda_open(const cuda_request *request, failure *cause) {
-    if (strcmp(request->version, GPFIT_KERNELS_VERSION) != 0) {
-        failure_describe(cause, FAILURE_DEVICE, "the CUDA module is from gpfit %s, and the library from %s",
-                         GPFIT_KERNELS_VERSION, request->version);
-        return NULL;
-    }
+static backend *open_device(const cuda_request *request, failure *cause) {
     cuda_device *device = calloc(1, sizeof *device);
     if (!device) {
         failure_describe(cause, FAILURE_MEMORY, "out of memory");
         return NULL;
     }
-    device->base = (backend){.operations = &operations, .name = "cuda", .threads = 1};
+    device->base = (backend){.operations = &operations, .name = "cuda", .threads = 1, .gpus = 1};
     if (cuda_device_open(device, request, cause) && holds_rows(device, request->rows, cause))
         return &device->base;
     close_device(&device->base);
     return NULL;
 }
+
+const cuda_module gpfit_cuda_module = {GPFIT_KERNELS_VERSION, cuda_list_cards, open_device};

@@ -3,21 +3,25 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/cuda/emulation/emulator.h"
 
-enum { MOST_CARDS = 8, DEEPEST_STACK = 8 };
+enum { DEEPEST_STACK = 8, HEADER_BYTES = 16 };
 
 struct CUctx_st {
     int retained;
 };
 
-emulator_state emulator = {
-    .cards = 2, .driver_version = CUDA_VERSION, .architecture = 90, .memory = 80000000000};
+emulator_state emulator = {.cards = 2,
+                           .driver_version = CUDA_VERSION,
+                           .architecture = 90,
+                           .multiprocessors = 132,
+                           .memory = 80000000000};
 
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static bool initialized;
-static struct CUctx_st primary[MOST_CARDS];
+static struct CUctx_st primary[EMULATOR_MOST_CARDS];
 static _Thread_local CUcontext stack[DEEPEST_STACK];
 static _Thread_local int depth;
 
@@ -38,8 +42,17 @@ bool emulator_fails(void) {
     return emulator.calls_until_failure > 0 && --emulator.calls_until_failure == 0;
 }
 
+bool emulator_has_fault(const char *name) {
+    return emulator.fault && strcmp(emulator.fault, name) == 0;
+}
+
 bool emulator_has_context(void) {
     return depth > 0 && stack[depth - 1]->retained > 0;
+}
+
+int emulator_card(void) {
+    RULE(emulator_has_context());
+    return (int)(stack[depth - 1] - primary);
 }
 
 static void count_object(int change) {
@@ -48,24 +61,52 @@ static void count_object(int change) {
     emulator_unlock();
 }
 
+/* The card's number lies before the object. */
 void *emulator_create(size_t size) {
-    void *object = calloc(1, size);
-    RULE(object && emulator_has_context());
+    char *header = calloc(1, HEADER_BYTES + size);
+    RULE(header != NULL);
+    *header = (char)emulator_card();
     count_object(1);
-    return object;
+    return header + HEADER_BYTES;
+}
+
+bool emulator_owns(const void *object) {
+    return object && ((const char *)object)[-HEADER_BYTES] == emulator_card();
 }
 
 void emulator_destroy(void *object) {
-    RULE(object && emulator_has_context() && emulator_is_idle());
+    RULE(emulator_owns(object) && emulator_is_idle());
     count_object(-1);
-    free(object);
+    free((char *)object - HEADER_BYTES);
+}
+
+static double setting(const char *name, double otherwise) {
+    const char *text = getenv(name);
+    return text ? strtod(text, NULL) : otherwise;
+}
+
+__attribute__((constructor)) static void read_settings(void) {
+    emulator.memory = (size_t)setting("GPFIT_EMULATED_MEMORY", (double)emulator.memory);
+    emulator.multiprocessors = (int)setting("GPFIT_EMULATED_MULTIPROCESSORS", emulator.multiprocessors);
+    for (int card = 0; card < EMULATOR_MOST_CARDS; card++)
+        emulator.float64_ratio[card] = (int)setting("GPFIT_EMULATED_FLOAT64_RATIO", 2);
+    emulator.last_launch = (long)setting("GPFIT_EMULATED_LAST_LAUNCH", 0);
+    emulator.failing_card = (int)setting("GPFIT_EMULATED_FAILING_CARD", 0);
+    emulator.fault = getenv("GPFIT_EMULATED_FAULT");
+}
+
+__attribute__((destructor)) static void write_report(void) {
+    const char *path = getenv("GPFIT_EMULATED_REPORT");
+    FILE *file = path ? fopen(path, "w") : NULL;
+    if (!file)
+        return;
+    for (int card = 0; card < emulator.cards; card++)
+        fprintf(file, "%ld\n", emulator.counts.launches_on[card]);
+    fclose(file);
 }
 
 CUresult cuInit(unsigned Flags) {
     RULE(Flags == 0);
-    const char *memory = getenv("GPFIT_EMULATED_MEMORY");
-    if (memory)
-        emulator.memory = (size_t)strtod(memory, NULL);
     initialized = true;
     return emulator.cards > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
@@ -106,9 +147,23 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
 }
 
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
-    bool major = attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
-    RULE(major || attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    *pi = major ? emulator.architecture / 10 : emulator.architecture % 10;
+    switch (attrib) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+        *pi = emulator.architecture / 10;
+        break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+        *pi = emulator.architecture % 10;
+        break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+        *pi = emulator.multiprocessors;
+        break;
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
+        *pi = 1980000;
+        break;
+    default:
+        RULE(attrib == CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
+        *pi = emulator.float64_ratio[dev];
+    }
     return query_result(dev);
 }
 

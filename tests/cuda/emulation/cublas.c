@@ -50,6 +50,10 @@ static bool begin(cublasHandle_t handle, const double *alpha) {
     return true;
 }
 
+static double scale_for(const char *call, const double *alpha) {
+    return emulator_has_fault(call) ? *alpha * 1.00001 : *alpha;
+}
+
 static cublasStatus_t end(void) {
     emulator_end_work();
     return CUBLAS_STATUS_SUCCESS;
@@ -91,7 +95,8 @@ cublasStatus_t cublasDgemm_64(cublasHandle_t handle, cublasOperation_t transa, c
                               int64_t ldc) {
     if (!begin(handle, alpha))
         return CUBLAS_STATUS_EXECUTION_FAILED;
-    multiply(transa, transb, m, n, k, *alpha, A, lda, B, ldb, *beta, C, ldc);
+    multiply(transa, transb, m, n, k, scale_for(*beta != 0 ? "gemm that adds" : "gemm", alpha), A, lda, B,
+             ldb, *beta, C, ldc);
     return end();
 }
 
@@ -104,8 +109,8 @@ cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_
     if (!begin(handle, alpha))
         return CUBLAS_STATUS_EXECUTION_FAILED;
     for (int i = 0; i < batchCount; i++)
-        multiply(transa, transb, m, n, k, *alpha, A + i * strideA, lda, B + i * strideB, ldb, *beta,
-                 C + i * strideC, ldc);
+        multiply(transa, transb, m, n, k, scale_for("gemmStridedBatched", alpha), A + i * strideA, lda,
+                 B + i * strideB, ldb, *beta, C + i * strideC, ldc);
     return end();
 }
 
@@ -136,7 +141,8 @@ cublasStatus_t cublasDtrsm_64(cublasHandle_t handle, cublasSideMode_t side, cubl
                               const double *alpha, const double *A, int64_t lda, double *B, int64_t ldb) {
     if (!begin(handle, alpha))
         return CUBLAS_STATUS_EXECUTION_FAILED;
-    solve(side, uplo, trans, diag, m, n, *alpha, A, lda, B, ldb);
+    solve(side, uplo, trans, diag, m, n, scale_for("trsm", alpha), A, lda, B, ldb);
+    emulator.counts.single_solves++;
     return end();
 }
 
@@ -149,6 +155,7 @@ cublasStatus_t cublasDtrsmBatched(cublasHandle_t handle, cublasSideMode_t side, 
     RULE(batchCount >= 0 && emulator_is_device_memory(A, batchCount * sizeof *A) &&
          emulator_is_device_memory(B, batchCount * sizeof *B));
     for (int i = 0; i < batchCount; i++)
-        solve(side, uplo, trans, diag, m, n, *alpha, A[i], lda, B[i], ldb);
+        solve(side, uplo, trans, diag, m, n, scale_for("trsmBatched", alpha), A[i], lda, B[i], ldb);
+    emulator.counts.batched_solves++;
     return end();
 }

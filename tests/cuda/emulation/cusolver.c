@@ -49,6 +49,7 @@ static void factor(cublasFillMode_t uplo, long order, double *matrix, long leadi
     RULE(uplo == CUBLAS_FILL_MODE_LOWER && emulator_is_matrix(matrix, order, order, leading));
     RULE(emulator_is_device_memory(info, sizeof *info));
     *info = 0;
+    emulator.counts.factorizations_on[emulator_card()]++;
     if (emulator.skip_work)
         return;
     blasint n = (blasint)order, lda = (blasint)leading;
@@ -109,6 +110,8 @@ cusolverStatus_t cusolverDnDpotrfBatched(cusolverDnHandle_t handle, cublasFillMo
     RULE(batchSize >= 1 && emulator_is_device_memory(Aarray, batchSize * sizeof *Aarray));
     for (int i = 0; i < batchSize; i++)
         factor(uplo, n, Aarray[i], lda, infoArray + i);
+    if (emulator_has_fault("potrfBatched"))
+        *Aarray[batchSize - 1] *= 1.00001;
     emulator.counts.batched_factorizations++;
     emulator_end_work();
     return CUSOLVER_STATUS_SUCCESS;

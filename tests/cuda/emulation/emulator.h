@@ -9,22 +9,31 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef struct {
-    long uploads, downloads, downloaded_bytes, launches, sleeps, spins, compilations;
-    long single_factorizations, batched_factorizations;
-} emulator_counts;
+enum { EMULATOR_MOST_CARDS = 8 };
 
 typedef struct {
+    long uploads, downloads, downloaded_bytes, launches, sleeps, spins, compilations;
+    long single_factorizations, batched_factorizations, single_solves, batched_solves, forks;
+    long launches_on[EMULATOR_MOST_CARDS], factorizations_on[EMULATOR_MOST_CARDS];
+} emulator_counts;
+
+/* In another process, GPFIT_EMULATED_NAME sets each setting marked with a star. GPFIT_EMULATED_REPORT
+ * names a file that gets each card's launches at exit. */
+typedef struct {
     int cards, driver_version, architecture;
-    size_t memory;            /* of a card; GPFIT_EMULATED_MEMORY sets it too */
+    int multiprocessors, float64_ratio[EMULATOR_MOST_CARDS]; /* both *, the second for every card */
+    size_t memory;                                           /* * of a card */
     size_t hidden_memory;     /* reported as free, but taken by another program before it can be had */
     long calls_until_failure; /* the call that brings this to 0 fails */
-    bool miscompile;          /* kernels compiled from now on have a slightly wrong exp */
-    bool skip_work;           /* calls are checked but not carried out, for sizes that no host could hold */
+    long last_launch;         /* * unless 0, card `failing_card` (*) fails every launch after so many */
+    int failing_card;
+    const char *fault; /* * "compiler" refuses all source, and "exp" gives kernels a slightly wrong one; a
+                        * library call's name makes its results slightly wrong */
+    bool skip_work;    /* calls are checked but not carried out, for sizes that no host could hold */
 
     emulator_counts counts;
     long live_objects; /* allocations, modules, streams, events, handles and retained contexts */
-    size_t used_memory;
+    size_t used_memory[EMULATOR_MOST_CARDS];
     int last_card;
 } emulator_state;
 
@@ -32,26 +41,36 @@ extern emulator_state emulator;
 
 /* Whether this call is the one to fail. */
 bool emulator_fails(void);
+bool emulator_has_fault(const char *name);
 
 /* What follows is for the doubles themselves. */
 
 void emulator_violation(const char *function, const char *rule) __attribute__((noreturn));
 #define RULE(condition) ((condition) ? (void)0 : emulator_violation(__func__, #condition))
 
-/* A counted object, which only a thread with a current context may make or destroy. */
+/* Adds to a count from outside any work, where another thread may do so too. */
+#define COUNT(name) (emulator_lock(), emulator.counts.name++, emulator_unlock())
+
+/* A counted object, which belongs to the card whose context is current. No other card may use it. */
 void *emulator_create(size_t size);
 void emulator_destroy(void *object);
+bool emulator_owns(const void *object);
 
 /* Device memory can be touched only between these two, which also check the context and the stream. */
 void emulator_begin_work(const void *stream);
 void emulator_end_work(void);
 
+/* Aborts if a stream that runs beside the one at work has used any of these bytes. */
+void emulator_note_use(const void *start, size_t bytes);
+
+/* Whether the bytes lie on the current card. They count as used by the stream at work. */
 bool emulator_is_device_memory(const void *start, size_t bytes);
 bool emulator_is_matrix(const double *start, long rows, long columns, long leading);
 
 void emulator_lock(void);
 void emulator_unlock(void);
 bool emulator_has_context(void);
+int emulator_card(void);
 bool emulator_is_idle(void);
 void emulator_expose_memory(bool exposed);
 /* Aborts if the bytes hold an address that a GPU could not follow. */

@@ -32,8 +32,10 @@ void emulator_expose_memory(bool exposed) {
 bool emulator_is_device_memory(const void *start, size_t bytes) {
     for (const allocation *block = allocations; block; block = block->next) {
         uintptr_t offset = (uintptr_t)start - (uintptr_t)block->start;
-        if (offset <= block->size && bytes <= block->size - offset)
-            return true;
+        if (offset <= block->size && bytes <= block->size - offset) {
+            emulator_note_use(start, bytes);
+            return emulator_owns(block);
+        }
     }
     return false;
 }
@@ -58,7 +60,7 @@ void emulator_check_addresses(const void *bytes, size_t size) {
 CUresult cuMemGetInfo(size_t *free, size_t *total) {
     RULE(emulator_has_context());
     *total = emulator.memory;
-    *free = emulator.memory - emulator.used_memory;
+    *free = emulator.memory - emulator.used_memory[emulator_card()];
     return emulator_fails() ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
@@ -88,14 +90,14 @@ static void unmap(const allocation *block) {
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
     RULE(bytesize > 0);
     emulator_lock();
-    bool fits =
-        !emulator_fails() && emulator.used_memory + emulator.hidden_memory + bytesize <= emulator.memory;
+    bool fits = !emulator_fails() &&
+                emulator.used_memory[emulator_card()] + emulator.hidden_memory + bytesize <= emulator.memory;
     if (fits) {
         allocation *block = emulator_create(sizeof *block);
         map(block, bytesize);
         block->next = allocations;
         allocations = block;
-        emulator.used_memory += bytesize;
+        emulator.used_memory[emulator_card()] += bytesize;
         *dptr = (CUdeviceptr)block->start;
     }
     emulator_unlock();
@@ -110,7 +112,7 @@ CUresult cuMemFree(CUdeviceptr dptr) {
     allocation *block = *link;
     RULE(block != NULL);
     *link = block->next;
-    emulator.used_memory -= block->size;
+    emulator.used_memory[emulator_card()] -= block->size;
     unmap(block);
     emulator_destroy(block);
     emulator_unlock();

@@ -72,7 +72,7 @@ static bool run(const char *const *words, int log) {
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
-    if (emulator_fails())
+    if (emulator_fails() || emulator_has_fault("compiler"))
         return NVRTC_ERROR_COMPILATION;
     char source[32], object[32], architecture[48];
     snprintf(source, sizeof source, "/proc/self/fd/%d", prog->source);
@@ -90,7 +90,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
                                      object,
                                      "-xc",
                                      source,
-                                     emulator.miscompile ? "-DEXP_FACTOR=1.00001" : "-DEXP_FACTOR=1"};
+                                     emulator_has_fault("exp") ? "-DEXP_FACTOR=1.00001" : "-DEXP_FACTOR=1"};
     int count = 0;
     while (words[count])
         count++;
@@ -105,7 +105,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
             words[count++] = options[i];
     }
     RULE(for_this_card);
-    emulator.counts.compilations++;
+    COUNT(compilations);
     return run(words, prog->log) ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
 }
 

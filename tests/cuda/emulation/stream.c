@@ -2,6 +2,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,9 +22,17 @@ struct CUevent_st {
     long position;
 };
 
+enum { MOST_FUNCTIONS = 32, MOST_BRANCHES = 8 };
+
+struct CUfunc_st {
+    const emulated_kernel *kernel;
+    CUmodule module;
+};
+
 struct CUmod_st {
-    int file;
+    int file, function_count;
     void *library;
+    struct CUfunc_st functions[MOST_FUNCTIONS];
 };
 
 /* A copy in flight. Its source on the host must stay as it is; its destination there is NaN so far. */
@@ -35,33 +44,98 @@ typedef struct transfer {
     char bytes[];
 } transfer;
 
-static _Thread_local CUstream busy;
+/* Bytes that a branch has used since the fork. */
+typedef struct use {
+    CUstream stream;
+    uintptr_t start, end;
+    struct use *next;
+} use;
+
+/* Work is done in the order of the calls, which a card keeps only within a stream. So a thread has one busy
+ * stream, and others take work only as its branches: each first waits for all that the busy one holds, which
+ * gets nothing more until it has waited for all of theirs. Branches may not share memory. */
+static _Thread_local CUstream busy, branches[MOST_BRANCHES], at_work;
+static _Thread_local int branch_count;
+static _Thread_local use *uses;
 static _Thread_local transfer *in_flight;
 
 bool emulator_is_idle(void) {
-    return !busy;
+    return !busy && !branch_count;
 }
 
-/* Nothing would order work on two streams, or on the default stream, against the rest. */
+static int find_branch(CUstream stream) {
+    int index = branch_count - 1;
+    while (index >= 0 && branches[index] != stream)
+        index--;
+    return index;
+}
+
+static void end_branch(int index) {
+    branches[index] = branches[--branch_count];
+    while (!branch_count && uses) {
+        use *next = uses->next;
+        free(uses);
+        uses = next;
+    }
+}
+
+void emulator_note_use(const void *start, size_t bytes) {
+    if (find_branch(at_work) < 0)
+        return;
+    use latest = {at_work, (uintptr_t)start, (uintptr_t)start + (bytes ? bytes : 1), uses};
+    for (const use *other = uses; other; other = other->next)
+        RULE(other->stream == at_work || other->end <= latest.start || latest.end <= other->start);
+    uses = malloc(sizeof *uses);
+    RULE(uses != NULL);
+    *uses = latest;
+}
+
 static void enqueue(CUstream stream) {
-    RULE(emulator_has_context() && stream && (!busy || busy == stream));
-    busy = stream;
+    RULE(emulator_owns(stream));
+    if (find_branch(stream) < 0) {
+        RULE(!busy || busy == stream);
+        busy = stream;
+    }
     stream->queued++;
 }
 
 void emulator_begin_work(const void *stream) {
     emulator_lock();
-    enqueue((CUstream)stream);
+    at_work = (CUstream)stream;
+    RULE(!branch_count || at_work != busy);
+    enqueue(at_work);
     emulator_expose_memory(true);
 }
 
 void emulator_end_work(void) {
+    at_work = NULL;
     emulator_expose_memory(false);
     emulator_unlock();
 }
 
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
+    RULE(Flags == 0 && emulator_owns(hStream) && hEvent->stream &&
+         hEvent->position == hEvent->stream->queued);
+    if (emulator_fails())
+        return CUDA_ERROR_UNKNOWN;
+    if (hStream == busy) {
+        RULE(find_branch(hEvent->stream) >= 0);
+        end_branch(find_branch(hEvent->stream));
+        return CUDA_SUCCESS;
+    }
+    RULE(hEvent->stream == busy && find_branch(hStream) < 0 && branch_count < MOST_BRANCHES);
+    branches[branch_count++] = hStream;
+    COUNT(forks);
+    return CUDA_SUCCESS;
+}
+
 static void drain(CUstream stream) {
-    RULE(emulator_has_context() && stream && (!busy || busy == stream));
+    RULE(emulator_owns(stream));
+    if (find_branch(stream) >= 0)
+        end_branch(find_branch(stream));
+    if (stream != busy)
+        return;
+    RULE(!branch_count);
     while (in_flight) {
         transfer *done = in_flight;
         in_flight = done->next;
@@ -130,7 +204,7 @@ CUresult cuStreamDestroy(CUstream hStream) {
 
 CUresult cuStreamSynchronize(CUstream hStream) {
     drain(hStream);
-    emulator.counts.spins++;
+    COUNT(spins);
     return CUDA_SUCCESS;
 }
 
@@ -150,6 +224,7 @@ CUresult cuEventDestroy(CUevent hEvent) {
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
     if (emulator_fails())
         return CUDA_ERROR_UNKNOWN;
+    RULE(emulator_owns(hEvent));
     enqueue(hStream);
     hEvent->stream = hStream;
     hEvent->position = hStream->queued;
@@ -162,7 +237,10 @@ CUresult cuEventSynchronize(CUevent hEvent) {
     if (emulator_fails())
         return CUDA_ERROR_LAUNCH_FAILED;
     drain(hEvent->stream);
-    ++*(hEvent->flags & CU_EVENT_BLOCKING_SYNC ? &emulator.counts.sleeps : &emulator.counts.spins);
+    if (hEvent->flags & CU_EVENT_BLOCKING_SYNC)
+        COUNT(sleeps);
+    else
+        COUNT(spins);
     return CUDA_SUCCESS;
 }
 
@@ -199,24 +277,31 @@ CUresult cuModuleUnload(CUmodule hmod) {
 }
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
-    *hfunc = dlsym(hmod->library, name);
-    return *hfunc && !emulator_fails() ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+    RULE(hmod->function_count < MOST_FUNCTIONS);
+    *hfunc = &hmod->functions[hmod->function_count++];
+    **hfunc = (struct CUfunc_st){dlsym(hmod->library, name), hmod};
+    return (*hfunc)->kernel && !emulator_fails() ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
                         CUstream hStream, void **kernelParams, void **extra) {
-    const emulated_kernel *kernel = (const emulated_kernel *)f;
-    RULE(kernel && kernelParams && !extra && sharedMemBytes == 0);
+    RULE(f && emulator_owns(f->module) && kernelParams && !extra && sharedMemBytes == 0);
+    const emulated_kernel *kernel = f->kernel;
     RULE(gridDimX >= 1 && gridDimX <= INT_MAX && gridDimY >= 1 && gridDimY <= 65535 && gridDimZ == 1);
     RULE(blockDimX >= 1 && blockDimX <= kernel->most_threads && blockDimY == 1 && blockDimZ == 1);
+    int card = emulator_card();
     if (emulator_fails())
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    if (emulator.last_launch && card == emulator.failing_card &&
+        emulator.counts.launches_on[card] >= emulator.last_launch)
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
     emulator_begin_work(hStream);
     emulator_check_addresses(kernelParams[0], kernel->argument_size);
     if (!emulator.skip_work)
         emulator_run_grid(kernel, kernelParams[0], (emulated_index){gridDimX, gridDimY, gridDimZ}, blockDimX);
     emulator.counts.launches++;
+    emulator.counts.launches_on[card]++;
     emulator_end_work();
     return CUDA_SUCCESS;
 }

@@ -1,0 +1,183 @@
+/* The back ends that wrap others, over emulated cards: the fall-back to the CPU, and several cards as one. */
+#include <string.h>
+
+#include "kernels/choice/fallback.h"
+#include "kernels/choice/multi_gpu.h"
+#include "kernels/cpu/cpu_backend.h"
+#include "tests/cuda/fixture.h"
+
+enum { FIRST_ROWS = 3, SECOND_ROWS = 5, ROWS = 9, POINTS = 2, MODELS = 3 };
+
+static void count_note(const char *text, void *notes) {
+    assert_non_null(strstr(text, "going on with the CPU: GPU "));
+    ++*(int *)notes;
+}
+
+static backend *open_cards(fixture *self) {
+    gpu_figures figures[MOST_GPUS];
+    int count = gpfit_cuda_module.list(figures, &self->cause);
+    return count ? multi_gpu_open(&gpfit_cuda_module, self->request, figures, count, &self->cause) : NULL;
+}
+
+static backend *with_fallback(fixture *self, backend *gpu, int *notes) {
+    backend *cpu = cpu_backend_open(2, &self->cause);
+    require(gpu && cpu);
+    backend *both =
+        fallback_open(gpu, cpu, &(backend_options){.note = count_note, .context = notes}, &self->cause);
+    require(both);
+    return both;
+}
+
+typedef struct {
+    double likelihoods[2][MODELS], noise_gradients[2][MODELS];
+    double mean[POINTS], variance[POINTS], alpha[ROWS], diagonal[ROWS], block[4];
+} answers;
+
+static void evaluate(fixture *self, backend *subject, backend_batch *batch, answers *out, int round) {
+    for (size_t i = 0; i < MODELS; i++) {
+        self->evaluations[i].dataset = i % 2;
+        self->evaluations[i].gradient = i == 1 ? NULL : self->gradients[i];
+    }
+    require(subject->operations->batch_evaluate(batch, self->evaluations, MODELS, NULL, &self->cause));
+    for (size_t i = 0; i < MODELS; i++) {
+        out->likelihoods[round][i] = self->evaluations[i].log_likelihood;
+        out->noise_gradients[round][i] = self->evaluations[i].noise_gradient;
+    }
+}
+
+/* Every operation, with a batch and a posterior alive at once. What they were made from is wiped at once. */
+static answers use_everything(fixture *self, backend *subject) {
+    const backend_operations *call = subject->operations;
+    const program *compiled = self->kernel->compiled;
+    random_rows *rows = random_rows_create(101, ROWS);
+    backend_dataset all = rows->dataset, first = all;
+    first.rows = FIRST_ROWS;
+    backend_dataset second = {SECOND_ROWS - FIRST_ROWS, all.inputs + FIRST_ROWS * RANDOM_INPUTS,
+                              all.target + FIRST_ROWS, NULL, NULL};
+    backend_dataset rest = {ROWS - SECOND_ROWS, all.inputs + SECOND_ROWS * RANDOM_INPUTS,
+                            all.target + SECOND_ROWS, all.known_noise + SECOND_ROWS, NULL};
+    double values[RANDOM_MOST_PARAMETERS];
+    memcpy(values, self->kernel->values, sizeof values);
+    backend_batch *batch =
+        call->batch_create(subject, compiled, (backend_dataset[]){all, first}, 2, &self->cause);
+    backend_posterior *posterior = call->posterior_create(
+        subject, compiled, &first, &(backend_parameters){values, 0.1, 0.3}, &self->cause);
+    memset(values, 0, sizeof values);
+    require(batch && posterior && call->posterior_append(posterior, &second, &self->cause) &&
+            call->posterior_append(posterior, &rest, &self->cause));
+    second.known_noise = (double[]){-1e6, -1e6};
+    assert_false(call->posterior_append(posterior, &second, &self->cause));
+    assert_int_equal(self->cause.kind, FAILURE_NOT_FACTORED);
+    memset(rows->spans, 0, sizeof rows->spans);
+    memset(rows->storage, 0, ROWS * RANDOM_INPUTS * sizeof(double));
+    free(rows);
+
+    answers out;
+    backend_query query = {.count = POINTS,
+                           .points = self->rows->storage,
+                           .component = ALL_COMPONENTS,
+                           .mean = out.mean,
+                           .variance = out.variance};
+    evaluate(self, subject, batch, &out, 0);
+    require(call->posterior_predict(posterior, &query, &self->cause) &&
+            call->posterior_weights(posterior, out.alpha, out.diagonal, &self->cause) &&
+            call->posterior_inverse_block(posterior, (size_t[]){7, 0}, 2, out.block, &self->cause));
+    evaluate(self, subject, batch, &out, 1);
+    call->batch_free(batch);
+    call->posterior_free(posterior);
+    return out;
+}
+
+static answers answers_of_cpu(fixture *self) {
+    backend *cpu = cpu_backend_open(1, &self->cause);
+    require(cpu);
+    answers out = use_everything(self, cpu);
+    backend_close(cpu);
+    return out;
+}
+
+static void assert_same_answers(answers actual, answers expected) {
+    double got[sizeof actual / sizeof(double)], wanted[sizeof actual / sizeof(double)];
+    memcpy(got, &actual, sizeof got);
+    memcpy(wanted, &expected, sizeof wanted);
+    for (size_t i = 0; i < sizeof got / sizeof *got; i++)
+        assert_close(got[i], wanted[i], 1e-10 * (1 + fabs(wanted[i])));
+}
+
+/* A few failures are overcome on the card: a wave shrinks. The last round has none. */
+static void each_call_fails_in_turn_and_nothing_is_lost(void **state) {
+    (void)state;
+    fixture *self = fixture_create(100, 1, POINTS);
+    answers expected = answers_of_cpu(self);
+    int fallbacks = 0;
+    bool injected = true;
+    for (long call = 1; injected; call++, fixture_close(self)) {
+        int notes = 0;
+        self->subject = with_fallback(self, gpfit_cuda_module.open(&self->request, &self->cause), &notes);
+        use_everything(self, self->subject); /* loads the kernels */
+        emulator.calls_until_failure = call;
+        assert_same_answers(use_everything(self, self->subject), expected);
+        injected = emulator.calls_until_failure == 0;
+        emulator.calls_until_failure = 0;
+        assert_in_range(notes, 0, injected);
+        assert_string_equal(self->subject->name, notes ? "cpu" : "cuda");
+        assert_int_equal(self->subject->threads, notes ? 2 : 1);
+        assert_int_equal(self->subject->gpus, !notes);
+        fallbacks += notes;
+    }
+    assert_true(fallbacks > 100);
+    fixture_free(self);
+}
+
+static void cards_share_a_batch_by_their_speed(void **state) {
+    (void)state;
+    const struct {
+        int ratio;
+        size_t models;
+        long shares[2];
+    } cases[] = {{2, 12, {6, 6}}, {2, 1, {1, 0}}, {4, 12, {4, 8}}, {64, 12, {0, 12}}};
+    fixture *self = fixture_create(100, 1, ROWS);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++, fixture_close(self)) {
+        emulator.float64_ratio[0] = cases[i].ratio;
+        self->subject = open_cards(self);
+        require(self->subject && self->subject->gpus == 2);
+        self->batch = self->subject->operations->batch_create(self->subject, self->kernel->compiled,
+                                                              &self->rows->dataset, 1, &self->cause);
+        emulator.counts = (emulator_counts){0};
+        require(self->batch && fixture_evaluate(self, cases[i].models));
+        assert_memory_equal(emulator.counts.factorizations_on, cases[i].shares, sizeof cases[i].shares);
+        fixture_assert_agrees_with_cpu(self, cases[i].models);
+    }
+    emulator.float64_ratio[0] = 2;
+    fixture_free(self);
+}
+
+static void cards_fail_together_or_fall_back_together(void **state) {
+    (void)state;
+    fixture *self = fixture_create(100, 1, POINTS);
+    answers expected = answers_of_cpu(self);
+    long call = 0;
+    do {
+        assert_int_equal(emulator.live_objects, 0);
+        emulator.calls_until_failure = ++call;
+    } while (!(self->subject = open_cards(self)));
+    emulator.calls_until_failure = 0;
+    int notes = 0;
+    self->subject = with_fallback(self, self->subject, &notes);
+    assert_same_answers(use_everything(self, self->subject), expected);
+    assert_int_equal(notes, 0);
+    emulator.failing_card = 1;
+    emulator.last_launch = emulator.counts.launches_on[1] + 1;
+    assert_same_answers(use_everything(self, self->subject), expected);
+    emulator.last_launch = 0;
+    assert_int_equal(notes, 1);
+    assert_non_null(strstr(self->subject->detail, "GPU 1: cuLaunchKernel failed"));
+    fixture_free(self);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_call_fails_in_turn_and_nothing_is_lost),
+                                       cmocka_unit_test(cards_share_a_batch_by_their_speed),
+                                       cmocka_unit_test(cards_fail_together_or_fall_back_together)};
+    return cmocka_run_group_tests_name("wrappers over emulated cards", tests, NULL, NULL);
+}
