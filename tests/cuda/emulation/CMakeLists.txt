@@ -17,7 +17,8 @@ emulated_library(nvrtc ${CUDAToolkit_VERSION_MAJOR} nvrtc.c)
 emulated_library(cublas ${CUDAToolkit_VERSION_MAJOR} cublas.c)
 emulated_library(cusolver ${cusolver_major} cusolver.c)
 target_link_libraries(emulated_cuda PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(emulated_nvrtc PRIVATE HOST_COMPILER="${CMAKE_C_COMPILER}"
-                           INTRINSICS_HEADER="${CMAKE_CURRENT_SOURCE_DIR}/intrinsics.cuh")
+file(REAL_PATH ${CUDA_nvrtc_LIBRARY} real_nvrtc)
+target_compile_definitions(emulated_nvrtc PRIVATE HOST_COMPILER="${CMAKE_C_COMPILER}" PYTHON="${GPFIT_TEST_PYTHON}"
+                           REAL_NVRTC="${real_nvrtc}" EMULATION_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 # Sanitizers cannot follow a switch of stacks, and a shadow stack forbids one.
 set_source_files_properties(grid.c PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fcf-protection=none;-O2")

@@ -1,4 +1,5 @@
-/* The emulated NVRTC hands the generated source to the host's C compiler. */
+/* The emulated NVRTC hands the generated source to the host's C compiler. With GPFIT_EMULATED_PTX set,
+ * the source first goes through the real NVRTC, and its PTX is translated to C. */
 #include <nvrtc.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -19,9 +20,14 @@ struct _nvrtcProgram {
 
 static const int architectures[] = {75, 80, 90, 100};
 
-/* No real NVRTC has this version, so an emulated cubin is never taken from the cache for a real one. */
+static bool uses_ptx(void) {
+    return getenv("GPFIT_EMULATED_PTX") != NULL;
+}
+
+/* No real NVRTC has these versions, so an emulated cubin is never taken from the cache for a real one. */
 nvrtcResult nvrtcVersion(int *major, int *minor) {
-    *major = *minor = 0;
+    *major = 0;
+    *minor = uses_ptx();
     return NVRTC_SUCCESS;
 }
 
@@ -71,6 +77,13 @@ static bool run(const char *const *words, int log) {
     return waitpid(child, &status, 0) == child && status == 0;
 }
 
+static bool translate_through_ptx(const char *source, int option_count, const char *const *options, int log) {
+    const char *translator = EMULATION_FOLDER "/ptx_to_c.py";
+    const char *words[MOST_WORDS] = {PYTHON, "-B", translator, REAL_NVRTC, source};
+    memcpy(&words[5], options, option_count * sizeof *options);
+    return run(words, log);
+}
+
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
     if (emulator_fails() || emulator_has_fault("compiler"))
         return NVRTC_ERROR_COMPILATION;
@@ -78,19 +91,15 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
     snprintf(source, sizeof source, "/proc/self/fd/%d", prog->source);
     snprintf(object, sizeof object, "/proc/self/fd/%d", prog->object);
     snprintf(architecture, sizeof architecture, "--gpu-architecture=sm_%d", emulator.architecture);
-    const char *words[MOST_WORDS] = {HOST_COMPILER,
-                                     "-shared",
-                                     "-fPIC",
-                                     "-pipe",
-                                     "-nostdlib",
-                                     "-Wl,-Bsymbolic",
-                                     "-include",
-                                     INTRINSICS_HEADER,
-                                     "-o",
-                                     object,
-                                     "-xc",
-                                     source,
-                                     emulator_has_fault("exp") ? "-DEXP_FACTOR=1.00001" : "-DEXP_FACTOR=1"};
+    const char *header = uses_ptx() ? EMULATION_FOLDER "/ptx.h" : EMULATION_FOLDER "/intrinsics.cuh";
+    const char *words[MOST_WORDS] = {
+        HOST_COMPILER,    "-shared",
+        "-fPIC",          "-pipe",
+        "-nostdlib",      "-fwrapv",
+        "-Wl,-Bsymbolic", "-include",
+        header,           "-o",
+        object,           "-xc",
+        source,           emulator_has_fault("exp") ? "-DEXP_FACTOR=1.00001" : "-DEXP_FACTOR=1"};
     int count = 0;
     while (words[count])
         count++;
@@ -106,7 +115,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
     }
     RULE(for_this_card);
     COUNT(compilations);
-    return run(words, prog->log) ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
+    bool is_c = !uses_ptx() || translate_through_ptx(source, numOptions, options, prog->log);
+    return is_c && run(words, prog->log) ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
 }
 
 static size_t size_of(int file) {
