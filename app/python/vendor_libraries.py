@@ -12,6 +12,8 @@ from pathlib import Path
 
 LIBRARY = "libgpfit.so.0"
 ON_EVERY_SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s)\.so|ld-linux")
+# In NVIDIA's wheels, CUDA 13 has one folder, and CUDA 12 one for each library.
+NVIDIA_FOLDERS = ["cu13", "cuda_nvrtc", "cublas", "cusolver"]
 
 
 def output_of(*command: object) -> str:
@@ -25,6 +27,15 @@ def copy_notice(library: Path, folder: Path) -> None:
         notice = Path("/usr/share/doc", owner.stdout.partition(":")[0], "copyright")
         if notice.is_file():
             shutil.copyfile(notice, folder / f"{library.name}.copyright")
+
+
+def copy_cuda_module(build: Path, folder: Path) -> None:
+    """The copy looks in NVIDIA's wheels, two folders up, and then where the toolkit was."""
+    for module in build.glob("libgpfit_cuda.so"):
+        copy = shutil.copy(module, folder)
+        wheels = [f"$ORIGIN/../../nvidia/{name}/lib" for name in NVIDIA_FOLDERS]
+        toolkit = output_of("patchelf", "--print-rpath", copy).strip()
+        output_of("patchelf", "--set-rpath", ":".join([*wheels, toolkit]), copy)
 
 
 def main(folder: Path, build: Path) -> None:
@@ -47,8 +58,7 @@ def main(folder: Path, build: Path) -> None:
         output_of("patchelf", "--set-rpath", "$ORIGIN", copy)
     for library in (*libraries.values(), Path("libopenblas.a"), Path("liblbfgsb.a")):
         copy_notice(library, notices)
-    for module in build.glob("libgpfit_cuda.so"):  # it finds the toolkit's libraries where they were
-        shutil.copy(module, folder)
+    copy_cuda_module(build, folder)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "core/base/options.h"
 #include "core/fit/random.h"
@@ -72,11 +73,14 @@ static double median_ms(const bench *self, size_t timing, size_t count) {
 static gpfit_status measure(bench *self, size_t repeats, gpfit_benchmark *found, gpfit_error *error) {
     gpfit_status status = time_repeat(self, 0, false, error); /* to warm up */
     size_t done = 0;
-    for (double began = machine_seconds(); !status && done < self->capacity; done++) {
+    clock_t used = clock();
+    double began = machine_seconds();
+    for (; !status && done < self->capacity; done++) {
         if (repeats == 0 && done >= LEAST_REPEATS && machine_seconds() - began > 1)
             break;
         status = time_repeat(self, done, false, error);
     }
+    found->busy_cores = (double)(clock() - used) / CLOCKS_PER_SEC / (machine_seconds() - began);
     size_t phased = (done + 3) / 4;
     for (size_t i = 0; !status && i < phased; i++)
         status = time_repeat(self, i, true, error);

@@ -19,6 +19,6 @@ target_link_libraries(gpfit_cuda_objects PUBLIC gpfit_cuda_shared)
 # The driver comes first, so that loading fails at once on a machine without one.
 add_library(gpfit_cuda MODULE)
 target_link_libraries(gpfit_cuda PRIVATE gpfit_cuda_objects CUDA::cuda_driver CUDA::nvrtc CUDA::cublas CUDA::cusolver)
-# CUDA's libraries are looked for in NVIDIA's Python wheels beside gpfit's own, then in the toolkit.
+# CUDA's libraries are looked for in the toolkit. A Python wheel puts NVIDIA's own wheels before it.
 set_target_properties(gpfit_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH
-  "$ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib;${CUDAToolkit_LIBRARY_DIR};/usr/local/cuda/lib64")
+  "${CUDAToolkit_LIBRARY_DIR};/usr/local/cuda/lib64")

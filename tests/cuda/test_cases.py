@@ -5,6 +5,7 @@ import math
 import random
 
 import pytest
+from test_commands import assert_as_on_the_cpu
 
 
 def assert_agrees(got, expected, copies=1):
@@ -58,6 +59,28 @@ def assert_islands_add_up(gpfit, environment, rows, islands):
 
 def test_a_matrix_of_two_panels(gpfit, card):
     assert_islands_add_up(gpfit, card, 350, 3)
+
+
+def write_rows(gpfit, rows):
+    draw = random.Random(4)
+    points = [(draw.random(), draw.random()) for _ in range(rows)]
+    lines = [f"{a},{b},{math.sin(5 * a) + b + draw.gauss(0, 0.3)}\n" for a, b in points]
+    (gpfit.folder / "rows.csv").write_text("a,b,y\n" + "".join(lines))
+    (gpfit.folder / "points.csv").write_text("a,b,y\n" + "".join(lines[:40]))
+    return ["rows.csv", "--target=y", "--set=fit.max_iterations=0"]
+
+
+def test_a_posterior_of_two_panels(gpfit, card):
+    model = write_rows(gpfit, 1100)
+    gpfit("fit", *model, "-o", "model.json", "--backend=cpu")
+    assert_as_on_the_cpu(gpfit, card, "predict", "model.json", "points.csv")
+    assert_as_on_the_cpu(gpfit, card, "cv", *model)
+    assert_as_on_the_cpu(gpfit, card, "cv", *model, "--folds=3")
+
+
+def test_large_folds_on_several_streams_on_hardware(gpfit, hardware):
+    model = write_rows(gpfit, 2500)
+    assert_as_on_the_cpu(gpfit, hardware, "cv", *model, "--folds=6", "--refit", "--set=fit.max_iterations=2")
 
 
 def test_more_than_2_to_the_31_entries_on_hardware(gpfit, hardware):

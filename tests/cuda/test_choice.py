@@ -1,10 +1,15 @@
-"""Which back end and card a command takes, under emulation."""
+"""Which back end and cards a command takes, and what it does when they fail, under emulation."""
 
+import csv
+import importlib
+import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+from test_commands import numbers
 
 
 @pytest.fixture
@@ -17,22 +22,150 @@ def test_a_small_job_stays_on_the_cpu(gpfit, emulation, small):
     assert "GPU" not in gpfit.json("bench", small, "--repeats", 1, env=emulation)["detail"]
 
 
-def test_a_long_job_takes_the_gpu_and_says_so(gpfit, emulation, tmp_path):
+@pytest.fixture
+def long_job(tmp_path):
+    """`auto` goes by a job's rows and starts, and one iteration keeps the emulation short."""
     (tmp_path / "rows.csv").write_text("a,y\n" + "".join(f"{row},{row % 7}\n" for row in range(1400)))
-    job = ["fit", "rows.csv", "--target", "y", "--threads", 1, "--set", "fit.max_iterations=1"]
-    assert "on the GPU" in gpfit(*job, env=emulation).stdout
+    return ["rows.csv", "--target=y", "--threads=1", "--set=fit={starts: 1, max_iterations: 1}"]
 
 
-def test_a_model_moves_to_the_gpu_for_a_long_job(build_dir, emulation):
+def run_python(program, build_dir, environment):
+    environment = os.environ | environment | {"PYTHONPATH": str(build_dir / "python")}
+    return subprocess.check_output([sys.executable, "-B", "-c", program], env=environment, text=True)
+
+
+def notes(result):
+    return [line for line in result.stderr.splitlines() if "going on with the CPU" in line]
+
+
+def test_a_long_job_takes_the_gpu_and_says_so(gpfit, emulation, long_job):
+    result = gpfit("fit", *long_job, env=emulation)
+    assert "on the GPU" in result.stdout
+    assert notes(result) == []
+
+
+def test_a_card_slower_than_its_host_is_left_alone(gpfit, emulation, long_job):
+    slow = emulation | {"GPFIT_EMULATED_MULTIPROCESSORS": "4", "GPFIT_EMULATED_FLOAT64_RATIO": "64"}
+    result = gpfit("bench", *long_job, "--repeats=1", "--json", env=slow)
+    got = json.loads(result.stdout)
+    assert (got["backend"], notes(result)) == ("cpu", [])
+    assert "the job is estimated at" in got["detail"]
+
+
+FAILURES = {
+    "compile": ({"GPFIT_EMULATED_FAULT": "compiler"}, "NVRTC could not compile"),
+    "self-check": ({"GPFIT_EMULATED_FAULT": "potrfBatched"}, "disagrees with the CPU"),
+    "memory": ({"GPFIT_EMULATED_MEMORY": "2.7e8"}, "GB to spare"),
+    "launch": ({"GPFIT_EMULATED_LAST_LAUNCH": "65"}, "cuLaunchKernel failed"),  # in the second evaluation
+}
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_auto_survives_what_ends_cuda(gpfit, emulation, long_job, tmp_path, failure):
+    fault, words = FAILURES[failure]
+    broken = emulation | fault | {"GPFIT_CACHE_DIR": str(tmp_path / "cache")}
+    result = gpfit("fit", *long_job, "--json", env=broken)
+    (note,) = notes(result)
+    assert words in note
+    got, expected = json.loads(result.stdout), gpfit.json("fit", *long_job, "--backend=cpu")
+    assert got["backend"] == "cpu"
+    assert numbers(got) == pytest.approx(numbers(expected), rel=1e-8, abs=1e-8)
+    shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+    result = gpfit("fit", *long_job, "--backend=cuda", status=1, env=broken)
+    assert words in result.stderr
+    assert (result.stdout, notes(result)) == ("", [])
+
+
+def test_a_model_moves_to_the_gpu_for_a_long_job_and_back_for_good(build_dir, emulation):
     program = """
-import gpfit
+import ctypes, warnings, gpfit
 model = gpfit.Model(range(1400), [row % 7 for row in range(1400)], threads=1, fit={"max_iterations": 1})
 model.evaluate()
 print(model.summary["backend"], model.fit().summary["backend"])
+ctypes.CDLL("libcuda.so.1").emulator_break_card(0)
+with warnings.catch_warnings(record=True) as heard:
+    warnings.simplefilter("always")
+    model.predict([3.5])
+    print(model.fit().summary["backend"], sum("going on with the CPU" in str(w.message) for w in heard))
 """
-    environment = os.environ | emulation | {"PYTHONPATH": str(build_dir / "python")}
-    printed = subprocess.check_output([sys.executable, "-B", "-c", program], env=environment, text=True)
-    assert printed.split() == ["cpu", "cuda"]
+    assert run_python(program, build_dir, emulation).split() == ["cpu", "cuda", "cpu", "1"]
+
+
+def launches(gpfit, emulation, *arguments):
+    """The command's result, and how many kernels each card ran."""
+    report = gpfit.folder / "launches"
+    result = gpfit(*arguments, env=emulation | {"GPFIT_EMULATED_REPORT": str(report)})
+    return result, list(map(int, report.read_text().split()))
+
+
+def test_folds_spread_over_the_cards(gpfit, emulation, small):
+    job = ["cv", small, "--folds=3", "--refit", "--set=fit={starts: 1, max_iterations: 3}", "--json"]
+    expected = numbers(gpfit.json(*job, "--backend=cpu"))
+    for device, used in ("1", [False, True]), ("all", [True, True]):
+        result, counts = launches(gpfit, emulation, *job, "--backend=cuda", "--device", device)
+        assert [count > 0 for count in counts] == used
+        assert numbers(json.loads(result.stdout)) == pytest.approx(expected, rel=1e-6)
+
+
+def sweep_scores(folder):
+    with open(folder / "results.csv") as file:
+        return {row["run"]: float(row["loo_nlpd"]) for row in csv.DictReader(file)}
+
+
+def write_sweep(gpfit, rows, grid, starts=1):
+    (gpfit.folder / "rows.csv").write_text("a,y\n" + "".join(f"{row},{row % 7}\n" for row in range(rows)))
+    (gpfit.folder / "model.yaml").write_text(
+        f"data: {{file: rows.csv, target: y}}\nfit: {{starts: {starts}, max_iterations: 1}}\n"
+    )
+    (gpfit.folder / "sweep.yaml").write_text(f"base: model.yaml\ngrid: {grid}\n")
+    gpfit("sweep", "sweep.yaml", "-o", "cpu", "--backend=cpu")
+    return pytest.approx(sweep_scores(gpfit.folder / "cpu"), rel=1e-6)
+
+
+@pytest.mark.parametrize("grid, starts", [("{kernel: [rbf, matern32]}", 1), ("{kernel: [rbf]}", 2)])
+def test_a_sweep_spreads_its_runs_or_else_their_starts(gpfit, emulation, grid, starts):
+    expected = write_sweep(gpfit, 200, grid, starts)
+    _, counts = launches(
+        gpfit, emulation, "sweep", "sweep.yaml", "-o", "all", "--backend=cuda", "--device=all"
+    )
+    assert min(counts) > 0
+    assert sweep_scores(gpfit.folder / "all") == expected
+
+
+def test_a_sweep_outlives_one_of_its_cards(gpfit, emulation):
+    expected = write_sweep(gpfit, 700, "{kernel: [rbf, matern32], noise: [0.1, 0.2]}")
+    broken = emulation | {"GPFIT_EMULATED_FAILING_CARD": "1", "GPFIT_EMULATED_LAST_LAUNCH": "3"}
+    result, counts = launches(
+        gpfit, broken, "sweep", "sweep.yaml", "-o", "all", "--threads=1", "--device=all"
+    )
+    (note,) = notes(result)
+    assert "GPU 1: cuLaunchKernel failed" in note
+    assert counts[0] > counts[1] == 3
+    assert sweep_scores(gpfit.folder / "all") == expected
+
+
+def test_python_takes_all_cards(build_dir, emulation, tmp_path):
+    program = "import gpfit; gpfit.Model(range(9), [1, 2, 4] * 3, backend='cuda', device='all').fit()"
+    run_python(program, build_dir, emulation | {"GPFIT_EMULATED_REPORT": str(tmp_path / "launches")})
+    assert min(map(int, (tmp_path / "launches").read_text().split())) > 0
+
+
+@pytest.mark.parametrize("folders", [["cu13"] * 3, ["cuda_nvrtc", "cublas", "cusolver"]], ids=["13", "12"])
+def test_a_wheel_finds_nvidias_wheels(
+    gpfit, emulation, build_dir, root, small, tmp_path, monkeypatch, folders
+):
+    """The doubles lie as the libraries do in NVIDIA's wheels. Only the driver is on the loader's path."""
+    monkeypatch.syspath_prepend(root / "app/python")
+    binaries, doubles = tmp_path / "gpfit/_binaries", build_dir / "tests/cuda/emulation"
+    binaries.mkdir(parents=True)
+    importlib.import_module("vendor_libraries").copy_cuda_module(build_dir, binaries)
+    for file in build_dir / "libgpfit.so.0", doubles / "libcuda.so.1":
+        shutil.copy(file, binaries)
+    for folder, library in zip(folders, ["nvrtc", "cublas", "cusolver"], strict=True):
+        (tmp_path / "nvidia" / folder / "lib").mkdir(parents=True, exist_ok=True)
+        shutil.copy(*doubles.glob(f"lib{library}.so.*"), tmp_path / "nvidia" / folder / "lib")
+    got = gpfit.json("eval", small, "--backend=cuda", env=emulation | {"LD_LIBRARY_PATH": str(binaries)})
+    assert got["backend"] == "cuda"
 
 
 def test_a_card_can_be_chosen(gpfit, emulation, small):
@@ -41,6 +174,8 @@ def test_a_card_can_be_chosen(gpfit, emulation, small):
     assert (got["backend"], got["isa"]) == ("cuda", "sm_90")
     assert got["detail"].startswith("GPU 1: emulation")
     assert "there is no GPU 2" in gpfit(*job, "--device", 2, status=1, env=emulation).stderr
+    assert "; GPU 1: emulation" in gpfit.json(*job, "--device=all", env=emulation)["detail"]
+    assert "0 or more, or all" in gpfit(*job, "--device=-1", status=2).stderr
 
 
 def test_a_model_too_large_for_the_card(gpfit, emulation, root):

@@ -166,8 +166,7 @@ static void cards_fail_together_or_fall_back_together(void **state) {
     self->subject = with_fallback(self, self->subject, &notes);
     assert_same_answers(use_everything(self, self->subject), expected);
     assert_int_equal(notes, 0);
-    emulator.failing_card = 1;
-    emulator.last_launch = emulator.counts.launches_on[1] + 1;
+    emulator_break_card(1);
     assert_same_answers(use_everything(self, self->subject), expected);
     emulator.last_launch = 0;
     assert_int_equal(notes, 1);

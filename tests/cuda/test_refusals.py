@@ -71,6 +71,19 @@ def test_a_driver_that_lacks_newer_functions(gpfit, root, module, tmp_path):
     assert "no usable GPU: NVIDIA's driver or libraries are older" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "source, words",
+    [('const char *gpfit_cuda_module = "0.0.1";', "gpfit 0.0.1"), ("int other;", "another release")],
+)
+def test_a_module_of_another_version(gpfit, root, build_dir, tmp_path, source, words):
+    shutil.copy(build_dir / "libgpfit.so.0", tmp_path)
+    compiler = [os.environ.get("CC", "cc"), "-shared", "-xc", "-", "-o", tmp_path / "libgpfit_cuda.so"]
+    subprocess.run(compiler, input=source, text=True, check=True)
+    stale = {"LD_LIBRARY_PATH": str(tmp_path)}
+    result = gpfit("eval", root / "configs/small.yaml", "--backend", "cuda", status=1, env=stale)
+    assert f"libgpfit_cuda.so is from {words}" in result.stderr
+
+
 def test_the_toolkits_stub_is_no_driver(gpfit, root, build_dir, module, tmp_path):
     """This also binds every call of the module to the real NVRTC, cuBLAS and cuSOLVER."""
     cache = (build_dir / "CMakeCache.txt").read_text()

@@ -5,7 +5,7 @@ if(NOT TARGET test_cuda_suite)
   return()
 endif()
 
-foreach(methods whole pieces)
+foreach(methods whole pieces cards)
   add_test(NAME gpu_suite_${methods} COMMAND test_cuda_suite hardware ${methods})
   set_tests_properties(gpu_suite_${methods} PROPERTIES SKIP_RETURN_CODE 77 LABELS release-only RESOURCE_LOCK gpu
                        ENVIRONMENT GPFIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)

@@ -1,5 +1,6 @@
 """The bundle for a GPU host is small and whole, and claims nothing without a card."""
 
+import json
 import os
 import re
 import subprocess
@@ -36,7 +37,54 @@ def test_without_a_card_its_checks_are_skipped(bundle, tmp_path):
     result = subprocess.run([bundle / "check"], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 77, result.stdout + result.stderr
     assert re.findall(r"^passed +(\S+)", result.stdout, re.MULTILINE) == ["cpu"]
-    assert len(re.findall(r"^skipped ", result.stdout, re.MULTILINE)) == 8
+    assert len(re.findall(r"^skipped ", result.stdout, re.MULTILINE)) == 9
+    results = tmp_path / "gpu-results"
+    assert sorted(path.name for path in results.iterdir()) == ["logs.tar.gz", "summary.json"]
+    assert "logs/suite-whole.log" in subprocess.check_output(
+        ["tar", "-tf", results / "logs.tar.gz"], text=True
+    )
+    summary = json.loads((results / "summary.json").read_text())
+    assert summary["checks"].pop("cpu") == "passed"
+    assert list(summary.pop("checks").values()) == ["skipped"] * 9
+    assert not any(summary.values())
+
+
+def test_the_summary_holds_every_figure(bundle, build_dir, tmp_path):
+    """Tiny sizes under emulation, whose times mean nothing, and made-up peers."""
+    environment = os.environ | {
+        "LD_LIBRARY_PATH": str(build_dir / "tests/cuda/emulation"),
+        "GPFIT_CACHE_DIR": str(tmp_path / "cache"),
+        "PYTHONPATH": "tests/bench",
+    }
+    (tmp_path / "tiny.csv").write_text("a,y\n1,2\n2,3\n4,1\n")
+    (tmp_path / "tiny.yaml").write_text("data: {file: tiny.csv, target: y}\n")
+    figures = tmp_path / "figures.jsonl"
+    python = [sys.executable, "-B"]
+    job = [
+        tmp_path / "tiny.yaml",
+        "--gpfit",
+        build_dir / "gpfit",
+        "--figures",
+        figures,
+        "--rows",
+        "20",
+        "30",
+        "40",
+    ]
+    subprocess.run(
+        [*python, "tests/gpu/targets.py", *job, "--peers"], cwd=bundle, env=environment, check=True
+    )
+    with open(figures, "a") as file:
+        for peer, ms in ("slow", 3), ("fast", 1), ("middling", 2):
+            print(json.dumps({"section": "peers", "peer": peer, "ms": ms}), file=file)
+        file.write('{"section": "cut sh')
+    summary = json.loads(subprocess.check_output([*python, bundle / "tests/gpu/summary.py", tmp_path]))
+    assert "emulation" in summary["card"]
+    assert [figure["met"] for figure in summary["agreement"]] == [True] * 4
+    targets = {figure["target"]: figure["value"] for figure in summary["targets"] if figure["target"]}
+    assert targets.keys() == {"1 ms", "3 ms", "200 ms", "under 10 %"}
+    assert all(value > 0 for value in targets.values())
+    assert summary["fastest_peer"]["peer"] == "fast"
 
 
 def test_a_folder_in_use_is_refused(root, tmp_path):

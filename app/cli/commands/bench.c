@@ -26,6 +26,7 @@ static int print_json(size_t rows, const gpfit_benchmark *timing, const phase ph
     cli_json_add(result, "{so so so}", "log_marginal_likelihood",
                  cli_json_number(timing->log_marginal_likelihood), "ms_per_evaluation",
                  cli_json_number(timing->ms_per_evaluation), "phases", by_phase);
+    cli_json_add(result, "{so}", "busy_cores", cli_json_number(timing->busy_cores));
     return cli_print_json(result);
 }
 

@@ -174,6 +174,7 @@ typedef struct {
     double log_marginal_likelihood; /* at the present values */
     double ms_per_evaluation, ms_prepare, ms_forward, ms_factor, ms_inverse, ms_backward;
     double operations_per_pair; /* of the kernel, forward and backward */
+    double busy_cores; /* the process's processor time over the wall time, during the timed repeats */
 } gpfit_benchmark;
 
 /* Times the likelihood and gradient of `models` copies, each time at new values near the present

@@ -42,6 +42,11 @@ bool emulator_fails(void) {
     return emulator.calls_until_failure > 0 && --emulator.calls_until_failure == 0;
 }
 
+void emulator_break_card(int card) {
+    emulator.failing_card = card;
+    emulator.last_launch = emulator.counts.launches_on[card];
+}
+
 bool emulator_has_fault(const char *name) {
     return emulator.fault && strcmp(emulator.fault, name) == 0;
 }

@@ -43,6 +43,9 @@ extern emulator_state emulator;
 bool emulator_fails(void);
 bool emulator_has_fault(const char *name);
 
+/* From now on, every launch on this card fails. It must have had one. */
+void emulator_break_card(int card);
+
 /* What follows is for the doubles themselves. */
 
 void emulator_violation(const char *function, const char *rule) __attribute__((noreturn));
