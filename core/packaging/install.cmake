@@ -14,6 +14,8 @@ endfunction()
 gpfit_install_binary(gpfit "$ORIGIN" EXPORT gpfit LIBRARY COMPONENT library NAMELINK_COMPONENT development)
 if(TARGET gpfit_cuda)
   gpfit_install_binary(gpfit_cuda "$ORIGIN" LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT library)
+  # The driver is linked from the toolkit's stubs, which must not come before the real one at run time.
+  set_property(TARGET gpfit_cuda PROPERTY INSTALL_RPATH_USE_LINK_PATH OFF)
 endif()
 
 if(TARGET gpfit_cli)

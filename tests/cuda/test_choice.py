@@ -34,6 +34,13 @@ def run_python(program, build_dir, environment):
     return subprocess.check_output([sys.executable, "-B", "-c", program], env=environment, text=True)
 
 
+def launches(gpfit, emulation, *arguments):
+    """The command's result, and how many kernels each card ran."""
+    report = gpfit.folder / "launches"
+    result = gpfit(*arguments, env=emulation | {"GPFIT_EMULATED_REPORT": str(report)})
+    return result, list(map(int, report.read_text().split()))
+
+
 def notes(result):
     return [line for line in result.stderr.splitlines() if "going on with the CPU" in line]
 
@@ -56,7 +63,7 @@ FAILURES = {
     "compile": ({"GPFIT_EMULATED_FAULT": "compiler"}, "NVRTC could not compile"),
     "self-check": ({"GPFIT_EMULATED_FAULT": "potrfBatched"}, "disagrees with the CPU"),
     "memory": ({"GPFIT_EMULATED_MEMORY": "2.7e8"}, "GB to spare"),
-    "launch": ({"GPFIT_EMULATED_LAST_LAUNCH": "65"}, "cuLaunchKernel failed"),  # in the second evaluation
+    "launch": ({"GPFIT_EMULATED_LAST_LAUNCH": "20"}, "cuLaunchKernel failed"),
 }
 
 
@@ -64,13 +71,16 @@ FAILURES = {
 def test_auto_survives_what_ends_cuda(gpfit, emulation, long_job, tmp_path, failure):
     fault, words = FAILURES[failure]
     broken = emulation | fault | {"GPFIT_CACHE_DIR": str(tmp_path / "cache")}
+    if failure == "launch":  # with the kernel in the cache, so that the first evaluation is through
+        warm = emulation | {"GPFIT_CACHE_DIR": broken["GPFIT_CACHE_DIR"]}
+        gpfit("eval", *long_job, "--backend=cuda", env=warm)
+        assert launches(gpfit, warm, "eval", *long_job, "--backend=cuda")[1][0] < 20
     result = gpfit("fit", *long_job, "--json", env=broken)
     (note,) = notes(result)
     assert words in note
     got, expected = json.loads(result.stdout), gpfit.json("fit", *long_job, "--backend=cpu")
     assert got["backend"] == "cpu"
     assert numbers(got) == pytest.approx(numbers(expected), rel=1e-8, abs=1e-8)
-    shutil.rmtree(tmp_path / "cache", ignore_errors=True)
     result = gpfit("fit", *long_job, "--backend=cuda", status=1, env=broken)
     assert words in result.stderr
     assert (result.stdout, notes(result)) == ("", [])
@@ -89,13 +99,6 @@ with warnings.catch_warnings(record=True) as heard:
     print(model.fit().summary["backend"], sum("going on with the CPU" in str(w.message) for w in heard))
 """
     assert run_python(program, build_dir, emulation).split() == ["cpu", "cuda", "cpu", "1"]
-
-
-def launches(gpfit, emulation, *arguments):
-    """The command's result, and how many kernels each card ran."""
-    report = gpfit.folder / "launches"
-    result = gpfit(*arguments, env=emulation | {"GPFIT_EMULATED_REPORT": str(report)})
-    return result, list(map(int, report.read_text().split()))
 
 
 def test_folds_spread_over_the_cards(gpfit, emulation, small):
