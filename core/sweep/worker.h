@@ -41,8 +41,9 @@ void sweep_work(sweep_queue *queue, const sweep_worker_settings *settings);
 /* Stops every worker. The first cause is kept. */
 void sweep_queue_stop(sweep_queue *queue, const gpfit_error *cause);
 
-/* A backend_note for any thread. The first is kept until the caller's thread passes it on. */
-void sweep_queue_keep_note(const char *text, void *queue);
+/* A backend_note for any thread, whose context is the queue. The first is kept until the caller's thread
+ * passes it on. */
+void sweep_queue_keep_note(const char *text, void *context);
 void sweep_queue_pass_on_note(sweep_queue *queue);
 
 /* Reports progress, if this is the caller's thread. False once the work should stop. */

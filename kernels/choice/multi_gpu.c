@@ -148,7 +148,7 @@ backend *multi_gpu_open(const cuda_module *module, cuda_request request, const g
         if (self->rates[i] > self->rates[self->fastest])
             self->fastest = i;
     }
-    if (opened) {
+    if (opened && self->cards[self->fastest]) {
         describe(self, count);
         return &self->base;
     }

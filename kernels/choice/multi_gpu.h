@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/entry.h"
 
-/* Opens cards 0 to count - 1, each with the rest of `request`. */
+/* Opens cards 0 to count - 1, at least one, each with the rest of `request`. */
 backend *multi_gpu_open(const cuda_module *module, cuda_request request, const gpu_figures *figures,
                         int count, failure *cause);
 

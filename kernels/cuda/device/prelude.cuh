@@ -13,10 +13,19 @@
 #define PI 3.14159265358979323846
 #define WHOLE_WARP 0xffffffffu
 
-/* No kernel writes to inputs or constants. Read-only loads tell the compiler so, which can then load each
- * where it is used, and once across the stores to the sums. `c` is a pass's argument. */
-#define AT(row, input) __ldg((row) + WARP * (input))
-#define C(constant) __ldg(c + (constant))
+/* No kernel writes to inputs or constants. Read-only loads tell the assembler so, which can then load each
+ * where it is used, and once across the stores to the sums. This is __ldg, spelt out because NVRTC 13.5
+ * makes the intrinsic cost twice the registers. `c` is a pass's argument. */
+#ifndef READ_ONLY
+#define READ_ONLY read_only
+LEAF double read_only(const double *address) {
+    double value;
+    asm volatile("ld.global.nc.f64 %0, [%1];" : "=d"(value) : "l"(address));
+    return value;
+}
+#endif
+#define AT(row, input) READ_ONLY((row) + WARP * (input))
+#define C(constant) READ_ONLY(c + (constant))
 
 /* A condition that a warp's lanes share. Unless the assembler can see that they do, it gives every
  * shuffle behind the branch a second, divergent form. */

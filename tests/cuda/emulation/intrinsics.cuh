@@ -13,7 +13,7 @@ static const emulated_grid *current_grid;
 #define __syncthreads current_grid->barrier
 #define __shfl_xor_sync current_grid->shuffle_xor
 #define __all_sync current_grid->all
-#define __ldg(address) (*(address))
+#define READ_ONLY(address) (*(address))
 #define atomicAdd(sum, value) (*(sum) += (value)) /* threads run one at a time */
 
 #define exp(x) (__builtin_exp(x) * EXP_FACTOR)
