@@ -27,14 +27,14 @@ static backend *open_gpus(const visible_gpus *found, const backend_options *opti
 
 /* Looking for a card loads CUDA's libraries, which takes longer than most jobs. No card is needed to
  * know that a job shorter than a GPU's start-up and latency cannot gain. */
-bool backend_repays_gpu(backend_workload workload, int threads) {
+bool backend_repays_gpu(job_size workload, int threads) {
     static const gpu_figures unbeatable = {
         .architecture = 90, .multiprocessors = 10000, .kilohertz = 2000000, .float64_ratio = 2};
     return cost_gpu_seconds(workload, &unbeatable, 1) < cost_cpu_seconds(workload, threads);
 }
 
 /* A card that is not there counts as worth trying, so that the attempt says what is wrong. */
-static bool gpus_are_faster(const visible_gpus *found, int device, backend_workload workload, int threads,
+static bool gpus_are_faster(const visible_gpus *found, int device, job_size workload, int threads,
                             failure *reason) {
     bool all = device == ALL_GPUS;
     if (!all && (device < 0 || device >= found->count))
@@ -47,16 +47,15 @@ static bool gpus_are_faster(const visible_gpus *found, int device, backend_workl
 }
 
 /* Most machines have no GPU, so its absence is no news. One that is there and fails gets a note. */
-static backend *choose(backend *cpu, const backend_options *options, backend_workload workload,
-                       failure *cause) {
-    cpu->provisional = !backend_repays_gpu(workload, cpu->threads);
-    if (cpu->provisional)
+static backend *choose(backend *cpu, const backend_options *options, job_size workload, failure *cause) {
+    cpu->traits.provisional = !backend_repays_gpu(workload, cpu->traits.threads);
+    if (cpu->traits.provisional)
         return cpu;
     visible_gpus found;
     failure reason;
     if (!find_gpus(&found, &reason) ||
-        !gpus_are_faster(&found, options->device, workload, cpu->threads, &reason)) {
-        cpu->provisional = found.count > 0;
+        !gpus_are_faster(&found, options->device, workload, cpu->traits.threads, &reason)) {
+        cpu->traits.provisional = found.count > 0;
         fallback_explain(cpu, &reason, NULL);
         return cpu;
     }
@@ -67,16 +66,11 @@ static backend *choose(backend *cpu, const backend_options *options, backend_wor
     return cpu;
 }
 
-backend *backend_open(const backend_options *options, backend_workload workload, failure *cause) {
+backend *backend_open(const backend_options *options, job_size workload, failure *cause) {
     if (options->choice == BACKEND_CUDA) {
         visible_gpus found;
         return find_gpus(&found, cause) ? open_gpus(&found, options, 0, cause) : NULL;
     }
     backend *cpu = cpu_backend_open(options->threads, cause);
     return cpu && options->choice == BACKEND_AUTO ? choose(cpu, options, workload, cause) : cpu;
-}
-
-void backend_close(backend *opened) {
-    if (opened)
-        opened->operations->close(opened);
 }

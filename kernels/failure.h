@@ -19,8 +19,9 @@ typedef struct {
 void failure_describe(failure *cause, failure_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Both are false, so that a function can return them. */
+/* These are false or NULL, so that a function can return them. */
 #define failure_set(cause, ...) (failure_describe(cause, __VA_ARGS__), false)
 #define failure_no_memory(cause) failure_set(cause, FAILURE_MEMORY, "out of memory")
+#define failure_null(cause) (failure_describe(cause, FAILURE_MEMORY, "out of memory"), NULL)
 
 #endif

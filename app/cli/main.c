@@ -2,12 +2,13 @@
 #include <string.h>
 
 #include "app/cli/frame/internal.h"
+#include "app/cli/model/model.h"
 
 #define COMMAND(name) extern const cli_command name;
 #include "command_list.inc"
 #undef COMMAND
 
-const cli_command *const cli_commands[] = {
+static const cli_command *const cli_commands[] = {
 #define COMMAND(name) &(name),
 #include "command_list.inc"
     NULL};
@@ -24,6 +25,27 @@ static void print_overview(FILE *stream) {
           stream);
 }
 
+static int load_and_run(const cli_command *command, cli *call) {
+    const char *output = command->output ? *command->output : NULL;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    gpfit_config *config = NULL;
+    gpfit_model *model = NULL;
+    int exit_status = cli_check_output(output, call->arguments[0]);
+    if (!exit_status)
+        exit_status = cli_load_config(call, call->arguments[0], &config);
+    if (!exit_status)
+        exit_status = cli_check_output_spares_data(output, config);
+    if (!exit_status && command->run_on_model &&
+        gpfit_model_create(&model, config, NULL, &call->options, &error))
+        exit_status = cli_fail(&error);
+    if (!exit_status)
+        exit_status =
+            command->run_on_model ? command->run_on_model(call, model) : command->run_on_config(call, config);
+    gpfit_model_free(model);
+    gpfit_config_free(config);
+    return exit_status;
+}
+
 static int run_command(const char *name, int count, char **words) {
     const cli_command *const *command = cli_commands;
     while (*command && strcmp((*command)->name, name) != 0)
@@ -38,7 +60,7 @@ static int run_command(const char *name, int count, char **words) {
         cli_catch_interrupts();
     int exit_status = cli_shield_stdout();
     if (!exit_status)
-        exit_status = (*command)->run(call);
+        exit_status = (*command)->run ? (*command)->run(call) : load_and_run(*command, call);
     cli_progress_clear();
     return exit_status;
 }
@@ -53,9 +75,9 @@ static int dispatch(int count, char **words) {
     else if (!strcmp(first, "--version") || !strcmp(first, "-V"))
         printf("gpfit %s\n", gpfit_version());
     else if (!strcmp(first, "--man"))
-        cli_print_manual();
+        cli_print_manual(cli_commands);
     else if (!strcmp(first, "--completion"))
-        cli_print_completion();
+        cli_print_completion(cli_commands);
     else
         return run_command(first, count, words);
     return CLI_DONE;

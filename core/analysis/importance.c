@@ -10,9 +10,9 @@
 
 #include "core/analysis/halton.h"
 #include "core/base/options.h"
-#include "core/fit/random.h"
+#include "core/base/random.h"
+#include "core/definition/definition.h"
 #include "core/model/model.h"
-#include "core/problem/problem.h"
 #include "gpfit/analysis.h"
 #include "kernels/machine.h"
 
@@ -34,7 +34,7 @@ typedef struct {
 /* A sample is the inputs + 2 points A_0, A_1, ..., A, B. */
 typedef struct {
     const gpfit_model *model;
-    backend_posterior *posterior;
+    gp_posterior *posterior;
     size_t rows, inputs, width, block; /* width: the kernel's inputs; block: samples predicted at once */
     double *sorted;                    /* [inputs][rows] */
     halton_axis *axes;                 /* [2 inputs] */
@@ -47,28 +47,21 @@ typedef struct {
     gpfit_error refusal; /* why the last skipped sample was */
 } estimator;
 
-static int compare_values(const void *first, const void *second) {
-    double a = *(const double *)first, b = *(const double *)second;
-    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a > b) - (a < b); /* empty cells come last */
-}
-
 static bool prepare(estimator *self, arena *memory) {
     size_t inputs = self->inputs, points = self->block * (inputs + 2);
-    double *training = arena_allocate(memory, self->rows * inputs, sizeof(double));
     double *sums = arena_allocate(memory, 3 * inputs * REPLICATES, sizeof(double));
     self->sorted = arena_allocate(memory, self->rows * inputs, sizeof(double));
     self->axes = arena_allocate(memory, 2 * inputs, sizeof *self->axes);
     self->raw = arena_allocate(memory, (inputs + 2) * inputs, sizeof(double));
     self->points = arena_allocate(memory, points * self->width, sizeof(double));
     self->means = arena_allocate(memory, points, sizeof(double));
-    if (!training || !sums || !self->sorted || !self->axes || !self->raw || !self->points || !self->means)
+    if (!sums || !self->sorted || !self->axes || !self->raw || !self->points || !self->means)
         return false;
-    gpfit_model_training_rows(self->model, training, NULL);
-    for (size_t j = 0; j < inputs; j++) {
-        for (size_t i = 0; i < self->rows; i++)
-            self->sorted[j * self->rows + i] = training[i * inputs + j];
-        qsort(self->sorted + j * self->rows, self->rows, sizeof(double), compare_values);
-    }
+    for (size_t j = 0; j < inputs; j++) /* empty cells come last */
+        for (size_t i =
+                 sort_column(self->sorted + j * self->rows, self->model->raw.points, self->rows, inputs, j);
+             i < self->rows; i++)
+            self->sorted[j * self->rows + i] = NAN;
     for (size_t s = 0; s < REPLICATES; s++, sums += 3 * inputs)
         self->tallies[s] =
             (tally){.changes = sums, .change_squares = sums + inputs, .products = sums + 2 * inputs};
@@ -111,21 +104,19 @@ static gpfit_status add_samples(estimator *self, tally *sums, size_t count, gpfi
     for (size_t k = 0; k < count; k++) {
         draw_sample(self);
         gpfit_status status =
-            encoder_encode_points(self->points + kept * each * self->width, self->model->problem->encoder,
+            encoder_encode_points(self->points + kept * each * self->width, self->model->definition->encoder,
                                   self->raw, each, &self->refusal);
         if (status == GPFIT_NO_MEMORY)
             return fail_no_memory(error);
         kept += status == GPFIT_OK;
     }
     self->skipped += count - kept;
-    backend_query query = {
+    posterior_query query = {
         .count = kept * each, .points = self->points, .component = ALL_COMPONENTS, .mean = self->means};
-    failure cause;
-    if (kept && !self->model->engine->operations->posterior_predict(self->posterior, &query, &cause))
-        return fail_from_kernels(error, &cause);
-    for (size_t k = 0; k < kept; k++)
+    gpfit_status status = gp_predict(self->posterior, &query, error);
+    for (size_t k = 0; !status && k < kept; k++)
         tally_sample(self, sums, self->means + k * each);
-    return GPFIT_OK;
+    return status;
 }
 
 static gpfit_status sample(estimator *self, gpfit_importance_settings settings, const gpfit_options *options,
@@ -135,8 +126,7 @@ static gpfit_status sample(estimator *self, gpfit_importance_settings settings, 
     gpfit_progress progress = {
         .size = sizeof progress, .stage = "importance", .total = per_replicate * REPLICATES, .best = NAN};
     for (size_t s = 0; s < REPLICATES; s++) {
-        random_storage storage;
-        halton_scramble(self->axes, 2 * self->inputs, random_stream(&storage, settings.seed, s));
+        halton_scramble(self->axes, 2 * self->inputs, random_stream(settings.seed, s));
         self->drawn = 0;
         for (size_t done = 0; done < per_replicate; done += self->block) {
             size_t count = per_replicate - done < self->block ? per_replicate - done : self->block;
@@ -199,7 +189,7 @@ static bool rank_inputs(gpfit_importance *result, const estimator *self) {
         return false;
     for (size_t i = 0; i < self->inputs; i++) {
         gpfit_input_importance found = indices_of(self, i);
-        found.name = arena_text(&result->memory, encoder_raw_at(self->model->problem->encoder, i)->name);
+        found.name = arena_text(&result->memory, encoder_raw_at(self->model->definition->encoder, i)->name);
         if (!found.name)
             return false;
         size_t rank = result->count++;
@@ -220,9 +210,9 @@ gpfit_status gpfit_model_importance(gpfit_importance **importance, gpfit_model *
     given.samples = given.samples ? given.samples : DEFAULT_SAMPLES;
     size_t inputs = gpfit_model_input_count(model);
     estimator self = {.model = model,
-                      .rows = model->problem->rows.dataset.rows,
+                      .rows = model->definition->rows.data.rows,
                       .inputs = inputs,
-                      .width = model->problem->program->input_count,
+                      .width = model->definition->program->input_count,
                       .block = BLOCK_POINTS / (inputs + 2) + 1,
                       .origin = NAN,
                       .refusal = GPFIT_INIT(gpfit_error)};

@@ -40,19 +40,3 @@ void options_note(const gpfit_options *options, const char *format, ...) {
     message_make_valid(text);
     options->note(text, options->context);
 }
-
-gpfit_status options_open_backend(backend **opened, const gpfit_options *options, backend_workload workload,
-                                  gpfit_error *error) {
-    gpfit_options given = options_read(options);
-    backend_options wanted = {.choice = given.backend == GPFIT_BACKEND_CPU    ? BACKEND_CPU
-                                        : given.backend == GPFIT_BACKEND_CUDA ? BACKEND_CUDA
-                                                                              : BACKEND_AUTO,
-                              .threads = given.threads,
-                              .device = given.device == GPFIT_ALL_DEVICES ? ALL_GPUS : given.device,
-                              .spin = given.gpu_wait == GPFIT_GPU_WAIT_SPIN,
-                              .note = given.backend_note ? given.backend_note : given.note,
-                              .context = given.backend_note ? given.backend_note_context : given.context};
-    failure cause;
-    *opened = backend_open(&wanted, workload, &cause);
-    return *opened ? GPFIT_OK : fail_from_kernels(error, &cause);
-}

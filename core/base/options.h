@@ -3,7 +3,6 @@
 #define GPFIT_CORE_OPTIONS_H
 
 #include "gpfit/base.h"
-#include "kernels/backend.h"
 
 /* Copies a public struct that leads with its size into one of `size` bytes. Fields that the source
  * lacks become 0, as do all of them if it is NULL. */
@@ -16,9 +15,5 @@ gpfit_options options_read(const gpfit_options *given);
 
 void options_note(const gpfit_options *options, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-
-/* Opens the back end that the options ask for. The workload guides GPFIT_BACKEND_AUTO. */
-gpfit_status options_open_backend(backend **opened, const gpfit_options *options, backend_workload workload,
-                                  gpfit_error *error);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef GPFIT_CORE_CONFIG_H
 #define GPFIT_CORE_CONFIG_H
 
+#include "core/config/data_spec.h"
 #include "core/config/space.h"
-#include "core/data/spec.h"
 #include "gpfit/config.h"
 
 /* A mapping, which lasts as long as the config. */

@@ -1,4 +1,3 @@
-#include <string.h>
 
 #include "core/config/sections.h"
 #include "core/config/values.h"

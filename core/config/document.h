@@ -6,7 +6,7 @@
 #define GPFIT_CORE_DOCUMENT_H
 
 #include "core/base/error.h"
-#include "core/config/arena.h"
+#include "core/base/memory.h"
 
 enum {
     DOC_MAX_DEPTH = 200,     /* of nested lists and mappings, through aliases too */

@@ -1,3 +1,7 @@
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "core/config/sections.h"
 #include "core/config/values.h"
 
@@ -40,5 +44,32 @@ gpfit_status config_read_settings(config_settings *settings, arena *memory, cons
     if (!status)
         status = doc_expect(doc_get(root, "optimizer"), "optimizer", DOC_MAPPING, error);
     settings->weak_priors = weak;
+    return status;
+}
+
+gpfit_status gpfit_config_check(const gpfit_config *config, gpfit_error *error) {
+    arena memory = {0};
+    config_settings settings;
+    gpfit_status status = config_read_settings(&settings, &memory, config, error);
+    arena_free(&memory);
+    return status;
+}
+
+gpfit_status config_read_table(gpfit_table **table, const gpfit_config *config, gpfit_error *error) {
+    *table = NULL;
+    arena memory = {0};
+    config_settings settings;
+    char *path = NULL;
+    gpfit_status status = config_read_settings(&settings, &memory, config, error);
+    if (!status)
+        status = gpfit_config_data_path(config, &path, error);
+    if (!status) {
+        status = gpfit_table_read(table, path, &settings.data.format, error);
+        const doc_node *file = doc_get_path(config_root(config), "data.file");
+        if (status == GPFIT_BAD_INPUT && error && file && strcmp(path, "-") != 0 && access(path, R_OK) != 0)
+            error_set(error, status, file->where, "%s", error->message);
+    }
+    free(path);
+    arena_free(&memory);
     return status;
 }

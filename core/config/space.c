@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/text.h"
 #include "core/config/values.h"
-#include "core/table/names.h"
 
 enum { WHAT_SIZE = 200 };
 

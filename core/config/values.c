@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 #include "gpfit/table.h"
 
 static int index_in(const char *const *words, const char *text, int (*compare)(const char *, const char *)) {

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/text.h"
 #include "core/config/values.h"
 #include "core/config/yaml_error.h"
-#include "core/table/names.h"
 
 enum { ANCHOR_BUCKETS = 256 };
 

@@ -5,8 +5,8 @@
 #include <strings.h>
 #include <yaml.h>
 
+#include "core/base/text.h"
 #include "core/config/values.h"
-#include "core/table/names.h"
 
 enum { PAGE_WIDTH = 100, SHORT_LINE = 80 };
 

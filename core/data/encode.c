@@ -1,17 +1,16 @@
 /* Applying a fitted encoder to tables and raw points, and differentiating it. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "core/base/text.h"
 #include "core/data/row.h"
-#include "core/table/names.h"
 
 /* The code of an empty feature that is read as labels; any other's code is its value. */
 static const double EMPTY_FEATURE_CODE = -1e150;
 
 static gpfit_status encode_input(const row_cursor *cursor, size_t index, double *encoded,
                                  gpfit_error *error) {
-    const plan_input *read = &cursor->plan->inputs[index];
+    const graph_input *read = &cursor->plan->inputs[index];
     const encoder_input *input = &read->described;
     const row_slot *slot = &cursor->slots[read->node];
     if (input->as_labels) {
@@ -39,7 +38,7 @@ static gpfit_status encode_inputs(const row_cursor *cursor, double *inputs, gpfi
 
 static void count_unseen(encoded_rows *encoded, const row_cursor *cursor) {
     const encoder *plan = cursor->plan;
-    for (const plan_input *input = plan->inputs; input < plan->inputs + plan->input_count; input++) {
+    for (const graph_input *input = plan->inputs; input < plan->inputs + plan->input_count; input++) {
         if (!input->described.as_labels || (size_t)input->node >= plan->source_count ||
             cursor->slots[input->node].code < (double)plan->sources[input->node].labels.count ||
             encoded->unseen_count++)
@@ -62,7 +61,7 @@ static gpfit_status encode_noise(const row_cursor *cursor, double own_target, do
     double variance = cursor->slots[plan->noise_node].value;
     double unit = plan->target.spread * (plan->target.is_log ? own_target : 1);
     const char *name = plan->nodes[plan->noise_node].name;
-    if (isnan(variance) && !plan_is_trial_log(plan))
+    if (isnan(variance) && !graph_is_trial_log(plan))
         return fail_at(error, row_place(cursor, plan->noise_node),
                        "the noise variance '%s' has no value in this row; write 0 if none is known", name);
     *noise = isnan(variance) ? 0 : variance / unit / unit;
@@ -89,21 +88,19 @@ static gpfit_status encode_target(encoded_rows *encoded, const row_cursor *curso
 static bool allocate_rows(encoded_rows *encoded, const encoder *self, size_t count, bool with_target) {
     bool with_noise = with_target && self->noise_node != NO_NODE;
     encoded->inputs = calloc(count * self->input_count + 1, sizeof(double));
-    encoded->spans = calloc(self->input_count + 1, sizeof(double));
     encoded->is_dropped = calloc(count + 1, sizeof(bool));
     encoded->target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
     encoded->own_target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
     encoded->known_noise = with_noise ? calloc(count + 1, sizeof(double)) : NULL;
-    if (!encoded->inputs || !encoded->spans || !encoded->is_dropped ||
+    if (!encoded->inputs || !encoded->is_dropped ||
         (with_target && (!encoded->target || !encoded->own_target)) || (with_noise && !encoded->known_noise))
         return false;
-    memcpy(encoded->spans, self->spans, self->input_count * sizeof(double));
-    encoded->dataset = (backend_dataset){.rows = count,
-                                         .input_count = encoder_input_count(self),
-                                         .inputs = encoded->inputs,
-                                         .target = encoded->target,
-                                         .known_noise = encoded->known_noise,
-                                         .spans = encoded->spans};
+    encoded->data = (dataset){.rows = count,
+                              .input_count = encoder_input_count(self),
+                              .inputs = encoded->inputs,
+                              .target = encoded->target,
+                              .known_noise = encoded->known_noise,
+                              .spans = self->spans};
     return true;
 }
 
@@ -136,7 +133,6 @@ void encoded_rows_release(encoded_rows *encoded) {
     if (!encoded)
         return;
     free(encoded->inputs);
-    free(encoded->spans);
     free(encoded->target);
     free(encoded->own_target);
     free(encoded->known_noise);
@@ -175,7 +171,7 @@ gpfit_status encoder_encode_points(double *inputs, const encoder *self, const do
 /* An empty value is a constant, the filling, so nothing flows back through it. */
 static void pull_back_features(const encoder *self, row_slot *slots) {
     for (size_t i = self->node_count; i-- > self->source_count;) {
-        const plan_node *node = &self->nodes[i];
+        const graph_node *node = &self->nodes[i];
         row_slot *left = &slots[node->left];
         double adjoint = slots[i].adjoint;
         if (adjoint == 0 || node->step == STEP_EQUALS || isnan(left->value))

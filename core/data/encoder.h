@@ -11,9 +11,9 @@
 
 #include <jansson.h>
 
-#include "core/data/spec.h"
+#include "core/config/data_spec.h"
+#include "core/data/dataset.h"
 #include "core/table/table.h"
-#include "kernels/backend.h"
 
 typedef struct encoder encoder;
 
@@ -68,7 +68,7 @@ gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *
 
 /* Notes what is odd about the fitted labels: amounts with a unit, two that look alike,
  * or an `equals` that matches no row. */
-void encoder_note_doubts(const encoder *self, const gpfit_options *options);
+void encoder_note_labels(const encoder *self, const gpfit_options *options);
 
 /* input = ((is_log ? log(x) : x) - offset) / span, for a number. */
 typedef struct {
@@ -99,15 +99,14 @@ double encoder_target_decode(const encoder_target *target, double y);
 /* ---- Tables ---- */
 
 typedef struct {
-    backend_dataset dataset; /* points into the arrays below */
-    double *inputs;          /* [rows][input_count] */
-    double *spans;           /* [input_count] */
-    double *target;          /* [rows] y */
-    double *own_target;      /* [rows] in the target's own units */
-    double *known_noise;     /* [rows] variances of y; NULL without data.noise_variance */
-    bool *is_dropped;        /* [rows]: an input is empty under empty_inputs: drop, and holds its middle */
-    size_t unseen_count;     /* cells with a label that training did not have */
-    char unseen[1000];       /* a warning that names the first of them and its place */
+    dataset data;        /* points into the arrays below */
+    double *inputs;      /* [rows][input_count] */
+    double *target;      /* [rows] y */
+    double *own_target;  /* [rows] in the target's own units */
+    double *known_noise; /* [rows] variances of y; NULL without data.noise_variance */
+    bool *is_dropped;    /* [rows]: an input is empty under empty_inputs: drop, and holds its middle */
+    size_t unseen_count; /* cells with a label that training did not have */
+    char unseen[1000];   /* a warning that names the first of them and its place */
 } encoded_rows;
 
 /* Matches columns by name. With `with_target` every row must be usable; without, the table needs no

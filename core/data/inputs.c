@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/data/plan.h"
+#include "core/data/graph.h"
 
 static gpfit_status exclude(encoder *self, data_names names, bool must_exist, gpfit_error *error) {
     for (size_t i = 0; i < names.count; i++) {
         int node;
-        gpfit_status status = plan_find(self, names.items[i], &node, must_exist ? error : NULL);
+        gpfit_status status = graph_find(self, names.items[i], &node, must_exist ? error : NULL);
         if (status && must_exist)
             return status;
         if (!status)
@@ -20,18 +20,18 @@ static gpfit_status exclude(encoder *self, data_names names, bool must_exist, gp
 /* An input that shares a column with the target would give the answer away. */
 static void exclude_target_family(encoder *self, bool *is_related) {
     for (size_t i = 0; i < self->node_count; i++) {
-        plan_node *node = &self->nodes[i];
-        is_related[i] = plan_needs(self, i, FOR_TARGET) ||
+        graph_node *node = &self->nodes[i];
+        is_related[i] = graph_needs(self, i, FOR_TARGET) ||
                         (node->left != NO_NODE && is_related[node->left]) ||
                         (node->right != NO_NODE && is_related[node->right]);
-        node->is_excluded |= is_related[i] || plan_needs(self, i, FOR_NOISE);
+        node->is_excluded |= is_related[i] || graph_needs(self, i, FOR_NOISE);
     }
 }
 
 /* A feature that is an input stands in for the columns that it is made from. */
 static void exclude_replaced_columns(encoder *self, bool *feeds_input) {
     for (size_t i = self->node_count; i-- > self->source_count;) {
-        const plan_node *node = &self->nodes[i];
+        const graph_node *node = &self->nodes[i];
         if (!feeds_input[i] && (!node->name || node->is_excluded))
             continue;
         feeds_input[node->left] = true;
@@ -59,13 +59,13 @@ static gpfit_status choose_by_default(encoder *self, const gpfit_table *table, g
     exclude_replaced_columns(self, marks + self->node_count);
     free(marks);
     for (size_t i = 0; i < self->node_count; i++) {
-        const plan_node *node = &self->nodes[i];
+        const graph_node *node = &self->nodes[i];
         size_t column;
         if (!node->name || node->is_excluded || is_unnamed_index(node->name))
             continue;
         if (i < self->source_count && gpfit_table_find(table, node->name, &column, error))
             return GPFIT_BAD_INPUT; /* two columns have that name */
-        self->candidates[self->candidate_count++] = (plan_candidate){node->name, (int)i};
+        self->candidates[self->candidate_count++] = (graph_candidate){node->name, (int)i};
     }
     return GPFIT_OK;
 }
@@ -73,14 +73,14 @@ static gpfit_status choose_by_default(encoder *self, const gpfit_table *table, g
 static bool is_ignored(const encoder *self, int node) {
     for (size_t i = 0; self->nodes[node].is_excluded && i < self->spec->ignore.count; i++) {
         int ignored;
-        if (!plan_find(self, self->spec->ignore.items[i], &ignored, NULL) && ignored == node)
+        if (!graph_find(self, self->spec->ignore.items[i], &ignored, NULL) && ignored == node)
             return true;
     }
     return false;
 }
 
 static gpfit_status find_input(const encoder *self, data_name name, int *node, gpfit_error *error) {
-    gpfit_status status = plan_find(self, name, node, error);
+    gpfit_status status = graph_find(self, name, node, error);
     if (!status && *node == self->target_node)
         return fail_at(error, name.where, "'%s' is the target, so it cannot be an input", name.text);
     return status;
@@ -94,14 +94,14 @@ static gpfit_status choose_named(encoder *self, data_name name, gpfit_error *err
     for (size_t i = 0; i < self->candidate_count; i++)
         if (self->candidates[i].node == node)
             return fail_at(error, name.where, "'%s' is listed twice", name.text);
-    self->candidates[self->candidate_count++] = (plan_candidate){name.text, node};
+    self->candidates[self->candidate_count++] = (graph_candidate){name.text, node};
     return GPFIT_OK;
 }
 
-gpfit_status plan_choose_candidates(encoder *self, const gpfit_table *table, gpfit_error *error) {
+static gpfit_status choose_candidates(encoder *self, const gpfit_table *table, gpfit_error *error) {
     const data_spec *spec = self->spec;
     gpfit_status status = exclude(self, spec->ignore, true, error);
-    if (!status && !spec->has_inputs && !plan_is_trial_log(self))
+    if (!status && !spec->has_inputs && !graph_is_trial_log(self))
         return choose_by_default(self, table, error);
     size_t count = spec->has_inputs ? spec->inputs.count : spec->setting_count;
     for (size_t i = 0; !status && i < count; i++)
@@ -118,15 +118,15 @@ static bool holds_text(const encoder *self, int node) {
 }
 
 encoder_candidate encoder_candidate_at(const encoder *self, size_t index) {
-    plan_candidate candidate = self->candidates[index];
+    graph_candidate candidate = self->candidates[index];
     return (encoder_candidate){.name = candidate.name,
                                .is_text = holds_text(self, candidate.node),
-                               .is_used = plan_needs(self, candidate.node, FOR_INPUTS)};
+                               .is_used = graph_needs(self, candidate.node, FOR_INPUTS)};
 }
 
 static void mark_plain_readings(encoder *self) {
     for (size_t i = self->node_count; i-- > self->source_count;) {
-        const plan_node *node = &self->nodes[i];
+        const graph_node *node = &self->nodes[i];
         bool passes_on = node->step == STEP_FILL || node->step == STEP_COPY;
         if (!(node->as_number & FOR_INPUTS) || node->step == STEP_LOG || node->step == STEP_EQUALS ||
             (passes_on && !node->is_read_plainly))
@@ -141,7 +141,7 @@ static void list_raws(encoder *self) {
     mark_plain_readings(self);
     self->raw_count = 0;
     for (size_t i = 0; i < self->source_count; i++) {
-        if (!plan_needs(self, i, FOR_INPUTS))
+        if (!graph_needs(self, i, FOR_INPUTS))
             continue;
         encoder_raw *raw = &self->sources[i].raw;
         raw->is_smooth = self->nodes[i].as_number & FOR_INPUTS;
@@ -176,21 +176,21 @@ gpfit_status encoder_add_input(encoder *self, data_name name, bool as_labels, in
     for (*index = 0; (size_t)*index < self->input_count; ++*index)
         if (self->inputs[*index].node == node && self->inputs[*index].described.as_labels == as_labels)
             return GPFIT_OK;
-    if (!as_labels && holds_text(self, node) && !plan_setting(self, node))
+    if (!as_labels && holds_text(self, node) && !graph_setting(self, node))
         return fail_at(error, name.where,
                        "'%s' holds text, not numbers; use hamming for it, or an equals feature", name.text);
-    plan_node *read = &self->nodes[node];
+    graph_node *read = &self->nodes[node];
     bool is_date = (size_t)node < self->source_count && self->sources[node].raw.is_date;
     self->spans[self->input_count] = 1;
-    self->inputs[self->input_count++] = (plan_input){.node = node,
-                                                     .described = {.name = read->name,
-                                                                   .as_labels = as_labels,
-                                                                   .is_log = !as_labels && read->is_log,
-                                                                   .is_date = !as_labels && is_date,
-                                                                   .span = 1,
-                                                                   .range = 1}};
+    self->inputs[self->input_count++] = (graph_input){.node = node,
+                                                      .described = {.name = read->name,
+                                                                    .as_labels = as_labels,
+                                                                    .is_log = !as_labels && read->is_log,
+                                                                    .is_date = !as_labels && is_date,
+                                                                    .span = 1,
+                                                                    .range = 1}};
     read->is_read_plainly |= !as_labels && !read->is_log;
-    plan_need(self, node, FOR_INPUTS, as_labels);
+    graph_need(self, node, FOR_INPUTS, as_labels);
     list_raws(self);
     return check_choices_are_numbers(self, name, error);
 }
@@ -212,9 +212,23 @@ const encoder_raw *encoder_raw_at(const encoder *self, size_t index) {
 }
 
 double encoder_raw_value(const encoder *self, size_t index, const char *label) {
-    const plan_source *source = &self->sources[self->raws[index]];
+    const graph_source *source = &self->sources[self->raws[index]];
     double number;
     if (source->raw.is_text)
         return labels_code(&source->labels, label);
     return gpfit_number_parse(label, &number) ? number : NAN;
+}
+
+gpfit_status encoder_create(encoder **created, const data_spec *spec, const gpfit_table *table,
+                            gpfit_error *error) {
+    encoder *self = *created = calloc(1, sizeof *self);
+    if (!self)
+        return fail_no_memory(error);
+    *self = (encoder){.spec = spec, .noise_node = NO_NODE};
+    gpfit_status status = graph_resolve(self, table, error);
+    if (status || (status = choose_candidates(self, table, error))) {
+        encoder_free(self);
+        *created = NULL;
+    }
+    return status;
 }

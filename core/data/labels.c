@@ -4,7 +4,7 @@
 #include <string.h>
 #include <uninorm.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 #include "gpfit/table.h"
 
 enum { LABEL_SIZE = 512, MEANING_SIZE = GPFIT_NUMBER_SIZE + 1 };

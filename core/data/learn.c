@@ -3,15 +3,14 @@
 #include <stdlib.h>
 
 #include "core/data/row.h"
-#include "core/table/names.h"
 
-void plan_bind_labels(encoder *self) {
+void graph_bind_labels(encoder *self) {
     for (size_t i = 0; i < self->source_count; i++) {
-        plan_source *source = &self->sources[i];
+        graph_source *source = &self->sources[i];
         source->raw.labels = source->labels.texts;
         source->raw.label_count = source->labels.count;
     }
-    for (plan_node *node = self->nodes; node < self->nodes + self->node_count; node++)
+    for (graph_node *node = self->nodes; node < self->nodes + self->node_count; node++)
         if (node->step == STEP_EQUALS)
             node->number = labels_code(&self->sources[node->left].labels, node->label);
 }
@@ -23,7 +22,7 @@ static bool is_choice(const label_set *labels, const data_setting *setting, cons
 
 static bool learn_labels(encoder *self, row_cursor *cursor, const size_t *rows, size_t count) {
     for (size_t s = 0; s < self->source_count; s++) {
-        const data_setting *setting = plan_setting(self, (int)s);
+        const data_setting *setting = graph_setting(self, (int)s);
         labels_clear(&self->sources[s].labels);
         for (size_t i = 0; setting && self->nodes[s].as_labels && i < setting->choices.count; i++)
             if (!labels_add(&self->sources[s].labels, setting->choices.items[i].text))
@@ -40,7 +39,7 @@ static bool learn_labels(encoder *self, row_cursor *cursor, const size_t *rows, 
             char scratch[GPFIT_NUMBER_SIZE];
             label_set *labels = &self->sources[s].labels;
             const char *label = row_label(cursor, s, scratch);
-            if (!is_choice(labels, plan_setting(self, (int)s), label) && !labels_add(labels, label))
+            if (!is_choice(labels, graph_setting(self, (int)s), label) && !labels_add(labels, label))
                 return false;
         }
     }
@@ -89,7 +88,7 @@ static void settle_raw(encoder_raw *raw, const data_setting *setting) {
 static gpfit_status settle_input(encoder *self, size_t index, gpfit_error *error) {
     encoder_input *input = &self->inputs[index].described;
     int node = self->inputs[index].node;
-    if (plan_setting(self, node) && !input->as_labels) {
+    if (graph_setting(self, node) && !input->as_labels) {
         const encoder_raw *raw = &self->sources[node].raw;
         input->least = input->is_log ? log(raw->least) : raw->least;
         input->greatest = input->is_log ? log(raw->greatest) : raw->greatest;
@@ -143,7 +142,7 @@ static gpfit_status learn_scales(encoder *self, row_cursor *cursor, const size_t
         status = scan_row(self, cursor, &targets[i], error);
     }
     for (size_t i = 0; i < self->source_count; i++)
-        settle_raw(&self->sources[i].raw, plan_setting(self, (int)i));
+        settle_raw(&self->sources[i].raw, graph_setting(self, (int)i));
     for (size_t i = 0; !status && i < self->input_count; i++)
         status = settle_input(self, i, error);
     if (!status)
@@ -158,7 +157,7 @@ gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *
     gpfit_status status = row_open(&cursor, self, table, FOR_ANYTHING, error);
     if (!status && !learn_labels(self, &cursor, rows, count))
         status = fail_no_memory(error);
-    plan_bind_labels(self);
+    graph_bind_labels(self);
     if (!status)
         status = learn_scales(self, &cursor, rows, count, error);
     row_close(&cursor);

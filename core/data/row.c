@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 #include "core/table/table.h"
 
 /* Past every date. A larger number among dates is a spreadsheet's serial day, or a count of seconds. */
@@ -17,8 +17,8 @@ gpfit_status row_open(row_cursor *cursor, const encoder *plan, const gpfit_table
         return fail_no_memory(error);
     for (size_t i = 0; table && i < plan->source_count; i++) {
         size_t *column = &cursor->slots[i].column;
-        bool is_needed = plan_needs(plan, i, purposes);
-        if ((is_needed || plan_setting(plan, (int)i)) &&
+        bool is_needed = graph_needs(plan, i, purposes);
+        if ((is_needed || graph_setting(plan, (int)i)) &&
             !gpfit_table_find(table, plan->nodes[i].name, column, is_needed ? error : NULL))
             continue;
         if (is_needed)
@@ -52,7 +52,7 @@ const char *row_label(const row_cursor *cursor, size_t source, char scratch[GPFI
 }
 
 static bool fails_condition(const row_cursor *cursor, size_t index) {
-    const data_setting *setting = plan_setting(cursor->plan, (int)index);
+    const data_setting *setting = graph_setting(cursor->plan, (int)index);
     for (size_t i = 0; i < setting->condition_count; i++) {
         const data_condition *condition = &setting->conditions[i];
         char scratch[GPFIT_NUMBER_SIZE];
@@ -78,7 +78,7 @@ void row_seek(row_cursor *cursor, size_t row) {
     }
 }
 
-static double step_value(const plan_node *node, const row_slot *slots) {
+static double step_value(const graph_node *node, const row_slot *slots) {
     double left = slots[node->left].value;
     switch (node->step) {
     case STEP_EQUALS:
@@ -99,7 +99,7 @@ static double step_value(const plan_node *node, const row_slot *slots) {
 }
 
 static gpfit_status refuse_feature(const row_cursor *cursor, size_t index, gpfit_error *error) {
-    const plan_node *nodes = cursor->plan->nodes, *feature = &nodes[index];
+    const graph_node *nodes = cursor->plan->nodes, *feature = &nodes[index];
     while (!feature->name)
         feature++; /* a feature's own node follows its parts */
     place where = row_place(cursor, (int)index);
@@ -114,7 +114,7 @@ static gpfit_status run_features(row_cursor *cursor, unsigned purposes, gpfit_er
     const encoder *plan = cursor->plan;
     row_slot *slots = cursor->slots;
     for (size_t i = plan->source_count; i < plan->node_count; i++) {
-        const plan_node *node = &plan->nodes[i];
+        const graph_node *node = &plan->nodes[i];
         if (!(node->as_number & purposes))
             continue;
         slots[i].value = step_value(node, slots);
@@ -128,7 +128,7 @@ static gpfit_status run_features(row_cursor *cursor, unsigned purposes, gpfit_er
 }
 
 static gpfit_status read_number(row_cursor *cursor, size_t source, gpfit_error *error) {
-    const plan_node *node = &cursor->plan->nodes[source];
+    const graph_node *node = &cursor->plan->nodes[source];
     row_slot *slot = &cursor->slots[source];
     char scratch[GPFIT_NUMBER_SIZE];
     if ((int)source == cursor->plan->target_node &&
@@ -150,7 +150,7 @@ static gpfit_status read_number(row_cursor *cursor, size_t source, gpfit_error *
 gpfit_status row_read(row_cursor *cursor, unsigned purposes, gpfit_error *error) {
     const encoder *plan = cursor->plan;
     for (size_t i = 0; i < plan->source_count; i++) {
-        if (!plan_needs(plan, i, purposes))
+        if (!graph_needs(plan, i, purposes))
             continue;
         row_slot *slot = &cursor->slots[i];
         char scratch[GPFIT_NUMBER_SIZE];
@@ -175,8 +175,8 @@ gpfit_status row_read_point(row_cursor *cursor, size_t index, const double *poin
     cursor->row = index;
     for (size_t r = 0; r < plan->raw_count; r++) {
         int node = plan->raws[r];
-        const plan_source *source = &plan->sources[node];
-        const data_setting *setting = plan_setting(plan, node);
+        const graph_source *source = &plan->sources[node];
+        const data_setting *setting = graph_setting(plan, node);
         row_slot *slot = &cursor->slots[node];
         if (isinf(point[r]))
             return fail_at(error, row_place(cursor, node), "'%s' is not finite", source->raw.name);
@@ -192,7 +192,7 @@ gpfit_status row_read_point(row_cursor *cursor, size_t index, const double *poin
 
 gpfit_status row_input(const row_cursor *cursor, size_t input, double *value, gpfit_error *error) {
     const encoder *plan = cursor->plan;
-    const plan_input *read = &plan->inputs[input];
+    const graph_input *read = &plan->inputs[input];
     const row_slot *slot = &cursor->slots[read->node];
     *value = slot->value;
     if (slot->blame != NO_NODE && plan->spec->empty_inputs == EMPTY_INPUTS_ERROR)
@@ -212,7 +212,7 @@ gpfit_status row_input(const row_cursor *cursor, size_t input, double *value, gp
 
 bool row_has_empty_input(const row_cursor *cursor) {
     for (size_t i = 0; i < cursor->plan->input_count; i++) {
-        const plan_input *input = &cursor->plan->inputs[i];
+        const graph_input *input = &cursor->plan->inputs[i];
         if (!input->described.as_labels && cursor->slots[input->node].blame != NO_NODE)
             return true;
     }

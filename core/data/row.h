@@ -2,7 +2,7 @@
 #ifndef GPFIT_CORE_ROW_H
 #define GPFIT_CORE_ROW_H
 
-#include "core/data/plan.h"
+#include "core/data/graph.h"
 
 typedef struct {
     double value;   /* NaN if it is empty */

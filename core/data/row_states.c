@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "core/base/options.h"
+#include "core/base/text.h"
 #include "core/data/row.h"
-#include "core/table/names.h"
 
 static bool target_has_cell(const row_cursor *cursor, gpfit_cell_kind kind) {
     for (size_t i = 0; i < cursor->plan->source_count; i++)
@@ -31,12 +31,12 @@ static bool trial_has_failed(const row_cursor *cursor) {
 static gpfit_status target_state(row_cursor *cursor, row_state *state, gpfit_error *error) {
     const encoder *plan = cursor->plan;
     *state = ROW_FAILED;
-    if (plan_is_trial_log(plan) && trial_has_failed(cursor))
+    if (graph_is_trial_log(plan) && trial_has_failed(cursor))
         return GPFIT_OK;
     gpfit_status status = row_read(cursor, FOR_TARGET, error);
     if (!isnan(cursor->slots[plan->target_node].value))
         *state = ROW_USABLE;
-    else if (!plan_is_trial_log(plan))
+    else if (!graph_is_trial_log(plan))
         *state = ROW_NO_TARGET;
     else if (target_has_cell(cursor, GPFIT_CELL_MISSING))
         *state = ROW_FORGOTTEN;
@@ -79,7 +79,7 @@ gpfit_status encoder_read_target(double *values, const encoder *self, const gpfi
 
 static void note_counts(const encoder *self, const size_t counts[ROW_STATE_COUNT], size_t total,
                         const gpfit_options *options) {
-    if (plan_is_trial_log(self))
+    if (graph_is_trial_log(self))
         options_note(options, "trials: %zu done, %zu failed, %zu running, %zu forgotten",
                      counts[ROW_USABLE] + counts[ROW_EMPTY_INPUT], counts[ROW_FAILED], counts[ROW_RUNNING],
                      counts[ROW_FORGOTTEN]);

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/data/plan.h"
+#include "core/data/graph.h"
 
 column_use *encoder_column_uses(const encoder *self, const gpfit_table *table) {
     column_use *uses = calloc(gpfit_table_columns(table) + 1, sizeof *uses);
     for (size_t i = 0; uses && i < self->source_count; i++)
         uses[self->sources[i].column] =
-            (column_use){.is_read = plan_needs(self, i, FOR_ANYTHING) || plan_setting(self, (int)i),
+            (column_use){.is_read = graph_needs(self, i, FOR_ANYTHING) || graph_setting(self, (int)i),
                          .kind = self->sources[i].kind};
     return uses;
 }
@@ -39,7 +39,7 @@ json_t *encoder_to_json(const encoder *self) {
     for (size_t i = 0; is_whole && i < self->input_count; i++)
         is_whole = add_input(json_object_get(json, "inputs"), &self->inputs[i].described);
     for (size_t i = 0; is_whole && i < self->source_count; i++)
-        if (plan_needs(self, i, FOR_ANYTHING))
+        if (graph_needs(self, i, FOR_ANYTHING))
             is_whole = add_column(json_object_get(json, "columns"), &self->sources[i].raw);
     if (is_whole)
         return json;
@@ -84,7 +84,7 @@ static bool restore_input(encoder_input *input, const json_t *json) {
 }
 
 /* Sets no message. */
-static gpfit_status restore_column(plan_source *source, const json_t *json) {
+static gpfit_status restore_column(graph_source *source, const json_t *json) {
     const json_t *labels = json_object_get(json, "labels");
     labels_clear(&source->labels);
     if (!has_name(json, source->raw.name) || !read_range(json, &source->raw.least, &source->raw.greatest) ||
@@ -109,7 +109,7 @@ static gpfit_status restore_columns(encoder *self, const json_t *columns, const 
                                     gpfit_error *error) {
     size_t used = 0;
     for (size_t i = 0; i < self->source_count; i++) {
-        if (!plan_needs(self, i, FOR_ANYTHING))
+        if (!graph_needs(self, i, FOR_ANYTHING))
             continue;
         gpfit_status status = restore_column(&self->sources[i], json_array_get(columns, used++));
         if (status)
@@ -134,6 +134,6 @@ gpfit_status encoder_restore(encoder *self, const json_t *json, const char *file
         self->spans[i] = input->span;
     }
     gpfit_status status = restore_columns(self, json_object_get(json, "columns"), file, error);
-    plan_bind_labels(self);
+    graph_bind_labels(self);
     return status;
 }

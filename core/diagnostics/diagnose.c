@@ -29,7 +29,17 @@ gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error) {
         squares += all.items[i].miss * all.items[i].miss / (double)all.count;
     bool is_held = warn_about_fit(list, model, all.variance > 0 ? sqrt(squares / all.variance) : 0);
     if (all.variance > 0 && !is_held)
-        check_residuals(list, &all, target_kind_of(model->problem));
+        check_residuals(list, &all, target_kind_of(model->definition));
     residuals_release(&all);
     return list->failed ? fail_no_memory(error) : GPFIT_OK;
+}
+
+gpfit_status gpfit_model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    gpfit_status status = model_fit(model, options, error);
+    return status ? status : model_diagnose(model, error);
+}
+
+gpfit_status gpfit_model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    gpfit_status status = model_refit(model, options, error);
+    return status ? status : model_diagnose(model, error);
 }

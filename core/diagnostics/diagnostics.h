@@ -7,6 +7,22 @@
 #include "core/diagnostics/residuals.h"
 #include "core/model/warnings.h"
 
+/* Replaces the warnings of a model that has just been fitted. */
+gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error);
+
+/* Both add to the list, and set its `failed` without memory. `relative_error` is the leave-one-out error over
+ * the target's deviation, or 0 if unknown. They return whether a bound, or a far cell, spoils the fit. */
+bool warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error);
+bool warn_about_data(warning_list *list, const gpfit_model *model);
+
+bool parameter_is_at_bound(const parameter *item, double value);
+
+typedef enum { TARGET_CONTINUOUS, TARGET_COUNTS, TARGET_TWO_VALUES } target_kind;
+
+target_kind target_kind_of(const definition *source);
+/* Whether it is positive, varies by a factor, and is no logarithm yet. */
+bool target_could_be_log(const definition *source);
+
 /* Cells that lie far from the rest of their column, whatever the fit. */
 bool warn_about_far_input(warning_list *list, const gpfit_model *model, size_t raw);
 bool warn_about_far_target(warning_list *list, const gpfit_model *model);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "core/diagnostics/diagnostics.h"
-#include "core/model/query.h"
 
 enum { LEAST_ROWS = 6, CONTINUOUS = 8 /* different values */, MOST_FAR_VALUES = 5 };
 
@@ -54,7 +53,7 @@ static void find_bulk(size_t *low, size_t *high, const column *cells, const doub
 }
 
 static bool warn_about_column(warning_list *list, const gpfit_model *model, column cells) {
-    size_t rows = model->problem->rows.dataset.rows, count = 0, low, high;
+    size_t rows = model->definition->rows.data.rows, count = 0, low, high;
     double *distinct = zeros_create(rows, 1);
     list->failed |= !distinct;
     size_t filled = distinct ? sort_column(distinct, cells.values, rows, cells.stride, 0) : 0;
@@ -100,7 +99,7 @@ static bool warn_about_column(warning_list *list, const gpfit_model *model, colu
 }
 
 bool warn_about_far_input(warning_list *list, const gpfit_model *model, size_t raw) {
-    const encoder *coder = model->problem->encoder;
+    const encoder *coder = model->definition->encoder;
     const encoder_raw *input = encoder_raw_at(coder, raw);
     const raw_spread *spread = &model->raw.spreads[raw];
     /* A search gathers its trials in a small part of a setting's range. */
@@ -113,7 +112,7 @@ bool warn_about_far_input(warning_list *list, const gpfit_model *model, size_t r
 }
 
 bool warn_about_far_target(warning_list *list, const gpfit_model *model) {
-    const encoder_target *target = encoder_target_of(model->problem->encoder);
+    const encoder_target *target = encoder_target_of(model->definition->encoder);
     return warn_about_column(
-        list, model, (column){model->problem->rows.own_target, 1, target->name, target->is_log, true});
+        list, model, (column){model->definition->rows.own_target, 1, target->name, target->is_log, true});
 }

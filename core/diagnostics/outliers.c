@@ -7,10 +7,8 @@
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/diagnostics/diagnostics.h"
-#include "core/model/query.h"
 
 enum { LEAST_FREEDOM = 4, LEAST_CANDIDATES = 48, MOST_CANDIDATES = 256, SMALL_TABLE = 100 };
 
@@ -45,7 +43,7 @@ static gpfit_status read_block(deletion *self) {
     const residuals *all = self->all;
     gpfit_model *model = all->model;
     size_t rows[MOST_CANDIDATES], m = LEAST_CANDIDATES;
-    double mean = model->fit.values[model->problem->parameters.mean];
+    double mean = model->fit.values[model->definition->parameters.mean];
     for (size_t i = 0; i < all->count; i++) {
         self->order[i] = (sort_entry){-fabs(all->z[i]), i};
         self->squares += all->items[i].alpha * (all->items[i].y - mean);
@@ -57,13 +55,10 @@ static gpfit_status read_block(deletion *self) {
     m = self->count = m < self->count ? m : self->count;
     for (size_t k = 0; k < m; k++)
         rows[k] = candidate_at(self, k)->row;
-    backend_posterior *posterior;
-    failure cause;
+    gp_posterior *posterior;
     gpfit_status status = model_posterior(model, &posterior, NULL);
-    if (status)
+    if (status || (status = gp_precision_block(posterior, rows, m, self->block, NULL)))
         return status;
-    if (!model->engine->operations->posterior_inverse_block(posterior, rows, m, self->block, &cause))
-        return fail_from_kernels(NULL, &cause);
     for (size_t k = 0; k < m; k++) {
         const residual *item = candidate_at(self, k);
         for (size_t j = 0; j < m; j++)
@@ -134,7 +129,7 @@ static void leave_out_suspects(deletion *self) {
 
 /* The first and last rows along an input are extrapolated to, and functions are often steep there. */
 static bool is_at_edge(const gpfit_model *model, size_t row) {
-    const encoder *coder = model->problem->encoder;
+    const encoder *coder = model->definition->encoder;
     size_t width = encoder_raw_count(coder);
     for (size_t k = 0; k < width; k++) {
         double value = model->raw.points[row * width + k];
@@ -146,16 +141,16 @@ static bool is_at_edge(const gpfit_model *model, size_t row) {
 }
 
 /* A suspect must stand out from the noise where it lies, and by enough to matter. */
-static bool is_rough(const problem *source) {
+static bool is_rough(const definition *source) {
     for (size_t i = 0; i < source->node_count; i++)
-        if (strcmp(source->nodes[i].type, "matern12") == 0)
+        if (source->nodes[i].node->leaf == leaf_type_named("matern12"))
             return true;
     return false;
 }
 
 static bool report(warning_list *list, const deletion *self, double *z, double *local) {
     const residuals *all = self->all;
-    const problem *source = all->model->problem;
+    const definition *source = all->model->definition;
     const encoder_target *target = encoder_target_of(source->encoder);
     bool is_fitted = self->fitted_z == all->z;
     double squares = 0;
@@ -179,9 +174,9 @@ static bool report(warning_list *list, const deletion *self, double *z, double *
         const residual *item = candidate_at(self, k);
         double own = source->rows.own_target[item->row];
         double predicted = encoder_target_decode(target, item->y - self->alpha[k]);
-        double doubt =
+        double allowance =
             fabs(self->alpha[k]) < sqrt(all->variance) && is_at_edge(all->model, item->row) ? 2 : 1;
-        if (!is_significant(self, t_of(self, k) / fmax(doubt, local[self->order[k].index])) ||
+        if (!is_significant(self, t_of(self, k) / fmax(allowance, local[self->order[k].index])) ||
             fabs(self->alpha[k]) < least_miss ||
             (!is_fitted && fabs(self->fitted_z[self->order[k].index]) < ABSORBED_Z) ||
             (counts &&
@@ -236,9 +231,9 @@ static bool test_rows(warning_list *list, const residuals *all, const residuals 
 /* Among few rows, a fit can bend its lengthscales to an outlier until no row predicts another. So those that
  * it still misses are tested again under a smooth function with little noise, for one more factorization. */
 static bool test_rows_if_smooth(warning_list *list, const residuals *fitted) {
-    const problem *source = fitted->model->problem;
+    const definition *source = fitted->model->definition;
     const parameter_set *set = &source->parameters;
-    gpfit_model smooth = *fitted->model; /* which lends its problem and back end */
+    gpfit_model smooth = *fitted->model; /* which lends its definition and back end */
     smooth.posterior = NULL;
     smooth.leave_one_out = NULL;
     double *values = smooth.fit.values = zeros_create(set->count, 1);
@@ -255,7 +250,7 @@ static bool test_rows_if_smooth(warning_list *list, const residuals *fitted) {
             values[i] = SMOOTH_NOISE * fitted->variance;
         if (item->kind == PARAMETER_SCALE)
             values[i] = item->start;
-        if (node && item->kind == PARAMETER_LENGTHSCALE && node->leaf->metric == METRIC_SQUARED) {
+        if (node && item->kind == PARAMETER_LENGTHSCALE && node->leaf->role == ROLE_DISTANCE) {
             const encoder_input *input =
                 encoder_input_at(source->encoder, item->input < 0 ? node->inputs[0] : item->input);
             values[i] = SMOOTH_LENGTHSCALE * (double)node->input_count * input->range / input->span;

@@ -2,10 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "core/model/query.h"
-#include "core/model/warnings.h"
+#include "core/diagnostics/diagnostics.h"
+#include "kernels/hash.h"
 
 /* The finalizer of SplitMix64. */
 static uint64_t scramble(uint64_t bits) {
@@ -26,7 +25,7 @@ void sort_entries(sort_entry *entries, size_t count) {
 }
 
 double residuals_input(const residuals *all, size_t i, size_t input) {
-    const problem *source = all->model->problem;
+    const definition *source = all->model->definition;
     return source->rows.inputs[all->items[i].row * source->program->input_count + input];
 }
 
@@ -36,22 +35,14 @@ void residuals_sort_by_input(sort_entry *entries, const residuals *all, size_t i
     sort_entries(entries, all->count);
 }
 
-static uint64_t hash_numbers(uint64_t hash, const double *values, size_t count) {
-    for (size_t k = 0; k < count; k++) {
-        uint64_t bits;
-        memcpy(&bits, &values[k], sizeof bits);
-        hash = scramble(hash + bits + 1);
-    }
-    return hash;
-}
-
 /* Gives the first of each set of equal rows their number in `copies`. Rows are told apart by 53 bits of hash.
  */
-static void count_copies(residual *items, sort_entry *entries, const backend_dataset *data, size_t width) {
+static void count_copies(residual *items, sort_entry *entries, const dataset *data) {
     for (size_t i = 0; i < data->rows; i++) {
-        uint64_t hash = hash_numbers(hash_numbers(0, data->inputs + i * width, width), data->target + i, 1);
-        if (data->known_noise)
-            hash = hash_numbers(hash, data->known_noise + i, 1);
+        double rest[] = {data->target[i], data->known_noise ? data->known_noise[i] : 0};
+        uint64_t hash =
+            hash_bytes(0, data->inputs + i * data->input_count, data->input_count * sizeof(double));
+        hash = scramble(hash_bytes(hash, rest, sizeof rest));
         entries[i] = (sort_entry){(double)(hash >> 11), i};
     }
     sort_entries(entries, data->rows);
@@ -75,8 +66,8 @@ static size_t count_tuned(const parameter_set *set, const double *values) {
 }
 
 gpfit_status residuals_create(residuals *all, gpfit_model *model, gpfit_error *error) {
-    const problem *source = model->problem;
-    const backend_dataset *data = &source->rows.dataset;
+    const definition *source = model->definition;
+    const dataset *data = &source->rows.data;
     *all = (residuals){.model = model, .tuned = count_tuned(&source->parameters, model->fit.values)};
     const double *alpha, *precision;
     gpfit_status status = model_weights(model, &alpha, &precision, error);
@@ -89,16 +80,17 @@ gpfit_status residuals_create(residuals *all, gpfit_model *model, gpfit_error *e
         free(entries);
         return fail_no_memory(error);
     }
-    count_copies(all->items, entries, data, source->program->input_count);
+    count_copies(all->items, entries, data);
     free(entries);
 
-    double fitted_noise = model->fit.values[source->parameters.noise] + model->fit.jitter, mean = 0;
+    gp_values at = model_values(model);
+    double mean = 0;
     for (size_t i = 0; i < data->rows; i++) {
         double g = (double)all->items[i].copies;
         residual item = {i,
                          all->items[i].copies,
                          data->target[i],
-                         fitted_noise + (data->known_noise ? data->known_noise[i] : 0),
+                         observation_variance(&at, data->known_noise, i),
                          g * alpha[i],
                          precision[i],
                          0};

@@ -26,7 +26,7 @@ static double unexplained_share(const residuals *all) {
 
 /* A fitted noise makes the z scores' mean square about 1. A fixed one need not. */
 static bool warn_about_fixed_noise(warning_list *list, const residuals *all) {
-    const parameter_set *set = &all->model->problem->parameters;
+    const parameter_set *set = &all->model->definition->parameters;
     double rows = (double)all->count, squares = 0;
     for (size_t i = 0; i < all->count; i++)
         squares += all->z[i] * all->z[i] / rows;
@@ -36,13 +36,13 @@ static bool warn_about_fixed_noise(warning_list *list, const residuals *all) {
         list,
         "the leave-one-out errors of %s are %.1f times what the model expects, so its intervals are too "
         "narrow: let the fixed noise be fitted, with noise: auto",
-        encoder_target_of(all->model->problem->encoder)->name, sqrt(squares));
+        encoder_target_of(all->model->definition->encoder)->name, sqrt(squares));
     return true;
 }
 
 bool warn_about_skill(warning_list *list, const residuals *all) {
-    const problem *source = all->model->problem;
-    const backend_dataset *data = &source->rows.dataset;
+    const definition *source = all->model->definition;
+    const dataset *data = &source->rows.data;
     const char *target = encoder_target_of(source->encoder)->name;
     if (all->count < LEAST_ROWS)
         return false;

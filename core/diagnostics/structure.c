@@ -6,7 +6,6 @@
 
 #include "core/diagnostics/diagnostics.h"
 #include "core/diagnostics/series.h"
-#include "core/model/query.h"
 
 enum { LEAST_ROWS = 16, MOST_PAIRED_INPUTS = 40 };
 
@@ -17,7 +16,7 @@ static const double LEAST_CYCLES = 3.5; /* fewer make a plain smooth function */
 static const double CYCLE_MARGIN = 12;  /* nats, beyond what the choice of a frequency gains */
 
 static const encoder_input *input_at(const residuals *all, size_t input) {
-    return encoder_input_at(all->model->problem->encoder, input);
+    return encoder_input_at(all->model->definition->encoder, input);
 }
 
 typedef struct {
@@ -62,7 +61,7 @@ static void report_cycle(warning_list *list, const residuals *all, size_t input,
     warning_add(list,
                 "%s has a cycle along %s, repeated %.0f times, that the kernel does not model and so cannot "
                 "forecast: run gpfit find-kernel, or add {periodic: %s, period: %.4g} to a sum in kernel",
-                encoder_target_of(all->model->problem->encoder)->name, name, cycles, name, range / cycles);
+                encoder_target_of(all->model->definition->encoder)->name, name, cycles, name, range / cycles);
 }
 
 /* A sum of products over its own standard error, which holds if the noise is uneven too. */
@@ -100,7 +99,7 @@ static double log_tail(double z) {
 static bool test_along(pattern *best, input_series *along, const residuals *all, size_t input,
                        double squares) {
     size_t distinct = series_fill(along, all, input, false);
-    double n = (double)all->count, width = (double)all->model->problem->program->input_count;
+    double n = (double)all->count, width = (double)all->model->definition->program->input_count;
     if (distinct < 2)
         return true;
     score neighbours = {0};
@@ -143,7 +142,7 @@ static void test_pairs(pattern *best, const residuals *all, size_t width, double
 }
 
 bool warn_about_residual_structure(warning_list *list, const residuals *all) {
-    size_t width = all->model->problem->program->input_count;
+    size_t width = all->model->definition->program->input_count;
     double squares = 0, errors = 0;
     for (size_t i = 0; i < all->count; i++) {
         squares += all->z[i] * all->z[i];
@@ -163,7 +162,7 @@ bool warn_about_residual_structure(warning_list *list, const residuals *all) {
     if (warn_about_interpolated_cycle(list,
                                       all)) /* it knows the period, where the residuals keep a harmonic */
         return true;
-    const char *target = encoder_target_of(all->model->problem->encoder)->name;
+    const char *target = encoder_target_of(all->model->definition->encoder)->name;
     const char *name = input_at(all, best.input)->name, *partner = input_at(all, best.partner)->name;
     if (best.cycles >= LEAST_CYCLES)
         report_cycle(list, all, best.input, best.cycles, best.range);
@@ -184,14 +183,14 @@ bool warn_about_residual_structure(warning_list *list, const residuals *all) {
 
 /* The shortest lengthscale on an input, in own units: infinite if it has none, or has a period. */
 static double shortest_lengthscale(const gpfit_model *model, size_t input) {
-    const problem *source = model->problem;
+    const definition *source = model->definition;
     double shortest = INFINITY;
     for (size_t i = 0; i < source->node_count; i++) {
         const kernel_node *node = source->nodes[i].node;
         for (size_t k = 0; node->kind == NODE_LEAF && k < node->input_count; k++) {
-            if ((size_t)node->inputs[k] == input && node->leaf->metric == METRIC_SINE)
+            if ((size_t)node->inputs[k] == input && node->leaf->role == ROLE_CYCLE)
                 return INFINITY;
-            if ((size_t)node->inputs[k] == input && node->leaf->metric == METRIC_SQUARED)
+            if ((size_t)node->inputs[k] == input && node->leaf->role == ROLE_DISTANCE)
                 shortest = fmin(shortest, model->fit.values[node->lengthscale + (node->ard ? k : 0)]);
         }
     }
@@ -199,7 +198,7 @@ static double shortest_lengthscale(const gpfit_model *model, size_t input) {
 }
 
 bool warn_about_interpolated_cycle(warning_list *list, const residuals *all) {
-    size_t width = all->model->problem->program->input_count;
+    size_t width = all->model->definition->program->input_count;
     input_series along;
     bool opened = series_open(&along, list, all), found = false;
     for (size_t k = 0; opened && !found && k < width; k++) {

@@ -5,12 +5,11 @@
 #include <stdlib.h>
 
 #include "core/diagnostics/diagnostics.h"
-#include "core/model/query.h"
 
 enum { LEAST_GROUP = 10, NUMERIC_GROUPS = 5 };
 
 static const double LEVEL = 0.004;      /* for the whole table */
-static const double SIGN = 0.05;        /* the level at which an outlier gets the benefit of the doubt */
+static const double SIGN = 0.05;        /* the level at which an outlier gets the benefit of the allowance */
 static const double LEAST_RATIO = 2;    /* of two groups' deviations */
 static const double LEAST_NOISE = 0.02; /* of the target's deviation */
 static const double LEAST_SHARE =
@@ -36,7 +35,7 @@ static bool study_open(noise_study *self, const residuals *all, const double *z)
     size_t n = all->count, kept = 0;
     *self = (noise_study){all,
                           z,
-                          all->model->problem->program->input_count,
+                          all->model->definition->program->input_count,
                           zeros_create(n, 1),
                           calloc(n, sizeof(sort_entry)),
                           calloc(n, sizeof(group)),
@@ -61,7 +60,7 @@ static void study_close(noise_study *self) {
 }
 
 static bool is_label(const noise_study *self, size_t input) {
-    return input < self->width && encoder_input_at(self->all->model->problem->encoder, input)->as_labels;
+    return input < self->width && encoder_input_at(self->all->model->definition->encoder, input)->as_labels;
 }
 
 static void form_groups(noise_study *self, size_t input) {
@@ -139,7 +138,7 @@ bool find_local_noise(double *factors, const residuals *rows, const double *z) {
 /* "adam", or "between 2.4 and 14.6". */
 static phrase describe_group(const noise_study *self, size_t input, const group *part) {
     const gpfit_model *model = self->all->model;
-    const encoder *coder = model->problem->encoder;
+    const encoder *coder = model->definition->encoder;
     const sort_entry *ends[2] = {&self->entries[part->begin], &self->entries[part->end - 1]};
     phrase text, limits[2];
     for (size_t end = 0; end < 2; end++)
@@ -155,7 +154,7 @@ static phrase describe_group(const noise_study *self, size_t input, const group 
 }
 
 static bool report(warning_list *list, noise_study *self, size_t input, bool grows_with_target) {
-    const problem *source = self->all->model->problem;
+    const definition *source = self->all->model->definition;
     const encoder_target *target = encoder_target_of(source->encoder);
     form_groups(self, input);
     const group *quiet = self->groups, *noisy = quiet;

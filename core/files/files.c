@@ -121,3 +121,18 @@ gpfit_status file_read_json(json_t **document, const char *path, gpfit_error *er
     fclose(stream);
     return status;
 }
+
+gpfit_status file_check_format(const json_t *document, const char *format, int newest, const char *what,
+                               const char *name, gpfit_error *error) {
+    const char *found = json_string_value(json_object_get(document, "format"));
+    double version = json_number_value(json_object_get(document, "version"));
+    place where = {.file = name};
+    if (!found || strcmp(found, format) != 0)
+        return fail_at(error, where, "this is not %s", what);
+    if (version > newest)
+        return fail_at(error, where, "it has format version %g, and gpfit %s reads up to %d: upgrade gpfit",
+                       version, gpfit_version(), newest);
+    return version >= 1 && version == (int)version
+               ? GPFIT_OK
+               : fail_at(error, where, "it is damaged: its version is missing or impossible");
+}

@@ -24,6 +24,11 @@ gpfit_status file_write_json(const char *path, const json_t *document, gpfit_err
 /* The caller releases *document. A file that is missing or damaged is bad input, with its place. */
 gpfit_status file_read_json(json_t **document, const char *path, gpfit_error *error);
 
+/* Accepts a stored document of this `format`, with a version from 1 to `newest`. `what` is "a saved
+ * optimizer". */
+gpfit_status file_check_format(const json_t *document, const char *format, int newest, const char *what,
+                               const char *name, gpfit_error *error);
+
 /* Reports why Jansson could not read the text called `name`. */
 gpfit_status file_fail_json(const json_error_t *complaint, const char *name, gpfit_error *error);
 

@@ -11,14 +11,14 @@ static const double KNEE = 3;            /* times the input's range, or the star
 static const double SWITCHED_OFF = 1000; /* ranges: a start beyond this says nothing of the scale */
 static const double PAST_KNEE = 1e12;    /* where a lengthscale with no upper bound ends */
 
-static double input_range(const backend_dataset *data, int input) {
+static double input_range(const dataset *data, int input) {
     double least = 0, greatest = 0;
     if (input >= 0 && data->rows > 0)
         gsl_stats_minmax(&least, &greatest, data->inputs + input, data->input_count, data->rows);
     return greatest - least;
 }
 
-static double stretch_of(const parameter *item, double value, const backend_dataset *data) {
+static double stretch_of(const parameter *item, double value, const dataset *data) {
     if (item->kind == PARAMETER_PERIOD && item->input >= 0) { /* an error grows with every cycle */
         double span = data->spans ? data->spans[item->input] : 1;
         return fmax(1, input_range(data, item->input) * span / value);
@@ -30,7 +30,7 @@ static double stretch_of(const parameter *item, double value, const backend_data
     return 1;
 }
 
-static double knee_of(const parameter *item, double value, const backend_dataset *data) {
+static double knee_of(const parameter *item, double value, const dataset *data) {
     if (item->kind != PARAMETER_LENGTHSCALE || item->belief.family != PRIOR_NONE || !item->has_units)
         return 0;
     double range = input_range(data, item->input);
@@ -59,7 +59,7 @@ static double value_slope(const coordinate_map *map, size_t at, double value) {
     return (is_mean ? 1 : value) / map->stretch[at];
 }
 
-bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const backend_dataset *data,
+bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const dataset *data,
                         double *start, bool moves) {
     size_t most = parameters->count;
     *map = (coordinate_map){.parameters = parameters};
@@ -89,8 +89,7 @@ bool coordinates_create(coordinate_map *map, const parameter_set *parameters, co
     return true;
 }
 
-bool coordinates_below_resolution(const coordinate_map *map, const backend_dataset *data,
-                                  const double *values) {
+bool coordinates_below_resolution(const coordinate_map *map, const dataset *data, const double *values) {
     for (size_t at = 0; at < map->count; at++) {
         size_t i = map->parameter[at];
         if (map->parameters->items[i].follows_sampling &&

@@ -11,8 +11,8 @@
 #ifndef GPFIT_CORE_COORDINATES_H
 #define GPFIT_CORE_COORDINATES_H
 
+#include "core/data/dataset.h"
 #include "core/parameters/parameters.h"
-#include "kernels/backend.h"
 
 typedef struct {
     const parameter_set *parameters;
@@ -26,13 +26,12 @@ typedef struct {
 
 /* If the fit `moves`, bounds include what the rows resolve at `start`, which is raised to them. False
  * without memory. Free it either way. */
-bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const backend_dataset *data,
+bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const dataset *data,
                         double *start, bool moves);
 void coordinates_free(coordinate_map *map);
 
 /* Whether a period has moved so far that its lengthscale is under what the rows resolve there. */
-bool coordinates_below_resolution(const coordinate_map *map, const backend_dataset *data,
-                                  const double *values);
+bool coordinates_below_resolution(const coordinate_map *map, const dataset *data, const double *values);
 
 /* Shortens each far lengthscale whose input would repay it. False if there is none. */
 bool coordinates_leave_saddles(double *values, const coordinate_map *map, const double *gradient);

@@ -16,8 +16,7 @@
 typedef struct {
     fit_task *tasks;
     size_t count;
-    row_sample *samples;
-    backend_dataset *datasets;
+    dataset *datasets;
     optimum_search *searches;
     local_fit *fits;
     fit_runner runner;
@@ -82,12 +81,12 @@ static bool prepare_task(fit_group *group, size_t index) {
         result->starts[result->start_count++] =
             (fit_start){.log_posterior = -INFINITY, .values = values, .gradient = values + set->count};
     }
-    row_sample *sample = &group->samples[index];
-    sample->data = task->data;
+    dataset *sample = &group->datasets[index];
+    *sample = task->data;
+    sample->storage = NULL;
     if (task_moves(task) && !set->items[set->noise].fixed && !sample_without_copies(sample, &task->data))
         return false;
-    group->datasets[index] = sample->data;
-    result->copies = task->data.rows - sample->data.rows;
+    result->copies = task->data.rows - sample->rows;
     if (!task_searches(task))
         return true;
     group->searches[index] = (optimum_search){
@@ -200,7 +199,7 @@ static gpfit_status run_group(fit_group *group) {
     return status;
 }
 
-gpfit_status fit_run(fit_task *tasks, size_t count, backend *engine, const program *compiled,
+gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
                      const gpfit_options *options, gpfit_error *error) {
     size_t starts = 0;
     for (size_t i = 0; i < count; i++) {
@@ -213,19 +212,17 @@ gpfit_status fit_run(fit_task *tasks, size_t count, backend *engine, const progr
     gpfit_progress progress = {.size = sizeof progress, .stage = "fit", .total = starts, .best = NAN};
     fit_group group = {tasks,
                        count,
-                       calloc(count, sizeof *group.samples),
                        calloc(count, sizeof *group.datasets),
                        calloc(count, sizeof *group.searches),
                        calloc(starts, sizeof *group.fits),
                        {engine, compiled, options_read(options), progress, .began = machine_seconds()},
                        error};
-    bool ready = group.samples && group.datasets && group.searches && group.fits;
+    bool ready = group.datasets && group.searches && group.fits;
     status = ready ? run_group(&group) : fail_no_memory(error);
     for (size_t i = 0; ready && i < count; i++) {
-        free(group.samples[i].storage);
+        free(group.datasets[i].storage);
         free(group.searches[i].optima);
     }
-    free(group.samples);
     free(group.datasets);
     free(group.searches);
     free(group.fits);

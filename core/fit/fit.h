@@ -3,9 +3,7 @@
 #ifndef GPFIT_CORE_FIT_H
 #define GPFIT_CORE_FIT_H
 
-#include "core/parameters/parameters.h"
-#include "gpfit/base.h"
-#include "kernels/backend.h"
+#include "core/gp/gp.h"
 
 typedef enum {
     FIT_NOT_RUN,
@@ -61,7 +59,7 @@ typedef struct {
 
 typedef struct {
     const parameter_set *parameters;
-    backend_dataset data;
+    dataset data;
     size_t starts; /* 1 for the first alone; 0 for as many as the search finds worth making */
     uint64_t seed;
     size_t max_iterations; /* 0 evaluates the first start, and stays there */
@@ -74,7 +72,7 @@ typedef struct {
 /* Fits tasks that share a program (program_equal). A task whose every start fails is no error:
  * see fit_has_result. The progress callback sees the stage "fit"; if it stops the work, the status is
  * GPFIT_OK and each task keeps the best it has. `options` may be NULL. */
-gpfit_status fit_run(fit_task *tasks, size_t count, backend *engine, const program *compiled,
+gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
                      const gpfit_options *options, gpfit_error *error);
 
 /* On all the rows, for choosing a back end. */
@@ -86,16 +84,5 @@ static inline double fit_typical_evaluations(size_t starts) {
 bool fit_has_result(const fit_result *result);
 gpfit_status fit_fail(const fit_result *result, gpfit_error *error);
 void fit_result_free(fit_result *result);
-
-/* What a back end takes, for values[parameter_count]. */
-static inline backend_parameters fit_backend_parameters(const parameter_set *parameters, const double *values,
-                                                        double jitter) {
-    return (backend_parameters){values, values[parameters->noise] + jitter, values[parameters->mean]};
-}
-
-/* Factors the posterior with *jitter, or else with the least larger one that works, which it stores. */
-gpfit_status fit_posterior(backend_posterior **posterior, double *jitter, backend *engine,
-                           const program *compiled, const parameter_set *parameters,
-                           const backend_dataset *data, const double *values, gpfit_error *error);
 
 #endif

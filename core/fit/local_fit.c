@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/fit/jitter.h"
-
 /* Gains of log posterior for an iteration. They mean the same whatever the data, so they are absolute. */
 static const double FULL_TOLERANCE = 1e-4, ROUGH_TOLERANCE = 0.01;
 static const double LEAST_ESCAPE = 0.1, NEAR_RIVAL = 5; /* in log posterior */
@@ -41,7 +39,7 @@ static bool start_minimizer(local_state *self) {
     return true;
 }
 
-bool local_fit_begin(local_state *self, const local_fit *fit, const backend_dataset *data) {
+bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *data) {
     size_t count = fit->task->parameters->count;
     *self = (local_state){
         .fit = *fit, .data = data, .score_at_saddle = -INFINITY, .values = calloc(6 * count, sizeof(double))};
@@ -65,11 +63,10 @@ void local_fit_free(local_state *self) {
     *self = (local_state){0};
 }
 
-backend_evaluation local_fit_request(const local_state *self) {
-    return (backend_evaluation){
-        .dataset = self->fit.dataset,
-        .parameters = fit_backend_parameters(self->fit.task->parameters, self->values, self->jitter),
-        .gradient = self->search ? self->gradient : NULL};
+gp_evaluation local_fit_request(const local_state *self) {
+    return (gp_evaluation){.dataset = self->fit.dataset,
+                           .at = {self->fit.task->parameters, self->values, self->jitter},
+                           .gradient = self->search ? self->gradient : NULL};
 }
 
 static bool extend_trace(local_state *self, fit_start *record) {
@@ -101,12 +98,10 @@ static void keep_if_best(const local_state *self, double log_likelihood, double 
 }
 
 /* The log posterior, with its gradient by the values; not finite if the point is unusable. */
-static double score_evaluation(local_state *self, const backend_evaluation *evaluation) {
+static double score_evaluation(local_state *self, const gp_evaluation *evaluation) {
     if (!evaluation->factored)
         return NAN;
     const parameter_set *set = self->fit.task->parameters;
-    self->gradient[set->noise] = evaluation->noise_gradient;
-    self->gradient[set->mean] = evaluation->mean_gradient;
     for (size_t i = 0; i < set->count; i++)
         self->posterior_gradient[i] = self->gradient[i] = set->items[i].fixed ? 0 : self->gradient[i];
     double log_prior = parameters_log_prior(set, self->values, self->posterior_gradient);
@@ -117,10 +112,10 @@ static double score_evaluation(local_state *self, const backend_evaluation *eval
     return evaluation->log_likelihood + log_prior;
 }
 
-static void retry_with_more_jitter(local_state *self, const backend_evaluation *evaluation) {
+static void retry_with_more_jitter(local_state *self, const gp_evaluation *evaluation) {
     if (self->jitter == 0)
         self->mean_diagonal = evaluation->mean_diagonal;
-    self->jitter = jitter_after(self->jitter, self->mean_diagonal);
+    self->jitter = observation_next_jitter(self->jitter, self->mean_diagonal);
     if (self->jitter == 0)
         self->fit.record->stop = FIT_FAILED;
 }
@@ -175,7 +170,7 @@ static bool resume_if_needed(local_state *self) {
     return start_minimizer(self);
 }
 
-bool local_fit_advance(local_state *self, const backend_evaluation *evaluation) {
+bool local_fit_advance(local_state *self, const gp_evaluation *evaluation) {
     fit_start *record = self->fit.record;
     record->evaluations++;
     self->has_factored |= evaluation->factored;

@@ -30,7 +30,7 @@ typedef struct {
 /* What a local fit holds while it runs. */
 typedef struct {
     local_fit fit;
-    const backend_dataset *data;
+    const dataset *data;
     coordinate_map map;
     minimizer *search;
     double jitter, mean_diagonal, score_at_saddle;
@@ -41,13 +41,13 @@ typedef struct {
 } local_state;
 
 /* False without memory. Free it either way. */
-bool local_fit_begin(local_state *self, const local_fit *fit, const backend_dataset *data);
+bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *data);
 void local_fit_free(local_state *self);
 
 /* What to evaluate next. */
-backend_evaluation local_fit_request(const local_state *self);
+gp_evaluation local_fit_request(const local_state *self);
 
 /* Takes the answer. False without memory. */
-bool local_fit_advance(local_state *self, const backend_evaluation *evaluation);
+bool local_fit_advance(local_state *self, const gp_evaluation *evaluation);
 
 #endif

@@ -3,11 +3,11 @@
 #include "core/fit/minimizer.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/fit/lbfgsb.h"
+#include "kernels/threads/serial.h"
 
 enum { RECENT_ITERATIONS = 4 };
 
@@ -195,14 +195,10 @@ void minimizer_tell(minimizer *search, double value, const double *gradient) {
         copy(search, search->best, search->point);
         copy(search, search->best_gradient, gradient);
     }
-    /* The library's BLAS calls are far too small for threads. This setting is the calling thread's own. */
-    int threads = omp_get_max_threads();
-    omp_set_num_threads(1);
     if (first)
-        search->state = usable ? restart(search) : MINIMIZER_BAD_START;
+        SERIALLY(search->state = usable ? restart(search) : MINIMIZER_BAD_START);
     else
-        search->state = continue_line_search(search, value, usable ? gradient : NULL);
-    omp_set_num_threads(threads);
+        SERIALLY(search->state = continue_line_search(search, value, usable ? gradient : NULL));
 }
 
 void minimizer_set_tolerance(minimizer *search, double absolute_tolerance) {

@@ -20,7 +20,7 @@ static size_t lengthscale_count(const kernel_node *leaf) {
 }
 
 static bool is_distance(const kernel_node *leaf) {
-    return leaf->leaf->metric == METRIC_SQUARED;
+    return leaf->leaf->role == ROLE_DISTANCE;
 }
 
 static size_t length_beside(const parameter_set *set, size_t period) {
@@ -43,21 +43,22 @@ static bool serves_input(const parameter *item, size_t input) {
     return item->input == (int)input;
 }
 
-bool proposer_init(proposer *self, const parameter_set *set, const backend_dataset *data, uint64_t seed) {
+bool proposer_init(proposer *self, const parameter_set *set, const dataset *data, uint64_t seed) {
     *self = (proposer){.set = set,
                        .data = data,
                        .inputs = calloc(data->input_count + 1, sizeof *self->inputs),
                        .leaves = calloc(2 * set->count, sizeof *self->leaves)};
-    self->random = random_stream(&self->storage, seed, PROPOSAL_STREAM);
+    self->generator = (gsl_rng){gsl_rng_taus2, malloc(gsl_rng_taus2->size)};
+    self->random = self->generator.state ? random_reseed(&self->generator, seed, PROPOSAL_STREAM) : NULL;
     double *scratch = calloc(data->rows + 1, sizeof *scratch);
-    bool done = self->inputs && self->leaves && scratch;
+    bool done = self->inputs && self->leaves && self->random && scratch;
     for (size_t k = 0; done && k < data->input_count; k++)
         self->inputs[k].spacing = spacing_of(data, k, scratch);
     free(scratch);
     self->periods = done ? self->leaves + set->count : NULL;
     for (size_t i = 0; done && i < set->count; i++) {
         const parameter *item = &set->items[i];
-        if (item->leaf && (int)i == item->leaf->lengthscale && item->leaf->leaf->metric != METRIC_DOT)
+        if (item->leaf && (int)i == item->leaf->lengthscale && item->leaf->leaf->role != ROLE_TREND)
             self->leaves[self->leaf_count++] = i;
         for (size_t k = 0; is_free_length(item) && k < (item->input >= 0 ? 1 : item->leaf->input_count); k++)
             self->inputs[item->input >= 0 ? item->input : item->leaf->inputs[k]].has_free_length = true;
@@ -73,11 +74,12 @@ bool proposer_init(proposer *self, const parameter_set *set, const backend_datas
 }
 
 void proposer_release(proposer *self) {
+    free(self->generator.state);
     free(self->inputs);
     free(self->leaves);
 }
 
-bool proposer_study_residuals(proposer *self, const backend_dataset *rows, const double *alpha) {
+bool proposer_inspect_residuals(proposer *self, const dataset *rows, const double *alpha) {
     self->tried_count = self->harmonic_turn = self->period_clues = 0;
     double *scratch = calloc(3 * rows->rows, sizeof *scratch);
     bool done = scratch != NULL;
@@ -206,9 +208,8 @@ static void draw_plausible(double *values, const parameter_set *set, gsl_rng *ra
 }
 
 void draw_start(double *values, const parameter_set *set, uint64_t seed, size_t start) {
-    random_storage storage;
     parameters_starting_values(set, values);
-    draw_plausible(values, set, random_stream(&storage, seed, start));
+    draw_plausible(values, set, random_stream(seed, start));
     for (size_t i = 0; i < set->count; i++) {
         size_t alternative = start % (set->items[i].alternative_count + 1);
         if (alternative > 0)

@@ -2,8 +2,8 @@
 #ifndef GPFIT_CORE_PROPOSALS_H
 #define GPFIT_CORE_PROPOSALS_H
 
+#include "core/base/random.h"
 #include "core/fit/fit.h"
-#include "core/fit/random.h"
 #include "core/fit/resolution.h"
 #include "core/fit/spectrum.h"
 #include "core/fit/variogram.h"
@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     const parameter_set *set;
-    const backend_dataset *data;
+    const dataset *data;
     input_scales *inputs; /* [input_count] */
     size_t *leaves;       /* [leaf_count] the first lengthscale of each leaf */
     size_t *periods;      /* [period_count] the free ones */
@@ -36,17 +36,16 @@ typedef struct {
     } tried[PROPOSAL_PERIODS_REMEMBERED];
     size_t tried_count;
     size_t period_clues; /* moves that are owed to a peak of the residuals */
-    random_storage storage;
-    gsl_rng *random;
+    gsl_rng generator, *random;
 } proposer;
 
 /* It must not be moved afterwards. False without memory. Release it either way. */
-bool proposer_init(proposer *self, const parameter_set *set, const backend_dataset *data, uint64_t seed);
+bool proposer_init(proposer *self, const parameter_set *set, const dataset *data, uint64_t seed);
 void proposer_release(proposer *self);
 
 /* Looks for clues, short scales and periods, in what a new incumbent leaves unexplained in some rows, given
  * alpha = K^-1 (y - mean). False without memory. */
-bool proposer_study_residuals(proposer *self, const backend_dataset *rows, const double *alpha);
+bool proposer_inspect_residuals(proposer *self, const dataset *rows, const double *alpha);
 
 /* How many of the next moves follow a clue. */
 size_t proposer_clues(const proposer *self);

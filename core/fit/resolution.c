@@ -4,7 +4,7 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
-input_spacing spacing_of(const backend_dataset *data, size_t input, double *scratch) {
+input_spacing spacing_of(const dataset *data, size_t input, double *scratch) {
     if (data->rows == 0)
         return (input_spacing){0};
     for (size_t row = 0; row < data->rows; row++)
@@ -22,7 +22,7 @@ input_spacing spacing_of(const backend_dataset *data, size_t input, double *scra
 
 /* In cycles: the mean width of the gap that a phase drawn at random falls in. Rows in bursts leave wide
  * gaps and yet resolve their own spacing, so it is at most that. */
-static double phase_gap(const backend_dataset *data, size_t input, double period, double *scratch) {
+static double phase_gap(const dataset *data, size_t input, double period, double *scratch) {
     double cycle = period / (data->spans ? data->spans[input] : 1);
     input_spacing spacing = spacing_of(data, input, scratch);
     for (size_t row = 0; row < data->rows; row++)
@@ -36,8 +36,8 @@ static double phase_gap(const backend_dataset *data, size_t input, double period
 
 /* Near a phase difference of 0, exp(-2 sin^2(pi d) / l^2) is an rbf with the lengthscale l / 2 pi. With that
  * under half a gap, the leaf is a comb: it fits each sampled phase alone, and drops to 0 between them. */
-double resolved_lower_bound(const parameter_set *set, size_t index, const backend_dataset *data,
-                            const double *values, double *scratch) {
+double resolved_lower_bound(const parameter_set *set, size_t index, const dataset *data, const double *values,
+                            double *scratch) {
     const parameter *item = &set->items[index];
     if (!item->follows_sampling)
         return item->low;
@@ -49,7 +49,7 @@ double resolved_lower_bound(const parameter_set *set, size_t index, const backen
     return fmax(item->low, fmin(M_PI * gap, item->given ? item->start : item->high));
 }
 
-size_t aliased_phases(const backend_dataset *data, size_t input, input_spacing spacing, double period,
+size_t aliased_phases(const dataset *data, size_t input, input_spacing spacing, double period,
                       double lengthscale) {
     enum { MOST_PHASES = 64 };
     double cycle = period / (data->spans ? data->spans[input] : 1);

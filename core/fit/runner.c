@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/base/error.h"
 #include "kernels/machine.h"
@@ -12,12 +11,12 @@ static const double OPERATIONS_OF_A_ROUND = 5e9; /* for each thread of the CPU *
 typedef struct {
     const local_fit *waiting, *end;
     local_state *states;
-    backend_evaluation *evaluations;
+    gp_evaluation *evaluations;
     size_t active, capacity;
 } fit_queue;
 
-void runner_use(fit_runner *runner, const backend_dataset *datasets, size_t count) {
-    runner->engine->operations->batch_free(runner->batch);
+void runner_use(fit_runner *runner, const dataset *datasets, size_t count) {
+    gp_batch_free(runner->batch);
     runner->batch = NULL;
     runner->datasets = datasets;
     runner->dataset_count = count;
@@ -27,8 +26,8 @@ void runner_use(fit_runner *runner, const backend_dataset *datasets, size_t coun
  * than keep its threads busy, so there a round holds a fraction of a second's work, or else one fit. */
 static size_t fits_at_once(const fit_runner *runner, size_t count) {
     double most = fmin((double)count, RUNNER_MOST_AT_ONCE);
-    for (size_t i = 0; i < runner->dataset_count && strcmp(runner->engine->name, "cpu") == 0; i++)
-        most = fmin(most, ceil(runner->engine->threads * OPERATIONS_OF_A_ROUND /
+    for (size_t i = 0; i < runner->dataset_count && !gp_engine_traits(runner->engine)->gpus; i++)
+        most = fmin(most, ceil(gp_engine_traits(runner->engine)->threads * OPERATIONS_OF_A_ROUND /
                                runner_operations(runner, runner->datasets[i].rows)));
     return (size_t)most;
 }
@@ -63,22 +62,19 @@ static bool advance_active(fit_queue *queue, gpfit_progress *progress) {
 }
 
 gpfit_status runner_open(fit_runner *runner, gpfit_error *error) {
-    failure cause;
-    if (!runner->batch)
-        runner->batch = runner->engine->operations->batch_create(
-            runner->engine, runner->compiled, runner->datasets, runner->dataset_count, &cause);
-    return runner->batch ? GPFIT_OK : fail_from_kernels(error, &cause);
+    return runner->batch ? GPFIT_OK
+                         : gp_batch_create(&runner->batch, runner->engine, runner->compiled, runner->datasets,
+                                           runner->dataset_count, error);
 }
 
 static gpfit_status run_round(fit_runner *runner, fit_queue *queue, gpfit_error *error) {
-    const backend_operations *operations = runner->engine->operations;
-    failure cause;
     if (!admit_waiting(queue, runner))
         return fail_no_memory(error);
     for (size_t i = 0; i < queue->active; i++)
         queue->evaluations[i] = local_fit_request(&queue->states[i]);
-    if (!operations->batch_evaluate(runner->batch, queue->evaluations, queue->active, NULL, &cause))
-        return fail_from_kernels(error, &cause);
+    gpfit_status status = gp_evaluate(runner->batch, queue->evaluations, queue->active, NULL, error);
+    if (status)
+        return status;
     if (!advance_active(queue, &runner->progress))
         return fail_no_memory(error);
     runner->progress.seconds = machine_seconds() - runner->began;

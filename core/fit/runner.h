@@ -8,20 +8,20 @@
 enum { RUNNER_MOST_AT_ONCE = 256 };
 
 typedef struct {
-    backend *engine;
+    gp_engine *engine;
     const program *compiled;
     gpfit_options options;
     gpfit_progress progress; /* it counts the fits of full effort */
     double began;
     bool interrupted; /* from then on, a call makes one round of evaluations at most */
 
-    const backend_dataset *datasets;
+    const dataset *datasets;
     size_t dataset_count;
-    backend_batch *batch; /* opened when it is needed */
+    gp_batch *batch; /* opened when it is needed */
 } fit_runner;
 
 /* Sets the rows for the fits to come, which must stay as they are, and frees the matrices of earlier ones. */
-void runner_use(fit_runner *runner, const backend_dataset *datasets, size_t count);
+void runner_use(fit_runner *runner, const dataset *datasets, size_t count);
 
 /* Makes room for them now, which runner_run otherwise does. */
 gpfit_status runner_open(fit_runner *runner, gpfit_error *error);

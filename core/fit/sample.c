@@ -7,38 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/fit/random.h"
+#include "core/base/random.h"
 
 static const uint64_t SAMPLE_STREAM = UINT64_MAX - 1;
 
-static bool take_rows(row_sample *sample, const backend_dataset *source, const size_t *rows, size_t count) {
-    size_t width = source->input_count;
-    double *inputs = sample->storage = calloc(count * (width + 2), sizeof(double));
-    if (!inputs)
-        return false;
-    double *target = inputs + count * width, *known_noise = source->known_noise ? target + count : NULL;
-    for (size_t i = 0; i < count; i++) {
-        memcpy(inputs + i * width, source->inputs + rows[i] * width, width * sizeof *inputs);
-        target[i] = source->target[rows[i]];
-        if (known_noise)
-            known_noise[i] = source->known_noise[rows[i]];
-    }
-    sample->data = *source;
-    sample->data.rows = count;
-    sample->data.inputs = inputs;
-    sample->data.target = target;
-    sample->data.known_noise = known_noise;
-    return true;
-}
-
-static int compare_inputs(const backend_dataset *data, size_t a, size_t b) {
+static int compare_inputs(const dataset *data, size_t a, size_t b) {
     size_t width = data->input_count;
     return memcmp(data->inputs + a * width, data->inputs + b * width, width * sizeof(double));
 }
 
 /* By inputs, so that replicates are neighbours; then by target, so that copies are; then by position. */
 static int compare_rows(const void *first, const void *second, void *context) {
-    const backend_dataset *data = context;
+    const dataset *data = context;
     size_t a = *(const size_t *)first, b = *(const size_t *)second;
     int order = compare_inputs(data, a, b);
     order = order ? order : (data->target[a] > data->target[b]) - (data->target[a] < data->target[b]);
@@ -50,7 +30,7 @@ static int compare_positions(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-static bool has_few_levels(const backend_dataset *data) {
+static bool has_few_levels(const dataset *data) {
     enum { FEW = 5 };
     double levels[FEW];
     size_t count = 0;
@@ -66,14 +46,15 @@ static bool has_few_levels(const backend_dataset *data) {
 /* Equal rows tell the likelihood that the noise is 0, and it gains without limit from believing them. They
  * can be honest replicates of a rounded target, but then most repeated inputs have other values too, unless
  * the target has very few. */
-bool sample_without_copies(row_sample *sample, const backend_dataset *source) {
-    *sample = (row_sample){.data = *source};
+bool sample_without_copies(dataset *sample, const dataset *source) {
+    *sample = *source;
+    sample->storage = NULL;
     size_t *rows = calloc(source->rows + 1, sizeof *rows), kept = 0, unanimous = 0, divided = 0;
     if (!rows)
         return false;
     for (size_t i = 0; i < source->rows; i++)
         rows[i] = i;
-    qsort_r(rows, source->rows, sizeof *rows, compare_rows, &sample->data);
+    qsort_r(rows, source->rows, sizeof *rows, compare_rows, sample);
     for (size_t first = 0, end; first < source->rows; first = end) {
         size_t before = kept;
         rows[kept++] = rows[first];
@@ -87,14 +68,14 @@ bool sample_without_copies(row_sample *sample, const backend_dataset *source) {
     bool done = true;
     if (unanimous > divided && (divided == 0 || !has_few_levels(source))) {
         qsort(rows, kept, sizeof *rows, compare_positions);
-        done = take_rows(sample, source, rows, kept);
+        done = dataset_copy(sample, NULL, source, rows, kept);
     }
     free(rows);
     return done;
 }
 
 /* Moves the row that is nearest to rows[centre], among those from `next` on, to that place. */
-static void bring_nearest(size_t *rows, size_t centre, size_t next, const backend_dataset *data,
+static void bring_nearest(size_t *rows, size_t centre, size_t next, const dataset *data,
                           const double *weights) {
     size_t width = data->input_count, nearest = next;
     const double *from = data->inputs + rows[centre] * width;
@@ -113,7 +94,7 @@ static void bring_nearest(size_t *rows, size_t centre, size_t next, const backen
     rows[nearest] = displaced;
 }
 
-bool sample_for_search(row_sample *sample, const backend_dataset *source, size_t count, uint64_t seed) {
+bool sample_for_search(dataset *sample, const dataset *source, size_t count, uint64_t seed) {
     enum { BLOCK = 16, CLUSTER = 6 }; /* of each block of rows, so many are neighbours of one */
     size_t *rows = calloc(source->rows, sizeof *rows);
     double *weights = calloc(source->input_count + 1, sizeof *weights);
@@ -126,12 +107,11 @@ bool sample_for_search(row_sample *sample, const backend_dataset *source, size_t
         }
         for (size_t i = 0; i < source->rows; i++)
             rows[i] = i;
-        random_storage storage;
-        gsl_ran_shuffle(random_stream(&storage, seed, SAMPLE_STREAM), rows, source->rows, sizeof *rows);
+        gsl_ran_shuffle(random_stream(seed, SAMPLE_STREAM), rows, source->rows, sizeof *rows);
         for (size_t i = 0; i < count; i++)
             if (i % BLOCK > 0 && i % BLOCK <= CLUSTER)
                 bring_nearest(rows, i - i % BLOCK, i, source, weights);
-        done = take_rows(sample, source, rows, count);
+        done = dataset_copy(sample, NULL, source, rows, count);
     }
     free(rows);
     free(weights);

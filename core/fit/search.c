@@ -18,9 +18,9 @@ static const double VALUE_SHARE = 0.4; /* of the cost of an evaluation with its 
 
 typedef struct {
     optimum_search *found;
-    const backend_dataset *all;
+    const dataset *all;
     proposer moves;
-    row_sample sample;
+    dataset sample;
     size_t rows; /* of this stage; 0 once the search has ended */
     bool is_first_stage, has_new_incumbent;
 
@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
     search_state *states;
-    backend_dataset *datasets; /* of this stage */
+    dataset *datasets; /* of this stage */
     local_fit *fits;
     size_t count, fit_count;
     fit_runner *runner;
@@ -59,7 +59,7 @@ static size_t next_rows(size_t rows, size_t all) {
     return rows == all ? 0 : 17 * next > 10 * all ? all : next;
 }
 
-static bool begin_search(search_state *self, optimum_search *found, const backend_dataset *all) {
+static bool begin_search(search_state *self, optimum_search *found, const dataset *all) {
     *self =
         (search_state){.found = found, .all = all, .rows = next_rows(0, all->rows), .is_first_stage = true};
     size_t largest = 0, width = width_of(self);
@@ -285,20 +285,20 @@ static bool wants_round(const search_state *self, const fit_runner *runner) {
            self->gains < MOST_GAINS;
 }
 
-static gpfit_status study_residuals(search_group *group, search_state *self) {
-    const backend_dataset *rows = &group->datasets[self - group->states];
+static gpfit_status inspect_residuals(search_group *group, search_state *self) {
+    const dataset *rows = &group->datasets[self - group->states];
     fit_runner *runner = group->runner;
     runner_use(runner, group->datasets, group->count); /* so that there is one matrix at a time */
-    backend_posterior *posterior = NULL;
-    double jitter = 0, *alpha = calloc(rows->rows, sizeof *alpha);
-    failure cause;
-    gpfit_status status = alpha ? fit_posterior(&posterior, &jitter, runner->engine, runner->compiled,
-                                                self->moves.set, rows, self->found->optima, group->error)
-                                : fail_no_memory(group->error);
-    if (!status && !runner->engine->operations->posterior_weights(posterior, alpha, NULL, &cause))
-        status = fail_from_kernels(group->error, &cause);
-    runner->engine->operations->posterior_free(posterior);
-    if (!status && !proposer_study_residuals(&self->moves, rows, alpha))
+    gp_posterior *posterior = NULL;
+    double *alpha = calloc(rows->rows, sizeof *alpha);
+    gp_values at = {self->moves.set, self->found->optima, 0};
+    gpfit_status status =
+        alpha ? gp_condition(&posterior, runner->engine, runner->compiled, rows, at, group->error)
+              : fail_no_memory(group->error);
+    if (!status)
+        status = gp_weights(posterior, alpha, NULL, group->error);
+    gp_posterior_free(posterior);
+    if (!status && !proposer_inspect_residuals(&self->moves, rows, alpha))
         status = fail_no_memory(group->error);
     free(alpha);
     self->has_new_incumbent = false;
@@ -333,7 +333,7 @@ static gpfit_status run_stage(search_group *group) {
         for (search_state *self = group->states; !status && self < group->states + group->count; self++) {
             self->move_count = 0;
             if (self->rows && self->has_new_incumbent && self->gains < MOST_GAINS)
-                status = study_residuals(group, self);
+                status = inspect_residuals(group, self);
             if (!status && self->rows)
                 queue_draws(group, self,
                             wants_round(self, group->runner) ? MOVES : proposer_clues(&self->moves));
@@ -350,11 +350,11 @@ static gpfit_status run_stage(search_group *group) {
 }
 
 /* A search that has ended keeps one row in the batch, so that the others keep their numbers. */
-static bool choose_datasets(search_group *group, const backend_dataset *whole) {
+static bool choose_datasets(search_group *group, const dataset *whole) {
     bool any = false;
     for (size_t i = 0; i < group->count; i++) {
         const search_state *self = &group->states[i];
-        group->datasets[i] = self->rows && self->rows < whole[i].rows ? self->sample.data : whole[i];
+        group->datasets[i] = self->rows && self->rows < whole[i].rows ? self->sample : whole[i];
         group->datasets[i].rows = self->rows ? self->rows : 1;
         any |= self->rows > 0;
     }
@@ -363,7 +363,7 @@ static bool choose_datasets(search_group *group, const backend_dataset *whole) {
     return any;
 }
 
-gpfit_status search_optima(optimum_search *searches, const backend_dataset *datasets, size_t count,
+gpfit_status search_optima(optimum_search *searches, const dataset *datasets, size_t count,
                            fit_runner *runner, gpfit_error *error) {
     search_group group = {.states = calloc(count, sizeof *group.states),
                           .datasets = calloc(count, sizeof *group.datasets),

@@ -27,7 +27,7 @@ typedef struct {
 } optimum_search;
 
 /* datasets[i] holds the rows of searches[i]; one whose task is NULL is left out. */
-gpfit_status search_optima(optimum_search *searches, const backend_dataset *datasets, size_t count,
+gpfit_status search_optima(optimum_search *searches, const dataset *datasets, size_t count,
                            fit_runner *runner, gpfit_error *error);
 
 #endif

@@ -61,7 +61,7 @@ static bool orthonormalize(double *vector, const periodogram *self, size_t terms
 }
 
 /* False if nothing is left of the signal. */
-static bool remove_trend(periodogram *self, const backend_dataset *data, const double *signal, size_t input,
+static bool remove_trend(periodogram *self, const dataset *data, const double *signal, size_t input,
                          input_spacing spacing) {
     size_t terms = 0;
     for (size_t row = 0; row < self->rows; row++) {
@@ -219,8 +219,8 @@ static bool choose_peaks(spectrum_peaks *peaks, const periodogram *self, input_s
     return true;
 }
 
-static bool search_spectrum(spectrum_peaks *peaks, const backend_dataset *data, const double *signal,
-                            size_t input, input_spacing spacing) {
+static bool search_spectrum(spectrum_peaks *peaks, const dataset *data, const double *signal, size_t input,
+                            input_spacing spacing) {
     /* Bursts of rows resolve their own spacing, however far apart they are. */
     double gaps = (double)spacing.distinct - 1;
     double cycles =
@@ -245,7 +245,7 @@ static bool search_spectrum(spectrum_peaks *peaks, const backend_dataset *data, 
     return done;
 }
 
-bool spectrum_find(spectrum_peaks *peaks, const backend_dataset *data, const double *signal, size_t input) {
+bool spectrum_find(spectrum_peaks *peaks, const dataset *data, const double *signal, size_t input) {
     *peaks = (spectrum_peaks){0};
     double *scratch = calloc(data->rows + 1, sizeof *scratch);
     if (!scratch)

@@ -2,7 +2,7 @@
 #ifndef GPFIT_CORE_SPECTRUM_H
 #define GPFIT_CORE_SPECTRUM_H
 
-#include "kernels/backend.h"
+#include "core/data/dataset.h"
 
 enum { SPECTRUM_APART = 4, SPECTRUM_PEAKS = 16 };
 
@@ -16,6 +16,6 @@ typedef struct {
 } spectrum_peaks;
 
 /* signal[data->rows] stands for the target. False without memory. */
-bool spectrum_find(spectrum_peaks *peaks, const backend_dataset *data, const double *signal, size_t input);
+bool spectrum_find(spectrum_peaks *peaks, const dataset *data, const double *signal, size_t input);
 
 #endif

@@ -17,7 +17,7 @@ static double score_at(const double *residuals, const double *decays, size_t row
     return squares > 0 ? sum / sqrt(squares) : 0;
 }
 
-residual_likeness variogram_scan(const backend_dataset *data, const double *residuals, size_t input,
+residual_likeness variogram_scan(const dataset *data, const double *residuals, size_t input,
                                  double *scratch) {
     size_t rows = data->rows;
     double *x = scratch, *sorted = x + rows, *decays = sorted + rows;

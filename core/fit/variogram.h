@@ -2,7 +2,7 @@
 #ifndef GPFIT_CORE_VARIOGRAM_H
 #define GPFIT_CORE_VARIOGRAM_H
 
-#include "kernels/backend.h"
+#include "core/data/dataset.h"
 
 typedef struct {
     double z;      /* about standard normal for noise, and below that for a fit's own residuals */
@@ -10,7 +10,6 @@ typedef struct {
 } residual_likeness;
 
 /* Uses scratch[3 * rows]. */
-residual_likeness variogram_scan(const backend_dataset *data, const double *residuals, size_t input,
-                                 double *scratch);
+residual_likeness variogram_scan(const dataset *data, const double *residuals, size_t input, double *scratch);
 
 #endif

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "core/base/options.h"
+#include "core/base/text.h"
 #include "core/model/query.h"
-#include "core/table/names.h"
 
 typedef struct {
     gpfit_table *table;
@@ -35,7 +35,7 @@ static gpfit_status check_rows(const encoder *coder, const gpfit_table *more, co
     return status;
 }
 
-static gpfit_status grow(training_set *grown, const problem *source, const gpfit_table *more,
+static gpfit_status grow(training_set *grown, const definition *source, const gpfit_table *more,
                          gpfit_error *error) {
     size_t count = 0;
     gpfit_status status =
@@ -52,27 +52,19 @@ static gpfit_status grow(training_set *grown, const problem *source, const gpfit
     return status;
 }
 
-/* If the larger matrix does not factor, the next prediction factors it anew, with jitter. */
-static gpfit_status extend_posterior(gpfit_model *model, const backend_dataset *all, gpfit_error *error) {
-    size_t old = model->problem->rows.dataset.rows;
+static gpfit_status extend_posterior(gpfit_model *model, const dataset *all, gpfit_error *error) {
+    size_t old = model->definition->rows.data.rows;
     if (!model->posterior || all->rows == old)
         return GPFIT_OK;
-    backend_dataset added = {.rows = all->rows - old,
-                             .inputs = all->inputs + old * model->problem->program->input_count,
-                             .target = all->target + old,
-                             .known_noise = all->known_noise ? all->known_noise + old : NULL};
-    failure cause;
-    if (model->engine->operations->posterior_append(model->posterior, &added, &cause))
-        return GPFIT_OK;
-    if (cause.kind != FAILURE_NOT_FACTORED)
-        return fail_from_kernels(error, &cause);
-    model_drop_posterior(model);
-    return GPFIT_OK;
+    dataset added = dataset_slice(all, old, all->rows - old);
+    gpfit_status status = gp_extend(model->posterior, &added, error);
+    model->fit.jitter = gp_values_of(model->posterior)->jitter;
+    return status;
 }
 
 gpfit_status gpfit_model_add_rows(gpfit_model *model, const gpfit_table *rows, const gpfit_options *options,
                                   gpfit_error *error) {
-    problem *source = model->problem;
+    definition *source = model->definition;
     if (source->spec.max_rows > 0)
         return fail_with(error, GPFIT_BAD_INPUT,
                          "rows cannot be added to a model whose config sets data.rows");
@@ -82,7 +74,7 @@ gpfit_status gpfit_model_add_rows(gpfit_model *model, const gpfit_table *rows, c
     if (!status)
         status = grow(&set, source, rows, error);
     if (!status)
-        status = extend_posterior(model, &set.rows.dataset, error);
+        status = extend_posterior(model, &set.rows.data, error);
     if (!status) {
         training_set old = {source->table, source->table_rows, source->rows, model->raw};
         source->table = set.table;
@@ -126,7 +118,7 @@ static gpfit_status add_input_column(gpfit_table *table, const encoder *coder, c
 
 static gpfit_status add_input_columns(gpfit_table *table, const gpfit_model *model,
                                       const gpfit_arrays *arrays, gpfit_error *error) {
-    const encoder *coder = model->problem->encoder;
+    const encoder *coder = model->definition->encoder;
     if (!arrays->names && arrays->columns != encoder_raw_count(coder))
         return fail_with(error, GPFIT_BAD_INPUT,
                          "the model has %zu inputs, but the arrays have %zu and no names",
@@ -144,7 +136,7 @@ static gpfit_status add_input_columns(gpfit_table *table, const gpfit_model *mod
 }
 
 /* The model's target, unless that is a feature, which is then taken to derive from y. */
-static const char *target_column(const problem *source) {
+static const char *target_column(const definition *source) {
     size_t column;
     const char *name = encoder_target_of(source->encoder)->name;
     return gpfit_table_find(source->table, name, &column, NULL) ? "y" : name;
@@ -156,7 +148,7 @@ gpfit_status gpfit_model_add_arrays(gpfit_model *model, const gpfit_arrays *arra
     gpfit_status status = model_read_arrays(&given, arrays, error);
     if (status)
         return status;
-    const char *noise_name = model->problem->spec.noise_variance.text;
+    const char *noise_name = model->definition->spec.noise_variance.text;
     if (given.noise_variance && !noise_name)
         return fail_with(error, GPFIT_BAD_INPUT, "the model was made without known noise variances");
     gpfit_table *table = NULL;
@@ -165,7 +157,7 @@ gpfit_status gpfit_model_add_arrays(gpfit_model *model, const gpfit_arrays *arra
         status = add_input_columns(table, model, &given, error);
     if (!status)
         status = gpfit_table_add_numbers(
-            table, given.target_name ? given.target_name : target_column(model->problem), given.target,
+            table, given.target_name ? given.target_name : target_column(model->definition), given.target,
             error);
     if (!status && given.noise_variance)
         status = gpfit_table_add_numbers(table, noise_name, given.noise_variance, error);

@@ -5,18 +5,18 @@
 #include <time.h>
 
 #include "core/base/options.h"
-#include "core/fit/random.h"
+#include "core/base/random.h"
 #include "core/model/query.h"
 #include "kernels/machine.h"
 
 enum { LEAST_REPEATS = 5, MOST_REPEATS = 5000 };
-enum { TOTAL, PREPARE, FORWARD, FACTOR, INVERSE, BACKWARD, TIMINGS };
+enum { TOTAL = PHASE_COUNT, TIMINGS };
 
 typedef struct {
     gpfit_model *model;
-    backend_batch *batch;
+    gp_batch *batch;
     size_t models, capacity;
-    backend_evaluation *evaluations;
+    gp_evaluation *evaluations;
     double *values;  /* [models][2][parameter_count]: values, then gradient */
     double *seconds; /* [TIMINGS][capacity] */
     gsl_rng *random;
@@ -24,45 +24,39 @@ typedef struct {
 
 /* Every free value moves by up to a thousandth, so that nothing can be reused from the last time. */
 static void perturb(bench *self) {
-    const parameter_set *set = &self->model->problem->parameters;
+    const parameter_set *set = &self->model->definition->parameters;
     const fit_result *fit = &self->model->fit;
     for (size_t b = 0; b < self->models; b++) {
         double *values = self->values + 2 * b * set->count;
         for (size_t i = 0; i < set->count; i++)
             values[i] = fit->values[i] * (set->items[i].fixed ? 1 : 1 + 1e-3 * gsl_rng_uniform(self->random));
-        self->evaluations[b] = (backend_evaluation){
-            .parameters = fit_backend_parameters(set, values, fit->jitter), .gradient = values + set->count};
+        self->evaluations[b] =
+            (gp_evaluation){.at = {set, values, fit->jitter}, .gradient = values + set->count};
     }
 }
 
-static gpfit_status time_once(bench *self, double *seconds, backend_phases *phases, gpfit_error *error) {
+static gpfit_status time_once(bench *self, double *seconds, phase_times *phases, gpfit_error *error) {
     perturb(self);
-    failure cause;
     double began = machine_seconds();
-    if (!self->model->engine->operations->batch_evaluate(self->batch, self->evaluations, self->models, phases,
-                                                         &cause))
-        return fail_from_kernels(error, &cause);
+    gpfit_status status = gp_evaluate(self->batch, self->evaluations, self->models, phases, error);
     *seconds = machine_seconds() - began;
-    for (size_t b = 0; b < self->models; b++)
+    for (size_t b = 0; !status && b < self->models; b++)
         if (!self->evaluations[b].factored) /* it would have stopped early, and flattered the time */
             return fail_with(
                 error, GPFIT_FAILED,
                 "the matrix cannot be factored at values near the starting ones; start with more noise");
-    return GPFIT_OK;
+    return status;
 }
 
 /* Phases are timed in evaluations of their own, because asking for them slows a GPU down. */
 static gpfit_status time_repeat(bench *self, size_t repeat, bool with_phases, gpfit_error *error) {
-    double *seconds = self->seconds + repeat, ignored;
+    double *seconds = self->seconds + TOTAL * self->capacity + repeat, ignored;
     if (!with_phases)
         return time_once(self, seconds, NULL, error);
-    backend_phases phases = {0};
+    phase_times phases = {0};
     gpfit_status status = time_once(self, &ignored, &phases, error);
-    seconds[PREPARE * self->capacity] = phases.prepare;
-    seconds[FORWARD * self->capacity] = phases.forward;
-    seconds[FACTOR * self->capacity] = phases.factor;
-    seconds[INVERSE * self->capacity] = phases.inverse;
-    seconds[BACKWARD * self->capacity] = phases.backward;
+    for (size_t phase = 0; phase < PHASE_COUNT; phase++)
+        self->seconds[phase * self->capacity + repeat] = phases.seconds[phase];
     return status;
 }
 
@@ -88,37 +82,36 @@ static gpfit_status measure(bench *self, size_t repeats, gpfit_benchmark *found,
         return status;
     found->repeats = done;
     found->ms_per_evaluation = median_ms(self, TOTAL, done);
-    found->ms_prepare = median_ms(self, PREPARE, phased);
-    found->ms_forward = median_ms(self, FORWARD, phased);
-    found->ms_factor = median_ms(self, FACTOR, phased);
-    found->ms_inverse = median_ms(self, INVERSE, phased);
-    found->ms_backward = median_ms(self, BACKWARD, phased);
+    found->ms_prepare = median_ms(self, PHASE_PREPARE, phased);
+    found->ms_forward = median_ms(self, PHASE_FORWARD, phased);
+    found->ms_factor = median_ms(self, PHASE_FACTOR, phased);
+    found->ms_inverse = median_ms(self, PHASE_INVERSE, phased);
+    found->ms_backward = median_ms(self, PHASE_BACKWARD, phased);
     return GPFIT_OK;
 }
 
 static gpfit_status run_bench(gpfit_model *model, size_t repeats, gpfit_benchmark *found,
                               gpfit_error *error) {
-    const problem *source = model->problem;
-    const backend_operations *operations = model->engine->operations;
-    random_storage storage;
+    const definition *source = model->definition;
     bench self = {.model = model,
                   .models = found->models,
                   .capacity = repeats ? repeats : MOST_REPEATS,
-                  .random = random_stream(&storage, 0, 0)};
+                  .random = random_stream(0, 0)};
     failure cause;
-    double bytes = (double)self.models * (double)(sizeof *self.evaluations + 16 * source->parameters.count);
-    if (machine_check_memory(bytes, "the parameters of that many models", &cause))
-        self.batch =
-            operations->batch_create(model->engine, source->program, &source->rows.dataset, 1, &cause);
-    if (!self.batch)
-        return fail_from_kernels(error, &cause);
+    double bytes = (double)self.models * (double)(sizeof *self.evaluations +
+                                                  16 * (source->parameters.count + source->rows.data.rows));
+    gpfit_status status =
+        machine_check_memory(bytes, "the parameters of that many models", &cause)
+            ? gp_batch_create(&self.batch, model->engine, source->program, &source->rows.data, 1, error)
+            : fail_from_kernels(error, &cause);
+    if (status)
+        return status;
     self.evaluations = calloc(self.models, sizeof *self.evaluations);
     self.values = zeros_create(self.models, 2 * source->parameters.count);
     self.seconds = zeros_create(TIMINGS, self.capacity);
-    gpfit_status status = self.evaluations && self.values && self.seconds
-                              ? measure(&self, repeats, found, error)
-                              : fail_no_memory(error);
-    operations->batch_free(self.batch);
+    status = self.evaluations && self.values && self.seconds ? measure(&self, repeats, found, error)
+                                                             : fail_no_memory(error);
+    gp_batch_free(self.batch);
     free(self.evaluations);
     free(self.values);
     free(self.seconds);
@@ -128,23 +121,24 @@ static gpfit_status run_bench(gpfit_model *model, size_t repeats, gpfit_benchmar
 gpfit_status gpfit_model_benchmark(gpfit_model *model, size_t models, size_t repeats, gpfit_benchmark *result,
                                    gpfit_error *error) {
     models = models ? models : 1;
-    backend *engine;
-    gpfit_status status = model_backend(model, fit_typical_evaluations(1) * (double)models, &engine, error);
+    gp_engine *engine;
+    gpfit_status status = model_engine(model, fit_typical_evaluations(1) * (double)models, &engine, error);
     if (!status)
         status = gpfit_model_evaluate(model, error);
     if (status)
         return status;
     gpfit_benchmark found = {.models = models,
                              .log_marginal_likelihood = model->fit.log_likelihood,
-                             .operations_per_pair = program_operations(model->problem->program)};
-    int gpus = engine->gpus;
+                             .operations_per_pair = program_operations(model->definition->program)};
+    int gpus = gp_engine_traits(engine)->gpus;
     status = run_bench(model, repeats, &found, error);
-    if (!status && engine->gpus != gpus) /* the CPU took over, and some of the times are the GPU's */
+    if (!status &&
+        gp_engine_traits(engine)->gpus != gpus) /* the CPU took over, and some of the times are the GPU's */
         status = run_bench(model, repeats, &found, error);
-    found.backend = engine->name;
-    found.isa = engine->isa;
-    found.detail = engine->detail;
-    found.threads = engine->threads;
+    found.backend = gp_engine_traits(engine)->name;
+    found.isa = gp_engine_traits(engine)->isa;
+    found.detail = gp_engine_traits(engine)->detail;
+    found.threads = gp_engine_traits(engine)->threads;
     if (!status)
         sized_struct_write(result, &found, sizeof found);
     return status;

@@ -8,12 +8,12 @@ gpfit_status gpfit_model_create(gpfit_model **model, const gpfit_config *config,
                                 const gpfit_options *options, gpfit_error *error) {
     *model = NULL;
     gpfit_options given = options_read(options);
-    problem *source;
-    gpfit_status status = problem_create(&source, config, table, &given, error);
+    definition *source;
+    gpfit_status status = definition_create(&source, config, table, &given, error);
     if (status)
         return status;
-    encoder_note_doubts(source->encoder, &given);
-    return model_from_problem(model, source, options, error);
+    encoder_note_labels(source->encoder, &given);
+    return model_from_definition(model, source, options, error);
 }
 
 gpfit_status model_read_arrays(gpfit_arrays *arrays, const gpfit_arrays *given, gpfit_error *error) {

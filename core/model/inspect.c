@@ -5,12 +5,11 @@
 
 #include "core/base/options.h"
 #include "core/model/model.h"
-#include "kernels/cuda/generator/source.h"
 
 void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary) {
     const fit_result *fit = &model->fit;
-    const encoder_target *target = encoder_target_of(model->problem->encoder);
-    gpfit_summary found = {.rows = model->problem->rows.dataset.rows,
+    const encoder_target *target = encoder_target_of(model->definition->encoder);
+    gpfit_summary found = {.rows = model->definition->rows.data.rows,
                            .target = target->name,
                            .log_target = target->is_log,
                            .backend = model->backend_name,
@@ -37,13 +36,13 @@ const double *gpfit_model_trace(const gpfit_model *model, size_t start, size_t *
 }
 
 size_t gpfit_model_parameter_count(const gpfit_model *model) {
-    return model->problem->parameters.count;
+    return model->definition->parameters.count;
 }
 
 bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_parameter *result) {
     if (index >= gpfit_model_parameter_count(model))
         return false;
-    const parameter *item = &model->problem->parameters.items[index];
+    const parameter *item = &model->definition->parameters.items[index];
     double value = model->fit.values[index];
     gpfit_parameter found = {.name = item->name,
                              .kind = parameter_kind_name(item->kind),
@@ -59,23 +58,23 @@ bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_paramet
 }
 
 size_t gpfit_model_kernel_input_count(const gpfit_model *model) {
-    return encoder_input_count(model->problem->encoder);
+    return encoder_input_count(model->definition->encoder);
 }
 
 const char *gpfit_model_kernel_input(const gpfit_model *model, size_t index) {
     if (index >= gpfit_model_kernel_input_count(model))
         return NULL;
-    return encoder_input_at(model->problem->encoder, index)->name;
+    return encoder_input_at(model->definition->encoder, index)->name;
 }
 
 size_t gpfit_model_input_count(const gpfit_model *model) {
-    return encoder_raw_count(model->problem->encoder);
+    return encoder_raw_count(model->definition->encoder);
 }
 
 bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *input) {
     if (index >= gpfit_model_input_count(model))
         return false;
-    const encoder_raw *raw = encoder_raw_at(model->problem->encoder, index);
+    const encoder_raw *raw = encoder_raw_at(model->definition->encoder, index);
     const raw_spread *spread = &model->raw.spreads[index];
     gpfit_input found = {.name = raw->name,
                          .is_label = raw->is_text,
@@ -91,33 +90,33 @@ bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *inpu
 }
 
 void gpfit_model_training_rows(const gpfit_model *model, double *points, double *target) {
-    size_t rows = model->problem->rows.dataset.rows;
+    size_t rows = model->definition->rows.data.rows;
     if (points)
         memcpy(points, model->raw.points, rows * gpfit_model_input_count(model) * sizeof *points);
     if (target)
-        memcpy(target, model->problem->rows.own_target, rows * sizeof *target);
+        memcpy(target, model->definition->rows.own_target, rows * sizeof *target);
 }
 
 const gpfit_table *gpfit_model_table(const gpfit_model *model) {
-    return model->problem->table;
+    return model->definition->table;
 }
 
 const gpfit_config *gpfit_model_config(const gpfit_model *model) {
-    return model->problem->config;
+    return model->definition->config;
 }
 
 gpfit_status gpfit_model_program(const gpfit_model *model, char **text, gpfit_error *error) {
-    const parameter_set *set = &model->problem->parameters;
+    const parameter_set *set = &model->definition->parameters;
     size_t input_count = gpfit_model_kernel_input_count(model);
     const char **names = calloc(input_count + set->count, sizeof *names);
     for (size_t i = 0; names && i < input_count + set->count; i++)
         names[i] = i < input_count ? gpfit_model_kernel_input(model, i) : set->items[i - input_count].name;
-    *text = names ? program_describe(model->problem->program, names, names + input_count) : NULL;
+    *text = names ? program_describe(model->definition->program, names, names + input_count) : NULL;
     free(names);
     return *text ? GPFIT_OK : fail_no_memory(error);
 }
 
 gpfit_status gpfit_model_cuda_source(const gpfit_model *model, char **text, gpfit_error *error) {
-    *text = cuda_source_generate(model->problem->program);
+    *text = gp_cuda_source(model->definition->program);
     return *text ? GPFIT_OK : fail_no_memory(error);
 }

@@ -6,7 +6,6 @@
 
 #include "core/files/files.h"
 #include "core/model/model_file.h"
-#include "core/model/query.h"
 #include "core/model/warnings.h"
 #include "core/table/table.h"
 
@@ -45,15 +44,11 @@ static bool read_stop(fit_stop *stop, const json_t *object) {
 
 static gpfit_status check_envelope(const json_t *json, const char *file, gpfit_error *error) {
     place where = {.file = file};
-    size_t version;
-    if (!text_is(json, "format", MODEL_FILE_FORMAT))
-        return fail_at(error, where, "this is not a gpfit model; 'gpfit fit CONFIG -o MODEL' writes one");
-    if (!read_count(&version, json, "version") || version == 0)
-        return fail_damaged(file, "its version", error);
-    if (version > MODEL_FILE_VERSION)
-        return fail_at(error, where,
-                       "the model has format version %zu, and gpfit %s reads up to %d: upgrade gpfit",
-                       version, gpfit_version(), MODEL_FILE_VERSION);
+    gpfit_status status =
+        file_check_format(json, MODEL_FILE_FORMAT, MODEL_FILE_VERSION,
+                          "a gpfit model; 'gpfit fit CONFIG -o MODEL' writes one", file, error);
+    if (status)
+        return status;
     char checksum[CHECKSUM_SIZE];
     model_file_checksum(checksum, json);
     if (!text_is(json, "checksum", checksum))
@@ -65,7 +60,7 @@ static gpfit_status check_envelope(const json_t *json, const char *file, gpfit_e
 
 static gpfit_status read_parameters(gpfit_model *model, const json_t *json, const char *file,
                                     gpfit_error *error) {
-    const parameter_set *set = &model->problem->parameters;
+    const parameter_set *set = &model->definition->parameters;
     const json_t *list = json_object_get(json, "parameters");
     if (json_array_size(list) != set->count)
         return fail_damaged(file, "the list of parameters", error);
@@ -151,12 +146,12 @@ gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char
     status = gpfit_config_parse(&config, yaml, file, error);
     if (!status)
         status = table_from_json(&table, json_object_get(json, "table"), file, error);
-    problem *source;
-    problem_request request = {.transforms = transforms, .file = file};
+    definition *source;
+    definition_request request = {.transforms = transforms, .file = file};
     if (!status)
-        status = problem_create_with(&source, config, table, &request, NULL, error);
+        status = definition_create_with(&source, config, table, &request, NULL, error);
     if (!status)
-        status = model_from_problem(model, source, options, error);
+        status = model_from_definition(model, source, options, error);
     if (!status)
         status = read_parameters(*model, json, file, error);
     if (!status)

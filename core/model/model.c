@@ -6,66 +6,59 @@
 #include <string.h>
 
 #include "core/base/options.h"
-#include "core/model/query.h"
+#include "core/base/text.h"
 #include "core/model/warnings.h"
-#include "core/table/names.h"
 
 void model_drop_posterior(gpfit_model *model) {
-    if (model->posterior)
-        model->engine->operations->posterior_free(model->posterior);
+    gp_posterior_free(model->posterior);
     model->posterior = NULL;
 }
 
-void model_lend_backend(gpfit_model *model, backend *engine) {
+void model_lend_engine(gpfit_model *model, gp_engine *engine) {
     if (engine == model->engine)
         return;
     model_drop_posterior(model);
     if (!model->borrows_engine)
-        backend_close(model->engine);
+        gp_engine_close(model->engine);
     model->engine = engine;
     model->borrows_engine = engine != NULL;
 }
 
-/* The CPU that was chosen for a short job gives way to a GPU when a long one comes. */
-static void reconsider_backend(gpfit_model *model, backend_workload workload) {
-    if (!model->engine || model->borrows_engine || !model->engine->provisional ||
-        !backend_repays_gpu(workload, model->engine->threads))
-        return;
-    backend *chosen;
-    if (options_open_backend(&chosen, &model->options, workload, NULL))
-        return;
-    if (chosen->provisional) {
-        backend_close(chosen);
-        return;
+gpfit_status model_engine(gpfit_model *model, double evaluations, gp_engine **engine, gpfit_error *error) {
+    job_size workload = {model->definition->program, model->definition->rows.data.rows, evaluations};
+    bool may_move = evaluations > 1 && model->engine && !model->borrows_engine;
+    gp_engine *faster = may_move ? gp_engine_upgrade(model->engine, &model->options, workload) : NULL;
+    if (faster) {
+        model_lend_engine(model, faster);
+        model->borrows_engine = false;
     }
-    model_lend_backend(model, chosen);
-    model->borrows_engine = false;
-}
-
-gpfit_status model_backend(gpfit_model *model, double evaluations, backend **engine, gpfit_error *error) {
-    backend_workload workload = {model->problem->program, model->problem->rows.dataset.rows, evaluations};
-    if (evaluations > 1)
-        reconsider_backend(model, workload);
     gpfit_status status =
-        model->engine ? GPFIT_OK : options_open_backend(&model->engine, &model->options, workload, error);
+        model->engine ? GPFIT_OK : gp_engine_open(&model->engine, &model->options, workload, error);
     *engine = model->engine;
     return status;
 }
 
-gpfit_status model_posterior(gpfit_model *model, backend_posterior **posterior, gpfit_error *error) {
-    const problem *source = model->problem;
-    backend *engine;
-    gpfit_status status = model_backend(model, 1, &engine, error);
+gpfit_status model_posterior(gpfit_model *model, gp_posterior **posterior, gpfit_error *error) {
+    const definition *source = model->definition;
+    gp_engine *engine;
+    gpfit_status status = model_engine(model, 1, &engine, error);
     if (!status && !model->posterior)
-        status = fit_posterior(&model->posterior, &model->fit.jitter, engine, source->program,
-                               &source->parameters, &source->rows.dataset, model->fit.values, error);
-    *posterior = model->posterior;
+        status = gp_condition(&model->posterior, engine, source->program, &source->rows.data,
+                              model_values(model), error);
+    if ((*posterior = model->posterior))
+        model->fit.jitter = gp_values_of(*posterior)->jitter;
     return status;
+}
+
+gpfit_status model_predict(gpfit_model *model, const posterior_query *query, gpfit_error *error) {
+    gp_posterior *posterior;
+    gpfit_status status = model_posterior(model, &posterior, error);
+    return status ? status : gp_predict(posterior, query, error);
 }
 
 void model_forget_scores(gpfit_model *model) {
     model->fit.log_likelihood = model->fit.log_prior = NAN;
-    for (size_t i = 0; i < model->problem->parameters.count; i++)
+    for (size_t i = 0; i < model->definition->parameters.count; i++)
         model->fit.gradient[i] = NAN;
     free(model->leave_one_out);
     model->leave_one_out = NULL;
@@ -83,7 +76,7 @@ static void forget_fit(gpfit_model *model) {
 }
 
 void model_set_values(gpfit_model *model, const double *values) {
-    memmove(model->fit.values, values, model->problem->parameters.count * sizeof *values);
+    memmove(model->fit.values, values, model->definition->parameters.count * sizeof *values);
     forget_fit(model);
 }
 
@@ -95,7 +88,7 @@ bool model_value_is_possible(const parameter *item, double value) {
 
 gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, double value,
                                        gpfit_error *error) {
-    const parameter_set *set = &model->problem->parameters;
+    const parameter_set *set = &model->definition->parameters;
     int index = parameters_find(set, name);
     if (index < 0) {
         nearest_name nearest = {.wanted = name};
@@ -116,25 +109,25 @@ gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, dou
 }
 
 static gpfit_status start_model(gpfit_model *model, gpfit_error *error) {
-    const parameter_set *set = &model->problem->parameters;
+    const parameter_set *set = &model->definition->parameters;
     model->fit.values = zeros_create(set->count, 1);
     model->fit.gradient = zeros_create(set->count, 1);
     if (!model->fit.values || !model->fit.gradient || !model_list_nodes(model))
         return fail_no_memory(error);
     parameters_starting_values(set, model->fit.values);
     model_forget_scores(model);
-    return raw_rows_read(&model->raw, model->problem->encoder, gpfit_model_table(model),
-                         model->problem->table_rows, model->problem->rows.dataset.rows, error);
+    return raw_rows_read(&model->raw, model->definition->encoder, gpfit_model_table(model),
+                         model->definition->table_rows, model->definition->rows.data.rows, error);
 }
 
-gpfit_status model_from_problem(gpfit_model **created, problem *source, const gpfit_options *options,
-                                gpfit_error *error) {
+gpfit_status model_from_definition(gpfit_model **created, definition *source, const gpfit_options *options,
+                                   gpfit_error *error) {
     gpfit_model *model = *created = calloc(1, sizeof *model);
     if (!model) {
-        problem_free(source);
+        definition_free(source);
         return fail_no_memory(error);
     }
-    model->problem = source;
+    model->definition = source;
     model->options = options_read(options);
     model->options.progress = NULL;
     model->options.note = NULL;
@@ -149,8 +142,8 @@ gpfit_status model_from_problem(gpfit_model **created, problem *source, const gp
 void gpfit_model_free(gpfit_model *model) {
     if (!model)
         return;
-    model_lend_backend(model, NULL);
-    problem_free(model->problem);
+    model_lend_engine(model, NULL);
+    definition_free(model->definition);
     fit_result_free(&model->fit);
     warning_list_clear(&model->warnings);
     raw_rows_release(&model->raw);

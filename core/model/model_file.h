@@ -8,6 +8,10 @@
 
 enum { MODEL_FILE_VERSION = 1, CHECKSUM_SIZE = 17 };
 
+/* `file` names it in messages. */
+gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char *file,
+                             const gpfit_options *options, gpfit_error *error);
+
 /* Of everything but the key "checksum". Layout, key order and the spelling of numbers do not count. */
 void model_file_checksum(char text[CHECKSUM_SIZE], const json_t *document);
 

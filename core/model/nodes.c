@@ -4,11 +4,11 @@
 #include "core/base/options.h"
 #include "core/model/model.h"
 
-static size_t index_if(bool present, int index) {
-    return present && index >= 0 ? (size_t)index : GPFIT_NONE;
+static size_t index_or_none(int index) {
+    return index >= 0 ? (size_t)index : GPFIT_NONE;
 }
 
-static gpfit_node describe_node(const problem_node *source, size_t *inputs) {
+static gpfit_node describe_node(const definition_node *source, size_t *inputs) {
     const kernel_node *node = source->node;
     bool is_leaf = node->kind == NODE_LEAF;
     for (size_t i = 0; is_leaf && i < node->input_count; i++)
@@ -18,20 +18,20 @@ static gpfit_node describe_node(const problem_node *source, size_t *inputs) {
                         .name = source->name,
                         .named = source->named,
                         .depth = source->depth,
-                        .parent = index_if(true, source->parent),
+                        .parent = index_or_none(source->parent),
                         .child_count = node->child_count,
-                        .scale = index_if(true, node->scale),
-                        .weight = index_if(true, source->weight),
-                        .lengthscale = index_if(is_leaf, node->lengthscale),
-                        .period = index_if(is_leaf && node->leaf->metric == METRIC_SINE, node->period),
-                        .alpha = index_if(is_leaf && node->leaf->profile == PROFILE_RATIONAL, node->alpha),
+                        .scale = index_or_none(node->scale),
+                        .weight = index_or_none(source->weight),
+                        .lengthscale = index_or_none(node->lengthscale),
+                        .period = index_or_none(node->period),
+                        .alpha = index_or_none(node->alpha),
                         .ard = is_leaf && node->ard,
                         .input_count = is_leaf ? node->input_count : 0,
                         .inputs = inputs};
 }
 
 bool model_list_nodes(gpfit_model *model) {
-    const problem *source = model->problem;
+    const definition *source = model->definition;
     size_t total = 0;
     for (size_t i = 0; i < source->node_count; i++)
         total += source->nodes[i].node->input_count;
@@ -47,7 +47,7 @@ bool model_list_nodes(gpfit_model *model) {
 }
 
 size_t gpfit_model_node_count(const gpfit_model *model) {
-    return model->problem->node_count;
+    return model->definition->node_count;
 }
 
 bool gpfit_model_node(const gpfit_model *model, size_t index, gpfit_node *node) {
@@ -58,11 +58,11 @@ bool gpfit_model_node(const gpfit_model *model, size_t index, gpfit_node *node) 
 }
 
 size_t gpfit_model_component_count(const gpfit_model *model) {
-    return model->problem->program->component_count;
+    return model->definition->program->component_count;
 }
 
 const char *gpfit_model_component_name(const gpfit_model *model, size_t index) {
-    const problem *source = model->problem;
+    const definition *source = model->definition;
     if (source->root.kind != NODE_SUM && source->root.kind != NODE_MIX)
         return index == 0 ? source->nodes[0].name : NULL;
     for (size_t i = 1, child = 0; i < source->node_count; i++)

@@ -1,7 +1,9 @@
-/* The latent posterior at a caller's points, with gradients by the raw inputs. */
+/* The latent posterior at a caller's points, with gradients by the raw inputs, and draws from it. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/options.h"
+#include "core/base/random.h"
 #include "core/model/query.h"
 
 /* values[count][width] = offset + factor * values, unless NULL. */
@@ -24,20 +26,47 @@ static void rescale_results(const gpfit_posterior *wanted, const query_points *q
     to_own_scale(query, wanted->covariance_gradient, query->count * raw_count, 0, square);
 }
 
+/* gradient[count][count][raw inputs], given the query's `solved`. */
+static gpfit_status differentiate_covariance(double *gradient, const query_points *query, gpfit_model *model,
+                                             const double *solved, gpfit_error *error) {
+    const encoder *coder = model->definition->encoder;
+    size_t count = query->count, raw_count = encoder_raw_count(coder),
+           cells = count * encoder_input_count(coder);
+    gp_references *references = NULL;
+    double *raw = zeros_create(count, raw_count + cells), *by_inputs = raw + count * raw_count;
+    gpfit_status status =
+        raw ? gp_references_create(&references, model->posterior, query->encoded.inputs, count, solved, error)
+            : fail_no_memory(error);
+    if (!status)
+        status = gp_cross_covariance(references, query->encoded.inputs, count, NULL, by_inputs, error);
+    for (size_t j = 0; !status && j < count; j++) {
+        status = encoder_pull_back(raw, coder, query->raw, by_inputs + j * cells, count, error);
+        for (size_t i = 0; i < count; i++)
+            memcpy(gradient + (i * count + j) * raw_count, raw + i * raw_count, raw_count * sizeof *raw);
+    }
+    gp_references_free(references);
+    free(raw);
+    return status;
+}
+
 static gpfit_status answer(const gpfit_posterior *wanted, const query_points *query, gpfit_model *model,
                            gpfit_error *error) {
-    const encoder *coder = model->problem->encoder;
+    const encoder *coder = model->definition->encoder;
     size_t count = query->count, width = encoder_input_count(coder);
+    bool differentiates = wanted->mean_gradient || wanted->variance_gradient || wanted->covariance_gradient;
     double *gradients =
-        zeros_create(wanted->mean_gradient || wanted->variance_gradient ? count : 0, 2 * width);
+        zeros_create(differentiates ? count : 0,
+                     2 * width + (wanted->covariance_gradient ? model->definition->rows.data.rows : 0));
     if (!gradients)
         return fail_no_memory(error);
-    backend_query asked = {.component = wanted->one_component ? (int)wanted->component : ALL_COMPONENTS,
-                           .mean = wanted->mean,
-                           .variance = wanted->variance,
-                           .mean_gradient = wanted->mean_gradient ? gradients : NULL,
-                           .variance_gradient = wanted->variance_gradient ? gradients + count * width : NULL,
-                           .covariance = wanted->covariance};
+    posterior_query asked = {.component = wanted->one_component ? (int)wanted->component : ALL_COMPONENTS,
+                             .mean = wanted->mean,
+                             .variance = wanted->variance,
+                             .mean_gradient = wanted->mean_gradient ? gradients : NULL,
+                             .variance_gradient =
+                                 wanted->variance_gradient ? gradients + count * width : NULL,
+                             .covariance = wanted->covariance,
+                             .solved = wanted->covariance_gradient ? gradients + 2 * count * width : NULL};
     gpfit_status status = query_answer(query, model, asked, error);
     if (!status && asked.mean_gradient)
         status =
@@ -45,8 +74,8 @@ static gpfit_status answer(const gpfit_posterior *wanted, const query_points *qu
     if (!status && asked.variance_gradient)
         status = encoder_pull_back(wanted->variance_gradient, coder, query->raw, asked.variance_gradient,
                                    count, error);
-    if (!status && wanted->covariance_gradient)
-        status = query_covariance_gradient(wanted->covariance_gradient, query, model, error);
+    if (!status && asked.solved && count > 0)
+        status = differentiate_covariance(wanted->covariance_gradient, query, model, asked.solved, error);
     if (!status)
         rescale_results(wanted, query, coder);
     free(gradients);
@@ -71,6 +100,24 @@ gpfit_status gpfit_model_posterior(gpfit_model *model, const gpfit_points *point
     gpfit_status status = query_read(&query, model, points, with_raw, options, error);
     if (!status)
         status = answer(&wanted, &query, model, error);
+    query_release(&query);
+    return status;
+}
+
+gpfit_status gpfit_model_sample(gpfit_model *model, const gpfit_points *points, size_t sample_count,
+                                uint64_t seed, double *samples, const gpfit_options *options,
+                                gpfit_error *error) {
+    query_points query;
+    gp_posterior *posterior;
+    gpfit_status status = query_read(&query, model, points, false, options, error);
+    size_t count = query.count;
+    if (!status && count > 0 && !(status = model_posterior(model, &posterior, error)))
+        status = gp_sample(posterior, query.encoded.inputs, count, samples, sample_count,
+                           random_stream(seed, 0), error);
+    for (size_t i = 0; !status && i < sample_count * count; i++)
+        samples[i] = encoder_target_decode(encoder_target_of(model->definition->encoder), samples[i]);
+    for (size_t i = 0; !status && i < sample_count; i++)
+        query_blank_dropped(&query, samples + i * count, 1);
     query_release(&query);
     return status;
 }

@@ -7,32 +7,9 @@
 #include "core/model/query.h"
 #include "core/table/table.h"
 
-/* Of exp(x), for x normal. */
-static double lognormal_sd(double mean, double variance) {
-    return exp(mean + variance / 2) * sqrt(expm1(variance));
-}
-
-own_prediction model_to_own_units(const gpfit_model *model, double mean, double variance, double noise,
-                                  double z) {
-    const encoder_target *target = encoder_target_of(model->problem->encoder);
-    double centre = target->centre + target->spread * mean;
-    double sd = target->spread * sqrt(variance + noise), latent = target->spread * sqrt(variance);
-    if (!target->is_log)
-        return (own_prediction){centre, sd, centre - z * sd, centre + z * sd, latent};
-    return (own_prediction){exp(centre + sd * sd / 2), lognormal_sd(centre, sd * sd), exp(centre - z * sd),
-                            exp(centre + z * sd), lognormal_sd(centre, latent * latent)};
-}
-
-double model_own_nlpd(const gpfit_model *model, double own_target, double mean, double variance) {
-    const encoder_target *target = encoder_target_of(model->problem->encoder);
-    double miss = encoder_target_encode(target, own_target) - mean;
-    double log_jacobian = log(target->spread) + (target->is_log ? log(own_target) : 0);
-    return (log(2 * M_PI * variance) + miss * miss / variance) / 2 + log_jacobian;
-}
-
 /* Adds to noise[count] the known variances of the rows that give one, on the modelled scale. */
 static gpfit_status add_known_noise(double *noise, const double *means, const query_points *query,
-                                    const problem *source, gpfit_error *error) {
+                                    const definition *source, gpfit_error *error) {
     const char *name = source->spec.noise_variance.text;
     size_t column;
     if (!name || !query->table || gpfit_table_find(query->table, name, &column, NULL))
@@ -64,17 +41,18 @@ static gpfit_status predict(const gpfit_prediction *wanted, const query_points *
     if (!means)
         return fail_no_memory(error);
     double *variances = means + count, *noise = variances + count;
-    bool needs_variance = wanted->sd || wanted->lower || wanted->upper || wanted->sd_latent ||
-                          encoder_target_of(model->problem->encoder)->is_log;
-    backend_query asked = {
+    const encoder_target *target = encoder_target_of(model->definition->encoder);
+    bool needs_variance = wanted->sd || wanted->lower || wanted->upper || wanted->sd_latent || target->is_log;
+    posterior_query asked = {
         .component = ALL_COMPONENTS, .mean = means, .variance = needs_variance ? variances : NULL};
     gpfit_status status = query_answer(query, model, asked, error);
     if (!status)
-        status = add_known_noise(noise, means, query, model->problem, error);
-    double fitted_noise = model->fit.values[model->problem->parameters.noise];
+        status = add_known_noise(noise, means, query, model->definition, error);
+    gp_values at = model_values(model);
     double z = gsl_cdf_ugaussian_Qinv((1 - wanted->level) / 2);
     for (size_t i = 0; !status && i < count; i++) {
-        own_prediction own = model_to_own_units(model, means[i], variances[i], fitted_noise + noise[i], z);
+        own_prediction own =
+            observation_predict(target, means[i], variances[i], observation_variance(&at, noise, i), z);
         store(wanted->mean, i, own.mean, query);
         store(wanted->sd, i, own.sd, query);
         store(wanted->lower, i, own.lower, query);

@@ -5,10 +5,6 @@
 
 #include "core/base/options.h"
 
-double *zeros_create(size_t a, size_t b) {
-    return b > SIZE_MAX / sizeof(double) ? NULL : calloc(a ? a : 1, (b ? b : 1) * sizeof(double));
-}
-
 /* A file that is read in chunks gets one note, not one for each chunk. */
 static void note_unseen_labels(const query_points *query, gpfit_model *model, const gpfit_options *options) {
     gpfit_options given = options_read(options);
@@ -24,7 +20,7 @@ static void note_unseen_labels(const query_points *query, gpfit_model *model, co
 
 static gpfit_status read_table(query_points *query, gpfit_model *model, bool with_raw,
                                const gpfit_options *options, gpfit_error *error) {
-    const encoder *coder = model->problem->encoder;
+    const encoder *coder = model->definition->encoder;
     query->count = gpfit_table_rows(query->table);
     gpfit_status status =
         encoder_encode(&query->encoded, coder, query->table, NULL, query->count, false, error);
@@ -43,7 +39,7 @@ gpfit_status query_read(query_points *query, gpfit_model *model, const gpfit_poi
     gpfit_points given;
     sized_struct_read(&given, sizeof given, points);
     *query = (query_points){.count = given.count, .table = given.table, .raw = given.values};
-    const encoder *coder = model->problem->encoder;
+    const encoder *coder = model->definition->encoder;
     if (given.table) {
         query->raw = NULL;
         return read_table(query, model, with_raw, options, error);
@@ -67,17 +63,9 @@ void query_blank_dropped(const query_points *query, double *values, size_t width
             values[i * width + k] = NAN;
 }
 
-gpfit_status query_answer(const query_points *query, gpfit_model *model, backend_query asked,
+gpfit_status query_answer(const query_points *query, gpfit_model *model, posterior_query asked,
                           gpfit_error *error) {
-    if (query->count == 0)
-        return GPFIT_OK;
-    backend_posterior *posterior;
-    gpfit_status status = model_posterior(model, &posterior, error);
-    if (status)
-        return status;
     asked.count = query->count;
     asked.points = query->encoded.inputs;
-    failure cause;
-    bool done = model->engine->operations->posterior_predict(posterior, &asked, &cause);
-    return done ? GPFIT_OK : fail_from_kernels(error, &cause);
+    return query->count ? model_predict(model, &asked, error) : GPFIT_OK;
 }

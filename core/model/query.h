@@ -22,14 +22,7 @@ void query_release(query_points *query);
 void query_blank_dropped(const query_points *query, double *values, size_t width);
 
 /* Answers `asked`, whose count and points it fills in, from the model's posterior. */
-gpfit_status query_answer(const query_points *query, gpfit_model *model, backend_query asked,
+gpfit_status query_answer(const query_points *query, gpfit_model *model, posterior_query asked,
                           gpfit_error *error);
-
-/* gradient[count][count][raw inputs] of the posterior covariance on the modelled scale. */
-gpfit_status query_covariance_gradient(double *gradient, const query_points *query, gpfit_model *model,
-                                       gpfit_error *error);
-
-/* An array of a * b doubles, all 0, and never of none. NULL without memory. */
-double *zeros_create(size_t a, size_t b);
 
 #endif

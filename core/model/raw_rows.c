@@ -5,7 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/model/query.h"
+#include "core/base/error.h"
+#include "core/base/memory.h"
 
 static size_t copy_column(double *values, const double *matrix, size_t rows, size_t width, size_t column) {
     size_t count = 0;

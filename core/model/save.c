@@ -7,7 +7,7 @@
 #include "core/table/table.h"
 
 static json_t *parameters_to_json(const gpfit_model *model) {
-    const parameter_set *set = &model->problem->parameters;
+    const parameter_set *set = &model->definition->parameters;
     json_t *array = json_array();
     for (size_t i = 0; i < set->count; i++) {
         json_t *item = with_key(json_object(), "name", json_string(set->items[i].name));
@@ -57,7 +57,7 @@ static json_t *head_to_json(const gpfit_model *model) {
     json = with_key(json, "config", config_to_json(gpfit_model_config(model)));
     json = with_key(json, "parameters", parameters_to_json(model));
     json = with_key(json, "jitter", json_real(model->fit.jitter));
-    json = with_key(json, "transforms", encoder_to_json(model->problem->encoder));
+    json = with_key(json, "transforms", encoder_to_json(model->definition->encoder));
     return with_key(json, "fit", fit_to_json(model));
 }
 
@@ -74,8 +74,8 @@ static bool write_head(FILE *stream, json_t *head) {
 }
 
 /* A column at a time, each on its own line: as JSON values, a wide table would outweigh the matrix. */
-static bool write_table(FILE *stream, uint64_t *hash, const problem *source) {
-    size_t count = source->rows.dataset.rows;
+static bool write_table(FILE *stream, uint64_t *hash, const definition *source) {
+    size_t count = source->rows.data.rows;
     json_t *rows = json_integer((json_int_t)count);
     column_use *uses = encoder_column_uses(source->encoder, source->table);
     bool is_whole = rows && uses && fprintf(stream, "\"table\": {\"rows\": %zu, \"columns\": [", count) > 0;
@@ -98,7 +98,7 @@ static bool write_table(FILE *stream, uint64_t *hash, const problem *source) {
 static bool write_model(FILE *stream, const gpfit_model *model) {
     json_t *head = head_to_json(model);
     uint64_t table_hash = 0;
-    bool is_whole = head && write_head(stream, head) && write_table(stream, &table_hash, model->problem);
+    bool is_whole = head && write_head(stream, head) && write_table(stream, &table_hash, model->definition);
     char checksum[CHECKSUM_SIZE];
     checksum_print(checksum, checksum_with_key(checksum_hash(head), "table", table_hash));
     json_decref(head);

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 
 void warning_add(warning_list *list, const char *format, ...) {
     char **items = realloc(list->items, (list->count + 1) * sizeof *items);
@@ -71,7 +71,7 @@ phrase describe_rows(const gpfit_model *model, const row_list *list) {
     phrase listed = {""};
     int length = 0;
     for (size_t i = 0; i < list->count && i < ROWS_SHOWN; i++) {
-        size_t row = model->problem->table_rows[list->rows[i]];
+        size_t row = model->definition->table_rows[list->rows[i]];
         length += snprintf(listed.text + length, sizeof listed.text - length, "%s%s %zu",
                            i == 0                 ? ""
                            : i + 1 == list->count ? " and "
@@ -107,7 +107,7 @@ phrase describe_value(const gpfit_model *model, const char *column, double value
 }
 
 phrase describe_input(const gpfit_model *model, size_t input, size_t row) {
-    const problem *source = model->problem;
+    const definition *source = model->definition;
     const encoder_input *read = encoder_input_at(source->encoder, input);
     size_t column;
     if (read->as_labels && !gpfit_table_find(source->table, read->name, &column, NULL))

@@ -4,19 +4,6 @@
 
 #include "core/model/model.h"
 
-/* Both add to the list, and set its `failed` without memory. `relative_error` is the leave-one-out error over
- * the target's deviation, or 0 if unknown. They return whether a bound, or a far cell, spoils the fit. */
-bool warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error);
-bool warn_about_data(warning_list *list, const gpfit_model *model);
-
-bool parameter_is_at_bound(const parameter *item, double value);
-
-typedef enum { TARGET_CONTINUOUS, TARGET_COUNTS, TARGET_TWO_VALUES } target_kind;
-
-target_kind target_kind_of(const problem *source);
-bool target_could_be_log(
-    const problem *source); /* it is positive, varies by a factor, and is no logarithm yet */
-
 void warning_add(warning_list *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void warning_list_clear(warning_list *list);
 

@@ -1,4 +1,4 @@
-/* Acquisition functions of a normal belief about a value to be minimized. All are logarithms, so that
+/* Acquisition functions of a normal predicted_cost about a value to be minimized. All are logarithms, so that
  * they add up with the log probabilities of constraints, and keep a gradient where they vanish. */
 #ifndef GPFIT_OPTIMIZER_ACQUISITION_H
 #define GPFIT_OPTIMIZER_ACQUISITION_H

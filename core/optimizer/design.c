@@ -6,7 +6,6 @@
 #include "core/optimizer/design.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/optimizer/domain.h"
@@ -22,10 +21,10 @@ typedef struct {
     double *position, *other, *candidate, *counter;
 } design;
 
-static size_t strata_of(const design *plan, const space_setting *setting) {
+static size_t strata_of(const design *spec, const space_setting *setting) {
     double levels = setting_levels(setting);
-    bool by_level = setting->choices || (levels > 0 && levels <= (double)plan->strata);
-    return by_level ? (size_t)levels : plan->strata;
+    bool by_level = setting->choices || (levels > 0 && levels <= (double)spec->strata);
+    return by_level ? (size_t)levels : spec->strata;
 }
 
 /* Which of `strata` a value lies in; none of them if it is inactive or out of range. */
@@ -41,14 +40,14 @@ static double stratum_of(const space_setting *setting, double value, size_t stra
                                   : floor(setting_encode(setting, value) * (double)strata);
 }
 
-static void count_occupancy(design *plan) {
-    for (size_t t = 0; t < plan->owner->trial_count; t++) {
-        const trial_record *trial = &plan->owner->trials[t];
-        for (size_t i = 0; i < plan->space->setting_count && trial->state != GPFIT_TRIAL_ABANDONED; i++) {
-            size_t strata = strata_of(plan, &plan->space->settings[i]);
-            double stratum = stratum_of(&plan->space->settings[i], trial->point[i], strata);
+static void count_occupancy(design *spec) {
+    for (size_t t = 0; t < spec->owner->trial_count; t++) {
+        const trial_record *trial = &spec->owner->trials[t];
+        for (size_t i = 0; i < spec->space->setting_count && trial->state != GPFIT_TRIAL_ABANDONED; i++) {
+            size_t strata = strata_of(spec, &spec->space->settings[i]);
+            double stratum = stratum_of(&spec->space->settings[i], trial->point[i], strata);
             if (stratum >= 0 && stratum < (double)strata)
-                plan->occupancy[i * plan->stride + (size_t)stratum]++;
+                spec->occupancy[i * spec->stride + (size_t)stratum]++;
         }
     }
 }
@@ -66,52 +65,52 @@ static size_t draw_emptiest(const size_t *occupancy, size_t strata, gsl_rng *ran
     return chosen;
 }
 
-static void draw_candidate(design *plan, bool stratified, gsl_rng *random) {
-    for (size_t i = 0; i < plan->space->setting_count; i++) {
-        const space_setting *setting = &plan->space->settings[i];
-        size_t strata = stratified ? strata_of(plan, setting) : 1;
-        size_t stratum = draw_emptiest(plan->occupancy + i * plan->stride, strata, random);
-        if (stratified && !setting->choices && plan->is_first)
+static void draw_candidate(design *spec, bool stratified, gsl_rng *random) {
+    for (size_t i = 0; i < spec->space->setting_count; i++) {
+        const space_setting *setting = &spec->space->settings[i];
+        size_t strata = stratified ? strata_of(spec, setting) : 1;
+        size_t stratum = draw_emptiest(spec->occupancy + i * spec->stride, strata, random);
+        if (stratified && !setting->choices && spec->is_first)
             stratum = (strata - 1 + gsl_rng_uniform_int(random, 2)) / 2;
         if (stratified && !setting->choices && setting_levels(setting) == (double)strata)
-            plan->position[i] = setting_move(setting, 0, (double)stratum);
+            spec->position[i] = setting_move(setting, 0, (double)stratum);
         else
-            plan->position[i] =
+            spec->position[i] =
                 setting_draw(setting, ((double)stratum + gsl_rng_uniform(random)) / (double)strata);
     }
-    domain_decode(plan->space, plan->candidate, plan->position);
+    domain_decode(spec->space, spec->candidate, spec->position);
 }
 
-static double clearance(design *plan) {
+static double clearance(design *spec) {
     double nearest = INFINITY;
-    domain_encode(plan->space, plan->position, plan->candidate);
-    for (size_t t = 0; t < plan->owner->trial_count; t++) {
-        if (plan->owner->trials[t].state == GPFIT_TRIAL_ABANDONED)
+    domain_encode(spec->space, spec->position, spec->candidate);
+    for (size_t t = 0; t < spec->owner->trial_count; t++) {
+        if (spec->owner->trials[t].state == GPFIT_TRIAL_ABANDONED)
             continue;
-        domain_encode(plan->space, plan->other, plan->owner->trials[t].point);
-        nearest = fmin(nearest, domain_squared_distance(plan->space, plan->position, plan->other));
+        domain_encode(spec->space, spec->other, spec->owner->trials[t].point);
+        nearest = fmin(nearest, domain_squared_distance(spec->space, spec->position, spec->other));
     }
     return nearest;
 }
 
-static bool choose_candidate(double *point, design *plan, gsl_rng *random) {
+static bool choose_candidate(double *point, design *spec, gsl_rng *random) {
     double widest = -1;
     for (size_t k = 0; k < (widest < 0 ? MOST_CANDIDATES : CANDIDATES); k++) {
-        draw_candidate(plan, k < CANDIDATES, random);
-        double room = clearance(plan);
-        if (room > widest && !trials_exclude(plan->owner, plan->candidate, SAME_POINT_TOLERANCE)) {
+        draw_candidate(spec, k < CANDIDATES, random);
+        double room = clearance(spec);
+        if (room > widest && !trials_exclude(spec->owner, spec->candidate, SAME_POINT_TOLERANCE)) {
             widest = room;
-            memcpy(point, plan->candidate, plan->space->setting_count * sizeof *point);
+            memcpy(point, spec->candidate, spec->space->setting_count * sizeof *point);
         }
     }
     return widest >= 0;
 }
 
 /* Every point passed over is a trial, so this ends within trial_count steps. */
-static bool first_untried(double *point, design *plan) {
+static bool first_untried(double *point, design *spec) {
     for (bool more = true; more;) {
-        more = domain_enumerate(plan->space, plan->counter, plan->position, point);
-        if (!trials_exclude(plan->owner, point, 0))
+        more = domain_enumerate(spec->space, spec->counter, spec->position, point);
+        if (!trials_exclude(spec->owner, point, 0))
             return true;
     }
     return false;
@@ -119,27 +118,27 @@ static bool first_untried(double *point, design *plan) {
 
 gpfit_status design_next(double *point, bool *found, const gpfit_optimizer *self, gsl_rng *random,
                          gpfit_error *error) {
-    size_t width = self->plan.space.setting_count;
-    design plan = {.owner = self, .space = &self->plan.space, .strata = self->plan.initial_trials};
+    size_t width = self->spec.space.setting_count;
+    design spec = {.owner = self, .space = &self->spec.space, .strata = self->spec.initial_trials};
     size_t placed = self->trial_count - gpfit_optimizer_state_count(self, GPFIT_TRIAL_ABANDONED);
-    plan.is_first = placed == 0;
-    while (plan.strata <= placed)
-        plan.strata *= 2;
-    plan.stride = plan.strata;
+    spec.is_first = placed == 0;
+    while (spec.strata <= placed)
+        spec.strata *= 2;
+    spec.stride = spec.strata;
     for (size_t i = 0; i < width; i++)
-        if (plan.space->settings[i].choice_count > plan.stride)
-            plan.stride = plan.space->settings[i].choice_count;
+        if (spec.space->settings[i].choice_count > spec.stride)
+            spec.stride = spec.space->settings[i].choice_count;
 
     arena memory = {0};
-    plan.occupancy = arena_allocate(&memory, width * plan.stride, sizeof *plan.occupancy);
-    plan.position = arena_allocate(&memory, width, sizeof(double));
-    plan.other = arena_allocate(&memory, width, sizeof(double));
-    plan.candidate = arena_allocate(&memory, width, sizeof(double));
-    plan.counter = arena_allocate(&memory, width, sizeof(double));
-    bool allocated = plan.occupancy && plan.position && plan.other && plan.candidate && plan.counter;
+    spec.occupancy = arena_allocate(&memory, width * spec.stride, sizeof *spec.occupancy);
+    spec.position = arena_allocate(&memory, width, sizeof(double));
+    spec.other = arena_allocate(&memory, width, sizeof(double));
+    spec.candidate = arena_allocate(&memory, width, sizeof(double));
+    spec.counter = arena_allocate(&memory, width, sizeof(double));
+    bool allocated = spec.occupancy && spec.position && spec.other && spec.candidate && spec.counter;
     if (allocated) {
-        count_occupancy(&plan);
-        *found = choose_candidate(point, &plan, random) || first_untried(point, &plan);
+        count_occupancy(&spec);
+        *found = choose_candidate(point, &spec, random) || first_untried(point, &spec);
     }
     arena_free(&memory);
     return allocated ? GPFIT_OK : fail_no_memory(error);

@@ -7,14 +7,14 @@
 #include <string.h>
 
 #include "core/optimizer/domain.h"
-#include "core/optimizer/outlook.h"
+#include "core/optimizer/surrogate_set.h"
 
 /* A trial this near, as a share of the ranges, speaks for a neighbour. For finer steps the incumbent does. */
 static const double NEAR_ENOUGH = 0.07;
 enum { BAD_RECORD_FAILURES = 3 }; /* two can fall on one value by chance, in the first design alone */
 
 typedef struct {
-    const outlook *view;
+    const surrogate_set *set;
     const search_space *space;
     double *tried; /* [tried_count][setting_count], as positions */
     size_t tried_count;
@@ -34,12 +34,12 @@ static bool is_tried(const neighbourhood *near) {
         if (domain_squared_distance(near->space, near->position, near->tried + t * width) <
             NEAR_ENOUGH * NEAR_ENOUGH)
             return true;
-    return trials_exclude(near->view->owner, near->point, SAME_POINT_TOLERANCE);
+    return trials_exclude(near->set->owner, near->point, SAME_POINT_TOLERANCE);
 }
 
 /* Whether the neighbour's value of this setting has failed repeatedly, and more often than it has worked. */
 static bool has_bad_record(const neighbourhood *near, size_t setting) {
-    const gpfit_optimizer *owner = near->view->owner;
+    const gpfit_optimizer *owner = near->set->owner;
     size_t failed = 0, worked = 0;
     for (const trial_record *trial = owner->trials; trial < owner->trials + owner->trial_count; trial++) {
         failed += trial->point[setting] == near->point[setting] && trial->state == GPFIT_TRIAL_FAILED;
@@ -50,17 +50,17 @@ static bool has_bad_record(const neighbourhood *near, size_t setting) {
 
 /* Whether the point is predicted to meet the constraints, and to work if its new setting has a bad record. */
 static gpfit_status predict_feasible(bool *feasible, const neighbourhood *near, size_t setting) {
-    const outlook *view = near->view;
+    const surrogate_set *set = near->set;
     gpfit_status status = GPFIT_OK;
     *feasible = true;
-    for (size_t model = MODEL_FAILURE; status == GPFIT_OK && model < optimizer_model_count(view->owner);
+    for (size_t model = MODEL_FAILURE; status == GPFIT_OK && model < optimizer_model_count(set->owner);
          model++) {
-        if (!view->models[model] || (model == MODEL_FAILURE && !has_bad_record(near, setting)))
+        if (!set->models[model] || (model == MODEL_FAILURE && !has_bad_record(near, setting)))
             continue;
         double mean = 0, low, high;
-        outlook_limits(view, model, &low, &high);
-        status =
-            surrogate_predict(view->models[model], near->point, 1, &(belief){.mean = &mean}, near->error);
+        surrogates_limits(set, model, &low, &high);
+        status = surrogate_predict(set->models[model], near->point, 1, &(predicted_cost){.mean = &mean},
+                                   near->error);
         *feasible &= mean >= low && mean <= high;
     }
     return status;
@@ -79,7 +79,7 @@ static gpfit_status consider(neighbourhood *near, size_t setting, double moved) 
     double score = -INFINITY;
     gpfit_status status = predict_feasible(&feasible, near, setting);
     if (status == GPFIT_OK && feasible)
-        status = outlook_score(near->view, near->point, 1, &score, NULL, near->error);
+        status = surrogates_score(near->set, near->point, 1, &score, NULL, near->error);
     if (status == GPFIT_OK && score > near->best_score) {
         near->best_score = score;
         memcpy(near->best, near->point, row);
@@ -99,7 +99,7 @@ static gpfit_status consider_setting(neighbourhood *near, size_t index) {
 }
 
 static bool locate_trials(neighbourhood *near, arena *memory, gsl_rng *random) {
-    const gpfit_optimizer *owner = near->view->owner;
+    const gpfit_optimizer *owner = near->set->owner;
     size_t width = near->space->setting_count;
     near->tried = arena_allocate(memory, owner->trial_count, width * sizeof(double));
     near->centre = arena_allocate(memory, 4, width * sizeof(double));
@@ -111,7 +111,7 @@ static bool locate_trials(neighbourhood *near, arena *memory, gsl_rng *random) {
     for (size_t t = 0; t < owner->trial_count; t++)
         if (owner->trials[t].state != GPFIT_TRIAL_ABANDONED)
             domain_encode(near->space, near->tried + near->tried_count++ * width, owner->trials[t].point);
-    domain_encode(near->space, near->centre, owner->trials[near->view->ranking[0].trial].point);
+    domain_encode(near->space, near->centre, owner->trials[near->set->ranking[0].trial].point);
     for (size_t i = 0; i < width; i++) {
         const space_setting *setting = &near->space->settings[i];
         if (setting->choices && near->centre[i] >= (double)setting->choice_count) /* no longer offered */
@@ -122,20 +122,16 @@ static bool locate_trials(neighbourhood *near, arena *memory, gsl_rng *random) {
     return true;
 }
 
-gpfit_status outlook_check_neighbours(double *point, const outlook *view, gsl_rng *random,
-                                      gpfit_error *error) {
-    if (!view->ranking[0].feasible || view->acquisition == ACQUIRE_UCB ||
-        view->acquisition == ACQUIRE_THOMPSON)
+gpfit_status surrogates_check_neighbours(double *point, const surrogate_set *set, gsl_rng *random,
+                                         gpfit_error *error) {
+    if (!set->ranking[0].feasible || set->acquisition == ACQUIRE_UCB || set->acquisition == ACQUIRE_THOMPSON)
         return GPFIT_OK;
     double score;
-    gpfit_status status = outlook_score(view, point, 1, &score, NULL, error);
+    gpfit_status status = surrogates_score(set, point, 1, &score, NULL, error);
     if (status != GPFIT_OK || score >= NEGLIGIBLE_GAIN)
         return status;
-    neighbourhood near = {.view = view,
-                          .space = &view->owner->plan.space,
-                          .best = point,
-                          .best_score = -INFINITY,
-                          .error = error};
+    neighbourhood near = {
+        .set = set, .space = &set->owner->spec.space, .best = point, .best_score = -INFINITY, .error = error};
     arena memory = {0};
     if (!locate_trials(&near, &memory, random))
         status = fail_no_memory(error);

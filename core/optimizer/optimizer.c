@@ -13,11 +13,11 @@ gpfit_status gpfit_optimizer_create(gpfit_optimizer **created, const gpfit_confi
     if (!self)
         return fail_no_memory(error);
     self->options = options_read(options);
-    gpfit_status status = study_read(&self->plan, config, error);
+    gpfit_status status = spec_read(&self->spec, config, error);
     if (status == GPFIT_OK) {
-        self->warm = arena_allocate(&self->plan.memory, optimizer_model_count(self), sizeof *self->warm);
+        self->warm = arena_allocate(&self->spec.memory, optimizer_model_count(self), sizeof *self->warm);
         self->former =
-            arena_allocate(&self->plan.memory, self->plan.space.setting_count, sizeof *self->former);
+            arena_allocate(&self->spec.memory, self->spec.space.setting_count, sizeof *self->former);
         status = self->warm && self->former ? surrogate_check_config(self, error) : fail_no_memory(error);
     }
     if (status == GPFIT_OK)
@@ -45,18 +45,18 @@ void gpfit_optimizer_free(gpfit_optimizer *optimizer) {
         free(optimizer->warm[i].values);
     trials_truncate(optimizer, 0);
     free(optimizer->trials);
-    backend_close(optimizer->engine);
-    study_release(&optimizer->plan);
+    gp_engine_close(optimizer->engine);
+    spec_release(&optimizer->spec);
     free(optimizer);
 }
 
 static const space_setting *setting_at(const gpfit_optimizer *optimizer, size_t setting) {
     static const space_setting none;
-    return setting < optimizer->plan.space.setting_count ? &optimizer->plan.space.settings[setting] : &none;
+    return setting < optimizer->spec.space.setting_count ? &optimizer->spec.space.settings[setting] : &none;
 }
 
 size_t gpfit_optimizer_setting_count(const gpfit_optimizer *optimizer) {
-    return optimizer->plan.space.setting_count;
+    return optimizer->spec.space.setting_count;
 }
 
 const char *gpfit_optimizer_setting_name(const gpfit_optimizer *optimizer, size_t setting) {
@@ -77,20 +77,20 @@ const char *gpfit_optimizer_choice(const gpfit_optimizer *optimizer, size_t sett
 }
 
 size_t gpfit_optimizer_constraint_count(const gpfit_optimizer *optimizer) {
-    return optimizer->plan.space.constraint_count;
+    return optimizer->spec.space.constraint_count;
 }
 
 const char *gpfit_optimizer_constraint_name(const gpfit_optimizer *optimizer, size_t constraint) {
-    const search_space *space = &optimizer->plan.space;
+    const search_space *space = &optimizer->spec.space;
     return constraint < space->constraint_count ? space->constraints[constraint].column : NULL;
 }
 
 bool gpfit_optimizer_maximizes(const gpfit_optimizer *optimizer) {
-    return optimizer->plan.space.goal == GOAL_MAXIMIZE;
+    return optimizer->spec.space.goal == GOAL_MAXIMIZE;
 }
 
 const char *gpfit_optimizer_target(const gpfit_optimizer *optimizer) {
-    return optimizer->plan.target;
+    return optimizer->spec.target;
 }
 
 char *gpfit_optimizer_format(const gpfit_optimizer *optimizer, size_t setting, double value) {

@@ -27,12 +27,12 @@ static json_t *warm_to_json(const warm_start *warm) {
 
 static gpfit_status optimizer_to_json(json_t **document, const gpfit_optimizer *self, gpfit_error *error) {
     char *yaml = NULL;
-    gpfit_status status = gpfit_config_to_yaml(self->plan.config, &yaml, error);
+    gpfit_status status = gpfit_config_to_yaml(self->spec.config, &yaml, error);
     if (status != GPFIT_OK)
         return status;
     json_t *trials = json_array(), *models = json_array();
     for (size_t i = 0; i < self->trial_count; i++)
-        trials = with_item(trials, trial_to_json(&self->plan.space, &self->trials[i]));
+        trials = with_item(trials, trial_to_json(&self->spec.space, &self->trials[i]));
     for (size_t i = 0; i < optimizer_model_count(self); i++)
         models = with_item(models, warm_to_json(&self->warm[i]));
     *document = json_pack("{ss si ss so sI so}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "config",
@@ -81,9 +81,9 @@ static bool state_from_json(gpfit_trial_state *state, const json_t *json) {
 
 static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, place where,
                                 gpfit_error *error) {
-    const search_space *space = &self->plan.space;
+    const search_space *space = &self->spec.space;
     double *point =
-        arena_allocate(&self->plan.memory, space->setting_count + space->constraint_count, sizeof *point);
+        arena_allocate(&self->spec.memory, space->setting_count + space->constraint_count, sizeof *point);
     if (!point)
         return fail_no_memory(error);
     double *constraints = point + space->setting_count;
@@ -136,18 +136,15 @@ static gpfit_status read_state(gpfit_optimizer *self, json_t *document, place wh
 static gpfit_status optimizer_from_json(gpfit_optimizer **loaded, json_t *document, const char *file,
                                         const gpfit_options *options, gpfit_error *error) {
     place where = {.file = file};
-    const char *format, *yaml = json_string_value(json_object_get(document, "config"));
-    json_int_t version;
-    if (json_unpack(document, "{ss sI}", "format", &format, "version", &version) != 0 ||
-        strcmp(format, FORMAT_NAME) != 0)
-        return fail_at(error, where, "this is not a saved optimizer");
-    if (version != FORMAT_VERSION)
-        return fail_at(error, where, "it has format version %lld, and this gpfit reads version %d",
-                       (long long)version, FORMAT_VERSION);
+    const char *yaml = json_string_value(json_object_get(document, "config"));
+    gpfit_status status =
+        file_check_format(document, FORMAT_NAME, FORMAT_VERSION, "a saved optimizer", file, error);
+    if (status)
+        return status;
     if (!yaml)
         return fail_at(error, where, "its config is missing");
     gpfit_config *config = NULL;
-    gpfit_status status = gpfit_config_parse(&config, yaml, file, error);
+    status = gpfit_config_parse(&config, yaml, file, error);
     if (status == GPFIT_OK)
         status = gpfit_optimizer_create(loaded, config, options, error);
     gpfit_config_free(config);
@@ -177,9 +174,8 @@ gpfit_status gpfit_optimizer_from_json(gpfit_optimizer **loaded, const char *jso
     *loaded = NULL;
     json_error_t syntax;
     json_t *document = json_loads(json, 0, &syntax);
-    if (!document)
-        return fail_at(error, ((place){name, syntax.line > 0 ? syntax.line : 0, 0}), "%s", syntax.text);
-    gpfit_status status = optimizer_from_json(loaded, document, name, options, error);
+    gpfit_status status = document ? optimizer_from_json(loaded, document, name, options, error)
+                                   : file_fail_json(&syntax, name, error);
     json_decref(document);
     return status;
 }

@@ -4,9 +4,10 @@
 
 #include "core/base/options.h"
 #include "core/config/config.h"
+#include "core/gp/gp.h"
 #include "gpfit/optimizer.h"
 
-/* In the order of their names in study.c. */
+/* In the order of their names in spec.c. */
 typedef enum {
     ACQUIRE_AUTO,
     ACQUIRE_LOG_EI,
@@ -35,13 +36,13 @@ typedef struct {
     /* Configs for a table of the settings and MODELLED_COLUMN: the user's model, and the default one. */
     gpfit_config *objective_config, *plain_config;
     bool has_own_model, has_own_noise; /* the user chose them, so the optimizer leaves their priors alone */
-} study;
+} optimizer_spec;
 
 #define MODELLED_COLUMN "(modelled)"
 
-gpfit_status study_read(study *self, const gpfit_config *config, gpfit_error *error);
-void study_release(study *self);
-bool study_is_feature(const study *self, const char *name);
+gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, gpfit_error *error);
+void spec_release(optimizer_spec *self);
+bool spec_is_feature(const optimizer_spec *self, const char *name);
 
 typedef struct {
     gpfit_trial_state state;
@@ -67,9 +68,9 @@ typedef struct {
 } former_labels;
 
 struct gpfit_optimizer {
-    study plan;
+    optimizer_spec spec;
     gpfit_options options;
-    backend *engine; /* NULL until the first fit */
+    gp_engine *engine; /* NULL until the first fit */
 
     trial_record *trials;
     size_t trial_count, trial_capacity;
@@ -79,7 +80,7 @@ struct gpfit_optimizer {
 };
 
 static inline size_t optimizer_model_count(const gpfit_optimizer *self) {
-    return MODEL_FIRST_CONSTRAINT + self->plan.space.constraint_count;
+    return MODEL_FIRST_CONSTRAINT + self->spec.space.constraint_count;
 }
 
 /* Points closer than this share of every continuous range are, for a suggestion, the same point. */

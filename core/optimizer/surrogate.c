@@ -1,39 +1,33 @@
 #include "core/optimizer/surrogate.h"
 
+#include <gsl/gsl_randist.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/fit/fit.h"
 #include "core/optimizer/warped_fit.h"
 
 /* Of a cost. It lets a point be assumed twice even if the user has fixed the noise at 0. */
 static const double ASSUMED_NOISE = 1e-9;
 
-typedef struct {
-    double *inputs, *target, *noise;
-    size_t count;
-} row_store;
-
 struct surrogate {
     const search_space *space;
-    backend *engine;
+    gp_engine *engine;
     warped_fit fit;
     size_t revision, input_count, raw_count;
     double sign;
     double unit;           /* cost = unit * y, for the back end's y: the sign, over y's deviation */
     double *choice_values; /* for each raw column that is a choice, in turn: the raw value of each */
-    backend_posterior *posterior;
-    row_store rows; /* those of the posterior */
+    gp_posterior *posterior;
 
-    /* The posterior with further rows: a draw, or one that probes the covariance with a reference. */
-    backend_posterior *variant;
-    bool compares;
-    double reference_variance, probe_gain;
+    /* Until the next assumption, one of: the posterior through a draw; the covariance with a reference. */
+    gp_posterior *drawn;
+    gp_references *reference;
+    double reference_variance;
 };
 
 static const encoder *encoder_of(const surrogate *self) {
-    return self->fit.problem->encoder;
+    return self->fit.definition->encoder;
 }
 
 static const space_setting *setting_of_raw(const surrogate *self, size_t raw) {
@@ -67,70 +61,29 @@ static gpfit_status encode(const surrogate *self, double *inputs, double *raw, c
     return encoder_encode_points(inputs, encoder_of(self), raw, count, error);
 }
 
-static bool resize(double **array, size_t count) {
-    double *grown = realloc(*array, (count + 1) * sizeof *grown);
-    *array = grown ? grown : *array;
-    return grown;
-}
-
-static bool reserve_rows(surrogate *self, size_t more) {
-    size_t count = self->rows.count + more;
-    return resize(&self->rows.inputs, count * self->input_count) && resize(&self->rows.target, count) &&
-           resize(&self->rows.noise, count);
-}
-
-static backend_dataset stored_rows(const surrogate *self, size_t first, size_t count) {
-    const row_store *rows = &self->rows;
-    return (backend_dataset){count,
-                             rows->inputs + first * self->input_count,
-                             rows->target + first,
-                             rows->noise + first,
-                             self->fit.data.spans,
-                             self->input_count};
-}
-
-/* Writes rows after those of the posterior, without counting them. `costs` may be NULL. */
-static gpfit_status stage_rows(surrogate *self, const double *points, const double *costs, size_t count,
-                               gpfit_error *error) {
-    row_store *rows = &self->rows;
-    double *raw = malloc((count * self->raw_count + 1) * sizeof *raw);
-    gpfit_status status =
-        raw && reserve_rows(self, count)
-            ? encode(self, rows->inputs + rows->count * self->input_count, raw, points, count, error)
-            : fail_no_memory(error);
-    for (size_t k = 0; status == GPFIT_OK && k < count; k++) {
-        rows->target[rows->count + k] = costs ? costs[k] / self->unit : 0;
-        rows->noise[rows->count + k] = ASSUMED_NOISE / (self->unit * self->unit);
-    }
-    free(raw);
-    return status;
-}
-
-/* *jitter starts as the fit's, and is raised if it must be. */
-static gpfit_status condition(backend_posterior **posterior, double *jitter, const surrogate *self,
-                              size_t staged, gpfit_error *error) {
-    const problem *built = self->fit.problem;
-    backend_dataset data = stored_rows(self, 0, self->rows.count + staged);
-    self->engine->operations->posterior_free(*posterior);
-    *posterior = NULL;
-    *jitter = self->fit.jitter;
-    return fit_posterior(posterior, jitter, self->engine, built->program, &built->parameters, &data,
-                         self->fit.values, error);
+/* Rows to condition on, at points[count], with targets of 0. Free their storage whatever the status. */
+static gpfit_status assumed_rows(dataset *rows, double **target, const surrogate *self, const double *points,
+                                 size_t count, gpfit_error *error) {
+    *rows = (dataset){.storage = zeros_create(count, self->input_count + self->raw_count + 2)};
+    if (!rows->storage)
+        return fail_no_memory(error);
+    double *noise = rows->storage, *inputs = noise + 2 * count;
+    *target = noise + count;
+    *rows = (dataset){count, self->input_count, inputs, *target, noise, self->fit.data.spans, noise};
+    for (size_t k = 0; k < count; k++)
+        noise[k] = ASSUMED_NOISE / (self->unit * self->unit);
+    return encode(self, inputs, inputs + count * self->input_count, points, count, error);
 }
 
 static gpfit_status adopt_fit(surrogate *self, gpfit_error *error) {
     const encoder_target *target = encoder_target_of(encoder_of(self));
-    const backend_dataset *data = &self->fit.data;
     self->unit = self->sign * target->spread / target->deviation;
     self->input_count = encoder_input_count(encoder_of(self));
     self->raw_count = encoder_raw_count(encoder_of(self));
-    if (!list_choice_values(self) || !reserve_rows(self, data->rows))
-        return fail_no_memory(error);
-    memcpy(self->rows.inputs, data->inputs, data->rows * self->input_count * sizeof(double));
-    memcpy(self->rows.target, data->target, data->rows * sizeof(double));
-    memcpy(self->rows.noise, data->known_noise, data->rows * sizeof(double));
-    self->rows.count = data->rows;
-    return condition(&self->posterior, &self->fit.jitter, self, 0, error);
+    gp_values at = {&self->fit.definition->parameters, self->fit.values, self->fit.jitter};
+    return list_choice_values(self) ? gp_condition(&self->posterior, self->engine,
+                                                   self->fit.definition->program, &self->fit.data, at, error)
+                                    : fail_no_memory(error);
 }
 
 gpfit_status surrogate_fit(surrogate **fitted, gpfit_optimizer *owner, const surrogate_data *data,
@@ -138,7 +91,7 @@ gpfit_status surrogate_fit(surrogate **fitted, gpfit_optimizer *owner, const sur
     surrogate *self = *fitted = calloc(1, sizeof *self);
     if (!self)
         return fail_no_memory(error);
-    *self = (surrogate){.space = &owner->plan.space, .revision = owner->revision, .sign = data->sign};
+    *self = (surrogate){.space = &owner->spec.space, .revision = owner->revision, .sign = data->sign};
     gpfit_status status = warped_fit_run(&self->fit, owner, data, error);
     self->engine = owner->engine;
     if (status == GPFIT_OK)
@@ -151,30 +104,26 @@ gpfit_status surrogate_fit(surrogate **fitted, gpfit_optimizer *owner, const sur
 }
 
 static void drop_variant(surrogate *self) {
-    self->engine->operations->posterior_free(self->variant);
-    self->variant = NULL;
-    self->compares = false;
+    gp_posterior_free(self->drawn);
+    gp_references_free(self->reference);
+    self->drawn = NULL;
+    self->reference = NULL;
 }
 
 void surrogate_free(surrogate *self) {
     if (!self)
         return;
-    if (self->engine) {
-        drop_variant(self);
-        self->engine->operations->posterior_free(self->posterior);
-    }
+    drop_variant(self);
+    gp_posterior_free(self->posterior);
     warped_fit_release(&self->fit);
     free(self->choice_values);
-    free(self->rows.inputs);
-    free(self->rows.target);
-    free(self->rows.noise);
     free(self);
 }
 
 void surrogate_keep_fit(surrogate *self, warm_start *warm) {
     free(warm->values);
-    *warm =
-        (warm_start){self->fit.values, self->fit.problem->parameters.count, self->fit.level, self->revision};
+    *warm = (warm_start){self->fit.values, self->fit.definition->parameters.count, self->fit.level,
+                         self->revision};
     self->fit.values = NULL;
 }
 
@@ -188,15 +137,11 @@ double surrogate_value(const surrogate *self, double cost) {
     return self->sign * warp_invert(&self->fit.bend, self->sign * warped);
 }
 
-static double fitted_noise(const surrogate *self) {
-    return self->fit.values[self->fit.problem->parameters.noise];
-}
-
 double surrogate_noise(const surrogate *self) {
     double known = 0;
     for (size_t i = 0; i < self->fit.data.rows; i++)
         known += self->fit.known_noise[i] / (double)self->fit.data.rows;
-    return (fitted_noise(self) + known) * self->unit * self->unit;
+    return observation_variance(gp_values_of(self->posterior), &known, 0) * self->unit * self->unit;
 }
 
 bool surrogate_is_smooth(const surrogate *self, size_t setting) {
@@ -206,31 +151,16 @@ bool surrogate_is_smooth(const surrogate *self, size_t setting) {
     return false;
 }
 
-static gpfit_status query_posterior(const surrogate *self, backend_posterior *posterior, backend_query query,
-                                    gpfit_error *error) {
-    failure cause;
-    query.component = ALL_COMPONENTS;
-    return self->engine->operations->posterior_predict(posterior, &query, &cause)
-               ? GPFIT_OK
-               : fail_from_kernels(error, &cause);
-}
-
-/* A row at the reference that lies 1 above the mean there moves the mean at x by cov(x, reference) /
- * probe_gain. So two means give that covariance, and their gradients its gradient.
- * scratch[count * (1 + input_count)] */
-static gpfit_status subtract_reference(const surrogate *self, const backend_query *query, double *scratch,
+/* var(f(x) - f(r)) = var(x) + var(r) - 2 cov(x, r). scratch[count * (1 + input_count)] */
+static gpfit_status subtract_reference(const surrogate *self, const posterior_query *query, double *scratch,
                                        gpfit_error *error) {
-    backend_query probe = {.count = query->count,
-                           .points = query->points,
-                           .mean = scratch,
-                           .mean_gradient = query->mean_gradient ? scratch + query->count : NULL};
-    gpfit_status status = query_posterior(self, self->variant, probe, error);
+    double *gradient = query->variance_gradient ? scratch + query->count : NULL;
+    gpfit_status status =
+        gp_cross_covariance(self->reference, query->points, query->count, scratch, gradient, error);
     for (size_t k = 0; status == GPFIT_OK && k < query->count; k++)
-        query->variance[k] +=
-            self->reference_variance - 2 * self->probe_gain * (probe.mean[k] - query->mean[k]);
-    for (size_t i = 0; status == GPFIT_OK && probe.mean_gradient && i < query->count * self->input_count; i++)
-        query->variance_gradient[i] -=
-            2 * self->probe_gain * (probe.mean_gradient[i] - query->mean_gradient[i]);
+        query->variance[k] += self->reference_variance - 2 * scratch[k];
+    for (size_t i = 0; status == GPFIT_OK && gradient && i < query->count * self->input_count; i++)
+        query->variance_gradient[i] -= 2 * gradient[i];
     return status;
 }
 
@@ -247,8 +177,8 @@ static gpfit_status pull_back(const surrogate *self, double *gradient, const dou
     return status;
 }
 
-gpfit_status surrogate_predict(surrogate *self, const double *points, size_t count, const belief *predicted,
-                               gpfit_error *error) {
+gpfit_status surrogate_predict(surrogate *self, const double *points, size_t count,
+                               const predicted_cost *predicted, gpfit_error *error) {
     size_t cells = count * self->input_count, raw_cells = count * self->raw_count;
     double *inputs = malloc((4 * cells + 2 * raw_cells + count + 1) * sizeof *inputs),
            square = self->unit * self->unit;
@@ -256,17 +186,17 @@ gpfit_status surrogate_predict(surrogate *self, const double *points, size_t cou
         return fail_no_memory(error);
     double *raw = inputs + 3 * cells, *scratch = raw + raw_cells;
     bool slopes = predicted->mean_gradient;
-    backend_query query = {.count = count,
-                           .points = inputs,
-                           .mean = predicted->mean,
-                           .variance = predicted->variance,
-                           .mean_gradient = slopes ? inputs + cells : NULL,
-                           .variance_gradient = slopes ? inputs + 2 * cells : NULL};
+    posterior_query query = {.count = count,
+                             .points = inputs,
+                             .component = ALL_COMPONENTS,
+                             .mean = predicted->mean,
+                             .variance = predicted->variance,
+                             .mean_gradient = slopes ? inputs + cells : NULL,
+                             .variance_gradient = slopes ? inputs + 2 * cells : NULL};
     gpfit_status status = encode(self, inputs, raw, points, count, error);
     if (status == GPFIT_OK)
-        status = query_posterior(self, self->variant && !self->compares ? self->variant : self->posterior,
-                                 query, error);
-    if (status == GPFIT_OK && self->compares && query.variance)
+        status = gp_predict(self->drawn ? self->drawn : self->posterior, &query, error);
+    if (status == GPFIT_OK && self->reference && query.variance)
         status = subtract_reference(self, &query, scratch, error);
     if (status == GPFIT_OK && slopes)
         status = pull_back(self, predicted->mean_gradient, query.mean_gradient, self->unit, raw, count,
@@ -286,74 +216,49 @@ gpfit_status surrogate_predict(surrogate *self, const double *points, size_t cou
 gpfit_status surrogate_assume(surrogate *self, const double *points, const double *costs, size_t count,
                               gpfit_error *error) {
     drop_variant(self);
-    gpfit_status status = stage_rows(self, points, costs, count, error);
-    if (status != GPFIT_OK)
-        return status;
-    failure cause;
-    backend_dataset added = stored_rows(self, self->rows.count, count);
-    if (!self->engine->operations->posterior_append(self->posterior, &added, &cause))
-        status = cause.kind == FAILURE_NOT_FACTORED
-                     ? condition(&self->posterior, &self->fit.jitter, self, count, error)
-                     : fail_from_kernels(error, &cause);
-    self->rows.count += count;
+    dataset added;
+    double *target;
+    gpfit_status status = assumed_rows(&added, &target, self, points, count, error);
+    for (size_t k = 0; status == GPFIT_OK && k < count; k++)
+        target[k] = costs[k] / self->unit;
+    if (status == GPFIT_OK)
+        status = gp_extend(self->posterior, &added, error);
+    free(added.storage);
     return status;
 }
 
 gpfit_status surrogate_compare_with(surrogate *self, const double *reference, gpfit_error *error) {
     drop_variant(self);
-    gpfit_status status = stage_rows(self, reference, NULL, 1, error);
-    if (status != GPFIT_OK)
-        return status;
-    size_t row = self->rows.count;
-    backend_query query = {.count = 1,
-                           .points = self->rows.inputs + row * self->input_count,
-                           .mean = &self->rows.target[row],
-                           .variance = &self->reference_variance};
-    if ((status = query_posterior(self, self->posterior, query, error)) != GPFIT_OK)
-        return status;
-    double jitter;
-    self->rows.target[row] += 1;
-    self->rows.noise[row] = 1 / (self->unit * self->unit); /* any will do, and a large one factors safely */
-    status = condition(&self->variant, &jitter, self, 1, error);
-    self->probe_gain = self->reference_variance + fitted_noise(self) + jitter + self->rows.noise[row];
-    self->compares = status == GPFIT_OK;
+    double *solved = zeros_create(gp_rows(self->posterior)->rows + self->input_count + self->raw_count, 1);
+    if (!solved)
+        return fail_no_memory(error);
+    double *inputs = solved + gp_rows(self->posterior)->rows;
+    posterior_query query = {1, inputs, ALL_COMPONENTS, .variance = &self->reference_variance,
+                             .solved = solved};
+    gpfit_status status = encode(self, inputs, inputs + self->input_count, reference, 1, error);
+    if (status == GPFIT_OK && (status = gp_predict(self->posterior, &query, error)) == GPFIT_OK)
+        status = gp_references_create(&self->reference, self->posterior, inputs, 1, solved, error);
+    free(solved);
     return status;
 }
 
-/* values += L normals, for the Cholesky factor L of the covariance, which it overwrites. A direction with
- * no variance left is skipped. */
-static void add_correlated(double *values, double *covariance, const double *normals, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        double *row = covariance + i * count;
-        for (size_t j = 0; j <= i; j++) {
-            const double *earlier = covariance + j * count;
-            double rest = row[j];
-            for (size_t k = 0; k < j; k++)
-                rest -= row[k] * earlier[k];
-            row[j] = j == i ? (sqrt(fmax(rest, 0))) : earlier[j] > 0 ? rest / earlier[j] : 0;
-            values[i] += row[j] * normals[j];
-        }
-    }
-}
-
-gpfit_status surrogate_draw(surrogate *self, const double *points, const double *normals, size_t count,
+gpfit_status surrogate_draw(surrogate *self, const double *points, size_t count, gsl_rng *random,
                             gpfit_error *error) {
     drop_variant(self);
-    double *covariance = malloc((count * count + 1) * sizeof *covariance), jitter;
-    gpfit_status status = covariance ? stage_rows(self, points, NULL, count, error) : fail_no_memory(error);
-    backend_query query = {.count = count,
-                           .points = self->rows.inputs + self->rows.count * self->input_count,
-                           .mean = self->rows.target + self->rows.count,
-                           .covariance = covariance};
+    const gp_values *at = gp_values_of(self->posterior);
+    dataset added, all = {0};
+    double *target;
+    gpfit_status status = assumed_rows(&added, &target, self, points, count, error);
     if (status == GPFIT_OK)
-        status = query_posterior(self, self->posterior, query, error);
-    if (status == GPFIT_OK) {
-        for (size_t k = 0; k < count;
-             k++) /* they are conditioned on as noisy results, so are drawn as such */
-            covariance[k * count + k] += fitted_noise(self) + self->rows.noise[self->rows.count + k];
-        add_correlated(query.mean, covariance, normals, count);
-        status = condition(&self->variant, &jitter, self, count, error);
-    }
-    free(covariance);
+        status = gp_sample(self->posterior, added.inputs, count, target, 1, random, error);
+    for (size_t k = 0; status == GPFIT_OK && k < count; k++) /* they are taken for noisy results */
+        target[k] += gsl_ran_gaussian_ziggurat(random, sqrt(observation_variance(at, added.known_noise, k)));
+    if (status == GPFIT_OK)
+        status =
+            dataset_copy(&all, gp_rows(self->posterior), &added, NULL, count)
+                ? gp_condition(&self->drawn, self->engine, self->fit.definition->program, &all, *at, error)
+                : fail_no_memory(error);
+    free(added.storage);
+    free(all.storage);
     return status;
 }

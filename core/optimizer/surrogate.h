@@ -41,10 +41,10 @@ bool surrogate_is_smooth(const surrogate *self, size_t setting);
 /* The noise-free cost. The gradients, [count][setting_count] by own units, are both given or both NULL. */
 typedef struct {
     double *mean, *variance, *mean_gradient, *variance_gradient;
-} belief;
+} predicted_cost;
 
-gpfit_status surrogate_predict(surrogate *self, const double *points, size_t count, const belief *predicted,
-                               gpfit_error *error);
+gpfit_status surrogate_predict(surrogate *self, const double *points, size_t count,
+                               const predicted_cost *predicted, gpfit_error *error);
 
 /* Conditions on costs[count] as if they had been measured, without a refit. */
 gpfit_status surrogate_assume(surrogate *self, const double *points, const double *costs, size_t count,
@@ -54,7 +54,7 @@ gpfit_status surrogate_assume(surrogate *self, const double *points, const doubl
 gpfit_status surrogate_compare_with(surrogate *self, const double *reference, gpfit_error *error);
 
 /* Until the next assumption, the predicted mean passes through one joint draw at points[count]. */
-gpfit_status surrogate_draw(surrogate *self, const double *points, const double *normals, size_t count,
+gpfit_status surrogate_draw(surrogate *self, const double *points, size_t count, gsl_rng *random,
                             gpfit_error *error);
 
 #endif

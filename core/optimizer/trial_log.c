@@ -20,16 +20,16 @@ typedef struct {
 } log_columns;
 
 /* Reads a measured column or feature as the encoder reads a target, which knows `failed` and `NA`. */
-static gpfit_status read_measured(double *values, row_state *states, const study *plan, data_name name,
-                                  const gpfit_table *table, gpfit_error *error) {
-    data_spec spec = {.target = name,
-                      .empty_target_failed = plan->data->empty_target_failed,
-                      .features = plan->data->features,
-                      .feature_count = study_is_feature(plan, name.text) ? plan->data->feature_count : 0,
-                      .settings = plan->data->settings,
-                      .setting_count = plan->data->setting_count};
+static gpfit_status read_measured(double *values, row_state *states, const optimizer_spec *spec,
+                                  data_name name, const gpfit_table *table, gpfit_error *error) {
+    data_spec columns = {.target = name,
+                         .empty_target_failed = spec->data->empty_target_failed,
+                         .features = spec->data->features,
+                         .feature_count = spec_is_feature(spec, name.text) ? spec->data->feature_count : 0,
+                         .settings = spec->data->settings,
+                         .setting_count = spec->data->setting_count};
     encoder *reader = NULL;
-    gpfit_status status = encoder_create(&reader, &spec, table, error);
+    gpfit_status status = encoder_create(&reader, &columns, table, error);
     if (status == GPFIT_OK)
         status = encoder_read_target(values, reader, table, NULL, gpfit_table_rows(table), error);
     if (status == GPFIT_OK && states)
@@ -38,28 +38,29 @@ static gpfit_status read_measured(double *values, row_state *states, const study
     return status;
 }
 
-static gpfit_status read_columns(log_columns *log, arena *memory, const study *plan, gpfit_error *error) {
-    const search_space *space = &plan->space;
+static gpfit_status read_columns(log_columns *log, arena *memory, const optimizer_spec *spec,
+                                 gpfit_error *error) {
+    const search_space *space = &spec->space;
     log->states = arena_allocate(memory, log->rows, sizeof *log->states);
     log->values = arena_allocate(memory, log->rows, (2 + space->constraint_count) * sizeof(double));
     if (!log->states || !log->values)
         return fail_no_memory(error);
     log->variances = log->values + log->rows;
     log->constraints = log->variances + log->rows;
-    data_name target = {plan->target, plan->data->target.where};
-    gpfit_status status = read_measured(log->values, log->states, plan, target, log->table, error);
-    if (status == GPFIT_OK && plan->data->noise_variance.text)
-        status = read_measured(log->variances, NULL, plan, plan->data->noise_variance, log->table, error);
+    data_name target = {spec->target, spec->data->target.where};
+    gpfit_status status = read_measured(log->values, log->states, spec, target, log->table, error);
+    if (status == GPFIT_OK && spec->data->noise_variance.text)
+        status = read_measured(log->variances, NULL, spec, spec->data->noise_variance, log->table, error);
     for (size_t i = 0; status == GPFIT_OK && i < space->constraint_count; i++) {
         data_name name = {space->constraints[i].column, space->constraints[i].where};
-        status = read_measured(log->constraints + i * log->rows, NULL, plan, name, log->table, error);
+        status = read_measured(log->constraints + i * log->rows, NULL, spec, name, log->table, error);
     }
     return status;
 }
 
 static gpfit_status choice_of_label(double *value, gpfit_optimizer *self, size_t index, const char *label,
                                     place where, gpfit_error *error) {
-    const space_setting *setting = &self->plan.space.settings[index];
+    const space_setting *setting = &self->spec.space.settings[index];
     former_labels *former = &self->former[index];
     size_t choices = setting->choice_count, choice = 0;
     while (choice < choices && strcmp(label, setting->choices[choice]) != 0)
@@ -72,8 +73,8 @@ static gpfit_status choice_of_label(double *value, gpfit_optimizer *self, size_t
     *value = (double)choice;
     if (choice < choices + former->count)
         return GPFIT_OK;
-    const char **items = arena_grow(&self->plan.memory, former->items, former->count, sizeof *items);
-    if (!items || !(items[former->count] = arena_text(&self->plan.memory, label)))
+    const char **items = arena_grow(&self->spec.memory, former->items, former->count, sizeof *items);
+    if (!items || !(items[former->count] = arena_text(&self->spec.memory, label)))
         return fail_no_memory(error);
     *former = (former_labels){items, former->count + 1};
     options_note(&self->options,
@@ -84,7 +85,7 @@ static gpfit_status choice_of_label(double *value, gpfit_optimizer *self, size_t
 
 static gpfit_status read_point(double *point, gpfit_optimizer *self, const gpfit_table *table, size_t row,
                                const size_t *columns, gpfit_error *error) {
-    const search_space *space = &self->plan.space;
+    const search_space *space = &self->spec.space;
     gpfit_status status = GPFIT_OK;
     for (size_t k = 0; status == GPFIT_OK && k < space->setting_count; k++) {
         size_t i = space->order[k];
@@ -109,7 +110,7 @@ static gpfit_trial_state trial_state_of(row_state state) {
 
 static gpfit_status tell_rows(gpfit_optimizer *self, const log_columns *log, arena *memory,
                               gpfit_error *error) {
-    const search_space *space = &self->plan.space;
+    const search_space *space = &self->spec.space;
     size_t *columns = arena_allocate(memory, space->setting_count, sizeof *columns);
     double *point = arena_allocate(memory, space->setting_count + space->constraint_count, sizeof *point);
     if (!columns || !point)
@@ -148,12 +149,12 @@ static gpfit_status read_log(gpfit_optimizer *self, const char *path, gpfit_erro
         return GPFIT_OK;
     }
     gpfit_table *table = NULL;
-    gpfit_status status = gpfit_table_read(&table, path, &self->plan.data->format, error);
+    gpfit_status status = gpfit_table_read(&table, path, &self->spec.data->format, error);
     if (status != GPFIT_OK)
         return status;
     arena memory = {0};
     log_columns log = {.table = table, .rows = gpfit_table_rows(table)};
-    status = read_columns(&log, &memory, &self->plan, error);
+    status = read_columns(&log, &memory, &self->spec, error);
     if (status == GPFIT_OK)
         status = tell_rows(self, &log, &memory, error);
     arena_free(&memory);
@@ -167,8 +168,8 @@ gpfit_status gpfit_optimizer_from_log(gpfit_optimizer **created, const gpfit_con
     gpfit_status status = gpfit_optimizer_create(created, config, options, error);
     if (status == GPFIT_OK)
         status = gpfit_config_data_path(config, &path, error);
-    if (status == GPFIT_OK && !(*created)->plan.data->target.text)
-        status = fail_at(error, (*created)->plan.data->target.where,
+    if (status == GPFIT_OK && !(*created)->spec.data->target.text)
+        status = fail_at(error, (*created)->spec.data->target.where,
                          "data.target must name the column of results");
     if (status == GPFIT_OK)
         status = read_log(*created, path, error);
@@ -181,17 +182,17 @@ gpfit_status gpfit_optimizer_from_log(gpfit_optimizer **created, const gpfit_con
 }
 
 /* The log's columns are numbered: the settings, the target, the constraints, and the variance. */
-static const char *column_name(const study *plan, size_t column) {
-    size_t width = plan->space.setting_count;
+static const char *column_name(const optimizer_spec *spec, size_t column) {
+    size_t width = spec->space.setting_count;
     if (column <= width)
-        return column < width ? plan->space.settings[column].name : plan->target;
+        return column < width ? spec->space.settings[column].name : spec->target;
     size_t constraint = column - width - 1;
-    return constraint < plan->space.constraint_count ? plan->space.constraints[constraint].column
-                                                     : plan->data->noise_variance.text;
+    return constraint < spec->space.constraint_count ? spec->space.constraints[constraint].column
+                                                     : spec->data->noise_variance.text;
 }
 
 static char *cell_text(const gpfit_optimizer *self, const trial_record *trial, size_t column) {
-    const search_space *space = &self->plan.space;
+    const search_space *space = &self->spec.space;
     if (column < space->setting_count)
         return gpfit_optimizer_format(self, column, trial->point[column]);
     size_t measured = column - space->setting_count;
@@ -216,7 +217,7 @@ static gpfit_status add_column(gpfit_table *rows, const gpfit_optimizer *self, c
         cells[i] = cell_text(self, &self->trials[ids[i] - 1], column);
         complete = cells[i];
     }
-    const char *name = column_name(&self->plan, column);
+    const char *name = column_name(&self->spec, column);
     gpfit_status status = complete ? gpfit_table_add_texts(rows, name, (const char *const *)cells, error)
                                    : fail_no_memory(error);
     for (size_t i = 0; cells && i < count; i++)
@@ -227,23 +228,23 @@ static gpfit_status add_column(gpfit_table *rows, const gpfit_optimizer *self, c
 
 static gpfit_status tabulate(gpfit_table *rows, const gpfit_optimizer *self, const size_t *ids,
                              gpfit_error *error) {
-    const study *plan = &self->plan;
-    size_t count = gpfit_table_rows(rows), width = plan->space.setting_count;
+    const optimizer_spec *spec = &self->spec;
+    size_t count = gpfit_table_rows(rows), width = spec->space.setting_count;
     bool has_results = count == 0;
     for (size_t i = 0; i < count; i++) {
         if (ids[i] == 0 || ids[i] > self->trial_count)
             return fail_with(error, GPFIT_BAD_INPUT, "there is no trial %zu", ids[i]);
         has_results |= self->trials[ids[i] - 1].state != GPFIT_TRIAL_PENDING;
     }
-    size_t columns = width + 1 + plan->space.constraint_count + (plan->data->noise_variance.text != NULL);
+    size_t columns = width + 1 + spec->space.constraint_count + (spec->data->noise_variance.text != NULL);
     gpfit_status status = GPFIT_OK;
     for (size_t column = 0; status == GPFIT_OK && column < columns; column++) {
-        if (column < width || !study_is_feature(plan, column_name(plan, column)))
+        if (column < width || !spec_is_feature(spec, column_name(spec, column)))
             status = add_column(rows, self, ids, column, error);
         else if (has_results)
             status = fail_with(error, GPFIT_BAD_INPUT,
                                "'%s' is a feature, so the log has no column for a trial's result",
-                               column_name(plan, column));
+                               column_name(spec, column));
     }
     return status;
 }
@@ -252,13 +253,13 @@ gpfit_status gpfit_optimizer_append_to_log(const gpfit_optimizer *optimizer, con
                                            gpfit_error *error) {
     char *path = NULL;
     gpfit_table *rows = NULL;
-    gpfit_status status = gpfit_config_data_path(optimizer->plan.config, &path, error);
+    gpfit_status status = gpfit_config_data_path(optimizer->spec.config, &path, error);
     if (status == GPFIT_OK)
         status = gpfit_table_create(&rows, "trials", count, error);
     if (status == GPFIT_OK)
         status = tabulate(rows, optimizer, ids, error);
     if (status == GPFIT_OK)
-        status = gpfit_table_append_to_file(path, &optimizer->plan.data->format, rows, error);
+        status = gpfit_table_append_to_file(path, &optimizer->spec.data->format, rows, error);
     gpfit_table_free(rows);
     gpfit_free(path);
     return status;

@@ -9,12 +9,12 @@
 static const double TOLD_AS_ASKED = 1e-7;  /* of a range; a round trip through float stays within it */
 static const double LARGEST_VALUE = 1e150; /* its square must be finite */
 
-static gpfit_status check_setting(const study *plan, size_t index, const double *point, place where,
+static gpfit_status check_setting(const optimizer_spec *spec, size_t index, const double *point, place where,
                                   gpfit_error *error) {
-    const space_setting *setting = &plan->space.settings[index];
+    const space_setting *setting = &spec->space.settings[index];
     double value = point[index];
     if (isnan(value)) {
-        if (plan->data->empty_inputs == EMPTY_INPUTS_ERROR && setting_is_active(setting, point))
+        if (spec->data->empty_inputs == EMPTY_INPUTS_ERROR && setting_is_active(setting, point))
             return fail_at(error, where,
                            "'%s' has no value; give one, or set data.empty_inputs to fill or drop",
                            setting->name);
@@ -31,24 +31,24 @@ static gpfit_status check_setting(const study *plan, size_t index, const double 
     return GPFIT_OK;
 }
 
-static gpfit_status check_record(const study *plan, const trial_record *record, place where,
+static gpfit_status check_record(const optimizer_spec *spec, const trial_record *record, place where,
                                  gpfit_error *error) {
     if (record->state == GPFIT_TRIAL_ABANDONED)
         return GPFIT_OK;
-    for (size_t i = 0; i < plan->space.setting_count; i++)
-        if (check_setting(plan, i, record->point, where, error) != GPFIT_OK)
+    for (size_t i = 0; i < spec->space.setting_count; i++)
+        if (check_setting(spec, i, record->point, where, error) != GPFIT_OK)
             return GPFIT_BAD_INPUT;
-    if (record->state == GPFIT_TRIAL_DONE && plan->log_target && record->value <= 0)
+    if (record->state == GPFIT_TRIAL_DONE && spec->log_target && record->value <= 0)
         return fail_at(error, where, "'%s' is modelled by its logarithm, so it must be positive, got %g",
-                       plan->target, record->value);
+                       spec->target, record->value);
     if (!(record->variance >= 0 && record->variance <= LARGEST_VALUE))
         return fail_at(error, where, "a variance must be finite and not negative, got %g", record->variance);
     return GPFIT_OK;
 }
 
-static gpfit_status record_create(trial_record *record, const study *plan, const gpfit_trial *trial,
+static gpfit_status record_create(trial_record *record, const optimizer_spec *spec, const gpfit_trial *trial,
                                   place where, gpfit_error *error) {
-    const search_space *space = &plan->space;
+    const search_space *space = &spec->space;
     if ((unsigned)trial->state > GPFIT_TRIAL_ABANDONED)
         return fail_at(error, where, "%d is not a trial's state", (int)trial->state);
     if (!trial->point)
@@ -68,7 +68,7 @@ static gpfit_status record_create(trial_record *record, const study *plan, const
     for (size_t i = 0; i < space->constraint_count; i++)
         record->constraints[i] =
             trial->constraints && isfinite(trial->constraints[i]) ? trial->constraints[i] : NAN;
-    gpfit_status status = check_record(plan, record, where, error);
+    gpfit_status status = check_record(spec, record, where, error);
     if (status != GPFIT_OK)
         free(numbers);
     return status;
@@ -87,7 +87,7 @@ gpfit_status trials_add(gpfit_optimizer *self, const gpfit_trial *trial, place w
         self->trials = grown;
         self->trial_capacity = capacity;
     }
-    gpfit_status status = record_create(&self->trials[self->trial_count], &self->plan, trial, where, error);
+    gpfit_status status = record_create(&self->trials[self->trial_count], &self->spec, trial, where, error);
     if (status == GPFIT_OK)
         self->revision += is_result(&self->trials[self->trial_count++]);
     return status;
@@ -104,7 +104,7 @@ static gpfit_status replace_trial(gpfit_optimizer *self, gpfit_trial trial, gpfi
                          self->trial_count);
     trial_record *old = &self->trials[trial.id - 1], record;
     trial.point = trial.point ? trial.point : old->point;
-    gpfit_status status = record_create(&record, &self->plan, &trial, (place){0}, error);
+    gpfit_status status = record_create(&record, &self->spec, &trial, (place){0}, error);
     if (status != GPFIT_OK)
         return status;
     self->revision += is_result(old) || is_result(&record);
@@ -116,7 +116,7 @@ static gpfit_status replace_trial(gpfit_optimizer *self, gpfit_trial trial, gpfi
 /* The caller may have left a value in a setting that is inactive. */
 static gpfit_status find_pending(size_t *id, const gpfit_optimizer *self, const double *told,
                                  gpfit_error *error) {
-    const search_space *space = &self->plan.space;
+    const search_space *space = &self->spec.space;
     double *point = malloc(space->setting_count * sizeof *point);
     if (!point)
         return fail_no_memory(error);
@@ -152,9 +152,9 @@ gpfit_status gpfit_optimizer_tell_value(gpfit_optimizer *optimizer, const double
 }
 
 bool trials_exclude(const gpfit_optimizer *self, const double *point, double tolerance) {
-    for (size_t i = 0; i < self->trial_count && !self->plan.repeats; i++)
+    for (size_t i = 0; i < self->trial_count && !self->spec.repeats; i++)
         if (self->trials[i].state != GPFIT_TRIAL_ABANDONED &&
-            domain_same(&self->plan.space, self->trials[i].point, point, tolerance))
+            domain_same(&self->spec.space, self->trials[i].point, point, tolerance))
             return true;
     return false;
 }
@@ -189,17 +189,17 @@ bool gpfit_optimizer_trial(const gpfit_optimizer *optimizer, size_t id, gpfit_tr
                          .value = record->value,
                          .variance = record->variance,
                          .constraints = record->constraints,
-                         .feasible = trial_is_feasible(&optimizer->plan.space, record)};
+                         .feasible = trial_is_feasible(&optimizer->spec.space, record)};
     sized_struct_write(trial, &found, sizeof found);
     return true;
 }
 
 size_t gpfit_optimizer_best_seen(const gpfit_optimizer *optimizer) {
-    double sign = gpfit_optimizer_maximizes(optimizer) ? -1 : 1, best = INFINITY;
+    double sign = optimizer->spec.space.goal == GOAL_MAXIMIZE ? -1 : 1, best = INFINITY;
     size_t id = 0;
     for (size_t i = 0; i < optimizer->trial_count; i++) {
         const trial_record *record = &optimizer->trials[i];
-        if (trial_is_feasible(&optimizer->plan.space, record) && sign * record->value < best) {
+        if (trial_is_feasible(&optimizer->spec.space, record) && sign * record->value < best) {
             best = sign * record->value;
             id = i + 1;
         }

@@ -51,12 +51,3 @@ double warp_last_ordinary(const double *sorted, size_t count) {
     }
     return count ? sorted[count - 1] : INFINITY;
 }
-
-static int compare_numbers(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
-void sort_ascending(double *values, size_t count) {
-    qsort(values, count, sizeof *values, compare_numbers);
-}

@@ -27,6 +27,4 @@ double warp_invert(const warp *bend, double warped);
  * they measure a breakdown, not the function. */
 double warp_last_ordinary(const double *sorted, size_t count);
 
-void sort_ascending(double *values, size_t count);
-
 #endif

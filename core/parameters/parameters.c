@@ -32,3 +32,10 @@ const char *parameter_kind_name(parameter_kind kind) {
                                         "weights", "noise",       "mean"};
     return names[kind];
 }
+
+parameter_kind parameter_kind_named(const char *key) {
+    parameter_kind kind = 0;
+    while (kind + 1 < PARAMETER_KINDS && strcmp(parameter_kind_name(kind), key) != 0)
+        kind++;
+    return kind;
+}

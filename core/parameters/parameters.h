@@ -34,7 +34,7 @@ typedef struct {
      * have the bounds 0 and 1. Both are 0 for other kinds. */
     size_t group, group_size;
 
-    int node;                /* in problem.nodes; -1 for the noise and the mean */
+    int node;                /* in definition.nodes; -1 for the noise and the mean */
     int input;               /* the one input that a lengthscale or period belongs to; otherwise -1 */
     const kernel_node *leaf; /* the one that it belongs to, or NULL */
     int amplitude;           /* the nearest scale or weight that multiplies its leaf, or NO_PARAMETER */
@@ -72,5 +72,6 @@ static inline double parameter_in_own_units(const parameter *item, double value)
 }
 
 const char *parameter_kind_name(parameter_kind kind); /* its key in a config: "scale", "weights" */
+parameter_kind parameter_kind_named(const char *key); /* which must be one */
 
 #endif

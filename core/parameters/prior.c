@@ -1,7 +1,6 @@
 #include "core/parameters/prior.h"
 
 #include <math.h>
-#include <stdio.h>
 
 /* lgamma itself writes to a global. */
 static double log_gamma(double x) {
@@ -72,14 +71,4 @@ double prior_log_density(const prior *belief, double value, double *slope) {
 const char *prior_family_name(prior_family family) {
     static const char *const names[] = {"none", "gamma", "lognormal", "normal", "half_cauchy", "dirichlet"};
     return names[family];
-}
-
-void prior_describe(char *text, size_t size, const prior *belief) {
-    const char *name = prior_family_name(belief->family);
-    if (belief->family == PRIOR_NONE)
-        snprintf(text, size, "%s", "");
-    else if (belief->family == PRIOR_HALF_CAUCHY || belief->family == PRIOR_DIRICHLET)
-        snprintf(text, size, "%s(%g)", name, belief->a);
-    else
-        snprintf(text, size, "%s(%g, %g)", name, belief->a, belief->b);
 }

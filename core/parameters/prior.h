@@ -24,7 +24,6 @@ typedef struct {
 prior prior_make(prior_family family, double a, double b); /* with unit 1 and offset 0 */
 double prior_log_density(const prior *belief, double value, double *slope);
 
-const char *prior_family_name(prior_family family);                /* as a config spells it */
-void prior_describe(char *text, size_t size, const prior *belief); /* "gamma(3, 6)"; "" for none */
+const char *prior_family_name(prior_family family); /* as a config spells it */
 
 #endif

@@ -1,10 +1,8 @@
 #include "core/search/candidate.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "core/problem/problem.h"
+#include "core/definition/definition.h"
 
 enum { ROUGH_ITERATIONS = 25 };
 /* The gain in log posterior for an iteration at which a fit stops. A rough fit needs as fine a one: from
@@ -14,8 +12,8 @@ static const double SAME_PERIOD = 0.02; /* relative */
 
 int candidate_parameter(const gpfit_model *model, size_t atom_index, parameter_kind kind) {
     int scale = NO_PARAMETER;
-    for (size_t n = 0; n < model->problem->node_count; n++) { /* a term's node comes before its leaves */
-        const kernel_node *node = model->problem->nodes[n].node;
+    for (size_t n = 0; n < model->definition->node_count; n++) { /* a term's node comes before its leaves */
+        const kernel_node *node = model->definition->nodes[n].node;
         scale = node->scale != NO_PARAMETER ? node->scale : scale;
         if (node->kind != NODE_LEAF)
             continue;
@@ -28,22 +26,22 @@ int candidate_parameter(const gpfit_model *model, size_t atom_index, parameter_k
         if (kind == PARAMETER_LENGTHSCALE)
             return node->lengthscale + (int)atom_index;
         if (kind == PARAMETER_PERIOD)
-            return node->leaf->metric == METRIC_SINE ? node->period + (int)atom_index : NO_PARAMETER;
-        return node->leaf->profile == PROFILE_RATIONAL ? node->alpha : NO_PARAMETER;
+            return node->period != NO_PARAMETER ? node->period + (int)atom_index : NO_PARAMETER;
+        return node->alpha;
     }
     return NO_PARAMETER;
 }
 
 size_t model_free_parameters(const gpfit_model *model) {
     size_t count = 0;
-    for (size_t i = 0; i < model->problem->parameters.count; i++)
-        count += !model->problem->parameters.items[i].fixed;
+    for (size_t i = 0; i < model->definition->parameters.count; i++)
+        count += !model->definition->parameters.items[i].fixed;
     return count;
 }
 
 double model_bic(const gpfit_model *model) {
     return -2 * model->fit.log_likelihood +
-           (double)model_free_parameters(model) * log((double)model->problem->rows.dataset.rows);
+           (double)model_free_parameters(model) * log((double)model->definition->rows.data.rows);
 }
 
 static void set_value(double *values, const parameter_set *parameters, int index, double value) {
@@ -68,7 +66,7 @@ static double unused_period(const expression *kernel, size_t input, const parame
 
 /* First what suits a new atom, then what the atoms remember: in reverse, so that the first one counts. */
 static void warm_values(double *values, const gpfit_model *model, const candidate *self) {
-    const parameter_set *parameters = &model->problem->parameters;
+    const parameter_set *parameters = &model->definition->parameters;
     const expression *kernel = &self->kernel;
     parameters_starting_values(parameters, values);
     for (size_t i = 0; i < kernel->count; i++) {
@@ -99,7 +97,7 @@ gpfit_status candidate_model(gpfit_model **model, const candidate *self, const s
     if (!status)
         status = gpfit_model_create(model, config, ground->table, options, error);
     if (!status) {
-        double *values = arena_allocate(&memory, (*model)->problem->parameters.count, sizeof *values);
+        double *values = arena_allocate(&memory, (*model)->definition->parameters.count, sizeof *values);
         if (values) {
             warm_values(values, *model, self);
             model_set_values(*model, values);
@@ -121,8 +119,8 @@ static gpfit_status fit_model(candidate *self, gpfit_model *model, candidate_eff
     tasks[WARM].tolerance = tasks[FRESH].tolerance = TOLERANCE;
     if (effort == FIT_ROUGHLY && tasks[WARM].max_iterations > ROUGH_ITERATIONS)
         tasks[WARM].max_iterations = ROUGH_ITERATIONS;
-    gpfit_status status =
-        fit_run(tasks, effort == FIT_ROUGHLY ? 1 : 2, model->engine, model->problem->program, options, error);
+    gpfit_status status = fit_run(tasks, effort == FIT_ROUGHLY ? 1 : 2, model->engine,
+                                  model->definition->program, options, error);
     const fit_result *warm = &tasks[WARM].result, *fresh = &tasks[FRESH].result;
     self->evaluations = warm->evaluations + fresh->evaluations;
     if (!status) {
@@ -142,7 +140,7 @@ static double selection_charge(const expression *kernel, const search_ground *gr
     double charge = 0, frequencies = (double)gpfit_table_rows(ground->table) / 2;
     for (size_t i = 0; i < kernel->count; i++)
         charge += 2 * log((double)ground->rules.input_count *
-                          (kernel->atoms[i].leaf->metric == METRIC_SINE ? frequencies : 1));
+                          (kernel->atoms[i].leaf->role == ROLE_CYCLE ? frequencies : 1));
     return charge;
 }
 
@@ -154,7 +152,7 @@ static double product_charge(const expression *kernel, const search_ground *grou
         end = expression_term_end(kernel, first);
         parameters += (double)(end - first - 1) / 2;
         for (size_t i = first; end - first > 1 && i < end; i++)
-            parameters += kernel->atoms[i].leaf->metric == METRIC_DOT ? 0.5 : 0;
+            parameters += kernel->atoms[i].leaf->role == ROLE_TREND ? 0.5 : 0;
     }
     return parameters * log((double)gpfit_table_rows(ground->table));
 }
@@ -182,16 +180,16 @@ static void remember_values(candidate *self, const gpfit_model *model) {
             int index = candidate_parameter(model, i, kind);
             self->kernel.atoms[i].values[kind] = index == NO_PARAMETER ? NAN : model->fit.values[index];
         }
-    self->noise = model->fit.values[model->problem->parameters.noise];
-    self->mean = model->fit.values[model->problem->parameters.mean];
+    self->noise = model->fit.values[model->definition->parameters.noise];
+    self->mean = model->fit.values[model->definition->parameters.mean];
 }
 
 gpfit_status candidate_fit(candidate *self, const search_ground *ground, candidate_effort effort,
-                           backend *engine, const gpfit_options *options, gpfit_error *error) {
+                           gp_engine *engine, const gpfit_options *options, gpfit_error *error) {
     gpfit_model *model;
     gpfit_status status = candidate_model(&model, self, ground, NULL, error);
     if (!status) {
-        model_lend_backend(model, engine);
+        model_lend_engine(model, engine);
         status = fit_model(self, model, effort, options, error);
     }
     if (!status)

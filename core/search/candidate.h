@@ -23,12 +23,12 @@ typedef struct {
     size_t evaluations;
 } candidate;
 
-/* A rough fit is a short climb from the warm start. A thorough one goes on to the top, and also tries
+/* A rough fit is a few steps from the warm start. A thorough one converges, and also tries
  * the data's own starting values and the config's further starts. */
 typedef enum { FIT_ROUGHLY, FIT_THOROUGHLY } candidate_effort;
 
 gpfit_status candidate_fit(candidate *self, const search_ground *ground, candidate_effort effort,
-                           backend *engine, const gpfit_options *options, gpfit_error *error);
+                           gp_engine *engine, const gpfit_options *options, gpfit_error *error);
 
 /* An unfitted model at the candidate's values. `options` may be NULL. */
 gpfit_status candidate_model(gpfit_model **model, const candidate *self, const search_ground *ground,

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/problem/problem.h"
+#include "core/definition/definition.h"
 #include "core/search/result.h"
 
 /* A smooth term on one input is a trend if its lengthscale is above this share of the input's range, and
@@ -19,9 +19,16 @@ typedef struct {
     size_t first, end; /* the term's atoms */
 } term_view;
 
-static const atom *first_of(const term_view *view, metric_kind metric) {
+double rounded_to_digits(double value, int digits) {
+    double places = digits - 1 - floor(log10(fabs(value))), power = pow(10, fabs(places));
+    if (!isfinite(power))
+        return value;
+    return places >= 0 ? round(value * power) / power : round(value / power) * power;
+}
+
+static const atom *first_of(const term_view *view, leaf_role role) {
     for (size_t i = view->first; i < view->end; i++)
-        if (view->kernel->atoms[i].leaf->metric == metric)
+        if (view->kernel->atoms[i].leaf->role == role)
             return &view->kernel->atoms[i];
     return NULL;
 }
@@ -40,7 +47,8 @@ static const char *in_time_unit(double *time) {
 /* A value as "2.5", "2.5 days" or "2.5 in its logarithm". */
 static char *own_amount(const term_view *view, const atom *item, parameter_kind kind) {
     int index = candidate_parameter(view->model, (size_t)(item - view->kernel->atoms), kind);
-    double own = parameter_in_own_units(&view->model->problem->parameters.items[index], item->values[kind]);
+    double own =
+        parameter_in_own_units(&view->model->definition->parameters.items[index], item->values[kind]);
     const search_input *input = &view->inputs[item->input];
     const char *unit = input->is_log ? " in its logarithm" : input->is_date ? in_time_unit(&own) : "";
     char text[GPFIT_NUMBER_SIZE];
@@ -51,20 +59,17 @@ static char *own_amount(const term_view *view, const atom *item, parameter_kind 
 
 static char *describe_atom(const term_view *view, const atom *item) {
     const char *column = view->inputs[item->input].name;
-    if (item->leaf->metric == METRIC_DOT)
+    if (item->leaf->role == ROLE_TREND)
         return arena_print(view->memory, "linear in %s", column);
-    if (item->leaf->metric == METRIC_MISMATCH)
+    if (item->leaf->role == ROLE_LABELS)
         return arena_print(view->memory, "differs by %s", column);
-    bool repeats = item->leaf->metric == METRIC_SINE;
+    bool repeats = item->leaf->role == ROLE_CYCLE;
     const char *amount = own_amount(view, item, repeats ? PARAMETER_PERIOD : PARAMETER_LENGTHSCALE);
     if (!amount)
         return NULL;
     if (repeats)
         return arena_print(view->memory, "repeats in %s with a period of %s", column, amount);
-    const char *manner = item->leaf->profile == PROFILE_MATERN12   ? "roughly"
-                         : item->leaf->profile == PROFILE_RATIONAL ? "at several scales"
-                                                                   : "smoothly";
-    return arena_print(view->memory, "changes %s with %s over about %s", manner, column, amount);
+    return arena_print(view->memory, "changes %s with %s over about %s", item->leaf->manner, column, amount);
 }
 
 /* Cycles come first, since the other factors of their term say how the cycle changes. */
@@ -73,7 +78,7 @@ static char *describe_term(const term_view *view) {
     for (int cycles = 1; cycles >= 0; cycles--)
         for (size_t i = view->first; text && i < view->end; i++) {
             const atom *item = &view->kernel->atoms[i];
-            if ((item->leaf->metric == METRIC_SINE) != cycles)
+            if ((item->leaf->role == ROLE_CYCLE) != cycles)
                 continue;
             const char *phrase = describe_atom(view, item);
             text = phrase ? arena_print(view->memory, "%s%s%s", text, *text ? ", and " : "", phrase) : NULL;
@@ -84,11 +89,11 @@ static char *describe_term(const term_view *view) {
 static const char *term_kind(const term_view *view, size_t input_count) {
     if (input_count > 1)
         return "interaction";
-    if (first_of(view, METRIC_SINE))
+    if (first_of(view, ROLE_CYCLE))
         return "cycle";
-    if (first_of(view, METRIC_MISMATCH))
+    if (first_of(view, ROLE_LABELS))
         return "levels";
-    const atom *smooth = first_of(view, METRIC_SQUARED);
+    const atom *smooth = first_of(view, ROLE_DISTANCE);
     double share =
         smooth ? smooth->values[PARAMETER_LENGTHSCALE] / view->inputs[smooth->input].range : INFINITY;
     return share > TREND_SHARE ? "trend" : share > SHORT_SHARE ? "variation" : "short_term";
@@ -118,30 +123,24 @@ static bool list_inputs(gpfit_kernel_term *term, const term_view *view) {
 /* means[rows] is scratch. */
 static gpfit_status measure_term(double *sd, gpfit_model *model, size_t term, double *means,
                                  gpfit_error *error) {
-    backend_posterior *posterior;
-    gpfit_status status = model_posterior(model, &posterior, error);
-    if (status)
-        return status;
-    const backend_dataset *rows = &model->problem->rows.dataset;
-    backend_query query = {
+    const dataset *rows = &model->definition->rows.data;
+    posterior_query query = {
         .count = rows->rows, .points = rows->inputs, .component = (int)term, .mean = means};
-    failure cause;
-    if (!model->engine->operations->posterior_predict(posterior, &query, &cause))
-        return fail_from_kernels(error, &cause);
-    *sd = encoder_target_of(model->problem->encoder)->spread * gsl_stats_sd(means, 1, rows->rows);
-    return GPFIT_OK;
+    gpfit_status status = model_predict(model, &query, error);
+    *sd = encoder_target_of(model->definition->encoder)->spread * gsl_stats_sd(means, 1, rows->rows);
+    return status;
 }
 
 gpfit_status search_describe_terms(gpfit_kernel_search *search, const expression *kernel,
                                    const search_input *inputs, gpfit_model *model, gpfit_error *error) {
     term_view view = {&search->memory, kernel, inputs, model, 0, 0};
-    double *means = arena_allocate(view.memory, model->problem->rows.dataset.rows, sizeof *means);
+    double *means = arena_allocate(view.memory, model->definition->rows.data.rows, sizeof *means);
     search->terms = arena_allocate(view.memory, kernel->term_count, sizeof *search->terms);
     if (!means || !search->terms)
         return fail_no_memory(error);
     for (; view.first < kernel->count; view.first = view.end) {
         view.end = expression_term_end(kernel, view.first);
-        const atom *cycle = first_of(&view, METRIC_SINE);
+        const atom *cycle = first_of(&view, ROLE_CYCLE);
         gpfit_kernel_term term = {.size = sizeof term,
                                   .formula =
                                       expression_formula(view.memory, kernel, view.first, view.end, inputs),

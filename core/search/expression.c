@@ -1,10 +1,9 @@
 #include "core/search/expression.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 
 atom atom_make(size_t term, const leaf_type *leaf, size_t input) {
     return (atom){term, input, leaf, {NAN, NAN, NAN, NAN}};
@@ -50,10 +49,10 @@ size_t expression_term_end(const expression *self, size_t first) {
     return end;
 }
 
-size_t expression_leaf_end(const expression *self, size_t first) {
+static size_t expression_leaf_end(const expression *self, size_t first) {
     const atom *atoms = self->atoms;
     size_t end = first + 1;
-    while (atoms[first].leaf->metric != METRIC_DOT && end < self->count &&
+    while (atoms[first].leaf->role != ROLE_TREND && end < self->count &&
            atoms[end].term == atoms[first].term && atoms[end].leaf == atoms[first].leaf)
         end++;
     return end;
@@ -112,7 +111,7 @@ static doc_node *put_leaf(const writer *out, doc_node *node, size_t first, size_
         list = doc_append(memory, list, column);
     }
     node = doc_put(memory, node, leaf->name, end - first > 1 ? list : column);
-    if (leaf->metric == METRIC_DOT) /* its lengthscale would only repeat the term's scale */
+    if (leaf->role == ROLE_TREND) /* its lengthscale would only repeat the term's scale */
         return doc_put(memory, node, "lengthscale",
                        doc_put(memory, doc_new(memory, DOC_MAPPING), "fixed", doc_new_word(memory, "true")));
     node = put_values(out, node, PARAMETER_LENGTHSCALE, first, end);

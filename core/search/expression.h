@@ -34,7 +34,7 @@ typedef struct {
 atom atom_make(size_t term, const leaf_type *leaf, size_t input);
 
 static inline bool leaf_is_smooth(const leaf_type *leaf) {
-    return leaf->metric == METRIC_SQUARED;
+    return leaf->role == ROLE_DISTANCE;
 }
 
 /* A copy with room for `extra` more atoms. Its atoms are NULL without memory. */
@@ -43,9 +43,8 @@ expression expression_copy(arena *memory, const expression *source, size_t extra
 /* After an edit: sorts the atoms, drops those without a leaf and repeats, and numbers the terms anew. */
 void expression_tidy(expression *self);
 
-/* Where the term, or the leaf, that begins at atom `first` ends. */
+/* Where the term that begins at atom `first` ends. */
 size_t expression_term_end(const expression *self, size_t first);
-size_t expression_leaf_end(const expression *self, size_t first);
 
 /* The same for the same structure, whatever the values and the order of the terms. */
 uint64_t expression_hash(const expression *self);

@@ -134,7 +134,7 @@ static void split_atom(mover *self, size_t index) {
     self->draft.atoms[index].term = term;
     offer_draft(self);
     for (size_t k = 0; leaf_is_smooth(item->leaf) && k < self->rules->leaf_count; k++)
-        if (self->rules->leaves[k]->metric == METRIC_DOT) {
+        if (self->rules->leaves[k]->role == ROLE_TREND) {
             self->draft.atoms[index] = atom_make(term, self->rules->leaves[k], item->input);
             offer_draft(self);
         }

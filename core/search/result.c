@@ -4,17 +4,10 @@
 #include <stdlib.h>
 
 #include "core/base/options.h"
-#include "core/problem/problem.h"
+#include "core/definition/definition.h"
 
 /* An error in a period builds up with each cycle, so it keeps more digits. */
 enum { DIGITS = 4, PERIOD_DIGITS = 7 };
-
-double rounded_to_digits(double value, int digits) {
-    double places = digits - 1 - floor(log10(fabs(value))), power = pow(10, fabs(places));
-    if (!isfinite(power))
-        return value;
-    return places >= 0 ? round(value * power) / power : round(value / power) * power;
-}
 
 static bool wants_own_units(const gpfit_config *config, parameter_kind kind) {
     const doc_node *defaults = doc_get(doc_get(config_root(config), "defaults"), parameter_kind_name(kind));
@@ -24,9 +17,9 @@ static bool wants_own_units(const gpfit_config *config, parameter_kind kind) {
 /* A fitted value as a config should have it: short, within its bounds, and in the units that `defaults`
  * asks for. NaN for one to leave out. */
 static double written_value(const gpfit_model *model, int index) {
-    if (index == NO_PARAMETER || model->problem->parameters.items[index].fixed)
+    if (index == NO_PARAMETER || model->definition->parameters.items[index].fixed)
         return NAN;
-    parameter item = model->problem->parameters.items[index];
+    parameter item = model->definition->parameters.items[index];
     double value = model->fit.values[index];
     if (wants_own_units(gpfit_model_config(model), item.kind)) {
         value = parameter_in_own_units(&item, value);
@@ -41,7 +34,7 @@ static double written_value(const gpfit_model *model, int index) {
 /* The noise or the mean. Where the config says more of it than a value, the rest stays. */
 static gpfit_status write_level(gpfit_kernel_search *search, const gpfit_model *model, size_t index,
                                 gpfit_error *error) {
-    const char *key = model->problem->parameters.items[index].name;
+    const char *key = model->definition->parameters.items[index].name;
     const doc_node *given = doc_get(config_root(search->config), key);
     double value = written_value(model, (int)index);
     if (isnan(value) || doc_get(given, "sd") || doc_get(given, "units"))
@@ -69,9 +62,9 @@ static gpfit_status write_config(gpfit_kernel_search *search, const expression *
     if (!status)
         status = config_set_node(search->config, "kernel", node, error);
     if (!status)
-        status = write_level(search, model, model->problem->parameters.noise, error);
+        status = write_level(search, model, model->definition->parameters.noise, error);
     if (!status)
-        status = write_level(search, model, model->problem->parameters.mean, error);
+        status = write_level(search, model, model->definition->parameters.mean, error);
     return status;
 }
 
@@ -86,8 +79,8 @@ static gpfit_status summarize(gpfit_kernel_search_summary *summary, gpfit_model 
     summary->bic = model_bic(model);
     summary->loo_rmse = held_out.rmse;
     summary->loo_nlpd = held_out.nlpd;
-    summary->noise_sd = encoder_target_of(model->problem->encoder)->spread *
-                        sqrt(model->fit.values[model->problem->parameters.noise]);
+    summary->noise_sd = encoder_target_of(model->definition->encoder)->spread *
+                        sqrt(model->fit.values[model->definition->parameters.noise]);
     return status;
 }
 

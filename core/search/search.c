@@ -3,13 +3,12 @@
 #include <gsl/gsl_randist.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/base/options.h"
-#include "core/fit/random.h"
-#include "core/problem/problem.h"
-#include "core/search/crew.h"
+#include "core/base/random.h"
+#include "core/definition/definition.h"
 #include "core/search/result.h"
+#include "core/search/workers.h"
 #include "kernels/machine.h"
 
 enum { DEFAULT_SECONDS = 100, DEFAULT_TERMS = 8, DEFAULT_ROWS = 600 };
@@ -28,7 +27,7 @@ static gpfit_status choose_leaves(grammar *rules, const gpfit_kernel_search_sett
                 "'%s' is not a leaf to search over; those are rbf, matern12, matern32, matern52, "
                 "rq, periodic and linear",
                 settings->leaves[k]);
-        bool skip = leaf->metric == METRIC_MISMATCH; /* text inputs always get it */
+        bool skip = leaf->role == ROLE_LABELS; /* text inputs always get it */
         for (size_t i = 0; i < rules->leaf_count; i++)
             skip |= rules->leaves[i] == leaf;
         if (!skip && rules->leaf_count < GRAMMAR_MAX_LEAVES)
@@ -37,8 +36,8 @@ static gpfit_status choose_leaves(grammar *rules, const gpfit_kernel_search_sett
     return GPFIT_OK;
 }
 
-static bool input_varies(const problem *whole, size_t input) {
-    const backend_dataset *rows = &whole->rows.dataset;
+static bool input_varies(const definition *whole, size_t input) {
+    const dataset *rows = &whole->rows.data;
     for (size_t i = 1; i < rows->rows; i++)
         if (rows->inputs[i * whole->program->input_count + input] != rows->inputs[input])
             return true;
@@ -46,7 +45,8 @@ static bool input_varies(const problem *whole, size_t input) {
 }
 
 /* From the default model, which reads all the inputs. */
-static gpfit_status choose_inputs(grammar *rules, arena *memory, const problem *whole, gpfit_error *error) {
+static gpfit_status choose_inputs(grammar *rules, arena *memory, const definition *whole,
+                                  gpfit_error *error) {
     search_input *inputs = arena_allocate(memory, encoder_input_count(whole->encoder), sizeof *inputs);
     for (size_t j = 0; inputs && j < encoder_input_count(whole->encoder); j++) {
         const encoder_input *input = encoder_input_at(whole->encoder, j);
@@ -61,9 +61,9 @@ static gpfit_status choose_inputs(grammar *rules, arena *memory, const problem *
     if (!inputs)
         return fail_no_memory(error);
     rules->inputs = inputs;
-    if (whole->rows.dataset.rows < LEAST_ROWS)
+    if (whole->rows.data.rows < LEAST_ROWS)
         return fail_with(error, GPFIT_BAD_INPUT, "finding a kernel needs at least %d rows, but %s has %zu",
-                         LEAST_ROWS, gpfit_table_name(whole->table), whole->rows.dataset.rows);
+                         LEAST_ROWS, gpfit_table_name(whole->table), whole->rows.data.rows);
     if (rules->input_count == 0)
         return fail_with(error, GPFIT_BAD_INPUT, "%s has no input that varies and that the leaves can read",
                          gpfit_table_name(whole->table));
@@ -91,10 +91,10 @@ static size_t choose_finalists(candidate *candidates, size_t count) {
 }
 
 /* The best neighbour of `current`, in the arena. Its cost is infinite if none was fitted. */
-static gpfit_status best_neighbour(candidate *winner, arena *memory, const candidate *current, crew *team,
-                                   gpfit_error *error) {
+static gpfit_status best_neighbour(candidate *winner, arena *memory, const candidate *current,
+                                   search_workers *workers, gpfit_error *error) {
     expression_list moves;
-    if (!moves_from(&moves, memory, &current->kernel, &team->ground->rules))
+    if (!moves_from(&moves, memory, &current->kernel, &workers->ground->rules))
         return fail_no_memory(error);
     candidate *candidates = arena_allocate(memory, moves.count, sizeof *candidates);
     if (!candidates)
@@ -102,27 +102,27 @@ static gpfit_status best_neighbour(candidate *winner, arena *memory, const candi
     for (size_t i = 0; i < moves.count; i++)
         candidates[i] = (candidate){
             .kernel = moves.items[i], .noise = current->noise, .mean = current->mean, .cost = INFINITY};
-    gpfit_status status = crew_fit(team, candidates, moves.count, FIT_ROUGHLY, error);
+    gpfit_status status = workers_fit(workers, candidates, moves.count, FIT_ROUGHLY, error);
     size_t finalists = choose_finalists(candidates, moves.count);
-    if (!status && !team->halt)
-        status = crew_fit(team, candidates, finalists, FIT_THOROUGHLY, error);
+    if (!status && !workers->halt)
+        status = workers_fit(workers, candidates, finalists, FIT_THOROUGHLY, error);
     *winner = choose_finalists(candidates, finalists) ? candidates[0] : (candidate){.cost = INFINITY};
     return status;
 }
 
-static gpfit_status accept(gpfit_kernel_search *search, candidate *best, const candidate *winner, crew *team,
-                           gpfit_error *error) {
+static gpfit_status accept(gpfit_kernel_search *search, candidate *best, const candidate *winner,
+                           search_workers *workers, gpfit_error *error) {
     *best = *winner;
     best->kernel = expression_copy(&search->memory, &winner->kernel, 0);
     const char *formula = expression_formula(&search->memory, &winner->kernel, 0, winner->kernel.count,
-                                             team->ground->rules.inputs);
+                                             workers->ground->rules.inputs);
     gpfit_kernel_step *steps = arena_grow(&search->memory, search->steps, search->step_count, sizeof *steps);
     if (!best->kernel.atoms || !formula || !steps)
         return fail_no_memory(error);
     search->steps = steps;
-    steps[search->step_count++] = (gpfit_kernel_step){sizeof *steps, formula, best->score, team->fits};
+    steps[search->step_count++] = (gpfit_kernel_step){sizeof *steps, formula, best->score, workers->fits};
     search->summary.formula = formula;
-    team->best = best->score;
+    workers->best = best->score;
     return GPFIT_OK;
 }
 
@@ -134,46 +134,46 @@ static bool is_better(const candidate *winner, const candidate *best) {
     return winner->cost < best->cost - (is_simpler ? 0 : CLEAR_GAIN);
 }
 
-static gpfit_status climb(gpfit_kernel_search *search, crew *team, gpfit_error *error) {
+static gpfit_status search_greedily(gpfit_kernel_search *search, search_workers *workers,
+                                    gpfit_error *error) {
     static const char *const REASONS[] = {[HALT_NONE] = "no change improves the kernel",
                                           [HALT_TIME] = "the time ran out",
                                           [HALT_FITS] = "the fits ran out",
                                           [HALT_CALLER] = "it was interrupted"};
     candidate best = {.noise = NAN, .mean = NAN, .cost = INFINITY};
     gpfit_status status = GPFIT_OK;
-    for (bool improved = true; !status && improved && !team->halt;) {
+    for (bool improved = true; !status && improved && !workers->halt;) {
         arena round = {0};
         candidate winner;
-        status = best_neighbour(&winner, &round, &best, team, error);
+        status = best_neighbour(&winner, &round, &best, workers, error);
         improved = !status && is_better(&winner, &best);
         if (improved)
-            status = accept(search, &best, &winner, team, error);
+            status = accept(search, &best, &winner, workers, error);
         arena_free(&round);
     }
     if (status)
         return status;
-    search->summary.stop_reason = REASONS[team->halt];
-    search->summary.finished = team->halt == HALT_NONE;
-    search->summary.fits = team->fits;
-    search->summary.evaluations = team->evaluations;
+    search->summary.stop_reason = REASONS[workers->halt];
+    search->summary.finished = workers->halt == HALT_NONE;
+    search->summary.fits = workers->fits;
+    search->summary.evaluations = workers->evaluations;
     if (search->step_count == 0)
-        return fail_with(error, team->halt == HALT_CALLER ? GPFIT_INTERRUPTED : GPFIT_FAILED,
-                         "no kernel had been fitted when the search stopped: %s", REASONS[team->halt]);
-    return search_conclude(search, &best, team->ground, &team->options, error);
+        return fail_with(error, workers->halt == HALT_CALLER ? GPFIT_INTERRUPTED : GPFIT_FAILED,
+                         "no kernel had been fitted when the search stopped: %s", REASONS[workers->halt]);
+    return search_conclude(search, &best, workers->ground, &workers->options, error);
 }
 
 /* A search makes hundreds of fits, each costing the cube of the rows, and a structure shows in a sample. */
-static gpfit_status choose_rows(gpfit_table **rows, const problem *whole, size_t most,
+static gpfit_status choose_rows(gpfit_table **rows, const definition *whole, size_t most,
                                 const gpfit_options *options, gpfit_error *error) {
-    size_t usable = whole->rows.dataset.rows;
+    size_t usable = whole->rows.data.rows;
     if (usable <= most)
         return gpfit_table_select(rows, whole->table, whole->table_rows, usable, error);
     size_t *sample = calloc(most, sizeof *sample);
     if (!sample)
         return fail_no_memory(error);
-    random_storage storage;
-    gsl_ran_choose(random_stream(&storage, whole->fit.seed, SAMPLE_STREAM), sample, most, whole->table_rows,
-                   usable, sizeof *sample);
+    gsl_ran_choose(random_stream(whole->fit.seed, SAMPLE_STREAM), sample, most, whole->table_rows, usable,
+                   sizeof *sample);
     options_note(options, "searching on %zu of the %zu rows, drawn at random; the config is for all of them",
                  most, usable);
     gpfit_status status = gpfit_table_select(rows, whole->table, sample, most, error);
@@ -181,26 +181,26 @@ static gpfit_status choose_rows(gpfit_table **rows, const problem *whole, size_t
     return status;
 }
 
-static gpfit_status search_problem(gpfit_kernel_search *search, const problem *whole, search_ground ground,
-                                   crew *team, gpfit_error *error) {
+static gpfit_status search_definition(gpfit_kernel_search *search, const definition *whole,
+                                      search_ground ground, search_workers *workers, gpfit_error *error) {
     gpfit_table *rows = NULL;
     gpfit_status status = choose_inputs(&ground.rules, &search->memory, whole, error);
     if (!status)
-        status = choose_rows(&rows, whole, ground.max_rows, &team->options, error);
+        status = choose_rows(&rows, whole, ground.max_rows, &workers->options, error);
     ground.table = rows;
-    team->ground = &ground;
+    workers->ground = &ground;
     if (!status) /* a GPU must repay compiling each candidate */
-        status = crew_open(
-            team, (backend_workload){whole->program, gpfit_table_rows(rows), EVALUATIONS_PER_FIT}, error);
+        status = workers_open(workers,
+                              (job_size){whole->program, gpfit_table_rows(rows), EVALUATIONS_PER_FIT}, error);
     if (!status)
-        status = climb(search, team, error);
-    crew_close(team);
-    team->ground = NULL;
+        status = search_greedily(search, workers, error);
+    workers_close(workers);
+    workers->ground = NULL;
     gpfit_table_free(rows);
     return status;
 }
 
-static gpfit_status read_settings(search_ground *ground, crew *team,
+static gpfit_status read_settings(search_ground *ground, search_workers *workers,
                                   const gpfit_kernel_search_settings *settings, gpfit_error *error) {
     gpfit_kernel_search_settings given;
     sized_struct_read(&given, sizeof given, settings);
@@ -211,10 +211,10 @@ static gpfit_status read_settings(search_ground *ground, crew *team,
     if (given.max_rows && given.max_rows < LEAST_ROWS)
         return fail_with(error, GPFIT_BAD_INPUT, "finding a kernel needs at least %d rows, not %zu",
                          LEAST_ROWS, given.max_rows);
-    team->max_seconds = given.max_seconds > 0 ? given.max_seconds
-                        : given.max_fits      ? INFINITY
-                                              : DEFAULT_SECONDS;
-    team->max_fits = given.max_fits;
+    workers->max_seconds = given.max_seconds > 0 ? given.max_seconds
+                           : given.max_fits      ? INFINITY
+                                                 : DEFAULT_SECONDS;
+    workers->max_fits = given.max_fits;
     ground->score = given.score;
     ground->max_rows = given.max_rows ? given.max_rows : DEFAULT_ROWS;
     ground->rules.max_terms = given.max_terms ? given.max_terms : DEFAULT_TERMS;
@@ -228,21 +228,21 @@ gpfit_status gpfit_find_kernel(gpfit_kernel_search **search, const gpfit_config 
     gpfit_kernel_search *result = calloc(1, sizeof *result);
     if (!result)
         return fail_no_memory(error);
-    crew team = {.options = options_read(options), .started = machine_seconds(), .best = NAN};
+    search_workers workers = {.options = options_read(options), .started = machine_seconds(), .best = NAN};
     search_ground ground = {.config = config};
     gpfit_config *bare = NULL;
-    problem *whole = NULL;
+    definition *whole = NULL;
     const doc_node *root = doc_without(&result->memory, config_root(config), "kernel");
-    gpfit_status status = root ? read_settings(&ground, &team, settings, error) : fail_no_memory(error);
+    gpfit_status status = root ? read_settings(&ground, &workers, settings, error) : fail_no_memory(error);
     if (!status)
         status = config_from_document(&bare, root, config_folder(config), error);
     if (!status)
-        status = problem_create(&whole, bare, table, options, error);
+        status = definition_create(&whole, bare, table, options, error);
     if (!status)
-        status = search_problem(result, whole, ground, &team, error);
-    problem_free(whole);
+        status = search_definition(result, whole, ground, &workers, error);
+    definition_free(whole);
     gpfit_config_free(bare);
-    result->summary.seconds = machine_seconds() - team.started;
+    result->summary.seconds = machine_seconds() - workers.started;
     if (status)
         gpfit_kernel_search_free(result);
     else

@@ -51,15 +51,8 @@ static gpfit_status check_version(const char *path, gpfit_error *error) {
     gpfit_status status = file_read_json(&marker, path, error);
     if (status)
         return status;
-    const char *format = "";
-    int version = 0;
-    json_unpack(marker, "{s:s, s:i}", "format", &format, "version", &version);
-    if (strcmp(format, FORMAT) != 0 || version < 1)
-        status = fail_at(error, (place){.file = path}, "not the marker of a sweep folder");
-    else if (version > SWEEP_FORMAT_VERSION)
-        status = fail_at(error, (place){.file = path},
-                         "the folder has format version %d, and this gpfit reads up to %d: upgrade it",
-                         version, SWEEP_FORMAT_VERSION);
+    status =
+        file_check_format(marker, FORMAT, SWEEP_FORMAT_VERSION, "the marker of a sweep folder", path, error);
     json_decref(marker);
     return status;
 }

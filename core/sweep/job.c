@@ -1,4 +1,5 @@
 #include "core/sweep/job.h"
+#include "core/diagnostics/diagnostics.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/base/text.h"
 #include "core/config/config.h"
 #include "core/config/values.h"
 #include "core/sweep/fingerprint.h"
-#include "core/table/names.h"
 
 const char *const SWEEP_METRIC_NAMES[METRICS + 1] = {
     "log_marginal_likelihood", "loo_rmse", "loo_nlpd", "cv_rmse", "cv_nlpd", NULL};

@@ -1,10 +1,10 @@
 /* From a run's number to its config and its key. */
 #include <string.h>
 
+#include "core/base/text.h"
 #include "core/config/config.h"
 #include "core/sweep/fingerprint.h"
 #include "core/sweep/plan.h"
-#include "core/table/names.h"
 
 static uint64_t hash_cv(const gpfit_cv_settings *cv) {
     uint64_t hash = fingerprint_join(fingerprint_join(cv->folds, cv->refit), cv->seed);

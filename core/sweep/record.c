@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "core/base/options.h"
+#include "core/base/text.h"
 #include "core/files/files.h"
 #include "core/files/json_values.h"
 #include "core/sweep/fingerprint.h"
-#include "core/table/names.h"
 
 static const char *const BASIS_NAMES[BASES] = {"likelihood_basis", "loo_basis", "cv_basis"};
 

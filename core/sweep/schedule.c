@@ -12,7 +12,7 @@
 #include <time.h>
 
 #include "core/base/options.h"
-#include "core/problem/problem.h"
+#include "core/definition/definition.h"
 #include "core/sweep/job.h"
 #include "core/sweep/worker.h"
 #include "kernels/machine.h"
@@ -23,7 +23,7 @@ enum { LARGE_ROWS = 1000, MOST_IN_STEP = 256, EVALUATIONS_OF_A_FIT = 200 };
 typedef struct {
     sweep_queue queue;
     sweep_tuning tuning;
-    backend *engine;                /* with all the threads, or the GPUs */
+    gp_engine *engine;              /* with all the threads, or the GPUs */
     sweep_worker_settings *workers; /* those that go side by side, each with a back end of its own */
     int worker_count;
     thread_pool *pool;
@@ -44,7 +44,8 @@ static sweep_worker_settings thread_settings(const sweep_schedule *schedule) {
 /* If a card fails under `auto`, its share of the threads takes its place, and the other cards go on. */
 static sweep_worker_settings card_settings(sweep_schedule *schedule, int card) {
     gpfit_options options = *schedule->queue.options;
-    int cards = schedule->engine->gpus, threads = options.threads ? options.threads : machine_cores();
+    int cards = gp_engine_traits(schedule->engine)->gpus,
+        threads = options.threads ? options.threads : machine_cores();
     options.device = card;
     options.threads = threads > cards ? threads / cards : 1;
     options.backend_note = sweep_queue_keep_note;
@@ -53,8 +54,9 @@ static sweep_worker_settings card_settings(sweep_schedule *schedule, int card) {
     return (sweep_worker_settings){options, NULL, SIZE_MAX, share < MOST_IN_STEP ? share : MOST_IN_STEP};
 }
 
-static gpfit_status open_workers(sweep_schedule *schedule, backend_workload workload, gpfit_error *error) {
-    int cards = schedule->engine->gpus, count = cards ? cards : schedule->engine->threads;
+static gpfit_status open_workers(sweep_schedule *schedule, job_size workload, gpfit_error *error) {
+    int cards = gp_engine_traits(schedule->engine)->gpus,
+        count = cards ? cards : gp_engine_traits(schedule->engine)->threads;
     if (schedule->tuning.in_step || cards == 1 || (size_t)cards > schedule->queue.to_do)
         return GPFIT_OK;
     schedule->workers = calloc(count, sizeof *schedule->workers);
@@ -63,7 +65,7 @@ static gpfit_status open_workers(sweep_schedule *schedule, backend_workload work
     for (; !status && schedule->worker_count < count; schedule->worker_count++) {
         sweep_worker_settings *worker = &schedule->workers[schedule->worker_count];
         *worker = cards ? card_settings(schedule, schedule->worker_count) : thread_settings(schedule);
-        status = options_open_backend(&worker->engine, &worker->options, workload, error);
+        status = gp_engine_open(&worker->engine, &worker->options, workload, error);
     }
     return status;
 }
@@ -83,10 +85,10 @@ static gpfit_status open_backends(sweep_schedule *schedule, gpfit_error *error) 
     }
     size_t folds = plan->cv.folds ? plan->cv.folds : sample.record.rows;
     double fits = (double)queue->to_do * (double)(plan->cv.refit ? 1 + folds : 1);
-    backend_workload workload = {sample.model ? sample.model->problem->program : NULL, sample.record.rows,
-                                 fits * EVALUATIONS_OF_A_FIT};
+    job_size workload = {sample.model ? sample.model->definition->program : NULL, sample.record.rows,
+                         fits * EVALUATIONS_OF_A_FIT};
     if (!status)
-        status = options_open_backend(&schedule->engine, queue->options, workload, error);
+        status = gp_engine_open(&schedule->engine, queue->options, workload, error);
     if (!status)
         status = open_workers(schedule, workload, error);
     sweep_job_release(&sample);
@@ -150,9 +152,9 @@ static gpfit_status do_missing_runs(sweep_schedule *schedule, gpfit_error *error
     sweep_queue_pass_on_note(&schedule->queue);
     pool_free(schedule->pool);
     for (int i = 0; i < schedule->worker_count; i++)
-        backend_close(schedule->workers[i].engine);
+        gp_engine_close(schedule->workers[i].engine);
     free(schedule->workers);
-    backend_close(schedule->engine);
+    gp_engine_close(schedule->engine);
     const gpfit_error *cause = &schedule->queue.cause;
     if (!status && cause->status)
         status = fail_with(error, cause->status, "%s", cause->message);

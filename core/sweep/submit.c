@@ -9,12 +9,12 @@
 #include <time.h>
 
 #include "core/base/options.h"
+#include "core/base/text.h"
 #include "core/files/files.h"
 #include "core/sweep/fingerprint.h"
 #include "core/sweep/process.h"
 #include "core/sweep/record.h"
 #include "core/sweep/slurm.h"
-#include "core/table/names.h"
 #include "gpfit/model.h"
 #include "kernels/machine.h"
 

@@ -129,15 +129,15 @@ static gpfit_status fit_jobs(sweep_worker *worker, gpfit_error *error) {
     size_t job_count = worker->job_count, count = 0;
     for (size_t i = 0; i < job_count; i++)
         if (jobs[i].model) {
-            model_lend_backend(jobs[i].model, worker->settings->engine);
+            model_lend_engine(jobs[i].model, worker->settings->engine);
             worker->errors[count] = (gpfit_error)GPFIT_INIT(gpfit_error);
             worker->models[count++] = jobs[i].model;
         }
     if (!count)
         return GPFIT_OK;
     double started = machine_seconds();
-    gpfit_status status = model_fit_many(worker->models, worker->errors, count, false,
-                                         worker->settings->engine, &worker->options, error);
+    gpfit_status status = model_fit_many(worker->models, worker->errors, count, worker->settings->engine,
+                                         &worker->options, error);
     double seconds = (machine_seconds() - started) / (double)count;
     for (size_t i = 0, slot = 0; !status && i < job_count; i++) {
         if (!jobs[i].model)

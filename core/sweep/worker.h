@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "core/gp/gp.h"
 #include "core/sweep/record.h"
-#include "kernels/backend.h"
 
 /* What the workers of one call share. */
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     gpfit_options options; /* the back end and threads of each run */
-    backend *engine;       /* opened with those options */
+    gp_engine *engine;     /* opened with those options */
     size_t most_rows;      /* larger runs are left */
     size_t most_in_step;   /* runs fitted together */
 } sweep_worker_settings;

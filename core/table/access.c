@@ -1,10 +1,9 @@
 /* Looking at a table's columns and cells. */
 #include "core/table/cells.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 #include "core/table/number.h"
 
 enum { LONGEST_QUOTED = 200 }; /* bytes of a cell in a message */
@@ -121,29 +120,30 @@ static gpfit_status refuse_cell(const gpfit_table *table, size_t row, size_t col
     const table_cell *cell = &table->columns[column].cells[row];
     char scratch[GPFIT_NUMBER_SIZE];
     const char *text = gpfit_table_text(table, row, column, scratch);
-    const char *problem = "is not a number; correct or empty the cell";
+    const char *definition = "is not a number; correct or empty the cell";
     bool offers_labels = false;
     if (cell->kind == GPFIT_CELL_INFINITE)
-        problem = "is not finite; correct or empty the cell";
+        definition = "is not finite; correct or empty the cell";
     else if (cell->kind == GPFIT_CELL_AMBIGUOUS && cell->is_date)
-        problem = "is a date that can be read in more than one way; set data.date_order to dmy, mdy or ymd";
+        definition =
+            "is a date that can be read in more than one way; set data.date_order to dmy, mdy or ymd";
     else if (cell->kind == GPFIT_CELL_AMBIGUOUS)
-        problem = "can be read in more than one way; set data.decimal to 'point' or 'comma'";
+        definition = "can be read in more than one way; set data.decimal to 'point' or 'comma'";
     else if (is_row_of_words(table, row))
-        problem = "is not a number, nor is any cell of its row; remove a line of units or notes, or set "
-                  "data.header_row if it holds the column names";
+        definition = "is not a number, nor is any cell of its row; remove a line of units or notes, or set "
+                     "data.header_row if it holds the column names";
     else if (table->format.decimal && number_is_readable(text) && !cell->is_date &&
              table->columns[column].kind != GPFIT_COLUMN_DATE)
-        problem =
+        definition =
             "does not have the decimal mark that data.decimal names; correct the cell, or change that key";
     else if (table->columns[column].kind == GPFIT_COLUMN_DATE)
-        problem = "is not a date, as the rest of the column is; correct or empty the cell";
+        definition = "is not a date, as the rest of the column is; correct or empty the cell";
     else
         offers_labels = true;
     offers_labels |= cell->kind == GPFIT_CELL_AMBIGUOUS && !cell->is_date;
     return fail_at(
         error, table_place(table, row, column), "'%.*s' in column '%s' %s%s", text_cut(text, LONGEST_QUOTED),
-        text, gpfit_table_column_name(table, column), problem,
+        text, gpfit_table_column_name(table, column), definition,
         may_be_labels && offers_labels ? ", or, if the column holds labels, list it under data.labels" : "");
 }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 #include "core/table/number.h"
 
 enum { LONGEST_DATE = 48 };

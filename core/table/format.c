@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/options.h"
-#include "core/table/names.h"
+#include "core/base/text.h"
 
 typedef struct {
     const char *key, *word;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 
 bool text_begins_formula(const char *text) {
     char first = text[strspn(text, "'")];
@@ -82,10 +82,10 @@ size_t next_line_start(const byte_buffer *text, size_t at) {
     return at + (at < text->length && text->bytes[at - 1] == '\r' && text->bytes[at] == '\n');
 }
 
-static gpfit_status refuse(scanner *self, const char *problem, gpfit_error *error) {
+static gpfit_status refuse(scanner *self, const char *definition, gpfit_error *error) {
     if (csv_error(&self->parser) != CSV_EPARSE)
         return fail_no_memory(error);
-    return fail_at(error, ((place){self->name, self->first_line, self->field_count + 1}), "%s", problem);
+    return fail_at(error, ((place){self->name, self->first_line, self->field_count + 1}), "%s", definition);
 }
 
 static gpfit_status feed_line(scanner *self, const byte_buffer *text, size_t *at, gpfit_error *error) {

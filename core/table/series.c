@@ -1,4 +1,5 @@
 /* Continuing a column of dates or numbers at its usual step. */
+#include <gsl/gsl_sort_double.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,16 +16,11 @@ typedef struct {
     bool shares_time, shares_day, ends_months, skips_weekends; /* true of every date */
 } series;
 
-static int compare_numbers(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* The median gap between distinct positions, or 0 if there is none; the positions are used up. On an
  * even grid the whole span gives the step more exactly than one gap does. */
 static double usual_step(series *points, bool refine) {
     double *values = points->positions;
-    qsort(values, points->count, sizeof *values, compare_numbers);
+    gsl_sort(values, 1, points->count);
     double span = values[points->count - 1] - values[0];
     size_t gaps = 0;
     for (size_t i = 1; i < points->count; i++) {
@@ -34,7 +30,7 @@ static double usual_step(series *points, bool refine) {
     }
     if (!gaps)
         return 0;
-    qsort(values, gaps, sizeof *values, compare_numbers);
+    gsl_sort(values, 1, gaps);
     double step = values[(gaps - 1) / 2], refined = span / round(span / step);
     return refine && fabs(refined - step) < 1e-3 * step ? refined : step;
 }

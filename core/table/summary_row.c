@@ -1,8 +1,8 @@
 /* A spreadsheet's last row of totals or means would pass for one more observation. */
 #include <math.h>
 
+#include "core/base/text.h"
 #include "core/table/cells.h"
-#include "core/table/names.h"
 
 static const double ROUNDING = 1e-3; /* relative */
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 #include "kernels/machine.h"
 
 /* Smaller tables are not worth asking the system about. */

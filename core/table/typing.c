@@ -7,8 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/base/text.h"
 #include "core/table/date.h"
-#include "core/table/names.h"
 #include "core/table/number.h"
 
 enum {

@@ -1,35 +1,13 @@
-#include <math.h>
 #include <stdlib.h>
 
 #include "core/base/error.h"
 #include "core/base/options.h"
-#include "core/problem/problem.h"
+#include "core/definition/definition.h"
 #include "core/validation/validation.h"
 #include "kernels/machine.h"
 
-bool validation_proceed(const validation *run, size_t folds_done, size_t further_evaluations) {
-    if (!run->options.progress)
-        return true;
-    gpfit_progress progress = {.size = sizeof progress,
-                               .stage = "cv",
-                               .done = folds_done,
-                               .total = run->folds.count,
-                               .evaluations = run->result->summary.evaluations + further_evaluations,
-                               .best = NAN,
-                               .seconds = machine_seconds() - run->started};
-    return run->options.progress(&progress, run->options.context);
-}
-
-gpfit_status validation_interrupted(gpfit_error *error) {
-    return fail_with(error, GPFIT_INTERRUPTED, "cross-validation was interrupted");
-}
-
-bool fit_fell_short(const gpfit_model *model) {
-    return model->problem->fit.max_iterations > 0 && !fit_stop_converged(model->fit.stop);
-}
-
 static gpfit_status fit_all_rows(validation *run, gpfit_error *error) {
-    gpfit_status status = gpfit_model_fit(run->model, &run->options, error);
+    gpfit_status status = model_fit(run->model, &run->options, error);
     if (status)
         return status;
     const fit_result *fit = &run->model->fit;
@@ -47,10 +25,12 @@ static gpfit_status predict_folds(validation *run, bool refit, bool is_fitted, g
     return run->folds.forward ? validate_forward(run, error) : validate_in_closed_form(run, error);
 }
 
-gpfit_status cross_validate(gpfit_cv **cv, gpfit_model *model, bool is_fitted, gpfit_cv_settings settings,
-                            const gpfit_options *options, gpfit_error *error) {
-    const problem *whole = model->problem;
-    size_t rows = whole->rows.dataset.rows;
+/* *cv is set on success alone. */
+static gpfit_status cross_validate(gpfit_cv **cv, gpfit_model *model, bool is_fitted,
+                                   gpfit_cv_settings settings, const gpfit_options *options,
+                                   gpfit_error *error) {
+    const definition *whole = model->definition;
+    size_t rows = whole->rows.data.rows;
     validation run = {.model = model,
                       .result = calloc(1, sizeof(gpfit_cv)),
                       .options = options_read(options),

@@ -11,22 +11,22 @@ typedef struct {
     size_t *unit;  /* [rows] the row, group or period whose errors count as one draw in a standard error */
     size_t unit_count;
     bool forward; /* a fold is predicted from the rows before it alone */
-} fold_plan;
+} fold_set;
 
-/* table_rows[rows] are the training rows' places in the table. Release the plan whatever the status. */
-gpfit_status folds_make(fold_plan *plan, const gpfit_cv_settings *settings, const gpfit_table *table,
+/* table_rows[rows] are the training rows' places in the table. Release the folds whatever the status. */
+gpfit_status folds_make(fold_set *folds, const gpfit_cv_settings *settings, const gpfit_table *table,
                         const size_t *table_rows, size_t rows, gpfit_error *error);
-void folds_release(fold_plan *plan);
+void folds_release(fold_set *folds);
 
-static inline size_t fold_size(const fold_plan *plan, size_t fold) {
-    return plan->first[fold + 1] - plan->first[fold];
+static inline size_t fold_size(const fold_set *folds, size_t fold) {
+    return folds->first[fold + 1] - folds->first[fold];
 }
 
-static inline const size_t *fold_rows(const fold_plan *plan, size_t fold) {
-    return plan->order + plan->first[fold];
+static inline const size_t *fold_rows(const fold_set *folds, size_t fold) {
+    return folds->order + folds->first[fold];
 }
 
 /* Puts the rows that a fold is predicted from, in their own order, in training[rows], and counts them. */
-size_t fold_training_rows(const fold_plan *plan, size_t fold, size_t *training);
+size_t fold_training_rows(const fold_set *folds, size_t fold, size_t *training);
 
 #endif

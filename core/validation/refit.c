@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/error.h"
-#include "core/problem/problem.h"
+#include "core/definition/definition.h"
 #include "core/validation/validation.h"
 
 /* A wave is wide enough to fill a GPU, and its models' copies of the table hold so many cells at most. */
@@ -11,7 +11,7 @@ enum { WAVE_FOLDS = 128, WAVE_CELLS = 2000000 };
 
 typedef struct {
     validation *run;
-    backend *engine;
+    gp_engine *engine;
     size_t first, count; /* folds */
     gpfit_model *models[WAVE_FOLDS];
     gpfit_error errors[WAVE_FOLDS];
@@ -28,13 +28,13 @@ static gpfit_status create_fold_model(wave *self, size_t member) {
     gpfit_error *error = &self->errors[member];
     size_t count = fold_training_rows(&self->run->folds, self->first + member, self->rows);
     for (size_t i = 0; i < count; i++)
-        self->rows[i] = whole->problem->table_rows[self->rows[i]];
+        self->rows[i] = whole->definition->table_rows[self->rows[i]];
     gpfit_table *training = NULL;
     gpfit_status status = gpfit_table_select(&training, gpfit_model_table(whole), self->rows, count, error);
     if (!status)
         status = gpfit_model_create(&self->models[member], gpfit_model_config(whole), training, NULL, error);
     if (!status)
-        model_lend_backend(self->models[member], self->engine);
+        model_lend_engine(self->models[member], self->engine);
     gpfit_table_free(training);
     return status;
 }
@@ -45,15 +45,15 @@ static gpfit_status predict_fold(wave *self, size_t member) {
     gpfit_error *error = &self->errors[member];
     size_t fold = self->first + member, count = fold_size(&run->folds, fold);
     for (size_t i = 0; i < count; i++)
-        self->rows[i] = run->model->problem->table_rows[fold_rows(&run->folds, fold)[i]];
+        self->rows[i] = run->model->definition->table_rows[fold_rows(&run->folds, fold)[i]];
     encoded_rows held_out = {0};
-    backend_posterior *posterior;
-    gpfit_status status = encoder_encode(&held_out, model->problem->encoder, gpfit_model_table(run->model),
+    gp_posterior *posterior;
+    gpfit_status status = encoder_encode(&held_out, model->definition->encoder, gpfit_model_table(run->model),
                                          self->rows, count, true, error);
     if (!status)
         status = model_posterior(model, &posterior, error);
     if (!status)
-        status = validation_predict(run, fold, model, posterior, &held_out.dataset, error);
+        status = validation_predict(run, fold, model, posterior, &held_out.data, error);
     model_drop_posterior(model);
     encoded_rows_release(&held_out);
     run->result->summary.evaluations += model->fit.evaluations;
@@ -77,7 +77,7 @@ static gpfit_status run_wave(wave *self, gpfit_error *error) {
     }
     gpfit_options relay = {.size = sizeof relay, .progress = relay_progress, .context = self};
     gpfit_status status =
-        model_fit_many(self->models, self->errors, self->count, false, self->engine, &relay, error);
+        model_fit_many(self->models, self->errors, self->count, self->engine, &relay, error);
     if (!status && self->stopped)
         status = validation_interrupted(error);
     for (size_t i = 0; !status && i < self->count; i++)
@@ -93,10 +93,10 @@ static size_t wave_width(const validation *run) {
 
 gpfit_status validate_with_refits(validation *run, gpfit_error *error) {
     size_t folds = run->folds.count, width = wave_width(run), *rows = calloc(run->folds.rows, sizeof *rows);
-    double evaluations = (double)folds * fit_typical_evaluations(run->model->problem->fit.starts);
+    double evaluations = (double)folds * fit_typical_evaluations(run->model->definition->fit.starts);
     wave *self = calloc(1, sizeof *self);
     gpfit_status status =
-        self && rows ? model_backend(run->model, evaluations, &self->engine, error) : fail_no_memory(error);
+        self && rows ? model_engine(run->model, evaluations, &self->engine, error) : fail_no_memory(error);
     for (size_t first = 0; !status && first < folds; first += width) {
         self->run = run;
         self->rows = rows;

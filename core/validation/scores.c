@@ -1,18 +1,41 @@
-/* From held-out predictions to scores with standard errors. */
+/* What every way of validating shares: progress, and the way from held-out predictions to scores. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/base/options.h"
-#include "core/problem/problem.h"
+#include "core/definition/definition.h"
 #include "core/validation/validation.h"
+#include "kernels/machine.h"
 
 static const double Z_95 = 1.959963984540054;
 
+bool validation_proceed(const validation *run, size_t folds_done, size_t further_evaluations) {
+    if (!run->options.progress)
+        return true;
+    gpfit_progress progress = {.size = sizeof progress,
+                               .stage = "cv",
+                               .done = folds_done,
+                               .total = run->folds.count,
+                               .evaluations = run->result->summary.evaluations + further_evaluations,
+                               .best = NAN,
+                               .seconds = machine_seconds() - run->started};
+    return run->options.progress(&progress, run->options.context);
+}
+
+gpfit_status validation_interrupted(gpfit_error *error) {
+    return fail_with(error, GPFIT_INTERRUPTED, "cross-validation was interrupted");
+}
+
+bool fit_fell_short(const gpfit_model *model) {
+    return model->definition->fit.max_iterations > 0 && !fit_stop_converged(model->fit.stop);
+}
+
 void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor, double mean,
                        double variance) {
-    const problem *whole = run->model->problem;
+    const definition *whole = run->model->definition;
+    const encoder_target *target = encoder_target_of(predictor->definition->encoder);
     double observed = whole->rows.own_target[row];
-    own_prediction own = model_to_own_units(predictor, mean, variance, 0, Z_95);
+    own_prediction own = observation_predict(target, mean, variance, 0, Z_95);
     run->result->predictions[row] =
         (gpfit_cv_prediction){.size = sizeof(gpfit_cv_prediction),
                               .row = whole->table_rows[row],
@@ -22,29 +45,27 @@ void validation_record(validation *run, size_t fold, size_t row, const gpfit_mod
                               .sd = own.sd,
                               .lower = own.lower,
                               .upper = own.upper,
-                              .nlpd = model_own_nlpd(predictor, observed, mean, variance)};
+                              .nlpd = observation_nlpd(target, observed, mean, variance)};
 }
 
 gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,
-                                backend_posterior *posterior, const backend_dataset *held_out,
-                                gpfit_error *error) {
+                                gp_posterior *posterior, const dataset *held_out, gpfit_error *error) {
     size_t count = held_out->rows;
     double *moments = calloc(2 * count, sizeof *moments);
     if (!moments)
         return fail_no_memory(error);
-    backend_query query = {.count = count,
-                           .points = held_out->inputs,
-                           .component = ALL_COMPONENTS,
-                           .mean = moments,
-                           .variance = moments + count};
-    failure cause;
-    bool predicted = predictor->engine->operations->posterior_predict(posterior, &query, &cause);
-    double noise = predictor->fit.values[predictor->problem->parameters.noise] + predictor->fit.jitter;
-    for (size_t i = 0; predicted && i < count; i++)
+    posterior_query query = {.count = count,
+                             .points = held_out->inputs,
+                             .component = ALL_COMPONENTS,
+                             .mean = moments,
+                             .variance = moments + count};
+    gpfit_status status = gp_predict(posterior, &query, error);
+    for (size_t i = 0; !status && i < count; i++)
         validation_record(run, fold, fold_rows(&run->folds, fold)[i], predictor, query.mean[i],
-                          query.variance[i] + noise + (held_out->known_noise ? held_out->known_noise[i] : 0));
+                          query.variance[i] +
+                              observation_variance(gp_values_of(posterior), held_out->known_noise, i));
     free(moments);
-    return predicted ? GPFIT_OK : fail_from_kernels(error, &cause);
+    return status;
 }
 
 static double squared_error(const gpfit_cv_prediction *row) {
@@ -64,18 +85,18 @@ static double covered(const gpfit_cv_prediction *row) {
  * which is the usual s^2 / n when each row is a unit. excess[unit_count] is scratch. */
 static double mean_loss(double *se, const validation *run, double (*loss)(const gpfit_cv_prediction *),
                         double *excess) {
-    const fold_plan *plan = &run->folds;
-    const size_t *tested = fold_rows(plan, 0);
+    const fold_set *folds = &run->folds;
+    const size_t *tested = fold_rows(folds, 0);
     size_t count = run->result->summary.rows;
-    double mean = 0, squares = 0, units = (double)(plan->unit_count - plan->forward);
+    double mean = 0, squares = 0, units = (double)(folds->unit_count - folds->forward);
     for (size_t i = 0; i < count; i++)
         mean += loss(&run->result->predictions[tested[i]]);
     mean /= (double)count;
-    for (size_t u = 0; u < plan->unit_count; u++)
+    for (size_t u = 0; u < folds->unit_count; u++)
         excess[u] = 0;
     for (size_t i = 0; i < count; i++)
-        excess[plan->unit[tested[i]]] += loss(&run->result->predictions[tested[i]]) - mean;
-    for (size_t u = 0; u < plan->unit_count; u++)
+        excess[folds->unit[tested[i]]] += loss(&run->result->predictions[tested[i]]) - mean;
+    for (size_t u = 0; u < folds->unit_count; u++)
         squares += excess[u] * excess[u];
     *se = units > 1 ? sqrt(squares * units / (units - 1)) / (double)count : NAN;
     return mean;

@@ -13,15 +13,11 @@ struct gpfit_cv {
 
 typedef struct {
     gpfit_model *model; /* of all the rows; fitted, unless each fold is */
-    fold_plan folds;
+    fold_set folds;
     gpfit_cv *result;
     gpfit_options options;
     double started;
 } validation;
-
-/* What both public functions do once they have a model, on its back end. *cv is set on success alone. */
-gpfit_status cross_validate(gpfit_cv **cv, gpfit_model *model, bool is_fitted, gpfit_cv_settings settings,
-                            const gpfit_options *options, gpfit_error *error);
 
 /* At the model's parameters: each fold from all the other rows, or from the earlier ones. */
 gpfit_status validate_in_closed_form(validation *run, gpfit_error *error);
@@ -36,8 +32,7 @@ void validation_record(validation *run, size_t fold, size_t row, const gpfit_mod
 
 /* Predicts a fold, given as `predictor` encodes it, from a posterior with that model's parameters. */
 gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,
-                                backend_posterior *posterior, const backend_dataset *held_out,
-                                gpfit_error *error);
+                                gp_posterior *posterior, const dataset *held_out, gpfit_error *error);
 
 /* Whether the model was asked to move from its starting values, and did not converge. */
 bool fit_fell_short(const gpfit_model *model);

@@ -20,17 +20,17 @@ static const double GPU_PAIR_SHARE = 0.25, GPU_DENSE_SHARE = 0.65; /* of the pea
 static const double WAVE_SECONDS = 2e-4, WAVE_SECONDS_FOR_A_ROW = 2e-6;
 static const double HOST_SECONDS_FOR_A_MODEL = 5e-6;
 
-static double pair_operations(backend_workload workload) {
+static double pair_operations(job_size workload) {
     double rows = (double)workload.rows;
     return rows * rows / 2 *
            (workload.compiled ? program_operations(workload.compiled) : PLAIN_LEAF_OPERATIONS);
 }
 
-static double models_in_step(backend_workload workload) {
+static double models_in_step(job_size workload) {
     return fmin(fmax(floor(workload.evaluations / EVALUATIONS_IN_TURN), 1), MOST_IN_STEP);
 }
 
-double cost_cpu_seconds(backend_workload workload, int threads) {
+double cost_cpu_seconds(job_size workload, int threads) {
     double rows = (double)workload.rows, models = models_in_step(workload);
     double core_seconds = pair_operations(workload) / CORE_PAIR_OPERATIONS + pow(rows, 3) / CORE_DENSE_FLOPS;
     double useful = models > 1 && rows <= MOST_ROWS_SIDE_BY_SIDE ? models : fmax(rows / ROWS_FOR_A_THREAD, 1);
@@ -45,14 +45,14 @@ double cost_gpu_rate(const gpu_figures *card) {
 
 /* On sm_80 and sm_90, tensor cores double the rate of matrix products. A batch's inverse is a full
  * solve and product, which with the factor makes 10 n^3 / 3 flops. */
-static double card_seconds(backend_workload workload, const gpu_figures *card) {
+static double card_seconds(job_size workload, const gpu_figures *card) {
     double rate = cost_gpu_rate(card), tensor = card->architecture == 80 || card->architecture == 90 ? 2 : 1;
     double flops = pow((double)workload.rows, 3) * (workload.rows <= GPU_BATCHED_ROWS ? 10.0 / 3 : 1);
     return pair_operations(workload) / (GPU_PAIR_SHARE * rate) +
            flops / (GPU_DENSE_SHARE * 2 * tensor * rate);
 }
 
-double cost_gpu_seconds(backend_workload workload, const gpu_figures *cards, int count) {
+double cost_gpu_seconds(job_size workload, const gpu_figures *cards, int count) {
     double models = models_in_step(workload), busy = fmin(count, models), mean_speed = 0;
     for (int i = 0; i < count; i++)
         mean_speed += 1 / card_seconds(workload, &cards[i]) / count;

@@ -20,8 +20,8 @@ typedef struct {
 /* The card's peak of float64 multiply-adds a second, outside its tensor cores. */
 double cost_gpu_rate(const gpu_figures *card);
 
-double cost_cpu_seconds(backend_workload workload, int threads);
+double cost_cpu_seconds(job_size workload, int threads);
 /* On `count` cards that share each batch, their start-up included. */
-double cost_gpu_seconds(backend_workload workload, const gpu_figures *cards, int count);
+double cost_gpu_seconds(job_size workload, const gpu_figures *cards, int count);
 
 #endif

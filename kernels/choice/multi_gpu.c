@@ -18,7 +18,7 @@ typedef struct {
     backend_batch *batch;
     backend_evaluation *evaluations;
     size_t count;
-    backend_phases phases;
+    phase_times phases;
     bool failed;
     failure cause;
 } share;
@@ -30,8 +30,8 @@ struct backend_batch {
 };
 
 static void batch_free(backend_batch *self) {
-    for (int i = 0; self && i < self->owner->base.gpus; i++)
-        self->owner->cards[i]->operations->batch_free(self->shares[i].batch);
+    for (int i = 0; self && i < self->owner->base.traits.gpus; i++)
+        backend_call(self->owner->cards[i], batch_free, self->shares[i].batch);
     free(self);
 }
 
@@ -39,15 +39,13 @@ static void batch_free(backend_batch *self) {
 static backend_batch *batch_create(backend *base, const program *compiled, const backend_dataset *datasets,
                                    size_t count, failure *cause) {
     const multi_gpu *owner = (multi_gpu *)base;
-    backend_batch *self = calloc(1, sizeof *self + (size_t)base->gpus * sizeof(share));
-    if (!self) {
-        failure_describe(cause, FAILURE_MEMORY, "out of memory");
-        return NULL;
-    }
+    backend_batch *self = calloc(1, sizeof *self + (size_t)base->traits.gpus * sizeof(share));
+    if (!self)
+        return failure_null(cause);
     self->owner = owner;
-    for (int i = 0; i < base->gpus; i++) {
+    for (int i = 0; i < base->traits.gpus; i++) {
         backend *card = owner->cards[i];
-        self->shares[i].batch = card->operations->batch_create(card, compiled, datasets, count, cause);
+        self->shares[i].batch = backend_call(card, batch_create, card, compiled, datasets, count, cause);
         if (!self->shares[i].batch) {
             batch_free(self);
             return NULL;
@@ -60,56 +58,53 @@ static void evaluate_share(void *context, size_t card, int worker) {
     (void)worker;
     backend_batch *self = context;
     share *own = &self->shares[card];
-    own->phases = (backend_phases){0};
-    own->failed = own->count && !self->owner->cards[card]->operations->batch_evaluate(
-                                    own->batch, own->evaluations, own->count,
-                                    self->timed ? &own->phases : NULL, &own->cause);
+    own->phases = (phase_times){0};
+    own->failed =
+        own->count && !backend_call(self->owner->cards[card], batch_evaluate, own->batch, own->evaluations,
+                                    own->count, self->timed ? &own->phases : NULL, &own->cause);
 }
 
 /* Each evaluation goes to the card that would then be done soonest. */
 static void deal(backend_batch *self, backend_evaluation *evaluations, size_t count) {
     const multi_gpu *owner = self->owner;
     share *shares = self->shares;
-    for (int i = 0; i < owner->base.gpus; i++)
+    for (int i = 0; i < owner->base.traits.gpus; i++)
         shares[i].count = 0;
     for (size_t dealt = 0; dealt < count; dealt++) {
         int soonest = 0;
-        for (int i = 1; i < owner->base.gpus; i++)
+        for (int i = 1; i < owner->base.traits.gpus; i++)
             if ((double)(shares[i].count + 1) / owner->rates[i] <
                 (double)(shares[soonest].count + 1) / owner->rates[soonest])
                 soonest = i;
         shares[soonest].count++;
     }
-    for (int i = 0; i < owner->base.gpus; evaluations += shares[i++].count)
+    for (int i = 0; i < owner->base.traits.gpus; evaluations += shares[i++].count)
         shares[i].evaluations = evaluations;
 }
 
 /* The cards finish at about the same time, so the phases of the fastest stand for all. */
 static bool batch_evaluate(backend_batch *self, backend_evaluation *evaluations, size_t count,
-                           backend_phases *phases, failure *cause) {
+                           phase_times *phases, failure *cause) {
     const multi_gpu *owner = self->owner;
     deal(self, evaluations, count);
     self->timed = phases != NULL;
-    pool_run(owner->pool, (size_t)owner->base.gpus, evaluate_share, self);
-    for (int i = 0; i < owner->base.gpus; i++)
+    pool_run(owner->pool, (size_t)owner->base.traits.gpus, evaluate_share, self);
+    for (int i = 0; i < owner->base.traits.gpus; i++)
         if (self->shares[i].failed) {
             *cause = self->shares[i].cause;
             return false;
         }
-    const backend_phases *spent = &self->shares[owner->fastest].phases;
-    if (phases)
-        *phases = (backend_phases){phases->prepare + spent->prepare, phases->forward + spent->forward,
-                                   phases->factor + spent->factor, phases->inverse + spent->inverse,
-                                   phases->backward + spent->backward};
+    for (int phase = 0; phases && phase < PHASE_COUNT; phase++)
+        phases->seconds[phase] += self->shares[owner->fastest].phases.seconds[phase];
     return true;
 }
 
 static backend_posterior *posterior_create(backend *base, const program *compiled,
-                                           const backend_dataset *dataset,
-                                           const backend_parameters *parameters, failure *cause) {
+                                           const backend_dataset *dataset, const backend_model *model,
+                                           failure *cause) {
     const multi_gpu *self = (multi_gpu *)base;
     backend *card = self->cards[self->fastest];
-    return card->operations->posterior_create(card, compiled, dataset, parameters, cause);
+    return backend_call(card, posterior_create, card, compiled, dataset, model, cause);
 }
 
 static void close_cards(backend *base) {
@@ -129,11 +124,11 @@ static void describe(multi_gpu *self, int count) {
     self->operations.batch_free = batch_free;
     self->operations.posterior_create = posterior_create;
     self->base.operations = &self->operations;
-    self->base.gpus = count;
-    size_t used = 0, size = sizeof self->base.detail;
+    self->base.traits.gpus = count;
+    size_t used = 0, size = sizeof self->base.traits.detail;
     for (int i = 0; i < count && used < size; i++)
-        used += (size_t)snprintf(self->base.detail + used, size - used, "%s%s", i ? "; " : "",
-                                 self->cards[i]->detail);
+        used += (size_t)snprintf(self->base.traits.detail + used, size - used, "%s%s", i ? "; " : "",
+                                 self->cards[i]->traits.detail);
 }
 
 backend *multi_gpu_open(const cuda_module *module, cuda_request request, const gpu_figures *figures,

@@ -63,7 +63,7 @@ static void emit_distances(compiler *state, program_instruction *leaf, const ker
         int own = node->ard ? (int)i : 0, lengthscale = node->lengthscale + own;
         program_distance distance = {node->leaf->metric, node->inputs[i], NO_CONSTANT, NO_CONSTANT};
         distance.weight = emit_constant(state, node->leaf->factor, node->leaf->power, &lengthscale, 1);
-        if (distance.metric == METRIC_SINE) {
+        if (metric_has_period(distance.metric)) {
             int period = node->period + own;
             distance.period = emit_constant(state, 1, 1, &period, 1);
             out->constants[distance.period].span_input = distance.input;
@@ -75,7 +75,7 @@ static void emit_distances(compiler *state, program_instruction *leaf, const ker
 }
 
 static bool is_exponential(const kernel_node *node) {
-    return node->kind == NODE_LEAF && node->leaf->profile == PROFILE_EXPONENTIAL;
+    return node->kind == NODE_LEAF && profile_multiplies(node->leaf->profile);
 }
 
 /* Emits factors[index]. exp(-p) exp(-q) = exp(-(p + q)), so an exponential takes all later ones with it. */
@@ -229,6 +229,5 @@ program *program_compile(const kernel_node *root, size_t input_count, size_t par
     if (!state.out_of_memory)
         return state.out;
     program_free(state.out);
-    failure_describe(cause, FAILURE_MEMORY, "out of memory");
-    return NULL;
+    return failure_null(cause);
 }

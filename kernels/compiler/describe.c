@@ -11,12 +11,12 @@ typedef struct {
 } listing;
 
 static void list_leaf(const listing *text, const program_instruction *leaf) {
-    fprintf(text->out, "%s(", profile_name(leaf->profile));
+    fprintf(text->out, "%s(", profile_formulas[leaf->profile].name);
     for (int i = 0; i < leaf->count; i++) {
         const program_distance *distance = &text->compiled->distances[leaf->first + i];
-        fprintf(text->out, "%sc%d %s(%s", i ? " + " : "", distance->weight, metric_name(distance->metric),
-                text->input_names[distance->input]);
-        if (distance->metric == METRIC_SINE)
+        fprintf(text->out, "%sc%d %s(%s", i ? " + " : "", distance->weight,
+                metric_formulas[distance->metric].name, text->input_names[distance->input]);
+        if (metric_has_period(distance->metric))
             fprintf(text->out, "; c%d", distance->period);
         fputc(')', text->out);
     }

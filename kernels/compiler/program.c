@@ -86,19 +86,12 @@ void program_pull_back(double *gradient, const program *compiled, const double *
     }
 }
 
-/* The counts follow the formulas in kernels/leaves. An exponential is 18 operations, and a
- * logarithm 24; a square root or a division counts as one. */
 static double leaf_operations(const program *compiled, const program_instruction *leaf, double *backward) {
-    static const double metric_forward[] = {
-        [METRIC_SQUARED] = 3, [METRIC_MISMATCH] = 3, [METRIC_DOT] = 2, [METRIC_SINE] = 4};
-    static const double profile_forward[] = {
-        [PROFILE_EXPONENTIAL] = 18, [PROFILE_IDENTITY] = 0,  [PROFILE_RATIONAL] = 44,
-        [PROFILE_MATERN12] = 19,    [PROFILE_MATERN32] = 20, [PROFILE_MATERN52] = 22};
-    double forward = profile_forward[leaf->profile];
+    double forward = profile_formulas[leaf->profile].operations;
     *backward = 3;
     for (int i = 0; i < leaf->count; i++) {
-        forward += metric_forward[compiled->distances[leaf->first + i].metric];
-        *backward += metric_forward[compiled->distances[leaf->first + i].metric];
+        forward += metric_formulas[compiled->distances[leaf->first + i].metric].operations;
+        *backward += metric_formulas[compiled->distances[leaf->first + i].metric].operations;
     }
     /* With tables, three operations stand for the root and the exponential. */
     return leaf_is_separable(leaf) ? forward - 16 : forward;

@@ -30,7 +30,7 @@ typedef struct {
     metric_kind metric;
     int input;
     int weight;
-    int period; /* METRIC_SINE: a constant, in the input's units as the back end sees them */
+    int period; /* of an angle: a constant, in the input's units as the back end sees them */
 } program_distance;
 
 typedef struct {
@@ -56,7 +56,7 @@ typedef struct {
 
 /* A Matern leaf of one input: exp(-|a - b|) = min(e^a e^-b, e^-a e^b) can come from per-row tables. */
 static inline bool leaf_is_separable(const program_instruction *instruction) {
-    return instruction->op == OP_LEAF && instruction->count == 1 && instruction->profile >= PROFILE_MATERN12;
+    return instruction->op == OP_LEAF && instruction->count == 1 && profile_is_matern(instruction->profile);
 }
 
 /* Instructions [first, first + count): a summand that depends on no other. */

@@ -14,7 +14,7 @@ enum { MOST_ROWS_SIDE_BY_SIDE = 1024 };
 typedef struct {
     linear_system *system;
     gradient_workspace *gradient;
-    backend_phases phases;
+    phase_times phases;
 } evaluator;
 
 typedef struct {
@@ -53,8 +53,7 @@ static bool batch_init(cpu_batch *batch, const backend_dataset *datasets, size_t
         if (datasets[i].rows == 0)
             return failure_set(cause, FAILURE_REQUEST, "a model needs at least one row");
         batch->most_rows = larger(batch->most_rows, datasets[i].rows);
-        if (!training_set_init(&batch->sets[batch->set_count++], batch->compiled->input_count, NULL,
-                               &datasets[i]))
+        if (!training_set_init(&batch->sets[batch->set_count++], batch->compiled->input_count, &datasets[i]))
             return failure_no_memory(cause);
     }
     return prepare_evaluator(batch, 0, cause);
@@ -63,10 +62,8 @@ static bool batch_init(cpu_batch *batch, const backend_dataset *datasets, size_t
 backend_batch *cpu_batch_create(backend *self, const program *compiled, const backend_dataset *datasets,
                                 size_t dataset_count, failure *cause) {
     cpu_batch *batch = calloc(1, sizeof *batch);
-    if (!batch) {
-        failure_describe(cause, FAILURE_MEMORY, "out of memory");
-        return NULL;
-    }
+    if (!batch)
+        return failure_null(cause);
     batch->engine = ((cpu_backend *)self)->engine;
     batch->compiled = compiled;
     if (batch_init(batch, datasets, dataset_count, cause))
@@ -91,10 +88,10 @@ void cpu_batch_free(backend_batch *handle) {
 }
 
 static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, const evaluator *own,
-                     backend_phases *phases) {
-    linear_system_build(own->system, &batch->sets[evaluation->dataset], &evaluation->parameters, 0, phases);
+                     phase_times *phases) {
+    linear_system_build(own->system, &batch->sets[evaluation->dataset], &evaluation->model, 0, phases);
     evaluation->mean_diagonal = own->system->mean_diagonal;
-    evaluation->noise_gradient = evaluation->mean_gradient = 0;
+    evaluation->w_trace = evaluation->alpha_sum = 0;
     bool solved = linear_system_solve(own->system, 0, evaluation->gradient != NULL, phases);
     evaluation->log_likelihood = solved ? linear_system_log_likelihood(own->system) : NAN;
     evaluation->factored =
@@ -109,22 +106,15 @@ static void evaluate_task(void *context, size_t index, int worker) {
 }
 
 /* Shares the wall time out among the phases as the threads spent it. */
-static void collect_phases(backend_phases *phases, cpu_batch *batch, double seconds) {
-    backend_phases sum = {0};
-    for (int i = 0; i < batch->engine.threads; i++) {
-        backend_phases *own = &batch->evaluators[i].phases;
-        sum =
-            (backend_phases){sum.prepare + own->prepare, sum.forward + own->forward, sum.factor + own->factor,
-                             sum.inverse + own->inverse, sum.backward + own->backward};
-        *own = (backend_phases){0};
+static void collect_phases(phase_times *phases, cpu_batch *batch, double seconds) {
+    double spent = 0;
+    for (int i = 0; i < batch->engine.threads * PHASE_COUNT; i++)
+        spent += batch->evaluators[i / PHASE_COUNT].phases.seconds[i % PHASE_COUNT];
+    for (int i = 0; spent > 0 && i < batch->engine.threads * PHASE_COUNT; i++) {
+        double *own = &batch->evaluators[i / PHASE_COUNT].phases.seconds[i % PHASE_COUNT];
+        phases->seconds[i % PHASE_COUNT] += *own * seconds / spent;
+        *own = 0;
     }
-    double spent = sum.prepare + sum.forward + sum.factor + sum.inverse + sum.backward,
-           share = spent > 0 ? seconds / spent : 0;
-    phases->prepare += share * sum.prepare;
-    phases->forward += share * sum.forward;
-    phases->factor += share * sum.factor;
-    phases->inverse += share * sum.inverse;
-    phases->backward += share * sum.backward;
 }
 
 /* How many of `count` evaluations should run side by side. */
@@ -141,9 +131,9 @@ static size_t side_by_side_count(const cpu_batch *batch, size_t count) {
 }
 
 bool cpu_batch_evaluate(backend_batch *handle, backend_evaluation *evaluations, size_t count,
-                        backend_phases *phases, failure *cause) {
+                        phase_times *phases, failure *cause) {
     cpu_batch *batch = (cpu_batch *)handle;
-    backend_phases unwanted = {0};
+    phase_times unwanted = {0};
     phases = phases ? phases : &unwanted;
     size_t together = side_by_side_count(batch, count);
     if (together > 0) {

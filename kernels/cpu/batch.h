@@ -7,7 +7,7 @@
 backend_batch *cpu_batch_create(backend *self, const program *compiled, const backend_dataset *datasets,
                                 size_t dataset_count, failure *cause);
 bool cpu_batch_evaluate(backend_batch *handle, backend_evaluation *evaluations, size_t count,
-                        backend_phases *phases, failure *cause);
+                        phase_times *phases, failure *cause);
 void cpu_batch_free(backend_batch *handle);
 
 #endif

@@ -4,12 +4,6 @@
 
 #include "kernels/cpu/routines.h"
 
-/* Whether OpenBLAS can be held to the calling thread without touching the host program's settings. */
-bool blas_is_usable(void);
-
-/* Its version and kernels, with a warning if those are older than the processor. */
-void blas_describe(char *text, size_t size);
-
 /* Does the product with dgemm, if it is dense and large enough to repay changing its layout. */
 bool blas_subtract_product(const panel_product *product);
 

@@ -28,7 +28,7 @@ static void assign_adjoints(bound_kernel *kernel, const program_term *term) {
 static void assign_tables(bound_kernel *kernel, const program_instruction *leaf) {
     for (int d = leaf->first; d < leaf->first + leaf->count; d++) {
         kernel->distances[d].table = NO_TABLE;
-        if (leaf_is_separable(leaf) || kernel->compiled->distances[d].metric == METRIC_SINE) {
+        if (leaf_is_separable(leaf) || metric_has_period(kernel->compiled->distances[d].metric)) {
             kernel->distances[d].table = (int)kernel->table_count;
             kernel->table_distances[kernel->table_count++] = d;
         }
@@ -81,8 +81,7 @@ void bound_kernel_free(bound_kernel *kernel) {
 
 /* k = (1 + a s + b s^2) exp(-s), with s = rate d and weight = rate^2. False if the tables would overflow. */
 static bool set_separable(bound_distance *bound, profile_kind profile, double weight, double half_width) {
-    double rate = sqrt(weight), a = profile == PROFILE_MATERN12 ? 0 : 1,
-           b = profile == PROFILE_MATERN52 ? 1.0 / 3 : 0;
+    double rate = sqrt(weight), a = matern_coefficient(profile, 1), b = matern_coefficient(profile, 2);
     bound->rate = rate * half_width <= LARGEST_TABLE_EXPONENT ? rate : 0;
     bound->value[0] = a * rate;
     bound->value[1] = b * weight;

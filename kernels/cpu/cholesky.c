@@ -39,14 +39,14 @@ static bool solve_columns(const cholesky_job *job, panel_solve strip, size_t fir
     return true;
 }
 
-/* z[i] = (y[i] - mean - sum over k < i of L[i][k] z[k]) / L[i][i], for one panel. */
+/* z[i] = (residual[i] - sum over k < i of L[i][k] z[k]) / L[i][i], for one panel. */
 static void whiten_panel(const linear_system *system, size_t row) {
     size_t lanes = system->matrix.lanes;
     double *z = system->whitened + row;
     const double *pivot = system->pivots + row * lanes;
     system->engine.routines->dot(z, panels_at(system->matrix, row, 0), system->whitened, 0, row);
     for (size_t i = 0; i < lanes; i++) {
-        double rest = (row + i < system->rows.count ? system->set->target[row + i] - system->mean : 0) - z[i];
+        double rest = (row + i < system->rows.count ? system->residual[row + i] : 0) - z[i];
         for (size_t k = 0; k < i; k++)
             rest -= pivot[k * lanes + i] * z[k];
         z[i] = rest * pivot[i * lanes + i];
@@ -103,7 +103,7 @@ static void strip_task(void *context, size_t index, int worker) {
         invert_strip(job, (index - job->factor_strips) * job->strip);
 }
 
-bool linear_system_solve(linear_system *system, size_t first, bool inverts, backend_phases *phases) {
+bool linear_system_solve(linear_system *system, size_t first, bool inverts, phase_times *phases) {
     double start = machine_seconds(), order = (double)system->order;
     task_grid grid = task_grid_of(system->order, system->matrix.lanes);
     cholesky_job job = {.system = system,
@@ -114,7 +114,7 @@ bool linear_system_solve(linear_system *system, size_t first, bool inverts, back
                         .factored_at = start};
     engine_run(&system->engine, (order - (double)first) * order * order / 3,
                job.factor_strips + (inverts ? grid.strips : 0), strip_task, &job);
-    phases->factor += job.factored_at - start;
-    phases->inverse += machine_seconds() - job.factored_at;
+    phases->seconds[PHASE_FACTOR] += job.factored_at - start;
+    phases->seconds[PHASE_INVERSE] += machine_seconds() - job.factored_at;
     return atomic_load(&job.factored_rows) != SIZE_MAX;
 }

@@ -1,10 +1,10 @@
 #include "kernels/cpu/cpu_backend.h"
 
+#include <cblas.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "kernels/cpu/batch.h"
-#include "kernels/cpu/blas.h"
 #include "kernels/cpu/posterior.h"
 #include "kernels/machine.h"
 
@@ -21,7 +21,7 @@ static const backend_operations operations = {
     .batch_evaluate = cpu_batch_evaluate,
     .batch_free = cpu_batch_free,
     .posterior_create = cpu_posterior_create,
-    .posterior_append = cpu_posterior_append,
+    .posterior_extend = cpu_posterior_extend,
     .posterior_predict = cpu_posterior_predict,
     .posterior_weights = cpu_posterior_weights,
     .posterior_inverse_block = cpu_posterior_inverse_block,
@@ -39,17 +39,15 @@ backend *cpu_backend_open_with(const cpu_routines *routines, int threads, failur
     thread_pool *pool = self ? pool_create(threads) : NULL;
     if (!pool) {
         free(self);
-        failure_describe(cause, FAILURE_MEMORY, "out of memory");
-        return NULL;
+        return failure_null(cause);
     }
     /* With wide vectors, products on panels beat dgemm, which must pack its operands first. The
      * portable baseline knows nothing of the processor, and OpenBLAS does. */
-    self->engine = (cpu_engine){routines, pool, threads, routines->lanes < 4 && blas_is_usable()};
-    self->base = (backend){.operations = &operations, .name = "cpu", .threads = threads};
-    snprintf(self->base.isa, sizeof self->base.isa, "%s", routines->name);
-    char blas[160];
-    blas_describe(blas, sizeof blas);
-    snprintf(self->base.detail, sizeof self->base.detail, "%s; an evaluation %s", blas,
+    self->engine = (cpu_engine){routines, pool, threads, routines->lanes < 4};
+    self->base = (backend){.operations = &operations, .traits = {.name = "cpu", .threads = threads}};
+    snprintf(self->base.traits.isa, sizeof self->base.traits.isa, "%s", routines->name);
+    snprintf(self->base.traits.detail, sizeof self->base.traits.detail,
+             "OpenBLAS runs its %s kernels; an evaluation %s", openblas_get_corename(),
              self->engine.uses_blas ? "uses it for large blocks" : "does not depend on them");
     return &self->base;
 }

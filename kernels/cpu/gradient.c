@@ -18,6 +18,7 @@ struct gradient_workspace {
 
     const linear_system *system;
     task_grid grid;
+    double *w_diagonal;
 };
 
 gradient_workspace *gradient_workspace_create(const linear_system *system, size_t capacity) {
@@ -56,20 +57,23 @@ void gradient_workspace_free(gradient_workspace *workspace) {
 
 /* Below the diagonal a pair stands for its mirror image too, so it keeps the weight 2 W. On the
  * diagonal it gets W; above, and in the padding, 0. Returns the block's part of W's trace. */
-static double weigh_diagonal(panels weights, const pair_block *block, size_t real_rows) {
+static double weigh_diagonal(panels weights, const pair_block *block, size_t real_rows, double *kept) {
     size_t lanes = weights.lanes, end = smaller(block->row + block->rows, block->column + block->columns);
     double trace = 0;
     for (size_t i = larger(block->row, block->column); i < end; i++) {
         double *diagonal = panels_at(weights, i - block->row, i - block->column);
         *diagonal = i < real_rows ? *diagonal / 2 : 0;
         trace += *diagonal;
+        if (kept && i < real_rows)
+            kept[i] = *diagonal;
         for (size_t right = 1; right < lanes - (i & (lanes - 1)); right++)
             diagonal[right * lanes] = 0;
     }
     return trace;
 }
 
-static double form_weights(panels weights, const linear_system *system, const pair_block *block) {
+static double form_weights(panels weights, const linear_system *system, const pair_block *block,
+                           double *w_diagonal) {
     system->engine.routines->outer(weights, system->alpha + block->row, system->alpha + block->column,
                                    block->rows, block->columns);
     engine_subtract_product(&system->engine,
@@ -83,7 +87,7 @@ static double form_weights(panels weights, const linear_system *system, const pa
                                             .a_diagonal = (ptrdiff_t)block->row,
                                             .b_diagonal = DENSE,
                                             .c_diagonal = (ptrdiff_t)block->row - (ptrdiff_t)block->column});
-    return weigh_diagonal(weights, block, system->rows.count);
+    return weigh_diagonal(weights, block, system->rows.count, w_diagonal);
 }
 
 static void gradient_task(void *context, size_t index, int worker) {
@@ -102,7 +106,7 @@ static void gradient_task(void *context, size_t index, int worker) {
     for (size_t end = block.column + block.columns; block.column < end; block.column += block.columns) {
         block.columns = smaller(larger(workspace->grid.strip, 96), end - block.column);
         double start = machine_seconds();
-        extra[TOTAL_TRACE] += form_weights(weights, system, &block);
+        extra[TOTAL_TRACE] += form_weights(weights, system, &block, workspace->w_diagonal);
         double formed = machine_seconds();
         system->engine.routines->backward(sums, weights, &block);
         extra[TOTAL_INVERSE_SECONDS] += formed - start;
@@ -124,10 +128,11 @@ static void add_up_tasks(const gradient_workspace *workspace) {
 }
 
 bool gradient_compute(backend_evaluation *evaluation, gradient_workspace *workspace,
-                      const linear_system *system, backend_phases *phases) {
+                      const linear_system *system, phase_times *phases) {
     const bound_kernel *kernel = system->kernel;
     double start = machine_seconds(), order = (double)system->order;
     workspace->system = system;
+    workspace->w_diagonal = evaluation->w_diagonal;
     workspace->grid = task_grid_of(system->order, system->matrix.lanes);
     engine_run(&system->engine, order * order * (order / 6 + kernel->operations / 3),
                workspace->grid.strips * workspace->grid.pieces, gradient_task, workspace);
@@ -139,17 +144,19 @@ bool gradient_compute(backend_evaluation *evaluation, gradient_workspace *worksp
         totals[c] *= kernel->path_factors[c];
         finite &= isfinite(totals[c]) != 0;
     }
-    program_pull_back(evaluation->gradient, kernel->compiled, evaluation->parameters.values,
-                      system->set->spans, totals);
-    evaluation->noise_gradient = extra[TOTAL_TRACE];
+    program_pull_back(evaluation->gradient, kernel->compiled, evaluation->model.values, system->set->spans,
+                      totals);
+    evaluation->w_trace = extra[TOTAL_TRACE];
     for (size_t i = 0; i < system->rows.count; i++)
-        evaluation->mean_gradient += system->alpha[i];
+        evaluation->alpha_sum += system->alpha[i];
+    if (evaluation->alpha)
+        memcpy(evaluation->alpha, system->alpha, system->rows.count * sizeof(double));
 
     /* The two phases are interleaved, so the wall time is shared out as the tasks spent it. */
     double seconds = machine_seconds() - start,
            spent = extra[TOTAL_INVERSE_SECONDS] + extra[TOTAL_BACKWARD_SECONDS];
     double inverse = spent > 0 ? seconds * extra[TOTAL_INVERSE_SECONDS] / spent : 0;
-    phases->inverse += inverse;
-    phases->backward += seconds - inverse;
+    phases->seconds[PHASE_INVERSE] += inverse;
+    phases->seconds[PHASE_BACKWARD] += seconds - inverse;
     return finite;
 }

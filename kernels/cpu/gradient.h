@@ -13,6 +13,6 @@ void gradient_workspace_free(gradient_workspace *workspace);
 
 /* Fills in the evaluation's gradients from a solved and inverted system. False if one is not finite. */
 bool gradient_compute(backend_evaluation *evaluation, gradient_workspace *workspace,
-                      const linear_system *system, backend_phases *phases);
+                      const linear_system *system, phase_times *phases);
 
 #endif

@@ -106,27 +106,27 @@ static void fill_task(void *context, size_t index, int worker) {
     job->system->engine.routines->forward(panels_from(job->system->matrix, block.row, block.column), &block);
 }
 
-static void finish_diagonal(linear_system *system, double noise, size_t first) {
+static void finish_diagonal(linear_system *system, const double *variance, size_t first) {
     size_t rows = system->rows.count;
     double trace = 0;
     for (size_t i = first; i < rows; i++)
-        trace += *panels_at(system->matrix, i, i) += noise + system->set->known_noise[i];
+        trace += *panels_at(system->matrix, i, i) += variance[i];
     system->mean_diagonal = trace / (double)(rows - first);
     for (size_t i = rows; i < system->order; i++)
         for (size_t j = 0; j <= i; j++)
             *panels_at(system->matrix, i, j) = i == j;
 }
 
-void linear_system_build(linear_system *system, const training_set *set, const backend_parameters *parameters,
-                         size_t first, backend_phases *phases) {
+void linear_system_build(linear_system *system, const training_set *set, const backend_model *model,
+                         size_t first, phase_times *phases) {
     double start = machine_seconds();
     const bound_kernel *kernel = system->kernel;
     system->set = set;
     system->rows = set->rows;
     system->rows.tables = system->tables;
     system->order = round_up(set->rows.count, system->matrix.lanes);
-    system->mean = parameters->mean;
-    bound_kernel_set(system->kernel, parameters->values, set->spans, set->ranges);
+    system->residual = model->residual;
+    bound_kernel_set(system->kernel, model->values, set->spans, set->ranges);
     double order = (double)system->order;
     engine_run(&system->engine, 50 * order * (double)kernel->table_count, kernel->table_count, tabulate_task,
                system);
@@ -135,9 +135,9 @@ void linear_system_build(linear_system *system, const training_set *set, const b
     build_job job = {system, task_grid_of(system->order, system->matrix.lanes), first};
     engine_run(&system->engine, (order - (double)first) * order / 2 * kernel->operations / 3,
                job.grid.strips * job.grid.pieces, fill_task, &job);
-    finish_diagonal(system, parameters->noise, first);
-    phases->prepare += prepared - start;
-    phases->forward += machine_seconds() - prepared;
+    finish_diagonal(system, model->variance, first);
+    phases->seconds[PHASE_PREPARE] += prepared - start;
+    phases->seconds[PHASE_FORWARD] += machine_seconds() - prepared;
 }
 
 double linear_system_log_likelihood(const linear_system *system) {

@@ -12,7 +12,7 @@ typedef struct {
     bound_kernel *kernel;
     panels matrix;
     double *pivots;   /* see panel_solve */
-    double *whitened; /* z = inverse(L) (y - mean) */
+    double *whitened; /* z = inverse(L) residual */
     double *alpha;    /* U z */
     double *tables;
     double *registers; /* for each thread */
@@ -22,7 +22,8 @@ typedef struct {
     const training_set *set;
     row_set rows; /* the set's, with tables */
     size_t order; /* the rows, padded */
-    double mean, mean_diagonal;
+    const double *residual;
+    double mean_diagonal;
 } linear_system;
 
 /* With room for up to `capacity` rows. */
@@ -35,12 +36,12 @@ void linear_system_free(linear_system *system);
 size_t linear_system_inherit(linear_system *system, const linear_system *earlier);
 
 /* Fills in K, from row `first` on. */
-void linear_system_build(linear_system *system, const training_set *set, const backend_parameters *parameters,
-                         size_t first, backend_phases *phases);
+void linear_system_build(linear_system *system, const training_set *set, const backend_model *model,
+                         size_t first, phase_times *phases);
 
 /* Works out L and z, and if `inverts` also U and alpha, given those before row and column `first`.
  * False if K is not positive definite. */
-bool linear_system_solve(linear_system *system, size_t first, bool inverts, backend_phases *phases);
+bool linear_system_solve(linear_system *system, size_t first, bool inverts, phase_times *phases);
 
 double linear_system_log_likelihood(const linear_system *system);
 

@@ -16,9 +16,7 @@ typedef struct {
 typedef struct {
     cpu_engine engine;
     const program *compiled;
-    backend_parameters parameters;
     conditioned_model *model;
-    double values[];
 } cpu_posterior;
 
 static void conditioned_model_free(conditioned_model *model) {
@@ -30,33 +28,35 @@ static void conditioned_model_free(conditioned_model *model) {
     free(model);
 }
 
-static bool condition(conditioned_model *model, const cpu_posterior *posterior, const backend_dataset *added,
-                      failure *cause) {
+static bool condition(conditioned_model *model, const cpu_posterior *posterior,
+                      const backend_dataset *dataset, const backend_model *given, failure *cause) {
     const conditioned_model *earlier = posterior->model;
-    if (!training_set_init(&model->set, posterior->compiled->input_count, earlier ? &earlier->set : NULL,
-                           added))
+    if (!training_set_init(&model->set, posterior->compiled->input_count, dataset))
         return failure_no_memory(cause);
     model->system =
         linear_system_create(&posterior->engine, posterior->compiled, model->set.rows.count, cause);
     if (!model->system)
         return false;
     size_t first = earlier ? linear_system_inherit(model->system, earlier->system) : 0;
-    backend_phases unwanted = {0};
-    linear_system_build(model->system, &model->set, &posterior->parameters, first, &unwanted);
+    phase_times unwanted = {0};
+    linear_system_build(model->system, &model->set, given, first, &unwanted);
     if (!linear_system_solve(model->system, first, true, &unwanted) ||
         !isfinite(linear_system_log_likelihood(model->system)))
         return failure_set(cause, FAILURE_NOT_FACTORED, "the covariance matrix is not positive definite");
     return true;
 }
 
-bool cpu_posterior_append(backend_posterior *handle, const backend_dataset *added, failure *cause) {
+bool cpu_posterior_extend(backend_posterior *handle, const backend_dataset *dataset,
+                          const backend_model *model, failure *cause) {
     cpu_posterior *posterior = (cpu_posterior *)handle;
-    if (added->rows == 0)
-        return posterior->model || failure_set(cause, FAILURE_REQUEST, "a model needs at least one row");
+    if (dataset->rows == 0)
+        return failure_set(cause, FAILURE_REQUEST, "a model needs at least one row");
+    if (posterior->model && dataset->rows == posterior->model->set.rows.count)
+        return true;
     conditioned_model *grown = calloc(1, sizeof *grown);
     if (!grown)
         return failure_no_memory(cause);
-    if (!condition(grown, posterior, added, cause)) {
+    if (!condition(grown, posterior, dataset, model, cause)) {
         conditioned_model_free(grown);
         return false;
     }
@@ -66,19 +66,14 @@ bool cpu_posterior_append(backend_posterior *handle, const backend_dataset *adde
 }
 
 backend_posterior *cpu_posterior_create(backend *self, const program *compiled,
-                                        const backend_dataset *dataset, const backend_parameters *parameters,
+                                        const backend_dataset *dataset, const backend_model *model,
                                         failure *cause) {
-    cpu_posterior *posterior = calloc(1, sizeof *posterior + compiled->parameter_count * sizeof(double));
-    if (!posterior) {
-        failure_describe(cause, FAILURE_MEMORY, "out of memory");
-        return NULL;
-    }
+    cpu_posterior *posterior = calloc(1, sizeof *posterior);
+    if (!posterior)
+        return failure_null(cause);
     posterior->engine = ((cpu_backend *)self)->engine;
     posterior->compiled = compiled;
-    for (size_t i = 0; i < compiled->parameter_count; i++)
-        posterior->values[i] = parameters->values[i];
-    posterior->parameters = (backend_parameters){posterior->values, parameters->noise, parameters->mean};
-    if (cpu_posterior_append((backend_posterior *)posterior, dataset, cause))
+    if (cpu_posterior_extend((backend_posterior *)posterior, dataset, model, cause))
         return (backend_posterior *)posterior;
     free(posterior);
     return NULL;
@@ -91,7 +86,7 @@ void cpu_posterior_free(backend_posterior *handle) {
     free(posterior);
 }
 
-bool cpu_posterior_predict(backend_posterior *handle, const backend_query *query, failure *cause) {
+bool cpu_posterior_predict(backend_posterior *handle, const posterior_query *query, failure *cause) {
     const cpu_posterior *posterior = (cpu_posterior *)handle;
     conditioned_model *model = posterior->model;
     if (query->component != ALL_COMPONENTS &&

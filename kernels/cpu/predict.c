@@ -1,10 +1,12 @@
 #include "kernels/cpu/predict.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/cpu/gram.h"
 
-enum { MEAN, VARIANCE, OUTPUTS };
+/* What one pass over the kernel pulls back: the variance, and a few means. */
+enum { VARIANCE, FIRST_MEAN, OUTPUTS = FIRST_MEAN + 4 };
 
 /* Columns are solved, and gradients pulled back, this many at a time. */
 enum { STRETCH = 96 };
@@ -13,7 +15,7 @@ enum { STRETCH = 96 };
 typedef struct {
     row_set points;
     panels cross;              /* k, and then v: [height][order] */
-    panels weights[OUTPUTS];   /* alpha and -beta: [height][STRETCH] */
+    panels weights[OUTPUTS];   /* -beta, and each alpha: [height][STRETCH] */
     panels gradients[OUTPUTS]; /* [height][input_count] */
 } point_block;
 
@@ -23,7 +25,8 @@ struct predictor {
     _Alignas(64) double ones[LARGEST_BLOCK];
 
     /* Of the query in hand. */
-    const backend_query *query;
+    const posterior_query *query;
+    const double *alphas; /* [means][order] */
     size_t task_points;
     const gram_matrix *covariance;
     row_set all_points;
@@ -44,7 +47,7 @@ static void row_set_release(row_set *rows) {
 }
 
 static void row_set_prepare(row_set *rows, const linear_system *system, const double *points, size_t count) {
-    row_set_load(rows, 0, points, count, system->kernel->compiled->input_count);
+    row_set_load(rows, points, count, system->kernel->compiled->input_count);
     for (size_t table = 0; table < system->kernel->table_count; table++)
         row_set_tabulate(rows, table, system->kernel, system->set->ranges, system->engine.routines);
 }
@@ -110,15 +113,19 @@ typedef struct {
     panels cross;
 } point_task;
 
-static void write_means(const point_task *task) {
+static size_t mean_count(const posterior_query *query) {
+    return query->weights ? query->weight_count : 1;
+}
+
+static void write_means(const point_task *task, size_t mean) {
     const linear_system *system = task->scratch->system;
-    const backend_query *query = task->scratch->query;
+    const posterior_query *query = task->scratch->query;
     for (size_t row = 0, lanes = task->cross.lanes; row < task->count; row += lanes) {
         _Alignas(64) double sums[MOST_LANES];
-        system->engine.routines->dot(sums, panels_at(task->cross, row, 0), system->alpha, 0, system->order);
-        for (size_t lane = 0; lane < smaller(lanes, task->count - row); lane++)
-            query->mean[task->first + row + lane] =
-                sums[lane] + (query->component == ALL_COMPONENTS ? system->mean : 0);
+        system->engine.routines->dot(sums, panels_at(task->cross, row, 0),
+                                     task->scratch->alphas + mean * system->order, 0, system->order);
+        memcpy(query->mean + mean * query->count + task->first + row, sums,
+               smaller(lanes, task->count - row) * sizeof *sums);
     }
 }
 
@@ -186,40 +193,56 @@ static void form_negative_beta(panels weights, const point_task *task, const pai
                                             .c_diagonal = DENSE});
 }
 
-static void write_gradients(const point_task *task) {
+static void write_solved(const point_task *task, const pair_block *pairs) {
+    size_t rows = task->scratch->system->rows.count;
+    for (size_t i = 0; i < task->count; i++)
+        for (size_t j = pairs->column; j < smaller(pairs->column + pairs->columns, rows); j++)
+            task->scratch->query->solved[(task->first + i) * rows + j] =
+                -*panels_at(task->own->weights[VARIANCE], i, j - pairs->column);
+}
+
+/* For the means from `mean` on, as many as one pass takes; and for all that needs beta. */
+static void write_gradients(const point_task *task, size_t mean) {
     const linear_system *system = task->scratch->system;
-    const backend_query *query = task->scratch->query;
+    const posterior_query *query = task->scratch->query;
     const point_block *own = task->own;
-    size_t inputs = system->kernel->compiled->input_count;
-    int first = query->mean_gradient ? MEAN : VARIANCE, end = query->variance_gradient ? OUTPUTS : VARIANCE;
-    for (int output = first; output < end; output++)
+    size_t inputs = system->kernel->compiled->input_count,
+           first = query->variance_gradient ? VARIANCE : FIRST_MEAN;
+    size_t end = query->mean_gradient ? smaller(FIRST_MEAN + mean_count(query) - mean, OUTPUTS) : FIRST_MEAN;
+    for (size_t output = first; output < end; output++)
         panels_clear(own->gradients[output], task->pairs.rows, inputs);
     if (query->variance_gradient)
         pull_prior_variances(task);
     for (pair_block pairs = task->pairs; pairs.column < system->order; pairs.column += STRETCH) {
         pairs.columns = smaller(STRETCH, system->order - pairs.column);
-        if (query->mean_gradient)
-            system->engine.routines->outer(own->weights[MEAN], task->scratch->ones,
-                                           system->alpha + pairs.column, pairs.rows, pairs.columns);
-        if (query->variance_gradient)
+        for (size_t output = FIRST_MEAN; output < end; output++)
+            system->engine.routines->outer(own->weights[output], task->scratch->ones,
+                                           task->scratch->alphas +
+                                               (mean + output - FIRST_MEAN) * system->order + pairs.column,
+                                           pairs.rows, pairs.columns);
+        if (query->variance_gradient || query->solved)
             form_negative_beta(own->weights[VARIANCE], task, &pairs);
-        system->engine.routines->backward_to_inputs(own->gradients + first, own->weights + first,
-                                                    (size_t)(end - first), &pairs);
+        if (query->solved)
+            write_solved(task, &pairs);
+        if (first < end)
+            system->engine.routines->backward_to_inputs(own->gradients + first, own->weights + first,
+                                                        end - first, &pairs);
     }
-    for (int output = first; output < end; output++) {
-        double *out =
-            (output == MEAN ? query->mean_gradient : query->variance_gradient) + task->first * inputs;
+    for (size_t output = first; output < end; output++) {
+        double *out = output == VARIANCE
+                          ? query->variance_gradient
+                          : query->mean_gradient + (mean + output - FIRST_MEAN) * query->count * inputs;
         for (size_t i = 0; i < task->count; i++)
             for (size_t input = 0; input < inputs; input++)
-                out[i * inputs + input] =
-                    (output == MEAN ? 1 : 2) * *panels_at(own->gradients[output], i, input);
+                out[(task->first + i) * inputs + input] =
+                    (output == VARIANCE ? 2 : 1) * *panels_at(own->gradients[output], i, input);
     }
 }
 
 static void predict_task(void *context, size_t index, int worker) {
     predictor *scratch = context;
     const linear_system *system = scratch->system;
-    const backend_query *query = scratch->query;
+    const posterior_query *query = scratch->query;
     point_task task = {.scratch = scratch,
                        .own = &scratch->blocks[worker],
                        .first = index * scratch->task_points,
@@ -235,16 +258,19 @@ static void predict_task(void *context, size_t index, int worker) {
 
     row_set_prepare(&task.own->points, system,
                     query->points + task.first * system->kernel->compiled->input_count, task.count);
-    system->engine.routines->forward(task.cross, &task.pairs);
+    bool solves = query->variance || query->variance_gradient || query->covariance || query->solved;
+    if (query->mean || solves)
+        system->engine.routines->forward(task.cross, &task.pairs);
     panels_clear(panels_from(task.cross, 0, system->rows.count), rows, system->order - system->rows.count);
-    if (query->mean)
-        write_means(&task);
-    if (query->variance || query->variance_gradient || query->covariance)
+    for (size_t mean = 0; query->mean && mean < mean_count(query); mean++)
+        write_means(&task, mean);
+    if (solves)
         whiten(&task);
     if (query->variance)
         write_variances(&task);
-    if (query->mean_gradient || query->variance_gradient)
-        write_gradients(&task);
+    bool pulls = query->mean_gradient || query->variance_gradient || query->solved;
+    for (size_t mean = 0; pulls && mean < mean_count(query); mean += OUTPUTS - FIRST_MEAN)
+        write_gradients(&task, mean);
 }
 
 static void predict_points(predictor *scratch) {
@@ -267,7 +293,7 @@ static void prior_covariance(panels out, pair_block block, int worker, void *con
 
 static bool predict_jointly(predictor *scratch, failure *cause) {
     const linear_system *system = scratch->system;
-    const backend_query *query = scratch->query;
+    const posterior_query *query = scratch->query;
     gram_matrix covariance;
     scratch->all_points = (row_set){0};
     bool made =
@@ -288,10 +314,17 @@ static bool predict_jointly(predictor *scratch, failure *cause) {
     return made;
 }
 
-bool predictor_run(predictor *scratch, const backend_query *query, failure *cause) {
+bool predictor_run(predictor *scratch, const posterior_query *query, failure *cause) {
+    size_t rows = scratch->system->rows.count, order = scratch->system->order;
+    double *padded = query->weights ? doubles_create(query->weight_count * order) : NULL;
+    if (query->weights && !padded)
+        return failure_no_memory(cause);
+    for (size_t mean = 0; padded && mean < query->weight_count; mean++)
+        memcpy(padded + mean * order, query->weights + mean * rows, rows * sizeof *padded);
+    scratch->alphas = padded ? padded : scratch->system->alpha;
     scratch->query = query;
-    if (query->covariance)
-        return predict_jointly(scratch, cause);
-    predict_points(scratch);
-    return true;
+    if (!query->covariance)
+        predict_points(scratch);
+    free(padded);
+    return !query->covariance || predict_jointly(scratch, cause);
 }

@@ -16,6 +16,6 @@ typedef struct predictor predictor;
 predictor *predictor_create(const linear_system *system);
 void predictor_free(predictor *scratch);
 
-bool predictor_run(predictor *scratch, const backend_query *query, failure *cause);
+bool predictor_run(predictor *scratch, const posterior_query *query, failure *cause);
 
 #endif

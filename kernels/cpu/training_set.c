@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Keeps squared distances finite, so that a far query meets 0 instead of 0 times infinity. */
 static const double LARGEST_INPUT = 1e100;
@@ -11,13 +10,13 @@ size_t row_set_stride(size_t capacity) {
     return round_up(capacity, 2 * MOST_LANES) + MOST_LANES; /* an odd number of cache lines */
 }
 
-void row_set_load(row_set *rows, size_t kept, const double *points, size_t count, size_t input_count) {
-    rows->count = kept + count;
+void row_set_load(row_set *rows, const double *points, size_t count, size_t input_count) {
+    rows->count = count;
     for (size_t input = 0; input < input_count; input++) {
         double *column = rows->inputs + input * rows->stride;
         for (size_t i = 0; i < count; i++) {
             double x = points[i * input_count + input];
-            column[kept + i] = fabs(x) > LARGEST_INPUT ? copysign(LARGEST_INPUT, x) : x;
+            column[i] = fabs(x) > LARGEST_INPUT ? copysign(LARGEST_INPUT, x) : x;
         }
         for (size_t i = rows->count; i % MOST_LANES != 0; i++)
             column[i] = column[i - 1];
@@ -32,7 +31,7 @@ void row_set_tabulate(const row_set *rows, size_t table, const bound_kernel *ker
     double *first = rows->tables + 2 * table * rows->stride, *second = first + rows->stride;
     double centre = ranges[distance->input].centre;
     size_t count = round_up(rows->count, routines->lanes);
-    if (distance->metric == METRIC_SINE) {
+    if (metric_has_period(distance->metric)) {
         /* The remainder is exact, and sin^2 of a difference does not see the whole periods. */
         double period = kernel->constants[distance->period];
         for (size_t i = 0; i < count; i++)
@@ -51,40 +50,20 @@ static input_range range_of(const double *column, size_t count) {
     return (input_range){(low + high) / 2, (high - low) / 2};
 }
 
-bool training_set_init(training_set *set, size_t input_count, const training_set *earlier,
-                       const backend_dataset *added) {
-    size_t kept = earlier ? earlier->rows.count : 0, stride = row_set_stride(kept + added->rows);
+bool training_set_init(training_set *set, size_t input_count, const backend_dataset *dataset) {
+    size_t stride = row_set_stride(dataset->rows);
     *set = (training_set){.rows = {.stride = stride, .inputs = doubles_create(input_count * stride)},
-                          .target = doubles_create(stride),
-                          .known_noise = doubles_create(stride),
-                          .spans = doubles_create(input_count),
+                          .spans = dataset->spans,
                           .ranges = calloc(input_count + 1, sizeof(input_range))};
-    if (!set->rows.inputs || !set->target || !set->known_noise || !set->spans || !set->ranges)
+    if (!set->rows.inputs || !set->ranges)
         return false;
-    if (earlier) {
-        for (size_t input = 0; input < input_count; input++)
-            memcpy(set->rows.inputs + input * stride, earlier->rows.inputs + input * earlier->rows.stride,
-                   kept * sizeof(double));
-        memcpy(set->target, earlier->target, kept * sizeof(double));
-        memcpy(set->known_noise, earlier->known_noise, kept * sizeof(double));
-    }
-    row_set_load(&set->rows, kept, added->inputs, added->rows, input_count);
-    for (size_t i = 0; i < added->rows; i++) {
-        set->target[kept + i] = added->target[i];
-        set->known_noise[kept + i] = added->known_noise ? added->known_noise[i] : 0;
-    }
-    const double *spans = earlier ? earlier->spans : added->spans;
-    for (size_t input = 0; input < input_count; input++) {
-        set->spans[input] = spans ? spans[input] : 1;
+    row_set_load(&set->rows, dataset->inputs, dataset->rows, input_count);
+    for (size_t input = 0; input < input_count; input++)
         set->ranges[input] = range_of(set->rows.inputs + input * stride, set->rows.count);
-    }
     return true;
 }
 
 void training_set_release(training_set *set) {
     free(set->rows.inputs);
-    free(set->target);
-    free(set->known_noise);
-    free(set->spans);
     free(set->ranges);
 }

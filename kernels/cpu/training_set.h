@@ -5,22 +5,20 @@
 #include "kernels/cpu/engine.h"
 
 typedef struct {
-    row_set rows;                 /* without tables, which belong to an evaluation */
-    double *target, *known_noise; /* [rows.stride] */
-    double *spans;                /* [input_count] */
-    input_range *ranges;          /* [input_count] */
+    row_set rows; /* without tables, which belong to an evaluation */
+    const double *spans;
+    input_range *ranges; /* [input_count] */
 } training_set;
 
-/* The rows of `earlier`, which may be NULL, and then those of `added`. Release it even if this fails. */
-bool training_set_init(training_set *set, size_t input_count, const training_set *earlier,
-                       const backend_dataset *added);
+/* Release it even if this fails. */
+bool training_set_init(training_set *set, size_t input_count, const backend_dataset *dataset);
 void training_set_release(training_set *set);
 
 /* The stride of a row_set that can hold this many rows. */
 size_t row_set_stride(size_t capacity);
 
-/* Puts points[count][input_count] after the first `kept` rows. */
-void row_set_load(row_set *rows, size_t kept, const double *points, size_t count, size_t input_count);
+/* From points[count][input_count]. */
+void row_set_load(row_set *rows, const double *points, size_t count, size_t input_count);
 
 /* Works out one of the kernel's pairs of tables. `ranges` are those of the training rows. */
 void row_set_tabulate(const row_set *rows, size_t table, const bound_kernel *kernel,

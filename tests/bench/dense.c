@@ -25,20 +25,24 @@ static double gpfit_seconds(const double *x, size_t rows, int threads) {
     failure cause;
     program *compiled = program_compile(&leaf, 1, 1, NULL, &cause);
     backend *cpu = compiled ? cpu_backend_open(threads, &cause) : NULL;
-    backend_batch *batch = cpu ? cpu->operations->batch_create(
-                                     cpu, compiled, &(backend_dataset){rows, x, x, NULL, NULL, 1}, 1, &cause)
-                               : NULL;
+    backend_dataset dataset = {rows, x, NULL};
+    double *variance = malloc(rows * sizeof *variance);
+    for (size_t i = 0; variance && i < rows; i++)
+        variance[i] = NOISE;
+    backend_batch *batch =
+        cpu && variance ? cpu->operations->batch_create(cpu, compiled, &dataset, 1, &cause) : NULL;
     double best = NAN, lengthscale = 1, gradient;
     for (int repeat = 0; batch && repeat < repeats_for(rows); repeat++) {
-        backend_evaluation evaluation = {.parameters = {&lengthscale, NOISE, 0}, .gradient = &gradient};
-        backend_phases phases = {0};
+        backend_evaluation evaluation = {.model = {&lengthscale, x, variance}, .gradient = &gradient};
+        phase_times phases = {0};
         if (cpu->operations->batch_evaluate(batch, &evaluation, 1, &phases, &cause) && evaluation.factored)
-            best = fmin(best, phases.factor + phases.inverse);
+            best = fmin(best, phases.seconds[PHASE_FACTOR] + phases.seconds[PHASE_INVERSE]);
     }
     if (cpu)
         cpu->operations->batch_free(batch);
     backend_close(cpu);
     program_free(compiled);
+    free(variance);
     return best;
 }
 

@@ -1,5 +1,6 @@
 /* bench_posterior CONFIG POINTS THREADS: the median time of the posterior mean and variance, with
- * their gradients by the inputs, at the first training rows. For evaluation.py. */
+ * their gradients by the inputs, at the first training rows. With a fourth argument, the covariance too,
+ * without and then with its gradient. For evaluation.py. */
 #include <gpfit.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,12 +13,12 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static gpfit_status measure(gpfit_model *model, size_t count, gpfit_error *error) {
+static gpfit_status measure(gpfit_model *model, size_t count, int covariance, gpfit_error *error) {
     gpfit_summary summary = GPFIT_INIT(gpfit_summary);
     gpfit_model_summary(model, &summary);
     size_t inputs = gpfit_model_input_count(model);
     count = count < summary.rows ? count : summary.rows;
-    double *rows = calloc(summary.rows * inputs + 2 * count * (1 + inputs), sizeof *rows);
+    double *rows = calloc(summary.rows * inputs + (2 + count) * count * (1 + inputs), sizeof *rows);
     if (!rows)
         return GPFIT_NO_MEMORY;
     gpfit_model_training_rows(model, rows, NULL);
@@ -28,6 +29,8 @@ static gpfit_status measure(gpfit_model *model, size_t count, gpfit_error *error
                                  .variance = mean + count,
                                  .mean_gradient = gradients,
                                  .variance_gradient = gradients + count * inputs};
+    posterior.covariance = covariance > 0 ? gradients + 2 * count * inputs : NULL;
+    posterior.covariance_gradient = covariance > 1 ? posterior.covariance + count * count : NULL;
     gpfit_status status = GPFIT_OK;
     for (size_t repeat = 0; repeat < REPEATS && status == GPFIT_OK; repeat++) {
         double start = machine_seconds();
@@ -46,8 +49,8 @@ static gpfit_status measure(gpfit_model *model, size_t count, gpfit_error *error
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4) {
-        fputs("usage: bench_posterior CONFIG POINTS THREADS\n", stderr);
+    if (argc != 4 && argc != 5) {
+        fputs("usage: bench_posterior CONFIG POINTS THREADS [covariance]\n", stderr);
         return 2;
     }
     gpfit_options options = {
@@ -57,7 +60,8 @@ int main(int argc, char **argv) {
     gpfit_model *model = NULL;
     bool failed = gpfit_config_read(&config, argv[1], &error) ||
                   gpfit_model_create(&model, config, NULL, &options, &error) ||
-                  measure(model, strtoul(argv[2], NULL, 10), &error);
+                  measure(model, strtoul(argv[2], NULL, 10), argc - 4, &error) ||
+                  (argc == 5 && measure(model, strtoul(argv[2], NULL, 10), 2, &error));
     if (failed)
         fprintf(stderr, "%s\n", error.message);
     gpfit_model_free(model);

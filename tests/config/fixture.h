@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/problem/problem.h"
+#include "core/definition/definition.h"
 #include "tests/support/check.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -23,30 +23,30 @@ static inline gpfit_table *small_table(void) {
 }
 
 /* The config is called m.yaml, and its target is `y`. Frees the table. */
-static inline gpfit_status try_problem(problem **made, const char *yaml, gpfit_table *table,
-                                       const gpfit_options *options, gpfit_error *error) {
+static inline gpfit_status try_definition(definition **made, const char *yaml, gpfit_table *table,
+                                          const gpfit_options *options, gpfit_error *error) {
     gpfit_config *config = NULL;
     *made = NULL;
     gpfit_status status = gpfit_config_parse(&config, yaml, "m.yaml", error);
     if (!status)
         status = gpfit_config_set_text(config, "data.target", "y", error);
     if (!status)
-        status = problem_create(made, config, table, options, error);
+        status = definition_create(made, config, table, options, error);
     gpfit_config_free(config);
     gpfit_table_free(table);
     return status;
 }
 
-static inline problem *make_problem(const char *yaml, gpfit_table *table) {
+static inline definition *make_definition(const char *yaml, gpfit_table *table) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    problem *made;
-    if (try_problem(&made, yaml, table, NULL, &error))
+    definition *made;
+    if (try_definition(&made, yaml, table, NULL, &error))
         fail_msg("%s", error.message);
     require(made);
     return made;
 }
 
-static inline const parameter *named(const problem *made, const char *name) {
+static inline const parameter *named(const definition *made, const char *name) {
     int index = parameters_find(&made->parameters, name);
     if (index < 0)
         fail_msg("no parameter %s", name);

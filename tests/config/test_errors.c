@@ -131,11 +131,11 @@ static const struct {
 };
 
 static void refusal(gpfit_error *error, const char *yaml) {
-    problem *made;
+    definition *made;
     *error = (gpfit_error)GPFIT_INIT(gpfit_error);
-    if (try_problem(&made, yaml, small_table(), NULL, error) != GPFIT_BAD_INPUT)
+    if (try_definition(&made, yaml, small_table(), NULL, error) != GPFIT_BAD_INPUT)
         snprintf(error->message, sizeof error->message, "not refused");
-    problem_free(made);
+    definition_free(made);
 }
 
 static void each_mistake_is_named_at_its_place(void **state) {

@@ -1,7 +1,7 @@
 /* A period that is not given starts within a quarter of a cycle, over the whole range, of the truth. */
 #include <gsl/gsl_randist.h>
 
-#include "core/fit/random.h"
+#include "core/base/random.h"
 #include "tests/config/fixture.h"
 
 typedef struct {
@@ -14,8 +14,7 @@ typedef struct {
 static const double RANGE = 730;
 
 static gpfit_table *sample(const series *kind, uint64_t seed) {
-    random_storage storage;
-    gsl_rng *random = random_stream(&storage, seed, 0);
+    gsl_rng *random = random_stream(seed, 0);
     double *x = calloc(2 * kind->rows, sizeof *x), phase = 7 * gsl_rng_uniform(random), walk = 0;
     require(x);
     double *y = x + kind->rows;
@@ -50,13 +49,13 @@ static void the_start_is_the_period(void **state) {
     int missed = 0;
     for (size_t i = 0; i < COUNT(kinds); i++) {
         for (uint64_t seed = 0; seed < (kinds[i].rows > 1000 ? 2 : 10); seed++) {
-            problem *made = make_problem("kernel: periodic", sample(&kinds[i], seed));
+            definition *made = make_definition("kernel: periodic", sample(&kinds[i], seed));
             double cycles = RANGE / named(made, "kernel.period[t]")->start;
             if (!(fabs(cycles - kinds[i].cycles) < 0.25)) {
                 print_error("%s: %g cycles for %g\n", kinds[i].name, cycles, kinds[i].cycles);
                 missed++;
             }
-            problem_free(made);
+            definition_free(made);
         }
     }
     assert_int_equal(missed, 0);
@@ -65,10 +64,10 @@ static void the_start_is_the_period(void **state) {
 static void two_leaves_take_two_periods(void **state) {
     (void)state;
     series kind = {"two", 500, .cycles = 12, .daily = 0.6, .noise = 0.2};
-    problem *made = make_problem("kernel: {sum: [periodic, periodic]}", sample(&kind, 0));
+    definition *made = make_definition("kernel: {sum: [periodic, periodic]}", sample(&kind, 0));
     assert_close(RANGE / named(made, "kernel.0.period[t]")->start, 12, 0.25);
     assert_close(RANGE / named(made, "kernel.1.period[t]")->start, 12 * 7.3, 0.25);
-    problem_free(made);
+    definition_free(made);
 }
 
 int main(void) {

@@ -9,9 +9,14 @@ fixture *fixture_create(uint64_t seed, int depth, size_t rows) {
     require(self);
     self->kernel = random_kernel_create(seed, depth);
     self->rows = random_rows_create(seed, rows);
-    for (int i = 0; i < MOST_MODELS; i++)
-        self->evaluations[i] = (backend_evaluation){.parameters = {self->kernel->values, 0.1 * (1 + i), 0.3},
-                                                    .gradient = self->gradients[i]};
+    self->variances = calloc(MOST_MODELS * rows + 1, sizeof(double));
+    require(self->variances);
+    for (size_t i = 0; i < MOST_MODELS * rows; i++)
+        self->variances[i] = self->rows->variance[i % rows] * (1 + floor((double)i / (double)rows)) / 2;
+    for (size_t i = 0; i < MOST_MODELS; i++)
+        self->evaluations[i] = (backend_evaluation){
+            .model = {self->kernel->values, self->rows->residual, self->variances + i * rows},
+            .gradient = self->gradients[i]};
     self->request = (cuda_request){.open_reference = cpu_backend_open};
     return self;
 }
@@ -38,7 +43,7 @@ void fixture_assert_agrees_with_cpu(const fixture *self, size_t models) {
     for (const backend_evaluation *actual = self->evaluations; actual < self->evaluations + models;
          actual++) {
         double gradient[RANDOM_MOST_PARAMETERS];
-        backend_evaluation expected = {.parameters = actual->parameters, .gradient = gradient};
+        backend_evaluation expected = {.model = actual->model, .gradient = gradient};
         require(batch && cpu->operations->batch_evaluate(batch, &expected, 1, NULL, &cause));
         assert_true(expected.factored && actual->factored);
         assert_close(actual->log_likelihood, expected.log_likelihood, 1e-10 * fabs(expected.log_likelihood));
@@ -64,6 +69,7 @@ void fixture_free(fixture *self) {
     fixture_close(self);
     random_kernel_free(self->kernel);
     free(self->rows);
+    free(self->variances);
     free(self);
 }
 

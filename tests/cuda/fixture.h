@@ -12,6 +12,7 @@ enum { MOST_MODELS = 12 };
 typedef struct {
     random_kernel *kernel;
     random_rows *rows;
+    double *variances;                           /* [MOST_MODELS][rows] */
     backend_evaluation evaluations[MOST_MODELS]; /* with gradients; they differ in their noise */
     double gradients[MOST_MODELS][RANDOM_MOST_PARAMETERS];
     cuda_request request;

@@ -12,7 +12,9 @@
 
 static char *random_source(const char *seed) {
     random_kernel *kernel = random_kernel_create(strtoull(seed, NULL, 10), 3);
-    char *source = cuda_source_generate(kernel->compiled);
+    cuda_source built;
+    char *source = cuda_source_build(&built, kernel->compiled) ? strdup(built.text) : NULL;
+    cuda_source_clear(&built);
     random_kernel_free(kernel);
     return source;
 }

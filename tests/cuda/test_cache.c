@@ -86,8 +86,8 @@ static void a_wrong_kernel_is_neither_used_nor_kept(void **state) {
     assert_false(fixture_open(self));
     assert_says(&self->cause, FAILURE_DEVICE, "disagrees with the CPU");
     assert_null(self->subject->operations->posterior_create(self->subject, self->kernel->compiled,
-                                                            &self->rows->dataset,
-                                                            &self->evaluations[0].parameters, &self->cause));
+                                                            &self->rows->dataset, &self->evaluations[0].model,
+                                                            &self->cause));
     assert_says(&self->cause, FAILURE_DEVICE, "disagrees with the CPU");
     assert_int_equal(list_cache(NULL), 0);
     fixture_free(self);

@@ -89,7 +89,7 @@ static void spinning_and_the_card_can_be_chosen(void **state) {
     emulator_counts counts = count_evaluation(self, 1);
     assert_true(counts.spins == 1 && counts.sleeps == 0);
     assert_int_equal(emulator.last_card, 1);
-    assert_string_equal(self->subject->isa, "sm_90");
+    assert_string_equal(self->subject->traits.isa, "sm_90");
     fixture_free(self);
 }
 
@@ -155,8 +155,8 @@ static void a_model_too_large_is_refused_with_its_size(void **state) {
     assert_false(fixture_open(self));
     assert_says(&self->cause, FAILURE_MEMORY, "50000 rows needs 20.4 GB");
     assert_null(self->subject->operations->posterior_create(self->subject, self->kernel->compiled,
-                                                            &self->rows->dataset,
-                                                            &self->evaluations[0].parameters, &self->cause));
+                                                            &self->rows->dataset, &self->evaluations[0].model,
+                                                            &self->cause));
     assert_says(&self->cause, FAILURE_MEMORY, "50000 rows needs 20.1 GB");
     fixture_close(self);
     self->request.rows = 50000;
@@ -173,6 +173,7 @@ static void fifty_thousand_rows_take_one_matrix(void **state) {
     fixture_close(self);
     free(self->rows);
     self->rows = random_rows_create(100, 50000);
+    self->evaluations[0].model = random_model(self->kernel, self->rows);
     emulator.skip_work = true;
     require(fixture_open(self));
     emulator_counts counts = count_evaluation(self, 1);

@@ -19,7 +19,7 @@ static void the_rating_is_the_cards_float64_peak(void **state) {
 }
 
 /* Each card must win on hosts of up to so many threads, and lose on larger ones. */
-static void assert_choices(backend_workload job, const int most_threads[CARDS]) {
+static void assert_choices(job_size job, const int most_threads[CARDS]) {
     for (int card = 0; card < CARDS; card++)
         for (size_t i = 0; i < sizeof hosts / sizeof *hosts; i++) {
             bool wins = cost_gpu_seconds(job, &cards[card], 1) < cost_cpu_seconds(job, hosts[i]);
@@ -31,9 +31,9 @@ static void assert_choices(backend_workload job, const int most_threads[CARDS]) 
 
 static void a_large_matrix_goes_to_whichever_has_the_flops(void **state) {
     (void)state;
-    assert_choices((backend_workload){NULL, 50000, 50}, (int[]){ALWAYS, ALWAYS, 16, 4});
-    assert_choices((backend_workload){NULL, 50000, 1}, (int[]){ALWAYS, ALWAYS, 16, 4});
-    assert_choices((backend_workload){NULL, 2000, 50}, (int[]){4, 4, 2, 2});
+    assert_choices((job_size){NULL, 50000, 50}, (int[]){ALWAYS, ALWAYS, 16, 4});
+    assert_choices((job_size){NULL, 50000, 1}, (int[]){ALWAYS, ALWAYS, 16, 4});
+    assert_choices((job_size){NULL, 2000, 50}, (int[]){4, 4, 2, 2});
 }
 
 static void refits_of_a_wide_kernel_share_each_waves_latency(void **state) {
@@ -42,25 +42,25 @@ static void refits_of_a_wide_kernel_share_each_waves_latency(void **state) {
     gpfit_model *model = NULL;
     require(!gpfit_config_read(&config, GPFIT_SOURCE_DIR "/configs/wide.yaml", NULL) &&
             !gpfit_model_create(&model, config, NULL, NULL, NULL));
-    const program *wide = model->problem->program;
-    assert_choices((backend_workload){wide, 379, 379 * 4 * 100}, (int[]){128, 64, 8, 2});
-    assert_choices((backend_workload){wide, 379, 4 * 50}, (int[]){NEVER, NEVER, NEVER, NEVER});
+    const program *wide = model->definition->program;
+    assert_choices((job_size){wide, 379, 379 * 4 * 100}, (int[]){128, 64, 8, 2});
+    assert_choices((job_size){wide, 379, 4 * 50}, (int[]){NEVER, NEVER, NEVER, NEVER});
     gpfit_model_free(model);
     gpfit_config_free(config);
 }
 
 static void a_short_job_looks_for_no_card(void **state) {
     (void)state;
-    assert_false(backend_repays_gpu((backend_workload){0}, 1));
-    assert_false(backend_repays_gpu((backend_workload){NULL, 100, 200}, 1));
-    assert_false(backend_repays_gpu((backend_workload){NULL, 2000, 1}, 1));
-    assert_false(backend_repays_gpu((backend_workload){NULL, 20, 1e7}, 16));
+    assert_false(backend_repays_gpu((job_size){0}, 1));
+    assert_false(backend_repays_gpu((job_size){NULL, 100, 200}, 1));
+    assert_false(backend_repays_gpu((job_size){NULL, 2000, 1}, 1));
+    assert_false(backend_repays_gpu((job_size){NULL, 20, 1e7}, 16));
 }
 
 static void a_second_card_helps_only_a_batch(void **state) {
     (void)state;
     const gpu_figures pair[] = {cards[A100], cards[A100]};
-    backend_workload fit = {NULL, 20000, 50}, folds = {NULL, 20000, 5000};
+    job_size fit = {NULL, 20000, 50}, folds = {NULL, 20000, 5000};
     assert_close(cost_gpu_seconds(fit, pair, 2) / cost_gpu_seconds(fit, pair, 1), 1, 1e-12);
     assert_close(cost_gpu_seconds(folds, pair, 2) / cost_gpu_seconds(folds, pair, 1), 0.5, 0.01);
 }

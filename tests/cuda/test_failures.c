@@ -79,8 +79,8 @@ static void an_evaluation_can_be_repeated(void **state) {
                                                    &self->rows->dataset, 1, &self->cause);
             require(self->batch);
             arm(self, call);
-            bool evaluated = operations->batch_evaluate(self->batch, self->evaluations, 2,
-                                                        &(backend_phases){0}, &self->cause);
+            bool evaluated = operations->batch_evaluate(self->batch, self->evaluations, 2, &(phase_times){0},
+                                                        &self->cause);
             injected = disarm(self, evaluated);
             failures += !evaluated;
             require(evaluated || fixture_evaluate(self, 2));
@@ -99,8 +99,9 @@ typedef struct {
 static bool answer(fixture *self, backend_posterior *posterior, answers *out) {
     const backend_operations *operations = self->subject->operations;
     *out = (answers){0};
-    backend_query query = {POINTS,        self->rows->storage, ALL_COMPONENTS,    out->mean,
-                           out->variance, out->gradients[0],   out->gradients[1], out->covariance};
+    posterior_query query = {
+        POINTS,        self->rows->storage, ALL_COMPONENTS,    out->mean,
+        out->variance, out->gradients[0],   out->gradients[1], .covariance = out->covariance};
     return operations->posterior_predict(posterior, &query, &self->cause) &&
            operations->posterior_weights(posterior, out->alpha, out->diagonal, &self->cause) &&
            operations->posterior_inverse_block(posterior, (size_t[]){2, 0}, 2, out->block, &self->cause);
@@ -110,16 +111,13 @@ static backend_posterior *create_posterior(fixture *self) {
     backend_dataset first = self->rows->dataset;
     first.rows = FIRST_ROWS;
     return self->subject->operations->posterior_create(self->subject, self->kernel->compiled, &first,
-                                                       &self->evaluations[0].parameters, &self->cause);
+                                                       &self->evaluations[0].model, &self->cause);
 }
 
 /* So many that the posterior has to move. */
 static bool append_rest(fixture *self, backend_posterior *posterior) {
-    const backend_dataset *all = &self->rows->dataset;
-    backend_dataset rest = {
-        ALL_ROWS - FIRST_ROWS, all->inputs + FIRST_ROWS * RANDOM_INPUTS, all->target + FIRST_ROWS, NULL, NULL,
-        RANDOM_INPUTS};
-    return self->subject->operations->posterior_append(posterior, &rest, &self->cause);
+    return self->subject->operations->posterior_extend(posterior, &self->rows->dataset,
+                                                       &self->evaluations[0].model, &self->cause);
 }
 
 static void a_posterior_stays_as_it_was(void **state) {

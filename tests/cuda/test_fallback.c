@@ -29,7 +29,7 @@ static backend *with_fallback(fixture *self, backend *gpu, int *notes) {
 }
 
 typedef struct {
-    double likelihoods[2][MODELS], noise_gradients[2][MODELS];
+    double likelihoods[2][MODELS], w_traces[2][MODELS];
     double mean[POINTS], variance[POINTS], alpha[ROWS], diagonal[ROWS], block[4];
 } answers;
 
@@ -41,43 +41,35 @@ static void evaluate(fixture *self, backend *subject, backend_batch *batch, answ
     require(subject->operations->batch_evaluate(batch, self->evaluations, MODELS, NULL, &self->cause));
     for (size_t i = 0; i < MODELS; i++) {
         out->likelihoods[round][i] = self->evaluations[i].log_likelihood;
-        out->noise_gradients[round][i] = self->evaluations[i].noise_gradient;
+        out->w_traces[round][i] = self->evaluations[i].w_trace;
     }
 }
 
-/* Every operation, with a batch and a posterior alive at once. What they were made from is wiped at once. */
+/* Every operation, with a batch and a posterior alive at once. */
 static answers use_everything(fixture *self, backend *subject) {
     const backend_operations *call = subject->operations;
     const program *compiled = self->kernel->compiled;
     random_rows *rows = random_rows_create(101, ROWS);
     backend_dataset all = rows->dataset, first = all;
     first.rows = FIRST_ROWS;
-    backend_dataset second = {SECOND_ROWS - FIRST_ROWS, all.inputs + FIRST_ROWS * RANDOM_INPUTS,
-                              all.target + FIRST_ROWS, NULL, NULL, RANDOM_INPUTS};
-    backend_dataset rest = {ROWS - SECOND_ROWS, all.inputs + SECOND_ROWS * RANDOM_INPUTS,
-                            all.target + SECOND_ROWS, all.known_noise + SECOND_ROWS, NULL, RANDOM_INPUTS};
-    double values[RANDOM_MOST_PARAMETERS];
-    memcpy(values, self->kernel->values, sizeof values);
+    backend_dataset second = {SECOND_ROWS, all.inputs, all.spans};
+    backend_model model = random_model(self->kernel, rows);
     backend_batch *batch =
         call->batch_create(subject, compiled, (backend_dataset[]){all, first}, 2, &self->cause);
-    backend_posterior *posterior = call->posterior_create(
-        subject, compiled, &first, &(backend_parameters){values, 0.1, 0.3}, &self->cause);
-    memset(values, 0, sizeof values);
-    require(batch && posterior && call->posterior_append(posterior, &second, &self->cause) &&
-            call->posterior_append(posterior, &rest, &self->cause));
-    second.known_noise = (double[]){-1e6, -1e6};
-    assert_false(call->posterior_append(posterior, &second, &self->cause));
+    backend_posterior *posterior = call->posterior_create(subject, compiled, &first, &model, &self->cause);
+    require(batch && posterior && call->posterior_extend(posterior, &second, &model, &self->cause));
+    rows->variance[ROWS - 1] = -1e6;
+    assert_false(call->posterior_extend(posterior, &all, &model, &self->cause));
     assert_int_equal(self->cause.kind, FAILURE_NOT_FACTORED);
-    memset(rows->spans, 0, sizeof rows->spans);
-    memset(rows->storage, 0, ROWS * RANDOM_INPUTS * sizeof(double));
-    free(rows);
+    rows->variance[ROWS - 1] = 0.1;
+    require(call->posterior_extend(posterior, &all, &model, &self->cause));
 
     answers out;
-    backend_query query = {.count = POINTS,
-                           .points = self->rows->storage,
-                           .component = ALL_COMPONENTS,
-                           .mean = out.mean,
-                           .variance = out.variance};
+    posterior_query query = {.count = POINTS,
+                             .points = self->rows->storage,
+                             .component = ALL_COMPONENTS,
+                             .mean = out.mean,
+                             .variance = out.variance};
     evaluate(self, subject, batch, &out, 0);
     require(call->posterior_predict(posterior, &query, &self->cause) &&
             call->posterior_weights(posterior, out.alpha, out.diagonal, &self->cause) &&
@@ -85,6 +77,7 @@ static answers use_everything(fixture *self, backend *subject) {
     evaluate(self, subject, batch, &out, 1);
     call->batch_free(batch);
     call->posterior_free(posterior);
+    free(rows);
     return out;
 }
 
@@ -107,7 +100,7 @@ static void assert_same_answers(answers actual, answers expected) {
 /* A few failures are overcome on the card: a wave shrinks. The last round has none. */
 static void each_call_fails_in_turn_and_nothing_is_lost(void **state) {
     (void)state;
-    fixture *self = fixture_create(100, 1, POINTS);
+    fixture *self = fixture_create(100, 1, ROWS);
     answers expected = answers_of_cpu(self);
     int fallbacks = 0;
     bool injected = true;
@@ -120,9 +113,9 @@ static void each_call_fails_in_turn_and_nothing_is_lost(void **state) {
         injected = emulator.calls_until_failure == 0;
         emulator.calls_until_failure = 0;
         assert_in_range(notes, 0, injected);
-        assert_string_equal(self->subject->name, notes ? "cpu" : "cuda");
-        assert_int_equal(self->subject->threads, notes ? 2 : 1);
-        assert_int_equal(self->subject->gpus, !notes);
+        assert_string_equal(self->subject->traits.name, notes ? "cpu" : "cuda");
+        assert_int_equal(self->subject->traits.threads, notes ? 2 : 1);
+        assert_int_equal(self->subject->traits.gpus, !notes);
         fallbacks += notes;
     }
     assert_true(fallbacks > 100);
@@ -140,7 +133,7 @@ static void cards_share_a_batch_by_their_speed(void **state) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++, fixture_close(self)) {
         emulator.float64_ratio[0] = cases[i].ratio;
         self->subject = open_cards(self);
-        require(self->subject && self->subject->gpus == 2);
+        require(self->subject && self->subject->traits.gpus == 2);
         self->batch = self->subject->operations->batch_create(self->subject, self->kernel->compiled,
                                                               &self->rows->dataset, 1, &self->cause);
         emulator.counts = (emulator_counts){0};
@@ -154,7 +147,7 @@ static void cards_share_a_batch_by_their_speed(void **state) {
 
 static void cards_fail_together_or_fall_back_together(void **state) {
     (void)state;
-    fixture *self = fixture_create(100, 1, POINTS);
+    fixture *self = fixture_create(100, 1, ROWS);
     answers expected = answers_of_cpu(self);
     long call = 0;
     do {
@@ -170,7 +163,7 @@ static void cards_fail_together_or_fall_back_together(void **state) {
     assert_same_answers(use_everything(self, self->subject), expected);
     emulator.last_launch = 0;
     assert_int_equal(notes, 1);
-    assert_non_null(strstr(self->subject->detail, "GPU 1: cuLaunchKernel failed"));
+    assert_non_null(strstr(self->subject->traits.detail, "GPU 1: cuLaunchKernel failed"));
     fixture_free(self);
 }
 

@@ -16,15 +16,14 @@ int main(int argc, char **argv) {
     bool emulated = strcmp(argv[1], "emulation") == 0, pieces = strcmp(argv[2], "pieces") == 0;
     bool cards = strcmp(argv[2], "cards") == 0, brief = argc > 3;
     failure cause;
-    backend *subject =
-        backend_open(&(backend_options){.choice = BACKEND_CUDA, .device = cards ? ALL_GPUS : 0},
-                     (backend_workload){0}, &cause);
+    backend *subject = backend_open(
+        &(backend_options){.choice = BACKEND_CUDA, .device = cards ? ALL_GPUS : 0}, (job_size){0}, &cause);
     if (!subject) {
         puts(cause.message);
         return !emulated && strstr(cause.message, "no usable GPU") ? SKIPPED : 1;
     }
-    printf("%s (%s)\n", subject->detail, subject->isa);
-    if (emulated != (strstr(subject->detail, "emulation") != NULL)) {
+    printf("%s (%s)\n", subject->traits.detail, subject->traits.isa);
+    if (emulated != (strstr(subject->traits.detail, "emulation") != NULL)) {
         printf("that is not %s\n", argv[1]);
         backend_close(subject);
         return 1;

@@ -78,7 +78,7 @@ static void inputs_are_normalized_over_rows_with_a_target(void **state) {
     assert_int_equal(encoder_input_count(f.plan), 4);
     assert_values(f.encoded.inputs, 0, 0, 0, 0, 1, 1, 1, 0, 0.5, 0.5, 0, 0);
     assert_values(f.encoded.target, -1, 0, 1);
-    assert_values(f.encoded.spans, 2, log(100), 1, 1);
+    assert_values(f.encoded.data.spans, 2, log(100), 1, 1);
     release(&f);
 }
 

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/base/random.h"
 #include "core/fit/lbfgsb.h"
-#include "core/fit/random.h"
 #include "tests/support/check.h"
 
 typedef double (*objective)(const double *x, double *gradient);
@@ -142,14 +142,12 @@ static void the_library_never_prints(void **state) {
     fclose(output);
 }
 
-static void random_streams_fit_their_storage_and_differ(void **state) {
+static void random_streams_differ(void **state) {
     (void)state;
-    random_storage storage;
-    assert_true(gsl_rng_taus2->size <= sizeof storage.state);
-    unsigned long first = gsl_rng_get(random_stream(&storage, 0, 1));
-    assert_true(first == gsl_rng_get(random_stream(&storage, 0, 1)));
-    assert_true(first != gsl_rng_get(random_stream(&storage, 1, 0)));
-    assert_true(first != gsl_rng_get(random_stream(&storage, (uint64_t)1 << 32, 1)));
+    unsigned long first = gsl_rng_get(random_stream(0, 1));
+    assert_true(first == gsl_rng_get(random_stream(0, 1)));
+    assert_true(first != gsl_rng_get(random_stream(1, 0)));
+    assert_true(first != gsl_rng_get(random_stream((uint64_t)1 << 32, 1)));
 }
 
 int main(void) {
@@ -161,7 +159,7 @@ int main(void) {
         cmocka_unit_test(a_wall_is_not_convergence),
         cmocka_unit_test(keeps_to_the_iteration_limit),
         cmocka_unit_test(leaves_the_thread_setting_alone),
-        cmocka_unit_test(random_streams_fit_their_storage_and_differ),
+        cmocka_unit_test(random_streams_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

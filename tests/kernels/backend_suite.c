@@ -5,7 +5,6 @@
 #include "tests/kernels/reference.h"
 #include "tests/support/check.h"
 
-static const double NOISE = 0.2, MEAN = 0.3;
 static backend_suite current; /* cmocka's groups take no argument */
 
 /* Around the widths of vectors, patches, tiles and strips. */
@@ -19,7 +18,7 @@ static const size_t LARGE_SIZES[] = {95, 96, 97, 193, 300, 620};
 typedef struct {
     random_kernel *kernel;
     random_rows *rows;
-    backend_parameters parameters;
+    backend_model model;
     reference_model reference;
     const backend_operations *call;
     failure cause;
@@ -29,8 +28,8 @@ static test_case case_create(uint64_t seed, int depth, size_t rows) {
     test_case made = {.kernel = random_kernel_create(seed, depth),
                       .rows = random_rows_create(seed, rows),
                       .call = current.subject->operations};
-    made.parameters = (backend_parameters){made.kernel->values, NOISE, MEAN};
-    made.reference = reference_create(made.kernel, &made.rows->dataset, NOISE, MEAN);
+    made.model = random_model(made.kernel, made.rows);
+    made.reference = reference_create(made.kernel, &made.rows->dataset, &made.model);
     return made;
 }
 
@@ -61,7 +60,7 @@ static void for_small_cases(void (*check)(test_case *), uint64_t first_seed) {
 static double likelihood_at(test_case *used, backend_batch *batch, size_t parameter, double value) {
     double original = used->kernel->values[parameter];
     used->kernel->values[parameter] = value;
-    backend_evaluation evaluation = {.parameters = used->parameters};
+    backend_evaluation evaluation = {.model = used->model};
     succeed(used, used->call->batch_evaluate(batch, &evaluation, 1, NULL, &used->cause));
     used->kernel->values[parameter] = original;
     return evaluation.log_likelihood;
@@ -71,16 +70,26 @@ static double likelihood_at(test_case *used, backend_batch *batch, size_t parame
 static void check_evaluation(test_case *used) {
     const random_kernel *kernel = used->kernel;
     double gradient[RANDOM_MOST_PARAMETERS];
-    backend_evaluation evaluation = {.parameters = used->parameters, .gradient = gradient};
+    size_t rows = used->rows->dataset.rows, stride = 1 + kernel->parameter_count * rows * rows / 60000;
+    double *alpha = calloc(2 * rows, sizeof *alpha);
+    require(alpha);
+    backend_evaluation evaluation = {
+        .model = used->model, .gradient = gradient, .alpha = alpha, .w_diagonal = alpha + rows};
     backend_batch *batch =
         used->call->batch_create(current.subject, kernel->compiled, &used->rows->dataset, 1, &used->cause);
     succeed(used, batch && used->call->batch_evaluate(batch, &evaluation, 1, NULL, &used->cause));
     require(evaluation.factored);
     assert_agrees(evaluation.log_likelihood, used->reference.log_likelihood);
     assert_agrees(evaluation.mean_diagonal, used->reference.mean_diagonal);
-    assert_agrees(evaluation.noise_gradient, used->reference.noise_gradient);
-    assert_agrees(evaluation.mean_gradient, used->reference.mean_gradient);
-    size_t rows = used->rows->dataset.rows, stride = 1 + kernel->parameter_count * rows * rows / 60000;
+    assert_agrees(evaluation.w_trace, used->reference.w_trace);
+    assert_agrees(evaluation.alpha_sum, used->reference.alpha_sum);
+    for (size_t i = 0; i < rows; i++) {
+        double expected = used->reference.alpha[i];
+        assert_agrees(alpha[i], expected);
+        assert_agrees(evaluation.w_diagonal[i],
+                      (expected * expected - used->reference.inverse[i * rows + i]) / 2);
+    }
+    free(alpha);
     for (size_t p = 0, checked = 0; p < kernel->parameter_count; p += stride) {
         if (kernel->is_fixed[p])
             continue;
@@ -106,8 +115,9 @@ static void check_points(test_case *used, backend_posterior *posterior, size_t c
     double *variance = mean + count, *mean_gradient = variance + count,
            *variance_gradient = mean_gradient + count * RANDOM_INPUTS,
            *covariance = variance_gradient + count * RANDOM_INPUTS;
-    backend_query query = {count,    points->storage, component,         mean,
-                           variance, mean_gradient,   variance_gradient, count % 2 ? covariance : NULL};
+    posterior_query query = {
+        count,    points->storage, component,         mean,
+        variance, mean_gradient,   variance_gradient, .covariance = count % 2 ? covariance : NULL};
     succeed(used, used->call->posterior_predict(posterior, &query, &used->cause));
     for (size_t i = 0; i < count; i += 1 + i / 3) {
         const double *x = points->storage + i * RANDOM_INPUTS;
@@ -128,7 +138,7 @@ static void check_points(test_case *used, backend_posterior *posterior, size_t c
     }
     /* Each output can be asked for alone. */
     double alone[RANDOM_INPUTS];
-    backend_query single = {
+    posterior_query single = {
         .count = 1, .points = points->storage + (count - 1) * RANDOM_INPUTS, .component = component};
     double **outputs[] = {&single.mean, &single.variance, &single.mean_gradient, &single.variance_gradient};
     const double expected[] = {mean[count - 1], variance[count - 1],
@@ -163,22 +173,57 @@ static void check_inverse(test_case *used, backend_posterior *posterior) {
     free(rows);
 }
 
+/* With K^-1 k(rows, b) for weights, the mean at a is the part of k(a, b) that the rows explain. */
+static void check_weights(test_case *used, backend_posterior *posterior) {
+    enum { POINTS = 6 };
+    size_t rows = used->rows->dataset.rows;
+    random_rows *points = random_rows_create(1, POINTS);
+    double *solved = calloc(POINTS * rows, sizeof *solved), sums[POINTS][POINTS],
+           slopes[POINTS][POINTS][RANDOM_INPUTS];
+    require(solved);
+    posterior_query solve = {POINTS, points->storage, ALL_COMPONENTS, .solved = solved};
+    posterior_query sum = {POINTS,
+                           points->storage,
+                           ALL_COMPONENTS,
+                           &sums[0][0],
+                           .mean_gradient = &slopes[0][0][0],
+                           .weights = solved,
+                           .weight_count = POINTS};
+    succeed(used, used->call->posterior_predict(posterior, &solve, &used->cause));
+    for (size_t i = 0; i < POINTS * rows; i++) /* the emulator would take a subnormal for a host address */
+        solved[i] = isnormal(solved[i]) ? solved[i] : 0;
+    succeed(used, used->call->posterior_predict(posterior, &sum, &used->cause));
+    reference_model unconditioned = used->reference;
+    unconditioned.dataset = &(backend_dataset){0, NULL, used->rows->spans};
+    for (size_t set = 0; set < POINTS; set++) {
+        size_t point = (set + 2) % POINTS;
+        const double *a = points->storage + point * RANDOM_INPUTS, *b = points->storage + set * RANDOM_INPUTS;
+        for (int input = NO_INPUT; input < 2; input++) {
+            double mean, before, after;
+            reference_posterior(&mean, &before, &unconditioned, a, b, ALL_COMPONENTS, input);
+            reference_posterior(&mean, &after, &used->reference, a, b, ALL_COMPONENTS, input);
+            assert_agrees(input == NO_INPUT ? sums[set][point] : slopes[set][point][input], before - after);
+        }
+    }
+    free(solved);
+    free(points);
+}
+
 static void check_posterior(test_case *used) {
     const program *compiled = used->kernel->compiled;
     backend_posterior *posterior = used->call->posterior_create(
-        current.subject, compiled, &used->rows->dataset, &used->parameters, &used->cause);
+        current.subject, compiled, &used->rows->dataset, &used->model, &used->cause);
     succeed(used, posterior);
     size_t rows = used->rows->dataset.rows;
     check_points(used, posterior, rows % 3 == 0 ? 101 : 1 + rows % 14, ALL_COMPONENTS);
     check_points(used, posterior, 3, (int)compiled->component_count - 1);
     check_inverse(used, posterior);
+    check_weights(used, posterior);
     used->call->posterior_free(posterior);
 }
 
 static backend_dataset rows_between(const backend_dataset *all, size_t first, size_t end) {
-    return (backend_dataset){end - first,         all->inputs + first * RANDOM_INPUTS,
-                             all->target + first, all->known_noise ? all->known_noise + first : NULL,
-                             all->spans,          RANDOM_INPUTS};
+    return (backend_dataset){end - first, all->inputs + first * RANDOM_INPUTS, all->spans};
 }
 
 static void check_appending(test_case *used) {
@@ -186,17 +231,19 @@ static void check_appending(test_case *used) {
     size_t held = (all->rows + 1) / 2;
     backend_dataset part = rows_between(all, 0, held);
     backend_posterior *posterior = used->call->posterior_create(current.subject, used->kernel->compiled,
-                                                                &part, &used->parameters, &used->cause);
+                                                                &part, &used->model, &used->cause);
     succeed(used, posterior);
+    double *variance = used->rows->variance;
     for (size_t step = 1; held < all->rows; step *= 5) {
-        part = rows_between(all, held, held + step < all->rows ? held + step : all->rows);
-        succeed(used, used->call->posterior_append(posterior, &part, &used->cause));
-        held += part.rows;
+        part = rows_between(all, 0, held + step < all->rows ? held + step : all->rows);
+        double kept = variance[held];
+        variance[held] = -1e6; /* a failure leaves it as it was */
+        assert_false(used->call->posterior_extend(posterior, &part, &used->model, &used->cause));
+        assert_int_equal(used->cause.kind, FAILURE_NOT_FACTORED);
+        variance[held] = kept;
+        succeed(used, used->call->posterior_extend(posterior, &part, &used->model, &used->cause));
+        held = part.rows;
     }
-    part = rows_between(all, 0, 1);
-    part.known_noise = &(double){-1e6};
-    assert_false(used->call->posterior_append(posterior, &part, &used->cause));
-    assert_int_equal(used->cause.kind, FAILURE_NOT_FACTORED);
     check_points(used, posterior, 3, ALL_COMPONENTS);
     check_inverse(used, posterior);
     used->call->posterior_free(posterior);
@@ -237,21 +284,23 @@ static void failures_leave_the_batch_alone(void **state) {
     test_case used = case_create(102, 2, current.most_rows < 90 ? current.most_rows : 90);
     const backend_dataset *all = &used.rows->dataset;
     backend_dataset datasets[] = {rows_between(all, 0, all->rows / 2), *all, rows_between(all, 1, all->rows)};
-    static double gradients[MODELS][RANDOM_MOST_PARAMETERS];
+    static double gradients[MODELS][RANDOM_MOST_PARAMETERS], variances[MODELS][90];
     backend_evaluation evaluations[MODELS];
     for (size_t i = 0; i < MODELS; i++) {
-        double noise = i == INDEFINITE ? -1e3 : i == UNDEFINED ? NAN : NOISE + 0.1 * (double)i;
-        evaluations[i] = (backend_evaluation){.dataset = i % COUNT(datasets),
-                                              .parameters = {used.kernel->values, noise, MEAN},
-                                              .gradient = i == VALUE_ALONE ? NULL : gradients[i]};
+        double noise = i == INDEFINITE ? -1e3 : i == UNDEFINED ? NAN : 0.2 + 0.1 * (double)i;
+        for (size_t row = 0; row < all->rows; row++)
+            variances[i][row] = noise;
+        evaluations[i] =
+            (backend_evaluation){.dataset = i % COUNT(datasets),
+                                 .model = {used.kernel->values, used.rows->residual, variances[i]},
+                                 .gradient = i == VALUE_ALONE ? NULL : gradients[i]};
     }
     backend_batch *batch = used.call->batch_create(current.subject, used.kernel->compiled, datasets,
                                                    COUNT(datasets), &used.cause);
-    backend_phases phases = {0};
+    phase_times phases = {0};
     backend_evaluation values[MODELS]; /* the same batch without any gradient */
     for (size_t i = 0; i < MODELS; i++)
-        values[i] =
-            (backend_evaluation){.dataset = evaluations[i].dataset, .parameters = evaluations[i].parameters};
+        values[i] = (backend_evaluation){.dataset = evaluations[i].dataset, .model = evaluations[i].model};
     succeed(&used, batch && used.call->batch_evaluate(batch, values, MODELS, NULL, &used.cause) &&
                        used.call->batch_evaluate(batch, evaluations, MODELS, &phases, &used.cause));
     size_t parameter = 0;
@@ -262,13 +311,13 @@ static void failures_leave_the_batch_alone(void **state) {
         assert_int_equal(values[i].factored, evaluations[i].factored);
         if (!evaluations[i].factored)
             continue;
-        reference_model expected = reference_create(used.kernel, &datasets[i % COUNT(datasets)],
-                                                    evaluations[i].parameters.noise, MEAN);
+        reference_model expected =
+            reference_create(used.kernel, &datasets[i % COUNT(datasets)], &evaluations[i].model);
         double slope = reference_gradient(&expected, parameter);
         assert_agrees(evaluations[i].log_likelihood, expected.log_likelihood);
         assert_agrees(values[i].log_likelihood, expected.log_likelihood);
         if (i != VALUE_ALONE) {
-            assert_agrees(evaluations[i].noise_gradient, expected.noise_gradient);
+            assert_agrees(evaluations[i].w_trace, expected.w_trace);
             assert_agrees(gradients[i][parameter], slope);
         }
         reference_release(&expected);
@@ -276,7 +325,7 @@ static void failures_leave_the_batch_alone(void **state) {
     assert_true(isfinite(evaluations[INDEFINITE].mean_diagonal));
     used.call->batch_free(batch);
     assert_null(used.call->posterior_create(current.subject, used.kernel->compiled, all,
-                                            &evaluations[INDEFINITE].parameters, &used.cause));
+                                            &evaluations[INDEFINITE].model, &used.cause));
     assert_int_equal(used.cause.kind, FAILURE_NOT_FACTORED);
     case_release(&used);
 }

@@ -86,9 +86,10 @@ void random_kernel_free(random_kernel *kernel) {
 random_rows *random_rows_create(uint64_t seed, size_t rows) {
     random_rows *made = calloc(1, sizeof *made + rows * (RANDOM_INPUTS + 2) * sizeof(double));
     require(made);
-    double *inputs = made->storage, *target = inputs + rows * RANDOM_INPUTS, *known_noise = target + rows;
-    made->dataset =
-        (backend_dataset){rows, inputs, target, seed % 2 ? known_noise : NULL, made->spans, RANDOM_INPUTS};
+    double *inputs = made->storage, unevenness = seed % 2;
+    made->residual = inputs + rows * RANDOM_INPUTS;
+    made->variance = made->residual + rows;
+    made->dataset = (backend_dataset){rows, inputs, made->spans};
     for (int input = 0; input < RANDOM_INPUTS; input++)
         made->spans[input] = random_uniform(&seed, 0.5, 3);
     for (size_t i = 0; i < rows; i++) {
@@ -97,8 +98,8 @@ random_rows *random_rows_create(uint64_t seed, size_t rows) {
             x[input] =
                 input < RANDOM_NUMERIC_INPUTS - 1 ? random_uniform(&seed, -0.2, 1) : random_below(&seed, 3);
         x[RANDOM_NUMERIC_INPUTS - 1] /= 2;
-        target[i] = sin(5 * x[0]) + x[1] * x[5] + random_uniform(&seed, -0.5, 0.5);
-        known_noise[i] = random_uniform(&seed, 0, 0.1);
+        made->residual[i] = sin(5 * x[0]) - 0.3 + x[1] * x[5] + random_uniform(&seed, -0.5, 0.5);
+        made->variance[i] = 0.2 + unevenness * random_uniform(&seed, 0, 0.1);
     }
     return made;
 }

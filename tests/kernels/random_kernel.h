@@ -20,6 +20,7 @@ typedef struct {
 
 typedef struct {
     backend_dataset dataset;
+    double *residual, *variance;
     double spans[RANDOM_INPUTS];
     double storage[];
 } random_rows;
@@ -30,7 +31,11 @@ double random_uniform(uint64_t *state, double low, double high);
 random_kernel *random_kernel_create(uint64_t seed, int depth);
 void random_kernel_free(random_kernel *kernel);
 
-/* Odd seeds give known noise variances too. Release with free. */
+/* Odd seeds give each row a variance of its own. Release with free. */
 random_rows *random_rows_create(uint64_t seed, size_t rows);
+
+static inline backend_model random_model(const random_kernel *kernel, const random_rows *rows) {
+    return (backend_model){kernel->values, rows->residual, rows->variance};
+}
 
 #endif

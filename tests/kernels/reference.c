@@ -94,12 +94,11 @@ static double invert(double *matrix, size_t n) {
     return log_determinant;
 }
 
-reference_model reference_create(const random_kernel *kernel, const backend_dataset *dataset, double noise,
-                                 double mean) {
+reference_model reference_create(const random_kernel *kernel, const backend_dataset *dataset,
+                                 const backend_model *given) {
     size_t n = dataset->rows;
     reference_model model = {.kernel = kernel,
                              .dataset = dataset,
-                             .mean = mean,
                              .inverse = calloc(n * n, sizeof(double)),
                              .alpha = calloc(n, sizeof(double))};
     require(model.inverse && model.alpha);
@@ -108,16 +107,16 @@ reference_model reference_create(const random_kernel *kernel, const backend_data
         for (size_t j = 0; j <= i; j++)
             model.inverse[i * n + j] = model.inverse[j * n + i] =
                 covariance_of(&plain, row_of(&model, i), row_of(&model, j));
-        model.inverse[i * n + i] += noise + (dataset->known_noise ? dataset->known_noise[i] : 0);
+        model.inverse[i * n + i] += given->variance[i];
         model.mean_diagonal += model.inverse[i * n + i] / (double)n;
     }
     model.log_likelihood = -(invert(model.inverse, n) + (double)n * log(2 * M_PI)) / 2;
     for (size_t i = 0; i < n; i++) {
         for (size_t j = 0; j < n; j++)
-            model.alpha[i] += model.inverse[i * n + j] * (dataset->target[j] - mean);
-        model.log_likelihood -= model.alpha[i] * (dataset->target[i] - mean) / 2;
-        model.noise_gradient += (model.alpha[i] * model.alpha[i] - model.inverse[i * n + i]) / 2;
-        model.mean_gradient += model.alpha[i];
+            model.alpha[i] += model.inverse[i * n + j] * given->residual[j];
+        model.log_likelihood -= model.alpha[i] * given->residual[i] / 2;
+        model.w_trace += (model.alpha[i] * model.alpha[i] - model.inverse[i * n + i]) / 2;
+        model.alpha_sum += model.alpha[i];
     }
     return model;
 }
@@ -143,11 +142,11 @@ void reference_posterior(double *mean, double *covariance, const reference_model
     probe stepped = {model, NO_PARAMETER, input, component},
           plain = {model, NO_PARAMETER, NO_INPUT, component};
     size_t n = model->dataset->rows;
-    double *to_b = calloc(n, sizeof *to_b);
+    double *to_b = calloc(n + 1, sizeof *to_b);
     require(to_b);
     for (size_t i = 0; i < n; i++)
         to_b[i] = covariance_of(&plain, b, row_of(model, i));
-    *mean = component == ALL_COMPONENTS && input == NO_INPUT ? model->mean : 0;
+    *mean = 0;
     *covariance = covariance_of(&stepped, a, b);
     for (size_t i = 0; i < n; i++) {
         double to_a = covariance_of(&stepped, a, row_of(model, i)), solved = 0;

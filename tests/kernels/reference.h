@@ -8,13 +8,12 @@
 typedef struct {
     const random_kernel *kernel;
     const backend_dataset *dataset;
-    double mean;
-    double log_likelihood, mean_diagonal, noise_gradient, mean_gradient;
+    double log_likelihood, mean_diagonal, w_trace, alpha_sum;
     double *inverse, *alpha; /* [rows][rows], [rows] */
 } reference_model;
 
-reference_model reference_create(const random_kernel *kernel, const backend_dataset *dataset, double noise,
-                                 double mean);
+reference_model reference_create(const random_kernel *kernel, const backend_dataset *dataset,
+                                 const backend_model *given);
 void reference_release(reference_model *model);
 
 double reference_gradient(const reference_model *model, size_t parameter);

@@ -21,8 +21,8 @@ int main(int argc, char **argv) {
         puts(cause.message);
         return 77;
     }
-    int failed =
-        strcmp(subject->isa, argv[1]) != 0 || backend_suite_run(argv[1], (backend_suite){subject, 46, 620});
+    int failed = strcmp(subject->traits.isa, argv[1]) != 0 ||
+                 backend_suite_run(argv[1], (backend_suite){subject, 46, 620});
     backend_close(subject);
     return failed;
 }

@@ -13,16 +13,17 @@
 enum { MOST_MODELS = 5 };
 
 typedef struct {
-    double log_likelihood, noise_gradient, gradient[RANDOM_MOST_PARAMETERS];
+    double log_likelihood, w_trace, gradient[RANDOM_MOST_PARAMETERS];
 } result;
 
-/* The result of the first of `models`, which differ in their noise. */
+/* The result of the first of `models`, which differs from the rest in its residual. */
 static result evaluate(const random_kernel *kernel, const random_rows *rows, int threads, size_t models) {
     static result results[MOST_MODELS];
     backend_evaluation evaluations[MOST_MODELS];
     for (size_t i = 0; i < models; i++)
-        evaluations[i] = (backend_evaluation){.parameters = {kernel->values, 0.1 * (double)(i + 1), 0},
-                                              .gradient = results[i].gradient};
+        evaluations[i] = (backend_evaluation){
+            .model = {kernel->values, i ? rows->variance : rows->residual, rows->variance},
+            .gradient = results[i].gradient};
     failure cause;
     backend *cpu = cpu_backend_open(threads, &cause);
     require(cpu);
@@ -32,7 +33,7 @@ static result evaluate(const random_kernel *kernel, const random_rows *rows, int
     cpu->operations->batch_free(batch);
     backend_close(cpu);
     results[0].log_likelihood = evaluations[0].log_likelihood;
-    results[0].noise_gradient = evaluations[0].noise_gradient;
+    results[0].w_trace = evaluations[0].w_trace;
     return results[0];
 }
 
@@ -64,7 +65,7 @@ static void a_large_model_agrees_with_the_baseline(void **state) {
     result baseline = evaluate(kernel, rows, 2, 1);
     unsetenv("GPFIT_ISA");
     assert_close(best.log_likelihood, baseline.log_likelihood, 1e-11 * fabs(baseline.log_likelihood));
-    assert_close(best.noise_gradient, baseline.noise_gradient, 1e-9 * fabs(baseline.noise_gradient));
+    assert_close(best.w_trace, baseline.w_trace, 1e-9 * fabs(baseline.w_trace));
     for (size_t p = 0; p < kernel->parameter_count; p++)
         assert_close(best.gradient[p], baseline.gradient[p], 1e-8 * (1 + fabs(baseline.gradient[p])));
     assert_int_equal(openblas_get_num_threads(), blas_threads);

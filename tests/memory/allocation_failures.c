@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 #include "gpfit.h"
 #include "tests/memory/failing_malloc.h"
 #include "tests/table/tables.h"

@@ -1,7 +1,7 @@
 /* Jitter, failed starts and shortened steps. A real matrix nearly always factors with enough jitter, so
  * these run on the CPU back end with a rule added that refuses some of its answers. */
-#include "core/base/options.h"
 #include "core/model/model.h"
+#include "kernels/backend.h"
 #include "tests/model/support.h"
 
 enum { SCALE, LENGTHSCALE, NOISE };
@@ -9,32 +9,32 @@ enum { SCALE, LENGTHSCALE, NOISE };
 static const double LONGEST = 0.38; /* lengthscale that is_long lets through */
 
 static const backend_operations *real_operations;
-static bool (*is_refused)(const backend_parameters *parameters);
+static bool (*is_refused)(const backend_model *model);
 static size_t refusals;
 
 static bool evaluate_and_refuse(backend_batch *batch, backend_evaluation *evaluations, size_t count,
-                                backend_phases *phases, failure *cause) {
+                                phase_times *phases, failure *cause) {
     bool done = real_operations->batch_evaluate(batch, evaluations, count, phases, cause);
     for (size_t i = 0; i < count; i++) {
-        bool refused = is_refused(&evaluations[i].parameters);
+        bool refused = is_refused(&evaluations[i].model);
         evaluations[i].factored &= !refused;
         refusals += refused;
     }
     return done;
 }
 
-static gpfit_status fit_refusing(gpfit_model *model, bool (*rule)(const backend_parameters *)) {
+static gpfit_status fit_refusing(gpfit_model *model, bool (*rule)(const backend_model *)) {
     backend *engine;
     gpfit_options on_cpu = {.size = sizeof on_cpu, .backend = GPFIT_BACKEND_CPU};
-    succeed(options_open_backend(&engine, &on_cpu, (backend_workload){0}, &error));
+    succeed(gp_engine_open(&engine, &on_cpu, (job_size){0}, &error));
     backend_operations refusing = *(real_operations = engine->operations);
     refusing.batch_evaluate = evaluate_and_refuse;
     engine->operations = &refusing;
     is_refused = rule;
     refusals = 0;
-    model_lend_backend(model, engine);
+    model_lend_engine(model, engine);
     gpfit_status status = gpfit_model_fit(model, NULL, NULL);
-    model_lend_backend(model, NULL);
+    model_lend_engine(model, NULL);
     backend_close(engine);
     return status;
 }
@@ -43,16 +43,16 @@ static gpfit_model *five_rows(const char *yaml) {
     return make_model(yaml, (double[]){0, 0.2, 0.5, 0.7, 1}, (double[]){0, 0.6, 1, 0.85, 0.1}, 5, 1);
 }
 
-static bool is_long(const backend_parameters *parameters) {
-    return parameters->values[LENGTHSCALE] > LONGEST;
+static bool is_long(const backend_model *model) {
+    return model->values[LENGTHSCALE] > LONGEST;
 }
 
-static bool needs_jitter(const backend_parameters *parameters) {
-    return parameters->noise - parameters->values[NOISE] < 5e-9;
+static bool needs_jitter(const backend_model *model) {
+    return model->variance[0] - model->values[NOISE] < 5e-9;
 }
 
-static bool always(const backend_parameters *parameters) {
-    return parameters != NULL;
+static bool always(const backend_model *model) {
+    return model != NULL;
 }
 
 static void failed_starts_are_counted_and_the_best_wins(void **state) {

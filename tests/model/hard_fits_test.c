@@ -1,4 +1,6 @@
 /* Fits that often die or quietly go wrong, each with its right answer. */
+#include <gsl/gsl_statistics_double.h>
+
 #include "tests/model/support.h"
 
 static gpfit_model *reload(const gpfit_model *model) {
@@ -30,6 +32,18 @@ static void rows_that_nearly_coincide(void **state) {
         gpfit_model_free(model);
         gpfit_model_free(loaded);
     }
+}
+
+static void jitter_is_noise_to_a_prediction_too(void **state) {
+    (void)state;
+    double x[] = {0.3, 0.3, 0, 0.7, 1}, y[] = {0.8, 0.8, 0, -0.4, 0.1};
+    gpfit_model *model =
+        make_model("{kernel: {rbf: x0, scale: 1}, noise: {value: 0, fixed: true}}", x, y, 5, 1);
+    forecast at = predict_at(model, x + 1);
+    double jitter = summary_of(model).jitter * gsl_stats_variance(y, 1, 5);
+    assert_true(jitter > 0);
+    assert_close(at.sd * at.sd - at.sd_latent * at.sd_latent, jitter, 1e-6 * jitter);
+    gpfit_model_free(model);
 }
 
 static void repeated_inputs_become_noise(void **state) {
@@ -212,7 +226,7 @@ int main(void) {
         cmocka_unit_test(units_do_not_matter),        cmocka_unit_test(a_sine_keeps_its_lengthscale),
         cmocka_unit_test(data_with_nothing_in_them),  cmocka_unit_test(the_best_of_twenty_starts_wins),
         cmocka_unit_test(queries_on_training_points), cmocka_unit_test(three_inputs_among_a_hundred),
-        cmocka_unit_test(a_period_is_found),
+        cmocka_unit_test(a_period_is_found),          cmocka_unit_test(jitter_is_noise_to_a_prediction_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

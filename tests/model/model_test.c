@@ -65,10 +65,10 @@ static void neighbours_in_a_batch_change_nothing(void **state) {
         wave data = make_wave(i);
         models[i] = make_model(configs[i], data.x, data.y, WAVE_ROWS - i, 2);
     }
-    backend *engine;
-    succeed(options_open_backend(&engine, NULL, (backend_workload){0}, &error));
-    succeed(model_fit_many(models, errors, COUNT, false, engine, NULL, &error));
-    backend_close(engine);
+    gp_engine *engine;
+    succeed(gp_engine_open(&engine, NULL, (job_size){0}, &error));
+    succeed(model_fit_many(models, errors, COUNT, engine, NULL, &error));
+    gp_engine_close(engine);
     for (size_t i = 0; i < COUNT; i++) {
         gpfit_summary together = summary_of(models[i]);
         assert_int_equal(errors[i].status, i == 3 ? GPFIT_FAILED : GPFIT_OK);

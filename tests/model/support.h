@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/fit/random.h"
+#include "core/base/random.h"
 #include "gpfit.h"
 #include "tests/support/check.h"
 
@@ -109,15 +109,13 @@ static inline const char *warning_with(const gpfit_model *model, const char *wor
 }
 
 static inline void fill_uniform(double *values, size_t count, uint64_t seed) {
-    random_storage storage;
-    gsl_rng *random = random_stream(&storage, seed, 0);
+    gsl_rng *random = random_stream(seed, 0);
     for (size_t i = 0; i < count; i++)
         values[i] = gsl_rng_uniform(random);
 }
 
 static inline void fill_normal(double *values, size_t count, double sd, uint64_t seed) {
-    random_storage storage;
-    gsl_rng *random = random_stream(&storage, seed, 1);
+    gsl_rng *random = random_stream(seed, 1);
     for (size_t i = 0; i < count; i++)
         values[i] = gsl_ran_gaussian(random, sd);
 }

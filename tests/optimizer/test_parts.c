@@ -1,9 +1,9 @@
 /* Acquisition functions, their gradients through the whole model, and the warp. */
 #include <stdlib.h>
 
-#include "core/fit/random.h"
+#include "core/base/random.h"
 #include "core/optimizer/acquisition.h"
-#include "core/optimizer/outlook.h"
+#include "core/optimizer/surrogate_set.h"
 #include "core/optimizer/warp.h"
 #include "tests/optimizer/support.h"
 
@@ -67,23 +67,22 @@ static void check_score_gradient(const char *config) {
         trial.value = point[1] > 0.3 ? NAN : mixed_loss(point);
         assert_int_equal(gpfit_optimizer_tell(optimizer, &trial, NULL, NULL), GPFIT_OK);
     }
-    outlook view;
-    random_storage storage;
-    require(outlook_fit(&view, optimizer, NULL) == GPFIT_OK);
-    require(view.models[MODEL_FAILURE] && view.models[MODEL_FIRST_CONSTRAINT]);
-    require(outlook_prepare(&view, random_stream(&storage, 0, 0), NULL) == GPFIT_OK);
+    surrogate_set set;
+    require(surrogates_fit(&set, optimizer, NULL) == GPFIT_OK);
+    require(set.models[MODEL_FAILURE] && set.models[MODEL_FIRST_CONSTRAINT]);
+    require(surrogates_prepare(&set, random_stream(0, 0), NULL) == GPFIT_OK);
     double at[MIXED_WIDTH] = {1, 0.07, 9.3, 0.42, 0.55}, score, gradient[MIXED_WIDTH];
-    require(outlook_score(&view, at, 1, &score, gradient, NULL) == GPFIT_OK);
+    require(surrogates_score(&set, at, 1, &score, gradient, NULL) == GPFIT_OK);
     for (size_t i = 1; i < MIXED_WIDTH; i++) {
         double centre = at[i], step = 1e-4 * centre, above, below;
         at[i] = centre + step;
-        require(outlook_score(&view, at, 1, &above, NULL, NULL) == GPFIT_OK);
+        require(surrogates_score(&set, at, 1, &above, NULL, NULL) == GPFIT_OK);
         at[i] = centre - step;
-        require(outlook_score(&view, at, 1, &below, NULL, NULL) == GPFIT_OK);
+        require(surrogates_score(&set, at, 1, &below, NULL, NULL) == GPFIT_OK);
         at[i] = centre;
         assert_close(gradient[i], (above - below) / (2 * step), 1e-4 * (1 + fabs(gradient[i])));
     }
-    outlook_release(&view);
+    surrogates_release(&set);
     gpfit_optimizer_free(optimizer);
 }
 
@@ -98,25 +97,25 @@ static void the_score_has_the_gradient_of_its_value(void **state) {
         "kernel: {sum: [{rbf: [pace, layers]}, {product: [{matern32: dose}, {hamming: solver}]}]}");
 }
 
-static void caution_has_the_gradient_of_its_value(void **state) {
+static void failure_penalty_has_the_gradient_of_its_value(void **state) {
     (void)state;
     gpfit_optimizer *optimizer = create("goal: minimize\n" MIXED);
     const double points[][MIXED_WIDTH] = {{0, 0.001, 3, 0.1, NAN}, {1, 0.1, 12, 0.7, 0.4}};
-    caution *wariness = caution_create(&optimizer->plan.space, points[0], (double[]){0, 1}, 2);
-    require(wariness);
-    assert_close(caution_score(wariness, (double[]){0, 0.002, 4, 0.2, NAN}, NULL), 0, 0);
+    failure_penalty *penalty = failure_penalty_create(&optimizer->spec.space, points[0], (double[]){0, 1}, 2);
+    require(penalty);
+    assert_close(failure_penalty_score(penalty, (double[]){0, 0.002, 4, 0.2, NAN}, NULL), 0, 0);
     double at[MIXED_WIDTH] = {1, 0.07, 11.3, 0.62, 0.55}, gradient[MIXED_WIDTH] = {0};
-    assert_true(caution_score(wariness, at, gradient) < -10);
+    assert_true(failure_penalty_score(penalty, at, gradient) < -10);
     for (size_t i = 1; i < MIXED_WIDTH; i++) {
         double centre = at[i], step = 1e-5 * centre;
         at[i] = centre + step;
-        double above = caution_score(wariness, at, NULL);
+        double above = failure_penalty_score(penalty, at, NULL);
         at[i] = centre - step;
-        double below = caution_score(wariness, at, NULL);
+        double below = failure_penalty_score(penalty, at, NULL);
         at[i] = centre;
         assert_close(gradient[i], (above - below) / (2 * step), 1e-6 * fabs(gradient[i]));
     }
-    free(wariness);
+    free(penalty);
     gpfit_optimizer_free(optimizer);
 }
 
@@ -124,16 +123,15 @@ static void noise_chooses_the_noisy_acquisition(void **state) {
     (void)state;
     for (int noisy = 0; noisy < 2; noisy++) {
         gpfit_optimizer *optimizer = create("goal: minimize\n" SQUARE);
-        random_storage storage;
-        gsl_rng *random = random_stream(&storage, 1, 0);
+        gsl_rng *random = random_stream(1, 0);
         for (int i = 0; i < 40; i++) {
             double point[] = {gsl_rng_uniform(random), gsl_rng_uniform(random)};
             tell(optimizer, point, bowl(point) + noisy * 0.2 * gsl_rng_uniform(random));
         }
-        outlook view;
-        require(outlook_fit(&view, optimizer, NULL) == GPFIT_OK);
-        assert_int_equal(view.acquisition, noisy ? ACQUIRE_NOISY_EI : ACQUIRE_LOG_EI);
-        outlook_release(&view);
+        surrogate_set set;
+        require(surrogates_fit(&set, optimizer, NULL) == GPFIT_OK);
+        assert_int_equal(set.acquisition, noisy ? ACQUIRE_NOISY_EI : ACQUIRE_LOG_EI);
+        surrogates_release(&set);
         gpfit_optimizer_free(optimizer);
     }
 }
@@ -166,7 +164,7 @@ int main(void) {
         cmocka_unit_test(log_probability_is_exact_in_both_tails),
         cmocka_unit_test(terms_have_the_derivatives_of_their_values),
         cmocka_unit_test(the_score_has_the_gradient_of_its_value),
-        cmocka_unit_test(caution_has_the_gradient_of_its_value),
+        cmocka_unit_test(failure_penalty_has_the_gradient_of_its_value),
         cmocka_unit_test(noise_chooses_the_noisy_acquisition),
         cmocka_unit_test(the_warp_inverts_and_has_its_slope),
         cmocka_unit_test(only_absurd_results_count_as_diverged),

@@ -1,7 +1,7 @@
 /* That the search finds what it should. Each limit is far below what random trials would reach. */
 #include <gsl/gsl_randist.h>
 
-#include "core/fit/random.h"
+#include "core/base/random.h"
 #include "tests/optimizer/support.h"
 
 static double hill(const double *point) {
@@ -124,8 +124,7 @@ static void terrible_results_do_not_flatten_the_model(void **state) {
 static void the_best_predicted_sees_through_a_lucky_result(void **state) {
     (void)state;
     gpfit_optimizer *optimizer = create("goal: minimize\n" SQUARE);
-    random_storage storage;
-    gsl_rng *random = random_stream(&storage, 3, 0);
+    gsl_rng *random = random_stream(3, 0);
     for (int i = 0; i < 60; i++) {
         double point[] = {gsl_rng_uniform(random), gsl_rng_uniform(random)};
         tell(optimizer, point, 5 + bowl(point) + gsl_ran_gaussian(random, 0.03));

@@ -1,7 +1,7 @@
 /* Files as people save them: each reads as the clean one does, or is refused at the right place. */
 #include <unistd.h>
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 #include "tests/table/tables.h"
 
 static void assert_is_sample(gpfit_table *table, const char *text) {

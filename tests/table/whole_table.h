@@ -2,7 +2,7 @@
 #ifndef GPFIT_TESTS_WHOLE_TABLE_H
 #define GPFIT_TESTS_WHOLE_TABLE_H
 
-#include "core/table/names.h"
+#include "core/base/text.h"
 #include "core/table/table.h"
 
 /* Of the names and the cells' text. It makes no allocation. */

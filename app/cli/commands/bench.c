@@ -47,27 +47,20 @@ static void print_timing(size_t rows, const gpfit_benchmark *timing, const phase
         printf("%-9s%10.3f ms  %s\n", phases[i].name, phases[i].ms, phases[i].meaning);
 }
 
-static int run(cli *call) {
-    gpfit_model *model;
+static int run(cli *call, gpfit_model *model) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
     gpfit_benchmark timing = GPFIT_INIT(gpfit_benchmark);
-    int exit_status = cli_create_model(call, &model);
-    if (!exit_status && gpfit_model_benchmark(model, models, repeats, &timing, &error))
-        exit_status = cli_fail(&error);
-    if (!exit_status) {
-        const phase phases[PHASES] = {{"prepare", "coefficients and tables for each row", timing.ms_prepare},
-                                      {"forward", "the kernel matrix", timing.ms_forward},
-                                      {"factor", "its Cholesky factor", timing.ms_factor},
-                                      {"inverse", "its inverse", timing.ms_inverse},
-                                      {"backward", "the gradient", timing.ms_backward}};
-        size_t rows = cli_summary(model).rows;
-        if (call->json)
-            exit_status = print_json(rows, &timing, phases);
-        else
-            print_timing(rows, &timing, phases);
-    }
-    gpfit_model_free(model);
-    return exit_status;
+    if (gpfit_model_benchmark(model, models, repeats, &timing, &error))
+        return cli_fail(&error);
+    const phase phases[PHASES] = {{"prepare", "coefficients and tables for each row", timing.ms_prepare},
+                                  {"forward", "the kernel matrix", timing.ms_forward},
+                                  {"factor", "its Cholesky factor", timing.ms_factor},
+                                  {"inverse", "its inverse", timing.ms_inverse},
+                                  {"backward", "the gradient", timing.ms_backward}};
+    if (call->json)
+        return print_json(cli_summary(model).rows, &timing, phases);
+    print_timing(cli_summary(model).rows, &timing, phases);
+    return CLI_DONE;
 }
 
 const cli_command command_bench = {
@@ -82,5 +75,5 @@ const cli_command command_bench = {
     .least_arguments = 1,
     .most_arguments = 1,
     .takes_config = true,
-    .run = run,
+    .run_on_model = run,
 };

@@ -108,21 +108,13 @@ static int report(const cli *call, const gpfit_cv *cv, const gpfit_config *confi
     return exit_status;
 }
 
-static int run(cli *call) {
-    gpfit_config *config = NULL;
+static int run(cli *call, gpfit_config *config) {
     gpfit_cv *cv = NULL;
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    int exit_status = cli_check_output(output_path, call->arguments[0]);
-    if (!exit_status)
-        exit_status = cli_load_config(call, call->arguments[0], &config);
-    if (!exit_status)
-        exit_status = cli_check_output_spares_data(output_path, config);
-    if (!exit_status)
-        exit_status = gpfit_cross_validate(&cv, config, NULL, &settings, &call->options, &error)
+    int exit_status = gpfit_cross_validate(&cv, config, NULL, &settings, &call->options, &error)
                           ? cli_fail(&error)
                           : report(call, cv, config);
     gpfit_cv_free(cv);
-    gpfit_config_free(config);
     return exit_status;
 }
 
@@ -142,5 +134,6 @@ const cli_command command_cv = {
     .least_arguments = 1,
     .most_arguments = 1,
     .takes_config = true,
-    .run = run,
+    .run_on_config = run,
+    .output = &output_path,
 };

@@ -1,23 +1,16 @@
 #include "app/cli/model/model.h"
 
-static int run(cli *call) {
-    gpfit_model *model;
+static int run(cli *call, gpfit_model *model) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    int exit_status = cli_create_model(call, &model);
-    if (exit_status)
-        return exit_status;
     if (gpfit_model_evaluate(model, &error))
-        exit_status = cli_fail(&error);
-    else if (call->json)
-        exit_status = cli_print_json(cli_evaluation_json(model));
-    else {
-        gpfit_summary summary = cli_summary(model);
-        cli_print_subject(model);
-        cli_print_parameters(model, SHOW_GRADIENTS);
-        cli_print_likelihood(&summary);
-    }
-    gpfit_model_free(model);
-    return exit_status;
+        return cli_fail(&error);
+    if (call->json)
+        return cli_print_json(cli_evaluation_json(model));
+    gpfit_summary summary = cli_summary(model);
+    cli_print_subject(model);
+    cli_print_parameters(model, SHOW_GRADIENTS);
+    cli_print_likelihood(&summary);
+    return CLI_DONE;
 }
 
 const cli_command command_eval = {
@@ -30,5 +23,5 @@ const cli_command command_eval = {
     .least_arguments = 1,
     .most_arguments = 1,
     .takes_config = true,
-    .run = run,
+    .run_on_model = run,
 };

@@ -32,28 +32,21 @@ static void print_kernel(const gpfit_model *model) {
     }
 }
 
-static int run(cli *call) {
-    gpfit_model *model;
+static int run(cli *call, gpfit_model *model) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    char *program = NULL;
-    int exit_status = cli_create_model(call, &model);
-    if (exit_status)
-        return exit_status;
+    char *program;
     if (cuda ? gpfit_model_cuda_source(model, &program, &error)
              : gpfit_model_program(model, &program, &error))
-        exit_status = cli_fail(&error);
-    else if (call->json)
-        exit_status = print_json(model, program);
-    else {
-        if (!cuda) {
-            cli_print_subject(model);
-            print_kernel(model);
-            cli_print_parameters(model, SHOW_BOUNDS);
-        }
-        fputs(program, stdout);
+        return cli_fail(&error);
+    if (!call->json && !cuda) {
+        cli_print_subject(model);
+        print_kernel(model);
+        cli_print_parameters(model, SHOW_BOUNDS);
     }
+    if (!call->json)
+        fputs(program, stdout);
+    int exit_status = call->json ? print_json(model, program) : CLI_DONE;
     gpfit_free(program);
-    gpfit_model_free(model);
     return exit_status;
 }
 
@@ -69,5 +62,5 @@ const cli_command command_explain = {
     .least_arguments = 1,
     .most_arguments = 1,
     .takes_config = true,
-    .run = run,
+    .run_on_model = run,
 };

@@ -180,7 +180,7 @@ static int report(const cli *call, const gpfit_kernel_search *search) {
     return exit_status;
 }
 
-static int run(cli *call) {
+static int run(cli *call, gpfit_config *config) {
     if (seconds <= 0)
         return cli_error(CLI_BAD_USAGE, "--seconds must be positive, not %g", seconds);
     settings.max_seconds = isnan(seconds) ? 0 : seconds;
@@ -188,20 +188,12 @@ static int run(cli *call) {
     settings.leaves = leaves.items;
     settings.leaf_count = leaves.count;
 
-    gpfit_config *config = NULL;
     gpfit_kernel_search *search = NULL;
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    int exit_status = cli_check_output(output_path, call->arguments[0]);
-    if (!exit_status)
-        exit_status = cli_load_config(call, call->arguments[0], &config);
-    if (!exit_status)
-        exit_status = cli_check_output_spares_data(output_path, config);
-    if (!exit_status)
-        exit_status = gpfit_find_kernel(&search, config, NULL, &settings, &call->options, &error)
+    int exit_status = gpfit_find_kernel(&search, config, NULL, &settings, &call->options, &error)
                           ? cli_fail(&error)
                           : report(call, search);
     gpfit_kernel_search_free(search);
-    gpfit_config_free(config);
     return exit_status;
 }
 
@@ -220,5 +212,6 @@ const cli_command command_find_kernel = {
     .most_arguments = 1,
     .takes_config = true,
     .interruptible = true,
-    .run = run,
+    .run_on_config = run,
+    .output = &output_path,
 };

@@ -79,7 +79,7 @@ static int print_model(const gpfit_model *model) {
     return CLI_DONE;
 }
 
-static int fit(const cli *call, gpfit_model *model) {
+static int run(cli *call, gpfit_model *model) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
     if (gpfit_model_fit(model, &call->options, &error))
         return cli_fail(&error);
@@ -99,19 +99,6 @@ static int fit(const cli *call, gpfit_model *model) {
     return exit_status;
 }
 
-static int run(cli *call) {
-    gpfit_model *model = NULL;
-    int exit_status = cli_check_output(output, call->arguments[0]);
-    if (!exit_status)
-        exit_status = cli_create_model(call, &model);
-    if (!exit_status)
-        exit_status = cli_check_output_spares_data(output, gpfit_model_config(model));
-    if (!exit_status)
-        exit_status = fit(call, model);
-    gpfit_model_free(model);
-    return exit_status;
-}
-
 const cli_command command_fit = {
     .name = "fit",
     .summary = "fit a model to a table, and save it",
@@ -127,5 +114,6 @@ const cli_command command_fit = {
     .most_arguments = 1,
     .takes_config = true,
     .interruptible = true,
-    .run = run,
+    .run_on_model = run,
+    .output = &output,
 };

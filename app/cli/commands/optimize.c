@@ -210,7 +210,7 @@ static int optimize(campaign *state) {
     if (exit_status == CLI_DONE && gpfit_optimizer_trial_count(state->optimizer) > 0)
         trial_counts_note(state->call, state->optimizer);
     if (exit_status == CLI_DONE) {
-        job_note_doubts(state->call, state->call->arguments + 1, state->optimizer);
+        job_check_placeholders(state->call, state->call->arguments + 1, state->optimizer);
         exit_status = run_trials(state);
     }
     if (exit_status == CLI_DONE)
@@ -220,18 +220,14 @@ static int optimize(campaign *state) {
     return exit_status == CLI_DONE ? report(state) : exit_status;
 }
 
-static int run(cli *call) {
+static int run(cli *call, gpfit_config *config) {
     if (trial_target == 0)
         return cli_error(CLI_BAD_USAGE, "--trials is required: how many finished trials the log should hold");
     if (job_count > MOST_JOBS)
         return cli_error(CLI_BAD_USAGE, "--jobs can be at most %d, got %zu", MOST_JOBS, job_count);
-    gpfit_config *config = NULL;
-    int exit_status = cli_load_config(call, call->arguments[0], &config);
     campaign state = {.call = call, .config = config, .error = GPFIT_INIT(gpfit_error)};
-    if (exit_status == CLI_DONE)
-        exit_status = optimize(&state);
+    int exit_status = optimize(&state);
     gpfit_optimizer_free(state.optimizer);
-    gpfit_config_free(config);
     return exit_status;
 }
 
@@ -263,5 +259,5 @@ const cli_command command_optimize = {
     .most_arguments = SIZE_MAX,
     .takes_config = true,
     .interruptible = true,
-    .run = run,
+    .run_on_config = run,
 };

@@ -114,19 +114,15 @@ static int suggest_from_log(const cli *call, const gpfit_config *config, const c
     return exit_status;
 }
 
-static int run(cli *call) {
+static int run(cli *call, gpfit_config *config) {
     if (wanted > MOST_SUGGESTIONS)
         return cli_error(CLI_BAD_USAGE, "-n can be at most %d, got %zu", MOST_SUGGESTIONS, wanted);
-    gpfit_config *config = NULL;
     char *path = NULL;
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    int exit_status = cli_load_config(call, call->arguments[0], &config);
-    if (exit_status == CLI_DONE)
-        exit_status = gpfit_config_data_path(config, &path, &error) == GPFIT_OK
+    int exit_status = gpfit_config_data_path(config, &path, &error) == GPFIT_OK
                           ? suggest_from_log(call, config, path)
                           : cli_fail(&error);
     gpfit_free(path);
-    gpfit_config_free(config);
     return exit_status;
 }
 
@@ -152,5 +148,5 @@ const cli_command command_suggest = {
     .least_arguments = 1,
     .most_arguments = 1,
     .takes_config = true,
-    .run = run,
+    .run_on_config = run,
 };

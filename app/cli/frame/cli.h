@@ -57,8 +57,14 @@ typedef struct {
     const cli_option *options;
     size_t least_arguments, most_arguments; /* SIZE_MAX for no limit */
     bool takes_config;                      /* adds --data, --set, --target, --inputs and --ignore */
-    bool interruptible;    /* the first Ctrl-C only makes the progress callback return false */
-    int (*run)(cli *call); /* returns the exit status */
+    bool interruptible; /* the first Ctrl-C only makes the progress callback return false */
+    /* A command has one of these, which returns the exit status. The last two get the first argument's
+     * config, or its model, once it is clear that the file named by *output, if any, would replace neither it
+     * nor its table. */
+    int (*run)(cli *call);
+    int (*run_on_config)(cli *call, gpfit_config *config);
+    int (*run_on_model)(cli *call, gpfit_model *model);
+    const char **output;
 } cli_command;
 
 /* Reads the config at `path`, or makes the default one if `path` is a table, then applies --set, --data,

@@ -18,7 +18,7 @@ static void print_values(const char *command, const cli_option *options) {
     }
 }
 
-void cli_print_completion(void) {
+void cli_print_completion(const cli_command *const *commands) {
     puts("# Bash completion for gpfit. To load it: source <(gpfit --completion)\n"
          "_gpfit() {\n"
          "    local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD-1]} words=files\n"
@@ -31,10 +31,10 @@ void cli_print_completion(void) {
          "    case $command:$before in\n"
          "    help:options) words='--help --version --man --completion' ;;");
     fputs("    help:*) words='", stdout);
-    for (const cli_command *const *command = cli_commands; *command; command++)
+    for (const cli_command *const *command = commands; *command; command++)
         printf("%s ", (*command)->name);
     puts("' ;;");
-    for (const cli_command *const *command = cli_commands; *command; command++) {
+    for (const cli_command *const *command = commands; *command; command++) {
         printf("    %s:options) words='--help", (*command)->name);
         print_names((*command)->options);
         print_names((*command)->takes_config ? cli_config_options : NULL);

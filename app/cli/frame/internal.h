@@ -6,14 +6,13 @@
 
 #define CLI_TAGLINE "fast, exact Gaussian-process fitting"
 
-extern const cli_command *const cli_commands[]; /* ends with NULL */
 extern const cli_option cli_common_options[], cli_config_options[];
 
 /* Reads the words from the command's name on. Exits after --help or bad usage. */
 cli *cli_parse(const cli_command *command, int count, char **words);
 
-void cli_print_manual(void);
-void cli_print_completion(void);
+void cli_print_manual(const cli_command *const *commands);
+void cli_print_completion(const cli_command *const *commands);
 
 /* Points the call's options at the progress line and the notes. */
 void cli_attach_terminal(cli *call);

@@ -48,7 +48,7 @@ static void print_command(const cli_command *command) {
     puts("\n.EE\n.RE");
 }
 
-void cli_print_manual(void) {
+void cli_print_manual(const cli_command *const *commands) {
     printf(".TH GPFIT 1 \"\" \"gpfit %s\" \"User Commands\"\n", gpfit_version());
     puts(".nh\n.ad l\n.SH NAME\ngpfit \\- " CLI_TAGLINE "\n"
          ".SH SYNOPSIS\n\\fBgpfit\\fR \\fICOMMAND\\fR [\\fIOPTION\\fR...] \\fIARGUMENT\\fR...\n.br\n"
@@ -60,14 +60,14 @@ void cli_print_manual(void) {
          "than a table and the name of its target column.\n.PP\n"
          "Results go to standard output. Progress, notes and errors go to standard error.\n"
          ".SH COMMANDS");
-    for (const cli_command *const *command = cli_commands; *command; command++)
+    for (const cli_command *const *command = commands; *command; command++)
         print_command(*command);
 
     puts(".SH COMMON OPTIONS");
     print_options(cli_common_options);
     fputs(".SH CHANGES TO THE CONFIG\nThese apply to", stdout);
     const char *separator = " ";
-    for (const cli_command *const *command = cli_commands; *command; command++)
+    for (const cli_command *const *command = commands; *command; command++)
         if ((*command)->takes_config) {
             printf("%s\\fB%s\\fR", separator, (*command)->name);
             separator = ", ";

@@ -40,6 +40,12 @@ int cli_error(int exit_status, const char *format, ...) {
     return exit_status;
 }
 
+void *cli_checked(void *allocated) {
+    if (!allocated)
+        exit(cli_error(CLI_FAILED, "out of memory"));
+    return allocated;
+}
+
 int cli_fail(const gpfit_error *error) {
     int exit_status = error->status == GPFIT_BAD_INPUT     ? CLI_BAD_USAGE
                       : error->status == GPFIT_INTERRUPTED ? CLI_INTERRUPTED

@@ -7,12 +7,6 @@
 
 #include "app/cli/frame/internal.h"
 
-void *cli_checked(void *allocated) {
-    if (!allocated)
-        exit(cli_error(CLI_FAILED, "out of memory"));
-    return allocated;
-}
-
 void *cli_allocate(size_t count, size_t size) {
     return cli_checked(calloc(count ? count : 1, size));
 }

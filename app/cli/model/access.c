@@ -4,17 +4,6 @@
 
 #include "app/cli/model/model.h"
 
-int cli_create_model(const cli *call, gpfit_model **model) {
-    gpfit_config *config;
-    gpfit_error error = GPFIT_INIT(gpfit_error);
-    *model = NULL;
-    int exit_status = cli_load_config(call, call->arguments[0], &config);
-    if (!exit_status && gpfit_model_create(model, config, NULL, &call->options, &error))
-        exit_status = cli_fail(&error);
-    gpfit_config_free(config);
-    return exit_status;
-}
-
 int cli_check_output_spares_data(const char *path, const gpfit_config *config) {
     char *data = NULL;
     if (gpfit_config_data_path(config, &data, NULL))

@@ -4,9 +4,6 @@
 
 #include "app/cli/frame/cli.h"
 
-/* The model that the first argument describes, at its starting values. Returns the exit status. */
-int cli_create_model(const cli *call, gpfit_model **model);
-
 /* cli_check_output against the config's data file. */
 int cli_check_output_spares_data(const char *path, const gpfit_config *config);
 

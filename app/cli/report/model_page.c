@@ -4,10 +4,6 @@
 
 #include "app/cli/report/report.h"
 
-axis report_target_axis(const model_report *report, const char *name) {
-    return axis_named(name, report->summary.log_target ? AXIS_LOG : AXIS_LINEAR);
-}
-
 static void write_headline(const model_report *report, const gpfit_leave_one_out *scores) {
     FILE *page = report->page;
     const gpfit_summary *summary = &report->summary;

@@ -21,7 +21,9 @@ typedef struct {
     size_t *order;  /* [inputs] the most important first, once report_importance has run */
 } model_report;
 
-axis report_target_axis(const model_report *report, const char *name);
+static inline axis report_target_axis(const model_report *report, const char *name) {
+    return axis_named(name, report->summary.log_target ? AXIS_LOG : AXIS_LINEAR);
+}
 
 gpfit_status report_importance(model_report *report, gpfit_error *error);
 gpfit_status report_curves(const model_report *report, gpfit_error *error);

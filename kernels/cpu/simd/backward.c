@@ -25,56 +25,51 @@ LEAF real add_up(real partial[LANES]) {
     return partial[0];
 }
 
-LEAF real sine_slope(tile_operands sine, tile_operands cosine, size_t c) {
-    real dm_dt;
-    metric_sine(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &dm_dt);
-    return dm_dt;
-}
+typedef real plain_metric(real a, real b, real *dm_da);
+typedef real angle_metric(real sin_a, real cos_a, real sin_b, real cos_b, real *dm_dt);
 
-/* dq/dweight is the metric. by_q is the adjoint of q. */
-LEAF void distance_to_constants(real *restrict sums, const tile *at, int index, const real *by_q) {
-    const bound_kernel *kernel = at->block->kernel;
-    const program_distance *distance = &kernel->compiled->distances[index];
-    tile_operands x = tile_input(at, distance->input);
-    real unused;
-    if (distance->metric == METRIC_SQUARED) {
-        ACCUMULATE(sums[distance->weight], 1, by_q[c], metric_squared(x.a, splat(x.b[c]), &unused));
-    } else if (distance->metric == METRIC_MISMATCH) {
-        ACCUMULATE(sums[distance->weight], 1, by_q[c], metric_mismatch(x.a, splat(x.b[c]), &unused));
-    } else if (distance->metric == METRIC_DOT) {
-        ACCUMULATE(sums[distance->weight], 1, by_q[c], metric_dot(x.a, splat(x.b[c]), &unused));
-    } else {
-        tile_operands sine = tile_table(at, index, 0), cosine = tile_table(at, index, 1);
-        ACCUMULATE(sums[distance->weight], 1, by_q[c],
-                   metric_sine(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &unused));
-        double period = kernel->constants[distance->period];
-        double factor = -M_PI * kernel->constants[distance->weight] / (period * period);
-        if (kernel->compiled->constants[distance->period].is_free)
-            ACCUMULATE(sums[distance->period], factor, by_q[c] * (x.a - x.b[c]), sine_slope(sine, cosine, c));
-    }
-}
-
-LEAF real slope_of(real (*metric)(real, real, real *), tile_operands x, size_t c) {
+LEAF real plain_slope(plain_metric *metric, tile_operands x, size_t c) {
     real dm_da;
     metric(x.a, splat(x.b[c]), &dm_da);
     return dm_da;
 }
 
-LEAF void distance_to_input(real *restrict sums, const tile *at, int index, const real *by_q,
-                            double path_factor) {
+LEAF real angle_slope(angle_metric *metric, tile_operands sine, tile_operands cosine, size_t c) {
+    real dm_dt;
+    metric(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &dm_dt);
+    return dm_dt;
+}
+
+/* by_q is the adjoint of q, and dq/dweight is the metric. */
+LEAF void pull_distance(real *restrict sums, const tile *at, int index, const real *by_q, double path_factor,
+                        destination to) {
     const bound_kernel *kernel = at->block->kernel;
     const program_distance *distance = &kernel->compiled->distances[index];
     tile_operands x = tile_input(at, distance->input);
-    double factor = path_factor * kernel->constants[distance->weight];
-    if (distance->metric == METRIC_SQUARED) {
-        ACCUMULATE(sums[distance->input], factor, by_q[c], slope_of(metric_squared, x, c));
-    } else if (distance->metric == METRIC_DOT) {
-        ACCUMULATE(sums[distance->input], factor, by_q[c], slope_of(metric_dot, x, c));
-    } else if (distance->metric == METRIC_SINE) {
-        tile_operands sine = tile_table(at, index, 0), cosine = tile_table(at, index, 1);
-        factor *= M_PI / kernel->constants[distance->period];
-        ACCUMULATE(sums[distance->input], factor, by_q[c], sine_slope(sine, cosine, c));
-    }
+    double weight = kernel->constants[distance->weight], factor = path_factor * weight;
+    real unused;
+#define PULL_PLAIN(constant, name, operations)                                                               \
+    case METRIC_##constant:                                                                                  \
+        if (to == TO_CONSTANTS)                                                                              \
+            ACCUMULATE(sums[distance->weight], 1, by_q[c], metric_##name(x.a, splat(x.b[c]), &unused));      \
+        else if (!metric_reads_labels(METRIC_##constant))                                                    \
+            ACCUMULATE(sums[distance->input], factor, by_q[c], plain_slope(metric_##name, x, c));            \
+        break;
+#define PULL_ANGLE(constant, name, operations)                                                               \
+    case METRIC_##constant: {                                                                                \
+        tile_operands sine = tile_table(at, index, 0), cosine = tile_table(at, index, 1);                    \
+        double period = kernel->constants[distance->period];                                                 \
+        if (to == TO_INPUTS)                                                                                 \
+            ACCUMULATE(sums[distance->input], factor *(M_PI / period), by_q[c],                              \
+                       angle_slope(metric_##name, sine, cosine, c));                                         \
+        else                                                                                                 \
+            ACCUMULATE(sums[distance->weight], 1, by_q[c],                                                   \
+                       metric_##name(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &unused));      \
+        if (to == TO_CONSTANTS && kernel->compiled->constants[distance->period].is_free)                     \
+            ACCUMULATE(sums[distance->period], -M_PI *weight / (period * period), by_q[c] * (x.a - x.b[c]),  \
+                       angle_slope(metric_##name, sine, cosine, c));                                         \
+    } break;
+    switch (distance->metric) { PLAIN_METRICS(PULL_PLAIN) ANGLE_METRICS(PULL_ANGLE) }
 }
 
 LEAF void pull_leaf(real *restrict sums, const tile *at, int index, const real *adjoint, destination to) {
@@ -90,10 +85,7 @@ LEAF void pull_leaf(real *restrict sums, const tile *at, int index, const real *
     EACH_COLUMN (at->columns)
         by_q[c] = adjoint[c] * slope[c];
     for (int d = leaf->first; d < leaf->first + leaf->count; d++)
-        if (to == TO_CONSTANTS)
-            distance_to_constants(sums, at, d, by_q);
-        else
-            distance_to_input(sums, at, d, by_q, kernel->instructions[index].path_factor);
+        pull_distance(sums, at, d, by_q, kernel->instructions[index].path_factor, to);
 }
 
 /* Pulls to a summand's coefficient; for a separable leaf, to its weight too. */

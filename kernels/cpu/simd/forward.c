@@ -11,17 +11,16 @@ LEAF void add_distance(real *restrict q, const tile *at, int index, bool is_firs
 #define ADD(metric)                                                                                          \
     EACH_COLUMN (at->columns)                                                                                \
     q[c] = is_first ? weight * (metric) : q[c] + weight * (metric)
-    if (distance->metric == METRIC_SQUARED) {
-        ADD(metric_squared(x.a, splat(x.b[c]), &unused));
-    } else if (distance->metric == METRIC_MISMATCH) {
-        ADD(metric_mismatch(x.a, splat(x.b[c]), &unused));
-    } else if (distance->metric == METRIC_DOT) {
-        ADD(metric_dot(x.a, splat(x.b[c]), &unused));
-    } else {
-        tile_operands sine = tile_table(at, index, 0), cosine = tile_table(at, index, 1);
-        ADD(metric_sine(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &unused));
-    }
-#undef ADD
+#define ADD_PLAIN(constant, name, operations)                                                                \
+    case METRIC_##constant:                                                                                  \
+        ADD(metric_##name(x.a, splat(x.b[c]), &unused));                                                     \
+        break;
+#define ADD_ANGLE(constant, name, operations)                                                                \
+    case METRIC_##constant: {                                                                                \
+        tile_operands sine = tile_table(at, index, 0), cosine = tile_table(at, index, 1);                    \
+        ADD(metric_##name(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &unused));                 \
+    } break;
+    switch (distance->metric) { PLAIN_METRICS(ADD_PLAIN) ANGLE_METRICS(ADD_ANGLE) }
 }
 
 LEAF void run_leaf(const tile *at, int index, bool record) {
@@ -36,7 +35,7 @@ LEAF void run_leaf(const tile *at, int index, bool record) {
     for (int d = 1; d < leaf->count; d++)
         add_distance(value, at, leaf->first + d, false);
 
-#define RUN_PROFILE(constant, name)                                                                          \
+#define RUN_PROFILE(constant, name, operations)                                                              \
     case PROFILE_##constant:                                                                                 \
         EACH_COLUMN (at->columns) {                                                                          \
             real dk_dq, dk_dshape = {0};                                                                     \

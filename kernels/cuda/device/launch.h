@@ -16,11 +16,10 @@ enum {
 };
 
 /* The first sums of the backward kernel. Those of the program's free constants follow. */
-enum { SLOT_NOISE, SLOT_MEAN, FIRST_CONSTANT_SLOT };
+enum { SLOT_W_TRACE, SLOT_ALPHA_SUM, FIRST_CONSTANT_SLOT };
 
 typedef struct {
-    const double *inputs, *target, *known_noise, *constants;
-    double noise, mean;
+    const double *inputs, *residual, *variance, *constants;
     long rows;
 } cuda_model;
 
@@ -31,7 +30,7 @@ typedef struct {
 
 /* Models that are evaluated together. Each has a bordered matrix of the same order,
  *     [ K  0  r ]
- *     [ 0  I  0 ]      r = target - mean, and c huge.
+ *     [ 0  I  0 ]      r is the residual, and c huge.
  *     [ r' 0  c ]
  * The last row of its Cholesky factor is L^-1 r, and that of its inverse is a multiple of
  * alpha = K^-1 r, beside K^-1 itself. So no system is solved, and models may differ in rows. */
@@ -39,6 +38,7 @@ typedef struct {
     const cuda_model *models;
     double *matrices;        /* [models][order][leading] */
     double *vectors;         /* [models][leading]: the diagonal of K, and later alpha */
+    double *w_diagonals;     /* [models][leading] */
     double *sums;            /* [models][warps of the grid][slots] */
     const int *info;         /* [models], from the factorization */
     cuda_summary *summaries; /* [models] */

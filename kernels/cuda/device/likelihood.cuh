@@ -28,13 +28,13 @@ KERNEL(forward, cuda_wave_job) {
     if (row < model.rows) {
         entry = covariance(row_of(model.inputs, row), row_of(model.inputs, column), model.constants);
         if (row == column) {
-            entry += model.noise + model.known_noise[row];
+            entry += model.variance[row];
             job.vectors[blockIdx.y * job.leading + row] = entry;
         }
     } else if (row < job.order - 1) {
         entry = row == column ? 1.0 : 0.0;
     } else if (column < model.rows) {
-        entry = model.target[column] - model.mean;
+        entry = model.residual[column];
     } else {
         entry = row == column ? BORDER_CORNER : 0.0;
     }
@@ -81,18 +81,18 @@ KERNEL(backward, cuda_wave_job) {
         if (UNIFORM(column >= model->rows))
             continue;
         const double *alpha = job.vectors + blockIdx.y * job.leading;
-        real weight = 0, by_noise = 0, by_mean = 0;
+        real weight = 0, to_trace = 0, to_alpha_sum = 0;
         if (row < column || row >= model->rows) {
             row = column;
         } else {
             weight = alpha[row] * alpha[column] - own_matrix(job)[column * job.leading + row];
             if (row == column) {
-                by_noise = weight *= 0.5;
-                by_mean = alpha[row];
+                job.w_diagonals[blockIdx.y * job.leading + row] = to_trace = weight *= 0.5;
+                to_alpha_sum = alpha[row];
             }
         }
         pull_to_constants(sums, row_of(model->inputs, row), row_of(model->inputs, column), model->constants,
-                          weight, by_noise, by_mean);
+                          weight, to_trace, to_alpha_sum);
     }
 }
 

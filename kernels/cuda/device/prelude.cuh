@@ -53,6 +53,13 @@ LEAF real vkeep_if_positive(real test, real value) {
     return test > 0 ? value : 0.0;
 }
 
+/* An angle's metric, at a difference in half turns. */
+LEAF real of_turns(real (*metric)(real, real, real, real, real *), real half_turns, real *dm_dt) {
+    real sine, cosine;
+    sincospi(half_turns, &sine, &cosine);
+    return metric(sine, cosine, 0, 1, dm_dt);
+}
+
 LEAF const double *row_of(const double *inputs, long row) {
     return inputs + (row - row % WARP) * INPUTS + row % WARP;
 }

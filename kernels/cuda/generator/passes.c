@@ -26,18 +26,18 @@ static int companion(const pass *self, int constant) {
  * the difference itself, which stays exact however far from 0 the inputs lie. */
 static void write_metric(const pass *self, const program_distance *distance) {
     int input = distance->input;
-    if (distance->metric == METRIC_SINE)
-        fprintf(self->out, "sine_of_turns((AT(a, %d) - AT(b, %d)) * C(%d), &dm)", input, input,
-                companion(self, distance->period));
+    if (metric_has_period(distance->metric))
+        fprintf(self->out, "of_turns(metric_%s, (AT(a, %d) - AT(b, %d)) * C(%d), &dm)",
+                metric_formulas[distance->metric].name, input, input, companion(self, distance->period));
     else
-        fprintf(self->out, "metric_%s(AT(a, %d), AT(b, %d), &dm)", metric_name(distance->metric), input,
-                input);
+        fprintf(self->out, "metric_%s(AT(a, %d), AT(b, %d), &dm)", metric_formulas[distance->metric].name,
+                input, input);
 }
 
 static void write_leaf(const pass *self, int i) {
     const program_instruction *leaf = &self->compiled->instructions[i];
     const program_distance *distances = &self->compiled->distances[leaf->first];
-    const char *profile = profile_name(leaf->profile);
+    const char *profile = profile_formulas[leaf->profile].name;
     if (leaf_is_separable(leaf)) {
         /* With one input, s needs no square root. */
         fprintf(self->out, "    real r%d = fabs(AT(a, %d) - AT(b, %d)) * C(%d);\n", i, distances->input,
@@ -88,12 +88,7 @@ static void write_term(const pass *self, const program_term *term) {
 
 void cuda_write_covariance(FILE *out, const program *compiled) {
     pass self = {.out = out, .compiled = compiled};
-    fputs("LEAF real sine_of_turns(real half_turns, real *dm_dt) {\n"
-          "    real sine, cosine;\n"
-          "    sincospi(half_turns, &sine, &cosine);\n"
-          "    return metric_sine(sine, cosine, 0, 1, dm_dt);\n"
-          "}\n\n"
-          "LEAF real covariance(const double *a, const double *b, const double *c) {\n"
+    fputs("LEAF real covariance(const double *a, const double *b, const double *c) {\n"
           "    real dm, total = 0;\n",
           out);
     for (const program_term *term = compiled->terms; term < compiled->terms + compiled->term_count; term++) {
@@ -138,8 +133,8 @@ static bool wants_instruction(const pass *self, int i) {
 
 /* The metric is worked out again, which is cheaper than holding a register for it. */
 static void pull_distance(const pass *self, int i, const program_distance *distance) {
-    bool periodic = distance->metric == METRIC_SINE;
-    bool by_input = self->by_inputs && distance->metric != METRIC_MISMATCH;
+    bool periodic = metric_has_period(distance->metric);
+    bool by_input = self->by_inputs && !metric_reads_labels(distance->metric);
     bool by_weight = wants_constant(self, distance->weight);
     bool by_period = periodic && wants_constant(self, distance->period);
     if (!by_input && !by_weight && !by_period)
@@ -227,8 +222,8 @@ static bool write_pull(const pass *self, const char *name, const char *last_argu
             "    real m, dm;\n",
             name, last_arguments);
     if (!self->by_inputs) {
-        write_slot(self, NO_TARGET, "by_noise");
-        write_slot(self, NO_TARGET, "by_mean");
+        write_slot(self, NO_TARGET, "to_trace");
+        write_slot(self, NO_TARGET, "to_alpha_sum");
     }
     for (size_t t = 0; t < compiled->term_count; t++)
         pull_term(self, &compiled->terms[t]);
@@ -240,7 +235,7 @@ static bool write_pull(const pass *self, const char *name, const char *last_argu
 
 bool cuda_write_pull_to_constants(FILE *out, const program *compiled, cuda_slots *slots) {
     return write_pull(&(pass){out, compiled, slots, false}, "pull_to_constants",
-                      ", real by_noise, real by_mean");
+                      ", real to_trace, real to_alpha_sum");
 }
 
 bool cuda_write_pull_to_inputs(FILE *out, const program *compiled, cuda_slots *slots) {

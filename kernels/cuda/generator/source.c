@@ -36,17 +36,6 @@ void cuda_source_clear(cuda_source *source) {
     *source = (cuda_source){0};
 }
 
-char *cuda_source_generate(const program *compiled) {
-    cuda_source source;
-    char *text = NULL;
-    if (cuda_source_build(&source, compiled)) {
-        text = source.text;
-        source.text = NULL;
-    }
-    cuda_source_clear(&source);
-    return text;
-}
-
 size_t cuda_source_constant_count(const program *compiled) {
     return 2 * compiled->constant_count;
 }
@@ -57,6 +46,6 @@ void cuda_source_bind(double *constants, const program *compiled, const double *
     for (size_t i = 0; i < compiled->constant_count; i++)
         companions[i] = sqrt(fabs(constants[i]));
     for (size_t d = 0; d < compiled->distance_count; d++)
-        if (compiled->distances[d].metric == METRIC_SINE)
+        if (metric_has_period(compiled->distances[d].metric))
             companions[compiled->distances[d].period] = 1 / constants[compiled->distances[d].period];
 }

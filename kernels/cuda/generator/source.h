@@ -4,9 +4,8 @@
 
 #include "kernels/compiler/program.h"
 
-/* One translation unit for NVRTC, to be freed by the caller; NULL without memory. It depends on the
- * program's shape alone: parameters are data, and no text of the user's enters it. */
-char *cuda_source_generate(const program *compiled);
+/* One translation unit for NVRTC depends on the program's shape alone: parameters are data, and no text of
+ * the user's enters it. */
 
 /* A pass that pulls back leaves its results in slots, each of which adds to one target. */
 typedef struct {

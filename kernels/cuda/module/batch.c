@@ -14,10 +14,12 @@ static cuda_exchange lay_out_exchange(const cuda_batch *batch, cuda_arena *arena
     exchange.scratch_addresses = cuda_take(arena, count, sizeof(double *));
     exchange.constants =
         cuda_take(arena, count * cuda_source_constant_count(batch->compiled), sizeof(double));
+    exchange.observed = cuda_take(arena, 2 * count * batch->leading, sizeof(double));
     exchange.upload_bytes = arena->used;
     exchange.summaries = cuda_take(arena, count, sizeof(cuda_summary));
     exchange.totals = cuda_take(arena, count * batch->kernels->source.by_constant.count, sizeof(double));
     exchange.download_bytes = arena->used - exchange.upload_bytes;
+    exchange.vectors = cuda_take(arena, 2 * count * batch->leading, sizeof(double));
     return exchange;
 }
 
@@ -46,7 +48,8 @@ static size_t lay_out_wave(cuda_wave *wave, const cuda_batch *batch, long count)
                                 .leading = batch->leading,
                                 .strips = batch->strips};
     size_t sums = batch->sum_blocks * BLOCK_WARPS * batch->kernels->source.by_constant.count;
-    wave->job.vectors = cuda_take(&card, count * batch->leading, sizeof(double));
+    wave->job.vectors = wave->on_device.vectors;
+    wave->job.w_diagonals = wave->job.vectors ? wave->job.vectors + count * batch->leading : NULL;
     wave->job.sums = cuda_take(&card, count * sums, sizeof(double));
     return card.used;
 }
@@ -66,7 +69,9 @@ static bool allocate_wave(cuda_batch *batch, long count) {
     release_wave(batch);
     cuda_wave sizes;
     size_t bytes = lay_out_wave(&sizes, batch, count);
-    size_t pinned_bytes = sizes.on_host.upload_bytes + sizes.on_host.download_bytes;
+    cuda_arena host = {0};
+    lay_out_exchange(batch, &host, count);
+    size_t pinned_bytes = host.used;
     void *pinned;
     if (!cuda_reserve(device, &batch->wave, bytes) ||
         !CALL_DRIVER(device, cuMemAllocHost, &pinned, pinned_bytes))
@@ -114,47 +119,22 @@ double cuda_batch_matrix_bytes(const cuda_device *device, size_t rows) {
            ((double)order * (double)cuda_leading(order) + (double)cuda_stack_scratch(device, order, 1));
 }
 
-static size_t dataset_doubles(const backend_dataset *dataset, size_t input_count) {
-    return cuda_tiled_size(dataset->rows, input_count) + 2 * cuda_tiled_size(dataset->rows, 1);
-}
-
-/* Writes a dataset into `staged`, which is zeroed, and notes where it will lie once at `resident`. */
-static bool stage_dataset(cuda_dataset *out, double *staged, const double *resident,
-                          const backend_dataset *dataset, size_t input_count) {
-    size_t rows = dataset->rows, target = cuda_tiled_size(rows, input_count);
-    size_t noise = target + cuda_tiled_size(rows, 1);
-    cuda_tile_rows(staged, 0, dataset->inputs, rows, input_count);
-    for (size_t row = 0; row < rows; row++) {
-        staged[target + row] = dataset->target[row];
-        staged[noise + row] = dataset->known_noise ? dataset->known_noise[row] : 0;
-    }
-    out->resident = (cuda_model){
-        .inputs = resident, .target = resident + target, .known_noise = resident + noise, .rows = (long)rows};
-    if (!dataset->spans || input_count == 0)
-        return true;
-    out->spans = malloc(input_count * sizeof(double));
-    if (out->spans)
-        memcpy(out->spans, dataset->spans, input_count * sizeof(double));
-    return out->spans != NULL;
-}
-
 static bool upload_datasets(cuda_batch *batch, const backend_dataset *datasets) {
     cuda_device *device = batch->kernels->device;
     size_t input_count = batch->compiled->input_count, total = 0;
     for (size_t i = 0; i < batch->dataset_count; i++)
-        total += dataset_doubles(&datasets[i], input_count);
+        total += cuda_tiled_size(datasets[i].rows, input_count);
     if (!cuda_reserve(device, &batch->rows, total * sizeof(double)))
         return false;
     double *staged = calloc(total + 1, sizeof(double)), *resident = batch->rows.data;
-    bool staged_all = staged != NULL;
-    for (size_t i = 0, offset = 0; staged_all && i < batch->dataset_count; i++) {
-        staged_all =
-            stage_dataset(&batch->datasets[i], staged + offset, resident + offset, &datasets[i], input_count);
-        offset += dataset_doubles(&datasets[i], input_count);
+    for (size_t i = 0, offset = 0; staged && i < batch->dataset_count; i++) {
+        cuda_tile_rows(staged + offset, 0, datasets[i].inputs, datasets[i].rows, input_count);
+        batch->datasets[i] =
+            (cuda_dataset){{.inputs = resident + offset, .rows = (long)datasets[i].rows}, datasets[i].spans};
+        offset += cuda_tiled_size(datasets[i].rows, input_count);
     }
-    bool sent = staged_all
-                    ? cuda_upload(device, resident, staged, total * sizeof(double)) && cuda_wait(device)
-                    : failure_no_memory(device->cause);
+    bool sent = staged ? cuda_upload(device, resident, staged, total * sizeof(double)) && cuda_wait(device)
+                       : failure_no_memory(device->cause);
     cuda_settle(device, sent);
     free(staged);
     return sent;
@@ -195,8 +175,6 @@ bool cuda_batch_prepare(cuda_batch *batch, const cuda_kernels *kernels, const pr
 void cuda_batch_clear(cuda_batch *batch) {
     release_wave(batch);
     cuda_release(&batch->rows);
-    for (size_t i = 0; i < batch->dataset_count; i++)
-        free(batch->datasets[i].spans);
     free(batch->datasets);
     free(batch->constant_gradient);
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     cuda_model resident; /* its rows, on the device */
-    double *spans;       /* on the host, or NULL */
+    const double *spans; /* on the host, or NULL */
 } cuda_dataset;
 
 /* What goes up for the models of one wave, and what comes down. Each is one block, laid out alike
@@ -14,11 +14,12 @@ typedef struct {
 typedef struct {
     cuda_model *models;
     double **matrix_addresses, **scratch_addresses;
-    double *constants;
+    double *constants, *observed; /* the second is [models][2][leading]: residuals and variances */
     size_t upload_bytes;
     cuda_summary *summaries;
     double *totals;
     size_t download_bytes;
+    double *vectors; /* [2][models][leading]: alphas and diagonals of W, which come down only if asked for */
 } cuda_exchange;
 
 typedef struct {
@@ -40,7 +41,7 @@ typedef struct {
 bool cuda_batch_prepare(cuda_batch *batch, const cuda_kernels *kernels, const program *compiled,
                         const backend_dataset *datasets, size_t count);
 bool cuda_batch_evaluate(cuda_batch *batch, backend_evaluation *evaluations, size_t count,
-                         backend_phases *phases);
+                         phase_times *phases);
 void cuda_batch_clear(cuda_batch *batch);
 
 /* The memory that the matrices of one model take. */

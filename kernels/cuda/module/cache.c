@@ -9,18 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kernels/hash.h"
+
 /* The key and then the cubin follow. */
 typedef struct {
     uint64_t key_size, cubin_size, checksum;
 } file_header;
-
-/* FNV-1a */
-static uint64_t hash_bytes(const char *bytes, size_t size) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ (unsigned char)bytes[i]) * 0x100000001b3;
-    return hash;
-}
 
 static bool locate(char path[PATH_MAX], const char *key) {
     static const char *const places[][2] = {
@@ -29,7 +23,7 @@ static bool locate(char path[PATH_MAX], const char *key) {
         const char *folder = getenv(places[i][0]);
         if (folder && *folder)
             return snprintf(path, PATH_MAX, "%s%s/%016" PRIx64 ".kernel", folder, places[i][1],
-                            hash_bytes(key, strlen(key))) < PATH_MAX;
+                            hash_bytes(0, key, strlen(key))) < PATH_MAX;
     }
     return false;
 }
@@ -50,7 +44,7 @@ static bool read_entry(cuda_cubin *cubin, FILE *file, const char *key) {
         return false;
     char *bytes = malloc(header.cubin_size);
     if (!bytes || fread(bytes, header.cubin_size, 1, file) != 1 ||
-        hash_bytes(bytes, header.cubin_size) != header.checksum) {
+        hash_bytes(0, bytes, header.cubin_size) != header.checksum) {
         free(bytes);
         return false;
     }
@@ -85,7 +79,7 @@ void cuda_cache_write(const cuda_cubin *cubin, const char *key) {
     int file = mkostemp(temporary, O_CLOEXEC);
     if (file < 0)
         return;
-    file_header header = {strlen(key), cubin->size, hash_bytes(cubin->bytes, cubin->size)};
+    file_header header = {strlen(key), cubin->size, hash_bytes(0, cubin->bytes, cubin->size)};
     bool written = write(file, &header, sizeof header) == sizeof header &&
                    write(file, key, header.key_size) == (ssize_t)header.key_size &&
                    write(file, cubin->bytes, cubin->size) == (ssize_t)cubin->size;

@@ -175,12 +175,12 @@ static bool identify_card(cuda_device *device) {
         !CALL_DRIVER(device, cuDeviceTotalMem, &bytes, device->card))
         return false;
     device->architecture = figures.architecture;
-    snprintf(device->base.isa, sizeof device->base.isa, "sm_%d", device->architecture);
-    snprintf(device->base.detail, sizeof device->base.detail, "GPU %d: %s, %.1f GB", device->number, name,
-             (double)bytes / 1e9);
+    snprintf(device->base.traits.isa, sizeof device->base.traits.isa, "sm_%d", device->architecture);
+    snprintf(device->base.traits.detail, sizeof device->base.traits.detail, "GPU %d: %s, %.1f GB",
+             device->number, name, (double)bytes / 1e9);
     return cuda_compiler_supports(device->architecture) ||
            failure_set(device->cause, FAILURE_DEVICE, "no usable GPU: CUDA %d cannot compile for %s (%s)",
-                       CUDA_VERSION / 1000, name, device->base.isa);
+                       CUDA_VERSION / 1000, name, device->base.traits.isa);
 }
 
 /* How to wait is a property of gpfit's own event: the context's flags belong to the host program. */

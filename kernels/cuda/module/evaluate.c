@@ -1,5 +1,6 @@
 /* One wave of models is one upload, one download and one wait. */
 #include <math.h>
+#include <string.h>
 
 #include "kernels/cuda/module/batch.h"
 #include "kernels/machine.h"
@@ -8,14 +9,18 @@ static void stage_models(const cuda_batch *batch, const cuda_wave *wave,
                          const backend_evaluation *evaluations) {
     size_t constants = cuda_source_constant_count(batch->compiled);
     for (long i = 0; i < wave->stack.count; i++) {
-        const backend_parameters *parameters = &evaluations[i].parameters;
+        const backend_model *given = &evaluations[i].model;
         const cuda_dataset *dataset = &batch->datasets[evaluations[i].dataset];
         cuda_model *model = &wave->on_host.models[i];
         *model = dataset->resident;
         model->constants = wave->on_device.constants + i * constants;
-        model->noise = parameters->noise;
-        model->mean = parameters->mean;
-        cuda_source_bind(wave->on_host.constants + i * constants, batch->compiled, parameters->values,
+        long first = 2 * i * batch->leading;
+        model->residual = wave->on_device.observed + first;
+        model->variance = model->residual + batch->leading;
+        memcpy(wave->on_host.observed + first, given->residual, model->rows * sizeof(double));
+        memcpy(wave->on_host.observed + first + batch->leading, given->variance,
+               model->rows * sizeof(double));
+        cuda_source_bind(wave->on_host.constants + i * constants, batch->compiled, given->values,
                          dataset->spans);
     }
     cuda_stack_list_addresses(&wave->stack, wave->on_host.matrix_addresses, wave->on_host.scratch_addresses);
@@ -36,7 +41,7 @@ static bool queue_backward(const cuda_batch *batch, cuda_wave *wave) {
 }
 
 /* A matrix that does not factor goes through the later steps too, and spoils only its own results. */
-static bool run_wave(const cuda_batch *batch, cuda_wave *wave, bool gradients, bool timed) {
+static bool run_wave(const cuda_batch *batch, cuda_wave *wave, bool gradients, bool vectors, bool timed) {
     const cuda_kernels *kernels = batch->kernels;
     cuda_device *device = kernels->device;
     const cuda_exchange *host = &wave->on_host, *card = &wave->on_device;
@@ -50,18 +55,18 @@ static bool run_wave(const cuda_batch *batch, cuda_wave *wave, bool gradients, b
            (!gradients || cuda_stack_invert(&wave->stack)) && mark(device, MARK_INVERSE, timed) &&
            (!gradients || queue_backward(batch, wave)) &&
            cuda_download(device, host->summaries, card->summaries, host->download_bytes) &&
+           (!vectors || cuda_download(device, host->vectors, card->vectors,
+                                      2 * count * batch->leading * sizeof(double))) &&
            mark(device, MARK_BACKWARD, timed) && cuda_wait(device);
 }
 
-static bool add_phases(cuda_device *device, backend_phases *phases) {
-    double *totals[] = {&phases->prepare, &phases->forward, &phases->factor, &phases->inverse,
-                        &phases->backward};
+static bool add_phases(cuda_device *device, phase_times *phases) {
     for (int moment = MARK_START; moment < MARK_BACKWARD; moment++) {
         float milliseconds = 0;
         if (!CALL_DRIVER(device, cuEventElapsedTime, &milliseconds, device->marks[moment],
                          device->marks[moment + 1]))
             return false;
-        *totals[moment] += milliseconds / 1e3;
+        phases->seconds[moment] += milliseconds / 1e3;
     }
     return true;
 }
@@ -77,9 +82,9 @@ static bool read_gradient(const cuda_batch *batch, backend_evaluation *evaluatio
     }
     if (!finite)
         return false;
-    evaluation->noise_gradient = totals[SLOT_NOISE];
-    evaluation->mean_gradient = totals[SLOT_MEAN];
-    program_pull_back(evaluation->gradient, batch->compiled, evaluation->parameters.values,
+    evaluation->w_trace = totals[SLOT_W_TRACE];
+    evaluation->alpha_sum = totals[SLOT_ALPHA_SUM];
+    program_pull_back(evaluation->gradient, batch->compiled, evaluation->model.values,
                       batch->datasets[evaluation->dataset].spans, batch->constant_gradient);
     return true;
 }
@@ -94,26 +99,34 @@ static void read_results(const cuda_batch *batch, const cuda_wave *wave, backend
         evaluation->mean_diagonal = summary->diagonal_sum / fmax(rows, 1);
         evaluation->log_likelihood =
             -0.5 * (summary->quadratic_form + summary->log_determinant + rows * log(2 * M_PI));
-        evaluation->noise_gradient = evaluation->mean_gradient = 0;
+        evaluation->w_trace = evaluation->alpha_sum = 0;
         evaluation->factored = summary->info == 0 && isfinite(evaluation->log_likelihood) &&
                                (!evaluation->gradient || read_gradient(batch, evaluation, totals));
+        if (!evaluation->gradient || !evaluation->alpha)
+            continue;
+        const double *alpha = wave->on_host.vectors + i * batch->leading;
+        memcpy(evaluation->alpha, alpha, (size_t)rows * sizeof *alpha);
+        memcpy(evaluation->w_diagonal, alpha + wave->stack.count * batch->leading,
+               (size_t)rows * sizeof *alpha);
     }
 }
 
 bool cuda_batch_evaluate(cuda_batch *batch, backend_evaluation *evaluations, size_t count,
-                         backend_phases *phases) {
+                         phase_times *phases) {
     cuda_wave wave;
     for (size_t done = 0; done < count; done += wave.stack.count) {
         double start = machine_seconds();
         if (!cuda_batch_next_wave(batch, &wave, count - done))
             return false;
         stage_models(batch, &wave, evaluations + done);
-        bool gradients = false;
-        for (long i = 0; i < wave.stack.count; i++)
+        bool gradients = false, vectors = false;
+        for (long i = 0; i < wave.stack.count; i++) {
             gradients = gradients || evaluations[done + i].gradient;
+            vectors = vectors || evaluations[done + i].alpha;
+        }
         if (phases)
-            phases->prepare += machine_seconds() - start;
-        if (!run_wave(batch, &wave, gradients, phases != NULL) ||
+            phases->seconds[PHASE_PREPARE] += machine_seconds() - start;
+        if (!run_wave(batch, &wave, gradients, vectors, phases != NULL) ||
             (phases && !add_phases(batch->kernels->device, phases)))
             return false;
         read_results(batch, &wave, evaluations + done);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "kernels/cuda/module/cache.h"
-#include "kernels/cuda/module/self_check.h"
 
 static const struct {
     const char *name;
@@ -50,7 +49,7 @@ static bool load(cuda_kernels *kernels, const cuda_cubin *cubin) {
 }
 
 /* Only a cubin that has passed the self-check enters the cache. */
-static bool obtain(cuda_kernels *kernels, const program *compiled) {
+static bool obtain(cuda_kernels *kernels, const program *compiled, cuda_check check) {
     cuda_device *device = kernels->device;
     cuda_recipe recipe = {kernels->source.text, kernels->part, device->architecture};
     char *key = cuda_recipe_key(&recipe);
@@ -61,7 +60,7 @@ static bool obtain(cuda_kernels *kernels, const program *compiled) {
     if (!ready) {
         free(cubin.bytes);
         ready = cuda_compile(&cubin, NULL, &recipe, device->cause) && load(kernels, &cubin) &&
-                cuda_self_check(kernels, compiled);
+                check(kernels, compiled);
         if (ready)
             cuda_cache_write(&cubin, key);
     }
@@ -71,7 +70,8 @@ static bool obtain(cuda_kernels *kernels, const program *compiled) {
 }
 
 /* The text says where each slot goes, so programs with the same text can share their kernels. */
-const cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compiled, cuda_part part) {
+const cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compiled, cuda_part part,
+                                     cuda_check check) {
     cuda_kernels *kernels = calloc(1, sizeof *kernels);
     if (!kernels || !cuda_source_build(&kernels->source, compiled)) {
         failure_describe(device->cause, FAILURE_MEMORY, "out of memory");
@@ -87,7 +87,7 @@ const cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compile
     kernels->device = device;
     kernels->part = part;
     kernels->next = device->loaded;
-    if (!obtain(kernels, compiled)) {
+    if (!obtain(kernels, compiled, check)) {
         destroy(kernels);
         return NULL;
     }

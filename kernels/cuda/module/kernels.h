@@ -29,9 +29,12 @@ typedef struct cuda_kernels {
     struct cuda_kernels *next;
 } cuda_kernels;
 
-/* Finds them on the device or in the cache, or else compiles them and compares them with the CPU.
+typedef bool (*cuda_check)(const cuda_kernels *kernels, const program *compiled);
+
+/* Finds them on the device or in the cache, or else compiles them and checks them.
  * The device owns them. */
-const cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compiled, cuda_part part);
+const cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compiled, cuda_part part,
+                                     cuda_check check);
 void cuda_kernels_unload_all(cuda_device *device);
 
 /* Queues a grid of blocks, with the struct of launch.h that the kernel takes. An empty grid does nothing. */

@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/module/batch.h"
 #include "kernels/cuda/module/posterior.h"
+#include "kernels/cuda/module/self_check.h"
 
 struct backend_batch {
     cuda_device *device;
@@ -42,13 +43,11 @@ static backend_batch *batch_create(backend *base, const program *compiled, const
                                    size_t count, failure *cause) {
     cuda_device *device = (cuda_device *)base;
     backend_batch *self = calloc(1, sizeof *self);
-    if (!self) {
-        failure_describe(cause, FAILURE_MEMORY, "out of memory");
-        return NULL;
-    }
+    if (!self)
+        return failure_null(cause);
     self->device = device;
     if (cuda_enter(device, cause)) {
-        const cuda_kernels *kernels = cuda_kernels_get(device, compiled, PART_LIKELIHOOD);
+        const cuda_kernels *kernels = cuda_kernels_get(device, compiled, PART_LIKELIHOOD, cuda_self_check);
         if (cuda_leave(device,
                        kernels && cuda_batch_prepare(&self->batch, kernels, compiled, datasets, count)))
             return self;
@@ -58,7 +57,7 @@ static backend_batch *batch_create(backend *base, const program *compiled, const
 }
 
 static bool batch_evaluate(backend_batch *self, backend_evaluation *evaluations, size_t count,
-                           backend_phases *phases, failure *cause) {
+                           phase_times *phases, failure *cause) {
     return cuda_enter(self->device, cause) &&
            cuda_leave(self->device, cuda_batch_evaluate(&self->batch, evaluations, count, phases));
 }
@@ -70,31 +69,30 @@ static void posterior_free(backend_posterior *self) {
 }
 
 static backend_posterior *posterior_create(backend *base, const program *compiled,
-                                           const backend_dataset *dataset,
-                                           const backend_parameters *parameters, failure *cause) {
+                                           const backend_dataset *dataset, const backend_model *model,
+                                           failure *cause) {
     cuda_device *device = (cuda_device *)base;
     backend_posterior *self = calloc(1, sizeof *self);
-    if (!self) {
-        failure_describe(cause, FAILURE_MEMORY, "out of memory");
-        return NULL;
-    }
+    if (!self)
+        return failure_null(cause);
     self->device = device;
     if (cuda_enter(device, cause)) {
-        const cuda_kernels *kernels = cuda_kernels_get(device, compiled, PART_PREDICTION);
+        const cuda_kernels *kernels = cuda_kernels_get(device, compiled, PART_PREDICTION, cuda_self_check);
         if (cuda_leave(device, kernels && cuda_posterior_prepare(&self->posterior, kernels, compiled, dataset,
-                                                                 parameters)))
+                                                                 model)))
             return self;
     }
     posterior_free(self);
     return NULL;
 }
 
-static bool posterior_append(backend_posterior *self, const backend_dataset *added, failure *cause) {
+static bool posterior_extend(backend_posterior *self, const backend_dataset *dataset,
+                             const backend_model *model, failure *cause) {
     return cuda_enter(self->device, cause) &&
-           cuda_leave(self->device, cuda_posterior_append(&self->posterior, added));
+           cuda_leave(self->device, cuda_posterior_extend(&self->posterior, dataset, model));
 }
 
-static bool posterior_predict(backend_posterior *self, const backend_query *query, failure *cause) {
+static bool posterior_predict(backend_posterior *self, const posterior_query *query, failure *cause) {
     return cuda_enter(self->device, cause) &&
            cuda_leave(self->device, cuda_posterior_predict(&self->posterior, query));
 }
@@ -117,7 +115,7 @@ static const backend_operations operations = {
     .batch_evaluate = batch_evaluate,
     .batch_free = batch_free,
     .posterior_create = posterior_create,
-    .posterior_append = posterior_append,
+    .posterior_extend = posterior_extend,
     .posterior_predict = posterior_predict,
     .posterior_weights = posterior_weights,
     .posterior_inverse_block = posterior_inverse_block,
@@ -132,11 +130,9 @@ static bool holds_rows(cuda_device *device, size_t rows, failure *cause) {
 
 static backend *open_device(const cuda_request *request, failure *cause) {
     cuda_device *device = calloc(1, sizeof *device);
-    if (!device) {
-        failure_describe(cause, FAILURE_MEMORY, "out of memory");
-        return NULL;
-    }
-    device->base = (backend){.operations = &operations, .name = "cuda", .threads = 1, .gpus = 1};
+    if (!device)
+        return failure_null(cause);
+    device->base = (backend){.operations = &operations, .traits = {.name = "cuda", .threads = 1, .gpus = 1}};
     if (cuda_device_open(device, request, cause) && holds_rows(device, request->rows, cause))
         return &device->base;
     close_device(&device->base);

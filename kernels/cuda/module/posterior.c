@@ -84,21 +84,17 @@ static size_t lay_out_extension(extension *out, const cuda_posterior *posterior,
     return arena.used;
 }
 
-/* `staged` has room for two numbers a row. */
-static bool upload_rows(cuda_posterior *posterior, const extension *work, const backend_dataset *added,
-                        double *staged) {
+static bool upload_rows(cuda_posterior *posterior, const extension *work, const backend_dataset *dataset,
+                        const backend_model *model) {
     cuda_device *device = posterior->kernels->device;
-    size_t old = posterior->rows, count = added->rows, input_count = posterior->compiled->input_count;
-    cuda_tile_rows(posterior->inputs, old, added->inputs, count, input_count);
-    for (size_t i = 0; i < count; i++) {
-        staged[i] = added->target[i] - posterior->mean;
-        staged[count + i] = posterior->noise + (added->known_noise ? added->known_noise[i] : 0);
-    }
+    size_t old = posterior->rows, count = dataset->rows - old, input_count = posterior->compiled->input_count;
+    cuda_tile_rows(posterior->inputs, old, dataset->inputs + old * input_count, count, input_count);
     size_t first = (old - old % WARP) * input_count, end = cuda_tiled_size(old + count, input_count);
     return cuda_upload(device, posterior->store.inputs + first, posterior->inputs + first,
                        (end - first) * sizeof(double)) &&
-           cuda_upload(device, posterior->store.residual + old, staged, count * sizeof(double)) &&
-           cuda_upload(device, work->noise, staged + count, count * sizeof(double)) &&
+           cuda_upload(device, posterior->store.residual + old, model->residual + old,
+                       count * sizeof(double)) &&
+           cuda_upload(device, work->noise, model->variance + old, count * sizeof(double)) &&
            cuda_upload(device, work->constants, posterior->constants,
                        cuda_source_constant_count(posterior->compiled) * sizeof(double));
 }
@@ -149,10 +145,11 @@ static bool check_factor(cuda_device *device, const extension *work, long added,
            failure_set(device->cause, FAILURE_NOT_FACTORED, "the covariance matrix is not positive definite");
 }
 
-bool cuda_posterior_append(cuda_posterior *posterior, const backend_dataset *added) {
+bool cuda_posterior_extend(cuda_posterior *posterior, const backend_dataset *dataset,
+                           const backend_model *model) {
     cuda_device *device = posterior->kernels->device;
     cuda_store *store = &posterior->store;
-    long old = posterior->rows, count = (long)added->rows;
+    long old = posterior->rows, count = (long)dataset->rows - old;
     if (!make_room(posterior, old + count))
         return false;
     if (count == 0)
@@ -162,13 +159,13 @@ bool cuda_posterior_append(cuda_posterior *posterior, const backend_dataset *add
         !cuda_workspace_reserve(device, &posterior->workspace, cuda_block(store->factor, old, old), count))
         return false;
     lay_out_extension(&work, posterior, count);
-    double *staged = malloc(2 * count * sizeof(double));
-    if (!staged)
+    double *pivots = malloc(count * sizeof(double));
+    if (!pivots)
         return failure_no_memory(device->cause);
-    bool extended = upload_rows(posterior, &work, added, staged) && extend_factor(posterior, &work, count) &&
-                    solve_alpha(posterior, old + count) && check_factor(device, &work, count, staged);
+    bool extended = upload_rows(posterior, &work, dataset, model) && extend_factor(posterior, &work, count) &&
+                    solve_alpha(posterior, old + count) && check_factor(device, &work, count, pivots);
     cuda_settle(device, extended);
-    free(staged);
+    free(pivots);
     if (!extended)
         return false;
     double *previous = store->alpha;
@@ -179,16 +176,14 @@ bool cuda_posterior_append(cuda_posterior *posterior, const backend_dataset *add
 }
 
 bool cuda_posterior_prepare(cuda_posterior *posterior, const cuda_kernels *kernels, const program *compiled,
-                            const backend_dataset *dataset, const backend_parameters *parameters) {
+                            const backend_dataset *dataset, const backend_model *model) {
     posterior->kernels = kernels;
     posterior->compiled = compiled;
-    posterior->noise = parameters->noise;
-    posterior->mean = parameters->mean;
     posterior->constants = malloc((cuda_source_constant_count(compiled) + 1) * sizeof(double));
     if (!posterior->constants)
         return failure_no_memory(kernels->device->cause);
-    cuda_source_bind(posterior->constants, compiled, parameters->values, dataset->spans);
-    return cuda_posterior_append(posterior, dataset);
+    cuda_source_bind(posterior->constants, compiled, model->values, dataset->spans);
+    return cuda_posterior_extend(posterior, dataset, model);
 }
 
 /* K^-1[j, j] = |L^-1 e_j|^2, a panel of columns at a time. Each is 0 above the panel's first row. */

@@ -9,15 +9,14 @@ typedef struct {
     cuda_buffer buffer;
     long capacity;
     cuda_matrix factor;
-    double *inputs;   /* tiled */
-    double *residual; /* target - mean */
-    double *alpha, *next_alpha;
+    double *inputs; /* tiled */
+    double *residual;
+    double *alpha, *next_alpha; /* the second is spare between calls */
 } cuda_store;
 
 typedef struct {
     const cuda_kernels *kernels;
     const program *compiled;
-    double noise, mean;
     double *constants; /* on the host */
     double *inputs;    /* on the host, tiled: a tile that grows is sent again */
     long rows;
@@ -28,9 +27,10 @@ typedef struct {
 
 /* Fills in a zeroed posterior, which is to be cleared even if this fails. */
 bool cuda_posterior_prepare(cuda_posterior *posterior, const cuda_kernels *kernels, const program *compiled,
-                            const backend_dataset *dataset, const backend_parameters *parameters);
-bool cuda_posterior_append(cuda_posterior *posterior, const backend_dataset *added);
-bool cuda_posterior_predict(cuda_posterior *posterior, const backend_query *query);
+                            const backend_dataset *dataset, const backend_model *model);
+bool cuda_posterior_extend(cuda_posterior *posterior, const backend_dataset *dataset,
+                           const backend_model *model);
+bool cuda_posterior_predict(cuda_posterior *posterior, const posterior_query *query);
 bool cuda_posterior_weights(cuda_posterior *posterior, double *alpha, double *inverse_diagonal);
 bool cuda_posterior_inverse_block(cuda_posterior *posterior, const size_t *rows, size_t count, double *block);
 void cuda_posterior_clear(cuda_posterior *posterior);

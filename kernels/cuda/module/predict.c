@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     cuda_posterior *posterior;
-    const backend_query *query;
+    const posterior_query *query;
     long slots, slope_blocks;
     exchange on_host, on_device;
     cuda_matrix cross, covariance;
@@ -86,7 +86,7 @@ static bool queue_slopes(const prediction *self, double *totals, cuda_matrix wei
 static bool queue_mean(const prediction *self, long points) {
     const cuda_posterior *posterior = self->posterior;
     const exchange *card = &self->on_device;
-    cuda_matrix alpha = {posterior->store.alpha, 0};
+    cuda_matrix alpha = {self->query->weights ? posterior->store.next_alpha : posterior->store.alpha, 0};
     cuda_cross_job cross = {self->cross.data,
                             posterior->store.inputs,
                             card->points,
@@ -112,8 +112,8 @@ static bool queue_prior(const prediction *self, cuda_matrix out, cuda_cross_shap
 
 /* The variance's gradient is 2 k'(p, p) - 2 sum_i (K^-1 C)[i, p] k'(p, i). */
 static bool queue_spread(const prediction *self, long points) {
-    const backend_query *query = self->query;
-    if (!query->variance && !query->variance_gradient && !query->covariance)
+    const posterior_query *query = self->query;
+    if (!query->variance && !query->variance_gradient && !query->covariance && !query->solved)
         return true;
     const cuda_kernels *kernels = self->posterior->kernels;
     cuda_device *device = kernels->device;
@@ -129,8 +129,10 @@ static bool queue_spread(const prediction *self, long points) {
         !(queue_prior(self, self->covariance, CROSS_RECTANGLE, points) &&
           cuda_subtract_square(device, self->covariance, CUBLAS_OP_T, cross, points, rows)))
         return false;
-    return !query->variance_gradient || (cuda_solve(device, cross, factor, CUBLAS_OP_T, rows, points) &&
-                                         queue_slopes(self, card->variance_slopes, cross, -2, 2, points));
+    if ((query->variance_gradient || query->solved) &&
+        !cuda_solve(device, cross, factor, CUBLAS_OP_T, rows, points))
+        return false;
+    return !query->variance_gradient || queue_slopes(self, card->variance_slopes, cross, -2, 2, points);
 }
 
 static double not_negative(double variance) {
@@ -147,12 +149,11 @@ static void read_gradient(const prediction *self, double *gradients, size_t poin
 }
 
 static void read_block(const prediction *self, size_t first, long points) {
-    const backend_query *query = self->query;
+    const posterior_query *query = self->query;
     const exchange *host = &self->on_host;
-    double level = query->component == ALL_COMPONENTS ? self->posterior->mean : 0;
     for (long i = 0; i < points; i++) {
         if (query->mean)
-            query->mean[first + i] = level + host->mean[i];
+            query->mean[first + i] = host->mean[i];
         if (query->variance)
             query->variance[first + i] = not_negative(host->prior[i] - host->explained[i]);
         if (query->mean_gradient)
@@ -178,10 +179,14 @@ static bool fetch_covariance(const prediction *self) {
 
 static bool predict_blocks(const prediction *self, long block) {
     cuda_device *device = self->posterior->kernels->device;
-    const backend_query *query = self->query;
+    const posterior_query *query = self->query;
     const exchange *host = &self->on_host, *card = &self->on_device;
     size_t input_count = self->posterior->compiled->input_count;
+    size_t rows = (size_t)self->posterior->rows;
     stage_constants(self);
+    if (query->weights &&
+        !cuda_upload(device, self->posterior->store.next_alpha, query->weights, rows * sizeof(double)))
+        return false;
     for (size_t first = 0; first < query->count; first += block) {
         long points = cuda_least(block, (long)(query->count - first));
         if (input_count)
@@ -191,11 +196,15 @@ static bool predict_blocks(const prediction *self, long block) {
             !cuda_fetch(device, host->mean, card->mean, host->download_bytes))
             return false;
         read_block(self, first, points);
+        for (long i = 0; query->solved && i < points; i++)
+            if (!cuda_fetch(device, query->solved + (first + i) * rows, cuda_block(self->cross, 0, i).data,
+                            rows * sizeof(double)))
+                return false;
     }
     return !query->covariance || fetch_covariance(self);
 }
 
-bool cuda_posterior_predict(cuda_posterior *posterior, const backend_query *query) {
+bool cuda_posterior_predict(cuda_posterior *posterior, const posterior_query *query) {
     if (query->count == 0)
         return true;
     cuda_device *device = posterior->kernels->device;
@@ -211,7 +220,16 @@ bool cuda_posterior_predict(cuda_posterior *posterior, const backend_query *quer
     if (!host.base)
         return failure_no_memory(device->cause);
     self.on_host = lay_out_exchange(&self, &host, block);
+    posterior_query one = *query; /* with one set of weights at a time */
+    self.query = &one;
     bool predicted = cuda_settle(device, predict_blocks(&self, block));
+    for (size_t set = 1; predicted && query->weights && set < query->weight_count; set++) {
+        one.weights += posterior->rows;
+        one.mean = one.mean ? one.mean + one.count : NULL;
+        one.mean_gradient =
+            one.mean_gradient ? one.mean_gradient + one.count * posterior->compiled->input_count : NULL;
+        predicted = cuda_settle(device, predict_blocks(&self, block));
+    }
     free(host.base);
     return predicted;
 }

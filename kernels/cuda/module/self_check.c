@@ -28,7 +28,8 @@ typedef struct {
     const program *compiled;
     backend *cpu;
     backend_dataset datasets[MODELS]; /* each is a few rows shorter than the last */
-    backend_parameters parameters;
+    backend_model model;
+    double residual[ROWS], variance[ROWS];
     const double *points;
     double *expected, *actual; /* [MODELS][result_count] each */
     size_t result_count;
@@ -47,7 +48,7 @@ static void make_up_inputs(double *inputs, const program *compiled) {
         inputs[i] = 1 + (scattered(i) - 0.5) / sqrt((double)compiled->distance_count + 1);
     for (size_t d = 0; d < compiled->distance_count; d++) {
         size_t input = compiled->distances[d].input;
-        for (size_t row = 0; compiled->distances[d].metric == METRIC_MISMATCH && row < ROWS + POINTS; row++)
+        for (size_t row = 0; metric_reads_labels(compiled->distances[d].metric) && row < ROWS + POINTS; row++)
             inputs[row * width + input] = row % 5 == input % 5 && row % 7 != input % 7 ? 1 : 0;
     }
 }
@@ -56,9 +57,8 @@ static void make_up_inputs(double *inputs, const program *compiled) {
 static void request_evaluations(const self_check *self, backend_evaluation *evaluations, double *results) {
     memset(results, 0, MODELS * self->result_count * sizeof *results);
     for (size_t i = 0; i < MODELS; i++, results += self->result_count)
-        evaluations[i] = (backend_evaluation){.dataset = i,
-                                              .parameters = self->parameters,
-                                              .gradient = i + 1 < MODELS ? results + SCALARS : NULL};
+        evaluations[i] = (backend_evaluation){
+            .dataset = i, .model = self->model, .gradient = i + 1 < MODELS ? results + SCALARS : NULL};
 }
 
 /* Gradients by fixed parameters mean nothing, and are left out. */
@@ -67,8 +67,8 @@ static void record_evaluations(const self_check *self, double *results,
     const program *compiled = self->compiled;
     for (size_t model = 0; model < MODELS; model++, results += self->result_count) {
         results[0] = evaluations[model].factored ? evaluations[model].log_likelihood : NAN;
-        results[1] = evaluations[model].noise_gradient * self->parameters.noise;
-        results[2] = evaluations[model].mean_gradient;
+        results[1] = evaluations[model].w_trace * self->variance[0];
+        results[2] = evaluations[model].alpha_sum;
         for (const program_constant *constant = compiled->constants;
              constant < compiled->constants + compiled->constant_count; constant++)
             for (int i = 0; !constant->is_free && i < constant->count; i++)
@@ -94,34 +94,35 @@ static bool evaluate_on_card(const self_check *self, backend_evaluation *evaluat
     return evaluated;
 }
 
-/* Sets the noise and target to the kernel's own size, which keeps the matrix well conditioned. */
-static bool scale_to_kernel(self_check *self, double *target) {
-    backend_evaluation evaluation = {.parameters = self->parameters};
+/* Sets the variance and residual to the kernel's own size, which keeps the matrix well conditioned. */
+static bool scale_to_kernel(self_check *self) {
+    backend_evaluation evaluation = {.model = self->model};
     if (!evaluate_on_cpu(self, &evaluation, 1))
         return false;
-    self->parameters.noise = 0.1 * evaluation.mean_diagonal;
-    for (size_t row = 0; row < ROWS; row++)
-        target[row] *= sqrt(evaluation.mean_diagonal);
+    for (size_t row = 0; row < ROWS; row++) {
+        self->variance[row] = 0.1 * evaluation.mean_diagonal;
+        self->residual[row] = (2 * scattered(row) - 1) * sqrt(evaluation.mean_diagonal);
+    }
     return true;
 }
 
-static backend_query request_prediction(const self_check *self, double *results) {
-    return (backend_query){.count = POINTS,
-                           .points = self->points,
-                           .component = ALL_COMPONENTS,
-                           .mean = results,
-                           .variance = results + POINTS,
-                           .mean_gradient = results + SCALARS,
-                           .variance_gradient = results + SCALARS + POINTS * self->compiled->input_count};
+static posterior_query request_prediction(const self_check *self, double *results) {
+    return (posterior_query){.count = POINTS,
+                             .points = self->points,
+                             .component = ALL_COMPONENTS,
+                             .mean = results,
+                             .variance = results + POINTS,
+                             .mean_gradient = results + SCALARS,
+                             .variance_gradient = results + SCALARS + POINTS * self->compiled->input_count};
 }
 
 /* The diagonal of the inverse has a scale of its own, so it takes the place of a second model's results. */
 static bool predict_on_cpu(const self_check *self) {
     const backend_operations *cpu = self->cpu->operations;
     failure *cause = self->kernels->device->cause;
-    backend_query query = request_prediction(self, self->expected);
+    posterior_query query = request_prediction(self, self->expected);
     backend_posterior *posterior =
-        cpu->posterior_create(self->cpu, self->compiled, self->datasets, &self->parameters, cause);
+        cpu->posterior_create(self->cpu, self->compiled, self->datasets, &self->model, cause);
     bool predicted = posterior && cpu->posterior_predict(posterior, &query, cause) &&
                      cpu->posterior_weights(posterior, NULL, self->expected + self->result_count, cause);
     cpu->posterior_free(posterior);
@@ -130,11 +131,11 @@ static bool predict_on_cpu(const self_check *self) {
 
 static bool predict_on_card(const self_check *self) {
     cuda_posterior posterior = {0};
-    backend_query query = request_prediction(self, self->actual);
-    bool predicted = cuda_posterior_prepare(&posterior, self->kernels, self->compiled, self->datasets,
-                                            &self->parameters) &&
-                     cuda_posterior_predict(&posterior, &query) &&
-                     cuda_posterior_weights(&posterior, NULL, self->actual + self->result_count);
+    posterior_query query = request_prediction(self, self->actual);
+    bool predicted =
+        cuda_posterior_prepare(&posterior, self->kernels, self->compiled, self->datasets, &self->model) &&
+        cuda_posterior_predict(&posterior, &query) &&
+        cuda_posterior_weights(&posterior, NULL, self->actual + self->result_count);
     cuda_settle(self->kernels->device, predicted);
     cuda_posterior_clear(&posterior);
     return predicted;
@@ -189,17 +190,17 @@ static bool check_prediction(const self_check *self) {
 
 static bool run(self_check *self, double *memory) {
     const program *compiled = self->compiled;
-    double *target = memory, *values = target + ROWS, *inputs = values + compiled->parameter_count;
-    for (size_t i = 0; i < ROWS + compiled->parameter_count; i++)
-        memory[i] = i < ROWS ? 2 * scattered(i) - 1 : 0.6 + 0.5 * scattered(i);
+    double *values = memory, *inputs = values + compiled->parameter_count;
+    for (size_t i = 0; i < compiled->parameter_count; i++)
+        values[i] = 0.6 + 0.5 * scattered(ROWS + i);
     make_up_inputs(inputs, compiled);
     for (size_t i = 0; i < MODELS; i++)
-        self->datasets[i] = (backend_dataset){.rows = ROWS - 2 * i, .inputs = inputs, .target = target};
-    self->parameters = (backend_parameters){.values = values};
+        self->datasets[i] = (backend_dataset){.rows = ROWS - 2 * i, .inputs = inputs};
+    self->model = (backend_model){values, self->residual, self->variance};
     self->points = inputs + ROWS * compiled->input_count;
     self->expected = inputs + (ROWS + POINTS) * compiled->input_count;
     self->actual = self->expected + MODELS * self->result_count;
-    return scale_to_kernel(self, target) &&
+    return scale_to_kernel(self) &&
            (self->kernels->part == PART_LIKELIHOOD ? check_likelihood(self) : check_prediction(self));
 }
 
@@ -210,13 +211,13 @@ bool cuda_self_check(const cuda_kernels *kernels, const program *compiled) {
     self.cpu = device->open_reference(1, device->cause);
     if (!self.cpu)
         return false;
-    size_t doubles = ROWS + compiled->parameter_count + (ROWS + POINTS) * compiled->input_count +
-                     2 * self.result_count * MODELS;
+    size_t doubles =
+        compiled->parameter_count + (ROWS + POINTS) * compiled->input_count + 2 * self.result_count * MODELS;
     double *memory = calloc(doubles, sizeof(double));
     cuda_limits usual = device->limits;
     bool passed = memory ? run(&self, memory) : failure_no_memory(device->cause);
     device->limits = usual;
     free(memory);
-    self.cpu->operations->close(self.cpu);
+    backend_call(self.cpu, close, self.cpu);
     return passed;
 }

@@ -36,7 +36,7 @@ static bool looks_like_placeholder(const char *argument) {
     return length > 0 && brace[1 + length] == '}' && (brace == argument || brace[-1] != '$');
 }
 
-void job_note_doubts(const cli *call, char *const *command, const gpfit_optimizer *optimizer) {
+void job_check_placeholders(const cli *call, char *const *command, const gpfit_optimizer *optimizer) {
     size_t width = gpfit_optimizer_setting_count(optimizer), prefix;
     bool *passed = cli_allocate(width, sizeof *passed), has_placeholders = false;
     for (char *const *argument = command + 1; *argument; argument++) {

@@ -27,6 +27,6 @@ char *job_finish(job *trial, double *results, const gpfit_optimizer *optimizer);
 void job_cancel(job *trial);
 
 /* Says so if a placeholder seems misspelt, or a setting has none. */
-void job_note_doubts(const cli *call, char *const *command, const gpfit_optimizer *optimizer);
+void job_check_placeholders(const cli *call, char *const *command, const gpfit_optimizer *optimizer);
 
 #endif

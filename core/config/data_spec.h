@@ -1,0 +1,90 @@
+/* A config's `data`, `features` and `space`, as plain structs.
+ *
+ * Whoever fills these in owns their memory, and keeps it alive as long as any encoder made from them.
+ * Names are checked against the table by encoder_create, which reports errors at their places. */
+#ifndef GPFIT_CORE_DATA_SPEC_H
+#define GPFIT_CORE_DATA_SPEC_H
+
+#include "core/base/error.h"
+#include "gpfit/table.h"
+
+/* A name or label, and where the user wrote it. `text` is NULL if none was given. */
+typedef struct {
+    const char *text;
+    place where;
+} data_name;
+
+typedef struct {
+    data_name *items;
+    size_t count;
+} data_names;
+
+typedef enum {
+    FEATURE_NAME, /* a column or an earlier feature */
+    FEATURE_LOG,
+    FEATURE_SUM,
+    FEATURE_MEAN,
+    FEATURE_DIFFERENCE,
+    FEATURE_FILL,
+    FEATURE_EQUALS
+} feature_operation;
+
+typedef struct feature_expression {
+    feature_operation operation;
+    place where;
+    const char *name;                    /* NAME, and the column of EQUALS */
+    const char *label;                   /* EQUALS */
+    double number;                       /* FILL */
+    struct feature_expression *operands; /* one for LOG and FILL, two for DIFFERENCE, one or more otherwise */
+    size_t operand_count;
+} feature_expression;
+
+/* A feature with a column's name replaces that column from there on. */
+typedef struct {
+    data_name name;
+    feature_expression expression;
+} data_feature;
+
+/* One key of `when`: the setting is active only if `setting` is active and has one of `labels`. */
+typedef struct {
+    size_t setting; /* an index into data_spec.settings; conditions form no cycle */
+    data_names labels;
+} data_condition;
+
+/* One setting of a search space: choices if there are any, and otherwise a range. */
+typedef struct {
+    data_name name;
+    data_names choices;
+    double low, high;
+    double step; /* 0 for none */
+    bool log, integer;
+    data_condition *conditions; /* all must hold */
+    size_t condition_count;
+} data_setting;
+
+typedef enum { EMPTY_INPUTS_ERROR, EMPTY_INPUTS_FILL, EMPTY_INPUTS_DROP } empty_inputs_rule;
+
+/* All zeros are the defaults. */
+typedef struct {
+    gpfit_table_format format; /* see gpfit_table_format_key and gpfit_table_format_set */
+    data_name target;
+    data_name noise_variance;
+    bool has_inputs; /* whether data.inputs was given */
+    data_names inputs, ignore, log;
+    data_names labels;   /* data.labels: columns that are text, though they look like numbers */
+    data_names reserved; /* group and constraint columns, which are no inputs; they need not exist */
+    bool log_target;     /* transform: log */
+    empty_inputs_rule empty_inputs;
+    bool keep_input_units;  /* normalize: false */
+    bool keep_target_units; /* standardize: false */
+    bool empty_target_failed;
+    size_t max_rows; /* data.rows: only the first so many usable rows; 0 for all */
+
+    data_feature *features;
+    size_t feature_count;
+    data_setting *settings; /* with any, the table is a log of trials */
+    size_t setting_count;
+    bool only_settings; /* the table holds nothing else, as when a model is built to suggest trials */
+} data_spec;
+
+#endif

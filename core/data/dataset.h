@@ -1,0 +1,33 @@
+/* Rows as inference sees them, after every transform. */
+#ifndef GPFIT_CORE_DATASET_H
+#define GPFIT_CORE_DATASET_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    size_t rows, input_count;
+    const double *inputs;      /* [rows][input_count], finite; labels are codes */
+    const double *target;      /* [rows] */
+    const double *known_noise; /* [rows] variances, or NULL */
+    const double *spans;       /* [input_count], or NULL; see program_bind */
+    double *storage;           /* what a copy's rows lie in, for its owner to free; otherwise NULL */
+} dataset;
+
+/* Copies the rows of `head`, which may be NULL, and then `count` of source's: those listed, or else the
+ * first. The spans stay those of the first of the two. False without memory. */
+bool dataset_copy(dataset *copy, const dataset *head, const dataset *source, const size_t *rows,
+                  size_t count);
+
+/* A view of `count` rows from `first` on. */
+static inline dataset dataset_slice(const dataset *all, size_t first, size_t count) {
+    return (dataset){count,
+                     all->input_count,
+                     all->inputs + first * all->input_count,
+                     all->target + first,
+                     all->known_noise ? all->known_noise + first : NULL,
+                     all->spans,
+                     NULL};
+}
+
+#endif

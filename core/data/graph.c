@@ -1,0 +1,296 @@
+/* Resolving a spec against a table: sources, features and the target. */
+#include "core/data/graph.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/table/table.h"
+
+enum { FEATURES_MAX_TERMS = 20000, TITLE_ROWS = 20 };
+
+static size_t count_terms(const feature_expression *expression) {
+    size_t count = 1;
+    for (size_t i = 0; i < expression->operand_count; i++)
+        count += count_terms(&expression->operands[i]);
+    return count;
+}
+
+static bool allocate(encoder *self, size_t sources, size_t nodes, size_t name_bytes) {
+    self->column_names = malloc(name_bytes + 1);
+    self->sources = calloc(sources + 1, sizeof *self->sources);
+    self->raws = calloc(sources + 1, sizeof *self->raws);
+    self->nodes = calloc(nodes + 1, sizeof *self->nodes);
+    self->candidates = calloc(nodes + 1, sizeof *self->candidates);
+    self->inputs = calloc(2 * nodes + 1, sizeof *self->inputs);
+    self->spans = calloc(2 * nodes + 1, sizeof *self->spans);
+    return self->column_names && self->sources && self->raws && self->nodes && self->candidates &&
+           self->inputs && self->spans;
+}
+
+void encoder_free(encoder *self) {
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->source_count; i++)
+        labels_clear(&self->sources[i].labels);
+    free(self->column_names);
+    free(self->sources);
+    free(self->raws);
+    free(self->nodes);
+    free(self->candidates);
+    free(self->inputs);
+    free(self->spans);
+    free(self);
+}
+
+static int add_node(encoder *self, graph_step step, int left, int right, double number) {
+    int index = (int)self->node_count++;
+    self->nodes[index] =
+        (graph_node){.step = step,
+                     .left = left,
+                     .right = right,
+                     .number = number,
+                     .first_source = left == NO_NODE ? index : self->nodes[left].first_source};
+    return index;
+}
+
+static void add_source(encoder *self, const char *name, const gpfit_table *table, size_t column) {
+    gpfit_column_kind kind = gpfit_table_column_kind(table, column);
+    int index = add_node(self, STEP_SOURCE, NO_NODE, NO_NODE, 0);
+    const data_setting *setting = graph_setting(self, index);
+    self->nodes[index].name = name;
+    self->nodes[index].is_log = setting && setting->log;
+    self->nodes[index].is_excluded = !setting && kind == GPFIT_COLUMN_EMPTY;
+    self->sources[self->source_count++] = (graph_source){
+        .raw = {.name = name, .is_date = kind == GPFIT_COLUMN_DATE, .setting = setting ? index : -1},
+        .holds_text = setting ? setting->choices.count > 0 : kind == GPFIT_COLUMN_TEXT,
+        .column = column,
+        .kind = kind};
+}
+
+static gpfit_status add_settings(encoder *self, const gpfit_table *table, bool *is_setting,
+                                 gpfit_error *error) {
+    for (size_t i = 0; i < self->spec->setting_count; i++) {
+        data_name name = self->spec->settings[i].name;
+        gpfit_error cause = GPFIT_INIT(gpfit_error);
+        size_t column;
+        if (gpfit_table_find(table, name.text, &column, &cause))
+            return fail_at(error, name.where, "each setting of the space needs a column: %s", cause.message);
+        if (is_setting[column])
+            return fail_at(error, name.where, "setting '%s' has the same column as an earlier one",
+                           name.text);
+        is_setting[column] = true;
+        add_source(self, name.text, table, column);
+    }
+    return GPFIT_OK;
+}
+
+static gpfit_status add_sources(encoder *self, const gpfit_table *table, gpfit_error *error) {
+    size_t columns = gpfit_table_columns(table);
+    bool *is_setting = calloc(columns + 1, sizeof *is_setting);
+    gpfit_status status = is_setting ? add_settings(self, table, is_setting, error) : fail_no_memory(error);
+    char *name = self->column_names;
+    for (size_t c = 0; !status && c < columns; c++) {
+        if (is_setting[c] || !*gpfit_table_column_name(table, c))
+            continue;
+        add_source(self, name, table, c);
+        name = stpcpy(name, gpfit_table_column_name(table, c)) + 1;
+    }
+    free(is_setting);
+    return status;
+}
+
+/* The latest node of that name, so that a feature hides the column that it is named after. */
+static int find_latest(const encoder *self, const char *name, bool exactly) {
+    for (int node = (int)self->node_count - 1; node >= 0; node--) {
+        const char *candidate = self->nodes[node].name;
+        if (candidate && (exactly ? strcmp(candidate, name) == 0 : names_match(candidate, name)))
+            return node;
+    }
+    return NO_NODE;
+}
+
+gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_error *error) {
+    *node = find_latest(self, name.text, true);
+    if (*node == NO_NODE)
+        *node = find_latest(self, name.text, false);
+    if (*node != NO_NODE)
+        return GPFIT_OK;
+    nearest_name nearest = {.wanted = name.text};
+    for (size_t i = 0; error && i < self->node_count; i++)
+        if (self->nodes[i].name)
+            nearest_name_offer(&nearest, self->nodes[i].name);
+    const char *what = self->spec->feature_count ? "column or earlier feature" : "column";
+    double number;
+    if (!nearest.best)
+        return fail_at(error, name.where, "there is no %s '%s'", what, name.text);
+    bool lacks_header = self->nodes[0].name && gpfit_number_parse(self->nodes[0].name, &number);
+    return fail_at(
+        error, name.where, "there is no %s '%s'; the nearest is '%s'%s", what, name.text, nearest.best,
+        self->spec->only_settings
+            ? ". To suggest trials, a model may read only the settings of the space and their features"
+        : lacks_header ? " (does the table lack a line of column names?)"
+                       : "");
+}
+
+static gpfit_status compile_name(encoder *self, const feature_expression *expression, int *node,
+                                 gpfit_error *error) {
+    gpfit_status status = graph_find(self, (data_name){expression->name, expression->where}, node, error);
+    if (status || expression->operation != FEATURE_EQUALS)
+        return status;
+    if ((size_t)*node >= self->source_count)
+        return fail_at(error, expression->where, "equals needs a column, and '%s' is a feature",
+                       expression->name);
+    *node = add_node(self, STEP_EQUALS, *node, NO_NODE, 0);
+    self->nodes[*node].label = expression->label;
+    return GPFIT_OK;
+}
+
+static gpfit_status compile(encoder *self, const feature_expression *expression, int *node,
+                            gpfit_error *error) {
+    feature_operation operation = expression->operation;
+    if (operation == FEATURE_NAME || operation == FEATURE_EQUALS)
+        return compile_name(self, expression, node, error);
+    if (!expression->operand_count)
+        return fail_at(error, expression->where, "this operation needs an operand");
+    graph_step joins = operation == FEATURE_DIFFERENCE ? STEP_SUBTRACT : STEP_ADD;
+    for (size_t i = 0; i < expression->operand_count; i++) {
+        int operand;
+        gpfit_status status = compile(self, &expression->operands[i], &operand, error);
+        if (status)
+            return status;
+        *node = i ? add_node(self, joins, *node, operand, 0) : operand;
+    }
+    if (operation == FEATURE_LOG)
+        *node = add_node(self, STEP_LOG, *node, NO_NODE, 0);
+    else if (operation == FEATURE_FILL)
+        *node = add_node(self, STEP_FILL, *node, NO_NODE, expression->number);
+    else if (operation == FEATURE_MEAN)
+        *node = add_node(self, STEP_DIVIDE, *node, NO_NODE, (double)expression->operand_count);
+    return GPFIT_OK;
+}
+
+static gpfit_status add_features(encoder *self, gpfit_error *error) {
+    for (size_t i = 0; i < self->spec->feature_count; i++) {
+        const data_feature *feature = &self->spec->features[i];
+        int node = NO_NODE, hidden = find_latest(self, feature->name.text, true);
+        gpfit_status status = compile(self, &feature->expression, &node, error);
+        if (status)
+            return status;
+        if (self->nodes[node].name)
+            node = add_node(self, STEP_COPY, node, NO_NODE, 0);
+        self->nodes[node].name = feature->name.text;
+        if (hidden != NO_NODE)
+            self->nodes[hidden].is_excluded = true;
+    }
+    return GPFIT_OK;
+}
+
+void graph_need(encoder *self, int node, graph_purpose purpose, bool as_labels) {
+    if (as_labels && (size_t)node < self->source_count)
+        self->nodes[node].as_labels |= purpose;
+    else
+        self->nodes[node].as_number |= purpose;
+    for (int i = node; i >= (int)self->source_count; i--) {
+        const graph_node *user = &self->nodes[i];
+        graph_node *left = &self->nodes[user->left];
+        *(user->step == STEP_EQUALS ? &left->as_labels : &left->as_number) |= user->as_number;
+        if (user->right != NO_NODE)
+            self->nodes[user->right].as_number |= user->as_number;
+    }
+}
+
+static gpfit_status mark_labels(encoder *self, gpfit_error *error) {
+    for (size_t i = 0; i < self->spec->labels.count; i++) {
+        int node;
+        gpfit_status status = graph_find(self, self->spec->labels.items[i], &node, error);
+        if (status)
+            return status;
+        self->sources[node].holds_text = true; /* there are no features yet */
+    }
+    return GPFIT_OK;
+}
+
+static gpfit_status mark_logs(encoder *self, gpfit_error *error) {
+    for (size_t i = 0; i < self->spec->log.count; i++) {
+        data_name name = self->spec->log.items[i];
+        int node;
+        gpfit_status status = graph_find(self, name, &node, error);
+        if (status)
+            return status;
+        if (node == self->target_node)
+            return fail_at(error, name.where,
+                           "data.log is for inputs; for the target '%s', use data.transform: log", name.text);
+        const data_setting *setting = graph_setting(self, node);
+        if (setting && !setting->choices.count && !(setting->low > 0))
+            return fail_at(error, name.where, "'%s' has no logarithm: its range begins at %g", name.text,
+                           setting->low);
+        if (!setting && (size_t)node < self->source_count && self->sources[node].holds_text)
+            return fail_at(error, name.where, "'%s' holds text, so it has no logarithm", name.text);
+        self->nodes[node].is_log = true;
+    }
+    return GPFIT_OK;
+}
+
+/* A target that is named in a row shows that a title was taken for the header. */
+static void point_at_header(const gpfit_table *table, const char *target, gpfit_error *error) {
+    char scratch[GPFIT_NUMBER_SIZE];
+    for (size_t row = 0; error && row < gpfit_table_rows(table) && row < TITLE_ROWS; row++) {
+        for (size_t c = 0; c < gpfit_table_columns(table); c++) {
+            if (names_match(gpfit_table_text(table, row, c, scratch), target)) {
+                error_set(error, GPFIT_BAD_INPUT, table_place(table, row, c),
+                          "'%s' is in this cell, and not in the header; if this line holds the column names, "
+                          "set data.header_row to %zu",
+                          target, gpfit_table_line(table, row));
+                return;
+            }
+        }
+    }
+}
+
+static gpfit_status find_target(encoder *self, const gpfit_table *table, gpfit_error *error) {
+    const data_spec *spec = self->spec;
+    if (!spec->target.text)
+        return fail_at(error, spec->target.where, "data.target must name the column to model");
+    gpfit_status status = graph_find(self, spec->target, &self->target_node, error);
+    if (status) {
+        point_at_header(table, spec->target.text, error);
+        return status;
+    }
+    if (graph_setting(self, self->target_node))
+        return fail_at(error, spec->target.where, "the target '%s' cannot be a setting of the space",
+                       spec->target.text);
+    graph_need(self, self->target_node, FOR_TARGET, false);
+    self->target =
+        (encoder_target){.name = spec->target.text, .is_log = spec->log_target, .spread = 1, .deviation = 1};
+    if (!spec->noise_variance.text ||
+        (status = graph_find(self, spec->noise_variance, &self->noise_node, error)))
+        return status;
+    if (self->noise_node == self->target_node)
+        return fail_at(error, spec->noise_variance.where, "data.noise_variance cannot be the target itself");
+    graph_need(self, self->noise_node, FOR_NOISE, false);
+    return GPFIT_OK;
+}
+
+gpfit_status graph_resolve(encoder *self, const gpfit_table *table, gpfit_error *error) {
+    size_t columns = gpfit_table_columns(table), nodes = columns, name_bytes = 0;
+    for (size_t c = 0; c < columns; c++)
+        name_bytes += strlen(gpfit_table_column_name(table, c)) + 1;
+    for (size_t i = 0, terms = 0; i < self->spec->feature_count; i++) {
+        const data_feature *feature = &self->spec->features[i];
+        terms += count_terms(&feature->expression);
+        nodes = columns + 2 * terms; /* each may add a step of its own, and one that joins it to the last */
+        if (terms > FEATURES_MAX_TERMS)
+            return fail_at(error, feature->name.where,
+                           "the features have at least %zu operations and operands; the limit is %d", terms,
+                           FEATURES_MAX_TERMS);
+    }
+    if (!allocate(self, columns, nodes, name_bytes))
+        return fail_no_memory(error);
+    gpfit_status status;
+    if ((status = add_sources(self, table, error)) || (status = mark_labels(self, error)) ||
+        (status = add_features(self, error)) || (status = find_target(self, table, error)))
+        return status;
+    return mark_logs(self, error);
+}

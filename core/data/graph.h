@@ -1,0 +1,95 @@
+/* The encoder's insides, for the files of this folder alone.
+ *
+ * Columns and features are one list of nodes, in which operands come before their users. Its first
+ * nodes are the sources: the settings of the space, and then the table's other columns. */
+#ifndef GPFIT_CORE_GRAPH_H
+#define GPFIT_CORE_GRAPH_H
+
+#include "core/data/encoder.h"
+#include "core/data/labels.h"
+
+enum { NO_NODE = -1 };
+
+typedef enum {
+    STEP_SOURCE,
+    STEP_EQUALS,
+    STEP_LOG,
+    STEP_ADD,
+    STEP_SUBTRACT,
+    STEP_DIVIDE,
+    STEP_FILL,
+    STEP_COPY
+} graph_step;
+
+/* What a node is needed for. */
+typedef enum { FOR_INPUTS = 1, FOR_TARGET = 2, FOR_NOISE = 4, FOR_ANYTHING = 7 } graph_purpose;
+
+typedef struct {
+    graph_step step;
+    int left, right;   /* operands, or NO_NODE; the left of EQUALS is a source, read as labels */
+    double number;     /* the divisor, the filling, or the code of the label that EQUALS looks for */
+    const char *label; /* EQUALS */
+    const char *name;  /* of a source or a whole feature; otherwise NULL */
+    int first_source;  /* to point at in messages */
+    unsigned as_number, as_labels; /* the purposes that read it so */
+    bool is_log;                   /* data.log or its setting says so */
+    bool is_read_plainly;          /* some input reads its number other than through a logarithm */
+    bool is_excluded;              /* from all inputs */
+} graph_node;
+
+typedef struct {
+    encoder_raw raw;
+    label_set labels;
+    bool holds_text;
+    size_t column;          /* in the table that the encoder was made for */
+    gpfit_column_kind kind; /* of that column, at that time */
+} graph_source;
+
+typedef struct {
+    encoder_input described;
+    int node;
+} graph_input;
+
+typedef struct {
+    const char *name;
+    int node;
+} graph_candidate;
+
+struct encoder {
+    const data_spec *spec;
+    char *column_names; /* a block that the names of sources point into */
+    graph_node *nodes;
+    graph_source *sources;
+    graph_candidate *candidates;
+    graph_input *inputs; /* with room for each node twice, as has spans */
+    double *spans;
+    int *raws; /* the sources that the inputs need */
+    size_t node_count, source_count, candidate_count, input_count, raw_count;
+    int target_node, noise_node;
+    encoder_target target;
+};
+
+/* The column or feature of that name, or an error at its place that offers the nearest. */
+gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_error *error);
+
+/* Marks a node, and all that it is made from, as needed. */
+void graph_need(encoder *self, int node, graph_purpose purpose, bool as_labels);
+
+gpfit_status graph_resolve(encoder *self, const gpfit_table *table, gpfit_error *error);
+
+/* Brings all that depends on the labels up to date with them. */
+void graph_bind_labels(encoder *self);
+
+static inline bool graph_is_trial_log(const encoder *self) {
+    return self->spec->setting_count > 0;
+}
+
+static inline const data_setting *graph_setting(const encoder *self, int node) {
+    return (size_t)node < self->spec->setting_count ? &self->spec->settings[node] : NULL;
+}
+
+static inline bool graph_needs(const encoder *self, size_t node, unsigned purposes) {
+    return (self->nodes[node].as_number | self->nodes[node].as_labels) & purposes;
+}
+
+#endif

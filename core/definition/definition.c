@@ -1,0 +1,151 @@
+#include "core/definition/definition.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/options.h"
+#include "core/definition/source.h"
+
+enum { UNUSED_INPUTS_SHOWN = 20 };
+
+static gpfit_status add_global(definition *self, size_t *index, parameter_kind kind, gpfit_error *error) {
+    const char *name = parameter_kind_name(kind);
+    *index = self->parameters.count;
+    return definition_add_parameter(self, name, doc_get(config_root(self->config), name),
+                                    (parameter_slot){kind, 0, 1}, error);
+}
+
+static gpfit_status read_config(definition *self, const gpfit_config *config, gpfit_error *error) {
+    config_settings settings;
+    gpfit_status status = gpfit_config_copy(&self->config, config, error);
+    if (!status)
+        status = config_read_settings(&settings, &self->memory, self->config, error);
+    if (status)
+        return status;
+    self->spec = settings.data;
+    self->space = settings.space;
+    self->fit = settings.fit;
+    self->weak_priors = settings.weak_priors;
+    const doc_node *root = config_root(self->config), *data = doc_get(root, "data");
+    if (!self->spec.target.text)
+        return fail_at(
+            error, (data ? data : root)->where,
+            "data.target is missing: name the column to model, as in data: {file: a.csv, target: y}");
+    return parameter_defaults_check(doc_get(root, "defaults"), error);
+}
+
+static gpfit_status build_parameters(definition *self, gpfit_error *error) {
+    gpfit_status status = encoder_create(&self->encoder, &self->spec, self->table, error);
+    if (!status)
+        status = definition_build_kernel(self, error);
+    if (!status)
+        status = add_global(self, &self->parameters.noise, PARAMETER_NOISE, error);
+    return status ? status : add_global(self, &self->parameters.mean, PARAMETER_MEAN, error);
+}
+
+static void note_unused_inputs(const definition *self, const gpfit_options *options) {
+    char names[900] = "";
+    size_t count = 0;
+    for (size_t i = 0; i < encoder_candidate_count(self->encoder); i++) {
+        encoder_candidate candidate = encoder_candidate_at(self->encoder, i);
+        size_t used = strlen(names);
+        if (!candidate.is_used && count++ < UNUSED_INPUTS_SHOWN)
+            snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", candidate.name);
+    }
+    if (count > UNUSED_INPUTS_SHOWN)
+        options_note(options, "the kernel does not use the inputs %s and %zu more", names,
+                     count - UNUSED_INPUTS_SHOWN);
+    else if (count > 0)
+        options_note(options, "the kernel does not use the input%s %s", count > 1 ? "s" : "", names);
+}
+
+static gpfit_status choose_rows(definition *self, size_t *count, const definition_request *request,
+                                const gpfit_options *options, gpfit_error *error) {
+    if (!request->rows)
+        return encoder_usable_rows(self->encoder, self->table, &self->table_rows, count, options, error);
+    *count = request->row_count;
+    self->table_rows = calloc(*count + 1, sizeof *self->table_rows);
+    if (!self->table_rows)
+        return fail_no_memory(error);
+    memcpy(self->table_rows, request->rows, *count * sizeof *self->table_rows);
+    return GPFIT_OK;
+}
+
+static gpfit_status encode_rows(definition *self, const definition_request *request,
+                                const gpfit_options *options, gpfit_error *error) {
+    size_t count = 0;
+    gpfit_status status = choose_rows(self, &count, request, options, error);
+    if (status)
+        return status;
+    if (count == 0 && !request->only_settings)
+        return fail_at(error, (place){.file = gpfit_table_name(self->table)}, "%s '%s'",
+                       gpfit_table_rows(self->table) ? "no row can be used to model"
+                                                     : "there are no rows to model",
+                       self->spec.target.text);
+    status = request->transforms ? encoder_restore(self->encoder, request->transforms, request->file, error)
+                                 : encoder_fit(self->encoder, self->table, self->table_rows, count, error);
+    return status ? status
+                  : encoder_encode(&self->rows, self->encoder, self->table, self->table_rows, count, true,
+                                   error);
+}
+
+static gpfit_status compile(definition *self, gpfit_error *error) {
+    const parameter_set *set = &self->parameters;
+    bool *is_fixed = arena_allocate(&self->memory, set->count, sizeof *is_fixed);
+    if (!is_fixed)
+        return fail_no_memory(error);
+    for (size_t i = 0; i < set->count; i++)
+        is_fixed[i] = set->items[i].fixed;
+    failure cause;
+    self->program =
+        program_compile(&self->root, encoder_input_count(self->encoder), set->count, is_fixed, &cause);
+    return self->program ? GPFIT_OK : fail_from_kernels(error, &cause);
+}
+
+gpfit_status definition_create_with(definition **created, const gpfit_config *config,
+                                    const gpfit_table *table, const definition_request *request,
+                                    const gpfit_options *options, gpfit_error *error) {
+    *created = NULL;
+    definition *self = calloc(1, sizeof *self);
+    if (!self)
+        return fail_no_memory(error);
+    gpfit_status status = read_config(self, config, error);
+    self->spec.only_settings = request->only_settings;
+    if (!status)
+        status = table ? gpfit_table_select(&self->table, table, NULL, gpfit_table_rows(table), error)
+                       : config_read_table(&self->table, self->config, error);
+    if (!status)
+        status = build_parameters(self, error);
+    if (!status)
+        status = encode_rows(self, request, options, error);
+    if (!status)
+        status = definition_restart(self, &self->rows.data, error);
+    if (!status)
+        status = compile(self, error);
+    if (status) {
+        definition_free(self);
+        return status;
+    }
+    note_unused_inputs(self, options);
+    *created = self;
+    return GPFIT_OK;
+}
+
+gpfit_status definition_create(definition **created, const gpfit_config *config, const gpfit_table *table,
+                               const gpfit_options *options, gpfit_error *error) {
+    return definition_create_with(created, config, table, &(definition_request){0}, options, error);
+}
+
+void definition_free(definition *self) {
+    if (!self)
+        return;
+    program_free(self->program);
+    encoded_rows_release(&self->rows);
+    encoder_free(self->encoder);
+    free(self->table_rows);
+    gpfit_table_free(self->table);
+    arena_free(&self->memory);
+    gpfit_config_free(self->config);
+    free(self);
+}

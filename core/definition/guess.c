@@ -1,0 +1,253 @@
+/* Every guess is a multiple of the input's range or the target's deviation, so a fit does not depend
+ * on offsets and factors, whether or not the data are normalized. docs/config.md lists them. */
+#include "core/definition/guess.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/definition/source.h"
+
+enum { SIBLINGS_COMPARED = 8 };
+
+static const double BOUND_RATIO = 1e6;
+static const double UNIFORM_DEVIATION = 0.28867513459481287; /* of [0, 1] */
+
+static void survey_input(input_survey *survey, const definition *owner, const dataset *data, size_t input) {
+    const encoder_input *column = encoder_input_at(owner->encoder, input);
+    size_t width = encoder_input_count(owner->encoder);
+    double range = column->range / column->span, origin = (column->least - column->offset) / column->span;
+    double mean = 0, squares = 0; /* of (x - origin) / range, which cannot overflow */
+    for (size_t row = 0; row < data->rows; row++) {
+        double x = (data->inputs[row * width + input] - origin) / range, step = x - mean;
+        mean += step / (double)(row + 1);
+        squares += step * (x - mean);
+    }
+    double deviation = squares > 0 ? sqrt(squares / (double)data->rows) : UNIFORM_DEVIATION;
+    /* A search's trials gather around its optimum, which says nothing about the function's scale. */
+    survey->deviation = range * (owner->space.setting_count ? UNIFORM_DEVIATION : deviation);
+    survey->root_mean_square = hypot(origin + range * mean, survey->deviation);
+}
+
+bool survey_begin(data_survey *survey, const definition *owner, const dataset *data) {
+    const encoder_target *target = encoder_target_of(owner->encoder);
+    size_t width = encoder_input_count(owner->encoder);
+    *survey = (data_survey){.owner = owner,
+                            .data = data,
+                            .inputs = calloc(width + 1, sizeof *survey->inputs),
+                            .target_mean = (target->mean - target->centre) / target->spread,
+                            .target_deviation = target->deviation / target->spread,
+                            .target_is_constant = true};
+    for (size_t row = 1; row < data->rows; row++)
+        survey->target_is_constant &= data->target[row] == data->target[0];
+    for (size_t i = 0; survey->inputs && i < width; i++)
+        if (!encoder_input_at(owner->encoder, i)->as_labels)
+            survey_input(&survey->inputs[i], owner, data, i);
+    return survey->inputs != NULL;
+}
+
+void survey_end(data_survey *survey) {
+    free(survey->inputs);
+}
+
+/* A log-normal density of value / natural that peaks at `mode`, and so costs (log(value / mode) / sigma)^2
+ * / 2. */
+static prior peaked_at(double mode, double sigma, double natural) {
+    prior belief = prior_make(PRIOR_LOGNORMAL, log(mode / natural) + sigma * sigma, sigma);
+    belief.unit = 1 / natural;
+    return belief;
+}
+
+/* `natural` is what 1 in normalized and standardized units comes to. */
+static parameter_guess positive_guess(double natural, double start, double below, double above) {
+    return (parameter_guess){.start = start,
+                             .plausible_low = start / below,
+                             .plausible_high = start * above,
+                             .natural = natural,
+                             .low = natural / BOUND_RATIO,
+                             .high = natural * BOUND_RATIO,
+                             .unit = 1,
+                             .weak_prior = prior_make(PRIOR_NONE, 0, 0)};
+}
+
+static parameter_guess variance_guess(const data_survey *survey, double share, double below, double above) {
+    double natural = survey->target_deviation * survey->target_deviation;
+    double spread = encoder_target_of(survey->owner->encoder)->spread;
+    parameter_guess guess = positive_guess(natural, share * natural, below, above);
+    guess.unit = spread * spread;
+    guess.has_units = true;
+    return guess;
+}
+
+static parameter_guess guess_scale(const data_survey *survey, const parameter_source *source) {
+    parameter_guess guess = source->carries_variance ? variance_guess(survey, source->share, 5, 5)
+                                                     : positive_guess(1, source->share, 5, 5);
+    guess.weak_prior = peaked_at(guess.start, 2, guess.start / source->share);
+    /* A constant target would shrink every scale and stretch every lengthscale until the model was
+     * certain everywhere, which such data give no reason for. */
+    if (survey->target_is_constant)
+        guess.low = guess.start;
+    return guess;
+}
+
+static parameter_guess guess_noise(const data_survey *survey) {
+    parameter_guess guess = variance_guess(survey, 0.1, 300, 3);
+    double natural = survey->target_deviation * survey->target_deviation;
+    guess.weak_prior = peaked_at(0.005 * natural, 2.5, natural);
+    return guess;
+}
+
+static parameter_guess guess_mean(const data_survey *survey) {
+    const encoder_target *target = encoder_target_of(survey->owner->encoder);
+    double mean = survey->target_mean, deviation = survey->target_deviation;
+    prior belief = prior_make(PRIOR_NORMAL, 0, 3);
+    belief.unit = 1 / deviation;
+    belief.offset = -mean / deviation;
+    return (parameter_guess){.start = mean,
+                             .plausible_low = mean - deviation / 2,
+                             .plausible_high = mean + deviation / 2,
+                             .low = -INFINITY,
+                             .high = INFINITY,
+                             .unit = target->spread,
+                             .offset = target->centre,
+                             .has_units = true,
+                             .weak_prior = belief};
+}
+
+/* The inputs that a lengthscale or period serves: its own, or else all of its leaf's. */
+typedef struct {
+    double range, deviation, root_mean_square, span; /* geometric means */
+    bool same_spans;
+} served_inputs;
+
+static served_inputs inputs_of(const data_survey *survey, const parameter *item, const kernel_node *leaf) {
+    size_t count = item->input >= 0 ? 1 : leaf->input_count;
+    const int *inputs = item->input >= 0 ? &item->input : leaf->inputs;
+    double first_span = encoder_input_at(survey->owner->encoder, (size_t)inputs[0])->span,
+           power = 1 / (double)count;
+    served_inputs served = {1, 1, 1, 1, true};
+    for (size_t i = 0; i < count; i++) {
+        const encoder_input *column = encoder_input_at(survey->owner->encoder, (size_t)inputs[i]);
+        served.range *= pow(column->range / column->span, power);
+        served.deviation *= pow(survey->inputs[inputs[i]].deviation, power);
+        served.root_mean_square *= pow(survey->inputs[inputs[i]].root_mean_square, power);
+        served.span *= pow(column->span, power);
+        served.same_spans &= column->span == first_span;
+    }
+    if (served.same_spans)
+        served.span = first_span;
+    return served;
+}
+
+static bool same_inputs(const kernel_node *a, const kernel_node *b, leaf_role role) {
+    return a->leaf && a->leaf->role == role && a->input_count == b->input_count &&
+           memcmp(a->inputs, b->inputs, a->input_count * sizeof *a->inputs) == 0;
+}
+
+/* Summands on the same inputs start at ever shorter lengthscales, since alike they would stay alike.
+ * A factor of a periodic leaf starts long, so that it does not hide the repeats. */
+static double stretch_among_siblings(const definition *owner, const definition_node *node) {
+    if (node->parent < 0)
+        return 1;
+    const kernel_node *parent = owner->nodes[node->parent].node;
+    size_t own = (size_t)(node->node - parent->children);
+    double stretch = 1;
+    for (size_t i = own > SIBLINGS_COMPARED ? own - SIBLINGS_COMPARED : 0;
+         i < parent->child_count && i < own + SIBLINGS_COMPARED; i++) {
+        if (parent->kind == NODE_PRODUCT && same_inputs(&parent->children[i], node->node, ROLE_CYCLE))
+            return 4;
+        if (parent->kind != NODE_PRODUCT && i < own &&
+            same_inputs(&parent->children[i], node->node, ROLE_DISTANCE))
+            stretch = fmax(stretch / 5, 0.01);
+    }
+    return stretch;
+}
+
+/* Distances grow with the root of the number of inputs, so lengthscales and their priors do too. */
+static parameter_guess guess_distance(const data_survey *survey, const parameter *item,
+                                      const definition_node *node) {
+    served_inputs served = inputs_of(survey, item, node->node);
+    double root = sqrt((double)node->node->input_count);
+    parameter_guess guess;
+    if (node->node->leaf->role == ROLE_TREND) {
+        guess = positive_guess(served.range, root * served.root_mean_square, 3, 3);
+        guess.weak_prior = peaked_at(guess.start, 2, served.range);
+    } else {
+        double start = root * served.deviation * stretch_among_siblings(survey->owner, node);
+        guess = positive_guess(served.range, start, 2 + 18 / (root * root), 5);
+        guess.weak_prior = peaked_at(0.2 * root * served.range, sqrt(3), served.range);
+    }
+    guess.has_units = served.same_spans;
+    guess.mixes_units = !served.same_spans;
+    guess.unit = served.same_spans ? served.span : 1;
+    return guess;
+}
+
+static parameter_guess guess_lengthscale(const data_survey *survey, const parameter *item) {
+    const definition_node *node = &survey->owner->nodes[item->node];
+    leaf_role role = node->node->leaf->role;
+    double count = (double)node->node->input_count;
+    parameter_guess guess;
+    if (role == ROLE_LABELS || role == ROLE_CYCLE) {
+        guess = positive_guess(1, role == ROLE_CYCLE ? sqrt(count) : count, 3, 3);
+        guess.weak_prior = peaked_at(guess.start, 1.5, 1);
+    } else {
+        guess = guess_distance(survey, item, node);
+    }
+    if (survey->target_is_constant)
+        guess.high = guess.start;
+    return guess;
+}
+
+/* Leaves on one input take its spectrum's peaks in turn. */
+static bool guess_period(parameter_guess *guess, data_survey *survey, const parameter *item) {
+    const definition *owner = survey->owner;
+    const kernel_node *leaf = owner->nodes[item->node].node;
+    served_inputs served = inputs_of(survey, item, leaf);
+    double own_range = served.range * served.span;
+    *guess = positive_guess(own_range, own_range / 2, 1, 1);
+    guess->has_units = true;
+    if (item->given)
+        return true;
+    size_t input = (size_t)(item->input >= 0 ? item->input : leaf->inputs[0]);
+    input_survey *column = &survey->inputs[input];
+    if (!column->has_spectrum && !spectrum_find(&column->peaks, survey->data, survey->data->target, input))
+        return false;
+    column->has_spectrum = true;
+    double span = encoder_input_at(owner->encoder, input)->span;
+    size_t count = column->peaks.apart, first = column->periods_guessed++;
+    if (count > 0)
+        guess->start = span * column->peaks.periods[first % count];
+    for (size_t i = 1; i < count && i <= PARAMETER_MAX_ALTERNATIVES; i++)
+        guess->alternatives[guess->alternative_count++] = span * column->peaks.periods[(first + i) % count];
+    return true;
+}
+
+bool survey_guess(parameter_guess *guess, data_survey *survey, size_t index) {
+    const parameter *item = &survey->owner->parameters.items[index];
+    double siblings = (double)item->group_size;
+    switch (item->kind) {
+    case PARAMETER_SCALE:
+        *guess = guess_scale(survey, &survey->owner->sources[index]);
+        return true;
+    case PARAMETER_LENGTHSCALE:
+        *guess = guess_lengthscale(survey, item);
+        return true;
+    case PARAMETER_PERIOD:
+        return guess_period(guess, survey, item);
+    case PARAMETER_ALPHA:
+        *guess = positive_guess(1, 1, 5, 5);
+        guess->weak_prior = peaked_at(1, 1.5, 1);
+        return true;
+    case PARAMETER_WEIGHT:
+        *guess = (parameter_guess){.start = 1 / siblings, .plausible_high = 1, .high = 1, .unit = 1};
+        guess->weak_prior = prior_make(PRIOR_DIRICHLET, 1.5, 1.5 * siblings);
+        return true;
+    case PARAMETER_NOISE:
+        *guess = guess_noise(survey);
+        return true;
+    default:
+        *guess = guess_mean(survey);
+        return true;
+    }
+}

@@ -1,0 +1,52 @@
+/* The steps of building a definition, and what passes between them. */
+#ifndef GPFIT_CORE_DEFINITION_SOURCE_H
+#define GPFIT_CORE_DEFINITION_SOURCE_H
+
+#include "core/definition/definition.h"
+#include "core/parameters/spec.h"
+
+typedef struct parameter_source {
+    parameter_spec spec;
+    /* A scale: whether it is the one in its term that carries the target's variance, and the share of
+     * that variance (or of 1) that falls to it among the children of the sums above. */
+    bool carries_variance;
+    double share;
+} parameter_source;
+
+/* A node of the config, or one of the siblings that `each` makes of it. */
+typedef struct {
+    const doc_node *mapping; /* NULL for a bare type, as in `kernel: rbf` */
+    const doc_node *operand; /* the value of the type key; NULL for none */
+    place where;
+    const char *type;
+    node_kind kind;
+    const leaf_type *leaf;
+    data_names columns;
+    bool each;
+    size_t sibling, sibling_count;
+} written_node;
+
+typedef struct {
+    definition *owner;
+    arena *memory;
+    size_t leaf_count, lengthscales_listed;
+    size_t *last_leaf; /* [input_count] the last leaf, from 1, that read each input */
+    size_t input_count;
+    gpfit_error *error;
+} kernel_builder;
+
+gpfit_status kernel_read_node(kernel_builder *self, written_node *written, const doc_node *node);
+/* The children of a sum, product or mix, with `each` expanded. */
+gpfit_status kernel_list_children(kernel_builder *self, written_node **children, size_t *count,
+                                  const doc_node *list);
+gpfit_status kernel_fail_too_large(kernel_builder *self, const written_node *written, size_t count);
+
+/* Builds the tree, the nodes and the parameters, as far as the config alone decides them, and adds
+ * the leaves' inputs to the encoder. definition_restart then completes the parameters. */
+gpfit_status definition_build_kernel(definition *self, gpfit_error *error);
+
+/* Adds a parameter, from `defaults` and then `layer`. `name` is NULL if there was no memory for it. */
+gpfit_status definition_add_parameter(definition *self, const char *name, const doc_node *layer,
+                                      parameter_slot slot, gpfit_error *error);
+
+#endif

@@ -1,0 +1,91 @@
+/* Inference: the likelihood of many models at once, and the posterior of one. Everything above uses this, and
+ * nothing else uses a back end. An engine, and what was made on it, serves one thread at a time. */
+#ifndef GPFIT_CORE_GP_H
+#define GPFIT_CORE_GP_H
+
+#include <gsl/gsl_rng.h>
+
+#include "core/gp/observation.h"
+#include "kernels/work.h"
+
+/* ---- Engines: the hardware that the options ask for ---- */
+
+typedef struct backend gp_engine;
+
+gpfit_status gp_engine_open(gp_engine **opened, const gpfit_options *options, job_size workload,
+                            gpfit_error *error);
+void gp_engine_close(gp_engine *engine);
+const backend_traits *gp_engine_traits(const gp_engine *engine);
+
+/* A GPU to use in place of a CPU that was chosen for a shorter job; NULL if that would not pay. */
+gp_engine *gp_engine_upgrade(const gp_engine *engine, const gpfit_options *options, job_size workload);
+
+/* For the caller to free; NULL without memory. */
+char *gp_cuda_source(const program *compiled);
+
+/* ---- Likelihoods. The program, and the datasets' rows, must outlive the batch. ---- */
+
+typedef struct gp_batch gp_batch;
+
+typedef struct {
+    size_t dataset; /* which of the batch's */
+    gp_values at;
+    double *gradient; /* [parameter_count], filled in if it factors; NULL for the value alone */
+
+    bool factored;
+    double log_likelihood;
+    double mean_diagonal; /* of the matrix, even if it does not factor */
+} gp_evaluation;
+
+gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program *compiled,
+                             const dataset *datasets, size_t count, gpfit_error *error);
+/* One that does not factor is no error. `phases` may be NULL. */
+gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
+                         gpfit_error *error);
+void gp_batch_free(gp_batch *batch);
+
+gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error);
+
+/* ---- Posteriors. The program, parameters and spans must outlive them; rows and values are copied. ---- */
+
+typedef struct gp_posterior gp_posterior;
+
+/* Both raise the jitter if they must. Extending costs O(n^2) a row, and on failure changes nothing. */
+gpfit_status gp_condition(gp_posterior **posterior, gp_engine *engine, const program *compiled,
+                          const dataset *data, gp_values at, gpfit_error *error);
+gpfit_status gp_extend(gp_posterior *posterior, const dataset *added, gpfit_error *error);
+void gp_posterior_free(gp_posterior *posterior);
+
+const dataset *gp_rows(const gp_posterior *posterior);
+const gp_values *gp_values_of(const gp_posterior *posterior);
+
+/* The latent function, with the mean unless the query is for one component. */
+gpfit_status gp_predict(gp_posterior *posterior, const posterior_query *query, gpfit_error *error);
+
+/* alpha = K^-1 (y - mean) and the diagonal of K^-1, each [rows]; either may be NULL. */
+gpfit_status gp_weights(gp_posterior *posterior, double *alpha, double *precision, gpfit_error *error);
+/* block[count][count] = K^-1 at the given rows and the same columns. */
+gpfit_status gp_precision_block(gp_posterior *posterior, const size_t *rows, size_t count, double *block,
+                                gpfit_error *error);
+
+/* moments[count][2]: the mean and variance, with noise, of some training rows given all the others. */
+gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const double *precision,
+                         const size_t *rows, size_t count, double *moments, gpfit_error *error);
+
+/* samples[sample_count][count]: joint draws of the latent function at points[count][input_count]. */
+gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t count, double *samples,
+                       size_t sample_count, gsl_rng *random, gpfit_error *error);
+
+/* ---- The posterior covariance of any points with a few references, until the posterior changes ---- */
+
+typedef struct gp_references gp_references;
+
+/* `solved` is that output of a query at the references. */
+gpfit_status gp_references_create(gp_references **references, gp_posterior *posterior, const double *points,
+                                  size_t count, const double *solved, gpfit_error *error);
+/* covariance[references][count], and gradient[references][count][input_count]; either may be NULL. */
+gpfit_status gp_cross_covariance(gp_references *references, const double *points, size_t count,
+                                 double *covariance, double *gradient, gpfit_error *error);
+void gp_references_free(gp_references *references);
+
+#endif

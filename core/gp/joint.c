@@ -1,0 +1,84 @@
+/* What needs a small dense matrix of the posterior's: joint draws, and rows held out together. */
+#include <gsl/gsl_randist.h>
+#include <stdlib.h>
+
+#include "core/base/memory.h"
+#include "core/gp/posterior.h"
+#include "kernels/machine.h"
+#include "kernels/threads/serial.h"
+
+void dpstrf_(const char *triangle, const int *n, double *matrix, const int *stride, int *pivots, int *rank,
+             const double *tolerance, double *work, int *info, size_t triangle_length);
+void dposv_(const char *triangle, const int *n, const int *columns, double *matrix, const int *stride,
+            double *right, const int *right_stride, int *info, size_t triangle_length);
+void dpotri_(const char *triangle, const int *n, double *matrix, const int *stride, int *info,
+             size_t triangle_length);
+
+/* [count + 4][count] zeros. */
+static gpfit_status make_square(double **square, size_t count, const char *purpose, gpfit_error *error) {
+    failure cause;
+    *square = NULL;
+    if (count > 1000 &&
+        !machine_check_memory((double)count * (double)count * sizeof(double), purpose, &cause))
+        return fail_from_kernels(error, &cause);
+    return (*square = zeros_create(count + 4, count)) ? GPFIT_OK : fail_no_memory(error);
+}
+
+/* A draw is mean + L z, where L L' is the covariance. Close points make that singular. Pivoting stops at its
+ * rank, where jitter would add noise. */
+gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t count, double *samples,
+                       size_t sample_count, gsl_rng *random, gpfit_error *error) {
+    double *factor;
+    gpfit_status status = make_square(&factor, count, "joint samples at these points", error);
+    if (status)
+        return status;
+    double *mean = factor + count * count, *normals = mean + count, automatic = -1;
+    int size = (int)count, rank = 0, info, *pivots = (int *)(normals + 2 * count); /* from 1 */
+    status = gp_predict(posterior,
+                        &(posterior_query){count, points, ALL_COMPONENTS, mean, .covariance = factor}, error);
+    if (!status)
+        SERIALLY(dpstrf_("U", &size, factor, &size, pivots, &rank, &automatic, normals, &info, 1));
+    for (double *sample = samples; !status && sample < samples + sample_count * count; sample += count) {
+        for (int k = 0; k < rank; k++)
+            normals[k] = gsl_ran_gaussian_ziggurat(random, 1);
+        for (int i = 0; i < size; i++) {
+            double value = mean[pivots[i] - 1];
+            for (int k = 0; k <= i && k < rank; k++)
+                value += factor[i * count + k] * normals[k];
+            sample[pivots[i] - 1] = value;
+        }
+    }
+    free(factor);
+    return status;
+}
+
+/* With B the block of K^-1 at the rows, they have the covariance B^-1, and miss their mean by B^-1 alpha. */
+gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const double *precision,
+                         const size_t *rows, size_t count, double *moments, gpfit_error *error) {
+    if (count == 1) {
+        moments[1] = 1 / precision[*rows];
+        moments[0] = posterior->data.target[*rows] - alpha[*rows] * moments[1];
+        return GPFIT_OK;
+    }
+    double *block;
+    gpfit_status status = make_square(&block, count, "the largest fold", error);
+    if (status)
+        return status;
+    double *miss = block + count * count;
+    int size = (int)count, one = 1, info = 0;
+    for (size_t i = 0; i < count; i++)
+        miss[i] = alpha[rows[i]];
+    if (!(status = gp_precision_block(posterior, rows, count, block, error)))
+        SERIALLY(dposv_("U", &size, &one, block, &size, miss, &size, &info, 1));
+    if (!status && info == 0)
+        SERIALLY(dpotri_("U", &size, block, &size, &info, 1));
+    for (size_t i = 0; i < count; i++) {
+        moments[2 * i] = posterior->data.target[rows[i]] - miss[i];
+        moments[2 * i + 1] = block[i * count + i];
+    }
+    free(block);
+    return info == 0 ? status
+                     : fail_with(error, GPFIT_FAILED,
+                                 "the matrix is too near singular for a fold's closed form; give the noise a "
+                                 "higher lower bound, or refit each fold");
+}

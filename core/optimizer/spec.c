@@ -1,0 +1,172 @@
+/* Reading the config, and deriving from it the configs of the optimizer's own models. */
+
+#include "core/base/text.h"
+#include "core/config/config.h"
+#include "core/config/values.h"
+#include "core/optimizer/state.h"
+
+enum { MOST_INITIAL_TRIALS = 100000 };
+
+/* Enough to show a trend along each setting, but at some point the model is the better explorer. */
+static size_t default_initial_trials(size_t settings) {
+    size_t trials = 2 * settings + 2;
+    return trials < 5 ? 5 : trials > 10 ? 10 : trials;
+}
+
+static gpfit_status read_section(optimizer_spec *self, const doc_node *section, gpfit_error *error) {
+    static const char *const keys[] = {"acquisition", "initial_trials", "beta", "repeats", "warp", NULL};
+    static const char *const acquisitions[] = {"auto", "log_ei", "noisy_ei", "ucb", "thompson", NULL};
+    int acquisition = ACQUIRE_AUTO;
+    self->initial_trials = default_initial_trials(self->space.setting_count);
+    self->beta = 4;
+    self->warp = true;
+    gpfit_status status;
+    if ((status = doc_check_keys(section, "optimizer", keys, error)) ||
+        (status = doc_choice(&acquisition, doc_get(section, "acquisition"), "optimizer.acquisition",
+                             acquisitions, error)) ||
+        (status = doc_count(&self->initial_trials, doc_get(section, "initial_trials"),
+                            "optimizer.initial_trials", 1, MOST_INITIAL_TRIALS, error)) ||
+        (status = doc_positive(&self->beta, doc_get(section, "beta"), "optimizer.beta", error)) ||
+        (status = doc_flag(&self->repeats, doc_get(section, "repeats"), "optimizer.repeats", error)))
+        return status;
+    self->acquisition = (acquisition_kind)acquisition;
+    return doc_flag(&self->warp, doc_get(section, "warp"), "optimizer.warp", error);
+}
+
+/* The latest of the first `count` features with that name. */
+static const data_feature *find_feature(const data_spec *data, size_t count, const char *name) {
+    while (count-- > 0)
+        if (names_match(data->features[count].name.text, name))
+            return &data->features[count];
+    return NULL;
+}
+
+bool spec_is_feature(const optimizer_spec *self, const char *name) {
+    return find_feature(self->data, self->data->feature_count, name);
+}
+
+/* A target {log: loss} is `loss` with transform: log, which gives a trial's value a column to go to. */
+static void read_target(optimizer_spec *self) {
+    const data_spec *data = self->data;
+    self->target = data->target.text ? data->target.text : "value";
+    self->log_target = data->log_target;
+    const data_feature *feature = find_feature(data, data->feature_count, self->target);
+    if (!feature || feature->expression.operation != FEATURE_LOG || data->log_target ||
+        data->noise_variance.text)
+        return;
+    const feature_expression *operand = &feature->expression.operands[0];
+    if (operand->operation == FEATURE_NAME && !spec_is_feature(self, operand->name)) {
+        self->target = operand->name;
+        self->log_target = true;
+    }
+}
+
+/* Whether a name is a setting, or one of the features kept so far. */
+static bool is_suggested(const optimizer_spec *self, const doc_node *features, const char *name) {
+    for (size_t i = 0; i < features->count; i++)
+        if (names_match(features->items[i].key->text, name))
+            return true;
+    for (size_t i = 0; i < self->space.setting_count; i++)
+        if (names_match(self->space.settings[i].name, name))
+            return true;
+    return false;
+}
+
+static bool reads_only_suggested(const optimizer_spec *self, const doc_node *features,
+                                 const feature_expression *expression) {
+    for (size_t i = 0; i < expression->operand_count; i++)
+        if (!reads_only_suggested(self, features, &expression->operands[i]))
+            return false;
+    return expression->operand_count > 0 || is_suggested(self, features, expression->name);
+}
+
+/* The others derive from measurements, which a point that is yet to be tried does not have. */
+static doc_node *features_of_settings(optimizer_spec *self, const doc_node *written) {
+    doc_node *kept = doc_new(&self->memory, DOC_MAPPING);
+    for (size_t i = 0; kept && i < self->data->feature_count; i++) {
+        const data_feature *feature = &self->data->features[i];
+        if (reads_only_suggested(self, kept, &feature->expression))
+            kept = doc_put(&self->memory, kept, feature->name.text, doc_find(written, feature->name.text));
+    }
+    return kept;
+}
+
+static doc_node *suggested_among(optimizer_spec *self, const doc_node *features, data_names names) {
+    doc_node *kept = doc_new(&self->memory, DOC_LIST);
+    for (size_t i = 0; i < names.count; i++)
+        if (is_suggested(self, features, names.items[i].text))
+            kept = doc_append(&self->memory, kept, doc_new_text(&self->memory, names.items[i].text));
+    return kept;
+}
+
+static doc_node *copy_keys(arena *memory, doc_node *to, const doc_node *from, const char *const *keys) {
+    for (; *keys; keys++)
+        if (doc_get(from, *keys))
+            to = doc_put(memory, to, *keys, doc_get(from, *keys));
+    return to;
+}
+
+static doc_node *plain_document(optimizer_spec *self, const doc_node *root) {
+    arena *memory = &self->memory;
+    doc_node *data =
+        doc_put(memory, doc_new(memory, DOC_MAPPING), "target", doc_new_text(memory, MODELLED_COLUMN));
+    data = doc_put(memory, data, "empty_inputs", doc_new_text(memory, "fill"));
+    doc_node *document = doc_put(memory, doc_new(memory, DOC_MAPPING), "data", data);
+    return copy_keys(memory, document, root, (const char *const[]){"goal", "space", NULL});
+}
+
+static doc_node *objective_document(optimizer_spec *self, const doc_node *root) {
+    arena *memory = &self->memory;
+    doc_node *document = plain_document(self, root),
+             *features = features_of_settings(self, doc_get(root, "features"));
+    if (!document || !features)
+        return NULL;
+    doc_node *data = copy_keys(memory, doc_without(memory, doc_get(document, "data"), NULL),
+                               doc_get(root, "data"), (const char *const[]){"inputs", "normalize", NULL});
+    data = doc_put(memory, data, "log", suggested_among(self, features, self->data->log));
+    data = doc_put(memory, data, "ignore", suggested_among(self, features, self->data->ignore));
+    data = copy_keys(memory, data, doc_get(root, "data"), (const char *const[]){"standardize", NULL});
+    document = doc_put(memory, doc_put(memory, document, "data", data), "features", features);
+    return copy_keys(memory, document, root,
+                     (const char *const[]){"defaults", "kernel", "noise", "mean", "priors", "fit", NULL});
+}
+
+static gpfit_status derive_configs(optimizer_spec *self, const doc_node *root, gpfit_error *error) {
+    const doc_node *plain = plain_document(self, root), *objective = objective_document(self, root);
+    if (!plain || !objective)
+        return fail_no_memory(error);
+    self->has_own_model = doc_get(root, "kernel") || doc_get(root, "defaults") || doc_get(root, "priors") ||
+                          self->data->keep_input_units || self->data->keep_target_units;
+    self->has_own_noise = doc_get(root, "noise");
+    gpfit_status status = config_from_document(&self->plain_config, plain, "", error);
+    return status == GPFIT_OK ? config_from_document(&self->objective_config, objective, "", error) : status;
+}
+
+gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, gpfit_error *error) {
+    config_settings *settings = arena_allocate(&self->memory, 1, sizeof *settings);
+    if (!settings)
+        return fail_no_memory(error);
+    gpfit_status status;
+    if ((status = gpfit_config_copy(&self->config, config, error)) ||
+        (status = config_read_settings(settings, &self->memory, self->config, error)))
+        return status;
+    const doc_node *root = config_root(self->config);
+    self->data = &settings->data;
+    self->space = settings->space;
+    self->fit = settings->fit;
+    if (self->space.setting_count == 0)
+        return fail_at(error, root->where,
+                       "there is nothing to suggest: the config needs a space of settings");
+    if (self->space.goal == GOAL_NONE)
+        return fail_at(error, root->where, "the config needs a goal: minimize or maximize");
+    read_target(self);
+    status = read_section(self, doc_get(root, "optimizer"), error);
+    return status == GPFIT_OK ? derive_configs(self, root, error) : status;
+}
+
+void spec_release(optimizer_spec *self) {
+    gpfit_config_free(self->config);
+    gpfit_config_free(self->objective_config);
+    gpfit_config_free(self->plain_config);
+    arena_free(&self->memory);
+}

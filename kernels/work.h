@@ -1,0 +1,48 @@
+/* What is asked of a back end, in plain data that the layers above it may use too. */
+#ifndef GPFIT_KERNELS_WORK_H
+#define GPFIT_KERNELS_WORK_H
+
+#include "kernels/compiler/program.h"
+
+enum { ALL_COMPONENTS = -1 };
+
+/* The posterior of the latent function. Any output may be NULL. */
+typedef struct {
+    size_t count;
+    const double *points;                      /* [count][input_count] */
+    int component;                             /* ALL_COMPONENTS, or one top-level term alone */
+    double *mean;                              /* [count] */
+    double *variance;                          /* [count], never negative */
+    double *mean_gradient, *variance_gradient; /* [count][input_count]; 0 for labels */
+    double *covariance;                        /* [count][count] */
+    double *solved;                            /* [count][rows]: K^-1 k(rows, point) */
+
+    /* A mean is the sum of alpha[i] k(point, row i). Given weights[weight_count][rows] to use for alpha,
+     * there is a mean and a mean_gradient for each in turn, and no other output. */
+    const double *weights;
+    size_t weight_count;
+} posterior_query;
+
+enum { PHASE_PREPARE, PHASE_FORWARD, PHASE_FACTOR, PHASE_INVERSE, PHASE_BACKWARD, PHASE_COUNT };
+
+typedef struct {
+    double seconds[PHASE_COUNT]; /* added to what it holds */
+} phase_times;
+
+/* Roughly what will be asked, so that the choice of a back end can weigh a GPU's start-up. */
+typedef struct {
+    const program *compiled; /* may be NULL */
+    size_t rows;
+    double evaluations; /* of all the fits together */
+} job_size;
+
+/* What a back end is. A move from a GPU to the CPU, which any operation may make under `auto`, changes it. */
+typedef struct {
+    const char *name; /* "cpu" or "cuda" */
+    char isa[32];     /* "avx2", "sm_90" */
+    char detail[256]; /* for people: the card, or the state of the dense algebra */
+    int threads, gpus;
+    bool provisional; /* `auto` took the CPU for a short job, and might not for a long one */
+} backend_traits;
+
+#endif

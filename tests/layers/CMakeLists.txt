@@ -1,0 +1,1 @@
+gpfit_pytest(layers test_layers.py)

@@ -1,0 +1,81 @@
+"""Dependencies point one way, between folders and between files, and only core/gp reaches a back end."""
+
+import graphlib
+import json
+import re
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+PRODUCT = ("app", "core", "kernels")
+BACK_END = re.compile(r"kernels/(backend\.[ch]|(choice|cpu|cuda)/)")
+
+
+@pytest.fixture(scope="module")
+def includes(root):
+    sources = (path for top in PRODUCT for path in (root / top).rglob("*.[ch]"))
+    pattern = re.compile(rf'#include "((?:{"|".join(PRODUCT)})/[^"]+)"')
+    return {str(path.relative_to(root)): set(pattern.findall(path.read_text())) for path in sources}
+
+
+@pytest.fixture(scope="module")
+def calls(root, build_dir):
+    """For each source file, those that define the symbols it uses."""
+    definers, users = {}, defaultdict(set)
+    for entry in json.loads((build_dir / "compile_commands.json").read_text()):
+        source = Path(entry["file"])
+        built = Path(entry["directory"], re.search(r" -o (\S+)", entry["command"])[1])
+        if not any(source.is_relative_to(root / top) for top in PRODUCT) or not built.exists():
+            continue
+        listing = subprocess.run(["nm", "-g", built], capture_output=True, text=True, check=True).stdout
+        for *_, kind, symbol in map(str.split, listing.splitlines()):
+            if kind == "U":
+                users[str(source.relative_to(root))].add(symbol)
+            elif kind in "TDRB":
+                definers[symbol] = str(source.relative_to(root))
+    assert "core/gp/engine.c" in users
+    return {
+        file: {definers[name] for name in used if name in definers} - {file} for file, used in users.items()
+    }
+
+
+def room(file):
+    """kernels is one room to those above it; its files are checked among themselves."""
+    return "kernels" if file.startswith("kernels/") else str(Path(file).parent)
+
+
+def test_only_core_gp_reaches_a_back_end(includes, calls):
+    reaching = {
+        file for graph in (includes, calls) for file in graph if any(map(BACK_END.match, graph[file]))
+    }
+    assert {room(file) for file in reaching} == {"kernels", "core/gp"}
+    private = {file for file in reaching if file.endswith(".h")}
+    assert not [
+        file for file in includes if room(file) not in ("kernels", "core/gp") and includes[file] & private
+    ]
+
+
+def test_the_layers_point_down(includes, calls):
+    for graph in includes, calls:
+        for file, used in graph.items():
+            assert all(
+                PRODUCT.index(other.split("/")[0]) >= PRODUCT.index(file.split("/")[0]) for other in used
+            )
+    assert all(
+        other.startswith("app/") for file in includes if file.startswith("app/") for other in includes[file]
+    )
+
+
+def test_no_circle_of_files(includes, calls):
+    graphlib.TopologicalSorter(includes).prepare()
+    graphlib.TopologicalSorter(calls).prepare()
+
+
+def test_no_circle_of_folders(includes, calls):
+    rooms = defaultdict(set)
+    for graph in includes, calls:
+        for file, used in graph.items():
+            rooms[room(file)] |= {room(other) for other in used} - {room(file)}
+    graphlib.TopologicalSorter(rooms).prepare()
