@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     size_t dataset; /* which of the batch's */
     backend_model model;
+    size_t given; /* so many first rows only condition the rest: every result is the whole's less theirs */
     double *gradient; /* [parameter_count], filled in if the matrix factors; NULL for the value alone */
     double *alpha, *w_diagonal; /* [rows], filled in with the gradient; both, or both NULL */
 

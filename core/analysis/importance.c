@@ -16,7 +16,12 @@
 #include "gpfit/analysis.h"
 #include "kernels/machine.h"
 
-enum { DEFAULT_SAMPLES = 4096, REPLICATES = 8, BLOCK_POINTS = 2048 };
+enum {
+    DEFAULT_SAMPLES = 4096,
+    FEW_SAMPLES = 512,
+    /* where each prediction factors a matrix */ REPLICATES = 8,
+    BLOCK_POINTS = 2048
+};
 
 struct gpfit_importance {
     arena memory;
@@ -207,7 +212,9 @@ gpfit_status gpfit_model_importance(gpfit_importance **importance, gpfit_model *
     gpfit_options callbacks = options_read(options);
     gpfit_importance_settings given;
     sized_struct_read(&given, sizeof given, settings);
-    given.samples = given.samples ? given.samples : DEFAULT_SAMPLES;
+    given.samples = given.samples                                  ? given.samples
+                    : model->definition->rows.data.inference.block ? FEW_SAMPLES
+                                                                   : DEFAULT_SAMPLES;
     size_t inputs = gpfit_model_input_count(model);
     estimator self = {.model = model,
                       .rows = model->definition->rows.data.rows,

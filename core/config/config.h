@@ -3,6 +3,7 @@
 #define GPFIT_CORE_CONFIG_H
 
 #include "core/config/data_spec.h"
+#include "core/config/inference.h"
 #include "core/config/space.h"
 #include "gpfit/config.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     size_t starts; /* 0 if the config does not say */
     uint64_t seed;
     size_t max_iterations;
+    inference_settings inference;
 } fit_settings;
 
 /* Everything but the kernel and its parameters. The mapping `optimizer` is left to its own reader. */

@@ -23,9 +23,9 @@ static gpfit_status read_fit(fit_settings *fit, const doc_node *node, gpfit_erro
 
 gpfit_status config_read_settings(config_settings *settings, arena *memory, const gpfit_config *config,
                                   gpfit_error *error) {
-    static const char *const keys[] = {"data",        "features",  "defaults", "kernel", "noise",
-                                       "mean",        "priors",    "fit",      "goal",   "space",
-                                       "constraints", "optimizer", NULL};
+    static const char *const keys[] = {"data",        "features",  "defaults",  "kernel", "noise",
+                                       "mean",        "priors",    "fit",       "goal",   "space",
+                                       "constraints", "optimizer", "inference", NULL};
     static const char *const prior_sets[] = {"none", "weak", NULL};
     const doc_node *root = config_root(config);
     *settings = (config_settings){0};
@@ -39,6 +39,8 @@ gpfit_status config_read_settings(config_settings *settings, arena *memory, cons
         status = features_read(&settings->data, memory, doc_get(root, "features"), error);
     if (!status)
         status = read_fit(&settings->fit, doc_get(root, "fit"), error);
+    if (!status)
+        status = inference_read(&settings->fit.inference, doc_get(root, "inference"), error);
     if (!status)
         status = doc_choice(&weak, doc_get(root, "priors"), "priors", prior_sets, error);
     if (!status)

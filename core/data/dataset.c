@@ -18,7 +18,13 @@ bool dataset_copy(dataset *copy, const dataset *head, const dataset *source, con
         known_noise[i] = from->known_noise ? from->known_noise[row] : 0;
     }
     bool has_noise = source->known_noise || (head && head->known_noise);
-    *copy = (dataset){
-        total, width, inputs, target, has_noise ? known_noise : NULL, (head ? head : source)->spans, inputs};
+    *copy = (dataset){total,
+                      width,
+                      inputs,
+                      target,
+                      has_noise ? known_noise : NULL,
+                      (head ? head : source)->spans,
+                      inputs,
+                      (head ? head : source)->inference};
     return true;
 }

@@ -2,8 +2,7 @@
 #ifndef GPFIT_CORE_DATASET_H
 #define GPFIT_CORE_DATASET_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "core/config/inference.h"
 
 typedef struct {
     size_t rows, input_count;
@@ -12,10 +11,11 @@ typedef struct {
     const double *known_noise; /* [rows] variances, or NULL */
     const double *spans;       /* [input_count], or NULL; see program_bind */
     double *storage;           /* what a copy's rows lie in, for its owner to free; otherwise NULL */
+    approximation inference;
 } dataset;
 
 /* Copies the rows of `head`, which may be NULL, and then `count` of source's: those listed, or else the
- * first. The spans stay those of the first of the two. False without memory. */
+ * first. The spans and the inference stay those of the first of the two. False without memory. */
 bool dataset_copy(dataset *copy, const dataset *head, const dataset *source, const size_t *rows,
                   size_t count);
 
@@ -27,7 +27,8 @@ static inline dataset dataset_slice(const dataset *all, size_t first, size_t cou
                      all->target + first,
                      all->known_noise ? all->known_noise + first : NULL,
                      all->spans,
-                     NULL};
+                     NULL,
+                     all->inference};
 }
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "core/base/options.h"
 #include "core/definition/source.h"
+#include "core/gp/gp.h"
 
 enum { UNUSED_INPUTS_SHOWN = 20 };
 
@@ -90,6 +91,20 @@ static gpfit_status encode_rows(definition *self, const definition_request *requ
                                    error);
 }
 
+/* `auto` is exact wherever the matrix fits in memory. */
+static gpfit_status choose_inference(definition *self, gpfit_error *error) {
+    const inference_settings *wanted = &self->fit.inference;
+    if (wanted->method == INFERENCE_VECCHIA && self->spec.only_settings)
+        return fail_at(error, doc_get(config_root(self->config), "inference")->where,
+                       "inference: vecchia is not supported in a search with goal and space; remove it to "
+                       "suggest trials");
+    if (wanted->method == INFERENCE_VECCHIA ||
+        (wanted->method == INFERENCE_AUTO && !self->spec.only_settings &&
+         !gp_fits_in_memory(self->rows.data.rows)))
+        self->rows.data.inference = approximation_from(wanted, self->fit.seed);
+    return GPFIT_OK;
+}
+
 static gpfit_status compile(definition *self, gpfit_error *error) {
     const parameter_set *set = &self->parameters;
     bool *is_fixed = arena_allocate(&self->memory, set->count, sizeof *is_fixed);
@@ -121,6 +136,8 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
         status = encode_rows(self, request, options, error);
     if (!status)
         status = definition_restart(self, &self->rows.data, error);
+    if (!status)
+        status = choose_inference(self, error);
     if (!status)
         status = compile(self, error);
     if (status) {

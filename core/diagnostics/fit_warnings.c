@@ -4,6 +4,7 @@
 #include "core/diagnostics/diagnostics.h"
 
 static const double NEAR_BOUND = 0.01; /* relative */
+static const double LARGE_LOSS = 0.05; /* in nats for a row */
 static const double HELD_BACK = 0.5;   /* the log posterior that moving a bound by a factor of e would gain */
 static const double NO_NOISE = 1e-5;   /* of the target's variance */
 static const double EXACT = 0.1;       /* of the target's deviation: an error that hides little noise */
@@ -122,8 +123,18 @@ static void check_stop(warning_list *list, const fit_result *fit, size_t rows) {
                     "the fit was interrupted, and these are its best values so far: fit again to finish");
 }
 
+static void check_loss(warning_list *list, const approximation *sizes) {
+    if (sizes->estimated_loss > LARGE_LOSS)
+        warning_add(
+            list,
+            "inference: vecchia loses about %.2g nats for each row, so the likelihood is too low and the "
+            "parameters may be off: raise inference.neighbours above %zu, and inference.block with it",
+            sizes->estimated_loss, sizes->neighbours);
+}
+
 bool warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error) {
     const fit_result *fit = &model->fit;
+    check_loss(list, &model->definition->rows.data.inference);
     check_stop(list, fit, model->definition->rows.data.rows);
     if (fit->stop == FIT_ITERATIONS && fit->starts[fit->best_start].iterations == 0)
         return false; /* the values are the user's own */

@@ -6,18 +6,12 @@
 #include "core/diagnostics/diagnostics.h"
 #include "kernels/hash.h"
 
-/* The finalizer of SplitMix64. */
-static uint64_t scramble(uint64_t bits) {
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
-}
-
 static int compare_entries(const void *left, const void *right) {
     const sort_entry *a = left, *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
-    return (scramble(a->index) > scramble(b->index)) - (scramble(a->index) < scramble(b->index));
+    return (hash_scramble(a->index) > hash_scramble(b->index)) -
+           (hash_scramble(a->index) < hash_scramble(b->index));
 }
 
 void sort_entries(sort_entry *entries, size_t count) {
@@ -42,7 +36,7 @@ static void count_copies(residual *items, sort_entry *entries, const dataset *da
         double rest[] = {data->target[i], data->known_noise ? data->known_noise[i] : 0};
         uint64_t hash =
             hash_bytes(0, data->inputs + i * data->input_count, data->input_count * sizeof(double));
-        hash = scramble(hash_bytes(hash, rest, sizeof rest));
+        hash = hash_scramble(hash_bytes(hash, rest, sizeof rest));
         entries[i] = (sort_entry){(double)(hash >> 11), i};
     }
     sort_entries(entries, data->rows);

@@ -53,7 +53,7 @@ static gpfit_status check_memory(const fit_task *tasks, size_t count, size_t sta
                : fail_from_kernels(error, &cause);
 }
 
-static void own_values(double *values, const fit_task *task) {
+void fit_own_values(double *values, const fit_task *task) {
     for (size_t i = 0; i < task->parameters->count; i++) {
         const parameter *item = &task->parameters->items[i];
         values[i] = task->warm && (!item->fixed || task->max_iterations == 0) ? task->warm[i] : item->start;
@@ -72,7 +72,7 @@ static bool prepare_task(fit_group *group, size_t index) {
     result->starts = calloc(start_count_of(task), sizeof *result->starts);
     if (!result->values || !result->gradient || !result->starts)
         return false;
-    own_values(result->values, task);
+    fit_own_values(result->values, task);
     while (result->start_count < start_count_of(task)) {
         double *values = calloc(2 * set->count, sizeof *values);
         if (!values)
@@ -168,7 +168,7 @@ static gpfit_status evaluate_with_copies(fit_task *task, const fit_runner *runne
     fit_result *result = &task->result;
     fit_task whole = {
         .parameters = task->parameters, .data = task->data, .starts = 1, .warm = result->values};
-    gpfit_status status = fit_run(&whole, 1, runner->engine, runner->compiled, NULL, error);
+    gpfit_status status = fit_in_step(&whole, 1, runner->engine, runner->compiled, NULL, error);
     if (!status)
         adopt_point(result, whole.result.starts, task->parameters->count);
     result->evaluations += whole.result.evaluations;
@@ -199,8 +199,8 @@ static gpfit_status run_group(fit_group *group) {
     return status;
 }
 
-gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
-                     const gpfit_options *options, gpfit_error *error) {
+gpfit_status fit_in_step(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
+                         const gpfit_options *options, gpfit_error *error) {
     size_t starts = 0;
     for (size_t i = 0; i < count; i++) {
         tasks[i].result = (fit_result){0};

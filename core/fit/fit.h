@@ -54,7 +54,8 @@ typedef struct {
     size_t start_count, best_start, failed_starts, evaluations;
     size_t copies; /* rows that repeat earlier ones whole, and that the starts therefore left out */
     fit_rival rival;
-    double seconds; /* of the whole call */
+    approximation inference; /* the sizes that it ended with */
+    double seconds;          /* of the whole call */
 } fit_result;
 
 typedef struct {
@@ -65,6 +66,7 @@ typedef struct {
     size_t max_iterations; /* 0 evaluates the first start, and stays there */
     const double *warm;    /* [parameter_count] for the first start, or NULL for the parameters' own */
     double tolerance;      /* stop when an iteration gains less log posterior than this; 0 for the default */
+    inference_settings inference; /* which sizes it may choose, if the data's inference is not exact */
 
     fit_result result; /* filled in; release it with fit_result_free, whatever the status */
 } fit_task;
@@ -74,6 +76,11 @@ typedef struct {
  * GPFIT_OK and each task keeps the best it has. `options` may be NULL. */
 gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
                      const gpfit_options *options, gpfit_error *error);
+
+/* The part of that which keeps each task's inference as it is. Only exact tasks can be several. */
+gpfit_status fit_in_step(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
+                         const gpfit_options *options, gpfit_error *error);
+void fit_own_values(double *values, const fit_task *task); /* those of the first start */
 
 /* On all the rows, for choosing a back end. */
 static inline double fit_typical_evaluations(size_t starts) {

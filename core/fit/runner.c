@@ -28,7 +28,7 @@ static size_t fits_at_once(const fit_runner *runner, size_t count) {
     double most = fmin((double)count, RUNNER_MOST_AT_ONCE);
     for (size_t i = 0; i < runner->dataset_count && !gp_engine_traits(runner->engine)->gpus; i++)
         most = fmin(most, ceil(gp_engine_traits(runner->engine)->threads * OPERATIONS_OF_A_ROUND /
-                               runner_operations(runner, runner->datasets[i].rows)));
+                               gp_operations(runner->compiled, &runner->datasets[i])));
     return (size_t)most;
 }
 

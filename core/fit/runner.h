@@ -29,9 +29,4 @@ gpfit_status runner_open(fit_runner *runner, gpfit_error *error);
 /* A fit that an interruption cuts short, or leaves waiting, has the stop FIT_NOT_RUN. */
 gpfit_status runner_run(fit_runner *runner, const local_fit *fits, size_t count, gpfit_error *error);
 
-/* The arithmetic of one evaluation with its gradient. */
-static inline double runner_operations(const fit_runner *runner, size_t rows) {
-    return (double)rows * (double)rows * ((double)rows + program_operations(runner->compiled) / 2);
-}
-
 #endif

@@ -9,6 +9,7 @@
 
 #include "core/base/random.h"
 
+enum { MOST_COMPARED = 100000 };
 static const uint64_t SAMPLE_STREAM = UINT64_MAX - 1;
 
 static int compare_inputs(const dataset *data, size_t a, size_t b) {
@@ -80,7 +81,7 @@ static void bring_nearest(size_t *rows, size_t centre, size_t next, const datase
     size_t width = data->input_count, nearest = next;
     const double *from = data->inputs + rows[centre] * width;
     double least = INFINITY;
-    for (size_t i = next; i < data->rows; i++) {
+    for (size_t i = next; i < data->rows && i < next + MOST_COMPARED; i++) {
         double squares = 0;
         for (size_t k = 0; k < width; k++) {
             double difference = weights[k] * (data->inputs[rows[i] * width + k] - from[k]);
@@ -107,11 +108,14 @@ bool sample_for_search(dataset *sample, const dataset *source, size_t count, uin
         }
         for (size_t i = 0; i < source->rows; i++)
             rows[i] = i;
+        if (source->inference.block) /* whose results do not depend on the order of the rows */
+            qsort_r(rows, source->rows, sizeof *rows, compare_rows, (void *)source);
         gsl_ran_shuffle(random_stream(seed, SAMPLE_STREAM), rows, source->rows, sizeof *rows);
         for (size_t i = 0; i < count; i++)
             if (i % BLOCK > 0 && i % BLOCK <= CLUSTER)
                 bring_nearest(rows, i - i % BLOCK, i, source, weights);
         done = dataset_copy(sample, NULL, source, rows, count);
+        sample->inference = (approximation){0};
     }
     free(rows);
     free(weights);

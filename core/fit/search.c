@@ -54,16 +54,16 @@ static size_t width_of(const search_state *self) {
 }
 
 /* The stage after one of `rows` rows. A sample of most of the rows would save too little. */
-static size_t next_rows(size_t rows, size_t all) {
+static size_t next_rows(size_t rows, const dataset *all) {
     size_t next = rows ? SAMPLE_GROWTH * rows : FIRST_SAMPLE;
-    return rows == all ? 0 : 17 * next > 10 * all ? all : next;
+    bool is_cheaper = 17 * next <= 10 * all->rows && (!all->inference.block || next <= SEARCH_LARGE_TABLE);
+    return rows == all->rows ? 0 : is_cheaper ? next : all->rows;
 }
 
 static bool begin_search(search_state *self, optimum_search *found, const dataset *all) {
-    *self =
-        (search_state){.found = found, .all = all, .rows = next_rows(0, all->rows), .is_first_stage = true};
+    *self = (search_state){.found = found, .all = all, .rows = next_rows(0, all), .is_first_stage = true};
     size_t largest = 0, width = width_of(self);
-    for (size_t rows = self->rows; rows < all->rows; rows = next_rows(rows, all->rows))
+    for (size_t rows = self->rows; rows < all->rows; rows = next_rows(rows, all))
         largest = rows;
     self->draws = calloc(DRAWS, sizeof *self->draws);
     double *values = self->draws ? calloc(DRAWS * width, sizeof *values) : NULL;
@@ -272,15 +272,16 @@ static size_t patience_of(const search_state *self) {
 static double budget_of(const search_state *self, const fit_runner *runner) {
     static const double MOMENT = 3e9;
     double evaluations = self->all->rows <= SEARCH_LARGE_TABLE ? 90 : 30;
-    return fmax(evaluations * runner_operations(runner, self->all->rows),
+    return fmax(evaluations * gp_operations(runner->compiled, self->all),
                 MOMENT * (1 + fmin((double)self->moves.period_count, 2))) *
            (1 + fmin((double)self->gains, 3));
 }
 
 static bool wants_round(const search_state *self, const fit_runner *runner) {
     enum { EVALUATIONS_OF_A_ROUND = 60 };
-    double spent =
-        (self->work - self->work_at_gain + EVALUATIONS_OF_A_ROUND) * runner_operations(runner, self->rows);
+    double spent = (self->work - self->work_at_gain + EVALUATIONS_OF_A_ROUND) *
+                   gp_operations(runner->compiled,
+                                 self->rows < self->all->rows ? &(dataset){.rows = self->rows} : self->all);
     return self->fits_since_gain < patience_of(self) && spent < budget_of(self, runner) &&
            self->gains < MOST_GAINS;
 }
@@ -378,7 +379,7 @@ gpfit_status search_optima(optimum_search *searches, const dataset *datasets, si
     while (!status && !runner->interrupted && choose_datasets(&group, datasets)) {
         status = run_stage(&group);
         for (search_state *self = group.states; self < group.states + count; self++) {
-            self->rows = self->rows ? next_rows(self->rows, self->all->rows) : 0;
+            self->rows = self->rows ? next_rows(self->rows, self->all) : 0;
             self->is_first_stage = false;
         }
     }

@@ -4,7 +4,9 @@
 #include "core/base/options.h"
 #include "core/gp/gp.h"
 #include "kernels/backend.h"
+#include "kernels/choice/cost.h"
 #include "kernels/cuda/generator/source.h"
+#include "kernels/machine.h"
 
 gpfit_status gp_engine_open(gp_engine **opened, const gpfit_options *options, job_size workload,
                             gpfit_error *error) {
@@ -38,6 +40,15 @@ gp_engine *gp_engine_upgrade(const gp_engine *engine, const gpfit_options *optio
         return chosen;
     backend_close(chosen);
     return NULL;
+}
+
+bool gp_fits_in_memory(size_t rows) {
+    failure cause;
+    return machine_check_memory((double)rows * (double)rows * sizeof(double), "", &cause);
+}
+
+double gp_engine_seconds(const gp_engine *engine, job_size workload) {
+    return engine->traits.gpus ? 0 : cost_cpu_seconds(workload, engine->traits.threads);
 }
 
 char *gp_cuda_source(const program *compiled) {

@@ -20,6 +20,11 @@ const backend_traits *gp_engine_traits(const gp_engine *engine);
 /* A GPU to use in place of a CPU that was chosen for a shorter job; NULL if that would not pay. */
 gp_engine *gp_engine_upgrade(const gp_engine *engine, const gpfit_options *options, job_size workload);
 
+bool gp_fits_in_memory(size_t rows); /* whether the exact matrix does, on the host */
+
+/* An estimate, for an exact job on the CPU; 0 on a GPU. */
+double gp_engine_seconds(const gp_engine *engine, job_size workload);
+
 /* For the caller to free; NULL without memory. */
 char *gp_cuda_source(const program *compiled);
 
@@ -43,6 +48,9 @@ gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program 
 gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
                          gpfit_error *error);
 void gp_batch_free(gp_batch *batch);
+
+/* The arithmetic of one evaluation with its gradient. */
+double gp_operations(const program *compiled, const dataset *data);
 
 gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error);
 
@@ -75,6 +83,11 @@ gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const dou
 /* samples[sample_count][count]: joint draws of the latent function at points[count][input_count]. */
 gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t count, double *samples,
                        size_t sample_count, gsl_rng *random, gpfit_error *error);
+
+/* For block Vecchia alone. The second may change the prediction_neighbours and inducing of `sizes`. */
+gpfit_status gp_estimate_loss(gp_posterior *posterior, double *loss, gpfit_error *error);
+gpfit_status gp_size_predictions(gp_posterior *posterior, approximation *sizes, bool chooses_neighbours,
+                                 bool chooses_inducing, gpfit_error *error);
 
 /* ---- The posterior covariance of any points with a few references, until the posterior changes ---- */
 

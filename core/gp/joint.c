@@ -3,16 +3,9 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
+#include "core/gp/lapack.h"
 #include "core/gp/posterior.h"
 #include "kernels/machine.h"
-#include "kernels/threads/serial.h"
-
-void dpstrf_(const char *triangle, const int *n, double *matrix, const int *stride, int *pivots, int *rank,
-             const double *tolerance, double *work, int *info, size_t triangle_length);
-void dposv_(const char *triangle, const int *n, const int *columns, double *matrix, const int *stride,
-            double *right, const int *right_stride, int *info, size_t triangle_length);
-void dpotri_(const char *triangle, const int *n, double *matrix, const int *stride, int *info,
-             size_t triangle_length);
 
 /* [count + 4][count] zeros. */
 static gpfit_status make_square(double **square, size_t count, const char *purpose, gpfit_error *error) {
@@ -52,6 +45,40 @@ gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t cou
     return status;
 }
 
+/* An approximation has no closed form, so it predicts them from the others. */
+static gpfit_status predict_from_others(gp_posterior *whole, const size_t *rows, size_t count,
+                                        double *moments, gpfit_error *error) {
+    size_t *others = calloc(whole->data.rows, sizeof *others), kept = 0;
+    double *latent = zeros_create(count, 2);
+    for (size_t i = 0; others && i < count; i++)
+        others[rows[i]] = 1;
+    for (size_t row = 0; others && row < whole->data.rows; row++)
+        if (others[row] != 1)
+            others[kept++] = row;
+    dataset training = {0}, held_out = {0};
+    gp_posterior *posterior = NULL;
+    gpfit_status status =
+        others && latent && dataset_copy(&training, NULL, &whole->data, others, kept) &&
+                dataset_copy(&held_out, NULL, &whole->data, rows, count)
+            ? gp_condition(&posterior, whole->hardware, whole->compiled, &training, whole->at, error)
+            : fail_no_memory(error);
+    if (!status)
+        status = gp_predict(
+            posterior,
+            &(posterior_query){count, held_out.inputs, ALL_COMPONENTS, latent, .variance = latent + count},
+            error);
+    for (size_t i = 0; !status && i < count; i++) {
+        moments[2 * i] = latent[i];
+        moments[2 * i + 1] = latent[count + i] + whole->observed[whole->data.rows + rows[i]];
+    }
+    gp_posterior_free(posterior);
+    free(training.storage);
+    free(held_out.storage);
+    free(others);
+    free(latent);
+    return status;
+}
+
 /* With B the block of K^-1 at the rows, they have the covariance B^-1, and miss their mean by B^-1 alpha. */
 gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const double *precision,
                          const size_t *rows, size_t count, double *moments, gpfit_error *error) {
@@ -60,6 +87,8 @@ gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const dou
         moments[0] = posterior->data.target[*rows] - alpha[*rows] * moments[1];
         return GPFIT_OK;
     }
+    if (posterior->data.inference.block)
+        return predict_from_others(posterior, rows, count, moments, error);
     double *block;
     gpfit_status status = make_square(&block, count, "the largest fold", error);
     if (status)

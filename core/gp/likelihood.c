@@ -1,13 +1,14 @@
-/* The exact likelihood: one fused call of the back end for all the models. */
+/* The likelihood: one fused call of the back end for all the models. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
-#include "core/gp/gp.h"
-#include "kernels/backend.h"
+#include "core/gp/posterior.h"
 
 struct gp_batch {
     gp_engine *engine;
+    vecchia wrapper;
     backend_batch *matrices;
     const dataset *datasets;
     size_t most_rows, capacity;
@@ -21,7 +22,8 @@ gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program 
     gp_batch *self = *batch = calloc(1, sizeof *self + count * sizeof *self->inputs);
     if (!self)
         return fail_no_memory(error);
-    *self = (gp_batch){.engine = engine, .datasets = datasets};
+    *self = (gp_batch){.datasets = datasets};
+    engine = self->engine = vecchia_or_exact(&self->wrapper, engine, datasets);
     for (size_t i = 0; i < count; i++) {
         self->inputs[i] = (backend_dataset){datasets[i].rows, datasets[i].inputs, datasets[i].spans};
         self->most_rows = datasets[i].rows > self->most_rows ? datasets[i].rows : self->most_rows;
@@ -31,7 +33,7 @@ gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program 
         return GPFIT_OK;
     free(self);
     *batch = NULL;
-    return fail_from_kernels(error, &cause);
+    return gp_fail_on_rows(&cause, datasets, error);
 }
 
 void gp_batch_free(gp_batch *batch) {
@@ -83,4 +85,18 @@ gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error) {
                      "of 1e-4 times its diagonal, at %s; look for extreme parameters, and leave "
                      "data.normalize and data.standardize on",
                      where);
+}
+
+gpfit_status gp_fail_on_rows(const failure *cause, const dataset *data, gpfit_error *error) {
+    if (cause->kind == FAILURE_MEMORY && !data->inference.block && data->rows > 1000)
+        return fail_with(error, GPFIT_NO_MEMORY, "%s; inference: vecchia needs far less", cause->message);
+    return fail_from_kernels(error, cause);
+}
+
+double gp_operations(const program *compiled, const dataset *data) {
+    const approximation *sizes = &data->inference;
+    double rows = (double)data->rows,
+           order = sizes->block ? fmin((double)(sizes->block + sizes->neighbours), rows) : rows;
+    return (sizes->block ? ceil(rows / (double)sizes->block) : 1) * order * order *
+           (order + program_operations(compiled) / 2);
 }

@@ -1,4 +1,4 @@
-/* The exact posterior: a factored matrix on the back end, and the rows that it was made from. */
+/* A posterior: a factored matrix on the back end, and the rows that it was made from. */
 #include "core/gp/posterior.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 static gpfit_status find_mean_diagonal(double *mean_diagonal, const gp_posterior *self, gpfit_error *error) {
     gp_evaluation evaluation = {.at = {self->at.parameters, self->values, 0}};
     gp_batch *batch;
-    gpfit_status status = gp_batch_create(&batch, self->engine, self->compiled, &self->data, 1, error);
+    gpfit_status status = gp_batch_create(&batch, self->hardware, self->compiled, &self->data, 1, error);
     if (!status)
         status = gp_evaluate(batch, &evaluation, 1, NULL, error);
     gp_batch_free(batch);
@@ -38,7 +38,7 @@ static gpfit_status factor_rows(gp_posterior *self, gpfit_error *error) {
             return status ? status : gp_fail_to_factor("the model's values", error);
         observation_rows(self->observed, self->observed + rows, &self->at, &self->data);
     }
-    return fail_from_kernels(error, &cause);
+    return gp_fail_on_rows(&cause, &self->data, error);
 }
 
 gpfit_status gp_extend(gp_posterior *posterior, const dataset *added, gpfit_error *error) {
@@ -66,10 +66,12 @@ gpfit_status gp_condition(gp_posterior **posterior, gp_engine *engine, const pro
                           const dataset *data, gp_values at, gpfit_error *error) {
     size_t bytes = at.parameters->count * sizeof(double);
     gp_posterior *self = calloc(1, sizeof *self + bytes);
-    if (self)
-        *self = (gp_posterior){.engine = engine,
+    if (self) {
+        *self = (gp_posterior){.hardware = engine,
                                .compiled = compiled,
                                .at = {at.parameters, memcpy(self->values, at.values, bytes), at.jitter}};
+        self->engine = vecchia_or_exact(&self->wrapper, engine, data);
+    }
     gpfit_status status = self ? gp_extend(self, data, error) : fail_no_memory(error);
     if (status)
         free(self);

@@ -4,10 +4,11 @@
 
 #include "core/base/error.h"
 #include "core/gp/gp.h"
-#include "kernels/backend.h"
+#include "core/gp/vecchia.h"
 
 struct gp_posterior {
-    gp_engine *engine;
+    gp_engine *engine, *hardware; /* the first is the second, or the wrapper around it */
+    vecchia wrapper;
     const program *compiled;
     gp_values at;
     dataset data;
@@ -15,5 +16,9 @@ struct gp_posterior {
     backend_posterior *factor;
     double values[];
 };
+
+/* Passes on a failure to make room for `data`, with the way out if that was the memory for exact inference.
+ */
+gpfit_status gp_fail_on_rows(const failure *cause, const dataset *data, gpfit_error *error);
 
 #endif

@@ -73,6 +73,7 @@ gpfit_status gpfit_model_add_rows(gpfit_model *model, const gpfit_table *rows, c
     gpfit_status status = check_rows(source->encoder, rows, &given, error);
     if (!status)
         status = grow(&set, source, rows, error);
+    set.rows.data.inference = source->rows.data.inference;
     if (!status)
         status = extend_posterior(model, &set.rows.data, error);
     if (!status) {

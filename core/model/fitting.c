@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/options.h"
 #include "core/model/query.h"
+
+static const double LONG_FIT_SECONDS = 120;
 
 fit_task model_fit_task(const gpfit_model *model) {
     const definition *source = model->definition;
@@ -11,7 +14,8 @@ fit_task model_fit_task(const gpfit_model *model) {
                       .data = source->rows.data,
                       .starts = source->fit.starts,
                       .seed = source->fit.seed,
-                      .max_iterations = source->fit.max_iterations};
+                      .max_iterations = source->fit.max_iterations,
+                      .inference = source->fit.inference};
 }
 
 static fit_task warm_task(const gpfit_model *model) {
@@ -32,6 +36,7 @@ gpfit_status model_adopt_fit(gpfit_model *model, fit_task *task, const gp_engine
     fit_result_free(&model->fit);
     model->fit = task->result;
     task->result = (fit_result){0};
+    model->definition->rows.data.inference = model->fit.inference;
     snprintf(model->backend_name, sizeof model->backend_name, "%s", gp_engine_traits(engine)->name);
     return GPFIT_OK;
 }
@@ -44,7 +49,22 @@ static gpfit_status run_task(gpfit_model *model, fit_task *task, const gpfit_opt
     if (status)
         return status;
     model_drop_posterior(model); /* so that there is one matrix at a time */
-    return fit_run(task, 1, engine, model->definition->program, options, error);
+    const program *compiled = model->definition->program;
+    bool is_exact = !task->data.inference.block;
+    double seconds =
+        gp_engine_seconds(engine, (job_size){compiled, task->data.rows, fit_typical_evaluations(1)});
+    gpfit_options given = options_read(options);
+    if (is_exact && task->max_iterations && seconds > LONG_FIT_SECONDS && gp_fits_in_memory(task->data.rows))
+        options_note(
+            &given, "an exact fit of %zu rows will take about %.0f minutes; inference: vecchia is far faster",
+            task->data.rows, seconds / 60);
+    status = fit_run(task, 1, engine, compiled, options, error);
+    bool is_refused = status == GPFIT_NO_MEMORY && is_exact && task->data.rows > 1000; /* as by a small GPU */
+    if (!is_refused || task->inference.method != INFERENCE_AUTO)
+        return status;
+    fit_result_free(&task->result);
+    task->data.inference = approximation_from(&task->inference, task->seed);
+    return fit_run(task, 1, engine, compiled, options, error);
 }
 
 static gpfit_status fit_and_adopt(gpfit_model *model, fit_task task, const gpfit_options *options,
@@ -74,6 +94,7 @@ gpfit_status gpfit_model_evaluate(gpfit_model *model, gpfit_error *error) {
         model->fit.log_likelihood = task.result.log_likelihood;
         model->fit.log_prior = task.result.log_prior;
         model->fit.jitter = task.result.jitter;
+        model->definition->rows.data.inference = task.result.inference;
         snprintf(model->backend_name, sizeof model->backend_name, "%s",
                  gp_engine_traits(model->engine)->name);
     }

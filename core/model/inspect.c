@@ -30,6 +30,14 @@ void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary) {
     sized_struct_write(summary, &found, sizeof found);
 }
 
+void gpfit_model_inference(const gpfit_model *model, gpfit_inference *inference) {
+    const approximation *sizes = &model->definition->rows.data.inference;
+    gpfit_inference found = {sizeof found,         sizes->block ? "vecchia" : "exact", sizes->block,
+                             sizes->neighbours,    sizes->prediction_neighbours,       sizes->inducing,
+                             sizes->estimated_loss};
+    sized_struct_write(inference, &found, sizeof found);
+}
+
 const double *gpfit_model_trace(const gpfit_model *model, size_t start, size_t *count) {
     *count = start < model->fit.start_count ? model->fit.starts[start].trace_count : 0;
     return *count ? model->fit.starts[start].trace : NULL;

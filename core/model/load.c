@@ -76,6 +76,22 @@ static gpfit_status read_parameters(gpfit_model *model, const json_t *json, cons
     return model->fit.jitter >= 0 ? GPFIT_OK : fail_damaged(file, "jitter", error);
 }
 
+/* A model keeps the inference that it was fitted with, whatever memory this machine has. */
+static gpfit_status read_inference(definition *source, const json_t *json, const char *file,
+                                   gpfit_error *error) {
+    approximation *sizes = &source->rows.data.inference;
+    *sizes = (approximation){.seed = source->fit.seed,
+                             .estimated_loss = json ? number_at(json, "estimated_loss") : 0};
+    bool valid =
+        !json ||
+        (read_count(&sizes->block, json, "block") && read_count(&sizes->neighbours, json, "neighbours") &&
+         read_count(&sizes->prediction_neighbours, json, "prediction_neighbours") &&
+         read_count(&sizes->inducing, json, "inducing") && sizes->block && sizes->prediction_neighbours &&
+         (sizes->block | sizes->neighbours | sizes->prediction_neighbours | sizes->inducing) <
+             8 * INFERENCE_MOST_ROWS);
+    return valid ? GPFIT_OK : fail_damaged(file, "inference", error);
+}
+
 static gpfit_status read_start(fit_start *start, const json_t *json, const char *file, gpfit_error *error) {
     const json_t *trace = json_object_get(json, "trace");
     if (!read_stop(&start->stop, json) || !read_count(&start->iterations, json, "iterations") ||
@@ -152,6 +168,8 @@ gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char
         status = definition_create_with(&source, config, table, &request, NULL, error);
     if (!status)
         status = model_from_definition(model, source, options, error);
+    if (!status)
+        status = read_inference((*model)->definition, json_object_get(json, "inference"), file, error);
     if (!status)
         status = read_parameters(*model, json, file, error);
     if (!status)

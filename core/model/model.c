@@ -25,7 +25,13 @@ void model_lend_engine(gpfit_model *model, gp_engine *engine) {
 }
 
 gpfit_status model_engine(gpfit_model *model, double evaluations, gp_engine **engine, gpfit_error *error) {
-    job_size workload = {model->definition->program, model->definition->rows.data.rows, evaluations};
+    const dataset *data = &model->definition->rows.data;
+    job_size workload = {model->definition->program, data->rows, evaluations};
+    if (data->inference.block &&
+        evaluations > 1) /* each is a batch of blocks; predictions take theirs in turn */
+        workload.evaluations *= ceil((double)data->rows / (double)data->inference.block);
+    if (data->inference.block)
+        workload.rows = data->inference.block + data->inference.neighbours;
     bool may_move = evaluations > 1 && model->engine && !model->borrows_engine;
     gp_engine *faster = may_move ? gp_engine_upgrade(model->engine, &model->options, workload) : NULL;
     if (faster) {

@@ -6,7 +6,8 @@
 
 #define MODEL_FILE_FORMAT "gpfit-model"
 
-enum { MODEL_FILE_VERSION = 1, CHECKSUM_SIZE = 17 };
+/* The newest. A model that needs nothing of it is written as version 1. */
+enum { MODEL_FILE_VERSION = 2, CHECKSUM_SIZE = 17 };
 
 /* `file` names it in messages. */
 gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char *file,

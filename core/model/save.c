@@ -49,14 +49,27 @@ static json_t *config_to_json(const gpfit_config *config) {
     return json;
 }
 
+static json_t *inference_to_json(const approximation *sizes) {
+    return json_pack("{sI sI sI sI so}", "block", (json_int_t)sizes->block, "neighbours",
+                     (json_int_t)sizes->neighbours, "prediction_neighbours",
+                     (json_int_t)sizes->prediction_neighbours, "inducing", (json_int_t)sizes->inducing,
+                     "estimated_loss", number_or_null(sizes->estimated_loss));
+}
+
+static int version_of(const definition *source) {
+    return source->rows.data.inference.block ? 2 : 1;
+}
+
 /* All but the table and the checksum. */
 static json_t *head_to_json(const gpfit_model *model) {
     json_t *json = with_key(json_object(), "format", json_string(MODEL_FILE_FORMAT));
-    json = with_key(json, "version", json_integer(MODEL_FILE_VERSION));
+    json = with_key(json, "version", json_integer(version_of(model->definition)));
     json = with_key(json, "written_by", json_string(gpfit_version()));
     json = with_key(json, "config", config_to_json(gpfit_model_config(model)));
     json = with_key(json, "parameters", parameters_to_json(model));
     json = with_key(json, "jitter", json_real(model->fit.jitter));
+    if (model->definition->rows.data.inference.block)
+        json = with_key(json, "inference", inference_to_json(&model->definition->rows.data.inference));
     json = with_key(json, "transforms", encoder_to_json(model->definition->encoder));
     return with_key(json, "fit", fit_to_json(model));
 }
@@ -81,7 +94,8 @@ static bool write_table(FILE *stream, uint64_t *hash, const definition *source) 
     bool is_whole = rows && uses && fprintf(stream, "\"table\": {\"rows\": %zu, \"columns\": [", count) > 0;
     uint64_t columns = CHECKSUM_EMPTY_ARRAY;
     for (size_t c = 0; is_whole && c < gpfit_table_columns(source->table); c++) {
-        json_t *column = table_column_to_json(source->table, c, source->table_rows, count, uses[c]);
+        json_t *column = table_column_to_json(source->table, c, source->table_rows, count, uses[c],
+                                              source->rows.data.inference.block > 0);
         is_whole =
             column && fputs(c ? ",\n " : "\n ", stream) >= 0 && json_dumpf(column, stream, JSON_COMPACT) == 0;
         columns = checksum_with_item(columns, checksum_hash(column));

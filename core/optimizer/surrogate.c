@@ -69,7 +69,8 @@ static gpfit_status assumed_rows(dataset *rows, double **target, const surrogate
         return fail_no_memory(error);
     double *noise = rows->storage, *inputs = noise + 2 * count;
     *target = noise + count;
-    *rows = (dataset){count, self->input_count, inputs, *target, noise, self->fit.data.spans, noise};
+    *rows =
+        (dataset){count, self->input_count, inputs, *target, noise, self->fit.data.spans, .storage = noise};
     for (size_t k = 0; k < count; k++)
         noise[k] = ASSUMED_NOISE / (self->unit * self->unit);
     return encode(self, inputs, inputs + count * self->input_count, points, count, error);

@@ -9,7 +9,7 @@
 
 enum {
     TABLE_MAX_COLUMNS = 10000,
-    TABLE_MAX_ROWS = 1000000,      /* of a file read whole; chunks have no total */
+    TABLE_MAX_ROWS = 10000000,     /* of a file read whole; chunks have no total */
     TABLE_MAX_ROW_BYTES = 16 << 20 /* of one row's text */
 };
 
@@ -39,7 +39,7 @@ typedef struct {
 /* A column's name, the kind in `use` and, if it is read, its cells in those rows (NULL: the first `count`).
  * NULL without memory. */
 json_t *table_column_to_json(const gpfit_table *table, size_t column, const size_t *rows, size_t count,
-                             column_use use);
+                             column_use use, bool packs);
 
 /* From {"rows": N, "columns": [those]}, trusting nothing. `file` names the document in messages. */
 gpfit_status table_from_json(gpfit_table **table, const json_t *json, const char *file, gpfit_error *error);

@@ -93,7 +93,7 @@ static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, con
     evaluation->mean_diagonal = own->system->mean_diagonal;
     evaluation->w_trace = evaluation->alpha_sum = 0;
     bool solved = linear_system_solve(own->system, 0, evaluation->gradient != NULL, phases);
-    evaluation->log_likelihood = solved ? linear_system_log_likelihood(own->system) : NAN;
+    evaluation->log_likelihood = solved ? linear_system_log_likelihood(own->system, evaluation->given) : NAN;
     evaluation->factored =
         isfinite(evaluation->log_likelihood) &&
         (!evaluation->gradient || gradient_compute(evaluation, own->gradient, own->system, phases));

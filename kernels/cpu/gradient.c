@@ -19,6 +19,7 @@ struct gradient_workspace {
     const linear_system *system;
     task_grid grid;
     double *w_diagonal;
+    size_t first_column; /* of U, that counts */
 };
 
 gradient_workspace *gradient_workspace_create(const linear_system *system, size_t capacity) {
@@ -73,7 +74,7 @@ static double weigh_diagonal(panels weights, const pair_block *block, size_t rea
 }
 
 static double form_weights(panels weights, const linear_system *system, const pair_block *block,
-                           double *w_diagonal) {
+                           const gradient_workspace *workspace) {
     system->engine.routines->outer(weights, system->alpha + block->row, system->alpha + block->column,
                                    block->rows, block->columns);
     engine_subtract_product(&system->engine,
@@ -82,12 +83,12 @@ static double form_weights(panels weights, const linear_system *system, const pa
                                             .b = panels_from(system->matrix, block->column, 0),
                                             .rows = block->rows,
                                             .columns = block->columns,
-                                            .begin = block->row,
+                                            .begin = larger(block->row, workspace->first_column),
                                             .end = system->order,
                                             .a_diagonal = (ptrdiff_t)block->row,
                                             .b_diagonal = DENSE,
                                             .c_diagonal = (ptrdiff_t)block->row - (ptrdiff_t)block->column});
-    return weigh_diagonal(weights, block, system->rows.count, w_diagonal);
+    return weigh_diagonal(weights, block, system->rows.count, workspace->w_diagonal);
 }
 
 static void gradient_task(void *context, size_t index, int worker) {
@@ -106,7 +107,7 @@ static void gradient_task(void *context, size_t index, int worker) {
     for (size_t end = block.column + block.columns; block.column < end; block.column += block.columns) {
         block.columns = smaller(larger(workspace->grid.strip, 96), end - block.column);
         double start = machine_seconds();
-        extra[TOTAL_TRACE] += form_weights(weights, system, &block, workspace->w_diagonal);
+        extra[TOTAL_TRACE] += form_weights(weights, system, &block, workspace);
         double formed = machine_seconds();
         system->engine.routines->backward(sums, weights, &block);
         extra[TOTAL_INVERSE_SECONDS] += formed - start;
@@ -127,12 +128,31 @@ static void add_up_tasks(const gradient_workspace *workspace) {
     }
 }
 
+/* With w the given rows' own alpha, and V the columns of U after theirs, 2 W = alpha alpha' - w w' - V V'. So
+ * w takes the place of the last of their columns, and the others are skipped, or cleared within its panel. */
+static size_t condition_inverse(const linear_system *system, size_t given) {
+    size_t lanes = system->matrix.lanes, first = (given - 1) / lanes * lanes;
+    for (size_t row = 0; row < given; row += lanes) {
+        _Alignas(64) double w[MOST_LANES];
+        system->engine.routines->dot(w, panels_at(system->matrix, row, 0), system->whitened, row, first);
+        for (size_t i = row; i < row + lanes; i++) {
+            for (size_t k = first; k < given; k++) {
+                w[i - row] += *panels_at(system->matrix, i, k) * system->whitened[k];
+                *panels_at(system->matrix, i, k) = 0;
+            }
+            *panels_at(system->matrix, i, given - 1) = w[i - row];
+        }
+    }
+    return first;
+}
+
 bool gradient_compute(backend_evaluation *evaluation, gradient_workspace *workspace,
                       const linear_system *system, phase_times *phases) {
     const bound_kernel *kernel = system->kernel;
     double start = machine_seconds(), order = (double)system->order;
     workspace->system = system;
     workspace->w_diagonal = evaluation->w_diagonal;
+    workspace->first_column = evaluation->given ? condition_inverse(system, evaluation->given) : 0;
     workspace->grid = task_grid_of(system->order, system->matrix.lanes);
     engine_run(&system->engine, order * order * (order / 6 + kernel->operations / 3),
                workspace->grid.strips * workspace->grid.pieces, gradient_task, workspace);
@@ -147,10 +167,13 @@ bool gradient_compute(backend_evaluation *evaluation, gradient_workspace *worksp
     program_pull_back(evaluation->gradient, kernel->compiled, evaluation->model.values, system->set->spans,
                       totals);
     evaluation->w_trace = extra[TOTAL_TRACE];
-    for (size_t i = 0; i < system->rows.count; i++)
-        evaluation->alpha_sum += system->alpha[i];
-    if (evaluation->alpha)
-        memcpy(evaluation->alpha, system->alpha, system->rows.count * sizeof(double));
+    for (size_t i = 0; i < system->rows.count; i++) {
+        double alpha = system->alpha[i] -
+                       (i < evaluation->given ? *panels_at(system->matrix, i, evaluation->given - 1) : 0);
+        evaluation->alpha_sum += alpha;
+        if (evaluation->alpha)
+            evaluation->alpha[i] = alpha;
+    }
 
     /* The two phases are interleaved, so the wall time is shared out as the tasks spent it. */
     double seconds = machine_seconds() - start,

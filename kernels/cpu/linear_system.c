@@ -140,10 +140,10 @@ void linear_system_build(linear_system *system, const training_set *set, const b
     phases->seconds[PHASE_FORWARD] += machine_seconds() - prepared;
 }
 
-double linear_system_log_likelihood(const linear_system *system) {
+double linear_system_log_likelihood(const linear_system *system, size_t given) {
     size_t lanes = system->matrix.lanes;
     double total = 0;
-    for (size_t i = 0; i < system->rows.count; i++)
+    for (size_t i = given; i < system->rows.count; i++)
         total += log(system->pivots[i * lanes + i % lanes]) - system->whitened[i] * system->whitened[i] / 2;
-    return total - (double)system->rows.count * log(2 * M_PI) / 2;
+    return total - (double)(system->rows.count - given) * log(2 * M_PI) / 2;
 }

@@ -43,7 +43,8 @@ void linear_system_build(linear_system *system, const training_set *set, const b
  * False if K is not positive definite. */
 bool linear_system_solve(linear_system *system, size_t first, bool inverts, phase_times *phases);
 
-double linear_system_log_likelihood(const linear_system *system);
+/* Of the rows after the first `given`, given those. */
+double linear_system_log_likelihood(const linear_system *system, size_t given);
 
 /* How the lower triangle is cut into tasks: strips of rows, each in a few pieces. It depends on the
  * order alone, so sums over tasks come out the same on any number of threads. */

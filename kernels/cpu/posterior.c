@@ -41,7 +41,7 @@ static bool condition(conditioned_model *model, const cpu_posterior *posterior,
     phase_times unwanted = {0};
     linear_system_build(model->system, &model->set, given, first, &unwanted);
     if (!linear_system_solve(model->system, first, true, &unwanted) ||
-        !isfinite(linear_system_log_likelihood(model->system)))
+        !isfinite(linear_system_log_likelihood(model->system, 0)))
         return failure_set(cause, FAILURE_NOT_FACTORED, "the covariance matrix is not positive definite");
     return true;
 }

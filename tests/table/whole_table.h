@@ -20,9 +20,9 @@ static inline uint64_t table_hash(const gpfit_table *table) {
 static inline json_t *table_to_json(const gpfit_table *table) {
     json_t *columns = json_array();
     for (size_t c = 0; c < gpfit_table_columns(table); c++)
-        json_array_append_new(columns,
-                              table_column_to_json(table, c, NULL, gpfit_table_rows(table),
-                                                   (column_use){true, gpfit_table_column_kind(table, c)}));
+        json_array_append_new(
+            columns, table_column_to_json(table, c, NULL, gpfit_table_rows(table),
+                                          (column_use){true, gpfit_table_column_kind(table, c)}, false));
     return json_pack("{s:I, s:o}", "rows", (json_int_t)gpfit_table_rows(table), "columns", columns);
 }
 

@@ -9,7 +9,7 @@ static int run(cli *call, gpfit_model *model) {
     gpfit_summary summary = cli_summary(model);
     cli_print_subject(model);
     cli_print_parameters(model, SHOW_GRADIENTS);
-    cli_print_likelihood(&summary);
+    cli_print_likelihood(model, &summary);
     return CLI_DONE;
 }
 

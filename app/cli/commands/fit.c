@@ -42,7 +42,7 @@ static void print_summary(const gpfit_model *model, const gpfit_leave_one_out *s
     gpfit_summary summary = cli_summary(model);
     cli_print_subject(model);
     cli_print_parameters(model, SHOW_VALUES);
-    cli_print_likelihood(&summary);
+    cli_print_likelihood(model, &summary);
     print_effort(&summary);
     if (scores->rows > 1) {
         cli_print_fact("Leave-one-out error", "RMSE %s, where %s itself has an sd of %s",

@@ -81,13 +81,40 @@ void cli_print_parameters(const gpfit_model *model, parameter_detail detail) {
     putchar('\n');
 }
 
-void cli_print_likelihood(const gpfit_summary *summary) {
+void cli_print_likelihood(const gpfit_model *model, const gpfit_summary *summary) {
+    char sizes[256];
+    if (cli_describe_inference(sizes, model))
+        cli_print_fact("Vecchia inference", "%s", sizes);
     cli_print_fact("Log marginal likelihood", "%.3f", summary->log_marginal_likelihood);
     if (summary->log_prior != 0)
         cli_print_fact("Log posterior", "%.3f (log prior %.3f)",
                        summary->log_marginal_likelihood + summary->log_prior, summary->log_prior);
     if (summary->jitter > 0)
         cli_print_fact("Jitter", "%.3g, added to the diagonal", summary->jitter);
+}
+
+static json_t *inference_json(const gpfit_model *model) {
+    gpfit_inference used = GPFIT_INIT(gpfit_inference);
+    gpfit_model_inference(model, &used);
+    json_t *json = json_pack("{ss}", "method", used.method);
+    if (used.block)
+        cli_json_add(json, "{sI sI sI sI so}", "block", (json_int_t)used.block, "neighbours",
+                     (json_int_t)used.neighbours, "inducing", (json_int_t)used.inducing,
+                     "prediction_neighbours", (json_int_t)used.prediction_neighbours, "estimated_loss",
+                     cli_json_number(used.estimated_loss));
+    return json;
+}
+
+const char *cli_describe_inference(char text[static 256], const gpfit_model *model) {
+    gpfit_inference used = GPFIT_INIT(gpfit_inference);
+    gpfit_model_inference(model, &used);
+    int length = snprintf(
+        text, 256, "blocks of %zu rows given %zu neighbours; predictions from %zu and %zu inducing points",
+        used.block, used.neighbours, used.prediction_neighbours, used.inducing);
+    if (!isnan(used.estimated_loss))
+        snprintf(text + length, 256 - (size_t)length, "; about %.2g nats lost for a row",
+                 used.estimated_loss);
+    return used.block ? text : NULL;
 }
 
 json_t *cli_evaluation_json(const gpfit_model *model) {
@@ -101,10 +128,10 @@ json_t *cli_evaluation_json(const gpfit_model *model) {
                                           cli_json_number(parameter.own_value)));
     }
     gpfit_summary summary = cli_summary(model);
-    return json_pack("{sI ss so so so so}", "rows", (json_int_t)summary.rows, "backend", summary.backend,
+    return json_pack("{sI ss so so so so so}", "rows", (json_int_t)summary.rows, "backend", summary.backend,
                      "log_marginal_likelihood", cli_json_number(summary.log_marginal_likelihood), "log_prior",
                      cli_json_number(summary.log_prior), "jitter", cli_json_number(summary.jitter),
-                     "parameters", parameters);
+                     "parameters", parameters, "inference", inference_json(model));
 }
 
 json_t *cli_inputs_json(const gpfit_model *model) {

@@ -21,12 +21,13 @@ double cli_target_deviation(const gpfit_model *model);
 typedef enum { SHOW_VALUES, SHOW_GRADIENTS, SHOW_BOUNDS } parameter_detail;
 void cli_print_subject(const gpfit_model *model);
 void cli_print_parameters(const gpfit_model *model, parameter_detail detail);
-void cli_print_likelihood(const gpfit_summary *summary);
+void cli_print_likelihood(const gpfit_model *model, const gpfit_summary *summary);
 void cli_print_fact(const char *label, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Breaks text at spaces to fit a terminal. Later lines are indented as far as `label` reaches. */
 void cli_print_paragraph(const char *label, const char *text);
 
 /* For programs: the keys of `eval`. */
+const char *cli_describe_inference(char text[static 256], const gpfit_model *model); /* NULL if exact */
 json_t *cli_evaluation_json(const gpfit_model *model);
 json_t *cli_inputs_json(const gpfit_model *model);
 

@@ -10,6 +10,9 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
     html(page, "<p class=guide>A Gaussian process on %zu row%s and %zu input%s%s.", summary->rows,
          summary->rows == 1 ? "" : "s", report->inputs, report->inputs == 1 ? "" : "s",
          summary->log_target ? ", fitted to the target's logarithm" : "");
+    char sizes[256];
+    if (cli_describe_inference(sizes, report->model))
+        html(page, " Inference is block Vecchia: %s.", sizes);
     if (summary->jitter > 0)
         html(page, " A jitter of %.3g was added to the diagonal.", summary->jitter);
     html(page, "</p>\n<dl class=facts>\n");

@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     size_t size;
     const char *stage;  /* "fit", "cv", "sweep", ... */
-    size_t done, total; /* starts, folds or runs; total is 0 when unknown */
+    size_t done, total; /* starts, folds, runs, or a vecchia fit's passes; total is 0 when unknown */
     size_t evaluations;
     double best; /* the stage's best score so far (a fit's log posterior); NaN before the first */
     double seconds;

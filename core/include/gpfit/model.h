@@ -77,6 +77,16 @@ typedef struct {
 
 GPFIT_API void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary);
 
+/* How the model is evaluated. The sizes are 0 for exact inference. A fit or an evaluation may change them. */
+typedef struct {
+    size_t size;
+    const char *method; /* "exact" or "vecchia" */
+    size_t block, neighbours, prediction_neighbours, inducing;
+    double estimated_loss; /* of likelihood, in nats for a row; NaN until it is fitted or evaluated */
+} gpfit_inference;
+
+GPFIT_API void gpfit_model_inference(const gpfit_model *model, gpfit_inference *inference);
+
 /* What a fit found suspicious. Each names the parameter or column, and what to try. */
 GPFIT_API size_t gpfit_model_warning_count(const gpfit_model *model);
 GPFIT_API const char *gpfit_model_warning(const gpfit_model *model, size_t index);

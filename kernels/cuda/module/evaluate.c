@@ -1,18 +1,20 @@
 /* One wave of models is one upload, one download and one wait. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/cuda/module/batch.h"
 #include "kernels/machine.h"
 
 static void stage_models(const cuda_batch *batch, const cuda_wave *wave,
-                         const backend_evaluation *evaluations) {
+                         const backend_evaluation *evaluations, bool given_alone) {
     size_t constants = cuda_source_constant_count(batch->compiled);
     for (long i = 0; i < wave->stack.count; i++) {
         const backend_model *given = &evaluations[i].model;
         const cuda_dataset *dataset = &batch->datasets[evaluations[i].dataset];
         cuda_model *model = &wave->on_host.models[i];
         *model = dataset->resident;
+        model->rows = given_alone ? (long)evaluations[i].given : model->rows;
         model->constants = wave->on_device.constants + i * constants;
         long first = 2 * i * batch->leading;
         model->residual = wave->on_device.observed + first;
@@ -111,14 +113,14 @@ static void read_results(const cuda_batch *batch, const cuda_wave *wave, backend
     }
 }
 
-bool cuda_batch_evaluate(cuda_batch *batch, backend_evaluation *evaluations, size_t count,
-                         phase_times *phases) {
+static bool run_waves(cuda_batch *batch, backend_evaluation *evaluations, size_t count, bool given_alone,
+                      phase_times *phases) {
     cuda_wave wave;
     for (size_t done = 0; done < count; done += wave.stack.count) {
         double start = machine_seconds();
         if (!cuda_batch_next_wave(batch, &wave, count - done))
             return false;
-        stage_models(batch, &wave, evaluations + done);
+        stage_models(batch, &wave, evaluations + done, given_alone);
         bool gradients = false, vectors = false;
         for (long i = 0; i < wave.stack.count; i++) {
             gradients = gradients || evaluations[done + i].gradient;
@@ -132,4 +134,45 @@ bool cuda_batch_evaluate(cuda_batch *batch, backend_evaluation *evaluations, siz
         read_results(batch, &wave, evaluations + done);
     }
     return true;
+}
+
+static void subtract(backend_evaluation *whole, const backend_evaluation *given, size_t parameters) {
+    whole->factored &= given->factored;
+    whole->log_likelihood -= given->log_likelihood;
+    whole->alpha_sum -= given->alpha_sum;
+    whole->w_trace -= given->w_trace;
+    for (size_t p = 0; whole->gradient && p < parameters; p++)
+        whole->gradient[p] -= given->gradient[p];
+    for (size_t i = 0; whole->gradient && whole->alpha && i < whole->given; i++) {
+        whole->alpha[i] -= given->alpha[i];
+        whole->w_diagonal[i] -= given->w_diagonal[i];
+    }
+}
+
+/* The given rows take waves of their own, in matrices of the same order. */
+bool cuda_batch_evaluate(cuda_batch *batch, backend_evaluation *evaluations, size_t count,
+                         phase_times *phases) {
+    size_t most_given = 0, parameters = batch->compiled->parameter_count;
+    for (size_t i = 0; i < count; i++)
+        most_given = evaluations[i].given > most_given ? evaluations[i].given : most_given;
+    if (!run_waves(batch, evaluations, count, false, phases))
+        return false;
+    if (most_given == 0)
+        return true;
+    backend_evaluation *given = calloc(count, sizeof *given);
+    double *numbers = calloc(count, (parameters + 2 * most_given) * sizeof *numbers);
+    bool done = (given && numbers) || failure_no_memory(batch->kernels->device->cause);
+    for (size_t i = 0; done && i < count; i++) {
+        double *own = numbers + i * (parameters + 2 * most_given);
+        given[i] = evaluations[i];
+        given[i].gradient = given[i].gradient ? own : NULL;
+        given[i].alpha = given[i].alpha ? own + parameters : NULL;
+        given[i].w_diagonal = given[i].alpha ? given[i].alpha + most_given : NULL;
+    }
+    done = done && run_waves(batch, given, count, true, phases);
+    for (size_t i = 0; done && i < count; i++)
+        subtract(&evaluations[i], &given[i], parameters);
+    free(given);
+    free(numbers);
+    return done;
 }

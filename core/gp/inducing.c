@@ -1,0 +1,144 @@
+/* Inducing points: rows picked by a pivoted Cholesky factor, and the posterior of the function's values u
+ * there.
+ *
+ * Given u, compact groups of rows are taken to be independent, each with the mean H u and the covariance S
+ * that exact inference from u gives it. So u has the precision K^-1 + sum of H' S^-1 H. */
+#include <cblas.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "core/gp/lapack.h"
+#include "core/gp/vecchia.h"
+
+enum { LEAST_CANDIDATES = 2048, GROUP = 128 };
+static const double NUGGET = 1e-9;      /* of the largest variance */
+static const double UNEXPLAINED = 1e-4; /* of the noise: a variance that needs no further point */
+
+typedef struct {
+    backend *exact;
+    const program *compiled;
+    const backend_dataset *data;
+    const backend_model *model;
+    const row_tree *tree;
+    failure *cause;
+} table_of_rows;
+
+static void copy_inputs(double *to, const table_of_rows *all, size_t position) {
+    size_t width = all->compiled->input_count;
+    memcpy(to, all->data->inputs + all->tree->row_at[position] * width, width * sizeof *to);
+}
+
+/* Among rows spread evenly through the tree: the first, and then those that the earlier ones explain least.
+ */
+static bool choose_points(inducing_points *points, size_t most, const table_of_rows *all) {
+    size_t width = all->compiled->input_count,
+           count = 2 * most > LEAST_CANDIDATES ? 2 * most : LEAST_CANDIDATES;
+    count = count < all->data->rows ? count : all->data->rows;
+    double *covariance = zeros_create(count, count + width + 3),
+           noise = all->model->variance[all->tree->row_at[0]];
+    if (!covariance)
+        return failure_no_memory(all->cause);
+    double *inputs = covariance + count * count, *work = inputs + count * width, largest = 0;
+    for (size_t i = 0; i < count; i++)
+        copy_inputs(inputs + i * width, all, i * all->data->rows / count);
+    backend_dataset first = {1, inputs, all->data->spans};
+    backend_posterior *seeded =
+        backend_call(all->exact, posterior_create, all->exact, all->compiled, &first,
+                     &(backend_model){all->model->values, &largest, &noise}, all->cause);
+    bool done =
+        seeded &&
+        backend_call(all->exact, posterior_predict, seeded,
+                     &(posterior_query){count, inputs, ALL_COMPONENTS, .covariance = covariance}, all->cause);
+    backend_call(all->exact, posterior_free, seeded);
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, covariance[i * count + i]);
+    points->nugget = NUGGET * (largest + noise);
+    int size = (int)count, rank = 0, info, *pivots = (int *)(work + 2 * count); /* from 1 */
+    double tolerance = fmax(UNEXPLAINED * noise, 10 * points->nugget);
+    if (done)
+        SERIALLY(dpstrf_("L", &size, covariance, &size, pivots, &rank, &tolerance, work, &info, 1));
+    for (points->count = 0; done && points->count < most && points->count <= (size_t)rank; points->count++)
+        memcpy(points->inputs + points->count * width,
+               inputs + (points->count ? (size_t)pivots[points->count - 1] - 1 : 0) * width,
+               width * sizeof *inputs);
+    free(covariance);
+    return done;
+}
+
+/* Adds H' S^-1 H to the covariance, and H' S^-1 residual to the mean. scratch[GROUP][GROUP + count + inputs +
+ * 1] */
+static bool add_group(inducing_points *points, backend_posterior *given_u, const table_of_rows *all,
+                      size_t first, double *scratch) {
+    size_t count = all->data->rows - first < GROUP ? all->data->rows - first : GROUP,
+           width = all->compiled->input_count;
+    double *spread = scratch, *weights = spread + GROUP * GROUP, *inputs = weights + GROUP * points->count,
+           *residual = inputs + GROUP * width;
+    for (size_t i = 0; i < count; i++)
+        copy_inputs(inputs + i * width, all, first + i);
+    posterior_query query = {count, inputs, ALL_COMPONENTS, .covariance = spread, .solved = weights};
+    if (!backend_call(all->exact, posterior_predict, given_u, &query, all->cause))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        residual[i] = all->model->residual[all->tree->row_at[first + i]];
+        spread[i * count + i] += all->model->variance[all->tree->row_at[first + i]] + points->nugget;
+    }
+    int rows = (int)count, m = (int)points->count, info;
+    SERIALLY(dpotrf_("L", &rows, spread, &rows, &info, 1)); /* in columns, `weights` is H' */
+    SERIALLY(cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, m, rows, 1, spread,
+                         rows, weights, m));
+    SERIALLY(
+        cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, rows, spread, rows, residual, 1));
+    SERIALLY(cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, m, rows, 1, weights, m, 1,
+                         points->covariance, m));
+    SERIALLY(
+        cblas_dgemv(CblasColMajor, CblasNoTrans, m, rows, 1, weights, m, residual, 1, 1, points->mean, 1));
+    return info == 0;
+}
+
+static bool invert_precision(inducing_points *points) {
+    int m = (int)points->count, one = 1, info;
+    SERIALLY(dposv_("L", &m, &one, points->covariance, &m, points->mean, &m, &info, 1));
+    if (info == 0)
+        SERIALLY(dpotri_("L", &m, points->covariance, &m, &info, 1));
+    for (size_t i = 0; i < points->count; i++)
+        for (size_t j = 0; j < i; j++)
+            points->covariance[i * points->count + j] = points->covariance[j * points->count + i];
+    return info == 0;
+}
+
+bool inducing_points_fit(inducing_points *points, size_t most, backend *exact, const program *compiled,
+                         const backend_dataset *data, const backend_model *model, const row_tree *tree,
+                         failure *cause) {
+    table_of_rows all = {exact, compiled, data, model, tree, cause};
+    size_t width = compiled->input_count;
+    *points = (inducing_points){.inputs = zeros_create(most, width + most + 1)};
+    double *variances = zeros_create(most + GROUP * (GROUP + most + width + 1), 1);
+    size_t *every = calloc(most, sizeof *every);
+    bool done = ((points->inputs && variances && every) || failure_no_memory(cause)) &&
+                choose_points(points, most, &all);
+    backend_posterior *given_u = NULL;
+    backend_dataset rows = {points->count, points->inputs, data->spans};
+    if (done) {
+        points->mean = points->inputs + most * width;
+        points->covariance = points->mean + most;
+        for (size_t i = 0; i < points->count; i++)
+            variances[every[i] = i] = points->nugget;
+        given_u = backend_call(exact, posterior_create, exact, compiled, &rows,
+                               &(backend_model){model->values, points->mean, variances}, cause);
+        done = given_u && backend_call(exact, posterior_inverse_block, given_u, every, points->count,
+                                       points->covariance, cause);
+    }
+    if (done) /* in case LAPACK is what fails */
+        failure_describe(cause, FAILURE_NOT_FACTORED,
+                         "the inducing points' matrix cannot be factored; set inference.inducing: 0");
+    for (size_t first = 0; done && first < data->rows; first += GROUP)
+        done = add_group(points, given_u, &all, first, variances + most);
+    backend_call(exact, posterior_free, given_u);
+    free(variances);
+    free(every);
+    done = done && invert_precision(points);
+    points->count = done ? points->count : 0;
+    return done;
+}

@@ -1,0 +1,88 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "core/gp/vecchia.h"
+#include "kernels/machine.h"
+
+bool row_sets_create(row_sets *sets, backend *exact, const program *compiled, const backend_dataset *all,
+                     size_t count, size_t width, failure *cause) {
+    size_t at_once = count < ROW_SETS_AT_ONCE ? count : ROW_SETS_AT_ONCE;
+    width = width < all->rows ? width : all->rows;
+    *sets = (row_sets){.count = count, .width = width, .exact = exact, .compiled = compiled, .all = all};
+    double bytes = (double)count * (double)width * (double)(2 * compiled->input_count + 1) * sizeof(double);
+    if (!machine_check_memory(bytes, "that many inference.neighbours for each inference.block", cause))
+        return false;
+    sets->datasets = calloc(count, sizeof *sets->datasets);
+    sets->given = calloc(count, sizeof *sets->given);
+    sets->rows = calloc(count, width * sizeof *sets->rows);
+    sets->inputs = zeros_create(count * width, compiled->input_count);
+    sets->evaluations = calloc(at_once, sizeof *sets->evaluations);
+    sets->numbers = zeros_create(at_once, 4 * width + compiled->parameter_count);
+    if (!sets->datasets || !sets->given || !sets->rows || !sets->inputs || !sets->evaluations ||
+        !sets->numbers)
+        return failure_no_memory(cause);
+    for (size_t set = 0; set < count; set++)
+        sets->datasets[set] =
+            (backend_dataset){0, sets->inputs + set * width * compiled->input_count, all->spans};
+    return true;
+}
+
+void row_sets_release(row_sets *sets) {
+    if (sets->batch)
+        backend_call(sets->exact, batch_free, sets->batch);
+    free(sets->datasets);
+    free(sets->given);
+    free(sets->rows);
+    free(sets->inputs);
+    free(sets->evaluations);
+    free(sets->numbers);
+    *sets = (row_sets){0};
+}
+
+void row_sets_add_row(row_sets *sets, size_t set, size_t row) {
+    size_t inputs = sets->compiled->input_count, at = set * sets->width + sets->datasets[set].rows++;
+    sets->rows[at] = (uint32_t)row;
+    memcpy(sets->inputs + at * inputs, sets->all->inputs + row * inputs, inputs * sizeof(double));
+}
+
+bool row_sets_add_leaf(row_sets *sets, size_t set, row_tree *tree, size_t leaf, size_t neighbours,
+                       uint32_t before, failure *cause) {
+    if (!row_tree_near_leaf(tree, &neighbours, leaf, before))
+        return failure_no_memory(cause);
+    sets->given[set] = neighbours;
+    for (size_t i = 0; i < neighbours + row_tree_leaf_rows(tree, leaf); i++)
+        row_sets_add_row(
+            sets, set,
+            tree->row_at[i < neighbours ? tree->found[i].index : leaf * tree->leaf_size + i - neighbours]);
+    return true;
+}
+
+size_t row_sets_evaluate(row_sets *sets, size_t first, const backend_model *model, sets_output output,
+                         phase_times *phases, failure *cause) {
+    size_t count = sets->count - first < ROW_SETS_AT_ONCE ? sets->count - first : ROW_SETS_AT_ONCE,
+           width = sets->width;
+    if (!sets->batch)
+        sets->batch = backend_call(sets->exact, batch_create, sets->exact, sets->compiled, sets->datasets,
+                                   sets->count, cause);
+    for (size_t k = 0; k < count; k++) {
+        double *residual = sets->numbers + k * (4 * width + sets->compiled->parameter_count),
+               *variance = residual + width;
+        const uint32_t *rows = sets->rows + (first + k) * width;
+        for (size_t i = 0; i < sets->datasets[first + k].rows; i++) {
+            residual[i] = model->residual ? model->residual[rows[i]] : 0;
+            variance[i] = model->variance[rows[i]];
+        }
+        sets->evaluations[k] =
+            (backend_evaluation){.dataset = first + k,
+                                 .model = {model->values, residual, variance},
+                                 .given = sets->given[first + k],
+                                 .gradient = output > SETS_VALUE ? variance + 3 * width : NULL,
+                                 .alpha = output == SETS_VECTORS ? variance + width : NULL,
+                                 .w_diagonal = output == SETS_VECTORS ? variance + 2 * width : NULL};
+    }
+    return sets->batch && backend_call(sets->exact, batch_evaluate, sets->batch, sets->evaluations, count,
+                                       phases, cause)
+               ? count
+               : 0;
+}
