@@ -18,8 +18,8 @@
 
 enum {
     DEFAULT_SAMPLES = 4096,
-    FEW_SAMPLES = 512,
-    /* where each prediction factors a matrix */ REPLICATES = 8,
+    FEW_SAMPLES = 512, /* where each prediction factors a matrix */
+    REPLICATES = 8,
     BLOCK_POINTS = 2048
 };
 

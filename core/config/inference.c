@@ -4,7 +4,7 @@
 
 #include "core/config/values.h"
 
-enum { USUAL_BLOCK = 32, USUAL_NEIGHBOURS = 96, USUAL_PREDICTION_NEIGHBOURS = 256, MOST_INDUCING = 4096 };
+enum { USUAL_BLOCK = 16, USUAL_NEIGHBOURS = 48, USUAL_PREDICTION_NEIGHBOURS = 256, MOST_INDUCING = 4096 };
 
 gpfit_status inference_read(inference_settings *settings, const doc_node *node, gpfit_error *error) {
     static const char *const methods[] = {"auto", "exact", "vecchia", NULL};
@@ -47,5 +47,6 @@ approximation approximation_from(const inference_settings *settings, uint64_t se
                            settings->inducing,
                            seed,
                            NULL,
-                           NAN};
+                           NAN,
+                           .thinning = 1};
 }

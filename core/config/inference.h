@@ -26,6 +26,8 @@ typedef struct {
     const double
         *anchor; /* the values that say which rows are near; NULL for those of the first evaluation */
     double estimated_loss; /* in nats for a row; NaN until it is known */
+    size_t thinning;       /* above 1, the likelihood is estimated from one block in so many */
+    bool scatters;         /* adds the likelihoods of groups of far-flung rows: a score, and no likelihood */
 } approximation;
 
 /* The sizes that a fit begins with. */

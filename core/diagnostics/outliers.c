@@ -44,9 +44,13 @@ static gpfit_status read_block(deletion *self) {
     gpfit_model *model = all->model;
     size_t rows[MOST_CANDIDATES], m = LEAST_CANDIDATES;
     double mean = model->fit.values[model->definition->parameters.mean];
+    /* Under Vecchia each row's alpha and precision come from its own neighbours, and the block from others.
+     * They do not add up to Q, and only the block's correlations agree with them. */
+    bool is_local = model->fit.inference.block > 0;
+    double scales[MOST_CANDIDATES];
     for (size_t i = 0; i < all->count; i++) {
         self->order[i] = (sort_entry){-fabs(all->z[i]), i};
-        self->squares += all->items[i].alpha * (all->items[i].y - mean);
+        self->squares += is_local ? all->z[i] * all->z[i] : all->items[i].alpha * (all->items[i].y - mean);
     }
     sort_entries(self->order, all->count);
     self->ordinary_z = -ORDINARY * self->order[all->count / 2].key / gsl_cdf_ugaussian_Pinv(0.75);
@@ -59,10 +63,13 @@ static gpfit_status read_block(deletion *self) {
     gpfit_status status = model_posterior(model, &posterior, NULL);
     if (status || (status = gp_precision_block(posterior, rows, m, self->block, NULL)))
         return status;
+    for (size_t k = 0; k < m; k++)
+        scales[k] = is_local ? sqrt(candidate_at(self, k)->precision / self->block[k * m + k])
+                             : (double)candidate_at(self, k)->copies;
     for (size_t k = 0; k < m; k++) {
         const residual *item = candidate_at(self, k);
         for (size_t j = 0; j < m; j++)
-            self->block[k * m + j] *= (double)(item->copies * candidate_at(self, j)->copies);
+            self->block[k * m + j] *= scales[k] * scales[j];
         self->block[k * m + k] = item->precision;
         self->alpha[k] = item->alpha;
     }

@@ -1,5 +1,9 @@
-/* Fits under block Vecchia: a search on a sample, and then rounds on all the rows. Within a round the
- * neighbours are frozen. Between rounds they are found again, and the blocks grow if too much is lost. */
+/* Fits under block Vecchia: a search on a sample of the rows, rounds on a sample of the blocks, and a last
+ * round on all of them. Within a round the neighbours are frozen. Between rounds they are found again, and
+ * the blocks grow if too much is lost.
+ *
+ * A period shows in rows many cycles apart. A block has none of those, and among its own a trend explains a
+ * wrong period as well. So scattered rows help to fit the periods, and the last round holds them. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,11 +14,19 @@
 #include "core/fit/sample.h"
 #include "kernels/machine.h"
 
-enum { SAMPLE_ROWS = 576, MOST_ROUNDS = 3, LARGEST_BLOCK_CHOSEN = 128, USUAL_EVALUATIONS = 40 };
-static const double TOLERANCE_FOR_A_ROW = 3e-7; /* far below what the approximation loses */
-static const double SMALL_LOSS = 0.02;          /* in nats for a row */
-static const double MOST_OPERATIONS = 2e11;     /* of an evaluation with grown blocks: a few seconds */
-static const double MOVED = 0.3;                /* a log ratio of lengthscales that changes what is near */
+enum {
+    SAMPLE_ROWS = 576,
+    THINNED_ROWS = 4096,
+    MOST_ROUNDS = 3,
+    LARGEST_BLOCK_CHOSEN = 128,
+    USUAL_PASSES = 15
+};
+/* In nats for a row. Small blocks are cheap to double, so they may lose less. */
+static const double SMALL_LOSS = 0.02, SMALL_LOSS_OF_SMALL_BLOCKS = 0.002;
+static const double LEAST_TOLERANCE = 1e-6, TOLERANCE_OF_LOSS = 5e-4, THINNED_TOLERANCE = 3e-5;
+static const double WARM_STEP = 0.05;
+static const double MOST_OPERATIONS = 2e11; /* of an evaluation with grown blocks: a few seconds */
+static const double MOVED = 0.3;            /* a log ratio of lengthscales that changes what is near */
 
 typedef struct {
     fit_task *task;
@@ -23,31 +35,35 @@ typedef struct {
     gpfit_options options;
     gpfit_error *error;
     approximation sizes;
-    double *values;             /* the latest */
-    size_t evaluations, passes; /* in all, and over all the rows */
-    double began;
+    double *values;           /* the latest */
+    parameter_set parameters; /* the task's, with those that a round holds fixed */
+    size_t evaluations, done;
+    double began, round_began;
     bool interrupted;
 } large_fit;
 
-/* An evaluation of all the rows takes far longer than one of a sample, and only those count towards the time
- * left. */
+/* Work is counted in passes over all the blocks, as long as this round's evaluations suggest that one takes.
+ */
 static bool relay_progress(const gpfit_progress *inner, void *context) {
     large_fit *self = context;
     gpfit_progress progress = *inner;
-    self->passes += self->sizes.anchor && isfinite(inner->best);
-    progress.done = self->passes;
-    progress.total = self->passes + USUAL_EVALUATIONS / 4 > USUAL_EVALUATIONS
-                         ? self->passes + USUAL_EVALUATIONS / 4
-                         : USUAL_EVALUATIONS;
+    size_t passes = self->sizes.thinning == 1 ? inner->evaluations : 0;
+    double now = machine_seconds(),
+           pass = (now - self->round_began) * (double)self->sizes.thinning / (double)inner->evaluations;
+    if (self->sizes.anchor && pass > 0)
+        self->done = (size_t)fmax((double)self->done, (now - self->began) / pass);
+    progress.done = self->done;
+    progress.total = self->done + (passes + 3 < USUAL_PASSES ? USUAL_PASSES - passes : 3);
     progress.evaluations += self->evaluations;
-    progress.best = self->sizes.anchor ? inner->best : NAN;
-    progress.seconds = machine_seconds() - self->began;
+    progress.best = self->sizes.anchor && passes ? inner->best : NAN;
+    progress.seconds = now - self->began;
     self->interrupted |= self->options.progress && !self->options.progress(&progress, self->options.context);
     return !self->interrupted;
 }
 
 static gpfit_status run_part(large_fit *self, fit_task *part) {
     gpfit_options relay = {.size = sizeof relay, .progress = relay_progress, .context = self};
+    self->round_began = machine_seconds();
     gpfit_status status = fit_in_step(part, 1, self->engine, self->compiled, &relay, self->error);
     self->evaluations += part->result.evaluations;
     return status;
@@ -66,41 +82,25 @@ static gpfit_status search_sample(large_fit *self) {
     return status;
 }
 
-/* From self->values, with the neighbours that they give. A later round takes the place of the best start. */
-static gpfit_status run_round(large_fit *self) {
-    fit_result *result = &self->task->result;
+/* From self->values, with the neighbours that they give. */
+static gpfit_status run_round(large_fit *self, size_t thinning, bool is_near) {
     fit_task part = *self->task;
+    part.parameters = &self->parameters;
     self->sizes.anchor = part.warm = self->values;
+    self->sizes.thinning = thinning;
     part.data.inference = self->sizes;
-    part.starts = result->starts || self->interrupted ? 1 : part.starts;
-    part.tolerance = fmax(part.tolerance, TOLERANCE_FOR_A_ROW * (double)part.data.rows);
+    /* The search belongs to the first round, and starts that were asked for to one on all the blocks. */
+    bool has_starts = part.starts ? thinning == 1 && !self->sizes.scatters : !is_near;
+    part.starts = has_starts && !self->interrupted ? part.starts : 1;
+    part.first_step = is_near ? WARM_STEP : 0;
+    double least = thinning > 1 ? THINNED_TOLERANCE : LEAST_TOLERANCE;
+    if (part.data.rows > THINNED_ROWS)
+        part.tolerance = fmax(part.tolerance, fmax(least, TOLERANCE_OF_LOSS * self->sizes.estimated_loss) *
+                                                  (double)part.data.rows);
     gpfit_status status = run_part(self, &part);
-    if (!status && result->starts && fit_has_result(&part.result)) {
-        fit_start earlier = result->starts[result->best_start];
-        fit_result final = part.result;
-        result->starts[result->best_start] = *final.starts;
-        *final.starts = earlier;
-        part.result.values = result->values;
-        part.result.gradient = result->gradient;
-        *result = (fit_result){final.values,
-                               final.gradient,
-                               final.log_likelihood,
-                               final.log_prior,
-                               final.jitter,
-                               final.stop,
-                               result->starts,
-                               result->start_count,
-                               result->best_start,
-                               result->failed_starts,
-                               .copies = result->copies,
-                               .rival = result->rival,
-                               .inference = self->sizes};
-    } else if (!result->starts) {
-        *result = part.result;
-        result->inference = self->sizes;
-        return status;
-    }
-    fit_result_free(&part.result);
+    fit_result_free(&self->task->result);
+    self->task->result = part.result;
+    self->task->result.inference = self->sizes;
     return status;
 }
 
@@ -137,9 +137,11 @@ static gpfit_status grow_blocks(large_fit *self, const double *values) {
         gp_posterior_free(posterior);
         dataset grown = self->task->data;
         grown.inference = self->sizes;
+        grown.inference.thinning = 1;
         grown.inference.block *= wanted->block ? 1 : 2;
         grown.inference.neighbours *= 2;
-        if (status || wanted->neighbours || !(self->sizes.estimated_loss > SMALL_LOSS) ||
+        double small = self->sizes.neighbours < 64 ? SMALL_LOSS_OF_SMALL_BLOCKS : SMALL_LOSS;
+        if (status || wanted->neighbours || !(self->sizes.estimated_loss > small) ||
             grown.inference.neighbours > 3 * LARGEST_BLOCK_CHOSEN ||
             gp_operations(self->compiled, &grown) > MOST_OPERATIONS)
             return status;
@@ -159,27 +161,70 @@ static gpfit_status size_predictions(large_fit *self) {
     return status;
 }
 
+/* Takes the latest round's values, and says whether they call for other neighbours than it had. */
+static gpfit_status adopt_values(large_fit *self, bool *is_settled) {
+    const fit_result *result = &self->task->result;
+    gpfit_status status = grow_blocks(self, result->values);
+    *is_settled = self->sizes.neighbours == result->inference.neighbours &&
+                  !has_moved(self->task->parameters, self->values, result->values);
+    memcpy(self->values, result->values, self->task->parameters->count * sizeof(double));
+    return status;
+}
+
+/* Gives the number that are left free. */
+static size_t hold(large_fit *self, bool holds_periods, bool holds_others) {
+    size_t left = 0;
+    for (size_t i = 0; i < self->parameters.count; i++) {
+        const parameter *item = &self->task->parameters->items[i];
+        self->parameters.items[i] = *item;
+        self->parameters.items[i].fixed |= item->kind == PARAMETER_PERIOD ? holds_periods : holds_others;
+        if (self->parameters.items[i].fixed && !item->fixed)
+            self->parameters.items[i].start = self->values[i];
+        left += !self->parameters.items[i].fixed;
+    }
+    return left;
+}
+
+/* Everything before the last round. Gives the number of rounds in *rounds. */
+static gpfit_status approach(large_fit *self, size_t *rounds) {
+    const fit_task *task = self->task;
+    size_t rows = task->data.rows, thinning = rows < THINNED_ROWS ? 1 : rows / THINNED_ROWS;
+    gpfit_status status = task->starts != 1 && rows > SAMPLE_ROWS ? search_sample(self) : GPFIT_OK;
+    self->sizes.scatters = hold(self, false, true) > 0 && rows > SAMPLE_ROWS + self->sizes.neighbours;
+    hold(self, false, false);
+    bool is_settled = thinning == 1 && !self->sizes.scatters;
+    while (!status && !is_settled && *rounds < MOST_ROUNDS && !self->interrupted) {
+        if ((status = run_round(self, thinning, (*rounds)++ > 0)) || !fit_has_result(&task->result))
+            break;
+        status = adopt_values(self, &is_settled);
+    }
+    if (!status && self->sizes.scatters && thinning > 1 && !self->interrupted) {
+        hold(self, false, true);
+        if (!(status = run_round(self, 1, true)) && fit_has_result(&task->result))
+            memcpy(self->values, task->result.values, self->parameters.count * sizeof(double));
+    }
+    hold(self, self->sizes.scatters, false);
+    self->sizes.scatters = false;
+    return status;
+}
+
 static gpfit_status run_rounds(large_fit *self) {
     fit_task *task = self->task;
     fit_result *result = &task->result;
-    size_t count = task->parameters->count;
-    bool searches = task->max_iterations > 0 && task->starts != 1 && task->data.rows > SAMPLE_ROWS;
-    gpfit_status status = searches               ? search_sample(self)
-                          : task->max_iterations ? GPFIT_OK
-                                                 : grow_blocks(self, self->values);
-    for (size_t round = 1; !status; round++) {
-        if ((status = run_round(self)) || !fit_has_result(result) || self->interrupted)
+    bool fits = task->max_iterations > 0, is_settled = false;
+    size_t round = 0;
+    hold(self, false, false);
+    gpfit_status status = fits ? approach(self, &round) : grow_blocks(self, self->values);
+    for (size_t last = 0; !status; last++) {
+        if ((status = run_round(self, 1, round + last > 0)) || !fit_has_result(result) || self->interrupted)
             return status;
-        if (task->max_iterations == 0)
+        if (!fits || (status = adopt_values(self, &is_settled)))
             break;
-        self->sizes = result->inference;
-        status = grow_blocks(self, result->values);
         bool grew = self->sizes.neighbours > result->inference.neighbours;
         result->inference.estimated_loss =
             grew ? result->inference.estimated_loss : self->sizes.estimated_loss;
-        if (!grew && (round >= MOST_ROUNDS || !has_moved(task->parameters, self->values, result->values)))
+        if (is_settled || (!grew && round + last >= MOST_ROUNDS))
             break;
-        memcpy(self->values, result->values, count * sizeof(double));
     }
     return status ? status : size_predictions(self);
 }
@@ -193,12 +238,16 @@ static gpfit_status fit_large(fit_task *task, gp_engine *engine, const program *
                       error,
                       approximation_from(&task->inference, task->seed),
                       calloc(task->parameters->count, sizeof(double)),
+                      *task->parameters,
                       .began = machine_seconds(),
                       .interrupted = *interrupted};
-    if (!self.values)
-        return fail_no_memory(error);
-    fit_own_values(self.values, task);
-    gpfit_status status = run_rounds(&self);
+    self.parameters.items = calloc(self.parameters.count, sizeof(parameter));
+    if (self.values)
+        fit_own_values(self.values, task);
+    gpfit_status status = self.values && self.parameters.items ? run_rounds(&self) : fail_no_memory(error);
+    free(self.parameters.items);
+    if (fit_has_result(&task->result)) /* with that of the held periods */
+        task->result.log_prior = parameters_log_prior(task->parameters, task->result.values, NULL);
     task->result.inference.anchor = NULL;
     task->result.evaluations = self.evaluations;
     task->result.seconds = machine_seconds() - self.began;

@@ -27,7 +27,7 @@ static bool start_minimizer(local_state *self) {
                                                                              : ROUGH_CORRECTIONS,
                                    .max_iterations = task->max_iterations - self->fit.record->iterations,
                                    .gradient_tolerance = 1e-5,
-                                   .first_step = 1};
+                                   .first_step = task->first_step};
     minimizer_free(self->search);
     self->search = minimizer_create(self->map.count, &settings);
     if (!self->search)

@@ -148,7 +148,9 @@ gpfit_status gp_size_predictions(gp_posterior *posterior, approximation *sizes, 
     if (done && chooses_inducing) {
         bool judged = judge_sizes(other, self, points, count, usual, USUAL_INDUCING, &cause);
         done = judged || cause.kind == FAILURE_NOT_FACTORED;
-        bool helps = judged && (other[0] < WORTH_INDUCING * plain[0] || other[1] < WORTH_INDUCING * plain[1]);
+        double worth =
+            self->inducing.count < usual ? WORTH_DOUBLING : WORTH_INDUCING; /* a few cost no more */
+        bool helps = judged && (other[0] < worth * plain[0] || other[1] < worth * plain[1]);
         sizes->inducing = helps ? self->inducing.count : 0;
         sizes->prediction_neighbours = helps && other[0] < plain[0] ? usual : sizes->prediction_neighbours;
     }

@@ -13,8 +13,9 @@
 #include "core/gp/vecchia.h"
 
 enum { LEAST_CANDIDATES = 2048, GROUP = 128 };
-static const double NUGGET = 1e-9;      /* of the largest variance */
-static const double UNEXPLAINED = 1e-4; /* of the noise: a variance that needs no further point */
+static const double NUGGET = 1e-9; /* of the largest variance */
+static const double UNEXPLAINED =
+    0.01; /* of the noise over the rows: a variance that needs no further point */
 
 typedef struct {
     backend *exact;
@@ -56,7 +57,7 @@ static bool choose_points(inducing_points *points, size_t most, const table_of_r
         largest = fmax(largest, covariance[i * count + i]);
     points->nugget = NUGGET * (largest + noise);
     int size = (int)count, rank = 0, info, *pivots = (int *)(work + 2 * count); /* from 1 */
-    double tolerance = fmax(UNEXPLAINED * noise, 10 * points->nugget);
+    double tolerance = fmax(UNEXPLAINED * noise / (double)all->data->rows, 10 * points->nugget);
     if (done)
         SERIALLY(dpstrf_("L", &size, covariance, &size, pivots, &rank, &tolerance, work, &info, 1));
     for (points->count = 0; done && points->count < most && points->count <= (size_t)rank; points->count++)

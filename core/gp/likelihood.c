@@ -97,6 +97,6 @@ double gp_operations(const program *compiled, const dataset *data) {
     const approximation *sizes = &data->inference;
     double rows = (double)data->rows,
            order = sizes->block ? fmin((double)(sizes->block + sizes->neighbours), rows) : rows;
-    return (sizes->block ? ceil(rows / (double)sizes->block) : 1) * order * order *
-           (order + program_operations(compiled) / 2);
+    return (sizes->block ? ceil(rows / (double)sizes->block / fmax((double)sizes->thinning, 1)) : 1) * order *
+           order * (order + program_operations(compiled) / 2);
 }

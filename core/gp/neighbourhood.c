@@ -7,8 +7,10 @@
 
 #include "core/base/memory.h"
 #include "core/gp/vecchia.h"
+#include "kernels/machine.h"
+#include "kernels/threads/pool.h"
 
-enum { MOST_JOINT_ROWS = 4096, JITTER_TRIES = 9 };
+enum { MOST_JOINT_ROWS = 2048, JITTER_TRIES = 9, LEAST_POINTS_SHARED = 8 };
 
 bool vecchia_posterior_prepare(vecchia_posterior *self, failure *cause) {
     if (self->tree.rows || row_tree_build(&self->tree, self->compiled, self->model.values, &self->data,
@@ -84,8 +86,9 @@ static bool gather(vecchia_posterior *self, const double *points, size_t count, 
     each = each + self->skipped < tree->rows ? each : tree->rows - self->skipped;
     size_t most = each > MOST_JOINT_ROWS ? each : MOST_JOINT_ROWS, kept = 0;
     uint32_t *nearest = calloc(count * each + 1, sizeof *nearest); /* [each][count] */
-    bool *is_taken = calloc(count > 1 ? tree->rows : 1, sizeof *is_taken), done = nearest && is_taken;
-    double *point = tree->points + tree->rows * tree->map.dims;
+    double *point = zeros_create(tree->map.dims + 1, 1);
+    bool *is_taken = calloc(count > 1 ? tree->rows : 1, sizeof *is_taken),
+         done = nearest && point && is_taken;
     for (size_t p = 0; done && p < count; p++) {
         size_t found = each + self->skipped;
         embedding_apply(point, &tree->map, points + p * self->compiled->input_count);
@@ -100,6 +103,7 @@ static bool gather(vecchia_posterior *self, const double *points, size_t count, 
         nearest[kept++] = nearest[i];
     }
     free(is_taken);
+    free(point);
     if (!done) {
         free(nearest);
         return failure_no_memory(cause);
@@ -172,34 +176,91 @@ static double *offset(double *values, size_t by) {
     return values ? values + by : NULL;
 }
 
-/* Each point has its own neighbours, so its prediction does not depend on the others, unless they are joint.
- */
+static bool predict_part(vecchia_posterior *self, const posterior_query *query, size_t first, size_t count,
+                         size_t inducing, failure *cause) {
+    size_t width = self->compiled->input_count;
+    posterior_query part = {count,
+                            query->points + first * width,
+                            query->component,
+                            offset(query->mean, first),
+                            offset(query->variance, first),
+                            offset(query->mean_gradient, first * width),
+                            offset(query->variance_gradient, first * width),
+                            .covariance = query->covariance};
+    return gather(self, part.points, count, self->sizes.prediction_neighbours, inducing, cause) &&
+           predict_locally(self, part, cause);
+}
+
+/* A thread's view of the posterior, with its own neighbourhood, search and back end. That is the CPU's even
+ * beside a GPU, where one small matrix is all latency. */
+typedef struct {
+    vecchia owner;
+    vecchia_posterior view;
+    bool done;
+    failure cause;
+} point_worker;
+
+typedef struct {
+    point_worker *workers;
+    const posterior_query *query;
+    size_t inducing;
+} point_job;
+
+static void predict_point(void *context, size_t point, int worker) {
+    const point_job *job = context;
+    point_worker *own = &job->workers[worker];
+    own->done = own->done && predict_part(&own->view, job->query, point, 1, job->inducing, &own->cause);
+}
+
+static bool predict_side_by_side(const vecchia_posterior *self, const posterior_query *query, size_t inducing,
+                                 failure *cause) {
+    const backend_traits *traits = &self->owner->base.traits;
+    int threads = traits->gpus ? machine_cores() : traits->threads, opened = 0;
+    point_job job = {calloc((size_t)threads, sizeof *job.workers), query, inducing};
+    thread_pool *pool = pool_create(threads);
+    bool done = (job.workers && pool) || failure_no_memory(cause);
+    for (; done && opened < threads; opened += done) {
+        point_worker *own = &job.workers[opened];
+        own->owner.exact = backend_open(&(backend_options){BACKEND_CPU, .threads = 1}, (job_size){0}, cause);
+        own->view = (vecchia_posterior){&own->owner, self->sizes, self->compiled, self->data,
+                                        self->model, self->tree,  self->inducing, .skipped = self->skipped};
+        row_tree_lend(&own->view.tree);
+        done = own->done = own->owner.exact != NULL;
+    }
+    if (done)
+        pool_run(pool, query->count, predict_point, &job);
+    for (int i = 0; i < opened; i++) {
+        point_worker *own = &job.workers[i];
+        if (!own->done)
+            *cause = own->cause;
+        done &= own->done;
+        vecchia_forget_neighbourhood(&own->view);
+        row_tree_release_scratch(&own->view.tree);
+        backend_close(own->owner.exact);
+    }
+    pool_free(pool);
+    free(job.workers);
+    return done;
+}
+
+/* Each point has its own neighbours, so its prediction depends on no other, unless they are joint. */
 bool vecchia_predict(backend_posterior *posterior, const posterior_query *query, failure *cause) {
     vecchia_posterior *self = (vecchia_posterior *)posterior;
     if (query->solved || query->weights)
         return failure_set(cause, FAILURE_REQUEST,
                            "covariance_gradient is not supported with inference: vecchia");
-    size_t neighbours = self->sizes.prediction_neighbours, width = self->compiled->input_count;
-    bool induces = self->sizes.inducing > 0 && neighbours < self->data.rows;
+    bool induces = self->sizes.inducing > 0 && self->sizes.prediction_neighbours < self->data.rows;
     bool done = vecchia_posterior_prepare(self, cause);
     if (done && induces && !self->inducing.count) {
         free(self->inducing.inputs);
         done = inducing_points_fit(&self->inducing, self->sizes.inducing, self->owner->exact, self->compiled,
                                    &self->data, &self->model, &self->tree, cause);
     }
-    size_t together = query->covariance ? query->count : 1;
-    for (size_t p = 0; done && p < query->count; p += together) {
-        posterior_query part = {together,
-                                query->points + p * width,
-                                query->component,
-                                offset(query->mean, p),
-                                offset(query->variance, p),
-                                offset(query->mean_gradient, p * width),
-                                offset(query->variance_gradient, p * width),
-                                .covariance = query->covariance};
-        done = gather(self, part.points, together, neighbours, induces ? self->inducing.count : 0, cause) &&
-               predict_locally(self, part, cause);
-    }
+    size_t together = query->covariance ? query->count : 1, inducing = induces ? self->inducing.count : 0;
+    if (done && !query->covariance && query->count >= LEAST_POINTS_SHARED)
+        return predict_side_by_side(self, query, inducing, cause);
+    for (size_t p = 0; done && p < query->count; p += together)
+        done = predict_part(self, query, p, together, inducing, cause);
     return done;
 }
 

@@ -117,6 +117,16 @@ bool row_tree_build(row_tree *tree, const program *compiled, const double *value
     return done;
 }
 
+void row_tree_lend(row_tree *copy) {
+    copy->found = copy->frontier = NULL;
+    copy->found_capacity = copy->frontier_capacity = 0;
+}
+
+void row_tree_release_scratch(row_tree *tree) {
+    free(tree->found);
+    free(tree->frontier);
+}
+
 void row_tree_release(row_tree *tree) {
     embedding_release(&tree->map);
     free(tree->row_at);
@@ -124,8 +134,7 @@ void row_tree_release(row_tree *tree) {
     free(tree->points);
     free(tree->nodes);
     free(tree->boxes);
-    free(tree->found);
-    free(tree->frontier);
+    row_tree_release_scratch(tree);
     *tree = (row_tree){0};
 }
 

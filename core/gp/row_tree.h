@@ -39,6 +39,10 @@ bool row_tree_build(row_tree *tree, const program *compiled, const double *value
                     const backend_dataset *data, const double *target, size_t leaf_size, uint64_t seed);
 void row_tree_release(row_tree *tree);
 
+/* Makes a copy of the struct safe for row_tree_near_point on another thread. Release only its scratch. */
+void row_tree_lend(row_tree *copy);
+void row_tree_release_scratch(row_tree *tree);
+
 static inline size_t row_tree_leaf_rows(const row_tree *tree, size_t leaf) {
     return leaf + 1 < tree->leaf_count ? tree->leaf_size : tree->rows - leaf * tree->leaf_size;
 }

@@ -4,11 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SCATTERED_ROWS = 512, MOST_SCATTERED_GROUPS = 256 };
+
 typedef struct {
     const vecchia *owner;
     const program *compiled;
     backend_dataset data;
+    double weight;   /* the rows of the table, for each that the blocks hold */
     row_sets blocks; /* found for the first evaluation, and then kept, so that the likelihood is smooth */
+    row_sets scattered;
 } vecchia_batch;
 
 static backend_batch *batch_create(backend *self, const program *compiled, const backend_dataset *datasets,
@@ -24,41 +28,76 @@ static backend_batch *batch_create(backend *self, const program *compiled, const
 }
 
 static void batch_free(backend_batch *batch) {
-    if (batch)
-        row_sets_release(&((vecchia_batch *)batch)->blocks);
+    if (!batch)
+        return;
+    row_sets_release(&((vecchia_batch *)batch)->blocks);
+    row_sets_release(&((vecchia_batch *)batch)->scattered);
     free(batch);
+}
+
+/* Each group takes rows at even steps through the tree, so it is a sample of the whole table. */
+static bool scatter_rows(vecchia_batch *self, const row_tree *tree, size_t thinning, failure *cause) {
+    size_t step = (tree->rows + SCATTERED_ROWS - 1) / SCATTERED_ROWS,
+           groups = (step + thinning - 1) / thinning;
+    groups = groups < MOST_SCATTERED_GROUPS ? groups : MOST_SCATTERED_GROUPS;
+    if (!row_sets_create(&self->scattered, self->owner->exact, self->compiled, &self->data, groups,
+                         SCATTERED_ROWS, cause))
+        return false;
+    for (size_t group = 0; group < groups; group++)
+        for (size_t at = group * step / groups; at < tree->rows; at += step)
+            row_sets_add_row(&self->scattered, group, tree->row_at[at]);
+    return true;
 }
 
 static bool find_blocks(vecchia_batch *self, const double *values, failure *cause) {
     const approximation *sizes = &self->owner->sizes;
+    size_t step = sizes->thinning > 1 ? sizes->thinning : 1, rows = 0;
     row_tree tree;
     bool done = (row_tree_build(&tree, self->compiled, sizes->anchor ? sizes->anchor : values, &self->data,
                                 self->owner->target, sizes->block, sizes->seed) ||
                  failure_no_memory(cause)) &&
                 row_sets_create(&self->blocks, self->owner->exact, self->compiled, &self->data,
-                                tree.leaf_count, sizes->block + sizes->neighbours, cause);
-    for (size_t leaf = 0; done && leaf < tree.leaf_count; leaf++)
+                                (tree.leaf_count + step - 1) / step, sizes->block + sizes->neighbours, cause);
+    for (size_t leaf = 0, set = 0; done && leaf < tree.leaf_count; leaf++) {
+        if (tree.ranks[leaf] % step != (tree.leaf_count - 1) % step)
+            continue;
         done =
-            row_sets_add_leaf(&self->blocks, leaf, &tree, leaf, sizes->neighbours, tree.ranks[leaf], cause);
+            row_sets_add_leaf(&self->blocks, set++, &tree, leaf, sizes->neighbours, tree.ranks[leaf], cause);
+        rows += row_tree_leaf_rows(&tree, leaf);
+    }
+    self->weight = (double)self->data.rows / (double)rows;
+    done = done && (!sizes->scatters || scatter_rows(self, &tree, step, cause));
     row_tree_release(&tree);
     if (!done)
         row_sets_release(&self->blocks);
     return done;
 }
 
-static void add_block(backend_evaluation *total, const backend_evaluation *block, const row_sets *blocks) {
+static void add_block(backend_evaluation *total, const backend_evaluation *block, const row_sets *blocks,
+                      double weight) {
     total->factored &= block->factored;
-    total->log_likelihood += block->log_likelihood;
-    total->alpha_sum += block->alpha_sum;
-    total->w_trace += block->w_trace;
+    total->log_likelihood += weight * block->log_likelihood;
+    total->alpha_sum += weight * block->alpha_sum;
+    total->w_trace += weight * block->w_trace;
     total->mean_diagonal = block->dataset ? total->mean_diagonal : block->mean_diagonal;
     for (size_t p = 0; total->gradient && p < blocks->compiled->parameter_count; p++)
-        total->gradient[p] += block->gradient[p];
+        total->gradient[p] += weight * block->gradient[p];
     const uint32_t *rows = blocks->rows + block->dataset * blocks->width;
     for (size_t i = 0; block->alpha && i < blocks->datasets[block->dataset].rows; i++) {
-        total->alpha[rows[i]] += block->alpha[i];
-        total->w_diagonal[rows[i]] += block->w_diagonal[i];
+        total->alpha[rows[i]] += weight * block->alpha[i];
+        total->w_diagonal[rows[i]] += weight * block->w_diagonal[i];
     }
+}
+
+static bool add_sets(backend_evaluation *total, row_sets *sets, sets_output output, double weight,
+                     phase_times *phases, failure *cause) {
+    for (size_t first = 0, done; total->factored && first < sets->count; first += done) {
+        if (!(done = row_sets_evaluate(sets, first, &total->model, output, phases, cause)))
+            return false;
+        for (size_t k = 0; k < done; k++)
+            add_block(total, &sets->evaluations[k], sets, weight);
+    }
+    return true;
 }
 
 static bool batch_evaluate(backend_batch *batch, backend_evaluation *evaluations, size_t count,
@@ -74,12 +113,9 @@ static bool batch_evaluate(backend_batch *batch, backend_evaluation *evaluations
             memset(total->gradient, 0, self->compiled->parameter_count * sizeof(double));
         for (size_t row = 0; output == SETS_VECTORS && row < self->data.rows; row++)
             total->alpha[row] = total->w_diagonal[row] = 0;
-        for (size_t first = 0, done; total->factored && first < self->blocks.count; first += done) {
-            if (!(done = row_sets_evaluate(&self->blocks, first, &total->model, output, phases, cause)))
-                return false;
-            for (size_t k = 0; k < done; k++)
-                add_block(total, &self->blocks.evaluations[k], &self->blocks);
-        }
+        if (!add_sets(total, &self->blocks, output, self->weight, phases, cause) ||
+            !add_sets(total, &self->scattered, output, self->weight, phases, cause))
+            return false;
     }
     return true;
 }

@@ -54,6 +54,14 @@ def test_fit(gpfit, card):
     assert "on the GPU" in gpfit("fit", "model.yaml", "--backend", "cuda", env=card).stdout
 
 
+def test_block_vecchia(gpfit, card):
+    sizes = "inference={method: vecchia, block: 5, neighbours: 7, prediction_neighbours: 12, inducing: 4}"
+    options = ["--set", sizes, "--set", "fit={starts: 1, max_iterations: 2}"]
+    assert assert_as_on_the_cpu(gpfit, card, "eval", "model.yaml", *options)["backend"] == "cuda"
+    gpfit("fit", "model.yaml", *options, "-o", "model.json")
+    assert_as_on_the_cpu(gpfit, card, "predict", "model.json", "rows.csv", "--components")
+
+
 def test_a_saved_model(gpfit, card):
     gpfit("fit", "model.yaml", "-o", "model.json")
     assert_as_on_the_cpu(gpfit, card, "predict", "model.json", "rows.csv", "--components")

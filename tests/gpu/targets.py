@@ -108,6 +108,13 @@ def write_matern(folder: Path, rows: int) -> Path:
     return config
 
 
+def measure_vecchia(harness: Harness, report: Report, config: Path) -> None:
+    sizes = "--set", "inference={method: vecchia, block: 32, neighbours: 96, inducing: 0}"
+    measure_agreement(harness, report, "eval", config, *sizes)
+    ms = harness.command("bench", config, *sizes, "--repeats", 3).output["ms_per_evaluation"]
+    report.row("targets", f"{config.stem}: Vecchia, blocks of 32 given 96", ms, "ms")
+
+
 def measure_sleep(harness: Harness, report: Report, config: Path) -> None:
     """bench reads the processor time around its own timed repeats, so no start-up enters."""
     run = run_process([harness.gpfit, "bench", config, "--json", "--backend=cuda", "--repeats", 10], {})
@@ -155,6 +162,7 @@ def main() -> int:
             partial(measure_sleep, harness, report, large),
             partial(measure_agreement, harness, report, "eval", medium),
             partial(measure_posterior, harness, report, medium),
+            partial(measure_vecchia, harness, report, largest),
             *(
                 partial(measure_evaluation, harness, report, medium, None, "--models", models, "--repeats", 3)
                 for models in (1, 8)

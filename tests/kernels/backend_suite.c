@@ -249,6 +249,55 @@ static void check_appending(test_case *used) {
     used->call->posterior_free(posterior);
 }
 
+/* Given its first rows, a set's every output is that of all its rows less that of those. */
+static void check_given_rows(test_case *used) {
+    enum { SETS = 4, MOST_ROWS = 65 };
+    const backend_dataset *all = &used->rows->dataset;
+    size_t rows = all->rows, given[SETS] = {rows / 2, 0, rows - 1, rows * 3 / 4 / 8 * 8};
+    static double gradients[SETS][RANDOM_MOST_PARAMETERS], alpha[SETS][MOST_ROWS], diagonal[SETS][MOST_ROWS];
+    backend_evaluation evaluations[SETS];
+    for (size_t i = 0; i < SETS; i++)
+        evaluations[i] = (backend_evaluation){.model = used->model,
+                                              .given = given[i],
+                                              .gradient = gradients[i],
+                                              .alpha = alpha[i],
+                                              .w_diagonal = diagonal[i]};
+    backend_batch *batch =
+        used->call->batch_create(current.subject, used->kernel->compiled, all, 1, &used->cause);
+    succeed(used, batch && used->call->batch_evaluate(batch, evaluations, SETS, NULL, &used->cause));
+    const reference_model *whole = &used->reference;
+    for (size_t i = 0; i < SETS; i++) {
+        if (given[i] == 0) {
+            assert_agrees(evaluations[i].log_likelihood, whole->log_likelihood);
+            continue;
+        }
+        backend_dataset first = rows_between(all, 0, given[i]);
+        reference_model part = reference_create(used->kernel, &first, &used->model);
+        assert_agrees(evaluations[i].log_likelihood, whole->log_likelihood - part.log_likelihood);
+        assert_agrees(evaluations[i].w_trace, whole->w_trace - part.w_trace);
+        assert_agrees(evaluations[i].alpha_sum, whole->alpha_sum - part.alpha_sum);
+        for (size_t row = 0; row < rows; row++) {
+            double a = whole->alpha[row], w = row < given[i] ? part.alpha[row] : 0;
+            double inverse =
+                whole->inverse[row * rows + row] - (row < given[i] ? part.inverse[row * given[i] + row] : 0);
+            assert_agrees(alpha[i][row], a - w);
+            assert_agrees(diagonal[i][row], (a * a - w * w - inverse) / 2);
+        }
+        for (size_t p = i; p < used->kernel->parameter_count; p += 1 + used->kernel->parameter_count / 4)
+            if (!used->kernel->is_fixed[p])
+                assert_agrees(used->kernel->values[p] * gradients[i][p],
+                              used->kernel->values[p] *
+                                  (reference_gradient(whole, p) - reference_gradient(&part, p)));
+        reference_release(&part);
+    }
+    used->call->batch_free(batch);
+}
+
+static void given_rows_only_condition(void **state) {
+    (void)state;
+    for_small_cases(check_given_rows, 100);
+}
+
 static void likelihood_and_gradient_match(void **state) {
     (void)state;
     for_small_cases(check_evaluation, 100);
@@ -331,10 +380,12 @@ static void failures_leave_the_batch_alone(void **state) {
 }
 
 int backend_suite_run(const char *name, backend_suite suite) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(likelihood_and_gradient_match), cmocka_unit_test(posterior_matches),
-        cmocka_unit_test(appended_rows_match), cmocka_unit_test(larger_models_match),
-        cmocka_unit_test(failures_leave_the_batch_alone)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(likelihood_and_gradient_match),
+                                       cmocka_unit_test(posterior_matches),
+                                       cmocka_unit_test(appended_rows_match),
+                                       cmocka_unit_test(larger_models_match),
+                                       cmocka_unit_test(failures_leave_the_batch_alone),
+                                       cmocka_unit_test(given_rows_only_condition)};
     current = suite;
     return cmocka_run_group_tests_name(name, tests, NULL, NULL);
 }

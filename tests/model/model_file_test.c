@@ -106,7 +106,7 @@ static void edits_and_other_files_are_named(void **state) {
     gpfit_model *model;
     json_object_set_new(json_array_get(json_object_get(json, "parameters"), 0), "value", json_real(2));
     refuse(model_from_json(&model, json, "m.json", NULL, &error), "m.json: the model has been edited");
-    json_object_set_new(json, "version", json_integer(2));
+    json_object_set_new(json, "version", json_integer(MODEL_FILE_VERSION + 1));
     refuse(model_from_json(&model, json, "m.json", NULL, &error), "upgrade gpfit");
     refuse(gpfit_model_from_string(&model, "[1]", 3, NULL, &error), "not a gpfit model");
     json_decref(json);

@@ -43,6 +43,12 @@ COptions = struct(
     (NoteCallback, "backend_note"),
     (c_void_p, "backend_note_context"),
 )
+CInference = struct(
+    "gpfit_inference",
+    (c_char_p, "method"),
+    (c_size_t, "block neighbours prediction_neighbours inducing"),
+    (c_double, "estimated_loss"),
+)
 CSummary = struct(
     "gpfit_summary",
     (c_size_t, "rows"),
@@ -130,6 +136,7 @@ SIGNATURES = {
     "model_refit": "e ppp",
     "model_add_rows": "e pppp",
     "model_summary": "- pp",
+    "model_inference": "- pp",
     "model_warning_count": "n p",
     "model_warning": "s pn",
     "model_parameter": "b pnp",

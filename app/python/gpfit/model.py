@@ -11,6 +11,7 @@ from ._calls import Handle, InputError, call, call_for_text, interruptible, list
 from ._config import ConfigLike, make_config
 from ._library import (
     CImportance,
+    CInference,
     CInput,
     CParameter,
     CPoints,
@@ -223,6 +224,14 @@ class Model:
         with self._handle:
             library.gpfit_model_summary(self._handle, byref(summary))
             return dict(summary.as_dict())
+
+    @property
+    def inference(self) -> dict[str, Any]:
+        """The members of gpfit_inference: method, and for "vecchia" its sizes and estimated_loss."""
+        inference = CInference()
+        with self._handle:
+            library.gpfit_model_inference(self._handle, byref(inference))
+            return dict(inference.as_dict())
 
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:

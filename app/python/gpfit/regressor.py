@@ -24,7 +24,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
     """Gaussian-process regression, fitted by L-BFGS-B on the marginal likelihood.
 
     kernel: YAML text, a mapping, or objects from gpfit.kernels; None for the default model.
-    noise, mean, priors, starts, max_iterations: as in a config; None leaves the config's own.
+    noise, mean, priors, inference, starts, max_iterations: as in a config; None leaves the config's own.
     config: the rest of a config (data.log, features, defaults, ...), as text, a mapping or a path.
     random_state: the seed of the extra starts. None is the config's seed, so fits repeat.
 
@@ -45,6 +45,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         backend: str = "auto",
         threads: int | None = None,
         device: int | str = 0,
+        inference: Any = None,
     ) -> None:
         self.kernel = kernel
         self.noise = noise
@@ -57,6 +58,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         self.backend = backend
         self.threads = threads
         self.device = device
+        self.inference = inference
 
     def fit(self, X: Any, y: Any) -> "GPRegressor":
         if HAS_SKLEARN:
@@ -71,7 +73,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
             )
         keys = {
             name: getattr(self, name)
-            for name in ("kernel", "noise", "mean", "priors", "backend", "threads", "device")
+            for name in ("kernel", "noise", "mean", "priors", "inference", "backend", "threads", "device")
         }
         keys |= {
             "fit.starts": self.starts,
