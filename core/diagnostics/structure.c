@@ -6,8 +6,9 @@
 
 #include "core/diagnostics/diagnostics.h"
 #include "core/diagnostics/series.h"
+#include "kernels/hash.h"
 
-enum { LEAST_ROWS = 16, MOST_PAIRED_INPUTS = 40 };
+enum { LEAST_ROWS = 16, MOST_PAIRED_INPUTS = 40, SERIES_ROWS = 20000 };
 
 static const double LEVEL = 0.001;      /* of each of the three tests of residuals, for the whole table */
 static const double LEAST_SHARE = 0.1;  /* of the residuals' variance, for a pattern to matter */
@@ -39,18 +40,22 @@ static void series_close(input_series *self) {
     free(self->entries);
 }
 
-/* The residuals, or else the target, along an input. Returns how many different values the input has. */
+/* The residuals, or else the target, along an input. Returns how many different values the input has.
+ * A very long series is thinned, at random since even steps would alias. */
 static size_t series_fill(input_series *self, const residuals *all, size_t input, bool of_target) {
     residuals_sort_by_input(self->entries, all, input);
     double first = self->entries[0].key, range = self->entries[all->count - 1].key - first;
     double centre = all->items[0].y;
-    size_t distinct = 1;
+    size_t distinct = 1, step = all->count > SERIES_ROWS ? all->count / SERIES_ROWS : 1, kept = 0;
     for (size_t i = 0; range > 0 && isfinite(range) && i < all->count; i++) {
         size_t index = self->entries[i].index;
-        self->data.times[i] = (self->entries[i].key - first) / range;
-        self->data.values[i] = of_target ? all->items[index].y - centre : all->z[index];
         distinct += i > 0 && self->entries[i].key > self->entries[i - 1].key;
+        if (hash_scramble(i) % step != 0)
+            continue;
+        self->data.times[kept] = (self->entries[i].key - first) / range;
+        self->data.values[kept++] = of_target ? all->items[index].y - centre : all->z[index];
     }
+    self->data.count = kept;
     self->range = range * input_at(all, input)->span;
     return distinct;
 }
@@ -99,11 +104,12 @@ static double log_tail(double z) {
 static bool test_along(pattern *best, input_series *along, const residuals *all, size_t input,
                        double squares) {
     size_t distinct = series_fill(along, all, input, false);
-    double n = (double)all->count, width = (double)all->model->definition->program->input_count;
+    double n = (double)along->data.count, width = (double)all->model->definition->program->input_count;
     if (distinct < 2)
         return true;
     score neighbours = {0};
-    for (size_t i = 1; i < all->count; i++)
+    squares *= n / (double)all->count;
+    for (size_t i = 1; i < along->data.count; i++)
         score_add(&neighbours, along->data.values[i - 1] * along->data.values[i]);
     pattern found = {.input = input, .partner = input, .range = along->range};
     offer(best, found, log_tail(score_z(neighbours)), width, neighbours.sum / squares);

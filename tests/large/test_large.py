@@ -161,7 +161,7 @@ def test_the_other_commands(gpfit, write, config, tmp_path):
     assert [text for text in fit["warnings"] if "an outlier at line 4002" in text]
     for options in [], ["--folds", 2]:
         scores = gpfit.json("cv", "model.yaml", *options)
-        assert 0.1 < scores["rmse"] < 0.112 and 0.94 < scores["coverage"] < 0.97
+        assert 0.1 < scores["rmse"] < 0.112 and 0.94 < scores["coverage95"] < 0.97
     shares = {item["input"]: item["total"] for item in gpfit.json("importance", "model.json")["inputs"]}
     assert shares["idle"] < 0.01 and shares["a"] > 0.5
     gpfit("report", "model.json", "-o", "page.html")
