@@ -6,7 +6,8 @@ static gpfit_status check_keys(const doc_node *data, gpfit_error *error) {
     enum { MOST_KEYS = 32 };
     const char *keys[MOST_KEYS] = {"file",        "target",         "inputs",       "ignore", "log",
                                    "transform",   "empty_inputs",   "empty_target", "labels", "normalize",
-                                   "standardize", "noise_variance", "group",        "rows"};
+                                   "standardize", "noise_variance", "group",        "rows",   "noise_sd",
+                                   "exposure",    "coordinates"};
     size_t count = 0;
     while (keys[count])
         count++;
@@ -33,14 +34,14 @@ static gpfit_status read_format(gpfit_table_format *format, const doc_node *data
     return GPFIT_OK;
 }
 
-static gpfit_status read_name(data_name *name, const doc_node *node, const char *what, gpfit_error *error) {
+gpfit_status read_name(data_name *name, const doc_node *node, const char *what, gpfit_error *error) {
     if (node)
         name->where = node->where;
     return doc_text(&name->text, node, what, error);
 }
 
-static gpfit_status read_names(data_names *names, arena *memory, const doc_node *node, const char *what,
-                               gpfit_error *error) {
+gpfit_status read_names(data_names *names, arena *memory, const doc_node *node, const char *what,
+                        gpfit_error *error) {
     names->count = doc_length(node);
     names->items = arena_allocate(memory, names->count, sizeof *names->items);
     if (!names->items)
@@ -71,6 +72,9 @@ static gpfit_status read_columns(data_spec *spec, arena *memory, const doc_node 
         status = read_names(&spec->log, memory, doc_get(data, "log"), "data.log", error);
     if (!status)
         status = read_names(&spec->labels, memory, doc_get(data, "labels"), "data.labels", error);
+    if (!status)
+        status =
+            read_names(&spec->coordinates, memory, doc_get(data, "coordinates"), "data.coordinates", error);
     return status;
 }
 

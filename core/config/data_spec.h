@@ -20,13 +20,17 @@ typedef struct {
 } data_names;
 
 typedef enum {
-    FEATURE_NAME, /* a column or an earlier feature */
+    FEATURE_NAME, /* a column, an earlier feature, or else a number */
     FEATURE_LOG,
     FEATURE_SUM,
     FEATURE_MEAN,
     FEATURE_DIFFERENCE,
     FEATURE_FILL,
-    FEATURE_EQUALS
+    FEATURE_EQUALS,
+    FEATURE_PRODUCT,
+    FEATURE_RATIO,
+    FEATURE_SQRT,
+    FEATURE_ABS
 } feature_operation;
 
 typedef struct feature_expression {
@@ -35,7 +39,7 @@ typedef struct feature_expression {
     const char *name;                    /* NAME, and the column of EQUALS */
     const char *label;                   /* EQUALS */
     double number;                       /* FILL */
-    struct feature_expression *operands; /* one for LOG and FILL, two for DIFFERENCE, one or more otherwise */
+    struct feature_expression *operands; /* as many as the operation takes */
     size_t operand_count;
 } feature_expression;
 
@@ -64,12 +68,30 @@ typedef struct {
 
 typedef enum { EMPTY_INPUTS_ERROR, EMPTY_INPUTS_FILL, EMPTY_INPUTS_DROP } empty_inputs_rule;
 
+typedef enum {
+    LIKELIHOOD_GAUSSIAN,
+    LIKELIHOOD_STUDENT_T,
+    LIKELIHOOD_BERNOULLI,
+    LIKELIHOOD_POISSON
+} likelihood_kind;
+
+const char *likelihood_name(likelihood_kind likelihood); /* as a config spells it */
+
+static inline bool likelihood_is_discrete(likelihood_kind likelihood) {
+    return likelihood == LIKELIHOOD_BERNOULLI || likelihood == LIKELIHOOD_POISSON;
+}
+
 /* All zeros are the defaults. */
 typedef struct {
     gpfit_table_format format; /* see gpfit_table_format_key and gpfit_table_format_set */
     data_name target;
+    likelihood_kind likelihood;
     data_name noise_variance;
-    bool has_inputs; /* whether data.inputs was given */
+    bool noise_is_sd; /* that column was given as data.noise_sd, and holds deviations */
+    data_name exposure, noise_by, mean_by;
+    data_names noise_varies_with, mean_linear;
+    data_names coordinates; /* inputs that share one span */
+    bool has_inputs;        /* whether data.inputs was given */
     data_names inputs, ignore, log;
     data_names labels;   /* data.labels: columns that are text, though they look like numbers */
     data_names reserved; /* group and constraint columns, which are no inputs; they need not exist */

@@ -2,7 +2,8 @@
 #include "core/config/values.h"
 
 /* In the order of feature_operation, after FEATURE_NAME. */
-static const char *const operations[] = {"log", "sum", "mean", "difference", "fill", "equals", NULL};
+static const char *const operations[] = {"log",     "sum",   "mean", "difference", "fill", "equals",
+                                         "product", "ratio", "sqrt", "abs",        NULL};
 
 static gpfit_status read_expression(feature_expression *expression, arena *memory, const doc_node *node,
                                     gpfit_error *error);
@@ -24,15 +25,19 @@ static bool is_name(const doc_node *node) {
 static gpfit_status read_operation(feature_expression *expression, arena *memory, const doc_item *item,
                                    gpfit_error *error) {
     const doc_node *list = item->value;
+    const char *name = item->key->text;
     size_t count = doc_length(list);
     switch (expression->operation) {
     case FEATURE_LOG:
+    case FEATURE_SQRT:
+    case FEATURE_ABS:
         if (count != 1)
-            return fail_at(error, list->where, "log takes one operand, as in {log: a}");
+            return fail_at(error, list->where, "%s takes one operand, as in {%s: a}", name, name);
         return read_operands(expression, memory, list, 1, error);
     case FEATURE_DIFFERENCE:
+    case FEATURE_RATIO:
         if (count != 2)
-            return fail_at(error, list->where, "difference takes two operands, as in {difference: [a, b]}");
+            return fail_at(error, list->where, "%s takes two operands, as in {%s: [a, b]}", name, name);
         return read_operands(expression, memory, list, 2, error);
     case FEATURE_FILL:
         if (count != 2 || !doc_is_given(doc_at(list, 1)))
@@ -50,7 +55,7 @@ static gpfit_status read_operation(feature_expression *expression, arena *memory
         return GPFIT_OK;
     default:
         if (count == 0)
-            return fail_at(error, list->where, "%s takes a list of operands", item->key->text);
+            return fail_at(error, list->where, "%s takes a list of operands", name);
         return read_operands(expression, memory, list, count, error);
     }
 }

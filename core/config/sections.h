@@ -7,5 +7,13 @@
 gpfit_status data_section_read(data_spec *spec, arena *memory, const doc_node *data,
                                const search_space *space, gpfit_error *error);
 gpfit_status features_read(data_spec *spec, arena *memory, const doc_node *features, gpfit_error *error);
+/* `likelihood`, and the columns that `noise`, `mean` and `data` name for it. After data_section_read. */
+gpfit_status observation_section_read(data_spec *spec, arena *memory, const doc_node *root,
+                                      gpfit_error *error);
+
+/* One column, and a column or a list of them. */
+gpfit_status read_name(data_name *name, const doc_node *node, const char *what, gpfit_error *error);
+gpfit_status read_names(data_names *names, arena *memory, const doc_node *node, const char *what,
+                        gpfit_error *error);
 
 #endif

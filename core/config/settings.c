@@ -23,9 +23,10 @@ static gpfit_status read_fit(fit_settings *fit, const doc_node *node, gpfit_erro
 
 gpfit_status config_read_settings(config_settings *settings, arena *memory, const gpfit_config *config,
                                   gpfit_error *error) {
-    static const char *const keys[] = {"data",        "features",  "defaults", "kernel", "noise",
-                                       "mean",        "priors",    "fit",      "goal",   "space",
-                                       "constraints", "optimizer", NULL};
+    static const char *const keys[] = {
+        "data", "features", "defaults", "kernel",      "noise",     "mean",       "priors",
+        "fit",  "goal",     "space",    "constraints", "optimizer", "likelihood", "degrees_of_freedom",
+        NULL};
     static const char *const prior_sets[] = {"none", "weak", NULL};
     const doc_node *root = config_root(config);
     *settings = (config_settings){0};
@@ -35,6 +36,8 @@ gpfit_status config_read_settings(config_settings *settings, arena *memory, cons
         status = space_read(&settings->space, memory, root, error);
     if (!status)
         status = data_section_read(&settings->data, memory, doc_get(root, "data"), &settings->space, error);
+    if (!status)
+        status = observation_section_read(&settings->data, memory, root, error);
     if (!status)
         status = features_read(&settings->data, memory, doc_get(root, "features"), error);
     if (!status)

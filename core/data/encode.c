@@ -58,16 +58,18 @@ static void count_unseen(encoded_rows *encoded, const row_cursor *cursor) {
 static gpfit_status encode_noise(const row_cursor *cursor, double own_target, double *noise,
                                  gpfit_error *error) {
     const encoder *plan = cursor->plan;
-    double variance = cursor->slots[plan->noise_node].value;
+    double given = cursor->slots[plan->noise_node].value,
+           variance = plan->spec->noise_is_sd ? given * given : given;
+    const char *what = plan->spec->noise_is_sd ? "sd" : "variance";
     double unit = plan->target.spread * (plan->target.is_log ? own_target : 1);
     const char *name = plan->nodes[plan->noise_node].name;
     if (isnan(variance) && !graph_is_trial_log(plan))
         return fail_at(error, row_place(cursor, plan->noise_node),
-                       "the noise variance '%s' has no value in this row; write 0 if none is known", name);
+                       "the noise %s '%s' has no value in this row; write 0 if none is known", what, name);
     *noise = isnan(variance) ? 0 : variance / unit / unit;
-    if (variance < 0 || !isfinite(*noise))
-        return fail_at(error, row_place(cursor, plan->noise_node), "the noise variance '%s' cannot be %g",
-                       name, variance);
+    if (given < 0 || !isfinite(*noise))
+        return fail_at(error, row_place(cursor, plan->noise_node), "the noise %s '%s' cannot be %g", what,
+                       name, given);
     return GPFIT_OK;
 }
 
@@ -168,19 +170,43 @@ gpfit_status encoder_encode_points(double *inputs, const encoder *self, const do
     return status;
 }
 
+/* The derivatives of a step's value by its operands. At the corners of sqrt and abs they are 0. */
+static double slope_by_left(const graph_node *node, const row_slot *slots, double value) {
+    double left = slots[node->left].value;
+    switch (node->step) {
+    case STEP_MULTIPLY:
+        return slots[node->right].value;
+    case STEP_RATIO:
+        return 1 / slots[node->right].value;
+    case STEP_SQRT:
+        return value > 0 ? 0.5 / value : 0;
+    case STEP_ABS:
+        return (left > 0) - (left < 0);
+    default:
+        return 1;
+    }
+}
+
+static double slope_by_right(const graph_node *node, const row_slot *slots, double value) {
+    return node->step == STEP_MULTIPLY   ? slots[node->left].value
+           : node->step == STEP_RATIO    ? -value / slots[node->right].value
+           : node->step == STEP_SUBTRACT ? -1
+                                         : 1;
+}
+
 /* An empty value is a constant, the filling, so nothing flows back through it. */
 static void pull_back_features(const encoder *self, row_slot *slots) {
     for (size_t i = self->node_count; i-- > self->source_count;) {
         const graph_node *node = &self->nodes[i];
         row_slot *left = &slots[node->left];
         double adjoint = slots[i].adjoint;
-        if (adjoint == 0 || node->step == STEP_EQUALS || isnan(left->value))
+        if (adjoint == 0 || node->step == STEP_EQUALS || node->step == STEP_NUMBER || isnan(left->value))
             continue;
         left->adjoint += node->step == STEP_LOG      ? adjoint / left->value
                          : node->step == STEP_DIVIDE ? adjoint / node->number
-                                                     : adjoint;
+                                                     : adjoint * slope_by_left(node, slots, slots[i].value);
         if (node->right != NO_NODE)
-            slots[node->right].adjoint += node->step == STEP_SUBTRACT ? -adjoint : adjoint;
+            slots[node->right].adjoint += adjoint * slope_by_right(node, slots, slots[i].value);
     }
 }
 

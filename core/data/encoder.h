@@ -82,15 +82,21 @@ typedef struct {
 size_t encoder_input_count(const encoder *self);
 const encoder_input *encoder_input_at(const encoder *self, size_t index);
 
+/* The fitted labels of an input, by their codes. False if it is a feature, which has none. */
+bool encoder_input_labels(const encoder *self, size_t index, char *const **labels, size_t *count);
+
 /* y = ((is_log ? log(target) : target) - centre) / spread. */
 typedef struct {
     const char *name;
     bool is_log;
-    double centre, spread;  /* 0 and 1 with standardize: false */
+    double centre, spread;  /* 0 and 1 with standardize: false, and for classes and counts */
     double mean, deviation; /* what standardizing would use */
 } encoder_target;
 
 const encoder_target *encoder_target_of(const encoder *self);
+
+/* The label that a bernoulli target has for 1, or for 0; NULL if no training row had it. */
+const char *encoder_class(const encoder *self, bool positive);
 
 /* Between the target's own units and y. */
 double encoder_target_encode(const encoder_target *target, double own);

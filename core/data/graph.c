@@ -34,6 +34,8 @@ void encoder_free(encoder *self) {
         return;
     for (size_t i = 0; i < self->source_count; i++)
         labels_clear(&self->sources[i].labels);
+    free(self->classes[0]);
+    free(self->classes[1]);
     free(self->column_names);
     free(self->sources);
     free(self->raws);
@@ -46,12 +48,13 @@ void encoder_free(encoder *self) {
 
 static int add_node(encoder *self, graph_step step, int left, int right, double number) {
     int index = (int)self->node_count++;
+    int placed = right != NO_NODE && self->nodes[left].step == STEP_NUMBER ? right : left;
     self->nodes[index] =
         (graph_node){.step = step,
                      .left = left,
                      .right = right,
                      .number = number,
-                     .first_source = left == NO_NODE ? index : self->nodes[left].first_source};
+                     .first_source = left == NO_NODE ? index : self->nodes[placed].first_source};
     return index;
 }
 
@@ -136,7 +139,14 @@ gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_er
 
 static gpfit_status compile_name(encoder *self, const feature_expression *expression, int *node,
                                  gpfit_error *error) {
-    gpfit_status status = graph_find(self, (data_name){expression->name, expression->where}, node, error);
+    data_name name = {expression->name, expression->where};
+    double number;
+    if (expression->operation == FEATURE_NAME && graph_find(self, name, node, NULL) &&
+        gpfit_number_parse(name.text, &number) && isfinite(number)) {
+        *node = add_node(self, STEP_NUMBER, (int)self->node_count, NO_NODE, number);
+        return GPFIT_OK;
+    }
+    gpfit_status status = graph_find(self, name, node, error);
     if (status || expression->operation != FEATURE_EQUALS)
         return status;
     if ((size_t)*node >= self->source_count)
@@ -154,7 +164,10 @@ static gpfit_status compile(encoder *self, const feature_expression *expression,
         return compile_name(self, expression, node, error);
     if (!expression->operand_count)
         return fail_at(error, expression->where, "this operation needs an operand");
-    graph_step joins = operation == FEATURE_DIFFERENCE ? STEP_SUBTRACT : STEP_ADD;
+    graph_step joins = operation == FEATURE_DIFFERENCE ? STEP_SUBTRACT
+                       : operation == FEATURE_PRODUCT  ? STEP_MULTIPLY
+                       : operation == FEATURE_RATIO    ? STEP_RATIO
+                                                       : STEP_ADD;
     for (size_t i = 0; i < expression->operand_count; i++) {
         int operand;
         gpfit_status status = compile(self, &expression->operands[i], &operand, error);
@@ -164,6 +177,8 @@ static gpfit_status compile(encoder *self, const feature_expression *expression,
     }
     if (operation == FEATURE_LOG)
         *node = add_node(self, STEP_LOG, *node, NO_NODE, 0);
+    else if (operation == FEATURE_SQRT || operation == FEATURE_ABS)
+        *node = add_node(self, operation == FEATURE_SQRT ? STEP_SQRT : STEP_ABS, *node, NO_NODE, 0);
     else if (operation == FEATURE_FILL)
         *node = add_node(self, STEP_FILL, *node, NO_NODE, expression->number);
     else if (operation == FEATURE_MEAN)
@@ -233,6 +248,21 @@ static gpfit_status mark_logs(encoder *self, gpfit_error *error) {
     return GPFIT_OK;
 }
 
+static gpfit_status mark_coordinates_and_exposure(encoder *self, gpfit_error *error) {
+    int node;
+    for (size_t i = 0; i < self->spec->coordinates.count; i++) {
+        if (graph_find(self, self->spec->coordinates.items[i], &node, error))
+            return GPFIT_BAD_INPUT;
+        self->nodes[node].is_coordinate = true;
+    }
+    if (!self->spec->exposure.text)
+        return GPFIT_OK;
+    if (graph_find(self, self->spec->exposure, &node, error))
+        return GPFIT_BAD_INPUT;
+    self->nodes[node].is_log = self->nodes[node].is_excluded = true;
+    return GPFIT_OK;
+}
+
 /* A target that is named in a row shows that a title was taken for the header. */
 static void point_at_header(const gpfit_table *table, const char *target, gpfit_error *error) {
     char scratch[GPFIT_NUMBER_SIZE];
@@ -268,7 +298,8 @@ static gpfit_status find_target(encoder *self, const gpfit_table *table, gpfit_e
         (status = graph_find(self, spec->noise_variance, &self->noise_node, error)))
         return status;
     if (self->noise_node == self->target_node)
-        return fail_at(error, spec->noise_variance.where, "data.noise_variance cannot be the target itself");
+        return fail_at(error, spec->noise_variance.where, "data.noise_%s cannot be the target itself",
+                       spec->noise_is_sd ? "sd" : "variance");
     graph_need(self, self->noise_node, FOR_NOISE, false);
     return GPFIT_OK;
 }
@@ -290,7 +321,8 @@ gpfit_status graph_resolve(encoder *self, const gpfit_table *table, gpfit_error 
         return fail_no_memory(error);
     gpfit_status status;
     if ((status = add_sources(self, table, error)) || (status = mark_labels(self, error)) ||
-        (status = add_features(self, error)) || (status = find_target(self, table, error)))
+        (status = add_features(self, error)) || (status = find_target(self, table, error)) ||
+        (status = mark_coordinates_and_exposure(self, error)))
         return status;
     return mark_logs(self, error);
 }

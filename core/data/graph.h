@@ -18,7 +18,12 @@ typedef enum {
     STEP_SUBTRACT,
     STEP_DIVIDE,
     STEP_FILL,
-    STEP_COPY
+    STEP_COPY,
+    STEP_MULTIPLY,
+    STEP_RATIO,
+    STEP_SQRT,
+    STEP_ABS,
+    STEP_NUMBER /* its own left operand */
 } graph_step;
 
 /* What a node is needed for. */
@@ -27,13 +32,14 @@ typedef enum { FOR_INPUTS = 1, FOR_TARGET = 2, FOR_NOISE = 4, FOR_ANYTHING = 7 }
 typedef struct {
     graph_step step;
     int left, right;   /* operands, or NO_NODE; the left of EQUALS is a source, read as labels */
-    double number;     /* the divisor, the filling, or the code of the label that EQUALS looks for */
+    double number;     /* the number, divisor or filling, or the code of the label that EQUALS looks for */
     const char *label; /* EQUALS */
     const char *name;  /* of a source or a whole feature; otherwise NULL */
     int first_source;  /* to point at in messages */
     unsigned as_number, as_labels; /* the purposes that read it so */
     bool is_log;                   /* data.log or its setting says so */
     bool is_read_plainly;          /* some input reads its number other than through a logarithm */
+    bool is_coordinate;            /* data.coordinates lists it */
     bool is_excluded;              /* from all inputs */
 } graph_node;
 
@@ -67,6 +73,7 @@ struct encoder {
     size_t node_count, source_count, candidate_count, input_count, raw_count;
     int target_node, noise_node;
     encoder_target target;
+    char *classes[2]; /* of a bernoulli target: the labels of 0 and 1; NULL for one that no row has */
 };
 
 /* The column or feature of that name, or an error at its place that offers the nearest. */

@@ -203,6 +203,15 @@ const encoder_input *encoder_input_at(const encoder *self, size_t index) {
     return &self->inputs[index].described;
 }
 
+bool encoder_input_labels(const encoder *self, size_t index, char *const **labels, size_t *count) {
+    size_t node = (size_t)self->inputs[index].node;
+    if (node >= self->source_count)
+        return false;
+    *labels = self->sources[node].labels.texts;
+    *count = self->sources[node].labels.count;
+    return true;
+}
+
 size_t encoder_raw_count(const encoder *self) {
     return self->raw_count;
 }

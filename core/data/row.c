@@ -8,6 +8,8 @@
 
 /* Past every date. A larger number among dates is a spreadsheet's serial day, or a count of seconds. */
 static const double LAST_YEAR = 10001;
+/* Beyond this, rounding spoils the logarithm of a count's probability. */
+static const double MOST_COUNTED = 1e12;
 
 gpfit_status row_open(row_cursor *cursor, const encoder *plan, const gpfit_table *table, unsigned purposes,
                       gpfit_error *error) {
@@ -91,6 +93,16 @@ static double step_value(const graph_node *node, const row_slot *slots) {
         return left - slots[node->right].value;
     case STEP_DIVIDE:
         return left / node->number;
+    case STEP_MULTIPLY:
+        return left * slots[node->right].value;
+    case STEP_RATIO:
+        return slots[node->right].value == 0 && !isnan(left) ? INFINITY : left / slots[node->right].value;
+    case STEP_SQRT:
+        return left < 0 ? -INFINITY : sqrt(left);
+    case STEP_ABS:
+        return fabs(left);
+    case STEP_NUMBER:
+        return node->number;
     case STEP_FILL:
         return isnan(left) ? node->number : left;
     default:
@@ -103,6 +115,13 @@ static gpfit_status refuse_feature(const row_cursor *cursor, size_t index, gpfit
     while (!feature->name)
         feature++; /* a feature's own node follows its parts */
     place where = row_place(cursor, (int)index);
+    if (nodes[index].step == STEP_RATIO && cursor->slots[nodes[index].right].value == 0)
+        return fail_at(error, row_place(cursor, nodes[index].right), "feature '%s' divides by 0",
+                       feature->name);
+    if (nodes[index].step == STEP_SQRT)
+        return fail_at(
+            error, where, "feature '%s' takes the square root of %g, from '%s'; it cannot be negative",
+            feature->name, cursor->slots[nodes[index].left].value, nodes[nodes[index].first_source].name);
     if (nodes[index].step != STEP_LOG)
         return fail_at(error, where, "feature '%s' is too large for a number", feature->name);
     return fail_at(error, where, "feature '%s' takes the logarithm of %g, from '%s'; it must be positive",
@@ -132,14 +151,20 @@ static gpfit_status read_number(row_cursor *cursor, size_t source, gpfit_error *
     row_slot *slot = &cursor->slots[source];
     char scratch[GPFIT_NUMBER_SIZE];
     if ((int)source == cursor->plan->target_node &&
-        gpfit_table_column_kind(cursor->table, slot->column) == GPFIT_COLUMN_TEXT &&
+        (cursor->plan->spec->likelihood == LIKELIHOOD_BERNOULLI ||
+         gpfit_table_column_kind(cursor->table, slot->column) == GPFIT_COLUMN_TEXT) &&
         gpfit_table_cell_kind(cursor->table, cursor->row, slot->column) == GPFIT_CELL_TEXT) {
+        if (cursor->plan->spec->likelihood == LIKELIHOOD_BERNOULLI) {
+            slot->value = 0; /* not empty; row_target finds its class */
+            return GPFIT_OK;
+        }
         const char *label = table_cell_label(cursor->table, cursor->row, slot->column, scratch);
         int length = text_cut(label, 60);
         return fail_at(
             error, row_place(cursor, (int)source),
             "the target '%s' holds text such as '%.*s', but must be a number; write amounts as bare "
-            "numbers, or model one label as 1 and the rest as 0, with features: {hit: {equals: [%s, "
+            "numbers; for two labels set likelihood: bernoulli; or model one label as 1 and the rest as 0, "
+            "with features: {hit: {equals: [%s, "
             "%.*s]}} and data.target: hit",
             node->name, length, label, node->name, length, label);
     }
@@ -219,12 +244,40 @@ bool row_has_empty_input(const row_cursor *cursor) {
     return false;
 }
 
+const char *row_target_label(const row_cursor *cursor, char scratch[GPFIT_NUMBER_SIZE]) {
+    size_t node = (size_t)cursor->plan->target_node;
+    return node < cursor->plan->source_count ? row_label(cursor, node, scratch)
+                                             : gpfit_number_format(scratch, cursor->slots[node].value);
+}
+
+/* Where training had one class alone, any other label is the second. */
+static gpfit_status read_class(const row_cursor *cursor, double *value, gpfit_error *error) {
+    char *const *classes = cursor->plan->classes, scratch[GPFIT_NUMBER_SIZE];
+    const char *label = row_target_label(cursor, scratch);
+    *value = classes[1] ? labels_agree(label, classes[1]) : !classes[0] || !labels_agree(label, classes[0]);
+    if (*value == 1 || !classes[0] || labels_agree(label, classes[0]))
+        return GPFIT_OK;
+    return fail_at(error, row_place(cursor, cursor->plan->target_node),
+                   "the target '%s' has a third value here, '%.*s', but likelihood: bernoulli takes two: "
+                   "'%.*s' and '%.*s'",
+                   cursor->plan->target.name, text_cut(label, 60), label, text_cut(classes[0], 60),
+                   classes[0], text_cut(classes[1], 60), classes[1]);
+}
+
 gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *error) {
     const encoder *plan = cursor->plan;
     *value = cursor->slots[plan->target_node].value;
     if (isnan(*value))
         return fail_at(error, row_place(cursor, plan->target_node),
                        "the target '%s' has no value in this row", plan->target.name);
+    if (plan->spec->likelihood == LIKELIHOOD_BERNOULLI)
+        return read_class(cursor, value, error);
+    if (plan->spec->likelihood == LIKELIHOOD_POISSON &&
+        (*value < 0 || *value != floor(*value) || *value > MOST_COUNTED))
+        return fail_at(error, row_place(cursor, plan->target_node),
+                       "the target '%s' must be a count from 0 to %g for likelihood: poisson; got %.15g%s",
+                       plan->target.name, MOST_COUNTED, *value,
+                       *value != floor(*value) ? "; for a rate, give the count and data.exposure" : "");
     if (plan->target.is_log && *value <= 0)
         return fail_at(error, row_place(cursor, plan->target_node),
                        "the target '%s' must be positive for data.transform: log; got %g", plan->target.name,

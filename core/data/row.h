@@ -45,7 +45,10 @@ gpfit_status row_input(const row_cursor *cursor, size_t input, double *value, gp
 /* Whether a numeric input is empty, other than by an inactive setting. */
 bool row_has_empty_input(const row_cursor *cursor);
 
-/* The target in its own units, which must be there, and have a logarithm if one is taken. */
+const char *row_target_label(const row_cursor *cursor, char scratch[GPFIT_NUMBER_SIZE]);
+
+/* The target in its own units, or its class as 0 or 1. It must be there, and suit the transform and the
+ * likelihood. */
 gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *error);
 
 /* The cell, in the current row, that a node's value goes back to. */

@@ -36,6 +36,9 @@ json_t *encoder_to_json(const encoder *self) {
                              "log", target->is_log, "centre", target->centre, "spread", target->spread,
                              "mean", target->mean, "deviation", target->deviation, "inputs", "columns");
     bool is_whole = json;
+    if (is_whole && self->spec->likelihood == LIKELIHOOD_BERNOULLI)
+        is_whole =
+            !json_object_set_new(json, "classes", json_pack("[s?, s?]", self->classes[0], self->classes[1]));
     for (size_t i = 0; is_whole && i < self->input_count; i++)
         is_whole = add_input(json_object_get(json, "inputs"), &self->inputs[i].described);
     for (size_t i = 0; is_whole && i < self->source_count; i++)
@@ -119,6 +122,18 @@ static gpfit_status restore_columns(encoder *self, const json_t *columns, const 
     return GPFIT_OK;
 }
 
+static gpfit_status restore_classes(encoder *self, const json_t *classes, const char *file,
+                                    gpfit_error *error) {
+    for (size_t k = 0; k < 2; k++) {
+        const char *label = json_string_value(json_array_get(classes, k));
+        free(self->classes[k]);
+        self->classes[k] = label ? strdup(label) : NULL;
+        if (label && !self->classes[k])
+            return fail_no_memory(error);
+    }
+    return self->classes[0] || self->classes[1] ? GPFIT_OK : refuse(file, self->target.name, error);
+}
+
 gpfit_status encoder_restore(encoder *self, const json_t *json, const char *file, gpfit_error *error) {
     const json_t *inputs = json_object_get(json, "inputs");
     if (!restore_target(&self->target, json_object_get(json, "target")))
@@ -135,5 +150,7 @@ gpfit_status encoder_restore(encoder *self, const json_t *json, const char *file
     }
     gpfit_status status = restore_columns(self, json_object_get(json, "columns"), file, error);
     graph_bind_labels(self);
+    if (!status && self->spec->likelihood == LIKELIHOOD_BERNOULLI)
+        status = restore_classes(self, json_object_get(json, "classes"), file, error);
     return status;
 }

@@ -9,13 +9,6 @@
 
 enum { UNUSED_INPUTS_SHOWN = 20 };
 
-static gpfit_status add_global(definition *self, size_t *index, parameter_kind kind, gpfit_error *error) {
-    const char *name = parameter_kind_name(kind);
-    *index = self->parameters.count;
-    return definition_add_parameter(self, name, doc_get(config_root(self->config), name),
-                                    (parameter_slot){kind, 0, 1}, error);
-}
-
 static gpfit_status read_config(definition *self, const gpfit_config *config, gpfit_error *error) {
     config_settings settings;
     gpfit_status status = gpfit_config_copy(&self->config, config, error);
@@ -39,9 +32,7 @@ static gpfit_status build_parameters(definition *self, gpfit_error *error) {
     gpfit_status status = encoder_create(&self->encoder, &self->spec, self->table, error);
     if (!status)
         status = definition_build_kernel(self, error);
-    if (!status)
-        status = add_global(self, &self->parameters.noise, PARAMETER_NOISE, error);
-    return status ? status : add_global(self, &self->parameters.mean, PARAMETER_MEAN, error);
+    return status ? status : definition_add_observed_inputs(self, error);
 }
 
 static void note_unused_inputs(const definition *self, const gpfit_options *options) {
@@ -119,6 +110,8 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
         status = build_parameters(self, error);
     if (!status)
         status = encode_rows(self, request, options, error);
+    if (!status)
+        status = definition_build_observation(self, error);
     if (!status)
         status = definition_restart(self, &self->rows.data, error);
     if (!status)

@@ -29,6 +29,20 @@ static void survey_input(input_survey *survey, const definition *owner, const da
     survey->root_mean_square = hypot(origin + range * mean, survey->deviation);
 }
 
+/* The log odds or log rate of all the rows together, with half an event added to keep it finite. */
+static double pooled_link(const observation_layout *layout, const dataset *data) {
+    double events = 0.5, exposure = 0;
+    for (size_t row = 0; row < data->rows; row++) {
+        events += data->target[row];
+        exposure +=
+            layout->has_exposure
+                ? exp(layout->exposure_offset +
+                      layout->exposure_span * data->inputs[row * data->input_count + layout->exposure])
+                : 1;
+    }
+    return log(events / (layout->likelihood == LIKELIHOOD_BERNOULLI ? exposure + 1 - events : exposure));
+}
+
 bool survey_begin(data_survey *survey, const definition *owner, const dataset *data) {
     const encoder_target *target = encoder_target_of(owner->encoder);
     size_t width = encoder_input_count(owner->encoder);
@@ -38,6 +52,8 @@ bool survey_begin(data_survey *survey, const definition *owner, const dataset *d
                             .target_mean = (target->mean - target->centre) / target->spread,
                             .target_deviation = target->deviation / target->spread,
                             .target_is_constant = true};
+    if (likelihood_is_discrete(owner->spec.likelihood))
+        survey->target_mean = pooled_link(&owner->parameters.observation, data);
     for (size_t row = 1; row < data->rows; row++)
         survey->target_is_constant &= data->target[row] == data->target[0];
     for (size_t i = 0; survey->inputs && i < width; i++)
@@ -112,6 +128,39 @@ static parameter_guess guess_mean(const data_survey *survey) {
                              .offset = target->centre,
                              .has_units = true,
                              .weak_prior = belief};
+}
+
+static parameter_guess signed_guess(double natural, double prior_deviation) {
+    prior belief = prior_make(PRIOR_NORMAL, 0, prior_deviation);
+    belief.unit = 1 / natural;
+    return (parameter_guess){
+        .natural = natural, .low = -INFINITY, .high = INFINITY, .unit = 1, .weak_prior = belief};
+}
+
+static parameter_guess guess_slope(const data_survey *survey, const parameter *item) {
+    const encoder_input *column = encoder_input_at(survey->owner->encoder, (size_t)item->input);
+    parameter_guess guess = signed_guess(survey->target_deviation * column->span / column->range, 10);
+    guess.unit = encoder_target_of(survey->owner->encoder)->spread / column->span;
+    guess.has_units = true;
+    return guess;
+}
+
+/* Deviations that fall with the frequency make the log variance a random walk with a limited bandwidth. */
+static parameter_guess guess_variation(const data_survey *survey, size_t index) {
+    size_t term = (index - survey->owner->parameters.observation.variations.first) % VARIATION_TERMS;
+    parameter_guess guess = signed_guess(1, 1.5 / (double)(term + 1));
+    guess.low = -20;
+    guess.high = 20;
+    return guess;
+}
+
+/* A share of up to 1 / (1 + freedom) of the rows may be wild without inflating the scale. */
+static parameter_guess guess_freedom(void) {
+    parameter_guess guess = positive_guess(1, 4, 4, 2);
+    guess.low = 0.5;
+    guess.high = 1000;
+    guess.weak_prior = peaked_at(8, 2, 1);
+    return guess;
 }
 
 /* The inputs that a lengthscale or period serves: its own, or else all of its leaf's. */
@@ -245,6 +294,15 @@ bool survey_guess(parameter_guess *guess, data_survey *survey, size_t index) {
         return true;
     case PARAMETER_NOISE:
         *guess = guess_noise(survey);
+        return true;
+    case PARAMETER_SLOPE:
+        *guess = guess_slope(survey, item);
+        return true;
+    case PARAMETER_VARIATION:
+        *guess = guess_variation(survey, index);
+        return true;
+    case PARAMETER_FREEDOM:
+        *guess = guess_freedom();
         return true;
     default:
         *guess = guess_mean(survey);

@@ -78,7 +78,7 @@ static void set_further_starts(parameter *item, const parameter_guess *guess) {
 }
 
 static gpfit_status check_start(const parameter *item, const parameter_spec *spec, gpfit_error *error) {
-    bool is_zero = item->start == 0 && item->kind != PARAMETER_MEAN;
+    bool is_zero = item->start == 0 && !parameter_is_signed(item->kind);
     if (!item->given && (is_zero || !isfinite(item->start)))
         return fail_with(
             error, GPFIT_BAD_INPUT,
@@ -121,9 +121,9 @@ static gpfit_status complete(parameter *item, const parameter_spec *spec, const 
     item->offset = guess->offset;
     item->has_units = guess->has_units;
     item->start = item->given ? from_config(item, spec->value, spec->value_is_own) : guess->start;
-    item->belief = spec->prior_node ? spec->belief
-                   : weak_priors    ? guess->weak_prior
-                                    : prior_make(PRIOR_NONE, 0, 0);
+    item->belief = spec->prior_node                                   ? spec->belief
+                   : weak_priors || item->kind == PARAMETER_VARIATION ? guess->weak_prior
+                                                                      : prior_make(PRIOR_NONE, 0, 0);
     if (spec->prior_node && spec->prior_is_own) {
         item->belief.unit = item->unit;
         item->belief.offset = item->offset;
@@ -162,6 +162,8 @@ gpfit_status definition_restart(definition *self, const dataset *data, gpfit_err
     gpfit_status status = survey_begin(&survey, self, data) ? GPFIT_OK : fail_no_memory(error);
     for (size_t i = 0; !status && i < self->parameters.count; i++) {
         parameter *item = &self->parameters.items[i];
+        if (item->is_absent)
+            continue;
         parameter_guess guess;
         status = survey_guess(&guess, &survey, i)
                      ? complete(item, &self->sources[i].spec, &guess, self->weak_priors, error)

@@ -45,6 +45,11 @@ gpfit_status kernel_fail_too_large(kernel_builder *self, const written_node *wri
  * the leaves' inputs to the encoder. definition_restart then completes the parameters. */
 gpfit_status definition_build_kernel(definition *self, gpfit_error *error);
 
+/* The columns that the noise, the mean and the exposure read become inputs, after the kernel's. Their
+ * parameters follow once the encoder knows the labels. */
+gpfit_status definition_add_observed_inputs(definition *self, gpfit_error *error);
+gpfit_status definition_build_observation(definition *self, gpfit_error *error);
+
 /* Adds a parameter, from `defaults` and then `layer`. `name` is NULL if there was no memory for it. */
 gpfit_status definition_add_parameter(definition *self, const char *name, const doc_node *layer,
                                       parameter_slot slot, gpfit_error *error);

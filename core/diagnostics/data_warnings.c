@@ -98,7 +98,8 @@ static void check_isotropy(warning_list *list, const definition *source) {
             warning_add(list,
                         "%s has ard: false but is not isotropic: %s spans %.4g and %s %.4g, and each is "
                         "normalized by its own span, so the lengthscale is %.3g times as long in %s; if they "
-                        "share a unit, set data.normalize: false, and otherwise ard: true",
+                        "share a unit, list them in data.coordinates or set data.normalize: false, and "
+                        "otherwise ard: true",
                         at->name, wide->name, wide->span, narrow->name, narrow->span,
                         wide->span / narrow->span, wide->name);
     }
@@ -133,18 +134,21 @@ static void check_ties(warning_list *list, const definition *source, double *sor
     size_t rows = sort_column(sorted, source->rows.own_target, source->rows.data.rows, 1, 0);
     const char *target = encoder_target_of(source->encoder)->name;
     if (rows > 1 && sorted[0] == sorted[rows - 1]) {
-        warning_add(list, "target %s is %g in every row, so there is nothing to learn: check data.target",
-                    target, sorted[0]);
+        char number[32];
+        snprintf(number, sizeof number, "%g", sorted[0]);
+        const char *label = encoder_class(source->encoder, sorted[0] == 1);
+        warning_add(list, "target %s is %s in every row, so there is nothing to learn: check data.target",
+                    target, label ? label : number);
         return;
     }
+    if (likelihood_is_discrete(source->spec.likelihood))
+        return;
     target_kind kind = target_kind_of(source);
     if (kind == TARGET_TWO_VALUES && rows >= LEAST_ROWS)
-        warning_add(
-            list,
-            "target %s has only two values, %g and %g, which Gaussian noise does not describe: read "
-            "%s_mean as their local average (for 0 and 1, a probability), with the error %s_sd_latent, "
-            "and disregard the intervals",
-            target, sorted[0], sorted[rows - 1], target, target);
+        warning_add(list,
+                    "target %s has only two values, %g and %g, which Gaussian noise does not describe: set "
+                    "likelihood: bernoulli, and %s_mean will be a probability",
+                    target, sorted[0], sorted[rows - 1], target);
     for (int end = 0; kind != TARGET_TWO_VALUES && end < 2; end++) {
         double extreme = sorted[end ? rows - 1 : 0];
         size_t ties = count_equal(sorted, rows, extreme);
@@ -279,7 +283,8 @@ bool warn_about_data(warning_list *list, const gpfit_model *model) {
         list->failed = true;
         return false;
     }
-    bool far_target = warn_about_far_target(list, model), far_input = false;
+    bool far_target = source->spec.likelihood == LIKELIHOOD_GAUSSIAN && warn_about_far_target(list, model),
+         far_input = false;
     for (size_t k = 0; k < encoder_raw_count(source->encoder); k++)
         far_input |= warn_about_far_input(list, model, k);
     check_row_numbers(list, model, scratch);

@@ -20,9 +20,11 @@ gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error) {
     bool has_far_cells = warn_about_data(list, model);
     bool is_fitted = fit->stop != FIT_INTERRUPTED &&
                      (fit->stop != FIT_ITERATIONS || fit->starts[fit->best_start].iterations > 0);
+    if (fit->stop != FIT_INTERRUPTED)
+        list->failed |= model_find_errors(model, NULL) == GPFIT_NO_MEMORY;
     residuals all = {0};
     /* A matrix that cannot be factored again is no reason to lose the fit. */
-    if (is_fitted && !has_far_cells)
+    if (is_fitted && !has_far_cells && model->definition->spec.likelihood == LIKELIHOOD_GAUSSIAN)
         list->failed |= residuals_create(&all, model, NULL) == GPFIT_NO_MEMORY;
     double squares = 0;
     for (size_t i = 0; i < all.count; i++)
@@ -31,6 +33,8 @@ gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error) {
     if (all.variance > 0 && !is_held)
         check_residuals(list, &all, target_kind_of(model->definition));
     residuals_release(&all);
+    if (is_fitted && !has_far_cells && !is_held)
+        warn_about_likelihood(list, model);
     return list->failed ? fail_no_memory(error) : GPFIT_OK;
 }
 

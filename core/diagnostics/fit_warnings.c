@@ -46,7 +46,7 @@ static bound_case bound_case_of(const gpfit_model *model, size_t i, double relat
     bool has_prior = item->belief.family != PRIOR_NONE;
     if (has_prior)
         prior_log_density(&item->belief, value, &slope);
-    slope = (slope + model->fit.gradient[i]) * (item->kind == PARAMETER_MEAN ? 1 : value);
+    slope = (slope + model->fit.gradient[i]) * (parameter_is_signed(item->kind) ? 1 : value);
     const encoder_target *target = encoder_target_of(model->definition->encoder);
     double variance = pow(target->deviation / target->spread, 2);
     bool is_polynomial = item->kind == PARAMETER_SCALE && value > variance / NO_NOISE;

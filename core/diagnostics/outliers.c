@@ -43,10 +43,12 @@ static gpfit_status read_block(deletion *self) {
     const residuals *all = self->all;
     gpfit_model *model = all->model;
     size_t rows[MOST_CANDIDATES], m = LEAST_CANDIDATES;
-    double mean = model->fit.values[model->definition->parameters.mean];
+    gp_values at = model_values(model);
     for (size_t i = 0; i < all->count; i++) {
         self->order[i] = (sort_entry){-fabs(all->z[i]), i};
-        self->squares += all->items[i].alpha * (all->items[i].y - mean);
+        self->squares +=
+            all->items[i].alpha *
+            (all->items[i].y - observation_mean(&at, &model->definition->rows.data, all->items[i].row));
     }
     sort_entries(self->order, all->count);
     self->ordinary_z = -ORDINARY * self->order[all->count / 2].key / gsl_cdf_ugaussian_Pinv(0.75);
@@ -192,16 +194,16 @@ static bool report(warning_list *list, const deletion *self, double *z, double *
     if (found.count == 0)
         return false;
     bool one = found.count == 1;
-    warning_add(
-        list,
-        "target %s has %s at %s (%s%s, where the other rows predict %.4g): check %s inputs too, and "
-        "correct or empty the cell%s, since a row with no data.target is left out; if %s real, try %s",
-        target->name, one ? "an outlier" : "outliers", describe_rows(all->model, &found).text,
-        one ? "" : "the worst is ", describe_value(all->model, target->name, actual).text, expected,
-        one ? "its" : "their", one ? "" : "s", one ? "it is" : "they are",
-        all_high && target_could_be_log(source) ? "data.transform: log"
-        : is_rough(source)                      ? "a model of the other rows alone"
-                                                : "a kernel with a rougher leaf, such as matern12");
+    warning_add(list,
+                "target %s has %s at %s (%s%s, where the other rows predict %.4g): check %s inputs too, and "
+                "correct or empty the cell%s, since a row with no data.target is left out; if %s real, try "
+                "likelihood: student_t%s",
+                target->name, one ? "an outlier" : "outliers", describe_rows(all->model, &found).text,
+                one ? "" : "the worst is ", describe_value(all->model, target->name, actual).text, expected,
+                one ? "its" : "their", one ? "" : "s", one ? "it is" : "they are",
+                all_high && target_could_be_log(source) ? " or data.transform: log"
+                : is_rough(source)                      ? ""
+                                   : " or a kernel with a rougher leaf, such as matern12");
     return true;
 }
 
@@ -246,7 +248,7 @@ static bool test_rows_if_smooth(warning_list *list, const residuals *fitted) {
         values[i] = fitted->model->fit.values[i];
         if (item->fixed)
             continue;
-        if (i == set->noise)
+        if (item->kind == PARAMETER_NOISE)
             values[i] = SMOOTH_NOISE * fitted->variance;
         if (item->kind == PARAMETER_SCALE)
             values[i] = item->start;

@@ -90,7 +90,7 @@ gpfit_status residuals_create(residuals *all, gpfit_model *model, gpfit_error *e
         residual item = {i,
                          all->items[i].copies,
                          data->target[i],
-                         observation_variance(&at, data->known_noise, i),
+                         observation_variance(&at, data, i),
                          g * alpha[i],
                          precision[i],
                          0};

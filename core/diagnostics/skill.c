@@ -30,7 +30,8 @@ static bool warn_about_fixed_noise(warning_list *list, const residuals *all) {
     double rows = (double)all->count, squares = 0;
     for (size_t i = 0; i < all->count; i++)
         squares += all->z[i] * all->z[i] / rows;
-    if (!set->items[set->noise].fixed || squares < 2 + 10 * sqrt(residuals_inflation(all) / rows))
+    if (!set->items[parameters_first_noise(set)].fixed ||
+        squares < 2 + 10 * sqrt(residuals_inflation(all) / rows))
         return false;
     warning_add(
         list,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/text.h"
 #include "core/diagnostics/diagnostics.h"
 
 enum { LEAST_GROUP = 10, NUMERIC_GROUPS = 5 };
@@ -167,14 +168,19 @@ static bool report(warning_list *list, noise_study *self, size_t input, bool gro
         return false;
     const char *name =
         input < self->width ? encoder_input_at(source->encoder, input)->name : "the prediction";
+    phrase remedy = {""};
+    if (input < self->width && !(is_label(self, input) ? source->spec.noise_by.text != NULL
+                                                       : source->spec.noise_varies_with.count > 0))
+        snprintf(remedy.text, sizeof remedy.text, "set noise: {%s: %.*s}, or ",
+                 is_label(self, input) ? "by" : "varies_with", text_cut(name, 100), name);
     warning_add(
         list,
         "the noise varies with %s: errors in %s%s have an sd of %.2g where %s is %s, and of %.2g where "
-        "it is %s, so intervals are too wide in one place and too narrow in the other; %s%s",
+        "it is %s, so intervals are too wide in one place and too narrow in the other; %s%s%s",
         name, target->is_log ? "log " : "", target->name, target->spread * sqrt(quiet->miss_squares), name,
         describe_group(self, input, quiet).text, target->spread * sqrt(noisy->miss_squares),
         describe_group(self, input, noisy).text,
-        grows_with_target && target_could_be_log(source) ? "try data.transform: log, or " : "",
+        grows_with_target && target_could_be_log(source) ? "try data.transform: log, or " : "", remedy.text,
         source->rows.known_noise ? "correct the variances in the column of data.noise_variance"
                                  : "put each row's variance in a column, and name it in data.noise_variance");
     return true;

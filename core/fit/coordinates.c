@@ -18,12 +18,14 @@ static double input_range(const dataset *data, int input) {
     return greatest - least;
 }
 
-static double stretch_of(const parameter *item, double value, const dataset *data) {
+static double stretch_of(const parameter_set *set, const parameter *item, double value, const dataset *data) {
     if (item->kind == PARAMETER_PERIOD && item->input >= 0) { /* an error grows with every cycle */
         double span = data->spans ? data->spans[item->input] : 1;
         return fmax(1, input_range(data, item->input) * span / value);
     }
-    if (item->kind == PARAMETER_MEAN) {
+    if (item->kind == PARAMETER_SLOPE)
+        return 0.5 / item->natural;
+    if (item->kind == PARAMETER_MEAN && !likelihood_is_discrete(set->observation.likelihood)) {
         double deviation = data->rows > 1 ? gsl_stats_sd(data->target, 1, data->rows) : 0;
         return isnormal(deviation) ? 0.5 / deviation : 1;
     }
@@ -40,23 +42,23 @@ static double knee_of(const parameter *item, double value, const dataset *data) 
 static double coordinate_of(const coordinate_map *map, size_t at, double value) {
     if (map->knee[at] > 0)
         return -asinh(fmax(map->knee[at] / value, 1 / PAST_KNEE));
-    bool is_mean = map->parameters->items[map->parameter[at]].kind == PARAMETER_MEAN;
-    return map->stretch[at] * (is_mean ? value : log(value));
+    bool is_signed = parameter_is_signed(map->parameters->items[map->parameter[at]].kind);
+    return map->stretch[at] * (is_signed ? value : log(value));
 }
 
 static double value_of(const coordinate_map *map, size_t at, double coordinate) {
     if (map->knee[at] > 0)
         return map->knee[at] / sinh(-coordinate);
-    bool is_mean = map->parameters->items[map->parameter[at]].kind == PARAMETER_MEAN;
-    return is_mean ? coordinate / map->stretch[at] : exp(coordinate / map->stretch[at]);
+    bool is_signed = parameter_is_signed(map->parameters->items[map->parameter[at]].kind);
+    return is_signed ? coordinate / map->stretch[at] : exp(coordinate / map->stretch[at]);
 }
 
 /* The derivative of value_of. */
 static double value_slope(const coordinate_map *map, size_t at, double value) {
     if (map->knee[at] > 0)
         return value * hypot(1, value / map->knee[at]);
-    bool is_mean = map->parameters->items[map->parameter[at]].kind == PARAMETER_MEAN;
-    return (is_mean ? 1 : value) / map->stretch[at];
+    bool is_signed = parameter_is_signed(map->parameters->items[map->parameter[at]].kind);
+    return (is_signed ? 1 : value) / map->stretch[at];
 }
 
 bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const dataset *data,
@@ -81,7 +83,7 @@ bool coordinates_create(coordinate_map *map, const parameter_set *parameters, co
         map->parameter[at] = i;
         map->least[at] = moves ? resolved_lower_bound(parameters, i, data, start, map->scratch) : item->low;
         start[i] = fmax(start[i], map->least[at]);
-        map->stretch[at] = stretch_of(item, start[i], data);
+        map->stretch[at] = stretch_of(parameters, item, start[i], data);
         map->knee[at] = knee_of(item, start[i], data);
         map->lower[at] = is_weight ? -LOGIT_LIMIT : coordinate_of(map, at, map->least[at]);
         map->upper[at] = is_weight ? LOGIT_LIMIT : coordinate_of(map, at, item->high);
@@ -126,7 +128,7 @@ void coordinates_from_values(double *point, const coordinate_map *map, const dou
     for (size_t at = 0; at < map->count; at++) {
         const parameter *item = &map->parameters->items[map->parameter[at]];
         double value = values[map->parameter[at]];
-        if (item->kind != PARAMETER_MEAN)
+        if (!parameter_is_signed(item->kind))
             value = fmax(value, 1e-300); /* a noise may start at 0 */
         point[at] = coordinate_of(map, at, value);
     }

@@ -84,7 +84,8 @@ static bool prepare_task(fit_group *group, size_t index) {
     dataset *sample = &group->datasets[index];
     *sample = task->data;
     sample->storage = NULL;
-    if (task_moves(task) && !set->items[set->noise].fixed && !sample_without_copies(sample, &task->data))
+    if (task_moves(task) && !set->items[parameters_first_noise(set)].fixed &&
+        !sample_without_copies(sample, &task->data))
         return false;
     result->copies = task->data.rows - sample->rows;
     if (!task_searches(task))
@@ -163,7 +164,8 @@ static void choose_best_start(fit_task *task, const optimum_search *found, bool 
     adopt_point(result, &result->starts[result->best_start], task->parameters->count);
 }
 
-/* The likelihood that a fit reports is that of all the rows, copies included. */
+/* The likelihood that a fit reports is that of all the rows, copies included, and from a cold start, as the
+ * posterior's is: Student's weights may have several optima. */
 static gpfit_status evaluate_with_copies(fit_task *task, const fit_runner *runner, gpfit_error *error) {
     fit_result *result = &task->result;
     fit_task whole = {
@@ -192,7 +194,8 @@ static gpfit_status run_group(fit_group *group) {
     runner_use(runner, NULL, 0);
     for (fit_task *task = group->tasks; !status && task < group->tasks + group->count; task++) {
         choose_best_start(task, &group->searches[task - group->tasks], runner->interrupted);
-        if (task->result.copies > 0 && fit_has_result(&task->result))
+        bool was_warm = task_moves(task) && task->parameters->observation.likelihood == LIKELIHOOD_STUDENT_T;
+        if ((task->result.copies > 0 || was_warm) && fit_has_result(&task->result))
             status = evaluate_with_copies(task, runner, group->error);
         task->result.seconds = machine_seconds() - runner->began;
     }

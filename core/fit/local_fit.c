@@ -43,7 +43,8 @@ bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *dat
     size_t count = fit->task->parameters->count;
     *self = (local_state){
         .fit = *fit, .data = data, .score_at_saddle = -INFINITY, .values = calloc(6 * count, sizeof(double))};
-    if (!self->values)
+    bool iterates = fit->task->parameters->observation.likelihood != LIKELIHOOD_GAUSSIAN;
+    if (!self->values || (iterates && !(self->iterated = calloc(2 * data->rows, sizeof(double)))))
         return false;
     self->gradient = self->values + count;
     self->posterior_gradient = self->gradient + count;
@@ -60,13 +61,17 @@ void local_fit_free(local_state *self) {
     minimizer_free(self->search);
     coordinates_free(&self->map);
     free(self->values);
+    free(self->iterated);
     *self = (local_state){0};
 }
 
 gp_evaluation local_fit_request(const local_state *self) {
+    bool is_warm = self->iterated && isfinite(self->fit.record->log_posterior);
     return (gp_evaluation){.dataset = self->fit.dataset,
                            .at = {self->fit.task->parameters, self->values, self->jitter},
-                           .gradient = self->search ? self->gradient : NULL};
+                           .gradient = self->search ? self->gradient : NULL,
+                           .warm = is_warm ? self->iterated + self->data->rows : NULL,
+                           .state = self->iterated};
 }
 
 static bool extend_trace(local_state *self, fit_start *record) {
@@ -89,6 +94,8 @@ static void keep_if_best(const local_state *self, double log_likelihood, double 
     size_t bytes = self->fit.task->parameters->count * sizeof(double);
     memcpy(record->values, self->values, bytes);
     memcpy(self->best_gradient, self->gradient, bytes);
+    if (self->iterated)
+        memcpy(self->iterated + self->data->rows, self->iterated, self->data->rows * sizeof(double));
     if (record->gradient)
         memcpy(record->gradient, self->gradient, bytes);
     record->log_posterior = log_likelihood + log_prior;

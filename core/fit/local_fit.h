@@ -38,6 +38,7 @@ typedef struct {
     size_t trace_capacity;
     double *values, *gradient, *posterior_gradient, *point, *best_gradient,
         *known_point; /* each [parameter_count] */
+    double *iterated; /* [2][rows]: the state of the last evaluation and of the best; NULL if Gaussian */
 } local_state;
 
 /* False without memory. Free it either way. */

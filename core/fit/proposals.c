@@ -160,7 +160,7 @@ int proposer_telling_difference(const proposer *self, const double *a, const dou
 
 static void put(double *values, const parameter_set *set, size_t index, double value) {
     const parameter *item = &set->items[index];
-    if (!item->fixed && isfinite(value) && (value > 0 || item->kind == PARAMETER_MEAN))
+    if (!item->fixed && isfinite(value) && (value > 0 || parameter_is_signed(item->kind)))
         values[index] = fmin(fmax(value, item->low), item->high);
 }
 
@@ -170,7 +170,7 @@ static double between(double low, double high, double share) {
 
 static double plausible_value(const parameter *item, double share) {
     double low = item->plausible_low, high = item->plausible_high;
-    return item->kind == PARAMETER_MEAN ? low + share * (high - low) : between(low, high, share);
+    return parameter_is_signed(item->kind) ? low + share * (high - low) : between(low, high, share);
 }
 
 static double typical_value(const parameter *item) {

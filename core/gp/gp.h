@@ -5,7 +5,7 @@
 
 #include <gsl/gsl_rng.h>
 
-#include "core/gp/observation.h"
+#include "core/gp/predictive.h"
 #include "kernels/work.h"
 
 /* ---- Engines: the hardware that the options ask for ---- */
@@ -31,6 +31,11 @@ typedef struct {
     size_t dataset; /* which of the batch's */
     gp_values at;
     double *gradient; /* [parameter_count], filled in if it factors; NULL for the value alone */
+    /* A likelihood that is not Gaussian iterates. It leaves state[rows], which is a warm start at nearby
+     * values, and sites[2][rows], the residuals and variances that stand for its rows. Any of these may be
+     * NULL. */
+    const double *warm;
+    double *state, *sites;
 
     bool factored;
     double log_likelihood;
@@ -50,7 +55,8 @@ gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error);
 
 typedef struct gp_posterior gp_posterior;
 
-/* Both raise the jitter if they must. Extending costs O(n^2) a row, and on failure changes nothing. */
+/* Both raise the jitter if they must. Extending a Gaussian one costs O(n^2) a row, and on failure changes
+ * nothing. */
 gpfit_status gp_condition(gp_posterior **posterior, gp_engine *engine, const program *compiled,
                           const dataset *data, gp_values at, gpfit_error *error);
 gpfit_status gp_extend(gp_posterior *posterior, const dataset *added, gpfit_error *error);
@@ -68,9 +74,17 @@ gpfit_status gp_weights(gp_posterior *posterior, double *alpha, double *precisio
 gpfit_status gp_precision_block(gp_posterior *posterior, const size_t *rows, size_t count, double *block,
                                 gpfit_error *error);
 
-/* moments[count][2]: the mean and variance, with noise, of some training rows given all the others. */
+/* How much a training row counts, next to what its noise alone would make it: 1 except for student_t. */
+double gp_row_weight(const gp_posterior *posterior, size_t row);
+
+/* errors[parameter_count]: by generalized least squares, those of the free means and slopes; the rest are
+ * NaN. */
+gpfit_status gp_mean_errors(double *errors, gp_engine *engine, const program *compiled, const dataset *data,
+                            gp_values at, gpfit_error *error);
+
+/* moments[count]: some training rows given all the others, whose sites stay as they are. */
 gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const double *precision,
-                         const size_t *rows, size_t count, double *moments, gpfit_error *error);
+                         const size_t *rows, size_t count, latent_moments *moments, gpfit_error *error);
 
 /* samples[sample_count][count]: joint draws of the latent function at points[count][input_count]. */
 gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t count, double *samples,

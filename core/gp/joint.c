@@ -1,5 +1,6 @@
 /* What needs a small dense matrix of the posterior's: joint draws, and rows held out together. */
 #include <gsl/gsl_randist.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/base/memory.h"
@@ -52,12 +53,22 @@ gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t cou
     return status;
 }
 
+/* From how far the other rows miss a row's site, and the variance of that. */
+static latent_moments held_out_row(const gp_posterior *posterior, size_t row, double miss, double variance) {
+    const dataset *data = &posterior->data;
+    if (observation_likelihood(&posterior->at) == LIKELIHOOD_GAUSSIAN)
+        return (latent_moments){data->target[row] - miss, variance, 0};
+    return (latent_moments){observation_mean(&posterior->at, data, row) + (posterior->observed[row] - miss),
+                            fmax(variance - posterior->observed[data->rows + row], 0),
+                            observation_variance(&posterior->at, data, row)};
+}
+
 /* With B the block of K^-1 at the rows, they have the covariance B^-1, and miss their mean by B^-1 alpha. */
 gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const double *precision,
-                         const size_t *rows, size_t count, double *moments, gpfit_error *error) {
+                         const size_t *rows, size_t count, latent_moments *moments, gpfit_error *error) {
     if (count == 1) {
-        moments[1] = 1 / precision[*rows];
-        moments[0] = posterior->data.target[*rows] - alpha[*rows] * moments[1];
+        double variance = 1 / precision[*rows];
+        *moments = held_out_row(posterior, *rows, alpha[*rows] * variance, variance);
         return GPFIT_OK;
     }
     double *block;
@@ -72,10 +83,8 @@ gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const dou
         SERIALLY(dposv_("U", &size, &one, block, &size, miss, &size, &info, 1));
     if (!status && info == 0)
         SERIALLY(dpotri_("U", &size, block, &size, &info, 1));
-    for (size_t i = 0; i < count; i++) {
-        moments[2 * i] = posterior->data.target[rows[i]] - miss[i];
-        moments[2 * i + 1] = block[i * count + i];
-    }
+    for (size_t i = 0; i < count; i++)
+        moments[i] = held_out_row(posterior, rows[i], miss[i], block[i * count + i]);
     free(block);
     return info == 0 ? status
                      : fail_with(error, GPFIT_FAILED,

@@ -1,18 +1,19 @@
-/* The exact likelihood: one fused call of the back end for all the models. */
+/* Likelihoods: one fused call of the back end for all the Gaussian models, and an iteration for each other
+ * one. */
 #include <stdlib.h>
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
-#include "core/gp/gp.h"
-#include "kernels/backend.h"
+#include "core/gp/sites.h"
 
 struct gp_batch {
     gp_engine *engine;
+    const program *compiled;
     backend_batch *matrices;
     const dataset *datasets;
     size_t most_rows, capacity;
     backend_evaluation *evaluations; /* [capacity] */
-    double *observed;                /* [capacity][2][most_rows]: residuals and variances */
+    double *observed; /* [capacity][4][most_rows]: residuals, variances, alpha and W's diagonal */
     backend_dataset inputs[];
 };
 
@@ -21,7 +22,7 @@ gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program 
     gp_batch *self = *batch = calloc(1, sizeof *self + count * sizeof *self->inputs);
     if (!self)
         return fail_no_memory(error);
-    *self = (gp_batch){.engine = engine, .datasets = datasets};
+    *self = (gp_batch){.engine = engine, .compiled = compiled, .datasets = datasets};
     for (size_t i = 0; i < count; i++) {
         self->inputs[i] = (backend_dataset){datasets[i].rows, datasets[i].inputs, datasets[i].spans};
         self->most_rows = datasets[i].rows > self->most_rows ? datasets[i].rows : self->most_rows;
@@ -43,38 +44,83 @@ void gp_batch_free(gp_batch *batch) {
     free(batch);
 }
 
+static gpfit_status evaluate_sites(gp_batch *batch, gp_evaluation *asked, phase_times *phases,
+                                   gpfit_error *error) {
+    const dataset *data = &batch->datasets[asked->dataset];
+    double *sites = asked->sites ? asked->sites : batch->observed;
+    site_problem problem = {batch->engine, batch->compiled,    batch->matrices, data,
+                            sites,         sites + data->rows, phases};
+    return observation_likelihood(&asked->at) == LIKELIHOOD_STUDENT_T
+               ? student_evaluate(&problem, asked, error)
+               : laplace_evaluate(&problem, asked, error);
+}
+
+static void take_answer(gp_evaluation *asked, const backend_evaluation *answer, const dataset *data) {
+    asked->factored = answer->factored;
+    asked->log_likelihood = answer->log_likelihood;
+    asked->mean_diagonal = answer->mean_diagonal;
+    if (answer->factored && answer->alpha) {
+        observation_pull_back(answer->gradient, &asked->at, data, answer->alpha, answer->w_diagonal);
+    } else if (answer->factored && answer->gradient) {
+        answer->gradient[asked->at.parameters->mean] = answer->alpha_sum;
+        answer->gradient[asked->at.parameters->noise] = answer->w_trace;
+    }
+}
+
 gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
                          gpfit_error *error) {
     if (count > batch->capacity) {
         free(batch->evaluations);
         free(batch->observed);
         batch->evaluations = calloc(count, sizeof *batch->evaluations);
-        batch->observed = zeros_create(count, 2 * batch->most_rows);
+        batch->observed = zeros_create(count, 4 * batch->most_rows);
         if (!(batch->capacity = batch->evaluations && batch->observed ? count : 0))
             return fail_no_memory(error);
     }
-    for (size_t i = 0; i < count; i++) {
-        const gp_evaluation *asked = &evaluations[i];
-        double *residual = batch->observed + 2 * i * batch->most_rows,
-               *variance = residual + batch->most_rows;
+    size_t gaussian = 0, rows = batch->most_rows;
+    for (const gp_evaluation *asked = evaluations; asked < evaluations + count; asked++) {
+        if (observation_likelihood(&asked->at) != LIKELIHOOD_GAUSSIAN)
+            continue;
+        double *residual = batch->observed + 4 * gaussian * rows, *variance = residual + rows;
+        bool by_row = asked->gradient && observation_varies(asked->at.parameters);
         observation_rows(residual, variance, &asked->at, &batch->datasets[asked->dataset]);
-        batch->evaluations[i] = (backend_evaluation){.dataset = asked->dataset,
-                                                     .model = {asked->at.values, residual, variance},
-                                                     .gradient = asked->gradient};
+        batch->evaluations[gaussian++] =
+            (backend_evaluation){.dataset = asked->dataset,
+                                 .model = {asked->at.values, residual, variance},
+                                 .gradient = asked->gradient,
+                                 .alpha = by_row ? variance + rows : NULL,
+                                 .w_diagonal = by_row ? variance + 2 * rows : NULL};
     }
     failure cause;
-    if (!backend_call(batch->engine, batch_evaluate, batch->matrices, batch->evaluations, count, phases,
-                      &cause))
+    if (gaussian > 0 && !backend_call(batch->engine, batch_evaluate, batch->matrices, batch->evaluations,
+                                      gaussian, phases, &cause))
         return fail_from_kernels(error, &cause);
-    for (size_t i = 0; i < count; i++) {
-        const backend_evaluation *answer = &batch->evaluations[i];
-        evaluations[i].factored = answer->factored;
-        evaluations[i].log_likelihood = answer->log_likelihood;
-        evaluations[i].mean_diagonal = answer->mean_diagonal;
-        if (answer->factored && answer->gradient)
-            observation_pull_back(answer->gradient, &evaluations[i].at, answer->alpha_sum, answer->w_trace);
-    }
-    return GPFIT_OK;
+    const backend_evaluation *answer = batch->evaluations;
+    for (gp_evaluation *asked = evaluations; asked < evaluations + count; asked++)
+        if (observation_likelihood(&asked->at) == LIKELIHOOD_GAUSSIAN)
+            take_answer(asked, answer++, &batch->datasets[asked->dataset]);
+    gpfit_status status = GPFIT_OK;
+    for (gp_evaluation *asked = evaluations; !status && asked < evaluations + count; asked++)
+        if (observation_likelihood(&asked->at) != LIKELIHOOD_GAUSSIAN)
+            status = evaluate_sites(batch, asked, phases, error);
+    return status;
+}
+
+gpfit_status gp_solve(gp_batch *batch, const gp_values *at, const double *residual, const double *variance,
+                      double *alpha, gpfit_error *error) {
+    size_t rows = batch->datasets->rows;
+    double *unwanted = zeros_create(rows + at->parameters->count, 1);
+    if (!unwanted)
+        return fail_no_memory(error);
+    backend_evaluation regression = {
+        .model = {at->values, residual, variance}, .gradient = unwanted + rows, .w_diagonal = unwanted};
+    regression.alpha = alpha;
+    failure cause;
+    bool done = backend_call(batch->engine, batch_evaluate, batch->matrices, &regression, 1, NULL, &cause);
+    free(unwanted);
+    return !done                 ? fail_from_kernels(error, &cause)
+           : regression.factored ? GPFIT_OK
+                                 : gp_fail_to_factor("the model's values", error);
 }
 
 gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error) {

@@ -2,16 +2,113 @@
 
 #include <math.h>
 
+bool observation_varies(const parameter_set *set) {
+    return set->count > set->mean + 1 || set->observation.has_exposure;
+}
+
+static double input_of(const gp_values *at, size_t index, const dataset *data, size_t row) {
+    return data->inputs[row * data->input_count + (size_t)at->parameters->items[index].input];
+}
+
+/* The parameters whose average is a row's level: the one for all rows, or its label's, or for a label that
+ * training did not have every label's. */
+static parameter_run level_of(const gp_values *at, size_t common, parameter_run labels, const dataset *data,
+                              size_t row) {
+    if (labels.count == 0)
+        return (parameter_run){common, 1};
+    double code = input_of(at, labels.first, data, row);
+    return code >= 0 && code < (double)labels.count ? (parameter_run){labels.first + (size_t)code, 1}
+                                                    : labels;
+}
+
+static double average(const gp_values *at, parameter_run run) {
+    double sum = at->values[run.first];
+    for (size_t i = 1; i < run.count; i++)
+        sum += at->values[run.first + i];
+    return sum / (double)run.count;
+}
+
+/* Gives the sum of variation_k cos(k pi u), and adds `weight` times each cosine to the gradient, unless NULL.
+ */
+static double variation(const gp_values *at, const dataset *data, size_t row, double *gradient,
+                        double weight) {
+    parameter_run run = at->parameters->observation.variations;
+    double sum = 0;
+    for (size_t first = run.first; first < run.first + run.count; first += VARIATION_TERMS) {
+        const parameter *item = &at->parameters->items[first];
+        double u = (input_of(at, first, data, row) - item->input_least) / item->input_range;
+        double base = cos(M_PI * fmin(fmax(u, 0), 1)), cosine = base, before = 1;
+        for (size_t i = first; i < first + VARIATION_TERMS; i++) {
+            sum += at->values[i] * cosine;
+            if (gradient)
+                gradient[i] += weight * cosine;
+            double next = 2 * base * cosine - before; /* Chebyshev's recurrence */
+            before = cosine;
+            cosine = next;
+        }
+    }
+    return sum;
+}
+
+double observation_mean(const gp_values *at, const dataset *data, size_t row) {
+    const observation_layout *layout = &at->parameters->observation;
+    double mean = average(at, level_of(at, at->parameters->mean, layout->label_means, data, row));
+    for (size_t i = layout->slopes.first; i < layout->slopes.first + layout->slopes.count; i++)
+        mean += at->values[i] * input_of(at, i, data, row);
+    if (layout->has_exposure)
+        mean += layout->exposure_offset +
+                layout->exposure_span * data->inputs[row * data->input_count + layout->exposure];
+    return mean;
+}
+
+double observation_variance(const gp_values *at, const dataset *data, size_t row) {
+    const observation_layout *layout = &at->parameters->observation;
+    double noise = average(at, level_of(at, at->parameters->noise, layout->label_noises, data, row));
+    if (layout->variations.count > 0)
+        noise *= exp(variation(at, data, row, NULL, 0));
+    return noise + at->jitter + (data->known_noise ? data->known_noise[row] : 0);
+}
+
+void observation_mean_gradient(double *gradient, const gp_values *at) {
+    const observation_layout *layout = &at->parameters->observation;
+    for (size_t i = layout->slopes.first; i < layout->slopes.first + layout->slopes.count; i++)
+        gradient[at->parameters->items[i].input] += at->values[i];
+    if (layout->has_exposure)
+        gradient[layout->exposure] += layout->exposure_span;
+}
+
 void observation_rows(double *residual, double *variance, const gp_values *at, const dataset *data) {
+    bool varies = observation_varies(at->parameters);
+    double mean = at->values[at->parameters->mean], noise = at->values[at->parameters->noise] + at->jitter;
     for (size_t row = 0; row < data->rows; row++) {
-        residual[row] = data->target[row] - observation_mean(at);
-        variance[row] = observation_variance(at, data->known_noise, row);
+        residual[row] = data->target[row] - (varies ? observation_mean(at, data, row) : mean);
+        variance[row] = varies ? observation_variance(at, data, row)
+                               : noise + (data->known_noise ? data->known_noise[row] : 0);
     }
 }
 
-void observation_pull_back(double *gradient, const gp_values *at, double by_means, double by_variances) {
-    gradient[at->parameters->mean] = by_means;
-    gradient[at->parameters->noise] = by_variances;
+static void share_out(double *gradient, parameter_run run, double amount) {
+    for (size_t i = run.first; i < run.first + run.count; i++)
+        gradient[i] += amount / (double)run.count;
+}
+
+void observation_pull_back(double *gradient, const gp_values *at, const dataset *data, const double *by_mean,
+                           const double *by_variance) {
+    const parameter_set *set = at->parameters;
+    const observation_layout *layout = &set->observation;
+    for (size_t i = set->noise; i < set->count; i++)
+        gradient[i] = 0;
+    for (size_t row = 0; by_mean && row < data->rows; row++) {
+        share_out(gradient, level_of(at, set->mean, layout->label_means, data, row), by_mean[row]);
+        for (size_t i = layout->slopes.first; i < layout->slopes.first + layout->slopes.count; i++)
+            gradient[i] += by_mean[row] * input_of(at, i, data, row);
+    }
+    for (size_t row = 0; by_variance && row < data->rows; row++) {
+        parameter_run level = level_of(at, set->noise, layout->label_noises, data, row);
+        double by_level = by_variance[row] * exp(variation(at, data, row, NULL, 0));
+        share_out(gradient, level, by_level);
+        variation(at, data, row, gradient, by_level * average(at, level));
+    }
 }
 
 double observation_next_jitter(double jitter, double mean_diagonal) {
@@ -20,25 +117,4 @@ double observation_next_jitter(double jitter, double mean_diagonal) {
         if (shares[i] * mean_diagonal > jitter)
             return shares[i] * mean_diagonal;
     return 0;
-}
-
-/* Of exp(x), for x normal. */
-static double lognormal_sd(double mean, double variance) {
-    return exp(mean + variance / 2) * sqrt(expm1(variance));
-}
-
-own_prediction observation_predict(const encoder_target *target, double mean, double variance, double noise,
-                                   double z) {
-    double centre = target->centre + target->spread * mean;
-    double sd = target->spread * sqrt(variance + noise), latent = target->spread * sqrt(variance);
-    if (!target->is_log)
-        return (own_prediction){centre, sd, centre - z * sd, centre + z * sd, latent};
-    return (own_prediction){exp(centre + sd * sd / 2), lognormal_sd(centre, sd * sd), exp(centre - z * sd),
-                            exp(centre + z * sd), lognormal_sd(centre, latent * latent)};
-}
-
-double observation_nlpd(const encoder_target *target, double own_target, double mean, double variance) {
-    double miss = encoder_target_encode(target, own_target) - mean;
-    double log_jacobian = log(target->spread) + (target->is_log ? log(own_target) : 0);
-    return (log(2 * M_PI * variance) + miss * miss / variance) / 2 + log_jacobian;
 }

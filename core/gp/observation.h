@@ -1,5 +1,7 @@
-/* How a target arises from the latent function: around a constant mean, with Gaussian noise. A row's variance
- * is the fitted noise, the jitter and its own known variance, in training and in prediction alike. */
+/* Each row's mean and variance, from the parameters and back. With x its inputs, in training and in
+ * prediction alike, mean     = (the mean, or its label's) + sum of slope x + log exposure variance = (the
+ * noise, or its label's) exp(sum of variation_k cos(k pi u)) + jitter + its known variance, where u runs from
+ * 0 to 1 over an input's training range, and stays there beyond it. */
 #ifndef GPFIT_CORE_OBSERVATION_H
 #define GPFIT_CORE_OBSERVATION_H
 
@@ -13,33 +15,29 @@ typedef struct {
     double jitter;
 } gp_values;
 
-static inline double observation_mean(const gp_values *at) {
-    return at->values[at->parameters->mean];
+static inline likelihood_kind observation_likelihood(const gp_values *at) {
+    return at->parameters->observation.likelihood;
 }
 
-static inline double observation_variance(const gp_values *at, const double *known_noise, size_t row) {
-    return at->values[at->parameters->noise] + at->jitter + (known_noise ? known_noise[row] : 0);
-}
+/* Whether the means or the variances depend on the inputs. */
+bool observation_varies(const parameter_set *set);
+
+/* These read the dataset's inputs only if they must, and never its target. */
+double observation_mean(const gp_values *at, const dataset *data, size_t row);
+double observation_variance(const gp_values *at, const dataset *data, size_t row);
+
+/* Adds the mean's derivatives by the inputs to gradient[input_count]. */
+void observation_mean_gradient(double *gradient, const gp_values *at);
 
 /* residual[rows] = target - mean, and variance[rows]. */
 void observation_rows(double *residual, double *variance, const gp_values *at, const dataset *data);
 
-/* Sets the gradient by the mean and the noise, from the sums of that by each row's mean and variance. */
-void observation_pull_back(double *gradient, const gp_values *at, double by_means, double by_variances);
+/* Sets the gradient by the noise and every parameter after it, from that by each row's mean and variance.
+ * Either may be NULL, for zeros. */
+void observation_pull_back(double *gradient, const gp_values *at, const dataset *data, const double *by_mean,
+                           const double *by_variance);
 
 /* The least of 1e-12, 1e-11, ... 1e-4 times the mean diagonal that is above `jitter`; 0 if none is. */
 double observation_next_jitter(double jitter, double mean_diagonal);
-
-/* A new observation, in the target's own units. */
-typedef struct {
-    double mean, sd, lower, upper, sd_latent;
-} own_prediction;
-
-/* From moments on the modelled scale. `z` is the interval's half width in deviations. */
-own_prediction observation_predict(const encoder_target *target, double mean, double variance, double noise,
-                                   double z);
-
-/* The negative log density of a target in its own units, so with the Jacobian. `variance` includes noise. */
-double observation_nlpd(const encoder_target *target, double own_target, double mean, double variance);
 
 #endif

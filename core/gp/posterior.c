@@ -17,12 +17,35 @@ static gpfit_status find_mean_diagonal(double *mean_diagonal, const gp_posterior
     return status;
 }
 
+/* Sites depend on each other, so further rows change them all. */
+static gpfit_status find_sites(gp_posterior *self, gpfit_error *error) {
+    gp_batch *batch;
+    gpfit_status status = gp_batch_create(&batch, self->engine, self->compiled, &self->data, 1, error);
+    while (!status) {
+        gp_evaluation evaluation = {.at = self->at, .sites = self->observed};
+        if ((status = gp_evaluate(batch, &evaluation, 1, NULL, error)) || evaluation.factored)
+            break;
+        if ((self->at.jitter = observation_next_jitter(self->at.jitter, evaluation.mean_diagonal)) == 0)
+            status = gp_fail_to_factor("the model's values", error);
+    }
+    gp_batch_free(batch);
+    return status;
+}
+
 /* Extends the factor to self->data, or else replaces it by a new one with the least jitter that works. */
 static gpfit_status factor_rows(gp_posterior *self, gpfit_error *error) {
     size_t rows = self->data.rows;
     backend_dataset inputs = {rows, self->data.inputs, self->data.spans};
     backend_model model = {self->values, self->observed, self->observed + rows};
     failure cause = {.kind = FAILURE_NOT_FACTORED};
+    if (observation_likelihood(&self->at) != LIKELIHOOD_GAUSSIAN) {
+        gpfit_status status = find_sites(self, error);
+        if (status)
+            return status;
+        self->factor = backend_call(self->engine, posterior_create, self->engine, self->compiled, &inputs,
+                                    &model, &cause);
+        return self->factor ? GPFIT_OK : fail_from_kernels(error, &cause);
+    }
     observation_rows(self->observed, self->observed + rows, &self->at, &self->data);
     if (self->factor && backend_call(self->engine, posterior_extend, self->factor, &inputs, &model, &cause))
         return GPFIT_OK;
@@ -99,10 +122,21 @@ gpfit_status gp_predict(gp_posterior *posterior, const posterior_query *query, g
     if (query->count > 0 &&
         !backend_call(posterior->engine, posterior_predict, posterior->factor, query, &cause))
         return fail_from_kernels(error, &cause);
-    for (size_t i = 0;
-         query->mean && !query->weights && query->component == ALL_COMPONENTS && i < query->count; i++)
-        query->mean[i] += observation_mean(&posterior->at);
+    dataset points = {query->count, posterior->data.input_count, .inputs = query->points};
+    for (size_t i = 0; !query->weights && query->component == ALL_COMPONENTS && i < query->count; i++) {
+        if (query->mean)
+            query->mean[i] += observation_mean(&posterior->at, &points, i);
+        if (query->mean_gradient)
+            observation_mean_gradient(query->mean_gradient + i * points.input_count, &posterior->at);
+    }
     return GPFIT_OK;
+}
+
+double gp_row_weight(const gp_posterior *posterior, size_t row) {
+    if (observation_likelihood(&posterior->at) != LIKELIHOOD_STUDENT_T)
+        return 1;
+    return observation_variance(&posterior->at, &posterior->data, row) /
+           posterior->observed[posterior->data.rows + row];
 }
 
 gpfit_status gp_weights(gp_posterior *posterior, double *alpha, double *precision, gpfit_error *error) {

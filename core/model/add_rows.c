@@ -151,6 +151,10 @@ gpfit_status gpfit_model_add_arrays(gpfit_model *model, const gpfit_arrays *arra
     const char *noise_name = model->definition->spec.noise_variance.text;
     if (given.noise_variance && !noise_name)
         return fail_with(error, GPFIT_BAD_INPUT, "the model was made without known noise variances");
+    if (given.noise_variance && model->definition->spec.noise_is_sd)
+        return fail_with(error, GPFIT_BAD_INPUT,
+                         "the arrays give noise_variance, but the model reads data.noise_sd; add a table "
+                         "with that column");
     gpfit_table *table = NULL;
     status = gpfit_table_create(&table, NULL, given.rows, error);
     if (!status)

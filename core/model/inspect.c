@@ -6,9 +6,18 @@
 #include "core/base/options.h"
 #include "core/model/model.h"
 
+static double log_jacobian(const definition *source) {
+    const encoder_target *target = encoder_target_of(source->encoder);
+    double sum = -(double)source->rows.data.rows * log(target->spread);
+    for (size_t row = 0; target->is_log && row < source->rows.data.rows; row++)
+        sum -= log(source->rows.own_target[row]);
+    return sum;
+}
+
 void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary) {
     const fit_result *fit = &model->fit;
     const encoder_target *target = encoder_target_of(model->definition->encoder);
+    const char *positive = encoder_class(model->definition->encoder, true);
     gpfit_summary found = {.rows = model->definition->rows.data.rows,
                            .target = target->name,
                            .log_target = target->is_log,
@@ -26,7 +35,11 @@ void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary) {
                            .best_start = fit->best_start,
                            .iterations = fit->start_count ? fit->starts[fit->best_start].iterations : 0,
                            .evaluations = fit->evaluations,
-                           .seconds = fit->seconds};
+                           .seconds = fit->seconds,
+                           .own_log_marginal_likelihood =
+                               fit->log_likelihood + log_jacobian(model->definition),
+                           .likelihood = likelihood_name(model->definition->spec.likelihood),
+                           .positive_class = positive ? positive : ""};
     sized_struct_write(summary, &found, sizeof found);
 }
 
@@ -36,13 +49,17 @@ const double *gpfit_model_trace(const gpfit_model *model, size_t start, size_t *
 }
 
 size_t gpfit_model_parameter_count(const gpfit_model *model) {
-    return model->definition->parameters.count;
+    const parameter_set *set = &model->definition->parameters;
+    return set->count - set->items[set->noise].is_absent - set->items[set->mean].is_absent;
 }
 
 bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_parameter *result) {
     if (index >= gpfit_model_parameter_count(model))
         return false;
-    const parameter *item = &model->definition->parameters.items[index];
+    const parameter_set *set = &model->definition->parameters;
+    index += index >= set->noise && set->items[set->noise].is_absent;
+    index += index >= set->mean && set->items[set->mean].is_absent;
+    const parameter *item = &set->items[index];
     double value = model->fit.values[index];
     gpfit_parameter found = {.name = item->name,
                              .kind = parameter_kind_name(item->kind),
@@ -52,7 +69,8 @@ bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_paramet
                              .lower = item->low,
                              .upper = item->high,
                              .own_value = item->has_units ? parameter_in_own_units(item, value) : NAN,
-                             .gradient = item->fixed ? NAN : model->fit.gradient[index]};
+                             .gradient = item->fixed ? NAN : model->fit.gradient[index],
+                             .own_se = item->unit * model->standard_errors[index]};
     sized_struct_write(result, &found, sizeof found);
     return true;
 }

@@ -1,5 +1,6 @@
 /* Leave-one-out in closed form: with alpha = K^-1 (y - mean), row i has the variance 1 / K^-1[i][i],
- * and misses by alpha[i] times that. */
+ * and misses by alpha[i] times that. Other likelihoods leave out the row's site, and keep the others as they
+ * are. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,7 +9,7 @@
 
 static const double Z_95 = 1.959963984540054;
 
-enum { ALPHA, PRECISION, MEAN, SD, LOWER, UPPER, Z, ARRAYS };
+enum { ALPHA, PRECISION, MEAN, SD, LOWER, UPPER, Z, NLPD, WEIGHT, ARRAYS };
 
 static gpfit_status find_weights(gpfit_model *model, size_t rows, gpfit_error *error) {
     gp_posterior *posterior;
@@ -40,38 +41,47 @@ gpfit_status model_weights(gpfit_model *model, const double **alpha, const doubl
 gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *result, gpfit_error *error) {
     const encoded_rows *training = &model->definition->rows;
     size_t rows = training->data.rows;
+    gp_posterior *posterior;
     gpfit_status status = model->leave_one_out ? GPFIT_OK : find_weights(model, rows, error);
-    if (status)
+    if (status || (status = model_posterior(model, &posterior, error)))
         return status;
+    gp_values at = model_values(model);
     double *array[ARRAYS];
     for (size_t k = 0; k < ARRAYS; k++)
         array[k] = model->leave_one_out + k * rows;
     const encoder_target *target = encoder_target_of(model->definition->encoder);
     double squares = 0, nlpd = 0, covered = 0;
     for (size_t i = 0; i < rows; i++) {
-        double variance = 1 / array[PRECISION][i], miss = array[ALPHA][i] * variance;
-        double mean = training->target[i] - miss, actual = training->own_target[i];
-        own_prediction own = observation_predict(target, mean, variance, 0, Z_95);
+        latent_moments latent;
+        if ((status = gp_held_out(posterior, array[ALPHA], array[PRECISION], &i, 1, &latent, error)))
+            return status;
+        double actual = training->own_target[i];
+        own_prediction own = predictive_summary(&at, target, latent, Z_95);
         array[MEAN][i] = own.mean;
         array[SD][i] = own.sd;
         array[LOWER][i] = own.lower;
         array[UPPER][i] = own.upper;
-        array[Z][i] = miss / sqrt(variance);
+        array[Z][i] = predictive_z(&at, latent, training->target[i]);
+        array[NLPD][i] = predictive_nlpd(&at, target, latent, actual);
+        array[WEIGHT][i] = gp_row_weight(posterior, i);
         squares += (actual - own.mean) * (actual - own.mean);
-        nlpd += observation_nlpd(target, actual, mean, variance);
-        covered += fabs(array[Z][i]) <= Z_95;
+        nlpd += array[NLPD][i];
+        covered += own.lower <= actual && actual <= own.upper;
     }
-    gpfit_leave_one_out found = {.rows = rows,
-                                 .rmse = sqrt(squares / rows),
-                                 .nlpd = nlpd / rows,
-                                 .coverage95 = covered / rows,
-                                 .table_rows = model->definition->table_rows,
-                                 .actual = training->own_target,
-                                 .mean = array[MEAN],
-                                 .sd = array[SD],
-                                 .lower = array[LOWER],
-                                 .upper = array[UPPER],
-                                 .z = array[Z]};
+    gpfit_leave_one_out found = {
+        .rows = rows,
+        .rmse = sqrt(squares / rows),
+        .nlpd = nlpd / rows,
+        .coverage95 = observation_likelihood(&at) == LIKELIHOOD_BERNOULLI ? NAN : covered / rows,
+        .table_rows = model->definition->table_rows,
+        .actual = training->own_target,
+        .mean = array[MEAN],
+        .sd = array[SD],
+        .lower = array[LOWER],
+        .upper = array[UPPER],
+        .z = array[Z],
+        .row_nlpd = array[NLPD],
+        .weight = array[WEIGHT]};
     sized_struct_write(result, &found, sizeof found);
     return GPFIT_OK;
 }

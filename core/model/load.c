@@ -71,6 +71,7 @@ static gpfit_status read_parameters(gpfit_model *model, const json_t *json, cons
             return fail_damaged(file, set->items[i].name, error);
         model->fit.values[i] = value;
         model->fit.gradient[i] = number_at(item, "gradient");
+        model->standard_errors[i] = number_at(item, "se");
     }
     model->fit.jitter = number_at(json, "jitter");
     return model->fit.jitter >= 0 ? GPFIT_OK : fail_damaged(file, "jitter", error);

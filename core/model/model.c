@@ -59,7 +59,7 @@ gpfit_status model_predict(gpfit_model *model, const posterior_query *query, gpf
 void model_forget_scores(gpfit_model *model) {
     model->fit.log_likelihood = model->fit.log_prior = NAN;
     for (size_t i = 0; i < model->definition->parameters.count; i++)
-        model->fit.gradient[i] = NAN;
+        model->fit.gradient[i] = model->standard_errors[i] = NAN;
     free(model->leave_one_out);
     model->leave_one_out = NULL;
 }
@@ -83,7 +83,7 @@ void model_set_values(gpfit_model *model, const double *values) {
 bool model_value_is_possible(const parameter *item, double value) {
     if (!isfinite(value))
         return false;
-    return item->kind == PARAMETER_MEAN || value > 0 || (item->kind == PARAMETER_NOISE && value == 0);
+    return parameter_is_signed(item->kind) || value > 0 || (item->kind == PARAMETER_NOISE && value == 0);
 }
 
 gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, double value,
@@ -98,6 +98,8 @@ gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, dou
                          nearest.best);
     }
     const parameter *item = &set->items[index];
+    if (item->is_absent)
+        return fail_with(error, GPFIT_BAD_INPUT, "this model has no parameter '%s'", name);
     if (item->fixed)
         return fail_with(error, GPFIT_BAD_INPUT, "%s is fixed: change it in the config", name);
     if (!model_value_is_possible(item, value) || value < item->low || value > item->high)
@@ -112,7 +114,8 @@ static gpfit_status start_model(gpfit_model *model, gpfit_error *error) {
     const parameter_set *set = &model->definition->parameters;
     model->fit.values = zeros_create(set->count, 1);
     model->fit.gradient = zeros_create(set->count, 1);
-    if (!model->fit.values || !model->fit.gradient || !model_list_nodes(model))
+    model->standard_errors = zeros_create(set->count, 1);
+    if (!model->fit.values || !model->fit.gradient || !model->standard_errors || !model_list_nodes(model))
         return fail_no_memory(error);
     parameters_starting_values(set, model->fit.values);
     model_forget_scores(model);
@@ -148,6 +151,7 @@ void gpfit_model_free(gpfit_model *model) {
     warning_list_clear(&model->warnings);
     raw_rows_release(&model->raw);
     free(model->leave_one_out);
+    free(model->standard_errors);
     free(model->nodes);
     free(model->node_inputs);
     free(model);

@@ -21,6 +21,7 @@ struct gpfit_model {
     /* fit.values always holds the present values, and fit.jitter their jitter. The likelihood and
      * gradient are NaN until it is evaluated or fitted; fit.stop is FIT_NOT_RUN until it is fitted. */
     fit_result fit;
+    double *standard_errors; /* [parameter_count], NaN where there is none: see model_find_errors */
     char backend_name[8];
     warning_list warnings;
 
@@ -77,6 +78,9 @@ gpfit_status model_fit_many(gpfit_model *const *models, gpfit_error *errors, siz
 /* gpfit_model_fit and gpfit_model_refit, short of finding the warnings. */
 gpfit_status model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error);
 gpfit_status model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error);
+
+/* The standard errors of a mean that has slopes or labels, at the price of an evaluation for each. */
+gpfit_status model_find_errors(gpfit_model *model, gpfit_error *error);
 
 /* alpha = K^-1 (y - mean) and the diagonal of K^-1, each [rows], found once and owned by the model. */
 gpfit_status model_weights(gpfit_model *model, const double **alpha, const double **precision,

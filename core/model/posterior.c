@@ -1,4 +1,5 @@
 /* The latent posterior at a caller's points, with gradients by the raw inputs, and draws from it. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -114,8 +115,12 @@ gpfit_status gpfit_model_sample(gpfit_model *model, const gpfit_points *points, 
     if (!status && count > 0 && !(status = model_posterior(model, &posterior, error)))
         status = gp_sample(posterior, query.encoded.inputs, count, samples, sample_count,
                            random_stream(seed, 0), error);
+    likelihood_kind likelihood = model->definition->spec.likelihood;
     for (size_t i = 0; !status && i < sample_count * count; i++)
-        samples[i] = encoder_target_decode(encoder_target_of(model->definition->encoder), samples[i]);
+        samples[i] = likelihood == LIKELIHOOD_BERNOULLI ? 1 / (1 + exp(-samples[i]))
+                     : likelihood == LIKELIHOOD_POISSON
+                         ? exp(samples[i])
+                         : encoder_target_decode(encoder_target_of(model->definition->encoder), samples[i]);
     for (size_t i = 0; !status && i < sample_count; i++)
         query_blank_dropped(&query, samples + i * count, 1);
     query_release(&query);

@@ -21,8 +21,9 @@ static gpfit_status add_known_noise(double *noise, const double *means, const qu
         if (status)
             return status;
         if (variance < 0)
-            return fail_at(error, table_place(query->table, i, column), "%s is a variance, but is %g", name,
-                           variance);
+            return fail_at(error, table_place(query->table, i, column), "%s is a %s, but is %g", name,
+                           source->spec.noise_is_sd ? "deviation" : "variance", variance);
+        variance *= source->spec.noise_is_sd ? variance : 1;
         double unit = target->spread * (target->is_log ? encoder_target_decode(target, means[i]) : 1);
         noise[i] += isnan(variance) ? 0 : variance / (unit * unit);
     }
@@ -42,17 +43,21 @@ static gpfit_status predict(const gpfit_prediction *wanted, const query_points *
         return fail_no_memory(error);
     double *variances = means + count, *noise = variances + count;
     const encoder_target *target = encoder_target_of(model->definition->encoder);
-    bool needs_variance = wanted->sd || wanted->lower || wanted->upper || wanted->sd_latent || target->is_log;
+    bool needs_spread = wanted->sd || wanted->lower || wanted->upper || wanted->sd_latent;
+    bool needs_variance =
+        needs_spread || target->is_log || likelihood_is_discrete(model->definition->spec.likelihood);
     posterior_query asked = {
         .component = ALL_COMPONENTS, .mean = means, .variance = needs_variance ? variances : NULL};
     gpfit_status status = query_answer(query, model, asked, error);
     if (!status)
         status = add_known_noise(noise, means, query, model->definition, error);
     gp_values at = model_values(model);
-    double z = gsl_cdf_ugaussian_Qinv((1 - wanted->level) / 2);
+    double z = needs_spread ? gsl_cdf_ugaussian_Qinv((1 - wanted->level) / 2) : 0;
+    dataset points = {count, encoder_input_count(model->definition->encoder), query->encoded.inputs,
+                      .known_noise = noise};
     for (size_t i = 0; !status && i < count; i++) {
-        own_prediction own =
-            observation_predict(target, means[i], variances[i], observation_variance(&at, noise, i), z);
+        own_prediction own = predictive_summary(
+            &at, target, (latent_moments){means[i], variances[i], observation_variance(&at, &points, i)}, z);
         store(wanted->mean, i, own.mean, query);
         store(wanted->sd, i, own.sd, query);
         store(wanted->lower, i, own.lower, query);

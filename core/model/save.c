@@ -1,4 +1,5 @@
 /* A model as JSON. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/files/files.h"
@@ -12,6 +13,8 @@ static json_t *parameters_to_json(const gpfit_model *model) {
     for (size_t i = 0; i < set->count; i++) {
         json_t *item = with_key(json_object(), "name", json_string(set->items[i].name));
         item = with_key(item, "value", json_real(model->fit.values[i]));
+        if (isfinite(model->standard_errors[i]))
+            item = with_key(item, "se", json_real(model->standard_errors[i]));
         array = with_item(array, with_key(item, "gradient", number_or_null(model->fit.gradient[i])));
     }
     return array;

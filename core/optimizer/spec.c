@@ -77,7 +77,9 @@ static bool reads_only_suggested(const optimizer_spec *self, const doc_node *fea
     for (size_t i = 0; i < expression->operand_count; i++)
         if (!reads_only_suggested(self, features, &expression->operands[i]))
             return false;
-    return expression->operand_count > 0 || is_suggested(self, features, expression->name);
+    double number;
+    return expression->operand_count > 0 || gpfit_number_parse(expression->name, &number) ||
+           is_suggested(self, features, expression->name);
 }
 
 /* The others derive from measurements, which a point that is yet to be tried does not have. */
@@ -125,6 +127,8 @@ static doc_node *objective_document(optimizer_spec *self, const doc_node *root) 
                                doc_get(root, "data"), (const char *const[]){"inputs", "normalize", NULL});
     data = doc_put(memory, data, "log", suggested_among(self, features, self->data->log));
     data = doc_put(memory, data, "ignore", suggested_among(self, features, self->data->ignore));
+    if (self->data->coordinates.count > 0)
+        data = doc_put(memory, data, "coordinates", suggested_among(self, features, self->data->coordinates));
     data = copy_keys(memory, data, doc_get(root, "data"), (const char *const[]){"standardize", NULL});
     document = doc_put(memory, doc_put(memory, document, "data", data), "features", features);
     return copy_keys(memory, document, root,
@@ -159,6 +163,12 @@ gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, gpfit_e
                        "there is nothing to suggest: the config needs a space of settings");
     if (self->space.goal == GOAL_NONE)
         return fail_at(error, root->where, "the config needs a goal: minimize or maximize");
+    const char *key = config_observation_key(self->config);
+    if (key)
+        return fail_at(error, doc_get_path(root, key)->where,
+                       "%s cannot be used to suggest trials in a space: that takes one Gaussian noise around "
+                       "one mean, and known noise as data.noise_variance",
+                       key);
     read_target(self);
     status = read_section(self, doc_get(root, "optimizer"), error);
     return status == GPFIT_OK ? derive_configs(self, root, error) : status;

@@ -141,7 +141,8 @@ double surrogate_noise(const surrogate *self) {
     double known = 0;
     for (size_t i = 0; i < self->fit.data.rows; i++)
         known += self->fit.known_noise[i] / (double)self->fit.data.rows;
-    return observation_variance(gp_values_of(self->posterior), &known, 0) * self->unit * self->unit;
+    return observation_variance(gp_values_of(self->posterior), &(dataset){.known_noise = &known}, 0) *
+           self->unit * self->unit;
 }
 
 bool surrogate_is_smooth(const surrogate *self, size_t setting) {
@@ -252,7 +253,7 @@ gpfit_status surrogate_draw(surrogate *self, const double *points, size_t count,
     if (status == GPFIT_OK)
         status = gp_sample(self->posterior, added.inputs, count, target, 1, random, error);
     for (size_t k = 0; status == GPFIT_OK && k < count; k++) /* they are taken for noisy results */
-        target[k] += gsl_ran_gaussian_ziggurat(random, sqrt(observation_variance(at, added.known_noise, k)));
+        target[k] += gsl_ran_gaussian_ziggurat(random, sqrt(observation_variance(at, &added, k)));
     if (status == GPFIT_OK)
         status =
             dataset_copy(&all, gp_rows(self->posterior), &added, NULL, count)

@@ -28,8 +28,8 @@ int parameters_find(const parameter_set *set, const char *name) {
 }
 
 const char *parameter_kind_name(parameter_kind kind) {
-    static const char *const names[] = {"scale",   "lengthscale", "period", "alpha",
-                                        "weights", "noise",       "mean"};
+    static const char *const names[] = {"scale", "lengthscale", "period", "alpha",     "weights",
+                                        "noise", "mean",        "slope",  "variation", "degrees_of_freedom"};
     return names[kind];
 }
 

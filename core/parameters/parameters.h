@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "core/config/data_spec.h"
 #include "core/parameters/prior.h"
 #include "kernels/compiler/tree.h"
 
@@ -15,18 +16,27 @@ typedef enum {
     PARAMETER_WEIGHT,
     PARAMETER_NOISE,
     PARAMETER_MEAN,
+    PARAMETER_SLOPE,
+    PARAMETER_VARIATION, /* a coefficient of the noise's log variance */
+    PARAMETER_FREEDOM,
     PARAMETER_KINDS
 } parameter_kind;
 
+/* The other kinds are positive. */
+static inline bool parameter_is_signed(parameter_kind kind) {
+    return kind == PARAMETER_MEAN || kind == PARAMETER_SLOPE || kind == PARAMETER_VARIATION;
+}
+
 enum { PARAMETER_MAX_ALTERNATIVES = 3 };
 
-/* Every number is in the units that the back end sees. All kinds but the mean are positive. */
+/* Every number is in the units that the back end sees. */
 typedef struct {
     const char *name; /* kernel.0.lengthscale[lr] */
     parameter_kind kind;
     double start;
     bool given; /* the start is the config's, not the data's */
     bool fixed;
+    bool is_absent;   /* a noise or mean that this model lacks: fixed at 0, and never shown */
     double low, high; /* low <= start <= high unless fixed; low may be 0 or -inf, and high inf */
     prior belief;
 
@@ -34,10 +44,11 @@ typedef struct {
      * have the bounds 0 and 1. Both are 0 for other kinds. */
     size_t group, group_size;
 
-    int node;                /* in definition.nodes; -1 for the noise and the mean */
-    int input;               /* the one input that a lengthscale or period belongs to; otherwise -1 */
+    int node;                /* in definition.nodes; -1 outside the kernel */
+    int input;               /* the one input that it belongs to; otherwise -1 */
     const kernel_node *leaf; /* the one that it belongs to, or NULL */
     int amplitude;           /* the nearest scale or weight that multiplies its leaf, or NO_PARAMETER */
+    double input_least, input_range; /* of a variation's input, as the back end sees it */
     bool follows_sampling; /* a periodic lengthscale with no lower bound of the config's: see resolution.h */
 
     /* own = offset + unit * value: a lengthscale in its column's units (after any log), a scale or
@@ -55,11 +66,35 @@ typedef struct {
     size_t alternative_count;
 } parameter;
 
+/* Consecutive parameters. */
 typedef struct {
-    parameter *items; /* the kernel's in pre-order, then the noise, then the mean */
+    size_t first, count;
+} parameter_run;
+
+enum { VARIATION_TERMS = 8 }; /* for each input of noise.varies_with */
+
+/* What the parameters after the mean are, and which inputs go with them. All zeros is one Gaussian noise
+ * around one mean. */
+typedef struct {
+    likelihood_kind likelihood;
+    size_t freedom; /* of student_t */
+    parameter_run label_noises, variations, label_means, slopes;
+    bool has_exposure;
+    size_t exposure; /* an input: log exposure = exposure_offset + exposure_span * it */
+    double exposure_offset, exposure_span;
+} observation_layout;
+
+typedef struct {
+    parameter *items; /* the kernel's in pre-order, the noise, the mean, and then those of `observation` */
     size_t count;
     size_t noise, mean; /* their indices */
+    observation_layout observation;
 } parameter_set;
+
+/* The noise, or else the first label's. */
+static inline size_t parameters_first_noise(const parameter_set *set) {
+    return set->observation.label_noises.count ? set->observation.label_noises.first : set->noise;
+}
 
 /* The log prior of values[count]. Adds its derivative by each value to gradient, unless NULL. */
 double parameters_log_prior(const parameter_set *set, const double *values, double *gradient);

@@ -25,7 +25,7 @@ static gpfit_status read_value(parameter_spec *spec, const doc_node *node, param
     if (status || !doc_is_given(node) || doc_is(node, "auto"))
         return status;
     spec->value_node = node;
-    if (slot.kind != PARAMETER_MEAN && slot.kind != PARAMETER_NOISE)
+    if (!parameter_is_signed(slot.kind) && slot.kind != PARAMETER_NOISE)
         return doc_positive(&spec->value, node, what, error);
     status = doc_number(&spec->value, node, what, error);
     if (!status && slot.kind == PARAMETER_NOISE && spec->value < 0)
@@ -64,7 +64,7 @@ static gpfit_status read_bounds(parameter_spec *spec, const doc_node *node, para
     if (ends[0] > ends[1] || ends[0] == INFINITY || ends[1] == -INFINITY)
         return fail_at(error, node->where, "bounds must be [low, high] with low below high, got [%g, %g]",
                        ends[0], ends[1]);
-    if (kind != PARAMETER_MEAN && (ends[0] < 0 || ends[1] <= 0))
+    if (!parameter_is_signed(kind) && (ends[0] < 0 || ends[1] <= 0))
         return fail_at(error, node->where, "%s is positive, so its bounds cannot be [%g, %g]",
                        parameter_kind_name(kind), ends[0], ends[1]);
     spec->bounds_node = node;

@@ -81,6 +81,11 @@ gpfit_status sweep_job_load(sweep_job *job, const gpfit_options *options, gpfit_
 
 /* ---- Scoring ---- */
 
+/* A probability does not compare with a density. */
+static uint64_t measure_of(const sweep_job *job) {
+    return likelihood_is_discrete(job->model->definition->spec.likelihood);
+}
+
 /* Leave-one-out scores are in the target's own units, so they compare wherever the same values were
  * predicted, in any order. A likelihood also depends on the scale on which they were modelled. */
 static gpfit_status score_fit(sweep_job *job, gpfit_error *error) {
@@ -98,11 +103,12 @@ static gpfit_status score_fit(sweep_job *job, gpfit_error *error) {
     record->metrics[METRIC_LOO_NLPD] = held_out.nlpd;
     for (size_t row = 0; row < held_out.rows; row++)
         record->bases[BASIS_LOO] += fingerprint_join(0, fingerprint_number(held_out.actual[row]));
+    record->bases[BASIS_LOO] += measure_of(job);
     bool standardized = true;
     status =
         doc_flag(&standardized, doc_get_path(job->point.config, "data.standardize"), "standardize", error);
-    record->bases[BASIS_LIKELIHOOD] =
-        fingerprint_join(record->bases[BASIS_LOO], 2 * summary.log_target + standardized);
+    record->bases[BASIS_LIKELIHOOD] = fingerprint_join(
+        record->bases[BASIS_LOO], 2 * summary.log_target + (standardized || measure_of(job)));
     for (size_t i = 0; i < gpfit_model_warning_count(job->model); i++)
         sweep_record_say(record, gpfit_model_warning(job->model, i));
     return status;
@@ -121,6 +127,7 @@ static gpfit_status score_folds(sweep_job *job, const gpfit_cv_settings *setting
     gpfit_cv_prediction tested = GPFIT_INIT(gpfit_cv_prediction);
     for (size_t i = 0; gpfit_cv_prediction_at(cv, i, &tested); i++)
         job->record.bases[BASIS_CV] += fingerprint_join(tested.fold, fingerprint_number(tested.observed));
+    job->record.bases[BASIS_CV] += measure_of(job);
     gpfit_cv_free(cv);
     return GPFIT_OK;
 }

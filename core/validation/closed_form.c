@@ -6,7 +6,7 @@
 gpfit_status validate_in_closed_form(validation *run, gpfit_error *error) {
     const double *alpha = NULL, *precision = NULL;
     gp_posterior *posterior = NULL;
-    double *moments = zeros_create(run->folds.rows, 2);
+    latent_moments *moments = calloc(run->folds.rows, sizeof *moments);
     gpfit_status status = moments ? model_posterior(run->model, &posterior, error) : fail_no_memory(error);
     if (!status)
         status = model_weights(run->model, &alpha, &precision, error);
@@ -16,7 +16,7 @@ gpfit_status validate_in_closed_form(validation *run, gpfit_error *error) {
                      ? gp_held_out(posterior, alpha, precision, rows, size, moments, error)
                      : validation_interrupted(error);
         for (size_t i = 0; !status && i < size; i++)
-            validation_record(run, fold, rows[i], run->model, moments[2 * i], moments[2 * i + 1]);
+            validation_record(run, fold, rows[i], run->model, moments[i]);
     }
     free(moments);
     return status;

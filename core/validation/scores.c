@@ -30,12 +30,13 @@ bool fit_fell_short(const gpfit_model *model) {
     return model->definition->fit.max_iterations > 0 && !fit_stop_converged(model->fit.stop);
 }
 
-void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor, double mean,
-                       double variance) {
+void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor,
+                       latent_moments latent) {
     const definition *whole = run->model->definition;
     const encoder_target *target = encoder_target_of(predictor->definition->encoder);
     double observed = whole->rows.own_target[row];
-    own_prediction own = observation_predict(target, mean, variance, 0, Z_95);
+    gp_values at = model_values(predictor);
+    own_prediction own = predictive_summary(&at, target, latent, Z_95);
     run->result->predictions[row] =
         (gpfit_cv_prediction){.size = sizeof(gpfit_cv_prediction),
                               .row = whole->table_rows[row],
@@ -45,7 +46,7 @@ void validation_record(validation *run, size_t fold, size_t row, const gpfit_mod
                               .sd = own.sd,
                               .lower = own.lower,
                               .upper = own.upper,
-                              .nlpd = observation_nlpd(target, observed, mean, variance)};
+                              .nlpd = predictive_nlpd(&at, target, latent, observed)};
 }
 
 gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,
@@ -60,10 +61,16 @@ gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model 
                              .mean = moments,
                              .variance = moments + count};
     gpfit_status status = gp_predict(posterior, &query, error);
-    for (size_t i = 0; !status && i < count; i++)
-        validation_record(run, fold, fold_rows(&run->folds, fold)[i], predictor, query.mean[i],
-                          query.variance[i] +
-                              observation_variance(gp_values_of(posterior), held_out->known_noise, i));
+    const gp_values *at = gp_values_of(posterior);
+    for (size_t i = 0; !status && i < count; i++) {
+        size_t row = fold_rows(&run->folds, fold)[i];
+        latent_moments latent = {query.mean[i], query.variance[i], observation_variance(at, held_out, i)};
+        /* A fold that was trained on one class alone may have taken it for the other. */
+        if (observation_likelihood(at) == LIKELIHOOD_BERNOULLI &&
+            held_out->target[i] != run->model->definition->rows.target[row])
+            latent.mean = -latent.mean;
+        validation_record(run, fold, row, predictor, latent);
+    }
     free(moments);
     return status;
 }
@@ -114,6 +121,9 @@ gpfit_status validation_score(validation *run, gpfit_error *error) {
         summary->rmse_se /= 2 * summary->rmse; /* the slope of the square root */
     summary->nlpd = mean_loss(&summary->nlpd_se, run, surprise, excess);
     summary->coverage95 = mean_loss(&summary->coverage95_se, run, covered, excess);
+    if (run->model->definition->spec.likelihood ==
+        LIKELIHOOD_BERNOULLI) /* its intervals bound the probability */
+        summary->coverage95 = summary->coverage95_se = NAN;
     free(excess);
 
     gpfit_cv_prediction *predictions = run->result->predictions;

@@ -26,9 +26,9 @@ gpfit_status validate_forward(validation *run, gpfit_error *error);
 /* With a model of its own for each fold. */
 gpfit_status validate_with_refits(validation *run, gpfit_error *error);
 
-/* Stores a normal prediction of a training row, noise included, on the modelled scale of `predictor`. */
-void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor, double mean,
-                       double variance);
+/* Stores the prediction of a training row, on the modelled scale of `predictor`. */
+void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor,
+                       latent_moments latent);
 
 /* Predicts a fold, given as `predictor` encodes it, from a posterior with that model's parameters. */
 gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,

@@ -87,7 +87,9 @@ static void print_summary(const gpfit_cv_summary *summary, const char *target, c
                                   : "fitted to all rows (--refit keeps the tested rows out of the fit)");
     print_score("RMSE", summary->rmse, summary->rmse_se, "");
     print_score("Negative log density", summary->nlpd, summary->nlpd_se, "");
-    print_score("95% coverage", 100 * summary->coverage95, round(1e4 * summary->coverage95_se) / 100, "%");
+    if (!isnan(summary->coverage95))
+        print_score("95% coverage", 100 * summary->coverage95, round(1e4 * summary->coverage95_se) / 100,
+                    "%");
 }
 
 static int report(const cli *call, const gpfit_cv *cv, const gpfit_config *config) {

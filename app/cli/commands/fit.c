@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/cli/model/model.h"
@@ -7,6 +8,34 @@ static const char *output;
 
 static const cli_option options[] = {
     {"output", 'o', "MODEL", "Save the fitted model to this JSON file", .text = &output}, {0}};
+
+static json_t *discounted_json(const gpfit_model *model, const gpfit_leave_one_out *scores) {
+    json_t *rows = json_array();
+    for (size_t i = 0; i < scores->rows; i++)
+        if (scores->weight[i] < CLI_DISCOUNTED)
+            json_array_append_new(
+                rows, json_pack("{sI sI sf sf}", "row", (json_int_t)scores->table_rows[i] + 1, "line",
+                                (json_int_t)gpfit_table_line(gpfit_model_table(model), scores->table_rows[i]),
+                                "observed", scores->actual[i], "weight", scores->weight[i]));
+    return rows;
+}
+
+static void print_discounted(const gpfit_model *model, const gpfit_leave_one_out *scores) {
+    enum { MOST_SHOWN = 30 };
+    cli_text text;
+    cli_text_open(&text);
+    size_t count = 0;
+    for (size_t i = 0; i < scores->rows; i++)
+        if (scores->weight[i] < CLI_DISCOUNTED && count++ < MOST_SHOWN)
+            fprintf(text.stream, "%s%zu", count > 1 ? ", " : "",
+                    gpfit_table_line(gpfit_model_table(model), scores->table_rows[i]));
+    if (count > MOST_SHOWN)
+        fprintf(text.stream, " and %zu more, which --json lists", count - MOST_SHOWN);
+    char *lines = cli_text_close(&text);
+    if (count > 0)
+        cli_print_paragraph("Discounted lines         ", lines);
+    free(lines);
+}
 
 static int print_json(const gpfit_model *model, const gpfit_leave_one_out *scores) {
     gpfit_summary summary = cli_summary(model);
@@ -23,6 +52,8 @@ static int print_json(const gpfit_model *model, const gpfit_leave_one_out *score
                  cli_json_number(scores->nlpd), "loo_coverage95", cli_json_number(scores->coverage95));
     cli_json_add(result, "{ss so so}", "target", summary.target, "inputs", cli_inputs_json(model), "warnings",
                  warnings);
+    if (!strcmp(summary.likelihood, "student_t"))
+        cli_json_add(result, "{so}", "discounted", discounted_json(model, scores));
     return cli_print_json(result);
 }
 
@@ -44,7 +75,14 @@ static void print_summary(const gpfit_model *model, const gpfit_leave_one_out *s
     cli_print_parameters(model, SHOW_VALUES);
     cli_print_likelihood(&summary);
     print_effort(&summary);
-    if (scores->rows > 1) {
+    print_discounted(model, scores);
+    if (scores->rows > 1 && !strcmp(summary.likelihood, "bernoulli")) {
+        size_t errors = 0;
+        for (size_t i = 0; i < scores->rows; i++)
+            errors += (scores->mean[i] > 0.5) != (scores->actual[i] == 1);
+        cli_print_fact("Leave-one-out error", "log loss %s, with %zu of %zu rows in the wrong class",
+                       cli_round(scores->nlpd, 4).text, errors, scores->rows);
+    } else if (scores->rows > 1) {
         cli_print_fact("Leave-one-out error", "RMSE %s, where %s itself has an sd of %s",
                        cli_round(scores->rmse, 4).text, summary.target,
                        cli_round(cli_target_deviation(model), 4).text);

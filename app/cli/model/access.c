@@ -43,15 +43,27 @@ static gpfit_input input_named(const gpfit_model *model, const char *name) {
 char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) {
     double own = parameter->own_value;
     gpfit_summary summary = cli_summary(model);
-    const char *in_log = summary.log_target ? " in log " : "",
-               *target = summary.log_target ? summary.target : "";
+    bool is_log = summary.log_target || !strcmp(summary.likelihood, "poisson"),
+         is_odds = !strcmp(summary.likelihood, "bernoulli");
+    const char *in_log = is_log    ? " in log "
+                         : is_odds ? " in log odds"
+                                   : "",
+               *target = is_log ? summary.target : "";
     gpfit_input input = input_named(model, parameter->column);
     if (isnan(own))
         return cli_format("%s", "");
     if (!strcmp(parameter->kind, "scale") || !strcmp(parameter->kind, "noise"))
         return cli_format("sd %s%s%s", cli_round(sqrt(own), 4).text, in_log, target);
+    char se[64] = "";
+    if (!isnan(parameter->own_se))
+        snprintf(se, sizeof se, " (se %s)", cli_round(parameter->own_se, 3).text);
     if (!strcmp(parameter->kind, "mean"))
-        return cli_format("%s%s%s", cli_round(own, 6).text, in_log, target);
+        return cli_format("%s%s%s%s", cli_round(own, 6).text, se, in_log, target);
+    if (!strcmp(parameter->kind, "slope"))
+        return cli_format("%s%s%s%s per %s", cli_round(own, 4).text, se, in_log, target,
+                          input.is_log    ? "factor of e"
+                          : input.is_date ? "year"
+                                          : "unit");
     if (input.is_log) /* a distance between logarithms is a ratio */
         return own < 6 * M_LN10 ? cli_format("factor %s", cli_round(exp(own), 4).text)
                                 : cli_format("factor 10^%.0f", own / M_LN10);

@@ -38,6 +38,9 @@ void cli_print_subject(const gpfit_model *model) {
     gpfit_summary summary = cli_summary(model);
     printf("Target: %s%s, %zu row%s\n", summary.target, summary.log_target ? " (by its logarithm)" : "",
            summary.rows, summary.rows == 1 ? "" : "s");
+    if (strcmp(summary.likelihood, "gaussian") != 0)
+        printf("Likelihood: %s%s%s\n", summary.likelihood,
+               *summary.positive_class ? ", for the probability of " : "", summary.positive_class);
     cli_text names;
     cli_text_open(&names);
     for (size_t i = 0; i < gpfit_model_kernel_input_count(model); i++)
@@ -83,6 +86,8 @@ void cli_print_parameters(const gpfit_model *model, parameter_detail detail) {
 
 void cli_print_likelihood(const gpfit_summary *summary) {
     cli_print_fact("Log marginal likelihood", "%.3f", summary->log_marginal_likelihood);
+    if (summary->own_log_marginal_likelihood != summary->log_marginal_likelihood)
+        cli_print_fact("  in own units", "%.3f", summary->own_log_marginal_likelihood);
     if (summary->log_prior != 0)
         cli_print_fact("Log posterior", "%.3f (log prior %.3f)",
                        summary->log_marginal_likelihood + summary->log_prior, summary->log_prior);
@@ -94,17 +99,27 @@ json_t *cli_evaluation_json(const gpfit_model *model) {
     json_t *parameters = json_object();
     for (size_t i = 0; i < gpfit_model_parameter_count(model); i++) {
         gpfit_parameter parameter = cli_parameter(model, i);
-        if (!parameter.fixed)
-            json_object_set_new(parameters, parameter.name,
-                                json_pack("{so so so}", "value", cli_json_number(parameter.value), "gradient",
-                                          cli_json_number(parameter.gradient), "own_value",
-                                          cli_json_number(parameter.own_value)));
+        if (parameter.fixed)
+            continue;
+        json_object_set_new(parameters, parameter.name,
+                            json_pack("{so so so}", "value", cli_json_number(parameter.value), "gradient",
+                                      cli_json_number(parameter.gradient), "own_value",
+                                      cli_json_number(parameter.own_value)));
+        if (!isnan(parameter.own_se) || !strcmp(parameter.kind, "slope"))
+            cli_json_add(json_object_get(parameters, parameter.name), "{so}", "own_se",
+                         cli_json_number(parameter.own_se));
     }
     gpfit_summary summary = cli_summary(model);
-    return json_pack("{sI ss so so so so}", "rows", (json_int_t)summary.rows, "backend", summary.backend,
-                     "log_marginal_likelihood", cli_json_number(summary.log_marginal_likelihood), "log_prior",
-                     cli_json_number(summary.log_prior), "jitter", cli_json_number(summary.jitter),
-                     "parameters", parameters);
+    json_t *result =
+        json_pack("{sI ss so so so so}", "rows", (json_int_t)summary.rows, "backend", summary.backend,
+                  "log_marginal_likelihood", cli_json_number(summary.log_marginal_likelihood), "log_prior",
+                  cli_json_number(summary.log_prior), "jitter", cli_json_number(summary.jitter), "parameters",
+                  parameters);
+    cli_json_add(result, "{ss so}", "likelihood", summary.likelihood, "own_log_marginal_likelihood",
+                 cli_json_number(summary.own_log_marginal_likelihood));
+    if (*summary.positive_class)
+        cli_json_add(result, "{ss}", "positive_class", summary.positive_class);
+    return result;
 }
 
 json_t *cli_inputs_json(const gpfit_model *model) {

@@ -17,6 +17,9 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter);
 /* The sample standard deviation of the target, to set an error against; NaN for a single row. */
 double cli_target_deviation(const gpfit_model *model);
 
+/* Below this weight, student_t has in effect left a row out. */
+#define CLI_DISCOUNTED 0.1
+
 /* For people. */
 typedef enum { SHOW_VALUES, SHOW_GRADIENTS, SHOW_BOUNDS } parameter_detail;
 void cli_print_subject(const gpfit_model *model);

@@ -40,7 +40,47 @@ static void draw_calibration(FILE *page, const gpfit_leave_one_out *scores) {
     plot_end(&figure);
 }
 
+/* Rows are grouped by their predicted probability. The band is Wilson's 95% interval for each group's share.
+ */
+static void draw_reliability(FILE *page, const gpfit_leave_one_out *scores) {
+    enum { GROUPS = 10 };
+    const double z2 = 1.96 * 1.96;
+    double count[GROUPS] = {0}, predicted[GROUPS] = {0}, share[GROUPS] = {0}, low[GROUPS], high[GROUPS];
+    for (size_t row = 0; row < scores->rows; row++) {
+        int group = (int)fmin(GROUPS * scores->mean[row], GROUPS - 1);
+        count[group]++;
+        predicted[group] += scores->mean[row];
+        share[group] += scores->actual[row];
+    }
+    size_t kept = 0;
+    for (int group = 0; group < GROUPS; group++) {
+        double n = count[group], hits = share[group];
+        if (n == 0)
+            continue;
+        double centre = (hits + z2 / 2) / (n + z2),
+               half = sqrt(z2 * (hits * (n - hits) / n + z2 / 4)) / (n + z2);
+        predicted[kept] = 100 * predicted[group] / n;
+        share[kept] = 100 * hits / n;
+        low[kept] = 100 * (centre - half);
+        high[kept++] = 100 * (centre + half);
+    }
+    plot figure = plot_begin(page, "Reliability", (axis){"predicted probability (%)", AXIS_LINEAR, 0, 100},
+                             (axis){"rows in the class (%)", AXIS_LINEAR, 0, 100}, PLOT_MEDIUM);
+    plot_band(&figure, plot_colour(0), predicted, low, high, kept);
+    plot_diagonal(&figure);
+    for (size_t i = 0; i < kept; i++)
+        plot_big_dot(&figure, plot_colour(0), predicted[i], share[i]);
+    plot_end(&figure);
+}
+
 void report_checks(const model_report *report, const gpfit_leave_one_out *scores) {
+    if (report_is_of_classes(report)) {
+        page_section(report->page, "How well it predicts",
+                     "Each row is predicted from all the others, and rows with like probabilities are "
+                     "grouped. The dashed line should lie within the band, which allows for chance.");
+        draw_reliability(report->page, scores);
+        return;
+    }
     page_section(
         report->page, "How well it predicts",
         "Each row is predicted from all the others. Both plots should follow the dashed line. Calibration "

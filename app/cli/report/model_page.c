@@ -10,13 +10,19 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
     html(page, "<p class=guide>A Gaussian process on %zu row%s and %zu input%s%s.", summary->rows,
          summary->rows == 1 ? "" : "s", report->inputs, report->inputs == 1 ? "" : "s",
          summary->log_target ? ", fitted to the target's logarithm" : "");
+    if (strcmp(summary->likelihood, "gaussian") != 0)
+        html(page, " Its likelihood is %s%s%s.", summary->likelihood,
+             *summary->positive_class ? ", for the probability of " : "", summary->positive_class);
     if (summary->jitter > 0)
         html(page, " A jitter of %.3g was added to the diagonal.", summary->jitter);
     html(page, "</p>\n<dl class=facts>\n");
     page_fact(page, "Leave-one-out RMSE", "%s", cli_round(scores->rmse, 3).text);
     if (summary->rows > 1)
         page_fact(page, "The target's own sd", "%s", cli_round(cli_target_deviation(report->model), 3).text);
-    page_fact(page, "Inside 95% intervals", "%.1f%%", 100 * scores->coverage95);
+    if (report_is_of_classes(report))
+        page_fact(page, "Leave-one-out log loss", "%.3f", scores->nlpd);
+    else
+        page_fact(page, "Inside 95% intervals", "%.1f%%", 100 * scores->coverage95);
     if (isfinite(summary->log_marginal_likelihood))
         page_fact(page, "Log marginal likelihood", "%.2f", summary->log_marginal_likelihood);
     html(page, "</dl>\n");
@@ -78,6 +84,7 @@ static gpfit_status write_sections(model_report *report, gpfit_error *error) {
     if ((status = report_importance(report, error)) || (status = report_curves(report, error)))
         return status;
     report_checks(report, &scores);
+    report_residuals(report, &scores);
     report_kernel(report);
     report_trace(report);
     return GPFIT_OK;

@@ -2,6 +2,8 @@
 #ifndef GPFIT_REPORT_H
 #define GPFIT_REPORT_H
 
+#include <string.h>
+
 #include "app/cli/model/model.h"
 #include "app/cli/report/plot.h"
 
@@ -25,10 +27,15 @@ static inline axis report_target_axis(const model_report *report, const char *na
     return axis_named(name, report->summary.log_target ? AXIS_LOG : AXIS_LINEAR);
 }
 
+static inline bool report_is_of_classes(const model_report *report) {
+    return !strcmp(report->summary.likelihood, "bernoulli");
+}
+
 gpfit_status report_importance(model_report *report, gpfit_error *error);
 gpfit_status report_curves(const model_report *report, gpfit_error *error);
 void report_kernel(const model_report *report);
 void report_checks(const model_report *report, const gpfit_leave_one_out *scores);
+void report_residuals(const model_report *report, const gpfit_leave_one_out *scores);
 void report_trace(const model_report *report);
 
 /* values[i] is trial i + 1's result, or NaN. Unless `eligible` is NULL, only those trials can be the best. */

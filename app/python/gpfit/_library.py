@@ -53,13 +53,14 @@ CSummary = struct(
     (c_bool, "fitted converged interrupted"),
     (c_char_p, "stop_reason"),
     (c_size_t, "starts failed_starts best_start iterations evaluations"),
-    (c_double, "seconds"),
+    (c_double, "seconds own_log_marginal_likelihood"),
+    (c_char_p, "likelihood positive_class"),
 )
 CParameter = struct(
     "gpfit_parameter",
     (c_char_p, "name kind column"),
     (c_bool, "fixed"),
-    (c_double, "value lower upper own_value gradient"),
+    (c_double, "value lower upper own_value gradient own_se"),
 )
 CInput = struct(
     "gpfit_input",

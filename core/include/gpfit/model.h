@@ -49,8 +49,9 @@ GPFIT_API gpfit_status gpfit_model_fit(gpfit_model *model, const gpfit_options *
 GPFIT_API gpfit_status gpfit_model_refit(gpfit_model *model, const gpfit_options *options,
                                          gpfit_error *error);
 
-/* Adds training rows in O(n^2) each, keeping the parameters and transforms. Columns are matched by
- * name; arrays without names are in the order of gpfit_model_input. On failure nothing is added. */
+/* Adds training rows, in O(n^2) each if the likelihood is Gaussian, keeping the parameters and transforms.
+ * Columns are matched by name; arrays without names are in the order of gpfit_model_input. On failure nothing
+ * is added. */
 GPFIT_API gpfit_status gpfit_model_add_rows(gpfit_model *model, const gpfit_table *rows,
                                             const gpfit_options *options, gpfit_error *error);
 GPFIT_API gpfit_status gpfit_model_add_arrays(gpfit_model *model, const gpfit_arrays *arrays,
@@ -73,6 +74,12 @@ typedef struct {
     size_t iterations;  /* of the best start */
     size_t evaluations; /* of all starts, and of the search for them */
     double seconds;     /* 0 in a loaded model: a model file holds no times */
+
+    double
+        own_log_marginal_likelihood; /* of the target as it was given: with the Jacobians of its transforms */
+    const char *likelihood;          /* "gaussian", "student_t", "bernoulli" or "poisson" */
+    const char *positive_class; /* for bernoulli, the label whose probability is predicted; else, or if no row
+                                   has it, "" */
 } gpfit_summary;
 
 GPFIT_API void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary);
@@ -92,6 +99,8 @@ typedef struct {
     const size_t *table_rows;                         /* [rows] their places in gpfit_model_table */
     const double *actual, *mean, *sd, *lower, *upper; /* [rows]; the interval holds 95% */
     const double *z; /* [rows] (actual - mean) / sd on the modelled scale: standard normal if calibrated */
+    const double *row_nlpd; /* [rows] */
+    const double *weight;   /* [rows] how much student_t lets each row count; 1 for other likelihoods */
 } gpfit_leave_one_out;
 
 GPFIT_API gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *result,
@@ -100,12 +109,15 @@ GPFIT_API gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave
 typedef struct {
     size_t size;
     const char *name;   /* "kernel.lengthscale[age]" */
-    const char *kind;   /* "scale", "lengthscale", "period", "alpha", "weights", "noise" or "mean" */
+    const char *kind;   /* "scale", "lengthscale", "period", "alpha", "weights", "noise", "mean", "slope",
+                           "variation" or "degrees_of_freedom" */
     const char *column; /* the input it belongs to, or NULL */
     bool fixed;
     double value, lower, upper; /* in normalized and standardized units; a bound may be infinite */
     double own_value;           /* in the data's units (a variance for scale and noise); NaN if it has none */
     double gradient;            /* of the log marginal likelihood; NaN before an evaluation, or if fixed */
+    double own_se; /* with mean.linear or mean.by, the standard error of a mean's or slope's own_value; else
+                      NaN */
 } gpfit_parameter;
 
 /* Fixed parameters are counted too. Functions that take an index return false if it is too large. */
@@ -206,7 +218,8 @@ GPFIT_API gpfit_status gpfit_model_predict(gpfit_model *model, const gpfit_point
                                            gpfit_error *error);
 
 /* The Gaussian posterior of the function, without noise, in the target's own units; with
- * `transform: log`, that of its logarithm. The arrays are the caller's, and any may be NULL. */
+ * `transform: log` or poisson, that of its logarithm, and with bernoulli that of the log odds. The arrays are
+ * the caller's, and any may be NULL. */
 typedef struct {
     size_t size;
     bool one_component; /* top-level term `component` alone; their means and the constant mean add up */

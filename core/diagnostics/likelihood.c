@@ -1,0 +1,63 @@
+/* Whether the likelihood suits the target, by the leave-one-out predictions. */
+#include <math.h>
+
+#include "core/diagnostics/diagnostics.h"
+
+enum { LEAST_ROWS = 20 };
+
+static const double NEGATIVE_SHARE = 0.25; /* of the rows, with an interval that reaches below -1/2 */
+static const double BEYOND_CHANCE = 4;     /* standard errors */
+static const double LEAST_DISPERSION = 1.5;
+
+static void check_gaussian_counts(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
+    size_t negative = 0;
+    for (size_t i = 0; i < scores->rows; i++)
+        negative += scores->lower[i] < -0.5;
+    if ((double)negative > NEGATIVE_SHARE * (double)scores->rows)
+        warning_add(
+            list,
+            "target %s holds counts, but the intervals of %zu rows reach below 0: try likelihood: poisson",
+            target, negative);
+}
+
+/* Normal scores have a mean square of 1, or less where counts are small. */
+static void check_dispersion(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
+    double rows = (double)scores->rows, squares = 0;
+    for (size_t i = 0; i < scores->rows; i++)
+        squares += scores->z[i] * scores->z[i] / rows;
+    if (squares > fmax(LEAST_DISPERSION, 1 + BEYOND_CHANCE * sqrt(2 / rows)))
+        warning_add(
+            list,
+            "the counts of %s scatter %.1f times as widely as likelihood: poisson allows, so its intervals "
+            "are too narrow: check data.exposure, or add a leaf with a short lengthscale to a sum in kernel",
+            target, sqrt(squares));
+}
+
+static void check_classifier(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
+    double share = 0;
+    for (size_t i = 0; i < scores->rows; i++)
+        share += scores->actual[i];
+    share /= (double)scores->rows;
+    if (share > 0 && share < 1 && scores->nlpd >= -share * log(share) - (1 - share) * log1p(-share))
+        warning_add(list,
+                    "the fit predicts %s no better than the classes' overall shares do: check data.inputs, "
+                    "or try data.log",
+                    target);
+}
+
+void warn_about_likelihood(warning_list *list, gpfit_model *model) {
+    const definition *source = model->definition;
+    likelihood_kind likelihood = source->spec.likelihood;
+    bool has_counts =
+        likelihood == LIKELIHOOD_GAUSSIAN && list->count == 0 && target_kind_of(source) == TARGET_COUNTS;
+    if (source->rows.data.rows < LEAST_ROWS || !(has_counts || likelihood_is_discrete(likelihood)))
+        return;
+    gpfit_leave_one_out scores = GPFIT_INIT(gpfit_leave_one_out);
+    gpfit_status status = gpfit_model_leave_one_out(model, &scores, NULL);
+    list->failed |= status == GPFIT_NO_MEMORY;
+    if (!status)
+        (has_counts ? check_gaussian_counts
+         : likelihood == LIKELIHOOD_POISSON
+             ? check_dispersion
+             : check_classifier)(list, encoder_target_of(source->encoder)->name, &scores);
+}
