@@ -49,7 +49,7 @@ void warn_about_likelihood(warning_list *list, gpfit_model *model) {
     const definition *source = model->definition;
     likelihood_kind likelihood = source->spec.likelihood;
     bool has_counts =
-        likelihood == LIKELIHOOD_GAUSSIAN && list->count == 0 && target_kind_of(source) == TARGET_COUNTS;
+        likelihood == LIKELIHOOD_GAUSSIAN && target_kind_of(source) == TARGET_COUNTS;
     if (source->rows.data.rows < LEAST_ROWS || !(has_counts || likelihood_is_discrete(likelihood)))
         return;
     gpfit_leave_one_out scores = GPFIT_INIT(gpfit_leave_one_out);

@@ -57,6 +57,10 @@ static slice slice_create(const model_report *report, size_t index) {
     return self;
 }
 
+static bool is_in_logs(const model_report *report) {
+    return report->summary.log_target || !strcmp(report->summary.likelihood, "poisson");
+}
+
 static gpfit_points slice_points(const slice *self) {
     return (gpfit_points){.size = sizeof(gpfit_points), .count = self->steps, .values = self->points};
 }
@@ -204,8 +208,11 @@ static gpfit_status write_term(const model_report *report, slice *slices, size_t
     if (status)
         return status;
     const char *name = gpfit_model_component_name(report->model, term);
-    char *quantity =
-        cli_format("part of %s%s", report->summary.log_target ? "log " : "", report->summary.target);
+    char *quantity = cli_format("part of %s%s",
+                                report_is_of_classes(report) ? "log odds of "
+                                : is_in_logs(report)         ? "log "
+                                                             : "",
+                                report->summary.target);
     char *title = count > 1 ? cli_format("%s, along %s", name, steepest->input.name) : cli_format("%s", name);
     axis values = axis_named(quantity, AXIS_LINEAR);
     include_band(&values, steepest);
@@ -222,9 +229,11 @@ static gpfit_status write_terms(const model_report *report, slice *slices, size_
         return GPFIT_OK;
     page_section(
         report->page, "The terms",
-        "These add up, with a constant, to the prediction%s. Each has its own vertical scale%s. The 95%% "
+        "These add up, with the mean, to the prediction%s. Each has its own vertical scale%s. The 95%% "
         "band is for a term's shape, since its level can be traded with the others'.",
-        report->summary.log_target ? " of the logarithm" : "",
+        report_is_of_classes(report) ? " of the log odds"
+        : is_in_logs(report)         ? " of the logarithm"
+                                     : "",
         count > 1 ? ", and is drawn along the input that moves it most" : "");
     if (shown < terms)
         html(report->page, "<p class=guide>These are the first %zu of %zu.</p>\n", shown, terms);

@@ -10,12 +10,14 @@ from .model import Model, Posterior, Prediction
 from .optimizer import Optimizer, SpaceExhausted, Suggestion, Trial
 
 if TYPE_CHECKING:
+    from .classifier import GPClassifier
     from .regressor import GPRegressor
 
 __version__: str = library.gpfit_version().decode()
 __all__ = [
     "ComputationError",
     "Error",
+    "GPClassifier",
     "GPRegressor",
     "InputError",
     "Model",
@@ -35,6 +37,8 @@ def __getattr__(name: str) -> Any:
     """These load on demand: scikit-learn takes a second to import, and Optuna may be absent."""
     if name == "GPRegressor":
         return importlib.import_module("gpfit.regressor").GPRegressor
+    if name == "GPClassifier":
+        return importlib.import_module("gpfit.classifier").GPClassifier
     if name == "optuna":
         return importlib.import_module("gpfit.optuna")
     raise AttributeError(f"module 'gpfit' has no attribute {name!r}")

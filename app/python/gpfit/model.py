@@ -40,7 +40,8 @@ class Prediction(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    """Of the function, without noise; with `transform: log`, of its logarithm."""
+    """Of the function, without noise; with `transform: log` or poisson, of its logarithm; with bernoulli,
+    of the log odds."""
 
     mean: Array
     variance: Array
@@ -54,7 +55,7 @@ class Model:
 
     X is an array, a frame or a mapping of columns, and y is an array or the name of one of X's columns.
     Without X, the config's `data.file` is read. `config` is YAML text, a mapping or a file's path, and
-    further keywords (`kernel`, `noise`, `fit`, ...) replace its top-level keys.
+    further keywords (`kernel`, `noise`, `likelihood`, `fit`, ...) replace its top-level keys.
     """
 
     def __init__(
@@ -226,7 +227,7 @@ class Model:
 
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:
-        """By name: value, own_value, gradient, lower, upper, fixed, kind and column."""
+        """By name: value, own_value, own_se, gradient, lower, upper, fixed, kind and column."""
         return {
             item.pop("name"): item for item in listed(library.gpfit_model_parameter, self._handle, CParameter)
         }
