@@ -8,6 +8,7 @@ enum { LEAST_ROWS = 20 };
 static const double NEGATIVE_SHARE = 0.25; /* of the rows, with an interval that reaches below -1/2 */
 static const double BEYOND_CHANCE = 4;     /* standard errors */
 static const double LEAST_DISPERSION = 1.5;
+static const double OVERSTATED = 0.02; /* nats for each row */
 
 static void check_gaussian_counts(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
     size_t negative = 0;
@@ -33,6 +34,16 @@ static void check_dispersion(warning_list *list, const char *target, const gpfit
             target, sqrt(squares));
 }
 
+static void check_approximation(warning_list *list, const gpfit_model *model) {
+    double excess = model->fit.starts[model->fit.best_start].overstatement;
+    if (excess > 1 + OVERSTATED * (double)model->definition->rows.data.rows)
+        warning_add(list,
+                    "Laplace's approximation overstates the log likelihood by about %.3g, as it does where "
+                    "events are rare and the kernel is large and rough, so the parameters may be spurious: "
+                    "try priors: weak, or give scale an upper bound",
+                    excess);
+}
+
 static void check_classifier(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
     double share = 0;
     for (size_t i = 0; i < scores->rows; i++)
@@ -48,8 +59,8 @@ static void check_classifier(warning_list *list, const char *target, const gpfit
 void warn_about_likelihood(warning_list *list, gpfit_model *model) {
     const definition *source = model->definition;
     likelihood_kind likelihood = source->spec.likelihood;
-    bool has_counts =
-        likelihood == LIKELIHOOD_GAUSSIAN && target_kind_of(source) == TARGET_COUNTS;
+    bool has_counts = likelihood == LIKELIHOOD_GAUSSIAN && target_kind_of(source) == TARGET_COUNTS;
+    check_approximation(list, model);
     if (source->rows.data.rows < LEAST_ROWS || !(has_counts || likelihood_is_discrete(likelihood)))
         return;
     gpfit_leave_one_out scores = GPFIT_INIT(gpfit_leave_one_out);

@@ -53,7 +53,7 @@ static gpfit_status check_memory(const fit_task *tasks, size_t count, size_t sta
                : fail_from_kernels(error, &cause);
 }
 
-static void own_values(double *values, const fit_task *task) {
+void fit_own_values(double *values, const fit_task *task) {
     for (size_t i = 0; i < task->parameters->count; i++) {
         const parameter *item = &task->parameters->items[i];
         values[i] = task->warm && (!item->fixed || task->max_iterations == 0) ? task->warm[i] : item->start;
@@ -72,7 +72,7 @@ static bool prepare_task(fit_group *group, size_t index) {
     result->starts = calloc(start_count_of(task), sizeof *result->starts);
     if (!result->values || !result->gradient || !result->starts)
         return false;
-    own_values(result->values, task);
+    fit_own_values(result->values, task);
     while (result->start_count < start_count_of(task)) {
         double *values = calloc(2 * set->count, sizeof *values);
         if (!values)
@@ -108,7 +108,7 @@ static gpfit_status run_own_starts(fit_group *group) {
 static size_t queue_further_starts(local_fit *fits, fit_task *task, size_t index, const optimum_search *found,
                                    bool interrupted) {
     fit_result *result = &task->result;
-    double first = result->starts[0].log_posterior;
+    double first = fit_start_score(result->starts);
     bool is_beaten = found->optimum_count > 0 && found->scores[0] > first;
     if (!is_beaten && (interrupted || !has_own_start(task))) {
         while (task->starts == 0 && result->start_count > 1)
@@ -157,7 +157,7 @@ static void choose_best_start(fit_task *task, const optimum_search *found, bool 
         interrupted |= start->stop == FIT_INTERRUPTED;
         result->failed_starts += start->stop == FIT_FAILED;
         result->evaluations += start->evaluations;
-        if (start->log_posterior > result->starts[result->best_start].log_posterior)
+        if (fit_start_score(start) > fit_start_score(&result->starts[result->best_start]))
             result->best_start = i;
     }
     result->stop = interrupted ? FIT_INTERRUPTED : result->starts[result->best_start].stop;
@@ -170,7 +170,7 @@ static gpfit_status evaluate_with_copies(fit_task *task, const fit_runner *runne
     fit_result *result = &task->result;
     fit_task whole = {
         .parameters = task->parameters, .data = task->data, .starts = 1, .warm = result->values};
-    gpfit_status status = fit_run(&whole, 1, runner->engine, runner->compiled, NULL, error);
+    gpfit_status status = fit_in_step(&whole, 1, runner->engine, runner->compiled, NULL, error);
     if (!status)
         adopt_point(result, whole.result.starts, task->parameters->count);
     result->evaluations += whole.result.evaluations;
@@ -202,8 +202,8 @@ static gpfit_status run_group(fit_group *group) {
     return status;
 }
 
-gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
-                     const gpfit_options *options, gpfit_error *error) {
+gpfit_status fit_in_step(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
+                         const gpfit_options *options, gpfit_error *error) {
     size_t starts = 0;
     for (size_t i = 0; i < count; i++) {
         tasks[i].result = (fit_result){0};

@@ -87,7 +87,8 @@ static bool extend_trace(local_state *self, fit_start *record) {
     return true;
 }
 
-static void keep_if_best(const local_state *self, double log_likelihood, double log_prior) {
+static void keep_if_best(const local_state *self, const gp_evaluation *evaluation, double log_prior) {
+    double log_likelihood = evaluation->log_likelihood;
     fit_start *record = self->fit.record;
     if (!isfinite(log_prior) || log_likelihood + log_prior <= record->log_posterior)
         return;
@@ -102,6 +103,7 @@ static void keep_if_best(const local_state *self, double log_likelihood, double 
     record->log_likelihood = log_likelihood;
     record->log_prior = log_prior;
     record->jitter = self->jitter;
+    record->overstatement = evaluation->overstatement;
 }
 
 /* The log posterior, with its gradient by the values; not finite if the point is unusable. */
@@ -115,7 +117,7 @@ static double score_evaluation(local_state *self, const gp_evaluation *evaluatio
     for (size_t i = 0; i < set->count; i++)
         if (!set->items[i].fixed && !isfinite(self->posterior_gradient[i]))
             return NAN;
-    keep_if_best(self, evaluation->log_likelihood, log_prior);
+    keep_if_best(self, evaluation, log_prior);
     return evaluation->log_likelihood + log_prior;
 }
 

@@ -68,7 +68,7 @@ static void place_sites(laplace *self, const double *latent) {
     }
 }
 
-/* A posterior gives alpha for the price of a factor, which is a third of an evaluation with its gradient. */
+/* A posterior gives alpha for the price of a factor, with no backward pass. */
 static gpfit_status solve_sites(laplace *self, bool *factored, gpfit_error *error) {
     const site_problem *problem = self->problem;
     backend_dataset inputs = {self->rows, problem->data->inputs, problem->data->spans};
@@ -113,6 +113,24 @@ static gpfit_status find_mode(laplace *self, bool *found, gpfit_error *error) {
         }
     }
     return GPFIT_OK;
+}
+
+/* Where the latent variance dwarfs a row's curvature, the mode misses the mass that lies on the wrong side of
+ * the link. So a kernel that is white and huge can seem to explain rare events best. Given the other rows'
+ * sites, each row's own integral is one-dimensional, and this adds up how far Laplace's rule overshoots
+ * those. */
+static double overstatement(const laplace *self) {
+    static const encoder_target unscaled = {.spread = 1};
+    double sum = 0;
+    for (size_t i = 0; i < self->rows; i++) {
+        double y = self->problem->data->target[i], v = self->problem->variance[i], alpha = self->next_a[i];
+        double cavity = fmax(1 / (alpha * alpha - 2 * self->w_diagonal[i]) - v, 0);
+        sum += log_density(self, y, self->f[i]) + log_density_offset(self, y) -
+               (cavity * alpha * alpha + log1p(cavity / v)) / 2 +
+               predictive_nlpd(&self->evaluation->at, &unscaled,
+                               (latent_moments){self->f[i] - cavity * alpha, cavity, 0}, y);
+    }
+    return fmax(sum, 0);
 }
 
 /* The regression's own gradient is the explicit part. The mode moves by V (K + V)^-1 (dK a + dm), and log q
@@ -166,6 +184,7 @@ static gpfit_status evaluate_at_mode(laplace *self, bool found, gpfit_error *err
     evaluation->factored = isfinite(evaluation->log_likelihood);
     if (evaluation->state)
         memcpy(evaluation->state, self->f, self->rows * sizeof *self->f);
+    evaluation->overstatement = differentiates ? overstatement(self) : 0;
     return differentiates && evaluation->factored ? add_implicit_gradient(self, error) : GPFIT_OK;
 }
 

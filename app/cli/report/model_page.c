@@ -13,6 +13,9 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
     if (strcmp(summary->likelihood, "gaussian") != 0)
         html(page, " Its likelihood is %s%s%s.", summary->likelihood,
              *summary->positive_class ? ", for the probability of " : "", summary->positive_class);
+    char sizes[256];
+    if (cli_describe_inference(sizes, report->model))
+        html(page, " Inference is block Vecchia: %s.", sizes);
     if (summary->jitter > 0)
         html(page, " A jitter of %.3g was added to the diagonal.", summary->jitter);
     html(page, "</p>\n<dl class=facts>\n");
