@@ -233,3 +233,35 @@ def test_student_loses_little_on_clean_data(project, random):
         for name in ("student_t", "gaussian")
     )
     assert student < 1.05 * gaussian
+
+
+def test_rare_events_are_not_taken_for_white_noise(project, random):
+    """Laplace's approximation has a higher, false optimum there, with a huge scale and no lengthscale."""
+    x = random.uniform(0, 1, 150)
+    y = (random.uniform(size=150) < special.expit(np.sin(6 * x) - 2)).astype(int)
+    project.table(x=x, y=y)
+    fit = project.fit(likelihood="bernoulli", kernel="rbf")
+    assert fit["parameters"]["kernel.scale"]["value"] < 10 and fit["loo_nlpd"] < 0.45
+    white = {"rbf": "x", "scale": 3000, "lengthscale": 1e-5}
+    false = project.fit(likelihood="bernoulli", kernel=white, mean=-14, fit={"starts": 1})
+    assert false["log_marginal_likelihood"] > fit["log_marginal_likelihood"]
+    assert "overstates" in " ".join(false["warnings"])
+    assert project.fit(likelihood="bernoulli", kernel=white, mean=-14)["loo_nlpd"] < 0.45
+
+
+def test_uneven_noise_and_a_slope_under_vecchia(project, gpfit, random):
+    x, u, group = random.uniform(0, 1, 600), random.normal(size=600), np.arange(600) % 2
+    y = np.sin(8 * x) + 0.7 * u + (1 + group) * (0.05 + 0.3 * x) * random.normal(size=600)
+    project.table(x=x, u=u, g=np.array(["a", "b"])[group], y=y)
+    keys = {"kernel": {"matern32": "x"}, "mean": {"linear": "u"}, "noise": {"by": "g", "varies_with": "x"}}
+    found = []
+    for inference in "exact", {"method": "vecchia", "block": 32, "neighbours": 96}:
+        fit = project.fit(inference=inference, **keys)
+        new = project.predict(x=[0.1, 0.9], u=[0, 3], g=["a", "b"])
+        slope, folds = fit["parameters"]["mean.slope[u]"], gpfit.json("cv", "model.yaml", "--folds", 3)
+        found.append([slope["own_value"], slope["own_se"], *new["y_mean"], *new["y_sd"], folds["rmse"]])
+    assert fit["inference"]["method"] == "vecchia"
+    assert found[1] == pytest.approx(found[0], rel=0.03)
+    assert found[0][0] == pytest.approx(0.7, abs=0.03) and found[0][4:6] == pytest.approx(
+        [0.08, 0.64], rel=0.25
+    )

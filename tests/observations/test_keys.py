@@ -48,10 +48,10 @@ def test_a_bad_target_is_an_error_at_its_cell(project, likelihood, cells, cause)
         ("poisson", np.round(np.exp(25 * X))),
         ("student_t", 0 * X),
         ("student_t", X),
-        ("student_t", np.where(X == X[9], 1e9, np.sin(5 * X))),
+        ("student_t", np.where(np.arange(30) == 9, 1e9, np.sin(5 * X))),
     ],
 )
-def test_extreme_targets_give_finite_results(project, gpfit, kernel, likelihood, y):
+def test_extreme_targets_give_finite_results(project, kernel, likelihood, y):
     project.table(x=X, y=y)
     fit = project.fit(likelihood=likelihood, kernel=kernel)
     assert np.isfinite([fit["log_marginal_likelihood"], fit["loo_nlpd"]]).all()
@@ -63,7 +63,12 @@ def test_extreme_targets_give_finite_results(project, gpfit, kernel, likelihood,
         assert (
             np.mean((found["y_mean"] > 0.5) == (np.asarray(y).astype(str) == fit.get("positive_class"))) > 0.9
         )
-        assert gpfit.json("cv", "model.yaml", "--folds", 3, "--refit")["rmse"] < 0.3
+
+
+def test_a_fold_that_lacks_a_class_still_predicts_the_same_one(project, gpfit):
+    project.table(x=X, y=["b"] + ["a"] * 29)
+    assert gpfit.json("cv", project.config(likelihood="bernoulli"), "--folds", 3, "--refit")["rmse"] < 0.3
+    assert "overstates" in " ".join(project.fit(likelihood="bernoulli", kernel="rbf")["warnings"])
 
 
 def test_repeated_counts_all_count_and_exposure_scales_them(project, random):
@@ -95,6 +100,11 @@ def test_repeated_counts_all_count_and_exposure_scales_them(project, random):
         ({}, {"noise": {"by": "f"}, "features": {"f": {"abs": "x"}}}, ["noise.by", "feature"]),
         ({}, {"features": {"f": {"sqrt": {"difference": [0.5, "x"]}}}}, ["data.csv:17:1", "square root"]),
         ({}, {"features": {"f": {"ratio": [1, "x"]}}}, ["data.csv:2:1", "divides by 0"]),
+        (
+            {},
+            {"likelihood": "student_t", "inference": "vecchia"},
+            ["inference: vecchia", "likelihood: student_t"],
+        ),
         ({"coordinates": ["x", "z"]}, {}, ["no column 'z'"]),
     ],
 )
@@ -154,3 +164,31 @@ def test_find_kernel_keeps_the_likelihood(project, gpfit, random):
     project.table(x=X, y=random.poisson(np.exp(1 + 2 * np.sin(6 * X))))
     gpfit("find-kernel", project.config(likelihood="poisson"), "-o", "found.yaml")
     assert gpfit.json("fit", "found.yaml")["likelihood"] == "poisson"
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "recorded"),
+    [
+        ("student_t", [1.09774, 0.25722, 0.280918, 1.91457]),
+        ("poisson", [5.18826, 2.41413, 1, 10]),
+        ("bernoulli", [0.740654, 0.438276, 0.34845, 0.957106]),
+    ],
+)
+def test_stored_models_predict_as_they_did(project, likelihood, recorded):
+    row = project.predict(model=FIXTURES / f"version-2-{likelihood}.json", x=[0.3], g=["b"], e=[2])[0]
+    assert list(row)[3:7] == pytest.approx(recorded, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("data", "keys", "version"),
+    [
+        ({}, {}, 1),
+        ({}, {"mean": {"linear": "x"}}, 2),
+        ({"coordinates": "x"}, {}, 2),
+        ({}, {"features": {"f": {"sum": ["x", 1]}}}, 2),
+    ],
+)
+def test_only_the_later_keys_raise_the_version(project, gpfit, data, keys, version):
+    project.table(x=X, y=np.sin(5 * X))
+    project.fit(data, **keys)
+    assert json.loads((gpfit.folder / "model.json").read_text())["version"] == version

@@ -1,4 +1,4 @@
-"""GPClassifier: bernoulli Models with scikit-learn's estimator interface. It works without scikit-learn too."""
+"""GPClassifier: bernoulli Models with scikit-learn's estimator interface, with or without it."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
