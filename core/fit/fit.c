@@ -35,7 +35,7 @@ static bool task_searches(const fit_task *task) {
 }
 
 static bool has_own_start(const fit_task *task) {
-    return task->starts > 0 || task->data.rows <= SEARCH_LARGE_TABLE || !task_moves(task);
+    return task->starts > 0 || !search_is_large(task, task->data.rows) || !task_moves(task);
 }
 
 static size_t start_count_of(const fit_task *task) {

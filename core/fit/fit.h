@@ -77,6 +77,11 @@ typedef struct {
     fit_result result; /* filled in; release it with fit_result_free, whatever the status */
 } fit_task;
 
+/* Whether each of its evaluations is several regressions. */
+static inline bool fit_iterates(const fit_task *task) {
+    return task->parameters->observation.likelihood != LIKELIHOOD_GAUSSIAN;
+}
+
 /* Fits tasks that share a program (program_equal). A task whose every start fails is no error:
  * see fit_has_result. The progress callback sees the stage "fit"; if it stops the work, the status is
  * GPFIT_OK and each task keeps the best it has. `options` may be NULL. */

@@ -43,8 +43,8 @@ bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *dat
     size_t count = fit->task->parameters->count;
     *self = (local_state){
         .fit = *fit, .data = data, .score_at_saddle = -INFINITY, .values = calloc(6 * count, sizeof(double))};
-    bool iterates = fit->task->parameters->observation.likelihood != LIKELIHOOD_GAUSSIAN;
-    if (!self->values || (iterates && !(self->iterated = calloc(2 * data->rows, sizeof(double)))))
+    if (!self->values ||
+        (fit_iterates(fit->task) && !(self->iterated = calloc(2 * data->rows, sizeof(double)))))
         return false;
     self->gradient = self->values + count;
     self->posterior_gradient = self->gradient + count;
@@ -66,12 +66,16 @@ void local_fit_free(local_state *self) {
 }
 
 gp_evaluation local_fit_request(const local_state *self) {
+    static const gp_accuracy accuracies[] = {
+        [EFFORT_FULL] = ACCURACY_CLIMB, [EFFORT_ROUGH] = ACCURACY_ROUGH, [EFFORT_VALUE] = ACCURACY_SCREEN};
+    bool climbs = self->fit.task->max_iterations > 0 && (!self->search || self->map.count > 0);
     bool is_warm = self->iterated && isfinite(self->fit.record->log_posterior);
     return (gp_evaluation){.dataset = self->fit.dataset,
                            .at = {self->fit.task->parameters, self->values, self->jitter},
                            .gradient = self->search ? self->gradient : NULL,
                            .warm = is_warm ? self->iterated + self->data->rows : NULL,
-                           .state = self->iterated};
+                           .state = self->iterated,
+                           .accuracy = climbs ? accuracies[self->fit.effort] : ACCURACY_FULL};
 }
 
 static bool extend_trace(local_state *self, fit_start *record) {

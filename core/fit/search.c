@@ -271,7 +271,9 @@ static size_t patience_of(const search_state *self) {
  * table, and at least a few hundredths of a second. Gains show that the search pays, and multiply it. */
 static double budget_of(const search_state *self, const fit_runner *runner) {
     static const double MOMENT = 3e9;
-    double evaluations = self->all->rows <= SEARCH_LARGE_TABLE ? 90 : 30;
+    double evaluations = !search_is_large(self->found->task, self->all->rows) ? 90
+                         : fit_iterates(self->found->task)                    ? 10
+                                                                              : 30;
     return fmax(evaluations * gp_operations(runner->compiled, self->all),
                 MOMENT * (1 + fmin((double)self->moves.period_count, 2))) *
            (1 + fmin((double)self->gains, 3));

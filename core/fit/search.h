@@ -30,4 +30,9 @@ typedef struct {
 gpfit_status search_optima(optimum_search *searches, const dataset *datasets, size_t count,
                            fit_runner *runner, gpfit_error *error);
 
+/* A likelihood that iterates costs as much with half the rows. */
+static inline bool search_is_large(const fit_task *task, size_t rows) {
+    return rows > SEARCH_LARGE_TABLE / (fit_iterates(task) ? 2 : 1);
+}
+
 #endif

@@ -32,6 +32,10 @@ char *gp_cuda_source(const program *compiled);
 
 typedef struct gp_batch gp_batch;
 
+/* How far a likelihood that iterates goes: to report it, to climb to an optimum, to rank optima, or to rank
+ * starts. */
+typedef enum { ACCURACY_FULL, ACCURACY_CLIMB, ACCURACY_ROUGH, ACCURACY_SCREEN } gp_accuracy;
+
 typedef struct {
     size_t dataset; /* which of the batch's */
     gp_values at;
@@ -41,6 +45,7 @@ typedef struct {
      * NULL. */
     const double *warm;
     double *state, *sites;
+    gp_accuracy accuracy;
 
     bool factored;
     double log_likelihood;

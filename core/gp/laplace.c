@@ -12,7 +12,8 @@
 
 enum { MOST_STEPS = 100, MOST_HALVINGS = 60 };
 
-static const double LAST_STEP = 3e-4; /* in f; what it leaves is about its square */
+/* In f, for each gp_accuracy. The error that such a step leaves is about half its square. */
+static const double LAST_STEP[] = {3e-4, 0.01, 0.1, 0.3};
 static const double LEAST_CURVATURE = 1e-10;
 static const double NUDGE = 1e-6;
 
@@ -90,7 +91,7 @@ static gpfit_status find_mode(laplace *self, bool *found, gpfit_error *error) {
     const double *target = self->problem->data->target, *warm = self->evaluation->warm;
     for (size_t i = 0; i < self->rows; i++)
         self->next_f[i] = warm ? warm[i] : self->is_bernoulli ? 0 : log(target[i] + 0.5);
-    double best = objective(self, 0);
+    double best = objective(self, 0), last_step = LAST_STEP[self->evaluation->accuracy];
     *found = false;
     for (int step = 0; step < MOST_STEPS && !*found; step++) {
         double *origin = self->w_diagonal, share = 1, longest = 0;
@@ -102,10 +103,10 @@ static gpfit_status find_mode(laplace *self, bool *found, gpfit_error *error) {
             return status;
         for (size_t i = 0; i < self->rows; i++)
             longest = fmax(longest, fabs(self->next_f[i] - origin[i]));
-        for (int i = 0; i < MOST_HALVINGS && longest > LAST_STEP && !(objective(self, share) >= best); i++)
+        for (int i = 0; i < MOST_HALVINGS && longest > last_step && !(objective(self, share) >= best); i++)
             share /= 2;
         double reached = objective(self, share);
-        *found = longest <= LAST_STEP || (step > 0 && !(reached > best));
+        *found = longest <= last_step || (step > 0 && !(reached > best));
         best = reached;
         for (size_t i = 0; i < self->rows; i++) {
             self->f[i] += share * (self->next_f[i] - self->f[i]);

@@ -13,11 +13,15 @@
 #include "core/base/memory.h"
 #include "core/gp/sites.h"
 
-enum { MOST_STEPS = 300, ROW_STEPS = 30 };
+enum { ROW_STEPS = 30 };
 
-/* In nats: the rise that the next step promises. The value errs by about that, and the gradient by its root.
- * A warm start is within a fit, which needs less, and a value alone only ranks starts. */
-static const double COLD_TOLERANCE = 1e-10, WARM_TOLERANCE = 1e-6, SCREENING_TOLERANCE = 0.01;
+/* For each gp_accuracy. It stops once the next step promises a smaller rise, in nats: the value errs by about
+ * that, and the gradient by its root. Steps are many only far from any good optimum, where a search need not
+ * wait for them. */
+static const struct {
+    double rise;
+    int steps;
+} LIMITS[] = {{1e-10, 1000}, {1e-5, 100}, {0.01, 4}, {1, 2}};
 
 typedef struct {
     const site_problem *problem;
@@ -71,12 +75,10 @@ static double propose(student *self, double *next) {
 }
 
 static gpfit_status maximize_bound(student *self, double *next, double *bound, gpfit_error *error) {
-    const gp_evaluation *asked = self->evaluation;
-    double tolerance = asked->warm                       ? WARM_TOLERANCE
-                       : asked->gradient || asked->sites ? COLD_TOLERANCE
-                                                         : SCREENING_TOLERANCE;
+    double tolerance = LIMITS[self->evaluation->accuracy].rise;
+    int steps = LIMITS[self->evaluation->accuracy].steps;
     gpfit_status status = evaluate_bound(self, bound, error);
-    for (int step = 0; !status && isfinite(*bound) && step < MOST_STEPS && propose(self, next) > tolerance;
+    for (int step = 0; !status && isfinite(*bound) && step < steps && propose(self, next) > tolerance;
          step++) {
         double before = *bound;
         memcpy(self->weight, next, self->rows * sizeof *next);
