@@ -85,9 +85,7 @@ static inline bool likelihood_is_discrete(likelihood_kind likelihood) {
 typedef struct {
     gpfit_table_format format; /* see gpfit_table_format_key and gpfit_table_format_set */
     data_name target;
-    likelihood_kind likelihood;
     data_name noise_variance;
-    bool noise_is_sd; /* that column was given as data.noise_sd, and holds deviations */
     data_name exposure, noise_by, mean_by;
     data_names noise_varies_with, mean_linear;
     data_names coordinates; /* inputs that share one span */
@@ -96,6 +94,8 @@ typedef struct {
     data_names labels;   /* data.labels: columns that are text, though they look like numbers */
     data_names reserved; /* group and constraint columns, which are no inputs; they need not exist */
     bool log_target;     /* transform: log */
+    bool noise_is_sd;    /* noise_variance was given as data.noise_sd, and holds deviations */
+    likelihood_kind likelihood;
     empty_inputs_rule empty_inputs;
     bool keep_input_units;  /* normalize: false */
     bool keep_target_units; /* standardize: false */

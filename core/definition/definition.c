@@ -89,6 +89,12 @@ static gpfit_status choose_inference(definition *self, gpfit_error *error) {
         return fail_at(error, doc_get(config_root(self->config), "inference")->where,
                        "inference: vecchia is not supported in a search with goal and space; remove it to "
                        "suggest trials");
+    if (self->spec.likelihood != LIKELIHOOD_GAUSSIAN && wanted->method != INFERENCE_VECCHIA &&
+        !gp_fits_in_memory(self->rows.data.rows))
+        return fail_with(error, GPFIT_NO_MEMORY,
+                         "the matrix of %zu rows does not fit in memory, and likelihood: %s cannot be used "
+                         "with inference: vecchia; fit fewer, with data.rows",
+                         self->rows.data.rows, likelihood_name(self->spec.likelihood));
     if (self->spec.likelihood != LIKELIHOOD_GAUSSIAN)
         return wanted->method != INFERENCE_VECCHIA
                    ? GPFIT_OK

@@ -20,6 +20,7 @@ static void rescale_results(const gpfit_posterior *wanted, const query_points *q
     double spread = target->spread, square = spread * spread;
     size_t raw_count = encoder_raw_count(coder);
     to_own_scale(query, wanted->mean, 1, wanted->one_component ? 0 : target->centre, spread);
+    to_own_scale(query, wanted->offset, 1, target->centre, spread);
     to_own_scale(query, wanted->variance, 1, 0, square);
     to_own_scale(query, wanted->mean_gradient, raw_count, 0, spread);
     to_own_scale(query, wanted->variance_gradient, raw_count, 0, square);
@@ -77,6 +78,10 @@ static gpfit_status answer(const gpfit_posterior *wanted, const query_points *qu
                                    count, error);
     if (!status && asked.solved && count > 0)
         status = differentiate_covariance(wanted->covariance_gradient, query, model, asked.solved, error);
+    gp_values at = model_values(model);
+    dataset points = {count, width, .inputs = query->encoded.inputs};
+    for (size_t i = 0; wanted->offset && i < count; i++)
+        wanted->offset[i] = observation_mean(&at, &points, i);
     if (!status)
         rescale_results(wanted, query, coder);
     free(gradients);

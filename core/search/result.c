@@ -79,8 +79,11 @@ static gpfit_status summarize(gpfit_kernel_search_summary *summary, gpfit_model 
     summary->bic = model_bic(model);
     summary->loo_rmse = held_out.rmse;
     summary->loo_nlpd = held_out.nlpd;
-    summary->noise_sd = encoder_target_of(model->definition->encoder)->spread *
-                        sqrt(model->fit.values[model->definition->parameters.noise]);
+    const parameter_set *set = &model->definition->parameters;
+    summary->noise_sd =
+        set->items[set->noise].is_absent
+            ? NAN
+            : encoder_target_of(model->definition->encoder)->spread * sqrt(model->fit.values[set->noise]);
     return status;
 }
 

@@ -161,6 +161,23 @@ static gpfit_status differentiate_and_sample(const scene *given, uint64_t *resul
     return status;
 }
 
+static gpfit_status observe(const scene *given, uint64_t *result, gpfit_error *error) {
+    static const char *const configs[] = {"{data: {target: y, inputs: a}, likelihood: student_t, noise: {by: "
+                                          "k, varies_with: a}, mean: {linear: a}}",
+                                          "{data: {target: k, inputs: a}, likelihood: bernoulli}"};
+    gpfit_status status = GPFIT_OK;
+    for (size_t i = 0; !status && i < sizeof configs / sizeof *configs; i++) {
+        scene other = {.table = given->table};
+        uint64_t scores = 0;
+        if (!(status = gpfit_config_parse(&other.config, configs[i], NULL, error)) &&
+            !(status = gpfit_config_set(other.config, "fit.max_iterations", "1", error)))
+            status = grow_and_refit(&other, &scores, error);
+        *result ^= scores;
+        gpfit_config_free(other.config);
+    }
+    return status;
+}
+
 static void fail_each_allocation(const scene *given, step *run) {
     uint64_t usual = 0;
     long refusals = 0;
@@ -200,6 +217,7 @@ STEP_TEST(save_to_string)
 STEP_TEST(load_and_predict)
 STEP_TEST(grow_and_refit)
 STEP_TEST(differentiate_and_sample)
+STEP_TEST(observe)
 
 static int set_up(void **state) {
     static scene given = {.folder = "/tmp/gpfit-allocations-XXXXXX"};
@@ -240,6 +258,7 @@ int main(void) {
         cmocka_unit_test(load_and_predict_survives),
         cmocka_unit_test(grow_and_refit_survives),
         cmocka_unit_test(differentiate_and_sample_survives),
+        cmocka_unit_test(observe_survives),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

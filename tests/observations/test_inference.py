@@ -181,10 +181,11 @@ def test_means_and_noises_by_label_are_generalized_least_squares(project, random
     assert fit["own_log_marginal_likelihood"] == pytest.approx(
         stats.multivariate_normal.logpdf(y, H @ best, K), abs=1e-4
     )
-    far = project.predict(x=[50] * 3, u=[100] * 3, g=["a", "b", "new"], s=[0, 2, 0])
+    far = project.predict(None, "--components", x=[50] * 3, u=[100] * 3, g=["a", "b", "new"], s=[0, 2, 0])
     assert far["y_mean"] == pytest.approx(
         np.array([best[0], best[1], best[:2].mean()]) + best[2] * (100 - u.min()), rel=1e-4
     )
+    assert far["y_offset"] == pytest.approx(far["y_mean"])
     assert far["y_sd"] ** 2 == pytest.approx(SCALE + np.array([1, 8, 2.5]))
 
 

@@ -144,7 +144,9 @@ static void print_summary(const gpfit_kernel_search *search, const gpfit_kernel_
     gpfit_kernel_term term = GPFIT_INIT(gpfit_kernel_term);
     for (size_t i = 0; gpfit_kernel_search_term(search, i, &term); i++)
         printf("%-14s sd %-9.3g %s\n", term.name, term.sd, term.description);
-    printf("%-14s sd %.3g\n\n", "noise", summary->noise_sd);
+    if (!isnan(summary->noise_sd))
+        printf("%-14s sd %.3g\n", "noise", summary->noise_sd);
+    putchar('\n');
     cli_print_fact("Leave-one-out error", "RMSE %.4g", summary->loo_rmse);
     cli_print_fact("Stopped", "%s", summary->stop_reason);
     cli_print_fact("Work", "%zu fit%s, %.1f s", summary->fits, summary->fits == 1 ? "" : "s",

@@ -86,7 +86,8 @@ void report_kernel(const model_report *report) {
     html(page, "<li>");
     gpfit_parameter parameter = GPFIT_INIT(gpfit_parameter);
     for (size_t i = 0; gpfit_model_parameter(report->model, i, &parameter); i++)
-        if (!strcmp(parameter.kind, "noise") || !strcmp(parameter.kind, "mean"))
-            write_chip(report, parameter.kind, i);
+        if (!strcmp(parameter.kind, "noise") || !strcmp(parameter.kind, "mean") ||
+            !strcmp(parameter.kind, "slope") || !strcmp(parameter.kind, "degrees_of_freedom"))
+            write_chip(report, parameter.name, i);
     html(page, "</li></ul>\n");
 }

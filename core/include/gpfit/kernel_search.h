@@ -43,7 +43,7 @@ typedef struct {
     size_t parameters;       /* the free ones */
     double log_marginal_likelihood, bic;
     double loo_rmse, loo_nlpd; /* in the target's own units */
-    double noise_sd;           /* in the units of a term's sd */
+    double noise_sd;           /* in the units of a term's sd; NaN if there is no one noise */
     size_t fits, evaluations;
     double seconds;
 } gpfit_kernel_search_summary;

@@ -158,7 +158,7 @@ GPFIT_API bool gpfit_model_node(const gpfit_model *model, size_t index, gpfit_no
 GPFIT_API size_t gpfit_model_component_count(const gpfit_model *model);
 GPFIT_API const char *gpfit_model_component_name(const gpfit_model *model, size_t index);
 
-/* The columns and features that the kernel reads. */
+/* The columns and features that the kernel reads, and then any others of the mean, noise and exposure. */
 GPFIT_API size_t gpfit_model_kernel_input_count(const gpfit_model *model);
 GPFIT_API const char *gpfit_model_kernel_input(const gpfit_model *model, size_t index);
 
@@ -232,13 +232,14 @@ GPFIT_API gpfit_status gpfit_model_predict(gpfit_model *model, const gpfit_point
  * the caller's, and any may be NULL. */
 typedef struct {
     size_t size;
-    bool one_component; /* top-level term `component` alone; their means and the constant mean add up */
+    bool one_component; /* top-level term `component` alone; their means and the model's mean add up */
     size_t component;
     double *mean, *variance;                   /* [count] */
     double *mean_gradient, *variance_gradient; /* [count][input_count], by the raw inputs; 0 for labels */
     double *covariance;                        /* [count][count] */
     /* [count][count][input_count]: covariance (i, j) by the inputs of point i, with point j held still. */
     double *covariance_gradient;
+    double *offset; /* [count]: the model's mean, with any slopes, labels and exposure */
 } gpfit_posterior;
 
 GPFIT_API gpfit_status gpfit_model_posterior(gpfit_model *model, const gpfit_points *points,

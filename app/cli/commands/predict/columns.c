@@ -26,27 +26,17 @@ predictor predictor_open(const cli *call, gpfit_model *model, predict_request re
     return (predictor){call, model, request, stream, .count = count, .names = names};
 }
 
-static double constant_mean(const gpfit_model *model) {
-    gpfit_parameter parameter = GPFIT_INIT(gpfit_parameter);
-    for (size_t i = 0; gpfit_model_parameter(model, i, &parameter); i++)
-        if (!strcmp(parameter.kind, "mean"))
-            return parameter.own_value;
-    return 0;
-}
-
 static gpfit_status compute_components(const predictor *self, const gpfit_points *points, double *values,
                                        gpfit_error *error) {
     size_t rows = gpfit_table_rows(points->table);
-    double offset = constant_mean(self->model);
-    for (size_t row = 0; row < rows; row++)
-        values[row] = offset;
     for (size_t term = 0; term < gpfit_model_component_count(self->model); term++) {
         double *mean = values + (1 + 2 * term) * rows, *spread = mean + rows;
         gpfit_posterior posterior = {.size = sizeof posterior,
                                      .one_component = true,
                                      .component = term,
                                      .mean = mean,
-                                     .variance = spread};
+                                     .variance = spread,
+                                     .offset = values};
         gpfit_status status =
             gpfit_model_posterior(self->model, points, &posterior, &self->call->options, error);
         if (status)
