@@ -251,13 +251,13 @@ def test_rare_events_are_not_taken_for_white_noise(project, random):
 
 
 def test_uneven_noise_and_a_slope_under_vecchia(project, gpfit, random):
-    x, u, group = random.uniform(0, 1, 600), random.normal(size=600), np.arange(600) % 2
-    y = np.sin(8 * x) + 0.7 * u + (1 + group) * (0.05 + 0.3 * x) * random.normal(size=600)
+    x, u, group = random.uniform(0, 1, 300), random.normal(size=300), np.arange(300) % 2
+    y = np.sin(8 * x) + 0.7 * u + (1 + group) * (0.05 + 0.3 * x) * random.normal(size=300)
     project.table(x=x, u=u, g=np.array(["a", "b"])[group], y=y)
     keys = {"kernel": {"matern32": "x"}, "mean": {"linear": "u"}, "noise": {"by": "g", "varies_with": "x"}}
     found = []
-    for inference in "exact", {"method": "vecchia", "block": 32, "neighbours": 96}:
-        fit = project.fit(inference=inference, **keys)
+    for inference in "exact", {"method": "vecchia", "block": 32, "neighbours": 64, "inducing": 0}:
+        fit = project.fit(inference=inference, fit={"starts": 1}, **keys)
         new = project.predict(x=[0.1, 0.9], u=[0, 3], g=["a", "b"])
         slope, folds = fit["parameters"]["mean.slope[u]"], gpfit.json("cv", "model.yaml", "--folds", 3)
         found.append([slope["own_value"], slope["own_se"], *new["y_mean"], *new["y_sd"], folds["rmse"]])

@@ -22,7 +22,7 @@ class GPRegressor(RegressorMixin, Estimator):
     """Gaussian-process regression, fitted by L-BFGS-B on the marginal likelihood.
 
     kernel: YAML text, a mapping, or objects from gpfit.kernels; None for the default model.
-    noise, mean, priors, starts, max_iterations: as in a config; None leaves the config's own.
+    noise, mean, priors, inference, starts, max_iterations: as in a config; None leaves the config's own.
     likelihood, degrees_of_freedom: likewise; student_t for outliers, or poisson for counts.
     config: the rest of a config (data.log, features, defaults, ...), as text, a mapping or a path.
     random_state: the seed of the extra starts. None is the config's seed, so fits repeat.
@@ -46,6 +46,7 @@ class GPRegressor(RegressorMixin, Estimator):
         backend: str = "auto",
         threads: int | None = None,
         device: int | str = 0,
+        inference: Any = None,
     ) -> None:
         self.kernel = kernel
         self.noise = noise
@@ -60,6 +61,7 @@ class GPRegressor(RegressorMixin, Estimator):
         self.backend = backend
         self.threads = threads
         self.device = device
+        self.inference = inference
 
     def fit(self, X: Any, y: Any) -> "GPRegressor":
         if HAS_SKLEARN:
@@ -73,7 +75,12 @@ class GPRegressor(RegressorMixin, Estimator):
                 else np.asarray(values, dtype=float)
             )
         self.model_ = self._fitted_model(
-            X, y, noise=self.noise, likelihood=self.likelihood, degrees_of_freedom=self.degrees_of_freedom
+            X,
+            y,
+            noise=self.noise,
+            inference=self.inference,
+            likelihood=self.likelihood,
+            degrees_of_freedom=self.degrees_of_freedom,
         )
         self.log_marginal_likelihood_: float = self.model_.summary["log_marginal_likelihood"]
         self.parameters_ = {name: parameter["value"] for name, parameter in self.model_.parameters.items()}
