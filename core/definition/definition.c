@@ -10,13 +10,6 @@
 
 enum { UNUSED_INPUTS_SHOWN = 20 };
 
-static gpfit_status add_global(definition *self, size_t *index, parameter_kind kind, gpfit_error *error) {
-    const char *name = parameter_kind_name(kind);
-    *index = self->parameters.count;
-    return definition_add_parameter(self, name, doc_get(config_root(self->config), name),
-                                    (parameter_slot){kind, 0, 1}, error);
-}
-
 static gpfit_status read_config(definition *self, const gpfit_config *config, gpfit_error *error) {
     config_settings settings;
     gpfit_status status = gpfit_config_copy(&self->config, config, error);
@@ -40,9 +33,7 @@ static gpfit_status build_parameters(definition *self, gpfit_error *error) {
     gpfit_status status = encoder_create(&self->encoder, &self->spec, self->table, error);
     if (!status)
         status = definition_build_kernel(self, error);
-    if (!status)
-        status = add_global(self, &self->parameters.noise, PARAMETER_NOISE, error);
-    return status ? status : add_global(self, &self->parameters.mean, PARAMETER_MEAN, error);
+    return status ? status : definition_add_observed_inputs(self, error);
 }
 
 static void note_unused_inputs(const definition *self, const gpfit_options *options) {
@@ -91,13 +82,25 @@ static gpfit_status encode_rows(definition *self, const definition_request *requ
                                    error);
 }
 
-/* `auto` is exact wherever the matrix fits in memory. */
+/* `auto` is exact wherever the matrix fits in memory, and for every likelihood but the Gaussian. */
 static gpfit_status choose_inference(definition *self, gpfit_error *error) {
     const inference_settings *wanted = &self->fit.inference;
     if (wanted->method == INFERENCE_VECCHIA && self->spec.only_settings)
         return fail_at(error, doc_get(config_root(self->config), "inference")->where,
                        "inference: vecchia is not supported in a search with goal and space; remove it to "
                        "suggest trials");
+    if (self->spec.likelihood != LIKELIHOOD_GAUSSIAN && wanted->method != INFERENCE_VECCHIA &&
+        !gp_fits_in_memory(self->rows.data.rows))
+        return fail_with(error, GPFIT_NO_MEMORY,
+                         "the matrix of %zu rows does not fit in memory, and likelihood: %s cannot be used "
+                         "with inference: vecchia; fit fewer, with data.rows",
+                         self->rows.data.rows, likelihood_name(self->spec.likelihood));
+    if (self->spec.likelihood != LIKELIHOOD_GAUSSIAN)
+        return wanted->method != INFERENCE_VECCHIA
+                   ? GPFIT_OK
+                   : fail_at(error, doc_get(config_root(self->config), "inference")->where,
+                             "inference: vecchia cannot be used with likelihood: %s, but only with gaussian",
+                             likelihood_name(self->spec.likelihood));
     if (wanted->method == INFERENCE_VECCHIA ||
         (wanted->method == INFERENCE_AUTO && !self->spec.only_settings &&
          !gp_fits_in_memory(self->rows.data.rows)))
@@ -134,6 +137,8 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
         status = build_parameters(self, error);
     if (!status)
         status = encode_rows(self, request, options, error);
+    if (!status)
+        status = definition_build_observation(self, error);
     if (!status)
         status = definition_restart(self, &self->rows.data, error);
     if (!status)

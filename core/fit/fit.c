@@ -35,7 +35,7 @@ static bool task_searches(const fit_task *task) {
 }
 
 static bool has_own_start(const fit_task *task) {
-    return task->starts > 0 || task->data.rows <= SEARCH_LARGE_TABLE || !task_moves(task);
+    return task->starts > 0 || !search_is_large(task, task->data.rows) || !task_moves(task);
 }
 
 static size_t start_count_of(const fit_task *task) {
@@ -84,7 +84,8 @@ static bool prepare_task(fit_group *group, size_t index) {
     dataset *sample = &group->datasets[index];
     *sample = task->data;
     sample->storage = NULL;
-    if (task_moves(task) && !set->items[set->noise].fixed && !sample_without_copies(sample, &task->data))
+    if (task_moves(task) && !set->items[parameters_first_noise(set)].fixed &&
+        !sample_without_copies(sample, &task->data))
         return false;
     result->copies = task->data.rows - sample->rows;
     if (!task_searches(task))
@@ -107,7 +108,7 @@ static gpfit_status run_own_starts(fit_group *group) {
 static size_t queue_further_starts(local_fit *fits, fit_task *task, size_t index, const optimum_search *found,
                                    bool interrupted) {
     fit_result *result = &task->result;
-    double first = result->starts[0].log_posterior;
+    double first = fit_start_score(result->starts);
     bool is_beaten = found->optimum_count > 0 && found->scores[0] > first;
     if (!is_beaten && (interrupted || !has_own_start(task))) {
         while (task->starts == 0 && result->start_count > 1)
@@ -156,14 +157,15 @@ static void choose_best_start(fit_task *task, const optimum_search *found, bool 
         interrupted |= start->stop == FIT_INTERRUPTED;
         result->failed_starts += start->stop == FIT_FAILED;
         result->evaluations += start->evaluations;
-        if (start->log_posterior > result->starts[result->best_start].log_posterior)
+        if (fit_start_score(start) > fit_start_score(&result->starts[result->best_start]))
             result->best_start = i;
     }
     result->stop = interrupted ? FIT_INTERRUPTED : result->starts[result->best_start].stop;
     adopt_point(result, &result->starts[result->best_start], task->parameters->count);
 }
 
-/* The likelihood that a fit reports is that of all the rows, copies included. */
+/* The likelihood that a fit reports is that of all the rows, copies included, and from a cold start, as the
+ * posterior's is: Student's weights may have several optima. */
 static gpfit_status evaluate_with_copies(fit_task *task, const fit_runner *runner, gpfit_error *error) {
     fit_result *result = &task->result;
     fit_task whole = {
@@ -192,7 +194,8 @@ static gpfit_status run_group(fit_group *group) {
     runner_use(runner, NULL, 0);
     for (fit_task *task = group->tasks; !status && task < group->tasks + group->count; task++) {
         choose_best_start(task, &group->searches[task - group->tasks], runner->interrupted);
-        if (task->result.copies > 0 && fit_has_result(&task->result))
+        bool was_warm = task_moves(task) && task->parameters->observation.likelihood == LIKELIHOOD_STUDENT_T;
+        if ((task->result.copies > 0 || was_warm) && fit_has_result(&task->result))
             status = evaluate_with_copies(task, runner, group->error);
         task->result.seconds = machine_seconds() - runner->began;
     }

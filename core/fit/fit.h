@@ -35,7 +35,13 @@ typedef struct {
     double
         *gradient; /* [parameter_count] of the log likelihood, within the allocation of `values`; or NULL */
     double log_likelihood, log_prior, jitter;
+    double overstatement; /* see gp_evaluation */
 } fit_start;
+
+/* What optima are compared by. */
+static inline double fit_start_score(const fit_start *start) {
+    return start->log_posterior - start->overstatement;
+}
 
 /* Another optimum that is about as likely as the best, and predicts otherwise. */
 typedef struct {
@@ -71,6 +77,11 @@ typedef struct {
 
     fit_result result; /* filled in; release it with fit_result_free, whatever the status */
 } fit_task;
+
+/* Whether each of its evaluations is several regressions. */
+static inline bool fit_iterates(const fit_task *task) {
+    return task->parameters->observation.likelihood != LIKELIHOOD_GAUSSIAN;
+}
 
 /* Fits tasks that share a program (program_equal). A task whose every start fails is no error:
  * see fit_has_result. The progress callback sees the stage "fit"; if it stops the work, the status is

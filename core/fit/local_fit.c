@@ -43,7 +43,8 @@ bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *dat
     size_t count = fit->task->parameters->count;
     *self = (local_state){
         .fit = *fit, .data = data, .score_at_saddle = -INFINITY, .values = calloc(6 * count, sizeof(double))};
-    if (!self->values)
+    if (!self->values ||
+        (fit_iterates(fit->task) && !(self->iterated = calloc(2 * data->rows, sizeof(double)))))
         return false;
     self->gradient = self->values + count;
     self->posterior_gradient = self->gradient + count;
@@ -60,13 +61,21 @@ void local_fit_free(local_state *self) {
     minimizer_free(self->search);
     coordinates_free(&self->map);
     free(self->values);
+    free(self->iterated);
     *self = (local_state){0};
 }
 
 gp_evaluation local_fit_request(const local_state *self) {
+    static const gp_accuracy accuracies[] = {
+        [EFFORT_FULL] = ACCURACY_CLIMB, [EFFORT_ROUGH] = ACCURACY_ROUGH, [EFFORT_VALUE] = ACCURACY_SCREEN};
+    bool climbs = self->fit.task->max_iterations > 0 && (!self->search || self->map.count > 0);
+    bool is_warm = self->iterated && isfinite(self->fit.record->log_posterior);
     return (gp_evaluation){.dataset = self->fit.dataset,
                            .at = {self->fit.task->parameters, self->values, self->jitter},
-                           .gradient = self->search ? self->gradient : NULL};
+                           .gradient = self->search ? self->gradient : NULL,
+                           .warm = is_warm ? self->iterated + self->data->rows : NULL,
+                           .state = self->iterated,
+                           .accuracy = climbs ? accuracies[self->fit.effort] : ACCURACY_FULL};
 }
 
 static bool extend_trace(local_state *self, fit_start *record) {
@@ -82,19 +91,23 @@ static bool extend_trace(local_state *self, fit_start *record) {
     return true;
 }
 
-static void keep_if_best(const local_state *self, double log_likelihood, double log_prior) {
+static void keep_if_best(const local_state *self, const gp_evaluation *evaluation, double log_prior) {
+    double log_likelihood = evaluation->log_likelihood;
     fit_start *record = self->fit.record;
     if (!isfinite(log_prior) || log_likelihood + log_prior <= record->log_posterior)
         return;
     size_t bytes = self->fit.task->parameters->count * sizeof(double);
     memcpy(record->values, self->values, bytes);
     memcpy(self->best_gradient, self->gradient, bytes);
+    if (self->iterated)
+        memcpy(self->iterated + self->data->rows, self->iterated, self->data->rows * sizeof(double));
     if (record->gradient)
         memcpy(record->gradient, self->gradient, bytes);
     record->log_posterior = log_likelihood + log_prior;
     record->log_likelihood = log_likelihood;
     record->log_prior = log_prior;
     record->jitter = self->jitter;
+    record->overstatement = evaluation->overstatement;
 }
 
 /* The log posterior, with its gradient by the values; not finite if the point is unusable. */
@@ -108,7 +121,7 @@ static double score_evaluation(local_state *self, const gp_evaluation *evaluatio
     for (size_t i = 0; i < set->count; i++)
         if (!set->items[i].fixed && !isfinite(self->posterior_gradient[i]))
             return NAN;
-    keep_if_best(self, evaluation->log_likelihood, log_prior);
+    keep_if_best(self, evaluation, log_prior);
     return evaluation->log_likelihood + log_prior;
 }
 

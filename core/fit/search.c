@@ -89,7 +89,7 @@ static void conclude_search(search_state *self) {
     if (found->optimum_count == 0)
         return;
     double top = incumbent_log_posterior(self);
-    const double *best = first->log_posterior >= top ? first->values : found->optima;
+    const double *best = fit_start_score(first) >= top ? first->values : found->optima;
     for (size_t k = 0; k < found->optimum_count && !found->rival.exists; k++) {
         const double *values = found->optima + k * width;
         int index = proposer_telling_difference(&self->moves, best, values);
@@ -133,7 +133,7 @@ static void offer_optimum(search_state *self, const fit_start *fitted) {
     self->fits_since_gain++;
     if (!isfinite(fitted->log_posterior))
         return;
-    double score = fitted->log_posterior - proposer_handicap(&self->moves, fitted->values);
+    double score = fit_start_score(fitted) - proposer_handicap(&self->moves, fitted->values);
     double gain = score - incumbent_score(self);
     if (gain > SAME_OPTIMUM) {
         self->gains += found->optimum_count > 0 && gain > CLEAR_GAIN;
@@ -271,7 +271,9 @@ static size_t patience_of(const search_state *self) {
  * table, and at least a few hundredths of a second. Gains show that the search pays, and multiply it. */
 static double budget_of(const search_state *self, const fit_runner *runner) {
     static const double MOMENT = 3e9;
-    double evaluations = self->all->rows <= SEARCH_LARGE_TABLE ? 90 : 30;
+    double evaluations = !search_is_large(self->found->task, self->all->rows) ? 90
+                         : fit_iterates(self->found->task)                    ? 10
+                                                                              : 30;
     return fmax(evaluations * gp_operations(runner->compiled, self->all),
                 MOMENT * (1 + fmin((double)self->moves.period_count, 2))) *
            (1 + fmin((double)self->gains, 3));

@@ -7,6 +7,7 @@
 #include "core/model/query.h"
 
 static const double LONG_FIT_SECONDS = 120;
+static const double REGRESSIONS_OF_AN_EVALUATION = 4; /* roughly, where the likelihood iterates */
 
 fit_task model_fit_task(const gpfit_model *model) {
     const definition *source = model->definition;
@@ -50,17 +51,18 @@ static gpfit_status run_task(gpfit_model *model, fit_task *task, const gpfit_opt
         return status;
     model_drop_posterior(model); /* so that there is one matrix at a time */
     const program *compiled = model->definition->program;
-    bool is_exact = !task->data.inference.block;
-    double seconds =
-        gp_engine_seconds(engine, (job_size){compiled, task->data.rows, fit_typical_evaluations(1)});
+    bool is_exact = !task->data.inference.block,
+         is_gaussian = model->definition->spec.likelihood == LIKELIHOOD_GAUSSIAN;
+    double seconds = gp_engine_seconds(
+        engine, (job_size){compiled, task->data.rows,
+                           fit_typical_evaluations(1) * (is_gaussian ? 1 : REGRESSIONS_OF_AN_EVALUATION)});
     gpfit_options given = options_read(options);
     if (is_exact && task->max_iterations && seconds > LONG_FIT_SECONDS && gp_fits_in_memory(task->data.rows))
-        options_note(
-            &given, "an exact fit of %zu rows will take about %.0f minutes; inference: vecchia is far faster",
-            task->data.rows, seconds / 60);
+        options_note(&given, "an exact fit of %zu rows will take about %.0f minutes; %s is far faster",
+                     task->data.rows, seconds / 60, is_gaussian ? "inference: vecchia" : "a sample of them");
     status = fit_run(task, 1, engine, compiled, options, error);
     bool is_refused = status == GPFIT_NO_MEMORY && is_exact && task->data.rows > 1000; /* as by a small GPU */
-    if (!is_refused || task->inference.method != INFERENCE_AUTO)
+    if (!is_refused || !is_gaussian || task->inference.method != INFERENCE_AUTO)
         return status;
     fit_result_free(&task->result);
     task->data.inference = approximation_from(&task->inference, task->seed);
@@ -80,6 +82,15 @@ gpfit_status model_fit(gpfit_model *model, const gpfit_options *options, gpfit_e
     return fit_and_adopt(model, model_fit_task(model), options, error);
 }
 
+gpfit_status model_find_errors(gpfit_model *model, gpfit_error *error) {
+    const definition *source = model->definition;
+    if (!source->spec.mean_linear.count && !source->spec.mean_by.text)
+        return GPFIT_OK;
+    model_drop_posterior(model);
+    return gp_mean_errors(model->standard_errors, model->engine, source->program, &source->rows.data,
+                          model_values(model), error);
+}
+
 gpfit_status gpfit_model_evaluate(gpfit_model *model, gpfit_error *error) {
     if (!isnan(model->fit.log_likelihood))
         return GPFIT_OK;
@@ -97,6 +108,7 @@ gpfit_status gpfit_model_evaluate(gpfit_model *model, gpfit_error *error) {
         model->definition->rows.data.inference = task.result.inference;
         snprintf(model->backend_name, sizeof model->backend_name, "%s",
                  gp_engine_traits(model->engine)->name);
+        status = model_find_errors(model, error);
     }
     fit_result_free(&task.result);
     return status;

@@ -1,4 +1,5 @@
 /* The latent posterior at a caller's points, with gradients by the raw inputs, and draws from it. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +20,7 @@ static void rescale_results(const gpfit_posterior *wanted, const query_points *q
     double spread = target->spread, square = spread * spread;
     size_t raw_count = encoder_raw_count(coder);
     to_own_scale(query, wanted->mean, 1, wanted->one_component ? 0 : target->centre, spread);
+    to_own_scale(query, wanted->offset, 1, target->centre, spread);
     to_own_scale(query, wanted->variance, 1, 0, square);
     to_own_scale(query, wanted->mean_gradient, raw_count, 0, spread);
     to_own_scale(query, wanted->variance_gradient, raw_count, 0, square);
@@ -76,6 +78,10 @@ static gpfit_status answer(const gpfit_posterior *wanted, const query_points *qu
                                    count, error);
     if (!status && asked.solved && count > 0)
         status = differentiate_covariance(wanted->covariance_gradient, query, model, asked.solved, error);
+    gp_values at = model_values(model);
+    dataset points = {count, width, .inputs = query->encoded.inputs};
+    for (size_t i = 0; wanted->offset && i < count; i++)
+        wanted->offset[i] = observation_mean(&at, &points, i);
     if (!status)
         rescale_results(wanted, query, coder);
     free(gradients);
@@ -114,8 +120,12 @@ gpfit_status gpfit_model_sample(gpfit_model *model, const gpfit_points *points, 
     if (!status && count > 0 && !(status = model_posterior(model, &posterior, error)))
         status = gp_sample(posterior, query.encoded.inputs, count, samples, sample_count,
                            random_stream(seed, 0), error);
+    likelihood_kind likelihood = model->definition->spec.likelihood;
     for (size_t i = 0; !status && i < sample_count * count; i++)
-        samples[i] = encoder_target_decode(encoder_target_of(model->definition->encoder), samples[i]);
+        samples[i] = likelihood == LIKELIHOOD_BERNOULLI ? 1 / (1 + exp(-samples[i]))
+                     : likelihood == LIKELIHOOD_POISSON
+                         ? exp(samples[i])
+                         : encoder_target_decode(encoder_target_of(model->definition->encoder), samples[i]);
     for (size_t i = 0; !status && i < sample_count; i++)
         query_blank_dropped(&query, samples + i * count, 1);
     query_release(&query);

@@ -1,4 +1,5 @@
 /* A model as JSON. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/files/files.h"
@@ -12,6 +13,8 @@ static json_t *parameters_to_json(const gpfit_model *model) {
     for (size_t i = 0; i < set->count; i++) {
         json_t *item = with_key(json_object(), "name", json_string(set->items[i].name));
         item = with_key(item, "value", json_real(model->fit.values[i]));
+        if (isfinite(model->standard_errors[i]))
+            item = with_key(item, "se", json_real(model->standard_errors[i]));
         array = with_item(array, with_key(item, "gradient", number_or_null(model->fit.gradient[i])));
     }
     return array;
@@ -56,8 +59,23 @@ static json_t *inference_to_json(const approximation *sizes) {
                      "estimated_loss", number_or_null(sizes->estimated_loss));
 }
 
+/* A number as an operand is among them; a column that is named as one does no harm. */
+static bool has_later_operation(const feature_expression *expression) {
+    double number;
+    for (size_t i = 0; i < expression->operand_count; i++)
+        if (has_later_operation(&expression->operands[i]))
+            return true;
+    return expression->operation > FEATURE_EQUALS ||
+           (expression->operation == FEATURE_NAME && gpfit_number_parse(expression->name, &number));
+}
+
 static int version_of(const definition *source) {
-    return source->rows.data.inference.block ? 2 : 1;
+    bool has_later_keys = config_observation_key(source->config) ||
+                          gpfit_config_has(source->config, "likelihood") ||
+                          source->spec.coordinates.count > 0;
+    for (size_t i = 0; i < source->spec.feature_count; i++)
+        has_later_keys |= has_later_operation(&source->spec.features[i].expression);
+    return source->rows.data.inference.block || has_later_keys ? 2 : 1;
 }
 
 /* All but the table and the checksum. */

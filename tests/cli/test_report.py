@@ -70,7 +70,7 @@ def test_a_series_is_drawn_where_its_ticks_say(gpfit, model, tmp_path):
     page = report(gpfit, model)
     assert page.headings == [
         *("Model of y", "Data and fit", "The terms", "How well it predicts"),
-        *("The kernel", "The search for the parameters"),
+        *("Residuals", "The worst rows", "The kernel", "The search for the parameters"),
     ]
     plot = page.plots["y against t"]
     assert list(plot["x"]) == ["0", "10", "20", "30"]
@@ -98,7 +98,7 @@ def test_inputs_come_in_order_of_importance_and_names_stay_text(gpfit, tmp_path)
     write_table(tmp_path / "runs.csv", ["idle", "rate", MARKUP, f"y{MARKUP}"], rows)
     page = report(gpfit, "runs.csv", "--target", f"y{MARKUP}", "--set", "data.log=[rate]")
     assert page.headings[0] == f"Model of y{MARKUP}"
-    assert [row[0] for row in page.rows[1:]] == ["rate", MARKUP, "idle"]
+    assert [row[0] for row in page.rows[1 : page.rows.index([], 1)]] == ["rate", MARKUP, "idle"]
     assert list(page.plots[f"y{MARKUP} against rate"]["x"])[:3] in (
         ["0.0001", "0.001", "0.01"],
         ["0.001", "0.01", "0.1"],
