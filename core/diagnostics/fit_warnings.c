@@ -127,7 +127,7 @@ static void check_loss(warning_list *list, const approximation *sizes) {
     if (sizes->estimated_loss > LARGE_LOSS)
         warning_add(
             list,
-            "inference: vecchia loses about %.2g nats for each row, so the likelihood is too low and the "
+            "inference: vecchia loses about %.2g nats for each row, so the likelihood and the "
             "parameters may be off: raise inference.neighbours above %zu, and inference.block with it",
             sizes->estimated_loss, sizes->neighbours);
 }

@@ -216,9 +216,9 @@ static gpfit_status run_rounds(large_fit *self) {
     hold(self, false, false);
     gpfit_status status = fits ? approach(self, &round) : grow_blocks(self, self->values);
     for (size_t last = 0; !status; last++) {
-        if ((status = run_round(self, 1, round + last > 0)) || !fit_has_result(result) || self->interrupted)
+        if ((status = run_round(self, 1, round + last > 0)) || !fit_has_result(result))
             return status;
-        if (!fits || (status = adopt_values(self, &is_settled)))
+        if (!fits || self->interrupted || (status = adopt_values(self, &is_settled)))
             break;
         bool grew = self->sizes.neighbours > result->inference.neighbours;
         result->inference.estimated_loss =

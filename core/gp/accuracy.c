@@ -38,7 +38,7 @@ static bool add_probe(row_sets *sets, size_t set, row_tree *tree, const approxim
         sets->datasets[k].rows = sets->given[k] + member;
     }
     further = further > FURTHER_ROWS ? further : FURTHER_ROWS;
-    if (!row_tree_near_point(tree, &further, tree->points + position * tree->map.dims, (uint32_t)rank))
+    if (!row_tree_near_point(tree, &further, row_tree_inputs(tree, position), (uint32_t)rank))
         return failure_no_memory(cause);
     for (size_t i = 0; i < further; i++)
         add_once(sets, set + 1, tree->row_at[tree->found[i].index]);

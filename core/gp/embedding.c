@@ -67,19 +67,27 @@ static uint64_t hash_numbers(const embedding *map, const double *row) {
     return hash_scramble(hash + 1);
 }
 
-/* Codes follow the order in which labels first appear, so they cannot place them. */
-static bool name_labels(embedded_input *part, const embedding *map, const backend_dataset *data) {
+uint64_t hash_with_target(uint64_t hash, double target) {
+    float rounded = (float)target;
+    return hash_scramble(hash_bytes(hash, &rounded, sizeof rounded));
+}
+
+/* Codes follow the order in which labels first appear, so they cannot place them. In a balanced panel, only
+ * the target tells one label's rows from another's. */
+static bool name_labels(embedded_input *part, const embedding *map, const backend_dataset *data,
+                        const double *target) {
     part->names = calloc(data->rows + 1, sizeof *part->names);
-    for (const double *row = data->inputs; part->names && row < data->inputs + data->rows * map->input_count;
-         row += map->input_count)
+    for (size_t i = 0; part->names && i < data->rows; i++) {
+        const double *row = data->inputs + i * map->input_count;
         if (row[part->input] >= 0 && row[part->input] < (double)data->rows)
-            part->names[(size_t)row[part->input]] += hash_numbers(map, row);
+            part->names[(size_t)row[part->input]] += hash_with_target(hash_numbers(map, row), target[i]);
+    }
     part->name_count = data->rows;
     return part->names != NULL;
 }
 
 bool embedding_create(embedding *map, const program *compiled, const double *values,
-                      const backend_dataset *data) {
+                      const backend_dataset *data, const double *target) {
     *map = (embedding){.parts = calloc(compiled->distance_count + 1, sizeof *map->parts),
                        .input_count = compiled->input_count,
                        .is_label = calloc(compiled->input_count + 1, sizeof(bool))};
@@ -103,7 +111,7 @@ bool embedding_create(embedding *map, const program *compiled, const double *val
     for (embedded_input *part = map->parts; done && part < map->parts + map->part_count; part++) {
         /* In steps of a fifth, so that a small change of the values leaves the neighbours as they are. */
         part->scale = isnormal(part->scale) ? exp2(floor(2 * log2(part->scale) + 0.37) / 4) : 0;
-        done = !part->is_label || name_labels(part, map, data);
+        done = !part->is_label || name_labels(part, map, data, target);
     }
     return done;
 }

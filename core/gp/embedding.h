@@ -24,8 +24,11 @@ typedef struct {
 
 /* False without memory. Release it either way. */
 bool embedding_create(embedding *map, const program *compiled, const double *values,
-                      const backend_dataset *data);
+                      const backend_dataset *data, const double *target);
 void embedding_release(embedding *map);
+
+/* It reads the target as a float, since standardizing leaves the last bits to the order of the rows. */
+uint64_t hash_with_target(uint64_t hash, double target);
 
 /* point[dims] from row[input_count]. Gives a hash of the row. */
 uint64_t embedding_apply(double *point, const embedding *map, const double *row);

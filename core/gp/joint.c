@@ -56,35 +56,64 @@ static latent_moments held_out_row(const gp_posterior *posterior, size_t row, do
                             observation_variance(&posterior->at, data, row)};
 }
 
-/* An approximation has no closed form, so it predicts them from the others. */
-static gpfit_status predict_from_others(gp_posterior *whole, const size_t *rows, size_t count,
-                                        latent_moments *moments, gpfit_error *error) {
-    size_t *others = calloc(whole->data.rows, sizeof *others), kept = 0;
-    double *latent = zeros_create(count, 2);
+/* By a new posterior, which costs as much as the table is long. */
+static gpfit_status predict_without_many(gp_posterior *whole, const size_t *rows,
+                                         const posterior_query *query, gpfit_error *error) {
+    size_t *others = calloc(whole->data.rows, sizeof *others), kept = 0, count = query->count;
     for (size_t i = 0; others && i < count; i++)
         others[rows[i]] = 1;
     for (size_t row = 0; others && row < whole->data.rows; row++)
         if (others[row] != 1)
             others[kept++] = row;
-    dataset training = {0}, held_out = {0};
+    dataset training = {0};
     gp_posterior *posterior = NULL;
     gpfit_status status =
-        others && latent && dataset_copy(&training, NULL, &whole->data, others, kept) &&
-                dataset_copy(&held_out, NULL, &whole->data, rows, count)
+        others && dataset_copy(&training, NULL, &whole->data, others, kept)
             ? gp_condition(&posterior, whole->hardware, whole->compiled, &training, whole->at, error)
             : fail_no_memory(error);
     if (!status)
-        status = gp_predict(
-            posterior,
-            &(posterior_query){count, held_out.inputs, ALL_COMPONENTS, latent, .variance = latent + count},
-            error);
-    for (size_t i = 0; !status && i < count; i++)
-        moments[i] =
-            (latent_moments){latent[i], latent[count + i], whole->observed[whole->data.rows + rows[i]]};
+        status = gp_predict(posterior, query, error);
     gp_posterior_free(posterior);
     free(training.storage);
-    free(held_out.storage);
     free(others);
+    return status;
+}
+
+/* By searches that pass over them, and without the inducing points, which have seen them. */
+static gpfit_status predict_without_few(gp_posterior *whole, const size_t *rows, const posterior_query *query,
+                                        gpfit_error *error) {
+    vecchia_posterior *self = (vecchia_posterior *)whole->factor;
+    failure cause;
+    if (!vecchia_posterior_prepare(self, &cause))
+        return fail_from_kernels(error, &cause);
+    bool *is_left_out = calloc(whole->data.rows, sizeof *is_left_out);
+    for (size_t i = 0; is_left_out && i < query->count; i++)
+        is_left_out[rows[i]] = true;
+    self->tree.is_left_out = is_left_out;
+    gpfit_status status = is_left_out ? gp_predict(whole, query, error) : fail_no_memory(error);
+    self->tree.is_left_out = NULL;
+    free(is_left_out);
+    return status;
+}
+
+/* An approximation has no closed form, so it predicts them from the others. */
+static gpfit_status predict_from_others(gp_posterior *whole, const size_t *rows, size_t count,
+                                        latent_moments *moments, gpfit_error *error) {
+    enum { MOST_NEW_POSTERIORS = 64 };
+    size_t all = whole->data.rows;
+    bool is_few =
+        count * MOST_NEW_POSTERIORS < all && count + whole->data.inference.prediction_neighbours < all;
+    double *latent = zeros_create(count, 2);
+    dataset held_out = {0};
+    if (!latent || !dataset_copy(&held_out, NULL, &whole->data, rows, count)) {
+        free(latent);
+        return fail_no_memory(error);
+    }
+    posterior_query query = {count, held_out.inputs, ALL_COMPONENTS, latent, .variance = latent + count};
+    gpfit_status status = (is_few ? predict_without_few : predict_without_many)(whole, rows, &query, error);
+    for (size_t i = 0; !status && i < count; i++)
+        moments[i] = (latent_moments){latent[i], latent[count + i], whole->observed[all + rows[i]]};
+    free(held_out.storage);
     free(latent);
     return status;
 }

@@ -86,13 +86,10 @@ static bool gather(vecchia_posterior *self, const double *points, size_t count, 
     each = each + self->skipped < tree->rows ? each : tree->rows - self->skipped;
     size_t most = each > MOST_JOINT_ROWS ? each : MOST_JOINT_ROWS, kept = 0;
     uint32_t *nearest = calloc(count * each + 1, sizeof *nearest); /* [each][count] */
-    double *point = zeros_create(tree->map.dims + 1, 1);
-    bool *is_taken = calloc(count > 1 ? tree->rows : 1, sizeof *is_taken),
-         done = nearest && point && is_taken;
+    bool *is_taken = calloc(count > 1 ? tree->rows : 1, sizeof *is_taken), done = nearest && is_taken;
     for (size_t p = 0; done && p < count; p++) {
         size_t found = each + self->skipped;
-        embedding_apply(point, &tree->map, points + p * self->compiled->input_count);
-        done = row_tree_near_point(tree, &found, point, ANY_RANK);
+        done = row_tree_near_point(tree, &found, points + p * self->compiled->input_count, ANY_RANK);
         for (size_t k = 0; done && k < each; k++)
             nearest[k * count + p] = tree->found[k + self->skipped].index;
     }
@@ -103,7 +100,6 @@ static bool gather(vecchia_posterior *self, const double *points, size_t count, 
         nearest[kept++] = nearest[i];
     }
     free(is_taken);
-    free(point);
     if (!done) {
         free(nearest);
         return failure_no_memory(cause);
@@ -243,25 +239,52 @@ static bool predict_side_by_side(const vecchia_posterior *self, const posterior_
     return done;
 }
 
-/* Each point has its own neighbours, so its prediction depends on no other, unless they are joint. */
+/* Each point has its own neighbours, so its prediction depends on no other. */
+static bool predict_each(vecchia_posterior *self, const posterior_query *query, size_t inducing,
+                         failure *cause) {
+    if (query->count >= LEAST_POINTS_SHARED)
+        return predict_side_by_side(self, query, inducing, cause);
+    bool done = true;
+    for (size_t p = 0; done && p < query->count; p++)
+        done = predict_part(self, query, p, 1, inducing, cause);
+    return done;
+}
+
+/* One neighbourhood for all the points has few rows for each, so only the correlations are taken from it. */
+static bool predict_jointly(vecchia_posterior *self, const posterior_query *query, size_t inducing,
+                            failure *cause) {
+    size_t count = query->count;
+    double *scales = zeros_create(count, 1), *covariance = query->covariance;
+    posterior_query each = *query, joint = {count, query->points, query->component, .covariance = covariance};
+    each.covariance = NULL;
+    each.variance = query->variance ? query->variance : scales;
+    bool done = (scales || failure_no_memory(cause)) && predict_each(self, &each, inducing, cause) &&
+                predict_part(self, &joint, 0, count, inducing, cause);
+    for (size_t p = 0; done && p < count; p++)
+        scales[p] =
+            covariance[p * count + p] > 0 ? sqrt(fmax(each.variance[p], 0) / covariance[p * count + p]) : 0;
+    for (size_t i = 0; done && i < count * count; i++)
+        covariance[i] *= scales[i / count] * scales[i % count];
+    free(scales);
+    return done;
+}
+
 bool vecchia_predict(backend_posterior *posterior, const posterior_query *query, failure *cause) {
     vecchia_posterior *self = (vecchia_posterior *)posterior;
     if (query->solved || query->weights)
         return failure_set(cause, FAILURE_REQUEST,
                            "covariance_gradient is not supported with inference: vecchia");
-    bool induces = self->sizes.inducing > 0 && self->sizes.prediction_neighbours < self->data.rows;
+    bool induces = self->sizes.inducing > 0 && self->sizes.prediction_neighbours < self->data.rows &&
+                   !self->tree.is_left_out;
     bool done = vecchia_posterior_prepare(self, cause);
     if (done && induces && !self->inducing.count) {
         free(self->inducing.inputs);
         done = inducing_points_fit(&self->inducing, self->sizes.inducing, self->owner->exact, self->compiled,
                                    &self->data, &self->model, &self->tree, cause);
     }
-    size_t together = query->covariance ? query->count : 1, inducing = induces ? self->inducing.count : 0;
-    if (done && !query->covariance && query->count >= LEAST_POINTS_SHARED)
-        return predict_side_by_side(self, query, inducing, cause);
-    for (size_t p = 0; done && p < query->count; p += together)
-        done = predict_part(self, query, p, together, inducing, cause);
-    return done;
+    size_t inducing = induces ? self->inducing.count : 0;
+    return done &&
+           (query->covariance && query->count ? predict_jointly : predict_each)(self, query, inducing, cause);
 }
 
 /* That of exact inference on these rows and their nearest. */

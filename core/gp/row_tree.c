@@ -7,6 +7,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "core/gp/label_mates.h"
 #include "kernels/hash.h"
 
 /* In many dimensions a tree prunes little, so a search ends after this many rows for each that it wants. */
@@ -83,8 +84,8 @@ static void grow(row_tree *tree, size_t node, size_t first_leaf, size_t leaves, 
 bool row_tree_build(row_tree *tree, const program *compiled, const double *values,
                     const backend_dataset *data, const double *target, size_t leaf_size, uint64_t seed) {
     size_t rows = data->rows, leaves = (rows + leaf_size - 1) / leaf_size;
-    *tree = (row_tree){.rows = rows, .leaf_size = leaf_size, .leaf_count = leaves};
-    if (!embedding_create(&tree->map, compiled, values, data))
+    *tree = (row_tree){.rows = rows, .leaf_size = leaf_size, .leaf_count = leaves, .inputs = data->inputs};
+    if (!embedding_create(&tree->map, compiled, values, data, target))
         return false;
     size_t dims = tree->map.dims;
     keyed_index *items = calloc(rows, sizeof *items);
@@ -98,9 +99,7 @@ bool row_tree_build(row_tree *tree, const program *compiled, const double *value
     for (size_t row = 0; done && row < rows; row++) {
         uint64_t hash =
             embedding_apply(points + row * dims, &tree->map, data->inputs + row * compiled->input_count);
-        float rounded = (float)target[row]; /* standardizing leaves the last bits to the order of the rows */
-        items[row] =
-            (keyed_index){0, hash_scramble(hash_bytes(hash + seed, &rounded, sizeof rounded)), (uint32_t)row};
+        items[row] = (keyed_index){0, hash_with_target(hash + seed, target[row]), (uint32_t)row};
     }
     for (size_t leaf = 0; done && leaf < leaves; leaf++)
         tree->ranks[leaf] = (uint32_t)leaf;
@@ -114,7 +113,7 @@ bool row_tree_build(row_tree *tree, const program *compiled, const double *value
     }
     free(items);
     free(points);
-    return done;
+    return done && label_mates_link(tree, compiled);
 }
 
 void row_tree_lend(row_tree *copy) {
@@ -134,6 +133,7 @@ void row_tree_release(row_tree *tree) {
     free(tree->points);
     free(tree->nodes);
     free(tree->boxes);
+    free(tree->mates);
     row_tree_release_scratch(tree);
     *tree = (row_tree){0};
 }
@@ -204,11 +204,13 @@ static bool search(row_tree *tree, size_t *count, const double *point, uint32_t 
         }
         size_t rows = leaf == skipped_leaf ? 0 : row_tree_leaf_rows(tree, leaf);
         for (size_t at = leaf * tree->leaf_size; at < leaf * tree->leaf_size + rows; at++) {
+            if (row_tree_is_left_out(tree, at))
+                continue;
+            seen++;
             tree->found[found] =
                 (keyed_index){squared_distance(point, tree->points + at * dims, dims), 0, (uint32_t)at};
             found += tree->found[found].key < bound;
         }
-        seen += rows;
         if (found > wanted && (found >= 2 * wanted || isinf(bound))) {
             select_least(tree->found, found, wanted);
             bound = tree->found[found = wanted].key;
@@ -219,10 +221,17 @@ static bool search(row_tree *tree, size_t *count, const double *point, uint32_t 
     return true;
 }
 
-bool row_tree_near_point(row_tree *tree, size_t *count, const double *point, uint32_t before) {
-    if (!search(tree, count, point, before, SIZE_MAX))
+bool row_tree_near_point(row_tree *tree, size_t *count, const double *row, uint32_t before) {
+    double *point = zeros_create(tree->map.dims + 1, 1);
+    if (point)
+        embedding_apply(point, &tree->map, row);
+    bool done = point && search(tree, count, point, before, SIZE_MAX);
+    free(point);
+    if (!done)
         return false;
     qsort(tree->found, *count, sizeof *tree->found, compare_keyed);
+    size_t kept = *count;
+    label_mates_mix_in(tree, *count, &kept, row, *count / 4, before, SIZE_MAX);
     return true;
 }
 
@@ -246,5 +255,11 @@ bool row_tree_near_leaf(row_tree *tree, size_t *count, size_t leaf, uint32_t bef
     select_least(tree->found, candidates, *count);
     *count = candidates < *count ? candidates : *count;
     qsort(tree->found, *count, sizeof *tree->found, compare_keyed);
+    for (size_t kept = *count, earlier = SIZE_MAX; tree->mates && kept < earlier;) {
+        earlier = kept;
+        for (size_t i = 0; i < rows; i++)
+            label_mates_mix_in(tree, *count, &kept, row_tree_inputs(tree, leaf * tree->leaf_size + i), 1,
+                               before, leaf);
+    }
     return true;
 }

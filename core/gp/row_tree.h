@@ -24,11 +24,14 @@ typedef struct {
 typedef struct {
     embedding map;
     size_t rows, leaf_size, leaf_count;
-    uint32_t *row_at; /* [rows] by position: leaf l has those from l * leaf_size on */
-    uint32_t *ranks;  /* [leaf_count] */
-    double *points;   /* [rows][dims] by position */
-    tree_node *nodes; /* [2 leaf_count] each before its children */
-    double *boxes;    /* [2 leaf_count][2][dims] */
+    uint32_t *row_at;        /* [rows] by position: leaf l has those from l * leaf_size on */
+    uint32_t *ranks;         /* [leaf_count] */
+    double *points;          /* [rows][dims] by position */
+    tree_node *nodes;        /* [2 leaf_count] each before its children */
+    double *boxes;           /* [2 leaf_count][2][dims] */
+    const double *inputs;    /* the dataset's */
+    uint32_t *mates;         /* see label_mates.c; may be NULL */
+    const bool *is_left_out; /* [rows] that no search may take; may be NULL */
 
     keyed_index *found, *frontier; /* a search's scratch */
     size_t found_capacity, frontier_capacity;
@@ -47,9 +50,18 @@ static inline size_t row_tree_leaf_rows(const row_tree *tree, size_t leaf) {
     return leaf + 1 < tree->leaf_count ? tree->leaf_size : tree->rows - leaf * tree->leaf_size;
 }
 
-/* Both leave up to *count positions in tree->found, the nearest first, and set *count to their number. They
- * look only at leaves ranked before `before`, and at a bounded number of those. False without memory. */
-bool row_tree_near_point(row_tree *tree, size_t *count, const double *point, uint32_t before);
+static inline const double *row_tree_inputs(const row_tree *tree, size_t position) {
+    return tree->inputs + tree->row_at[position] * tree->map.input_count;
+}
+
+static inline bool row_tree_is_left_out(const row_tree *tree, size_t position) {
+    return tree->is_left_out && tree->is_left_out[tree->row_at[position]];
+}
+
+/* Both leave up to *count positions in tree->found, the nearest first and then any that share a rare label,
+ * and set *count to their number. They look only at leaves ranked before `before`, and at a bounded number of
+ * those. False without memory. */
+bool row_tree_near_point(row_tree *tree, size_t *count, const double *row, uint32_t before);
 bool row_tree_near_leaf(row_tree *tree, size_t *count, size_t leaf, uint32_t before); /* outside it */
 
 #endif

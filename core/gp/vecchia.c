@@ -68,8 +68,10 @@ static bool find_blocks(vecchia_batch *self, const double *values, failure *caus
     self->weight = (double)self->data.rows / (double)rows;
     done = done && (!sizes->scatters || scatter_rows(self, &tree, step, cause));
     row_tree_release(&tree);
-    if (!done)
+    if (!done) {
         row_sets_release(&self->blocks);
+        row_sets_release(&self->scattered);
+    }
     return done;
 }
 

@@ -128,6 +128,50 @@ def test_periods_and_labels_count_in_what_is_near(gpfit, write, config, leaf):
     assert (exact["log_marginal_likelihood"] - got["log_marginal_likelihood"]) / rows < 0.1
 
 
+def test_a_balanced_panel_keeps_its_labels_apart(gpfit, write, config):
+    draw = np.random.default_rng(0)
+    kind, t = np.divmod(np.arange(1500), 5)
+    write(
+        "rows", t=t, kind=[f"k{k}" for k in kind], y=draw.normal(size=300)[kind] + draw.normal(0, 0.1, 1500)
+    )
+    settings = {
+        "kernel": {"product": [{"rbf": "t", "lengthscale": 3}, {"hamming": "kind", "lengthscale": 0.05}]},
+        "noise": 0.01,
+    }
+    got = gpfit.json("eval", config(**settings, inference={"method": "vecchia", "neighbours": 48}))
+    exact = gpfit.json("eval", config(**settings, inference="exact"))
+    assert (exact["log_marginal_likelihood"] - got["log_marginal_likelihood"]) / 1500 < 0.1
+
+
+def test_a_small_effect_of_many_labels_is_found(gpfit, write, config):
+    draw = np.random.default_rng(0)
+    x, kind = draw.random(2200), draw.integers(250, size=2200)
+    f, labels = np.sin(20 * x) + draw.normal(0, 0.15, 250)[kind], np.array([f"k{k}" for k in kind])
+    write("rows", x=x[:2000], kind=labels[:2000], y=f[:2000] + draw.normal(0, 0.1, 2000))
+    write("new", x=x[2000:], kind=labels[2000:])
+    terms = [{"rbf": "x", "lengthscale": 0.1}, {"hamming": "kind", "lengthscale": 0.05, "scale": 0.04}]
+    settings = {"kernel": {"sum": terms}, "noise": 0.02, "fit": AT_START}
+    fits, errors = [], []
+    for inference in {"method": "vecchia", "neighbours": 48}, "exact":
+        fits.append(gpfit.json("fit", config(**settings, inference=inference), "-o", "model.json"))
+        errors.append(np.std(column(gpfit.json("predict", "model.json", "new.csv"), "y_mean") - f[2000:]))
+    lost = (fits[1]["log_marginal_likelihood"] - fits[0]["log_marginal_likelihood"]) / 2000
+    assert errors[0] < 1.1 * errors[1]
+    assert fits[0]["inference"]["estimated_loss"] == pytest.approx(lost, rel=0.4)
+
+
+def test_small_folds_and_samples_agree_with_exact_inference(gpfit, write, config):
+    write("rows", **field(3000), fold=np.arange(3000) // 20)
+    write("new", **field(300, seed=1))
+    settings = {"data": {"file": "rows.csv", "target": "y", "group": "fold"}, "fit": AT_START, "noise": 0.04}
+    exact = gpfit.json("cv", config(**settings, inference="exact"))
+    assert gpfit.json("cv", config(**settings))["rmse"] == pytest.approx(exact["rmse"], rel=0.01)
+    gpfit("fit", "model.yaml", "-o", "model.json")
+    got = gpfit.json("predict", "model.json", "new.csv", "--samples", 400)
+    draws = np.array([column(got, f"y_sample_{i + 1}") for i in range(400)])
+    assert np.mean(draws.std(0) / column(got, "y_sd_latent")) == pytest.approx(1, abs=0.03)
+
+
 def test_inducing_points_carry_a_trend_into_a_forecast(gpfit, write, config):
     t = np.linspace(0, 1, 2000)
     write("rows", t=t, y=np.sin(4 * t) + np.random.default_rng(0).normal(0, 0.5, len(t)))
@@ -162,7 +206,7 @@ def test_the_other_commands(gpfit, write, config, tmp_path):
     for options in [], ["--folds", 2]:
         scores = gpfit.json("cv", "model.yaml", *options)
         assert 0.1 < scores["rmse"] < 0.112 and 0.94 < scores["coverage95"] < 0.97
-    shares = {item["input"]: item["total"] for item in gpfit.json("importance", "model.json")["inputs"]}
+    shares = {name: item["total"] for name, item in gpfit.json("importance", "model.json")["inputs"].items()}
     assert shares["idle"] < 0.01 and shares["a"] > 0.5
     gpfit("report", "model.json", "-o", "page.html")
     assert "Vecchia" in (tmp_path / "page.html").read_text()

@@ -116,7 +116,7 @@ def test_an_interrupt_saves_the_best_so_far(gpfit, tmp_path):
 @pytest.mark.parametrize(
     ("rows", "options", "complaint"),
     [
-        (30000, [], "30000 rows needs 7.2"),
+        (30000, ["--set", "inference=exact"], "30000 rows needs 7.2"),
         (5, ["--set", "fit.starts=10000", "--set", f"kernel={{sum: [{'rbf,' * 9000}]}}"], "so many starts"),
     ],
 )

@@ -246,7 +246,7 @@ static void assert_repeats_refused(const char *start, const char *unit, size_t c
 static void limits_are_stated(void **state) {
     (void)state;
     assert_repeats_refused("x", ",c", TABLE_MAX_COLUMNS, "10001 columns, and the limit is 10000");
-    assert_repeats_refused("x\n", "1\n", TABLE_MAX_ROWS + 1, "limit of 1000000 rows");
+    assert_repeats_refused("x\n", "1\n", TABLE_MAX_ROWS + 1, "limit of 10000000 rows");
     assert_repeats_refused("x\n\"", "0123456789abcde\n", TABLE_MAX_ROW_BYTES / 16 + 1,
                            "MB; is a quote left open?");
 }

@@ -6,10 +6,11 @@ enum { BAR_WIDTH = 30 };
 
 static gpfit_importance_settings settings = GPFIT_INIT(gpfit_importance_settings);
 
-static const cli_option options[] = {{"samples", 0, "N",
-                                      "How many points to sample; more give smaller errors (default: 4096)",
-                                      .count = &settings.samples, .least = 64},
-                                     {0}};
+static const cli_option options[] = {
+    {"samples", 0, "N",
+     "How many points to sample; more give smaller errors (default: 4096; 512 with vecchia)",
+     .count = &settings.samples, .least = 64},
+    {0}};
 
 static int print_json(const gpfit_importance *importance, const char *target) {
     json_t *inputs = json_object();

@@ -113,9 +113,10 @@ static json_t *inference_json(const gpfit_model *model) {
 const char *cli_describe_inference(char text[static 256], const gpfit_model *model) {
     gpfit_inference used = GPFIT_INIT(gpfit_inference);
     gpfit_model_inference(model, &used);
-    int length = snprintf(
-        text, 256, "blocks of %zu rows given %zu neighbours; predictions from %zu and %zu inducing points",
-        used.block, used.neighbours, used.prediction_neighbours, used.inducing);
+    int length =
+        snprintf(text, 256,
+                 "blocks of %zu rows given %zu neighbours; predictions from %zu rows and %zu inducing points",
+                 used.block, used.neighbours, used.prediction_neighbours, used.inducing);
     if (!isnan(used.estimated_loss))
         snprintf(text + length, 256 - (size_t)length, "; about %.2g nats lost for a row",
                  used.estimated_loss);
