@@ -2,13 +2,14 @@
  * on offsets and factors, whether or not the data are normalized. docs/config.md lists them. */
 #include "core/definition/guess.h"
 
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/definition/source.h"
 
-enum { SIBLINGS_COMPARED = 8 };
+enum { SIBLINGS_COMPARED = 8, BACKFITTING_SWEEPS = 30 };
 
 static const double BOUND_RATIO = 1e6;
 static const double UNIFORM_DEVIATION = 0.28867513459481287; /* of [0, 1] */
@@ -43,6 +44,73 @@ static double pooled_link(const observation_layout *layout, const dataset *data)
     return log(events / (layout->likelihood == LIKELIHOOD_BERNOULLI ? exposure + 1 - events : exposure));
 }
 
+/* Wild rows inflate the deviation until the function lies below every floor. scratch[rows] */
+static void discount_wild_rows(data_survey *survey, double *scratch) {
+    const dataset *data = survey->data;
+    double deviation = 3 * gsl_stats_mad(data->target, 1, data->rows, scratch);
+    if (deviation > 1e-12 * survey->target_deviation && deviation < survey->target_deviation) {
+        survey->target_deviation = deviation;
+        survey->target_mean =
+            gsl_stats_median(memcpy(scratch, data->target, data->rows * sizeof *scratch), 1, data->rows);
+    }
+}
+
+static void remove_slope(double *residual, const dataset *data, size_t input) {
+    const double *x = data->inputs + input;
+    size_t width = data->input_count, rows = data->rows;
+    double centre = gsl_stats_mean(x, width, rows),
+           slope = gsl_stats_covariance(x, width, residual, 1, rows) / gsl_stats_variance(x, width, rows);
+    for (size_t row = 0; isfinite(slope) && row < rows; row++)
+        residual[row] -= slope * (x[row * width] - centre);
+}
+
+/* tallies[rows][2] */
+static void remove_levels(double *residual, double *tallies, const dataset *data, size_t input) {
+    memset(tallies, 0, 2 * data->rows * sizeof *tallies);
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t row = 0; row < data->rows; row++) {
+            double *own = tallies + 2 * ((size_t)data->inputs[row * data->input_count + input] % data->rows);
+            if (pass)
+                residual[row] -= own[0];
+            else
+                own[0] += (residual[row] - own[0]) / ++own[1];
+        }
+}
+
+/* So do a steep trend and levels that lie far apart. scratch[3 rows] */
+static void discount_mean(data_survey *survey, double *scratch) {
+    const parameter_set *set = &survey->owner->parameters;
+    const observation_layout *layout = &set->observation;
+    const dataset *data = survey->data;
+    double *residual = memcpy(scratch, data->target, data->rows * sizeof *scratch);
+    for (int sweep = 0; sweep < BACKFITTING_SWEEPS; sweep++) {
+        if (layout->label_means.count)
+            remove_levels(residual, residual + data->rows, data,
+                          (size_t)set->items[layout->label_means.first].input);
+        for (size_t i = 0; i < layout->slopes.count; i++)
+            remove_slope(residual, data, (size_t)set->items[layout->slopes.first + i].input);
+    }
+    double ratio = 3 * gsl_stats_sd(residual, 1, data->rows) / survey->target_deviation;
+    survey->unexplained = ratio > 1e-7 && ratio < 1 ? ratio * ratio : 1;
+}
+
+static bool survey_target(data_survey *survey) {
+    const observation_layout *layout = &survey->owner->parameters.observation;
+    bool has_mean = layout->label_means.count || layout->slopes.count,
+         is_heavy = layout->likelihood == LIKELIHOOD_STUDENT_T;
+    if (survey->data->rows < 3 || likelihood_is_discrete(layout->likelihood) || !(has_mean || is_heavy))
+        return true;
+    double *scratch = calloc(survey->data->rows, 3 * sizeof *scratch);
+    if (!scratch)
+        return false;
+    if (is_heavy)
+        discount_wild_rows(survey, scratch);
+    if (has_mean)
+        discount_mean(survey, scratch);
+    free(scratch);
+    return true;
+}
+
 bool survey_begin(data_survey *survey, const definition *owner, const dataset *data) {
     const encoder_target *target = encoder_target_of(owner->encoder);
     size_t width = encoder_input_count(owner->encoder);
@@ -51,6 +119,7 @@ bool survey_begin(data_survey *survey, const definition *owner, const dataset *d
                             .inputs = calloc(width + 1, sizeof *survey->inputs),
                             .target_mean = (target->mean - target->centre) / target->spread,
                             .target_deviation = target->deviation / target->spread,
+                            .unexplained = 1,
                             .target_is_constant = true};
     if (likelihood_is_discrete(owner->spec.likelihood))
         survey->target_mean = pooled_link(&owner->parameters.observation, data);
@@ -59,7 +128,7 @@ bool survey_begin(data_survey *survey, const definition *owner, const dataset *d
     for (size_t i = 0; survey->inputs && i < width; i++)
         if (!encoder_input_at(owner->encoder, i)->as_labels)
             survey_input(&survey->inputs[i], owner, data, i);
-    return survey->inputs != NULL;
+    return survey->inputs && survey_target(survey);
 }
 
 void survey_end(data_survey *survey) {
@@ -90,6 +159,7 @@ static parameter_guess variance_guess(const data_survey *survey, double share, d
     double natural = survey->target_deviation * survey->target_deviation;
     double spread = encoder_target_of(survey->owner->encoder)->spread;
     parameter_guess guess = positive_guess(natural, share * natural, below, above);
+    guess.low *= survey->unexplained;
     guess.unit = spread * spread;
     guess.has_units = true;
     return guess;
@@ -98,7 +168,8 @@ static parameter_guess variance_guess(const data_survey *survey, double share, d
 static parameter_guess guess_scale(const data_survey *survey, const parameter_source *source) {
     parameter_guess guess = source->carries_variance ? variance_guess(survey, source->share, 5, 5)
                                                      : positive_guess(1, source->share, 5, 5);
-    guess.weak_prior = peaked_at(guess.start, 2, guess.start / source->share);
+    double usual = guess.start * (source->carries_variance ? survey->unexplained : 1);
+    guess.weak_prior = peaked_at(usual, 2, usual / source->share);
     /* A constant target would shrink every scale and stretch every lengthscale until the model was
      * certain everywhere, which such data give no reason for. */
     if (survey->target_is_constant)
@@ -108,7 +179,7 @@ static parameter_guess guess_scale(const data_survey *survey, const parameter_so
 
 static parameter_guess guess_noise(const data_survey *survey) {
     parameter_guess guess = variance_guess(survey, 0.1, 300, 3);
-    double natural = survey->target_deviation * survey->target_deviation;
+    double natural = survey->target_deviation * survey->target_deviation * survey->unexplained;
     guess.weak_prior = peaked_at(0.005 * natural, 2.5, natural);
     return guess;
 }

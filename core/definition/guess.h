@@ -29,6 +29,8 @@ typedef struct {
     const dataset *data;
     input_survey *inputs; /* [input_count] */
     double target_mean, target_deviation;
+    double
+        unexplained; /* at most 1: how far variances may lie below the target's, once the mean is taken off */
     bool target_is_constant;
 } data_survey;
 

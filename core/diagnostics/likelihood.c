@@ -1,4 +1,5 @@
 /* Whether the likelihood suits the target, by the leave-one-out predictions. */
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 #include "core/diagnostics/diagnostics.h"
@@ -8,6 +9,7 @@ enum { LEAST_ROWS = 20 };
 static const double NEGATIVE_SHARE = 0.25; /* of the rows, with an interval that reaches below -1/2 */
 static const double BEYOND_CHANCE = 4;     /* standard errors */
 static const double LEAST_DISPERSION = 1.5;
+static const double NO_SKILL = 0.9;    /* of the deviation of the counts */
 static const double OVERSTATED = 0.02; /* nats for each row */
 
 static void check_gaussian_counts(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
@@ -32,6 +34,16 @@ static void check_dispersion(warning_list *list, const char *target, const gpfit
             "the counts of %s scatter %.1f times as widely as likelihood: poisson allows, so its intervals "
             "are too narrow: check data.exposure, or add a leaf with a short lengthscale to a sum in kernel",
             target, sqrt(squares));
+    double variance = gsl_stats_variance(scores->actual, 1, scores->rows),
+           ratio = variance / gsl_stats_mean(scores->actual, 1, scores->rows);
+    if (squares <= LEAST_DISPERSION && ratio > fmax(2, 1 + BEYOND_CHANCE * sqrt(2 / rows)) &&
+        scores->rmse > NO_SKILL * sqrt(variance))
+        warning_add(
+            list,
+            "the counts of %s scatter more widely than likelihood: poisson allows, and the fit explains "
+            "little of that, so a short lengthscale may stand in for noise: add to a sum in kernel a "
+            "hamming leaf over a column that names each row",
+            target);
 }
 
 static void check_approximation(warning_list *list, const gpfit_model *model) {
@@ -39,8 +51,8 @@ static void check_approximation(warning_list *list, const gpfit_model *model) {
     if (excess > 1 + OVERSTATED * (double)model->definition->rows.data.rows)
         warning_add(list,
                     "Laplace's approximation overstates the log likelihood by about %.3g, as it does where "
-                    "events are rare and the kernel is large and rough, so the parameters may be spurious: "
-                    "try priors: weak, or give scale an upper bound",
+                    "events are rare or the classes separate, so the parameters may be spurious: "
+                    "give scale a prior or an upper bound",
                     excess);
 }
 

@@ -218,7 +218,7 @@ static bool test_rows(warning_list *list, const residuals *all, const residuals 
     deletion self = {.all = all,
                      .fitted_z = fitted->z,
                      .count = m,
-                     .order = calloc(all->count, sizeof(sort_entry)),
+                     .order = calloc(all->count + 1, sizeof(sort_entry)),
                      .block = zeros_create(m, m),
                      .alpha = zeros_create(m, 1),
                      .freedom = (double)all->count - 1 - fmin((double)all->tuned, (double)all->count / 4)};

@@ -33,10 +33,11 @@ void residuals_sort_by_input(sort_entry *entries, const residuals *all, size_t i
  */
 static void count_copies(residual *items, sort_entry *entries, const dataset *data) {
     for (size_t i = 0; i < data->rows; i++) {
-        double rest[] = {data->target[i], data->known_noise ? data->known_noise[i] : 0};
         uint64_t hash =
             hash_bytes(0, data->inputs + i * data->input_count, data->input_count * sizeof(double));
-        hash = hash_scramble(hash_bytes(hash, rest, sizeof rest));
+        hash = hash_bytes(hash, &data->target[i], sizeof(double));
+        hash =
+            hash_scramble(data->known_noise ? hash_bytes(hash, &data->known_noise[i], sizeof(double)) : hash);
         entries[i] = (sort_entry){(double)(hash >> 11), i};
     }
     sort_entries(entries, data->rows);

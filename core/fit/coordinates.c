@@ -27,6 +27,9 @@ static double stretch_of(const parameter_set *set, const parameter *item, double
         return 0.5 / item->natural;
     if (item->kind == PARAMETER_MEAN && !likelihood_is_discrete(set->observation.likelihood)) {
         double deviation = data->rows > 1 ? gsl_stats_sd(data->target, 1, data->rows) : 0;
+        if (set->observation.likelihood == LIKELIHOOD_STUDENT_T && item->plausible_high > item->plausible_low)
+            deviation =
+                fmin(deviation, item->plausible_high - item->plausible_low); /* without the wild rows */
         return isnormal(deviation) ? 0.5 / deviation : 1;
     }
     return 1;

@@ -171,7 +171,7 @@ static gpfit_status evaluate_with_copies(fit_task *task, const fit_runner *runne
     fit_task whole = {
         .parameters = task->parameters, .data = task->data, .starts = 1, .warm = result->values};
     gpfit_status status = fit_in_step(&whole, 1, runner->engine, runner->compiled, NULL, error);
-    if (!status)
+    if (!status && whole.result.starts)
         adopt_point(result, whole.result.starts, task->parameters->count);
     result->evaluations += whole.result.evaluations;
     fit_result_free(&whole.result);
@@ -184,6 +184,7 @@ static gpfit_status run_group(fit_group *group) {
             return fail_no_memory(group->error);
     fit_runner *runner = &group->runner;
     runner_use(runner, group->datasets, group->count);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): fit_in_step frees what prepare_task made */
     gpfit_status status = runner_open(runner, group->error); /* too many rows are refused at once */
     if (!status)
         status = run_own_starts(group);

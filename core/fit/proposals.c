@@ -12,7 +12,7 @@ static const double BEYOND_CHANCE = 3;                      /* a z score */
 static const double SAME_PERIOD = 0.2;                      /* in cycles over the range */
 
 static size_t first_input(const parameter *item) {
-    return (size_t)(item->input >= 0 ? item->input : item->leaf->inputs[0]);
+    return (size_t)(item->input < 0 && item->leaf ? item->leaf->inputs[0] : item->input);
 }
 
 static size_t lengthscale_count(const kernel_node *leaf) {
@@ -20,7 +20,7 @@ static size_t lengthscale_count(const kernel_node *leaf) {
 }
 
 static bool is_distance(const kernel_node *leaf) {
-    return leaf->leaf->role == ROLE_DISTANCE;
+    return leaf && leaf->leaf->role == ROLE_DISTANCE;
 }
 
 static size_t length_beside(const parameter_set *set, size_t period) {

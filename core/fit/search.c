@@ -196,8 +196,8 @@ static fit_start *best_draw(fit_start *draws, size_t count) {
 }
 
 #define EACH_SEARCH(self, group)                                                                             \
-    for (search_state *self = (group)->states; self < (group)->states + (group)->count; self++)              \
-        if (self->rows)
+    for (search_state * (self) = (group)->states; (self) < (group)->states + (group)->count; (self)++)       \
+        if ((self)->rows)
 
 static bool has_run(const fit_start *start) {
     return start->stop != FIT_NOT_RUN;

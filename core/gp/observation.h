@@ -1,7 +1,10 @@
-/* Each row's mean and variance, from the parameters and back. With x its inputs, in training and in
- * prediction alike, mean     = (the mean, or its label's) + sum of slope x + log exposure variance = (the
- * noise, or its label's) exp(sum of variation_k cos(k pi u)) + jitter + its known variance, where u runs from
- * 0 to 1 over an input's training range, and stays there beyond it. */
+/* Each row's mean and variance, from the parameters and back, in training and in prediction alike.
+ *
+ *     mean = (the mean, or its label's) + sum of slope x + log exposure
+ *
+ *     variance = (the noise, or its label's) exp(sum of variation_k cos(k pi u)) + jitter + known variance
+ *
+ * x is an input; u runs from 0 to 1 over an input's training range, and stays there beyond it. */
 #ifndef GPFIT_CORE_OBSERVATION_H
 #define GPFIT_CORE_OBSERVATION_H
 

@@ -85,7 +85,7 @@ static void add_block(backend_evaluation *total, const backend_evaluation *block
     for (size_t p = 0; total->gradient && p < blocks->compiled->parameter_count; p++)
         total->gradient[p] += weight * block->gradient[p];
     const uint32_t *rows = blocks->rows + block->dataset * blocks->width;
-    for (size_t i = 0; block->alpha && i < blocks->datasets[block->dataset].rows; i++) {
+    for (size_t i = 0; total->alpha && block->alpha && i < blocks->datasets[block->dataset].rows; i++) {
         total->alpha[rows[i]] += weight * block->alpha[i];
         total->w_diagonal[rows[i]] += weight * block->w_diagonal[i];
     }

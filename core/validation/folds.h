@@ -14,9 +14,9 @@ typedef struct {
 } fold_set;
 
 /* table_rows[rows] are the training rows' places in the table. Release the folds whatever the status. */
-gpfit_status folds_make(fold_set *folds, const gpfit_cv_settings *settings, const gpfit_table *table,
+gpfit_status folds_make(fold_set *set, const gpfit_cv_settings *settings, const gpfit_table *table,
                         const size_t *table_rows, size_t rows, gpfit_error *error);
-void folds_release(fold_set *folds);
+void folds_release(fold_set *set);
 
 static inline size_t fold_size(const fold_set *folds, size_t fold) {
     return folds->first[fold + 1] - folds->first[fold];
@@ -27,6 +27,6 @@ static inline const size_t *fold_rows(const fold_set *folds, size_t fold) {
 }
 
 /* Puts the rows that a fold is predicted from, in their own order, in training[rows], and counts them. */
-size_t fold_training_rows(const fold_set *folds, size_t fold, size_t *training);
+size_t fold_training_rows(const fold_set *set, size_t fold, size_t *training);
 
 #endif

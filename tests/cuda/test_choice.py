@@ -81,7 +81,7 @@ def test_auto_survives_what_ends_cuda(gpfit, emulation, long_job, tmp_path, fail
     got, expected = json.loads(result.stdout), gpfit.json("fit", *long_job, "--backend=cpu")
     assert got["backend"] == "cpu"
     assert numbers(got) == pytest.approx(numbers(expected), rel=1e-8, abs=1e-8)
-    result = gpfit("fit", *long_job, "--backend=cuda", status=1, env=broken)
+    result = gpfit("fit", *long_job, "--set=inference=exact", "--backend=cuda", status=1, env=broken)
     assert words in result.stderr
     assert (result.stdout, notes(result)) == ("", [])
 
@@ -183,7 +183,7 @@ def test_a_card_can_be_chosen(gpfit, emulation, small):
 
 def test_a_model_too_large_for_the_card(gpfit, emulation, root):
     crowded = emulation | {"GPFIT_EMULATED_MEMORY": "2.8e8"}
-    job = ["bench", root / "configs/large.yaml", "--threads", 1, "--repeats", 1]
+    job = ["bench", root / "configs/large.yaml", "--threads", 1, "--repeats", 1, "--set=inference=exact"]
     needs = "2000 rows needs 0.0572 GB of GPU memory, and GPU 0 has 0.024 GB to spare"
     assert needs in gpfit(*job, "--backend", "cuda", status=1, env=crowded).stderr
     got = gpfit.json(*job, env=crowded)

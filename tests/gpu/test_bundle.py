@@ -80,7 +80,7 @@ def test_the_summary_holds_every_figure(bundle, build_dir, tmp_path):
         file.write('{"section": "cut sh')
     summary = json.loads(subprocess.check_output([*python, bundle / "tests/gpu/summary.py", tmp_path]))
     assert "emulation" in summary["card"]
-    assert [figure["met"] for figure in summary["agreement"]] == [True] * 4
+    assert [figure["met"] for figure in summary["agreement"]] == [True] * 5
     targets = {figure["target"]: figure["value"] for figure in summary["targets"] if figure["target"]}
     assert targets.keys() == {"1 ms", "3 ms", "200 ms", "under 10 %"}
     assert all(value > 0 for value in targets.values())

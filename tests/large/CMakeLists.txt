@@ -1,2 +1,5 @@
 gpfit_c_test(vecchia vecchia_test.c ../kernels/random_kernel.c)
-gpfit_pytest(large test_large.py)
+set(quick "format_2 or bad_settings or inducing or many_labels or balanced")
+gpfit_pytest(large test_large.py -k "${quick}")
+gpfit_pytest(large_long test_large.py -k "not (${quick})")
+set_tests_properties(large_long PROPERTIES LABELS release-only)

@@ -192,3 +192,27 @@ def test_only_the_later_keys_raise_the_version(project, gpfit, data, keys, versi
     project.table(x=X, y=np.sin(5 * X))
     project.fit(data, **keys)
     assert json.loads((gpfit.folder / "model.json").read_text())["version"] == version
+
+
+@pytest.mark.parametrize("kernel", [None, {"matern52": "x"}])
+@pytest.mark.parametrize("cause", ["sentinels", "levels", "trend"])
+def test_a_huge_spread_does_not_hide_the_function(project, random, cause, kernel):
+    x, site = np.linspace(0, 10, 100), np.array(["p", "q"] * 50)
+    y = np.sin(x) + random.normal(0, 0.1, 100)
+    offset, settings = {
+        "sentinels": (9999 * (np.arange(100) % 40 == 7), {"likelihood": "student_t"}),
+        "levels": (1e4 * (site == "q"), {"mean": {"by": "site"}}),
+        "trend": (1000 * x, {"mean": {"linear": "x"}}),
+    }[cause]
+    project.table(x=x, site=site, y=y + offset)
+    project.fit(kernel=kernel, **settings)
+    at = np.array([1.57, 4.71])
+    found = project.predict(x=at, site=["p", "p"])
+    assert found["y_mean"] - (1000 * at if cause == "trend" else 0) == pytest.approx([1, -1], abs=0.15)
+    assert np.all(found["y_sd"] < 0.2)
+
+
+def test_overdispersed_counts_get_a_warning(project, random):
+    x = random.uniform(0, 10, 100)
+    project.table(x=x, y=random.poisson(50 * np.exp(np.sin(x)) * random.gamma(2, 0.5, 100)))
+    assert "widely" in " ".join(project.fit(likelihood="poisson")["warnings"])
