@@ -12,8 +12,8 @@
 
 typedef struct {
     size_t rows;
-    const double *inputs; /* [rows][input_count], finite; labels are codes */
-    const double *spans;  /* [input_count], or NULL; see program_bind */
+    const double *inputs;    /* [rows][input_count], finite; labels are codes */
+    const input_unit *units; /* [input_count], or NULL; see program_bind */
 } backend_dataset;
 
 typedef struct {

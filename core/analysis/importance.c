@@ -43,9 +43,10 @@ typedef struct {
     size_t rows, inputs, width, block; /* width: the kernel's inputs; block: samples predicted at once */
     double *sorted;                    /* [inputs][rows] */
     halton_axis *axes;                 /* [2 inputs] */
-    size_t drawn;                      /* from the present scrambling */
-    double *raw;                       /* [inputs + 2][inputs] one sample */
-    double *points, *means;            /* [block][inputs + 2][width] and [block][inputs + 2] */
+    size_t output;
+    size_t drawn;           /* from the present scrambling */
+    double *raw;            /* [inputs + 2][inputs] one sample */
+    double *points, *means; /* [block][inputs + 2][width] and [block][inputs + 2] */
     double origin;
     tally tallies[REPLICATES];
     size_t skipped;
@@ -116,6 +117,8 @@ static gpfit_status add_samples(estimator *self, tally *sums, size_t count, gpfi
         kept += status == GPFIT_OK;
     }
     self->skipped += count - kept;
+    for (size_t i = 0; i < kept * each; i++)
+        model_aim_point(self->model, self->points + i * self->width, self->output);
     posterior_query query = {
         .count = kept * each, .points = self->points, .component = ALL_COMPONENTS, .mean = self->means};
     gpfit_status status = gp_predict(self->posterior, &query, error);
@@ -215,10 +218,13 @@ gpfit_status gpfit_model_importance(gpfit_importance **importance, gpfit_model *
     given.samples = given.samples                                  ? given.samples
                     : model->definition->rows.data.inference.block ? FEW_SAMPLES
                                                                    : DEFAULT_SAMPLES;
+    if (model_check_output(model, given.output, error))
+        return GPFIT_BAD_INPUT;
     size_t inputs = gpfit_model_input_count(model);
     estimator self = {.model = model,
                       .rows = model->definition->rows.data.rows,
                       .inputs = inputs,
+                      .output = given.output,
                       .width = model->definition->program->input_count,
                       .block = BLOCK_POINTS / (inputs + 2) + 1,
                       .origin = NAN,

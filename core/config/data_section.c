@@ -7,7 +7,7 @@ static gpfit_status check_keys(const doc_node *data, gpfit_error *error) {
     const char *keys[MOST_KEYS] = {"file",        "target",         "inputs",       "ignore", "log",
                                    "transform",   "empty_inputs",   "empty_target", "labels", "normalize",
                                    "standardize", "noise_variance", "group",        "rows",   "noise_sd",
-                                   "exposure",    "coordinates"};
+                                   "exposure",    "coordinates",    "where",        "sample"};
     size_t count = 0;
     while (keys[count])
         count++;
@@ -55,12 +55,30 @@ gpfit_status read_names(data_names *names, arena *memory, const doc_node *node, 
     return GPFIT_OK;
 }
 
+static gpfit_status read_coordinates(data_spec *spec, arena *memory, const doc_node *node,
+                                     gpfit_error *error) {
+    static const char *const keys[] = {"latitude", "longitude", NULL};
+    if (!node || node->kind != DOC_MAPPING)
+        return read_names(&spec->coordinates, memory, node, "data.coordinates", error);
+    gpfit_status status;
+    if ((status = doc_check_keys(node, "data.coordinates", keys, error)) ||
+        (status =
+             read_name(&spec->latitude, doc_get(node, "latitude"), "data.coordinates.latitude", error)) ||
+        (status =
+             read_name(&spec->longitude, doc_get(node, "longitude"), "data.coordinates.longitude", error)))
+        return status;
+    return spec->latitude.text && spec->longitude.text
+               ? GPFIT_OK
+               : fail_at(error, node->where,
+                         "data.coordinates needs both a latitude and a longitude, or else a list of columns");
+}
+
 static gpfit_status read_columns(data_spec *spec, arena *memory, const doc_node *data, gpfit_error *error) {
     const char *file = NULL;
     spec->has_inputs = doc_get(data, "inputs") != NULL;
     gpfit_status status = doc_text(&file, doc_get(data, "file"), "data.file", error);
     if (!status)
-        status = read_name(&spec->target, doc_get(data, "target"), "data.target", error);
+        status = targets_read(spec, memory, data, error);
     if (!status)
         status =
             read_name(&spec->noise_variance, doc_get(data, "noise_variance"), "data.noise_variance", error);
@@ -73,22 +91,17 @@ static gpfit_status read_columns(data_spec *spec, arena *memory, const doc_node 
     if (!status)
         status = read_names(&spec->labels, memory, doc_get(data, "labels"), "data.labels", error);
     if (!status)
-        status =
-            read_names(&spec->coordinates, memory, doc_get(data, "coordinates"), "data.coordinates", error);
+        status = read_coordinates(spec, memory, doc_get(data, "coordinates"), error);
     return status;
 }
 
 static gpfit_status read_rules(data_spec *spec, const doc_node *data, gpfit_error *error) {
-    static const char *const transforms[] = {"none", "log", NULL};
     static const char *const input_rules[] = {"error", "fill", "drop", NULL};
     static const char *const target_rules[] = {"running", "failed", NULL};
-    int transform = 0, empty_inputs = EMPTY_INPUTS_ERROR, empty_target = 0;
+    int empty_inputs = EMPTY_INPUTS_ERROR, empty_target = 0;
     bool normalize = true, standardize = true;
     gpfit_status status =
-        doc_choice(&transform, doc_get(data, "transform"), "data.transform", transforms, error);
-    if (!status)
-        status =
-            doc_choice(&empty_inputs, doc_get(data, "empty_inputs"), "data.empty_inputs", input_rules, error);
+        doc_choice(&empty_inputs, doc_get(data, "empty_inputs"), "data.empty_inputs", input_rules, error);
     if (!status)
         status = doc_choice(&empty_target, doc_get(data, "empty_target"), "data.empty_target", target_rules,
                             error);
@@ -96,9 +109,6 @@ static gpfit_status read_rules(data_spec *spec, const doc_node *data, gpfit_erro
         status = doc_flag(&normalize, doc_get(data, "normalize"), "data.normalize", error);
     if (!status)
         status = doc_flag(&standardize, doc_get(data, "standardize"), "data.standardize", error);
-    if (!status)
-        status = doc_count(&spec->max_rows, doc_get(data, "rows"), "data.rows", 1, SIZE_MAX, error);
-    spec->log_target = transform;
     spec->empty_inputs = (empty_inputs_rule)empty_inputs;
     spec->empty_target_failed = empty_target;
     spec->keep_input_units = !normalize;
@@ -172,6 +182,8 @@ gpfit_status data_section_read(data_spec *spec, arena *memory, const doc_node *d
         status = read_columns(spec, memory, data, error);
     if (!status)
         status = read_rules(spec, data, error);
+    if (!status)
+        status = selection_read(spec, memory, data, error);
     if (!status)
         status = reserve_columns(&spec->reserved, memory, doc_get(data, "group"), space, error);
     if (!status && !copy_space(spec, memory, space))

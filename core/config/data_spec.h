@@ -66,6 +66,18 @@ typedef struct {
     size_t condition_count;
 } data_setting;
 
+/* One key of data.where: one of the values, if there are any, and otherwise a number in the range. */
+typedef struct {
+    data_name column;
+    data_names values;
+    double least, greatest;
+} data_filter;
+
+/* What a kernel calls the labels that tell several outputs apart. */
+#define OUTPUT_NAME "output"
+
+enum { MOST_OUTPUTS = 100 };
+
 typedef enum { EMPTY_INPUTS_ERROR, EMPTY_INPUTS_FILL, EMPTY_INPUTS_DROP } empty_inputs_rule;
 
 typedef enum {
@@ -84,12 +96,15 @@ static inline bool likelihood_is_discrete(likelihood_kind likelihood) {
 /* All zeros are the defaults. */
 typedef struct {
     gpfit_table_format format; /* see gpfit_table_format_key and gpfit_table_format_set */
-    data_name target;
+    data_name target;          /* with outputs, their names together, for messages */
+    data_names outputs;        /* data.target, if it is a list */
+    bool *log_outputs;         /* [outputs.count] */
     data_name noise_variance;
     data_name exposure, noise_by, mean_by;
     data_names noise_varies_with, mean_linear;
     data_names coordinates; /* inputs that share one span */
-    bool has_inputs;        /* whether data.inputs was given */
+    data_name latitude, longitude;
+    bool has_inputs; /* whether data.inputs was given */
     data_names inputs, ignore, log;
     data_names labels;   /* data.labels: columns that are text, though they look like numbers */
     data_names reserved; /* group and constraint columns, which are no inputs; they need not exist */
@@ -101,6 +116,10 @@ typedef struct {
     bool keep_target_units; /* standardize: false */
     bool empty_target_failed;
     size_t max_rows; /* data.rows: only the first so many usable rows; 0 for all */
+    size_t sample;   /* data.sample: so many of them, drawn by sample_seed; 0 for all */
+    uint64_t sample_seed;
+    data_filter *filters;
+    size_t filter_count;
 
     data_feature *features;
     size_t feature_count;

@@ -16,4 +16,10 @@ gpfit_status read_name(data_name *name, const doc_node *node, const char *what, 
 gpfit_status read_names(data_names *names, arena *memory, const doc_node *node, const char *what,
                         gpfit_error *error);
 
+/* Each *_read takes the `data` section. Its *_complete follows once the rest of the config is read. */
+gpfit_status targets_read(data_spec *spec, arena *memory, const doc_node *data, gpfit_error *error);
+gpfit_status targets_complete(data_spec *spec, const doc_node *root, gpfit_error *error);
+gpfit_status selection_read(data_spec *spec, arena *memory, const doc_node *data, gpfit_error *error);
+gpfit_status selection_complete(data_spec *spec, const doc_node *root, uint64_t seed, gpfit_error *error);
+
 #endif

@@ -43,6 +43,10 @@ gpfit_status config_read_settings(config_settings *settings, arena *memory, cons
     if (!status)
         status = read_fit(&settings->fit, doc_get(root, "fit"), error);
     if (!status)
+        status = targets_complete(&settings->data, root, error);
+    if (!status)
+        status = selection_complete(&settings->data, root, settings->fit.seed, error);
+    if (!status)
         status = inference_read(&settings->fit.inference, doc_get(root, "inference"), error);
     if (!status)
         status = doc_choice(&weak, doc_get(root, "priors"), "priors", prior_sets, error);

@@ -1,5 +1,7 @@
 #include "core/config/values.h"
 
+#include "core/table/date.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
@@ -203,4 +205,39 @@ gpfit_status doc_choice(int *index, const doc_node *node, const char *what, cons
         return doc_fail_unknown(node, "value", what, words, error);
     *index = found;
     return GPFIT_OK;
+}
+
+bool doc_is_date(const doc_node *node, double *years) {
+    date moment;
+    if (!node || node->kind != DOC_SCALAR || !date_read(&moment, node->text, GPFIT_DATES_AUTO) ||
+        moment.needs_order)
+        return false;
+    *years = date_years(&moment);
+    return true;
+}
+
+bool doc_is_duration(const doc_node *node, double *years) {
+    static const struct {
+        const char *unit;
+        double seconds;
+    } units[] = {{"s", 1},
+                 {"min", 60},
+                 {"h", 3600},
+                 {"d", SECONDS_PER_DAY},
+                 {"w", 7 * SECONDS_PER_DAY},
+                 {"y", SECONDS_PER_YEAR}};
+    if (!node || node->kind != DOC_SCALAR)
+        return false;
+    char digits[GPFIT_NUMBER_SIZE];
+    size_t length = strspn(node->text, "0123456789.");
+    const char *unit = node->text + length + strspn(node->text + length, " ");
+    snprintf(digits, sizeof digits, "%.*s", (int)length, node->text);
+    double amount;
+    for (size_t i = 0; length < sizeof digits && i < sizeof units / sizeof *units; i++) {
+        if (strcmp(unit, units[i].unit) == 0 && gpfit_number_parse(digits, &amount)) {
+            *years = amount * units[i].seconds / SECONDS_PER_YEAR;
+            return true;
+        }
+    }
+    return false;
 }

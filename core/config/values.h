@@ -27,6 +27,10 @@ gpfit_status doc_choice(int *index, const doc_node *node, const char *what, cons
 /* Whether a node is a number, .inf and -.inf included. `value` may be NULL. */
 bool doc_is_number(const doc_node *node, double *value);
 
+/* Whether it is a date with its year first, or a duration such as 24h, 7d or 1y. Both count in years. */
+bool doc_is_date(const doc_node *node, double *years);
+bool doc_is_duration(const doc_node *node, double *years);
+
 /* Whether the text, unquoted, is null. */
 bool doc_text_is_null(const char *text);
 

@@ -23,7 +23,7 @@ bool dataset_copy(dataset *copy, const dataset *head, const dataset *source, con
                       inputs,
                       target,
                       has_noise ? known_noise : NULL,
-                      (head ? head : source)->spans,
+                      (head ? head : source)->units,
                       inputs,
                       (head ? head : source)->inference};
     return true;

@@ -3,19 +3,24 @@
 #define GPFIT_CORE_DATASET_H
 
 #include "core/config/inference.h"
+#include "kernels/compiler/program.h"
 
 typedef struct {
     size_t rows, input_count;
     const double *inputs;      /* [rows][input_count], finite; labels are codes */
     const double *target;      /* [rows] */
     const double *known_noise; /* [rows] variances, or NULL */
-    const double *spans;       /* [input_count], or NULL; see program_bind */
+    const input_unit *units;   /* [input_count], or NULL; see program_bind */
     double *storage;           /* what a copy's rows lie in, for its owner to free; otherwise NULL */
     approximation inference;
 } dataset;
 
+static inline input_unit dataset_unit(const dataset *data, size_t input) {
+    return data->units ? data->units[input] : (input_unit){0, 1};
+}
+
 /* Copies the rows of `head`, which may be NULL, and then `count` of source's: those listed, or else the
- * first. The spans and the inference stay those of the first of the two. False without memory. */
+ * first. The units and the inference stay those of the first of the two. False without memory. */
 bool dataset_copy(dataset *copy, const dataset *head, const dataset *source, const size_t *rows,
                   size_t count);
 
@@ -26,7 +31,7 @@ static inline dataset dataset_slice(const dataset *all, size_t first, size_t cou
                      all->inputs + first * all->input_count,
                      all->target + first,
                      all->known_noise ? all->known_noise + first : NULL,
-                     all->spans,
+                     all->units,
                      NULL,
                      all->inference};
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/text.h"
+#include "core/data/place.h"
 #include "core/data/row.h"
 
 /* The code of an empty feature that is read as labels; any other's code is its value. */
@@ -61,7 +62,7 @@ static gpfit_status encode_noise(const row_cursor *cursor, double own_target, do
     double given = cursor->slots[plan->noise_node].value,
            variance = plan->spec->noise_is_sd ? given * given : given;
     const char *what = plan->spec->noise_is_sd ? "sd" : "variance";
-    double unit = plan->target.spread * (plan->target.is_log ? own_target : 1);
+    double unit = row_target_scale(cursor)->spread * (row_target_scale(cursor)->is_log ? own_target : 1);
     const char *name = plan->nodes[plan->noise_node].name;
     if (isnan(variance) && !graph_is_trial_log(plan))
         return fail_at(error, row_place(cursor, plan->noise_node),
@@ -75,15 +76,17 @@ static gpfit_status encode_noise(const row_cursor *cursor, double own_target, do
 
 static gpfit_status encode_target(encoded_rows *encoded, const row_cursor *cursor, size_t index,
                                   gpfit_error *error) {
-    const encoder *plan = cursor->plan;
     double *own = &encoded->own_target[index];
     gpfit_status status = row_target(cursor, own, error);
     if (status)
         return status;
-    encoded->target[index] = encoder_target_encode(&plan->target, *own);
+    if (encoded->outputs)
+        encoded->outputs[index] = cursor->output;
+    encoded->target[index] = encoder_target_encode(row_target_scale(cursor), *own);
     if (!isfinite(encoded->target[index]))
-        return fail_at(error, row_place(cursor, plan->target_node),
-                       "'%s' is too far from the values that the model was fitted to", plan->target.name);
+        return fail_at(error, row_place(cursor, row_target_node(cursor)),
+                       "'%s' is too far from the values that the model was fitted to",
+                       row_target_scale(cursor)->name);
     return encoded->known_noise ? encode_noise(cursor, *own, &encoded->known_noise[index], error) : GPFIT_OK;
 }
 
@@ -94,7 +97,9 @@ static bool allocate_rows(encoded_rows *encoded, const encoder *self, size_t cou
     encoded->target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
     encoded->own_target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
     encoded->known_noise = with_noise ? calloc(count + 1, sizeof(double)) : NULL;
-    if (!encoded->inputs || !encoded->is_dropped ||
+    bool with_outputs = with_target && self->output_node != NO_NODE;
+    encoded->outputs = with_outputs ? calloc(count + 1, sizeof(size_t)) : NULL;
+    if (!encoded->inputs || !encoded->is_dropped || (with_outputs && !encoded->outputs) ||
         (with_target && (!encoded->target || !encoded->own_target)) || (with_noise && !encoded->known_noise))
         return false;
     encoded->data = (dataset){.rows = count,
@@ -102,7 +107,7 @@ static bool allocate_rows(encoded_rows *encoded, const encoder *self, size_t cou
                               .inputs = encoded->inputs,
                               .target = encoded->target,
                               .known_noise = encoded->known_noise,
-                              .spans = self->spans};
+                              .units = self->units};
     return true;
 }
 
@@ -139,6 +144,7 @@ void encoded_rows_release(encoded_rows *encoded) {
     free(encoded->own_target);
     free(encoded->known_noise);
     free(encoded->is_dropped);
+    free(encoded->outputs);
     *encoded = (encoded_rows){0};
 }
 
@@ -202,6 +208,13 @@ static void pull_back_features(const encoder *self, row_slot *slots) {
         double adjoint = slots[i].adjoint;
         if (adjoint == 0 || node->step == STEP_EQUALS || node->step == STEP_NUMBER || isnan(left->value))
             continue;
+        if (node->step == STEP_PLACE) {
+            place_coordinate slope =
+                place_along(self, (int)node->number, left->value, slots[node->right].value);
+            left->adjoint += adjoint * slope.by_latitude;
+            slots[node->right].adjoint += adjoint * slope.by_longitude;
+            continue;
+        }
         left->adjoint += node->step == STEP_LOG      ? adjoint / left->value
                          : node->step == STEP_DIVIDE ? adjoint / node->number
                                                      : adjoint * slope_by_left(node, slots, slots[i].value);

@@ -19,6 +19,15 @@ typedef struct encoder encoder;
 
 /* ---- Setting up ---- */
 
+/* A copy of the table, as the encoder takes it. With several outputs, each row is there once for each of
+ * them, and the column OUTPUT_COLUMN says for which. A table that has that column is copied as it is. */
+#define OUTPUT_COLUMN "(" OUTPUT_NAME ")"
+gpfit_status table_stack_outputs(gpfit_table **stacked, const gpfit_table *table, const data_spec *spec,
+                                 gpfit_error *error);
+
+/* Whether two rows of a stacked table are outputs of one row. */
+bool table_rows_are_twins(const gpfit_table *table, size_t a, size_t b);
+
 /* Resolves the spec's names against the table. The spec must outlive the encoder; the table need not. */
 gpfit_status encoder_create(encoder **created, const data_spec *spec, const gpfit_table *table,
                             gpfit_error *error);
@@ -38,12 +47,19 @@ encoder_candidate encoder_candidate_at(const encoder *self, size_t index);
  * it is new. An unknown name (with the nearest), or the target, is an error at the name's place. */
 gpfit_status encoder_add_input(encoder *self, data_name name, bool as_labels, int *index, gpfit_error *error);
 
+/* The latitude and longitude of data.coordinates together are three inputs: km east, north and up from the
+ * middle of the rows. Distances in them are chords, and no shift of longitude changes them. */
+enum { PLACE_AXES = 3 };
+bool encoder_is_degrees(const encoder *self, data_name name);
+void encoder_add_place(encoder *self, int inputs[PLACE_AXES]);
+
 /* ---- Choosing rows ---- */
 
 typedef enum {
     ROW_USABLE,
     ROW_NO_TARGET,   /* outside a log of trials: the target is empty or missing */
     ROW_EMPTY_INPUT, /* left out by empty_inputs: drop */
+    ROW_UNWANTED,    /* by data.where */
     ROW_FAILED,      /* in a log of trials, as are the next two */
     ROW_FORGOTTEN,
     ROW_RUNNING,
@@ -74,6 +90,7 @@ void encoder_note_labels(const encoder *self, const gpfit_options *options);
 typedef struct {
     const char *name;
     bool as_labels, is_log, is_date;
+    int place_axis;         /* from 1 to PLACE_AXES; 0 for any other input */
     double offset, span;    /* 0 and 1 for labels, and with normalize: false */
     double least, greatest; /* after log, before normalizing: a setting's range, or else the rows' */
     double range;           /* greatest - least, or 1 if that is 0: the span that normalizing would use */
@@ -93,7 +110,11 @@ typedef struct {
     double mean, deviation; /* what standardizing would use */
 } encoder_target;
 
-const encoder_target *encoder_target_of(const encoder *self);
+size_t encoder_output_count(const encoder *self); /* at least 1 */
+const encoder_target *encoder_target_at(const encoder *self, size_t output);
+
+/* The input that tells the outputs apart, which no raw column feeds; -1 unless data.target is a list. */
+int encoder_output_input(const encoder *self);
 
 /* The label that a bernoulli target has for 1, or for 0; NULL if no training row had it. */
 const char *encoder_class(const encoder *self, bool positive);
@@ -110,10 +131,15 @@ typedef struct {
     double *target;      /* [rows] y */
     double *own_target;  /* [rows] in the target's own units */
     double *known_noise; /* [rows] variances of y; NULL without data.noise_variance */
+    size_t *outputs;     /* [rows] which one each row is for; NULL if all are for the first */
     bool *is_dropped;    /* [rows]: an input is empty under empty_inputs: drop, and holds its middle */
     size_t unseen_count; /* cells with a label that training did not have */
     char unseen[1000];   /* a warning that names the first of them and its place */
 } encoded_rows;
+
+static inline size_t encoded_output(const encoded_rows *encoded, size_t row) {
+    return encoded->outputs ? encoded->outputs[row] : 0;
+}
 
 /* Matches columns by name. With `with_target` every row must be usable; without, the table needs no
  * target, and target, own_target and known_noise are NULL. An unseen label gets a code of its own,
@@ -136,6 +162,8 @@ typedef struct {
     bool is_smooth; /* some input reads it as a number */
     bool is_date;
     bool is_log;            /* the inputs read it only through its logarithm */
+    bool is_degrees;        /* a latitude or longitude */
+    size_t coordinate;      /* its place in data.coordinates, from 1, the longitude first; or 0 */
     int setting;            /* an index into data_spec.settings, or -1 */
     double least, greatest; /* in own units: a setting's range, or else the rows' */
     char **labels;          /* if anything reads it as labels: choices first, then as the rows have them */

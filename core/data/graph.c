@@ -2,6 +2,7 @@
 #include "core/data/graph.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,9 +25,10 @@ static bool allocate(encoder *self, size_t sources, size_t nodes, size_t name_by
     self->nodes = calloc(nodes + 1, sizeof *self->nodes);
     self->candidates = calloc(nodes + 1, sizeof *self->candidates);
     self->inputs = calloc(2 * nodes + 1, sizeof *self->inputs);
-    self->spans = calloc(2 * nodes + 1, sizeof *self->spans);
+    self->filter_nodes = calloc(self->spec->filter_count + 1, sizeof *self->filter_nodes);
+    self->units = calloc(2 * nodes + 1, sizeof *self->units);
     return self->column_names && self->sources && self->raws && self->nodes && self->candidates &&
-           self->inputs && self->spans;
+           self->inputs && self->units && self->filter_nodes;
 }
 
 void encoder_free(encoder *self) {
@@ -42,7 +44,10 @@ void encoder_free(encoder *self) {
     free(self->nodes);
     free(self->candidates);
     free(self->inputs);
-    free(self->spans);
+    free(self->units);
+    free(self->filter_nodes);
+    for (int axis = 0; axis < PLACE_AXES; axis++)
+        free(self->place_names[axis]);
     free(self);
 }
 
@@ -97,6 +102,8 @@ static gpfit_status add_sources(encoder *self, const gpfit_table *table, gpfit_e
     for (size_t c = 0; !status && c < columns; c++) {
         if (is_setting[c] || !*gpfit_table_column_name(table, c))
             continue;
+        if (self->spec->outputs.count && strcmp(gpfit_table_column_name(table, c), OUTPUT_COLUMN) == 0)
+            self->output_node = (int)self->source_count;
         add_source(self, name, table, c);
         name = stpcpy(name, gpfit_table_column_name(table, c)) + 1;
     }
@@ -234,7 +241,7 @@ static gpfit_status mark_logs(encoder *self, gpfit_error *error) {
         gpfit_status status = graph_find(self, name, &node, error);
         if (status)
             return status;
-        if (node == self->target_node)
+        if (graph_is_target(self, node))
             return fail_at(error, name.where,
                            "data.log is for inputs; for the target '%s', use data.transform: log", name.text);
         const data_setting *setting = graph_setting(self, node);
@@ -254,12 +261,53 @@ static gpfit_status mark_coordinates_and_exposure(encoder *self, gpfit_error *er
         if (graph_find(self, self->spec->coordinates.items[i], &node, error))
             return GPFIT_BAD_INPUT;
         self->nodes[node].is_coordinate = true;
+        if ((size_t)node < self->source_count)
+            self->sources[node].raw.coordinate = i + 1;
     }
     if (!self->spec->exposure.text)
         return GPFIT_OK;
     if (graph_find(self, self->spec->exposure, &node, error))
         return GPFIT_BAD_INPUT;
     self->nodes[node].is_log = self->nodes[node].is_excluded = true;
+    return GPFIT_OK;
+}
+
+static gpfit_status add_place(encoder *self, gpfit_error *error) {
+    static const char *const axes[PLACE_AXES] = {"east", "north", "up"};
+    const data_name names[] = {self->spec->longitude, self->spec->latitude};
+    int nodes[2];
+    for (size_t i = 0; i < 2; i++) {
+        if (graph_find(self, names[i], &nodes[i], error))
+            return GPFIT_BAD_INPUT;
+        if ((size_t)nodes[i] < self->source_count) {
+            self->sources[nodes[i]].raw.coordinate = i + 1;
+            self->sources[nodes[i]].raw.is_degrees = true;
+        }
+    }
+    if (nodes[0] == nodes[1])
+        return fail_at(error, names[0].where, "'%s' cannot be both the latitude and the longitude",
+                       names[0].text);
+    self->place_node = (int)self->node_count;
+    for (int axis = 0; axis < PLACE_AXES; axis++) {
+        self->nodes[add_node(self, STEP_PLACE, nodes[1], nodes[0], axis)].is_coordinate = true;
+        char *name;
+        if (asprintf(&name, "%s,%s %s", self->nodes[nodes[1]].name, self->nodes[nodes[0]].name, axes[axis]) <
+            0)
+            return fail_no_memory(error);
+        self->place_names[axis] = name;
+    }
+    return GPFIT_OK;
+}
+
+/* A column that must have one value is constant, and so is not among all inputs. */
+static gpfit_status find_filters(encoder *self, gpfit_error *error) {
+    for (size_t i = 0; i < self->spec->filter_count; i++) {
+        const data_filter *filter = &self->spec->filters[i];
+        if (graph_find(self, filter->column, &self->filter_nodes[i], error))
+            return GPFIT_BAD_INPUT;
+        graph_need(self, self->filter_nodes[i], FOR_FILTER, filter->values.count > 0);
+        self->nodes[self->filter_nodes[i]].is_excluded |= filter->values.count == 1;
+    }
     return GPFIT_OK;
 }
 
@@ -279,25 +327,37 @@ static void point_at_header(const gpfit_table *table, const char *target, gpfit_
     }
 }
 
-static gpfit_status find_target(encoder *self, const gpfit_table *table, gpfit_error *error) {
+static gpfit_status add_target(encoder *self, data_name name, bool is_log, const gpfit_table *table,
+                               gpfit_error *error) {
+    int node;
+    gpfit_status status = graph_find(self, name, &node, error);
+    if (status) {
+        point_at_header(table, name.text, error);
+        return status;
+    }
+    if (graph_setting(self, node))
+        return fail_at(error, name.where, "the target '%s' cannot be a setting of the space", name.text);
+    if (graph_is_target(self, node))
+        return fail_at(error, name.where, "'%s' is listed twice in data.target", name.text);
+    graph_need(self, node, FOR_TARGET, false);
+    self->target_nodes[self->output_count] = node;
+    self->targets[self->output_count++] =
+        (encoder_target){.name = name.text, .is_log = is_log, .spread = 1, .deviation = 1};
+    return GPFIT_OK;
+}
+
+static gpfit_status find_targets(encoder *self, const gpfit_table *table, gpfit_error *error) {
     const data_spec *spec = self->spec;
     if (!spec->target.text)
         return fail_at(error, spec->target.where, "data.target must name the column to model");
-    gpfit_status status = graph_find(self, spec->target, &self->target_node, error);
-    if (status) {
-        point_at_header(table, spec->target.text, error);
-        return status;
-    }
-    if (graph_setting(self, self->target_node))
-        return fail_at(error, spec->target.where, "the target '%s' cannot be a setting of the space",
-                       spec->target.text);
-    graph_need(self, self->target_node, FOR_TARGET, false);
-    self->target =
-        (encoder_target){.name = spec->target.text, .is_log = spec->log_target, .spread = 1, .deviation = 1};
-    if (!spec->noise_variance.text ||
+    gpfit_status status =
+        spec->outputs.count ? GPFIT_OK : add_target(self, spec->target, spec->log_target, table, error);
+    for (size_t i = 0; !status && i < spec->outputs.count; i++)
+        status = add_target(self, spec->outputs.items[i], spec->log_outputs[i], table, error);
+    if (status || !spec->noise_variance.text ||
         (status = graph_find(self, spec->noise_variance, &self->noise_node, error)))
         return status;
-    if (self->noise_node == self->target_node)
+    if (graph_is_target(self, self->noise_node))
         return fail_at(error, spec->noise_variance.where, "data.noise_%s cannot be the target itself",
                        spec->noise_is_sd ? "sd" : "variance");
     graph_need(self, self->noise_node, FOR_NOISE, false);
@@ -317,11 +377,13 @@ gpfit_status graph_resolve(encoder *self, const gpfit_table *table, gpfit_error 
                            "the features have at least %zu operations and operands; the limit is %d", terms,
                            FEATURES_MAX_TERMS);
     }
-    if (!allocate(self, columns, nodes, name_bytes))
+    if (!allocate(self, columns, nodes + PLACE_AXES, name_bytes))
         return fail_no_memory(error);
     gpfit_status status;
     if ((status = add_sources(self, table, error)) || (status = mark_labels(self, error)) ||
-        (status = add_features(self, error)) || (status = find_target(self, table, error)) ||
+        (status = add_features(self, error)) || (status = find_targets(self, table, error)) ||
+        (status = find_filters(self, error)) ||
+        (self->spec->latitude.text && (status = add_place(self, error))) ||
         (status = mark_coordinates_and_exposure(self, error)))
         return status;
     return mark_logs(self, error);

@@ -23,11 +23,18 @@ typedef enum {
     STEP_RATIO,
     STEP_SQRT,
     STEP_ABS,
+    STEP_PLACE, /* of a latitude and a longitude; `number` is the axis */
     STEP_NUMBER /* its own left operand */
 } graph_step;
 
 /* What a node is needed for. */
-typedef enum { FOR_INPUTS = 1, FOR_TARGET = 2, FOR_NOISE = 4, FOR_ANYTHING = 7 } graph_purpose;
+typedef enum {
+    FOR_INPUTS = 1,
+    FOR_TARGET = 2,
+    FOR_NOISE = 4,
+    FOR_FILTER = 8,
+    FOR_ANYTHING = 15
+} graph_purpose;
 
 typedef struct {
     graph_step step;
@@ -67,12 +74,19 @@ struct encoder {
     graph_node *nodes;
     graph_source *sources;
     graph_candidate *candidates;
-    graph_input *inputs; /* with room for each node twice, as has spans */
-    double *spans;
+    graph_input *inputs; /* with room for each node twice, as has units */
+    input_unit *units;
     int *raws; /* the sources that the inputs need */
     size_t node_count, source_count, candidate_count, input_count, raw_count;
-    int target_node, noise_node;
-    encoder_target target;
+    int noise_node;
+    int *filter_nodes; /* [spec->filter_count] */
+    size_t output_count;
+    int target_nodes[MOST_OUTPUTS];
+    encoder_target targets[MOST_OUTPUTS];
+    int output_node, output_input; /* or NO_NODE */
+    int place_node;                /* the first of PLACE_AXES, or NO_NODE */
+    char *place_names[PLACE_AXES];
+    double centre_latitude, centre_longitude; /* in degrees */
     char *classes[2]; /* of a bernoulli target: the labels of 0 and 1; NULL for one that no row has */
 };
 
@@ -84,8 +98,16 @@ void graph_need(encoder *self, int node, graph_purpose purpose, bool as_labels);
 
 gpfit_status graph_resolve(encoder *self, const gpfit_table *table, gpfit_error *error);
 
-/* Brings all that depends on the labels up to date with them. */
+/* Bring all that depends on the labels, or on the inputs' ranges and spans, up to date with them. */
 void graph_bind_labels(encoder *self);
+void graph_bind_units(encoder *self);
+
+static inline bool graph_is_target(const encoder *self, int node) {
+    for (size_t i = 0; i < self->output_count; i++)
+        if (self->target_nodes[i] == node)
+            return true;
+    return false;
+}
 
 static inline bool graph_is_trial_log(const encoder *self) {
     return self->spec->setting_count > 0;

@@ -50,7 +50,7 @@ static bool is_unnamed_index(const char *name) {
 static gpfit_status choose_by_default(encoder *self, const gpfit_table *table, gpfit_error *error) {
     if (gpfit_table_rows(table) == 0)
         return fail_at(error, (place){.file = gpfit_table_name(table)}, "there are no rows to model '%s'",
-                       self->target.name);
+                       self->spec->target.text);
     bool *marks = calloc(2 * self->node_count + 1, sizeof *marks);
     if (!marks)
         return fail_no_memory(error);
@@ -61,7 +61,7 @@ static gpfit_status choose_by_default(encoder *self, const gpfit_table *table, g
     for (size_t i = 0; i < self->node_count; i++) {
         const graph_node *node = &self->nodes[i];
         size_t column;
-        if (!node->name || node->is_excluded || is_unnamed_index(node->name))
+        if (!node->name || node->is_excluded || is_unnamed_index(node->name) || (int)i == self->output_node)
             continue;
         if (i < self->source_count && gpfit_table_find(table, node->name, &column, error))
             return GPFIT_BAD_INPUT; /* two columns have that name */
@@ -81,7 +81,7 @@ static bool is_ignored(const encoder *self, int node) {
 
 static gpfit_status find_input(const encoder *self, data_name name, int *node, gpfit_error *error) {
     gpfit_status status = graph_find(self, name, node, error);
-    if (!status && *node == self->target_node)
+    if (!status && graph_is_target(self, *node))
         return fail_at(error, name.where, "'%s' is the target, so it cannot be an input", name.text);
     return status;
 }
@@ -98,9 +98,38 @@ static gpfit_status choose_named(encoder *self, data_name name, gpfit_error *err
     return GPFIT_OK;
 }
 
+/* The labels take their name only now, so that data.target and data.ignore can mean a column that has it too.
+ */
+static void name_output(encoder *self) {
+    self->nodes[self->output_node].name = self->sources[self->output_node].raw.name = OUTPUT_NAME;
+    self->sources[self->output_node].holds_text = true;
+}
+
+static gpfit_status choose_output(encoder *self, gpfit_error *error) {
+    int found;
+    graph_find(self, (data_name){.text = OUTPUT_NAME}, &found, NULL);
+    bool is_listed = false, clashes = found != self->output_node;
+    for (const graph_candidate *other = self->candidates; other < self->candidates + self->candidate_count;
+         other++) {
+        is_listed |= other->node == self->output_node;
+        clashes |= other->node != self->output_node && strcmp(other->name, OUTPUT_NAME) == 0;
+    }
+    if (clashes)
+        return fail_at(error, self->spec->target.where,
+                       "with a list in data.target, '" OUTPUT_NAME
+                       "' tells the targets apart, so no input or feature may "
+                       "have that name; rename the column, as in features: {level: " OUTPUT_NAME
+                       "}, or list it in data.ignore");
+    if (!is_listed)
+        self->candidates[self->candidate_count++] = (graph_candidate){OUTPUT_NAME, self->output_node};
+    return GPFIT_OK;
+}
+
 static gpfit_status choose_candidates(encoder *self, const gpfit_table *table, gpfit_error *error) {
     const data_spec *spec = self->spec;
     gpfit_status status = exclude(self, spec->ignore, true, error);
+    if (self->output_node != NO_NODE)
+        name_output(self);
     if (!status && !spec->has_inputs && !graph_is_trial_log(self))
         return choose_by_default(self, table, error);
     size_t count = spec->has_inputs ? spec->inputs.count : spec->setting_count;
@@ -141,7 +170,7 @@ static void list_raws(encoder *self) {
     mark_plain_readings(self);
     self->raw_count = 0;
     for (size_t i = 0; i < self->source_count; i++) {
-        if (!graph_needs(self, i, FOR_INPUTS))
+        if (!graph_needs(self, i, FOR_INPUTS) || (int)i == self->output_node)
             continue;
         encoder_raw *raw = &self->sources[i].raw;
         raw->is_smooth = self->nodes[i].as_number & FOR_INPUTS;
@@ -167,32 +196,57 @@ static gpfit_status check_choices_are_numbers(const encoder *self, data_name nam
     return GPFIT_OK;
 }
 
+static int input_of_node(encoder *self, int node, bool as_labels) {
+    for (size_t i = 0; i < self->input_count; i++)
+        if (self->inputs[i].node == node && self->inputs[i].described.as_labels == as_labels)
+            return (int)i;
+    graph_node *read = &self->nodes[node];
+    bool is_date = (size_t)node < self->source_count && self->sources[node].raw.is_date;
+    int axis = read->step == STEP_PLACE ? (int)read->number + 1 : 0;
+    self->units[self->input_count] = (input_unit){0, 1};
+    self->inputs[self->input_count] =
+        (graph_input){.node = node,
+                      .described = {.name = axis ? self->place_names[axis - 1] : read->name,
+                                    .as_labels = as_labels,
+                                    .is_log = !as_labels && read->is_log,
+                                    .is_date = !as_labels && is_date,
+                                    .place_axis = axis,
+                                    .span = 1,
+                                    .range = 1}};
+    read->is_read_plainly |= !as_labels && !read->is_log;
+    if (node == self->output_node)
+        self->output_input = (int)self->input_count;
+    graph_need(self, node, FOR_INPUTS, as_labels);
+    list_raws(self);
+    return (int)self->input_count++;
+}
+
 gpfit_status encoder_add_input(encoder *self, data_name name, bool as_labels, int *index,
                                gpfit_error *error) {
     int node;
     gpfit_status status = find_input(self, name, &node, error);
     if (status)
         return status;
-    for (*index = 0; (size_t)*index < self->input_count; ++*index)
-        if (self->inputs[*index].node == node && self->inputs[*index].described.as_labels == as_labels)
-            return GPFIT_OK;
     if (!as_labels && holds_text(self, node) && !graph_setting(self, node))
-        return fail_at(error, name.where,
-                       "'%s' holds text, not numbers; use hamming for it, or an equals feature", name.text);
-    graph_node *read = &self->nodes[node];
-    bool is_date = (size_t)node < self->source_count && self->sources[node].raw.is_date;
-    self->spans[self->input_count] = 1;
-    self->inputs[self->input_count++] = (graph_input){.node = node,
-                                                      .described = {.name = read->name,
-                                                                    .as_labels = as_labels,
-                                                                    .is_log = !as_labels && read->is_log,
-                                                                    .is_date = !as_labels && is_date,
-                                                                    .span = 1,
-                                                                    .range = 1}};
-    read->is_read_plainly |= !as_labels && !read->is_log;
-    graph_need(self, node, FOR_INPUTS, as_labels);
-    list_raws(self);
+        return fail_at(error, name.where, "'%s' holds text, not numbers; use hamming for it, or %s",
+                       name.text, node == self->output_node ? "coregion" : "an equals feature");
+    *index = input_of_node(self, node, as_labels);
     return check_choices_are_numbers(self, name, error);
+}
+
+bool encoder_is_degrees(const encoder *self, data_name name) {
+    int node;
+    return self->place_node != NO_NODE && !graph_find(self, name, &node, NULL) &&
+           (node == self->nodes[self->place_node].left || node == self->nodes[self->place_node].right);
+}
+
+void encoder_add_place(encoder *self, int inputs[PLACE_AXES]) {
+    for (int axis = 0; axis < PLACE_AXES; axis++)
+        inputs[axis] = input_of_node(self, self->place_node + axis, false);
+}
+
+int encoder_output_input(const encoder *self) {
+    return self->output_input;
 }
 
 size_t encoder_input_count(const encoder *self) {
@@ -233,9 +287,14 @@ gpfit_status encoder_create(encoder **created, const data_spec *spec, const gpfi
     encoder *self = *created = calloc(1, sizeof *self);
     if (!self)
         return fail_no_memory(error);
-    *self = (encoder){.spec = spec, .noise_node = NO_NODE};
+    *self = (encoder){.spec = spec,
+                      .noise_node = NO_NODE,
+                      .output_node = NO_NODE,
+                      .output_input = NO_NODE,
+                      .place_node = NO_NODE};
     gpfit_status status = graph_resolve(self, table, error);
-    if (status || (status = choose_candidates(self, table, error))) {
+    if (status || (status = choose_candidates(self, table, error)) ||
+        (self->output_node != NO_NODE && (status = choose_output(self, error)))) {
         encoder_free(self);
         *created = NULL;
     }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/data/row.h"
+#include "core/data/place.h"
 
 void graph_bind_labels(encoder *self) {
     for (size_t i = 0; i < self->source_count; i++) {
@@ -33,10 +33,13 @@ static bool learn_labels(encoder *self, row_cursor *cursor, const size_t *rows, 
             !labels_add(&self->sources[s].labels, ""))
             return false;
     }
+    for (size_t i = 0; i < self->spec->outputs.count; i++)
+        if (!labels_add(&self->sources[self->output_node].labels, self->targets[i].name))
+            return false;
     for (size_t i = 0; i < count; i++) {
         row_seek(cursor, picked_row(rows, i));
         for (size_t s = 0; s < self->source_count; s++) {
-            if (!self->nodes[s].as_labels)
+            if (!(self->nodes[s].as_labels & ~FOR_FILTER) || (int)s == self->output_node)
                 continue;
             char scratch[GPFIT_NUMBER_SIZE];
             label_set *labels = &self->sources[s].labels;
@@ -122,7 +125,7 @@ static gpfit_status scan_row(encoder *self, row_cursor *cursor, double *target, 
         const row_slot *slot = &cursor->slots[self->raws[r]];
         widen(&raw->least, &raw->greatest, raw->is_text ? slot->code : slot->value);
     }
-    if (!status && !(status = row_target(cursor, target, error)) && self->target.is_log)
+    if (!status && !(status = row_target(cursor, target, error)) && row_target_scale(cursor)->is_log)
         *target = log(*target);
     return status;
 }
@@ -156,7 +159,7 @@ static gpfit_status settle_input(encoder *self, size_t index, gpfit_error *error
         return fail_with(error, GPFIT_BAD_INPUT, "input '%s' spans more than a number can hold; rescale it",
                          input->name);
     input->offset = self->spec->keep_input_units ? 0 : input->least;
-    input->span = self->spans[index] = self->spec->keep_input_units ? 1 : input->range;
+    input->span = self->spec->keep_input_units ? 1 : input->range;
     return GPFIT_OK;
 }
 
@@ -168,12 +171,26 @@ static void share_span_of_coordinates(encoder *self) {
             span = fmax(span, input->described.span);
     for (size_t i = 0; span > 0 && i < self->input_count; i++)
         if (self->nodes[self->inputs[i].node].is_coordinate && !self->inputs[i].described.as_labels)
-            self->inputs[i].described.span = self->spans[i] = span;
+            self->inputs[i].described.span = span;
+}
+
+/* The axes of a place have one range, the widest. */
+void graph_bind_units(encoder *self) {
+    double widest = 0;
+    for (const graph_input *input = self->inputs; input < self->inputs + self->input_count; input++)
+        if (input->described.place_axis)
+            widest = fmax(widest, input->described.greatest - input->described.least);
+    for (size_t i = 0; i < self->input_count; i++) {
+        encoder_input *input = &self->inputs[i].described;
+        if (input->place_axis && widest > 0)
+            input->range = widest;
+        self->units[i] = (input_unit){input->offset, input->span};
+    }
 }
 
 /* Works on the values scaled to [0, 1], so that neither an offset nor a factor costs any digits. */
-static gpfit_status settle_target(encoder *self, const double *values, size_t count, gpfit_error *error) {
-    encoder_target *target = &self->target;
+static gpfit_status settle_target(const encoder *self, encoder_target *target, const double *values,
+                                  size_t count, gpfit_error *error) {
     double least = NAN, greatest = NAN, mean = 0, squares = 0;
     for (size_t i = 0; i < count; i++)
         widen(&least, &greatest, values[i]);
@@ -196,9 +213,10 @@ static gpfit_status settle_target(encoder *self, const double *values, size_t co
 
 static gpfit_status learn_scales(encoder *self, row_cursor *cursor, const size_t *rows, size_t count,
                                  gpfit_error *error) {
-    double *targets = calloc(count + 1, sizeof *targets);
+    double *targets = calloc(3 * count + 1, sizeof *targets);
     if (!targets)
         return fail_no_memory(error);
+    double *outputs = targets + count, *of_one = outputs + count;
     for (size_t i = 0; i < self->input_count; i++)
         self->inputs[i].described.least = self->inputs[i].described.greatest = NAN;
     for (size_t i = 0; i < self->source_count; i++)
@@ -207,14 +225,22 @@ static gpfit_status learn_scales(encoder *self, row_cursor *cursor, const size_t
     for (size_t i = 0; !status && i < count; i++) {
         row_seek(cursor, picked_row(rows, i));
         status = scan_row(self, cursor, &targets[i], error);
+        outputs[i] = (double)cursor->output;
     }
     for (size_t i = 0; i < self->source_count; i++)
         settle_raw(&self->sources[i].raw, graph_setting(self, (int)i));
     for (size_t i = 0; !status && i < self->input_count; i++)
         status = settle_input(self, i, error);
     share_span_of_coordinates(self);
-    if (!status && !likelihood_is_discrete(self->spec->likelihood))
-        status = settle_target(self, targets, count, error);
+    graph_bind_units(self);
+    for (size_t o = 0; !status && !likelihood_is_discrete(self->spec->likelihood) && o < self->output_count;
+         o++) {
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++)
+            if (outputs[i] == (double)o)
+                of_one[kept++] = targets[i];
+        status = settle_target(self, &self->targets[o], of_one, kept, error);
+    }
     free(targets);
     return status;
 }
@@ -228,14 +254,20 @@ gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *
     graph_bind_labels(self);
     if (!status && self->spec->likelihood == LIKELIHOOD_BERNOULLI)
         status = learn_classes(self, &cursor, rows, count, error);
+    if (!status && self->place_node != NO_NODE && graph_needs(self, (size_t)self->place_node, FOR_INPUTS))
+        status = place_learn_centre(self, &cursor, rows, count, error);
     if (!status)
         status = learn_scales(self, &cursor, rows, count, error);
     row_close(&cursor);
     return status;
 }
 
-const encoder_target *encoder_target_of(const encoder *self) {
-    return &self->target;
+size_t encoder_output_count(const encoder *self) {
+    return self->output_count;
+}
+
+const encoder_target *encoder_target_at(const encoder *self, size_t output) {
+    return &self->targets[output];
 }
 
 double encoder_target_encode(const encoder_target *target, double own) {

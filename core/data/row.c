@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/text.h"
+#include "core/data/place.h"
 #include "core/table/table.h"
 
 /* Past every date. A larger number among dates is a spreadsheet's serial day, or a count of seconds. */
@@ -19,9 +21,11 @@ gpfit_status row_open(row_cursor *cursor, const encoder *plan, const gpfit_table
         return fail_no_memory(error);
     for (size_t i = 0; table && i < plan->source_count; i++) {
         size_t *column = &cursor->slots[i].column;
-        bool is_needed = graph_needs(plan, i, purposes);
+        bool is_output = (int)i == plan->output_node;
+        bool is_needed = is_output ? purposes & FOR_TARGET : graph_needs(plan, i, purposes);
         if ((is_needed || graph_setting(plan, (int)i)) &&
-            !gpfit_table_find(table, plan->nodes[i].name, column, is_needed ? error : NULL))
+            !gpfit_table_find(table, is_output ? OUTPUT_COLUMN : plan->nodes[i].name, column,
+                              is_needed ? error : NULL))
             continue;
         if (is_needed)
             return GPFIT_BAD_INPUT;
@@ -80,7 +84,7 @@ void row_seek(row_cursor *cursor, size_t row) {
     }
 }
 
-static double step_value(const graph_node *node, const row_slot *slots) {
+static double step_value(const encoder *plan, const graph_node *node, const row_slot *slots) {
     double left = slots[node->left].value;
     switch (node->step) {
     case STEP_EQUALS:
@@ -101,6 +105,9 @@ static double step_value(const graph_node *node, const row_slot *slots) {
         return left < 0 ? -INFINITY : sqrt(left);
     case STEP_ABS:
         return fabs(left);
+    case STEP_PLACE:
+        return fabs(left) > 90 ? INFINITY
+                               : place_along(plan, (int)node->number, left, slots[node->right].value).value;
     case STEP_NUMBER:
         return node->number;
     case STEP_FILL:
@@ -112,6 +119,10 @@ static double step_value(const graph_node *node, const row_slot *slots) {
 
 static gpfit_status refuse_feature(const row_cursor *cursor, size_t index, gpfit_error *error) {
     const graph_node *nodes = cursor->plan->nodes, *feature = &nodes[index];
+    if (feature->step == STEP_PLACE)
+        return fail_at(error, row_place(cursor, feature->left),
+                       "the latitude '%s' is %g, but must be from -90 to 90 degrees; is it the longitude?",
+                       nodes[feature->left].name, cursor->slots[feature->left].value);
     while (!feature->name)
         feature++; /* a feature's own node follows its parts */
     place where = row_place(cursor, (int)index);
@@ -136,7 +147,7 @@ static gpfit_status run_features(row_cursor *cursor, unsigned purposes, gpfit_er
         const graph_node *node = &plan->nodes[i];
         if (!(node->as_number & purposes))
             continue;
-        slots[i].value = step_value(node, slots);
+        slots[i].value = step_value(plan, node, slots);
         if (isinf(slots[i].value))
             return refuse_feature(cursor, i, error);
         slots[i].blame = isnan(slots[i].value) ? slots[node->left].blame : NO_NODE;
@@ -150,7 +161,7 @@ static gpfit_status read_number(row_cursor *cursor, size_t source, gpfit_error *
     const graph_node *node = &cursor->plan->nodes[source];
     row_slot *slot = &cursor->slots[source];
     char scratch[GPFIT_NUMBER_SIZE];
-    if ((int)source == cursor->plan->target_node &&
+    if (graph_is_target(cursor->plan, (int)source) &&
         (cursor->plan->spec->likelihood == LIKELIHOOD_BERNOULLI ||
          gpfit_table_column_kind(cursor->table, slot->column) == GPFIT_COLUMN_TEXT) &&
         gpfit_table_cell_kind(cursor->table, cursor->row, slot->column) == GPFIT_CELL_TEXT) {
@@ -172,10 +183,27 @@ static gpfit_status read_number(row_cursor *cursor, size_t source, gpfit_error *
                             &slot->value, error);
 }
 
+static gpfit_status read_output(row_cursor *cursor, gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    row_slot *slot = &cursor->slots[plan->output_node];
+    char scratch[GPFIT_NUMBER_SIZE];
+    const char *name = gpfit_table_text(cursor->table, cursor->row, slot->column, scratch);
+    for (cursor->output = 0; cursor->output < plan->output_count; cursor->output++) {
+        slot->code = (double)cursor->output;
+        if (strcmp(name, plan->targets[cursor->output].name) == 0)
+            return GPFIT_OK;
+    }
+    cursor->output = 0;
+    return fail_at(error, row_place(cursor, plan->output_node), "'%.*s' is not in data.target",
+                   text_cut(name, 60), name);
+}
+
 gpfit_status row_read(row_cursor *cursor, unsigned purposes, gpfit_error *error) {
     const encoder *plan = cursor->plan;
+    if (plan->output_node != NO_NODE && purposes & FOR_TARGET && read_output(cursor, error))
+        return GPFIT_BAD_INPUT;
     for (size_t i = 0; i < plan->source_count; i++) {
-        if (!graph_needs(plan, i, purposes))
+        if (!graph_needs(plan, i, purposes) || (int)i == plan->output_node)
             continue;
         row_slot *slot = &cursor->slots[i];
         char scratch[GPFIT_NUMBER_SIZE];
@@ -245,7 +273,7 @@ bool row_has_empty_input(const row_cursor *cursor) {
 }
 
 const char *row_target_label(const row_cursor *cursor, char scratch[GPFIT_NUMBER_SIZE]) {
-    size_t node = (size_t)cursor->plan->target_node;
+    size_t node = (size_t)row_target_node(cursor);
     return node < cursor->plan->source_count ? row_label(cursor, node, scratch)
                                              : gpfit_number_format(scratch, cursor->slots[node].value);
 }
@@ -257,30 +285,30 @@ static gpfit_status read_class(const row_cursor *cursor, double *value, gpfit_er
     *value = classes[1] ? labels_agree(label, classes[1]) : !classes[0] || !labels_agree(label, classes[0]);
     if (*value == 1 || !classes[0] || labels_agree(label, classes[0]))
         return GPFIT_OK;
-    return fail_at(error, row_place(cursor, cursor->plan->target_node),
+    return fail_at(error, row_place(cursor, row_target_node(cursor)),
                    "the target '%s' has a third value here, '%.*s', but likelihood: bernoulli takes two: "
                    "'%.*s' and '%.*s'",
-                   cursor->plan->target.name, text_cut(label, 60), label, text_cut(classes[0], 60),
+                   row_target_scale(cursor)->name, text_cut(label, 60), label, text_cut(classes[0], 60),
                    classes[0], text_cut(classes[1], 60), classes[1]);
 }
 
 gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *error) {
     const encoder *plan = cursor->plan;
-    *value = cursor->slots[plan->target_node].value;
+    *value = cursor->slots[row_target_node(cursor)].value;
     if (isnan(*value))
-        return fail_at(error, row_place(cursor, plan->target_node),
-                       "the target '%s' has no value in this row", plan->target.name);
+        return fail_at(error, row_place(cursor, row_target_node(cursor)),
+                       "the target '%s' has no value in this row", row_target_scale(cursor)->name);
     if (plan->spec->likelihood == LIKELIHOOD_BERNOULLI)
         return read_class(cursor, value, error);
     if (plan->spec->likelihood == LIKELIHOOD_POISSON &&
         (*value < 0 || *value != floor(*value) || *value > MOST_COUNTED))
-        return fail_at(error, row_place(cursor, plan->target_node),
+        return fail_at(error, row_place(cursor, row_target_node(cursor)),
                        "the target '%s' must be a count from 0 to %g for likelihood: poisson; got %.15g%s",
-                       plan->target.name, MOST_COUNTED, *value,
+                       row_target_scale(cursor)->name, MOST_COUNTED, *value,
                        *value != floor(*value) ? "; for a rate, give the count and data.exposure" : "");
-    if (plan->target.is_log && *value <= 0)
-        return fail_at(error, row_place(cursor, plan->target_node),
-                       "the target '%s' must be positive for data.transform: log; got %g", plan->target.name,
-                       *value);
+    if (row_target_scale(cursor)->is_log && *value <= 0)
+        return fail_at(error, row_place(cursor, row_target_node(cursor)),
+                       "the target '%s' must be positive for data.transform: log; got %g",
+                       row_target_scale(cursor)->name, *value);
     return GPFIT_OK;
 }

@@ -19,6 +19,7 @@ typedef struct {
     const encoder *plan;
     const gpfit_table *table; /* NULL for raw points */
     size_t row;               /* of the table, or the point's index */
+    size_t output;            /* that this row is for; the first, where the target is not read */
     row_slot *slots;          /* one for each node */
 } row_cursor;
 
@@ -53,6 +54,14 @@ gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *er
 
 /* The cell, in the current row, that a node's value goes back to. */
 place row_place(const row_cursor *cursor, int node);
+
+static inline int row_target_node(const row_cursor *cursor) {
+    return cursor->plan->target_nodes[cursor->output];
+}
+
+static inline const encoder_target *row_target_scale(const row_cursor *cursor) {
+    return &cursor->plan->targets[cursor->output];
+}
 
 static inline size_t picked_row(const size_t *rows, size_t index) {
     return rows ? rows[index] : index;

@@ -4,7 +4,7 @@
 
 #include "core/base/options.h"
 #include "core/base/text.h"
-#include "core/data/row.h"
+#include "core/data/selection.h"
 
 static bool target_has_cell(const row_cursor *cursor, gpfit_cell_kind kind) {
     for (size_t i = 0; i < cursor->plan->source_count; i++)
@@ -34,7 +34,7 @@ static gpfit_status target_state(row_cursor *cursor, row_state *state, gpfit_err
     if (graph_is_trial_log(plan) && trial_has_failed(cursor))
         return GPFIT_OK;
     gpfit_status status = row_read(cursor, FOR_TARGET, error);
-    if (!isnan(cursor->slots[plan->target_node].value))
+    if (!isnan(cursor->slots[row_target_node(cursor)].value))
         *state = ROW_USABLE;
     else if (!graph_is_trial_log(plan))
         *state = ROW_NO_TARGET;
@@ -49,9 +49,14 @@ gpfit_status encoder_row_states(const encoder *self, const gpfit_table *table, r
                                 gpfit_error *error) {
     bool drops = self->spec->empty_inputs == EMPTY_INPUTS_DROP;
     row_cursor cursor;
-    gpfit_status status = row_open(&cursor, self, table, FOR_TARGET | (drops ? FOR_INPUTS : 0), error);
+    gpfit_status status =
+        row_open(&cursor, self, table, FOR_TARGET | FOR_FILTER | (drops ? FOR_INPUTS : 0), error);
     for (size_t row = 0; !status && row < gpfit_table_rows(table); row++) {
         row_seek(&cursor, row);
+        states[row] = ROW_UNWANTED;
+        if (self->spec->filter_count &&
+            ((status = row_read(&cursor, FOR_FILTER, error)) || !row_is_wanted(&cursor)))
+            continue;
         status = target_state(&cursor, &states[row], error);
         if (status || !drops || states[row] != ROW_USABLE)
             continue;
@@ -71,7 +76,7 @@ gpfit_status encoder_read_target(double *values, const encoder *self, const gpfi
         row_state state;
         row_seek(&cursor, picked_row(rows, i));
         status = target_state(&cursor, &state, error);
-        values[i] = state == ROW_USABLE ? cursor.slots[self->target_node].value : NAN;
+        values[i] = state == ROW_USABLE ? cursor.slots[row_target_node(&cursor)].value : NAN;
     }
     row_close(&cursor);
     return status;
@@ -83,18 +88,21 @@ static void note_counts(const encoder *self, const size_t counts[ROW_STATE_COUNT
         options_note(options, "trials: %zu done, %zu failed, %zu running, %zu forgotten",
                      counts[ROW_USABLE] + counts[ROW_EMPTY_INPUT], counts[ROW_FAILED], counts[ROW_RUNNING],
                      counts[ROW_FORGOTTEN]);
-    if (counts[ROW_NO_TARGET])
+    size_t copies = self->output_count; /* of each row, in a stacked table */
+    if (counts[ROW_UNWANTED])
+        options_note(options, "left out %zu of %zu rows, by data.where", counts[ROW_UNWANTED] / copies,
+                     total / copies);
+    if (counts[ROW_NO_TARGET] && !self->spec->outputs.count)
         options_note(options, "left out %zu of %zu rows, which have no '%s'", counts[ROW_NO_TARGET], total,
-                     self->target.name);
+                     self->spec->target.text);
     if (counts[ROW_EMPTY_INPUT])
-        options_note(options, "left out %zu of %zu rows, which have an empty input", counts[ROW_EMPTY_INPUT],
-                     total);
+        options_note(options, "left out %zu of %zu %s an empty input", counts[ROW_EMPTY_INPUT], total,
+                     copies > 1 ? "values of the targets, whose rows have" : "rows, which have");
 }
 
 gpfit_status encoder_usable_rows(const encoder *self, const gpfit_table *table, size_t **rows, size_t *count,
                                  const gpfit_options *options, gpfit_error *error) {
     size_t total = gpfit_table_rows(table), counts[ROW_STATE_COUNT] = {0};
-    size_t most = self->spec->max_rows ? self->spec->max_rows : total;
     row_state *states = calloc(total + 1, sizeof *states);
     *rows = calloc(total + 1, sizeof **rows);
     *count = 0;
@@ -102,10 +110,14 @@ gpfit_status encoder_usable_rows(const encoder *self, const gpfit_table *table, 
         states && *rows ? encoder_row_states(self, table, states, error) : fail_no_memory(error);
     for (size_t row = 0; !status && row < total; row++) {
         counts[states[row]]++;
-        if (states[row] == ROW_USABLE && *count < most)
+        if (states[row] == ROW_USABLE)
             (*rows)[(*count)++] = row;
     }
     free(states);
+    if (!status && options)
+        status = selection_note_unmatched(self, table, options, error);
+    if (!status)
+        selection_take(self, table, *rows, count, options);
     if (status) {
         free(*rows);
         *rows = NULL;

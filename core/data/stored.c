@@ -30,12 +30,24 @@ static bool add_column(json_t *list, const encoder_raw *raw) {
     return is_whole;
 }
 
+static json_t *target_to_json(const encoder_target *target) {
+    return json_pack("{s:s, s:b, s:f, s:f, s:f, s:f}", "name", target->name, "log", target->is_log, "centre",
+                     target->centre, "spread", target->spread, "mean", target->mean, "deviation",
+                     target->deviation);
+}
+
 json_t *encoder_to_json(const encoder *self) {
-    const encoder_target *target = &self->target;
-    json_t *json = json_pack("{s:{s:s, s:b, s:f, s:f, s:f, s:f}, s:[], s:[]}", "target", "name", target->name,
-                             "log", target->is_log, "centre", target->centre, "spread", target->spread,
-                             "mean", target->mean, "deviation", target->deviation, "inputs", "columns");
+    bool is_list = self->spec->outputs.count > 0;
+    json_t *json = json_pack("{s:o, s:[], s:[]}", is_list ? "targets" : "target",
+                             is_list ? json_array() : target_to_json(self->targets), "inputs", "columns");
     bool is_whole = json;
+    for (size_t i = 0; is_whole && i < self->spec->outputs.count; i++)
+        is_whole =
+            !json_array_append_new(json_object_get(json, "targets"), target_to_json(&self->targets[i]));
+    if (is_whole && self->place_node != NO_NODE)
+        is_whole = !json_object_set_new(
+            json, "centre",
+            json_pack("{s:f, s:f}", "latitude", self->centre_latitude, "longitude", self->centre_longitude));
     if (is_whole && self->spec->likelihood == LIKELIHOOD_BERNOULLI)
         is_whole =
             !json_object_set_new(json, "classes", json_pack("[s?, s?]", self->classes[0], self->classes[1]));
@@ -131,13 +143,20 @@ static gpfit_status restore_classes(encoder *self, const json_t *classes, const 
         if (label && !self->classes[k])
             return fail_no_memory(error);
     }
-    return self->classes[0] || self->classes[1] ? GPFIT_OK : refuse(file, self->target.name, error);
+    return self->classes[0] || self->classes[1] ? GPFIT_OK : refuse(file, self->spec->target.text, error);
 }
 
 gpfit_status encoder_restore(encoder *self, const json_t *json, const char *file, gpfit_error *error) {
     const json_t *inputs = json_object_get(json, "inputs");
-    if (!restore_target(&self->target, json_object_get(json, "target")))
-        return refuse(file, self->target.name, error);
+    for (size_t i = 0; i < self->output_count; i++)
+        if (!restore_target(&self->targets[i], self->spec->outputs.count
+                                                   ? json_array_get(json_object_get(json, "targets"), i)
+                                                   : json_object_get(json, "target")))
+            return refuse(file, self->targets[i].name, error);
+    const json_t *centre = json_object_get(json, "centre");
+    if (self->place_node != NO_NODE && !(read_number(centre, "latitude", &self->centre_latitude) &&
+                                         read_number(centre, "longitude", &self->centre_longitude)))
+        return refuse(file, self->spec->latitude.text, error);
     if (json_array_size(inputs) != self->input_count)
         return fail_at(error, (place){.file = file},
                        "the saved config has %zu inputs, but there are transforms for %zu", self->input_count,
@@ -146,10 +165,13 @@ gpfit_status encoder_restore(encoder *self, const json_t *json, const char *file
         encoder_input *input = &self->inputs[i].described;
         if (!restore_input(input, json_array_get(inputs, i)))
             return refuse(file, input->name, error);
-        self->spans[i] = input->span;
     }
+    graph_bind_units(self);
     gpfit_status status = restore_columns(self, json_object_get(json, "columns"), file, error);
     graph_bind_labels(self);
+    if (!status && self->output_node != NO_NODE &&
+        self->sources[self->output_node].labels.count != self->output_count)
+        return refuse(file, OUTPUT_NAME, error);
     if (!status && self->spec->likelihood == LIKELIHOOD_BERNOULLI)
         status = restore_classes(self, json_object_get(json, "classes"), file, error);
     return status;

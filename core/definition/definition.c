@@ -29,10 +29,21 @@ static gpfit_status read_config(definition *self, const gpfit_config *config, gp
     return parameter_defaults_check(doc_get(root, "defaults"), error);
 }
 
+static gpfit_status take_table(definition *self, const gpfit_table *table, gpfit_error *error) {
+    if (!table && !self->spec.outputs.count)
+        return config_read_table(&self->table, self->config, error);
+    gpfit_table *read = NULL;
+    gpfit_status status = table ? GPFIT_OK : config_read_table(&read, self->config, error);
+    if (!status)
+        status = table_stack_outputs(&self->table, table ? table : read, &self->spec, error);
+    gpfit_table_free(read);
+    return status;
+}
+
 static gpfit_status build_parameters(definition *self, gpfit_error *error) {
     gpfit_status status = encoder_create(&self->encoder, &self->spec, self->table, error);
     if (!status)
-        status = definition_build_kernel(self, error);
+        status = definition_build_kernel(self, false, error);
     return status ? status : definition_add_observed_inputs(self, error);
 }
 
@@ -72,14 +83,26 @@ static gpfit_status encode_rows(definition *self, const definition_request *requ
         return status;
     if (count == 0 && !request->only_settings)
         return fail_at(error, (place){.file = gpfit_table_name(self->table)}, "%s '%s'",
-                       gpfit_table_rows(self->table) ? "no row can be used to model"
-                                                     : "there are no rows to model",
+                       !gpfit_table_rows(self->table) ? "there are no rows to model"
+                       : self->spec.filter_count      ? "data.where leaves no row that can be used to model"
+                                                      : "no row can be used to model",
                        self->spec.target.text);
     status = request->transforms ? encoder_restore(self->encoder, request->transforms, request->file, error)
                                  : encoder_fit(self->encoder, self->table, self->table_rows, count, error);
     return status ? status
                   : encoder_encode(&self->rows, self->encoder, self->table, self->table_rows, count, true,
                                    error);
+}
+
+static gpfit_status check_outputs(const definition *self, gpfit_error *error) {
+    bool has_rows[MOST_OUTPUTS] = {0};
+    for (size_t row = 0; row < self->rows.data.rows; row++)
+        has_rows[encoded_output(&self->rows, row)] = true;
+    for (size_t i = 0; i < self->spec.outputs.count; i++)
+        if (!has_rows[i])
+            return fail_at(error, self->spec.outputs.items[i].where, "no row can be used to model '%s'",
+                           self->spec.outputs.items[i].text);
+    return GPFIT_OK;
 }
 
 /* `auto` is exact wherever the matrix fits in memory, and for every likelihood but the Gaussian. */
@@ -93,7 +116,7 @@ static gpfit_status choose_inference(definition *self, gpfit_error *error) {
         !gp_fits_in_memory(self->rows.data.rows))
         return fail_with(error, GPFIT_NO_MEMORY,
                          "the matrix of %zu rows does not fit in memory, and likelihood: %s cannot be used "
-                         "with inference: vecchia; fit fewer, with data.rows",
+                         "with inference: vecchia; fit fewer, with data.sample",
                          self->rows.data.rows, likelihood_name(self->spec.likelihood));
     if (self->spec.likelihood != LIKELIHOOD_GAUSSIAN)
         return wanted->method != INFERENCE_VECCHIA
@@ -131,12 +154,15 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
     gpfit_status status = read_config(self, config, error);
     self->spec.only_settings = request->only_settings;
     if (!status)
-        status = table ? gpfit_table_select(&self->table, table, NULL, gpfit_table_rows(table), error)
-                       : config_read_table(&self->table, self->config, error);
+        status = take_table(self, table, error);
     if (!status)
         status = build_parameters(self, error);
     if (!status)
         status = encode_rows(self, request, options, error);
+    if (!status)
+        status = check_outputs(self, error);
+    if (!status && self->counts_labels)
+        status = definition_build_kernel(self, true, error);
     if (!status)
         status = definition_build_observation(self, error);
     if (!status)

@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct definition {
     gpfit_config *config; /* a copy */
-    gpfit_table *table;   /* a copy, whole */
+    gpfit_table *table;   /* a copy, whole; see table_stack_outputs */
     size_t *table_rows;   /* [rows.data.rows] the table's row for each training row; from malloc */
     encoded_rows rows;
     encoder *encoder;
@@ -42,6 +42,8 @@ typedef struct definition {
     size_t node_count;
     program *program;
     bool default_kernel, weak_priors;
+    bool shares_parameters; /* by same_as */
+    bool counts_labels;     /* a leaf has parameters for each label */
 
     arena memory;
     struct parameter_source *sources; /* [parameters.count] what the config says of each */
@@ -65,6 +67,13 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
                                     const gpfit_table *table, const definition_request *request,
                                     const gpfit_options *options, gpfit_error *error);
 void definition_free(definition *self);
+
+/* The factor that relates the outputs in a kernel that gpfit chooses. NULL without memory. */
+doc_node *outputs_leaf(arena *memory, size_t outputs);
+
+static inline const encoder_target *definition_row_target(const definition *self, size_t row) {
+    return encoder_target_at(self->encoder, encoded_output(&self->rows, row));
+}
 
 /* Works out the parameters' starts, bounds and units again, from the encoder as it is now and from
  * `data`, which has its inputs: after another encoder_fit, or for another target. Names, order, what

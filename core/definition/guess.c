@@ -111,11 +111,41 @@ static bool survey_target(data_survey *survey) {
     return true;
 }
 
+/* A place has two dimensions, however its three axes share the spread. */
+static void pool_place_axes(data_survey *survey) {
+    for (size_t i = 0; i < encoder_input_count(survey->owner->encoder); i++) {
+        if (encoder_input_at(survey->owner->encoder, i)->place_axis != 1)
+            continue;
+        const dataset *data = survey->data;
+        double variance = 0, squares = 0;
+        for (size_t axis = i; axis < i + PLACE_AXES; axis++) {
+            variance +=
+                data->rows > 1 ? gsl_stats_variance(data->inputs + axis, data->input_count, data->rows) : 0;
+            squares += pow(survey->inputs[axis].root_mean_square, 2);
+        }
+        double deviation = variance > 0 && !survey->owner->space.setting_count ? sqrt(variance / 2)
+                                                                               : survey->inputs[i].deviation;
+        for (size_t axis = i; axis < i + PLACE_AXES; axis++)
+            survey->inputs[axis] =
+                (input_survey){.deviation = deviation, .root_mean_square = sqrt(squares / 2)};
+    }
+}
+
+/* The same survey, as it would be of one output alone. */
+static data_survey survey_of_output(const data_survey *survey, size_t output) {
+    data_survey own = *survey;
+    own.target = encoder_target_at(survey->owner->encoder, output);
+    own.target_mean = (own.target->mean - own.target->centre) / own.target->spread;
+    own.target_deviation = own.target->deviation / own.target->spread;
+    return own;
+}
+
 bool survey_begin(data_survey *survey, const definition *owner, const dataset *data) {
-    const encoder_target *target = encoder_target_of(owner->encoder);
+    const encoder_target *target = encoder_target_at(owner->encoder, 0);
     size_t width = encoder_input_count(owner->encoder);
     *survey = (data_survey){.owner = owner,
                             .data = data,
+                            .target = target,
                             .inputs = calloc(width + 1, sizeof *survey->inputs),
                             .target_mean = (target->mean - target->centre) / target->spread,
                             .target_deviation = target->deviation / target->spread,
@@ -128,11 +158,14 @@ bool survey_begin(data_survey *survey, const definition *owner, const dataset *d
     for (size_t i = 0; survey->inputs && i < width; i++)
         if (!encoder_input_at(owner->encoder, i)->as_labels)
             survey_input(&survey->inputs[i], owner, data, i);
-    return survey->inputs && survey_target(survey);
+    if (survey->inputs)
+        pool_place_axes(survey);
+    return survey->inputs && (owner->spec.outputs.count || survey_target(survey));
 }
 
 void survey_end(data_survey *survey) {
     free(survey->inputs);
+    free(survey->task_starts);
 }
 
 /* A log-normal density of value / natural that peaks at `mode`, and so costs (log(value / mode) / sigma)^2
@@ -157,7 +190,7 @@ static parameter_guess positive_guess(double natural, double start, double below
 
 static parameter_guess variance_guess(const data_survey *survey, double share, double below, double above) {
     double natural = survey->target_deviation * survey->target_deviation;
-    double spread = encoder_target_of(survey->owner->encoder)->spread;
+    double spread = survey->target->spread;
     parameter_guess guess = positive_guess(natural, share * natural, below, above);
     guess.low *= survey->unexplained;
     guess.unit = spread * spread;
@@ -170,6 +203,11 @@ static parameter_guess guess_scale(const data_survey *survey, const parameter_so
                                                      : positive_guess(1, source->share, 5, 5);
     double usual = guess.start * (source->carries_variance ? survey->unexplained : 1);
     guess.weak_prior = peaked_at(usual, 2, usual / source->share);
+    if (guess.has_units && encoder_output_count(survey->owner->encoder) > 1) {
+        guess.unit = 1;
+        guess.has_units = false;
+        guess.mixes_units = true;
+    }
     /* A constant target would shrink every scale and stretch every lengthscale until the model was
      * certain everywhere, which such data give no reason for. */
     if (survey->target_is_constant)
@@ -185,7 +223,7 @@ static parameter_guess guess_noise(const data_survey *survey) {
 }
 
 static parameter_guess guess_mean(const data_survey *survey) {
-    const encoder_target *target = encoder_target_of(survey->owner->encoder);
+    const encoder_target *target = survey->target;
     double mean = survey->target_mean, deviation = survey->target_deviation;
     prior belief = prior_make(PRIOR_NORMAL, 0, 3);
     belief.unit = 1 / deviation;
@@ -211,7 +249,7 @@ static parameter_guess signed_guess(double natural, double prior_deviation) {
 static parameter_guess guess_slope(const data_survey *survey, const parameter *item) {
     const encoder_input *column = encoder_input_at(survey->owner->encoder, (size_t)item->input);
     parameter_guess guess = signed_guess(survey->target_deviation * column->span / column->range, 10);
-    guess.unit = encoder_target_of(survey->owner->encoder)->spread / column->span;
+    guess.unit = survey->target->spread / column->span;
     guess.has_units = true;
     return guess;
 }
@@ -274,7 +312,8 @@ static double stretch_among_siblings(const definition *owner, const definition_n
     double stretch = 1;
     for (size_t i = own > SIBLINGS_COMPARED ? own - SIBLINGS_COMPARED : 0;
          i < parent->child_count && i < own + SIBLINGS_COMPARED; i++) {
-        if (parent->kind == NODE_PRODUCT && same_inputs(&parent->children[i], node->node, ROLE_CYCLE))
+        if (parent->kind == NODE_PRODUCT && (same_inputs(&parent->children[i], node->node, ROLE_CYCLE) ||
+                                             same_inputs(&parent->children[i], node->node, ROLE_WAVE)))
             return 4;
         if (parent->kind != NODE_PRODUCT && i < own &&
             same_inputs(&parent->children[i], node->node, ROLE_DISTANCE))
@@ -287,7 +326,7 @@ static double stretch_among_siblings(const definition *owner, const definition_n
 static parameter_guess guess_distance(const data_survey *survey, const parameter *item,
                                       const definition_node *node) {
     served_inputs served = inputs_of(survey, item, node->node);
-    double root = sqrt((double)node->node->input_count);
+    double root = sqrt((double)(node->node->input_count - (node->node->entries != NULL)));
     parameter_guess guess;
     if (node->node->leaf->role == ROLE_TREND) {
         guess = positive_guess(served.range, root * served.root_mean_square, 3, 3);
@@ -343,10 +382,112 @@ static bool guess_period(parameter_guess *guess, data_survey *survey, const para
     return true;
 }
 
+static double own_range_of(const data_survey *survey, const parameter *item) {
+    return encoder_input_at(survey->owner->encoder, (size_t)item->input)->range;
+}
+
+/* A few cycles. The period has been guessed, unless it is shared with a later node. */
+static parameter_guess guess_decay(const data_survey *survey, const parameter *item) {
+    const parameter *period = &survey->owner->parameters.items[item->leaf->period];
+    double range = own_range_of(survey, item);
+    parameter_guess guess =
+        positive_guess(range, period < item ? fmin(2 * period->start, range) : range / 5, 5, 5);
+    guess.weak_prior = peaked_at(range / 5, 2.5, range);
+    guess.has_units = true;
+    return guess;
+}
+
+/* The `after` leaves on one input take its steps in turn, and so do the `before` leaves. */
+static bool guess_step(parameter_guess *guess, data_survey *survey, const parameter *item) {
+    const encoder_input *column = encoder_input_at(survey->owner->encoder, (size_t)item->input);
+    *guess = signed_guess(column->range, 1);
+    guess->weak_prior = prior_make(PRIOR_NONE, 0, 0);
+    guess->has_units = true;
+    guess->low = column->least;
+    guess->high = column->greatest;
+    guess->start = (column->least + column->greatest) / 2;
+    signal_steps steps = {0};
+    if (!item->given && !steps_find(&steps, survey->data, survey->data->target, (size_t)item->input))
+        return false;
+    size_t first = survey->inputs[item->input].steps_guessed[item->leaf->leaf->parameters[1].factor < 0]++;
+    if (steps.count > 0)
+        guess->start = steps.positions[first % steps.count];
+    for (size_t i = 1; i < steps.count && i <= PARAMETER_MAX_ALTERNATIVES; i++)
+        guess->alternatives[guess->alternative_count++] = steps.positions[(first + i) % steps.count];
+    return true;
+}
+
+static parameter_guess guess_width(const data_survey *survey, const parameter *item) {
+    double range = own_range_of(survey, item);
+    parameter_guess guess = positive_guess(range, range / 100, 5, 5);
+    guess.high = range; /* wider, it is a straight line */
+    guess.weak_prior = peaked_at(range / 100, 2, range);
+    guess.has_units = true;
+    return guess;
+}
+
+static parameter_guess guess_angle(void) {
+    parameter_guess guess = signed_guess(30, 1);
+    guess.weak_prior = prior_make(PRIOR_NONE, 0, 0);
+    guess.plausible_low = -90;
+    guess.plausible_high = 90;
+    return guess;
+}
+
+/* The matrix carries the target's variance only where no scale does. */
+static bool guess_task(parameter_guess *guess, data_survey *survey, size_t index) {
+    const definition *owner = survey->owner;
+    const parameter *item = &owner->parameters.items[index];
+    const kernel_node *leaf = item->leaf;
+    if (!survey_tasks(survey, leaf))
+        return false;
+    bool is_own = item->kind == PARAMETER_OWN, is_scaled = false;
+    for (int n = item->node; n >= 0; n = owner->nodes[n].parent)
+        is_scaled |= owner->nodes[n].node->scale != NO_PARAMETER;
+    size_t entry = index - (size_t)leaf->first[item->kind], label = is_own ? entry : entry / leaf->rank;
+    double unit = is_scaled ? 1 : survey->target_deviation, natural = unit;
+    if (item->input == encoder_output_input(owner->encoder))
+        natural *= survey_of_output(survey, label).target_deviation / survey->target_deviation;
+    if (is_own) {
+        double start = unit * unit * survey->task_starts[leaf->label_count * leaf->rank + entry];
+        *guess = positive_guess(natural * natural, start, 5, 3);
+        guess->weak_prior = peaked_at(0.1 * natural * natural, 2.5, natural * natural);
+        return true;
+    }
+    *guess = signed_guess(natural, 1);
+    guess->start = unit * survey->task_starts[entry];
+    guess->plausible_low = guess->start - natural / 2;
+    guess->plausible_high = guess->start + natural / 2;
+    return true;
+}
+
 bool survey_guess(parameter_guess *guess, data_survey *survey, size_t index) {
     const parameter *item = &survey->owner->parameters.items[index];
     double siblings = (double)item->group_size;
+    const observation_layout *layout = &survey->owner->parameters.observation;
+    if (survey->owner->spec.outputs.count &&
+        (item->kind == PARAMETER_NOISE || item->kind == PARAMETER_MEAN)) {
+        bool is_noise = item->kind == PARAMETER_NOISE;
+        data_survey own =
+            survey_of_output(survey, index - (is_noise ? layout->label_noises : layout->label_means).first);
+        *guess = is_noise ? guess_noise(&own) : guess_mean(&own);
+        return true;
+    }
     switch (item->kind) {
+    case PARAMETER_DECAY:
+        *guess = guess_decay(survey, item);
+        return true;
+    case PARAMETER_AT:
+        return guess_step(guess, survey, item);
+    case PARAMETER_WIDTH:
+        *guess = guess_width(survey, item);
+        return true;
+    case PARAMETER_ANGLE:
+        *guess = guess_angle();
+        return true;
+    case PARAMETER_LOADING:
+    case PARAMETER_OWN:
+        return guess_task(guess, survey, index);
     case PARAMETER_SCALE:
         *guess = guess_scale(survey, &survey->owner->sources[index]);
         return true;

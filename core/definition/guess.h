@@ -4,6 +4,7 @@
 
 #include "core/definition/definition.h"
 #include "core/fit/spectrum.h"
+#include "core/fit/steps.h"
 
 /* In the units that the back end sees. */
 typedef struct {
@@ -21,22 +22,29 @@ typedef struct {
     double deviation, root_mean_square;
     bool has_spectrum;
     spectrum_peaks peaks;
-    size_t periods_guessed;
+    size_t periods_guessed, steps_guessed[2]; /* of `after` and `before` */
 } input_survey;
 
 typedef struct {
     const definition *owner;
     const dataset *data;
-    input_survey *inputs; /* [input_count] */
+    input_survey *inputs;         /* [input_count] */
+    const encoder_target *target; /* the first output */
     double target_mean, target_deviation;
     double
         unexplained; /* at most 1: how far variances may lie below the target's, once the mean is taken off */
     bool target_is_constant;
+    const kernel_node *task_leaf;
+    double
+        *task_starts; /* of that leaf: its loadings, and then its own variances, in the target's deviations */
 } data_survey;
 
 /* Both are false without memory. Guess the parameters in order. */
 bool survey_begin(data_survey *survey, const definition *owner, const dataset *data);
 bool survey_guess(parameter_guess *guess, data_survey *survey, size_t index);
 void survey_end(data_survey *survey);
+
+/* For guess.c: fills in task_starts. */
+bool survey_tasks(data_survey *survey, const kernel_node *leaf);
 
 #endif

@@ -33,19 +33,27 @@ static size_t list_types(const char **names) {
 
 static bool takes_key(const written_node *written, const char *key) {
     const leaf_type *leaf = written->leaf;
+    for (parameter_kind kind = PARAMETER_LENGTHSCALE; kind < PARAMETER_WEIGHT; kind++)
+        if (leaf && leaf_has_parameter(leaf, kind) && strcmp(key, parameter_kind_name(kind)) == 0)
+            return true;
     if (strcmp(key, "weights") == 0)
         return written->kind == NODE_MIX;
     if (strcmp(key, "each") == 0 || strcmp(key, "ard") == 0)
         return leaf || written->kind == NODE_CONSTANT;
-    return (leaf && leaf_has_parameter(leaf, key)) || strcmp(key, "name") == 0 || strcmp(key, "scale") == 0 ||
-           strcmp(key, written->type) == 0;
+    if (strcmp(key, "rotate") == 0 || strcmp(key, "angle") == 0)
+        return leaf && leaf->role == ROLE_DISTANCE;
+    if (strcmp(key, "rank") == 0)
+        return leaf && leaf->role == ROLE_TASKS;
+    return strcmp(key, "name") == 0 || strcmp(key, "scale") == 0 || strcmp(key, written->type) == 0;
 }
 
 static gpfit_status read_mapping(written_node *written, const doc_node *node, gpfit_error *error) {
-    static const char *const others[] = {"name",  "scale",   "lengthscale", "period",
-                                         "alpha", "weights", "ard",         "each"};
+    static const char *const others[] = {"name", "ard", "each", "rotate", "rank"};
     const char *keys[MOST_NODE_KEYS] = {0};
-    memcpy(keys + list_types(keys), others, sizeof others);
+    size_t count = list_types(keys);
+    for (parameter_kind kind = 0; kind <= PARAMETER_WEIGHT; kind++)
+        keys[count++] = parameter_kind_name(kind);
+    memcpy(keys + count, others, sizeof others);
     gpfit_status status = doc_check_keys(node, "a kernel node", keys, error);
     if (status)
         return status;
@@ -72,7 +80,7 @@ static gpfit_status read_mapping(written_node *written, const doc_node *node, gp
 
 static gpfit_status list_all_inputs(kernel_builder *self, written_node *written) {
     const encoder *coder = self->owner->encoder;
-    bool wants_text = written->leaf && written->leaf->role == ROLE_LABELS;
+    bool wants_text = written->leaf && leaf_reads_labels(written->leaf);
     data_names *columns = &written->columns;
     columns->items = arena_allocate(self->memory, encoder_candidate_count(coder), sizeof *columns->items);
     if (!columns->items)
@@ -136,7 +144,7 @@ gpfit_status kernel_fail_too_large(kernel_builder *self, const written_node *wri
 static gpfit_status read_leaf(kernel_builder *self, written_node *written) {
     gpfit_status status = list_columns(self, written);
     bool ard = true;
-    doc_flag(&ard, doc_get(written->mapping, "ard"), "ard", NULL); /* build_leaf reports a bad one */
+    doc_flag(&ard, doc_get(written->mapping, "ard"), "ard", NULL); /* kernel_build_leaf reports a bad one */
     self->lengthscales_listed += ard ? written->columns.count : 1;
     return !status && self->lengthscales_listed > KERNEL_MAX_PARAMETERS
                ? kernel_fail_too_large(self, written, self->lengthscales_listed)

@@ -47,9 +47,24 @@ static gpfit_status check_own_units(const parameter *item, const parameter_spec 
         return GPFIT_OK;
     return fail_at(
         error, own->where,
-        "%s serves inputs with different ranges, so it has no own units; remove `ard: false`, or set "
-        "data.normalize: false",
+        item->kind == PARAMETER_SCALE
+            ? "%s serves several targets, so it has no own units"
+            : "%s serves inputs with different ranges, so it has no own units; remove `ard: false`, or set "
+              "data.normalize: false",
         item->name);
+}
+
+static gpfit_status check_times(const definition *self, const parameter *item, const doc_node *time,
+                                gpfit_error *error) {
+    for (size_t k = 0; time && k < (item->input < 0 ? item->leaf->input_count : 1); k++) {
+        const encoder_input *column =
+            encoder_input_at(self->encoder, (size_t)(item->input < 0 ? item->leaf->inputs[k] : item->input));
+        if (!column->is_date || column->is_log)
+            return fail_at(error, time->where,
+                           "%s is %s, but '%s' does not hold dates; give a number in its own units",
+                           item->name, time->text, column->name);
+    }
+    return GPFIT_OK;
 }
 
 /* A default bound gives way to a starting value, or to the other bound, that the config puts beyond it. */
@@ -68,7 +83,7 @@ static void set_bounds(parameter *item, const parameter_spec *spec, const parame
 }
 
 static void set_further_starts(parameter *item, const parameter_guess *guess) {
-    bool stays = item->kind == PARAMETER_PERIOD;
+    bool stays = item->kind == PARAMETER_PERIOD || item->kind == PARAMETER_AT;
     item->plausible_low = clamp(stays ? item->start : guess->plausible_low, item->low, item->high);
     item->plausible_high = clamp(stays ? item->start : guess->plausible_high, item->low, item->high);
     item->alternative_count = 0;
@@ -85,12 +100,12 @@ static gpfit_status check_start(const parameter *item, const parameter_spec *spe
             "the data are too large or small to give %s a starting value; turn data.normalize and "
             "data.standardize on",
             item->name);
-    if (item->given && is_zero && item->kind == PARAMETER_NOISE)
+    if (item->given && is_zero && parameter_may_be_zero(item->kind))
         return item->fixed
                    ? GPFIT_OK
-                   : fail_at(
-                         error, spec->value_node->where,
-                         "a fitted noise must start above 0; for none at all, write {value: 0, fixed: true}");
+                   : fail_at(error, spec->value_node->where,
+                             "a fitted %s must start above 0; for none at all, write {value: 0, fixed: true}",
+                             parameter_kind_name(item->kind));
     if (item->given && (is_zero || !isfinite(item->start)))
         return fail_at(error, spec->value_node->where, "%s is too large or small for these data", item->name);
     if (item->fixed)
@@ -164,6 +179,8 @@ gpfit_status definition_restart(definition *self, const dataset *data, gpfit_err
         parameter *item = &self->parameters.items[i];
         if (item->is_absent)
             continue;
+        if ((status = check_times(self, item, self->sources[i].spec.time_node, error)))
+            break;
         parameter_guess guess;
         status = survey_guess(&guess, &survey, i)
                      ? complete(item, &self->sources[i].spec, &guess, self->weak_priors, error)

@@ -26,8 +26,20 @@ typedef struct {
     size_t sibling, sibling_count;
 } written_node;
 
+/* `kind: {same_as: name}` in a node. */
+typedef struct {
+    size_t node; /* in definition.nodes */
+    parameter_kind kind;
+    const doc_node *name;
+    bool each;
+    size_t sibling, sibling_count;
+} parameter_link;
+
 typedef struct {
     definition *owner;
+    bool knows_labels; /* the encoder has been fitted */
+    parameter_link *links;
+    size_t link_count;
     arena *memory;
     size_t leaf_count, lengthscales_listed;
     size_t *last_leaf; /* [input_count] the last leaf, from 1, that read each input */
@@ -41,9 +53,24 @@ gpfit_status kernel_list_children(kernel_builder *self, written_node **children,
                                   const doc_node *list);
 gpfit_status kernel_fail_too_large(kernel_builder *self, const written_node *written, size_t count);
 
+/* A key's value, or this sibling's item of it. */
+const doc_node *written_value(const written_node *written, const char *key);
+
+/* Gives the newest node its parameters of one kind, or a link to another node's. */
+gpfit_status kernel_add_parameters(kernel_builder *self, kernel_node *node, const written_node *written,
+                                   parameter_kind kind);
+size_t node_parameter_count(const kernel_node *node, parameter_kind kind);
+gpfit_status kernel_build_leaf(kernel_builder *self, kernel_node *node, const written_node *written);
+
+/* Once the tree is whole: checks that names differ, and follows the links. Until then, link i stands in its
+ * node as LINKED - i. */
+enum { LINKED = NO_PARAMETER - 1 };
+gpfit_status kernel_resolve_names(kernel_builder *self);
+
 /* Builds the tree, the nodes and the parameters, as far as the config alone decides them, and adds
- * the leaves' inputs to the encoder. definition_restart then completes the parameters. */
-gpfit_status definition_build_kernel(definition *self, gpfit_error *error);
+ * the leaves' inputs to the encoder. If that sets counts_labels, build it again once the encoder knows them.
+ * definition_restart then completes the parameters. */
+gpfit_status definition_build_kernel(definition *self, bool knows_labels, gpfit_error *error);
 
 /* The columns that the noise, the mean and the exposure read become inputs, after the kernel's. Their
  * parameters follow once the encoder knows the labels. */

@@ -1,7 +1,6 @@
 /* Warnings about the training rows, whatever the fit made of them. */
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_sort_double.h>
-#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -64,6 +63,8 @@ static void check_spreads(warning_list *list, const definition *source, double *
     for (size_t k = 0; rows > 1 && k < width; k++) {
         const encoder_input *input = encoder_input_at(source->encoder, k);
         sort_column(scratch, source->rows.inputs, rows, width, k);
+        if (input->place_axis || (int)k == encoder_output_input(source->encoder))
+            continue;
         if (scratch[0] == scratch[rows - 1])
             name_list_add(&constant, input->name);
         else if (wants_log(input, scratch, rows))
@@ -82,7 +83,7 @@ static void check_spreads(warning_list *list, const definition *source, double *
 static void check_isotropy(warning_list *list, const definition *source) {
     for (const definition_node *at = source->nodes; at < source->nodes + source->node_count; at++) {
         const kernel_node *node = at->node;
-        if (node->kind != NODE_LEAF || node->ard || node->leaf->role != ROLE_DISTANCE)
+        if (node->kind != NODE_LEAF || (node->ard && !node->rotates) || node->leaf->role != ROLE_DISTANCE)
             continue;
         const encoder_input *narrow = NULL, *wide = NULL;
         bool share_units = source->spec.setting_count == 0; /* as coordinates may */
@@ -94,7 +95,16 @@ static void check_isotropy(warning_list *list, const definition *source) {
             narrow = !narrow || input->span < narrow->span ? input : narrow;
             wide = !wide || input->span > wide->span ? input : wide;
         }
-        if (share_units && wide && wide->span >= UNEQUAL_SPANS * narrow->span)
+        if (!share_units || !wide || wide->span < UNEQUAL_SPANS * narrow->span)
+            continue;
+        if (node->rotates)
+            warning_add(
+                list,
+                "%s turns its axes after each input is normalized by its own span, which is %.4g for %s and "
+                "%.4g for %s: "
+                "if they share a unit, list them in data.coordinates, and the angle will be the one on a map",
+                at->name, wide->span, wide->name, narrow->span, narrow->name);
+        else
             warning_add(list,
                         "%s has ard: false but is not isotropic: %s spans %.4g and %s %.4g, and each is "
                         "normalized by its own span, so the lengthscale is %.3g times as long in %s; if they "
@@ -105,22 +115,43 @@ static void check_isotropy(warning_list *list, const definition *source) {
     }
 }
 
-target_kind target_kind_of(const definition *source) {
-    const double *y = source->rows.own_target;
-    double other = y[0];
+/* Every output would follow one function, in its own units. */
+static void check_outputs_differ(warning_list *list, const definition *source) {
+    bool is_read = encoder_output_count(source->encoder) == 1;
+    for (const definition_node *at = source->nodes; at < source->nodes + source->node_count; at++)
+        for (size_t k = 0; k < at->node->input_count; k++)
+            is_read |= at->node->inputs[k] == encoder_output_input(source->encoder);
+    if (!is_read)
+        warning_add(list,
+                    "the kernel does not read " OUTPUT_NAME
+                    ", so it takes %s to be one function: multiply it by "
+                    "{coregion: " OUTPUT_NAME "} to learn how they are related",
+                    source->spec.target.text);
+}
+
+target_kind target_kind_of(const definition *source, size_t output) {
+    double first = NAN, other = NAN;
     bool two = true, whole = true;
     for (size_t i = 0; i < source->rows.data.rows; i++) {
-        other = other == y[0] ? y[i] : other;
-        two &= y[i] == y[0] || y[i] == other;
-        whole &= y[i] >= 0 && y[i] == floor(y[i]);
+        double y = source->rows.own_target[i];
+        if (encoded_output(&source->rows, i) != output)
+            continue;
+        first = isnan(first) ? y : first;
+        other = isnan(other) && y != first ? y : other;
+        two &= y == first || y == other;
+        whole &= y >= 0 && y == floor(y);
     }
     return two ? TARGET_TWO_VALUES : whole ? TARGET_COUNTS : TARGET_CONTINUOUS;
 }
 
-bool target_could_be_log(const definition *source) {
-    double least, greatest;
-    gsl_stats_minmax(&least, &greatest, source->rows.own_target, 1, source->rows.data.rows);
-    return !encoder_target_of(source->encoder)->is_log && least > 0 && greatest > 2 * least;
+bool target_could_be_log(const definition *source, size_t output) {
+    double least = NAN, greatest = NAN;
+    for (size_t i = 0; i < source->rows.data.rows; i++) {
+        double y = encoded_output(&source->rows, i) == output ? source->rows.own_target[i] : NAN;
+        least = fmin(least, y);
+        greatest = fmax(greatest, y);
+    }
+    return !encoder_target_at(source->encoder, output)->is_log && least > 0 && greatest > 2 * least;
 }
 
 static size_t count_equal(const double *values, size_t count, double value) {
@@ -130,9 +161,10 @@ static size_t count_equal(const double *values, size_t count, double value) {
     return equal;
 }
 
-static void check_ties(warning_list *list, const definition *source, double *sorted) {
-    size_t rows = sort_column(sorted, source->rows.own_target, source->rows.data.rows, 1, 0);
-    const char *target = encoder_target_of(source->encoder)->name;
+static void check_ties(warning_list *list, const definition *source, size_t output, const double *values,
+                       double *sorted) {
+    size_t rows = sort_column(sorted, values, source->rows.data.rows, 1, 0);
+    const char *target = encoder_target_at(source->encoder, output)->name;
     if (rows > 1 && sorted[0] == sorted[rows - 1]) {
         char number[32];
         snprintf(number, sizeof number, "%g", sorted[0]);
@@ -143,7 +175,7 @@ static void check_ties(warning_list *list, const definition *source, double *sor
     }
     if (likelihood_is_discrete(source->spec.likelihood))
         return;
-    target_kind kind = target_kind_of(source);
+    target_kind kind = target_kind_of(source, output);
     if (kind == TARGET_TWO_VALUES && rows >= LEAST_ROWS)
         warning_add(list,
                     "target %s has only two values, %g and %g, which Gaussian noise does not describe: set "
@@ -236,7 +268,7 @@ static void blame_input(warning_list *list, missing_rows *gaps, const encoder *c
         list,
         "target %s is missing in %zu rows, most often where %s is %s: the rows that remain are a biased "
         "sample there, so fill in a pessimistic value with a fill feature, or distrust those predictions",
-        encoder_target_of(coder)->name, gaps->missing, raw->name, where);
+        encoder_target_at(coder, 0)->name, gaps->missing, raw->name, where);
 }
 
 static gpfit_status choose_rows(missing_rows *gaps, const encoder *coder, const gpfit_table *table) {
@@ -278,22 +310,31 @@ static void check_missing_targets(warning_list *list, const encoder *coder, cons
 
 bool warn_about_data(warning_list *list, const gpfit_model *model) {
     const definition *source = model->definition;
-    double *scratch = zeros_create(source->rows.data.rows, 1);
+    size_t rows = source->rows.data.rows, outputs = encoder_output_count(source->encoder);
+    double *scratch = zeros_create(rows, 1 + outputs);
     if (!scratch) {
         list->failed = true;
         return false;
     }
-    bool far_target = source->spec.likelihood == LIKELIHOOD_GAUSSIAN && warn_about_far_target(list, model),
-         far_input = false;
+    double *values = scratch + rows; /* [outputs][rows] */
+    for (size_t i = 0; i < outputs * rows; i++)
+        values[i] =
+            encoded_output(&source->rows, i % rows) == i / rows ? source->rows.own_target[i % rows] : NAN;
+    bool far_targets[MOST_OUTPUTS] = {0}, has_far_cells = false;
+    for (size_t o = 0; source->spec.likelihood == LIKELIHOOD_GAUSSIAN && o < outputs; o++)
+        has_far_cells |= far_targets[o] = warn_about_far_target(list, model, o, values + o * rows);
     for (size_t k = 0; k < encoder_raw_count(source->encoder); k++)
-        far_input |= warn_about_far_input(list, model, k);
+        has_far_cells |= warn_about_far_input(list, model, k);
     check_row_numbers(list, model, scratch);
     check_spreads(list, source, scratch);
     check_isotropy(list, source);
-    if (!far_target)
-        check_ties(list, source, scratch);
+    check_outputs_differ(list, source);
+    for (size_t o = 0; o < outputs; o++)
+        if (!far_targets[o])
+            check_ties(list, source, o, values + o * rows, scratch);
     free(scratch);
-    if (gpfit_table_rows(gpfit_model_table(model)) > source->rows.data.rows)
+    if (outputs == 1 &&
+        gpfit_table_rows(gpfit_model_table(model)) > rows) /* several are meant to have gaps */
         check_missing_targets(list, source->encoder, gpfit_model_table(model));
-    return far_target || far_input;
+    return has_far_cells;
 }

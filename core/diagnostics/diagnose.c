@@ -22,17 +22,25 @@ gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error) {
                      (fit->stop != FIT_ITERATIONS || fit->starts[fit->best_start].iterations > 0);
     if (fit->stop != FIT_INTERRUPTED)
         list->failed |= model_find_errors(model, NULL) == GPFIT_NO_MEMORY;
-    residuals all = {0};
+    size_t outputs = gpfit_model_output_count(model);
+    residuals all[MOST_OUTPUTS] = {0};
+    double relative_error = 0;
     /* A matrix that cannot be factored again is no reason to lose the fit. */
-    if (is_fitted && !has_far_cells && model->definition->spec.likelihood == LIKELIHOOD_GAUSSIAN)
-        list->failed |= residuals_create(&all, model, NULL) == GPFIT_NO_MEMORY;
-    double squares = 0;
-    for (size_t i = 0; i < all.count; i++)
-        squares += all.items[i].miss * all.items[i].miss / (double)all.count;
-    bool is_held = warn_about_fit(list, model, all.variance > 0 ? sqrt(squares / all.variance) : 0);
-    if (all.variance > 0 && !is_held)
-        check_residuals(list, &all, target_kind_of(model->definition));
-    residuals_release(&all);
+    for (size_t o = 0; o < outputs && is_fitted && !has_far_cells &&
+                       model->definition->spec.likelihood == LIKELIHOOD_GAUSSIAN;
+         o++) {
+        list->failed |= residuals_create(&all[o], model, o, NULL) == GPFIT_NO_MEMORY;
+        double squares = 0;
+        for (size_t i = 0; i < all[o].count; i++)
+            squares += all[o].items[i].miss * all[o].items[i].miss / (double)all[o].count;
+        relative_error = fmax(relative_error, all[o].variance > 0 ? sqrt(squares / all[o].variance) : 0);
+    }
+    bool is_held = warn_about_fit(list, model, relative_error);
+    for (size_t o = 0; o < outputs; o++) {
+        if (all[o].variance > 0 && !is_held)
+            check_residuals(list, &all[o], target_kind_of(model->definition, o));
+        residuals_release(&all[o]);
+    }
     if (is_fitted && !has_far_cells && !is_held)
         warn_about_likelihood(list, model);
     return list->failed ? fail_no_memory(error) : GPFIT_OK;

@@ -19,13 +19,14 @@ bool parameter_is_at_bound(const parameter *item, double value);
 
 typedef enum { TARGET_CONTINUOUS, TARGET_COUNTS, TARGET_TWO_VALUES } target_kind;
 
-target_kind target_kind_of(const definition *source);
+target_kind target_kind_of(const definition *source, size_t output);
 /* Whether it is positive, varies by a factor, and is no logarithm yet. */
-bool target_could_be_log(const definition *source);
+bool target_could_be_log(const definition *source, size_t output);
 
 /* Cells that lie far from the rest of their column, whatever the fit. */
 bool warn_about_far_input(warning_list *list, const gpfit_model *model, size_t raw);
-bool warn_about_far_target(warning_list *list, const gpfit_model *model);
+/* values[rows]: the output's own, with NaN in the rows of any other. */
+bool warn_about_far_target(warning_list *list, const gpfit_model *model, size_t output, const double *values);
 
 /* Counts that are modelled as Gaussian, and what the other likelihoods leave unexplained. */
 void warn_about_likelihood(warning_list *list, gpfit_model *model);

@@ -111,8 +111,8 @@ bool warn_about_far_input(warning_list *list, const gpfit_model *model, size_t r
                                       input->is_log && spread->least > 0, false});
 }
 
-bool warn_about_far_target(warning_list *list, const gpfit_model *model) {
-    const encoder_target *target = encoder_target_of(model->definition->encoder);
-    return warn_about_column(
-        list, model, (column){model->definition->rows.own_target, 1, target->name, target->is_log, true});
+bool warn_about_far_target(warning_list *list, const gpfit_model *model, size_t output,
+                           const double *values) {
+    const encoder_target *target = encoder_target_at(model->definition->encoder, output);
+    return warn_about_column(list, model, (column){values, 1, target->name, target->is_log, true});
 }

@@ -9,12 +9,15 @@ static const double HELD_BACK = 0.5;   /* the log posterior that moving a bound 
 static const double NO_NOISE = 1e-5;   /* of the target's variance */
 static const double EXACT = 0.1;       /* of the target's deviation: an error that hides little noise */
 
-static bool is_at(double value, double bound) {
-    return isfinite(bound) && fabs(value - bound) <= NEAR_BOUND * fabs(bound);
+static bool is_at(const parameter *item, double value, double bound) {
+    return isfinite(bound) &&
+           fabs(value - bound) <=
+               NEAR_BOUND * (item->kind == PARAMETER_AT ? item->natural / 10 : fabs(bound));
 }
 
 bool parameter_is_at_bound(const parameter *item, double value) {
-    return item->kind != PARAMETER_WEIGHT && (is_at(value, item->low) || is_at(value, item->high));
+    return item->kind != PARAMETER_WEIGHT &&
+           (is_at(item, value, item->low) || is_at(item, value, item->high));
 }
 
 typedef enum { NOISELESS, COLLAPSED, HELD_UP, HELD_DOWN, BOUND_CASES } bound_case;
@@ -47,13 +50,15 @@ static bound_case bound_case_of(const gpfit_model *model, size_t i, double relat
     bool has_prior = item->belief.family != PRIOR_NONE;
     if (has_prior)
         prior_log_density(&item->belief, value, &slope);
-    slope = (slope + model->fit.gradient[i]) * (parameter_is_signed(item->kind) ? 1 : value);
-    const encoder_target *target = encoder_target_of(model->definition->encoder);
+    slope = (slope + model->fit.gradient[i]) * (item->kind == PARAMETER_AT        ? item->natural / 10
+                                                : parameter_is_signed(item->kind) ? 1
+                                                                                  : value);
+    const encoder_target *target = encoder_target_at(model->definition->encoder, 0);
     double variance = pow(target->deviation / target->spread, 2);
     bool is_polynomial = item->kind == PARAMETER_SCALE && value > variance / NO_NOISE;
-    if (is_at(value, item->high) && slope > 0)
+    if (is_at(item, value, item->high) && slope > 0)
         return slope > HELD_BACK && !is_polynomial ? HELD_DOWN : BOUND_CASES;
-    if (!is_at(value, item->low))
+    if (!is_at(item, value, item->low))
         return BOUND_CASES;
     if (item->kind == PARAMETER_NOISE && value < NO_NOISE * variance)
         return !has_prior && !model->definition->rows.known_noise && relative_error > EXACT ? NOISELESS
@@ -82,14 +87,15 @@ static void check_agreement(warning_list *list, const parameter_set *set, const 
         return;
     const parameter *item = &set->items[fit->rival.parameter];
     bool is_noise = item->kind == PARAMETER_NOISE;
+    int digits = item->kind == PARAMETER_AT ? 8 : 5;
     double best = parameter_in_own_units(item, fit->values[fit->rival.parameter]),
            other = parameter_in_own_units(item, fit->rival.value);
     warning_add(
         list,
-        "the starts disagree about %s: it is %.5g here, but %.5g is about as likely, so these rows cannot "
-        "decide; if you know it, write %s: ..., fixed: true}",
-        is_noise ? "the noise's sd" : item->name, is_noise ? sqrt(best) : best,
-        is_noise ? sqrt(other) : other, is_noise ? "noise: {sd" : "period: {value");
+        "the starts disagree about %s: it is %.*g here, but %.*g is about as likely, so these rows cannot "
+        "decide; if you know it, write %s: {%s: ..., fixed: true}",
+        is_noise ? "the noise's sd" : item->name, digits, is_noise ? sqrt(best) : best, digits,
+        is_noise ? sqrt(other) : other, parameter_kind_name(item->kind), is_noise ? "sd" : "value");
 }
 
 static void check_stop(warning_list *list, const fit_result *fit, size_t rows) {

@@ -71,7 +71,8 @@ static void check_classifier(warning_list *list, const char *target, const gpfit
 void warn_about_likelihood(warning_list *list, gpfit_model *model) {
     const definition *source = model->definition;
     likelihood_kind likelihood = source->spec.likelihood;
-    bool has_counts = likelihood == LIKELIHOOD_GAUSSIAN && target_kind_of(source) == TARGET_COUNTS;
+    bool has_counts = likelihood == LIKELIHOOD_GAUSSIAN && !source->rows.outputs &&
+                      target_kind_of(source, 0) == TARGET_COUNTS;
     check_approximation(list, model);
     if (source->rows.data.rows < LEAST_ROWS || !(has_counts || likelihood_is_discrete(likelihood)))
         return;
@@ -82,5 +83,5 @@ void warn_about_likelihood(warning_list *list, gpfit_model *model) {
         (has_counts ? check_gaussian_counts
          : likelihood == LIKELIHOOD_POISSON
              ? check_dispersion
-             : check_classifier)(list, encoder_target_of(source->encoder)->name, &scores);
+             : check_classifier)(list, encoder_target_at(source->encoder, 0)->name, &scores);
 }

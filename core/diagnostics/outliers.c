@@ -45,8 +45,9 @@ static gpfit_status read_block(deletion *self) {
     size_t rows[MOST_CANDIDATES], m = LEAST_CANDIDATES;
     gp_values at = model_values(model);
     /* Under Vecchia each row's alpha and precision come from its own neighbours, and the block from others.
-     * They do not add up to Q, and only the block's correlations agree with them. */
-    bool is_local = model->fit.inference.block > 0;
+     * They do not add up to Q, and only the block's correlations agree with them. Nor do those of one
+     * output among several. */
+    bool is_local = model->fit.inference.block > 0 || gpfit_model_output_count(model) > 1;
     double scales[MOST_CANDIDATES];
     for (size_t i = 0; i < all->count; i++) {
         self->order[i] = (sort_entry){-fabs(all->z[i]), i};
@@ -159,7 +160,7 @@ static bool is_rough(const definition *source) {
 static bool report(warning_list *list, const deletion *self, double *z, double *local) {
     const residuals *all = self->all;
     const definition *source = all->model->definition;
-    const encoder_target *target = encoder_target_of(source->encoder);
+    const encoder_target *target = all->target;
     bool is_fitted = self->fitted_z == all->z;
     double squares = 0;
     for (size_t k = 0; k < all->count; k++) {
@@ -174,7 +175,7 @@ static bool report(warning_list *list, const deletion *self, double *z, double *
                              USUAL_MISSES * sqrt(squares / (double)(all->count - self->left_count)));
     list->failed |= !find_local_noise(local, all, z);
 
-    bool counts = target_kind_of(source) == TARGET_COUNTS, all_high = true;
+    bool counts = target_kind_of(source, all->output) == TARGET_COUNTS, all_high = true;
     row_list found = {0};
     double actual = 0, expected = 0;
     for (size_t s = 0; s < self->left_count; s++) {
@@ -207,8 +208,8 @@ static bool report(warning_list *list, const deletion *self, double *z, double *
                 target->name, one ? "an outlier" : "outliers", describe_rows(all->model, &found).text,
                 one ? "" : "the worst is ", describe_value(all->model, target->name, actual).text, expected,
                 one ? "its" : "their", one ? "" : "s", one ? "it is" : "they are",
-                all_high && target_could_be_log(source) ? " or data.transform: log"
-                : is_rough(source)                      ? ""
+                all_high && target_could_be_log(source, all->output) ? " or data.transform: log"
+                : is_rough(source)                                   ? ""
                                    : " or a kernel with a rougher leaf, such as matern12");
     return true;
 }
@@ -265,7 +266,7 @@ static bool test_rows_if_smooth(warning_list *list, const residuals *fitted) {
         }
     }
     residuals all;
-    gpfit_status status = residuals_create(&all, &smooth, NULL);
+    gpfit_status status = residuals_create(&all, &smooth, fitted->output, NULL);
     list->failed |= status == GPFIT_NO_MEMORY;
     bool found = !status && all.count == fitted->count && test_rows(list, &all, fitted);
     residuals_release(&all);

@@ -60,10 +60,14 @@ static size_t count_tuned(const parameter_set *set, const double *values) {
     return count - (count > 0);
 }
 
-gpfit_status residuals_create(residuals *all, gpfit_model *model, gpfit_error *error) {
+gpfit_status residuals_create(residuals *all, gpfit_model *model, size_t output, gpfit_error *error) {
     const definition *source = model->definition;
     const dataset *data = &source->rows.data;
-    *all = (residuals){.model = model, .tuned = count_tuned(&source->parameters, model->fit.values)};
+    *all = (residuals){.model = model,
+                       .output = output,
+                       .target = encoder_target_at(source->encoder, output),
+                       .tuned = count_tuned(&source->parameters, model->fit.values) /
+                                encoder_output_count(source->encoder)};
     const double *alpha, *precision;
     gpfit_status status = model_weights(model, &alpha, &precision, error);
     if (status)
@@ -93,7 +97,7 @@ gpfit_status residuals_create(residuals *all, gpfit_model *model, gpfit_error *e
          */
         if (g > 1)
             item.precision = g * (g * precision[i] - (g - 1) / item.noise);
-        if (g == 0 || !(item.precision > 0))
+        if (g == 0 || encoded_output(&source->rows, i) != output || !(item.precision > 0))
             continue;
         item.miss = item.alpha / item.precision;
         double variance = 1 / item.precision + residual_extra_variance(&item);

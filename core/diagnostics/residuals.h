@@ -14,6 +14,8 @@ typedef struct {
 
 typedef struct {
     gpfit_model *model;
+    size_t output; /* whose rows these are */
+    const encoder_target *target;
     size_t count;
     residual *items;
     double *z;          /* [count] each miss over its predicted deviation */
@@ -23,7 +25,7 @@ typedef struct {
 } residuals;
 
 /* Release them whatever the status. */
-gpfit_status residuals_create(residuals *all, gpfit_model *model, gpfit_error *error);
+gpfit_status residuals_create(residuals *all, gpfit_model *model, size_t output, gpfit_error *error);
 void residuals_release(residuals *all);
 
 /* Copies are one observation, so they do not average their noise away: this is what the model leaves out. */

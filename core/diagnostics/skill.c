@@ -37,14 +37,14 @@ static bool warn_about_fixed_noise(warning_list *list, const residuals *all) {
         list,
         "the leave-one-out errors of %s are %.1f times what the model expects, so its intervals are too "
         "narrow: let the fixed noise be fitted, with noise: auto",
-        encoder_target_of(all->model->definition->encoder)->name, sqrt(squares));
+        all->target->name, sqrt(squares));
     return true;
 }
 
 bool warn_about_skill(warning_list *list, const residuals *all) {
     const definition *source = all->model->definition;
     const dataset *data = &source->rows.data;
-    const char *target = encoder_target_of(source->encoder)->name;
+    const char *target = all->target->name;
     if (all->count < LEAST_ROWS)
         return false;
     if (unexplained_share(all) >= MOSTLY_NOISE) {
@@ -53,18 +53,21 @@ bool warn_about_skill(warning_list *list, const residuals *all) {
             "noise alone explains %s about as well as the fit does, so it predicts no better than the "
             "mean: check data.inputs, try data.log%s, or let gpfit find-kernel look for a cycle or "
             "another kernel",
-            target, target_could_be_log(source) ? " or data.transform: log" : "");
+            target, target_could_be_log(source, all->output) ? " or data.transform: log" : "");
         return true;
     }
     if (warn_about_fixed_noise(list, all))
         return true;
+    if (all->output > 0) /* the rest is about the whole fit */
+        return false;
     /* By Wilks's theorem, parameters that fit only noise gain half a chi-squared in log likelihood. */
     double rows = (double)data->rows, variance = gsl_stats_tss(data->target, 1, data->rows) / rows;
     double gain = all->model->fit.log_likelihood + rows / 2 * (log(2 * M_PI * variance) + 1);
     double tuned = (double)all->tuned, spread = sqrt(2 / (9 * tuned));
-    bool by_chance = tuned > 0 && !data->known_noise && gain > -tuned &&
+    bool by_chance = tuned > 0 && !data->known_noise && !source->rows.outputs && gain > -tuned &&
                      2 * gain < tuned * pow(1 - spread * spread + gsl_cdf_ugaussian_Qinv(CHANCE) * spread, 3);
-    if (!by_chance && all->count >= ROWS_FOR_A_PARAMETER * all->tuned)
+    size_t outputs = encoder_output_count(source->encoder), count = outputs > 1 ? data->rows : all->count;
+    if (!by_chance && count >= ROWS_FOR_A_PARAMETER * all->tuned * outputs)
         return false;
     size_t free_count = 0;
     for (size_t i = 0; i < source->parameters.count; i++)
@@ -73,6 +76,7 @@ bool warn_about_skill(warning_list *list, const residuals *all) {
         list,
         "the leave-one-out error of %s flatters the model, because %zu parameters were fitted to these "
         "same %zu rows%s: gpfit cv --refit gives an honest score; add rows, or list fewer data.inputs",
-        target, free_count, all->count, by_chance ? ", and could fit pure noise about as well" : "");
+        source->spec.target.text, free_count, count,
+        by_chance ? ", and could fit pure noise about as well" : "");
     return true;
 }

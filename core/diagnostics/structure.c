@@ -20,6 +20,10 @@ static const encoder_input *input_at(const residuals *all, size_t input) {
     return encoder_input_at(all->model->definition->encoder, input);
 }
 
+static bool is_plain_number(const residuals *all, size_t input) {
+    return !input_at(all, input)->as_labels && !input_at(all, input)->place_axis;
+}
+
 typedef struct {
     series data;
     sort_entry *entries;
@@ -66,7 +70,7 @@ static void report_cycle(warning_list *list, const residuals *all, size_t input,
     warning_add(list,
                 "%s has a cycle along %s, repeated %.0f times, that the kernel does not model and so cannot "
                 "forecast: run gpfit find-kernel, or add {periodic: %s, period: %.4g} to a sum in kernel",
-                encoder_target_of(all->model->definition->encoder)->name, name, cycles, name, range / cycles);
+                all->target->name, name, cycles, name, range / cycles);
 }
 
 /* A sum of products over its own standard error, which holds if the noise is uneven too. */
@@ -113,7 +117,7 @@ static bool test_along(pattern *best, input_series *along, const residuals *all,
         score_add(&neighbours, along->data.values[i - 1] * along->data.values[i]);
     pattern found = {.input = input, .partner = input, .range = along->range};
     offer(best, found, log_tail(score_z(neighbours)), width, neighbours.sum / squares);
-    if (input_at(all, input)->as_labels)
+    if (!is_plain_number(all, input))
         return true;
     cycle peak;
     if (!series_peak(&peak, &along->data, 0.5))
@@ -132,10 +136,10 @@ static void test_pairs(pattern *best, const residuals *all, size_t width, double
         for (size_t i = 0; i < all->count; i++)
             means[k] += residuals_input(all, i, k) / (double)all->count;
     for (size_t a = 0; a < width; a++)
-        for (size_t b = a + 1; !input_at(all, a)->as_labels && b < width; b++) {
+        for (size_t b = a + 1; is_plain_number(all, a) && b < width; b++) {
             score together = {0};
             double size = 0;
-            for (size_t i = 0; !input_at(all, b)->as_labels && i < all->count; i++) {
+            for (size_t i = 0; is_plain_number(all, b) && i < all->count; i++) {
                 double product =
                     (residuals_input(all, i, a) - means[a]) * (residuals_input(all, i, b) - means[b]);
                 score_add(&together, product * all->z[i]);
@@ -168,10 +172,17 @@ bool warn_about_residual_structure(warning_list *list, const residuals *all) {
     if (warn_about_interpolated_cycle(list,
                                       all)) /* it knows the period, where the residuals keep a harmonic */
         return true;
-    const char *target = encoder_target_of(all->model->definition->encoder)->name;
+    const char *target = all->target->name;
     const char *name = input_at(all, best.input)->name, *partner = input_at(all, best.partner)->name;
     if (best.cycles >= LEAST_CYCLES)
         report_cycle(list, all, best.input, best.cycles, best.range);
+    else if (input_at(all, best.input)->place_axis)
+        warning_add(list,
+                    "the errors in %s follow a pattern from place to place, so the kernel leaves structure "
+                    "unmodelled: run "
+                    "gpfit find-kernel, or add {matern32: [%s, %s]} to a sum in kernel",
+                    target, all->model->definition->spec.latitude.text,
+                    all->model->definition->spec.longitude.text);
     else if (best.partner != best.input)
         warning_add(
             list,
@@ -194,23 +205,24 @@ static double shortest_lengthscale(const gpfit_model *model, size_t input) {
     for (size_t i = 0; i < source->node_count; i++) {
         const kernel_node *node = source->nodes[i].node;
         for (size_t k = 0; node->kind == NODE_LEAF && k < node->input_count; k++) {
-            if ((size_t)node->inputs[k] == input && node->leaf->role == ROLE_CYCLE)
+            if ((size_t)node->inputs[k] == input && leaf_has_parameter(node->leaf, PARAMETER_PERIOD))
                 return INFINITY;
             if ((size_t)node->inputs[k] == input && node->leaf->role == ROLE_DISTANCE)
-                shortest = fmin(shortest, model->fit.values[node->lengthscale + (node->ard ? k : 0)]);
+                shortest = fmin(shortest, model->fit.values[node->lengthscale + node_entry(node, k)]);
         }
     }
     return shortest * encoder_input_at(source->encoder, input)->span;
 }
 
 bool warn_about_interpolated_cycle(warning_list *list, const residuals *all) {
-    size_t width = all->model->definition->program->input_count;
+    size_t inputs = all->model->definition->program->input_count,
+           width = inputs - (all->model->definition->rows.outputs != NULL);
     input_series along;
     bool opened = series_open(&along, list, all), found = false;
-    for (size_t k = 0; opened && !found && k < width; k++) {
+    for (size_t k = 0; opened && !found && k < inputs; k++) {
         /* Along an input with a long lengthscale, a cycle of the target is another input's doing. */
         double lengthscale = shortest_lengthscale(all->model, k);
-        if (!(lengthscale < (width > 1 ? input_at(all, k)->range : INFINITY)) ||
+        if (!is_plain_number(all, k) || !(lengthscale < (width > 1 ? input_at(all, k)->range : INFINITY)) ||
             series_fill(&along, all, k, true) < LEAST_ROWS)
             continue;
         cycle best = {0};

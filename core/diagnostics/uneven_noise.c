@@ -139,7 +139,6 @@ bool find_local_noise(double *factors, const residuals *rows, const double *z) {
 /* "adam", or "between 2.4 and 14.6". */
 static phrase describe_group(const noise_study *self, size_t input, const group *part) {
     const gpfit_model *model = self->all->model;
-    const encoder *coder = model->definition->encoder;
     const sort_entry *ends[2] = {&self->entries[part->begin], &self->entries[part->end - 1]};
     phrase text, limits[2];
     for (size_t end = 0; end < 2; end++)
@@ -147,7 +146,7 @@ static phrase describe_group(const noise_study *self, size_t input, const group 
             limits[end] = describe_input(model, input, self->all->items[ends[end]->index].row);
         else
             snprintf(limits[end].text, sizeof limits[end].text, "%.4g",
-                     encoder_target_decode(encoder_target_of(coder), ends[end]->key));
+                     encoder_target_decode(self->all->target, ends[end]->key));
     if (ends[0]->key == ends[1]->key)
         return limits[0];
     snprintf(text.text, sizeof text.text, "between %.60s and %.60s", limits[0].text, limits[1].text);
@@ -156,7 +155,7 @@ static phrase describe_group(const noise_study *self, size_t input, const group 
 
 static bool report(warning_list *list, noise_study *self, size_t input, bool grows_with_target) {
     const definition *source = self->all->model->definition;
-    const encoder_target *target = encoder_target_of(source->encoder);
+    const encoder_target *target = self->all->target;
     form_groups(self, input);
     const group *quiet = self->groups, *noisy = quiet;
     for (const group *part = self->groups; part < self->groups + self->group_count; part++) {
@@ -169,8 +168,9 @@ static bool report(warning_list *list, noise_study *self, size_t input, bool gro
     const char *name =
         input < self->width ? encoder_input_at(source->encoder, input)->name : "the prediction";
     phrase remedy = {""};
-    if (input < self->width && !(is_label(self, input) ? source->spec.noise_by.text != NULL
-                                                       : source->spec.noise_varies_with.count > 0))
+    if (input < self->width && !encoder_input_at(source->encoder, input)->place_axis &&
+        !(is_label(self, input) ? source->spec.noise_by.text != NULL
+                                : source->spec.noise_varies_with.count > 0))
         snprintf(remedy.text, sizeof remedy.text, "set noise: {%s: %.*s}, or ",
                  is_label(self, input) ? "by" : "varies_with", text_cut(name, 100), name);
     warning_add(
@@ -180,9 +180,13 @@ static bool report(warning_list *list, noise_study *self, size_t input, bool gro
         name, target->is_log ? "log " : "", target->name, target->spread * sqrt(quiet->miss_squares), name,
         describe_group(self, input, quiet).text, target->spread * sqrt(noisy->miss_squares),
         describe_group(self, input, noisy).text,
-        grows_with_target && target_could_be_log(source) ? "try data.transform: log, or " : "", remedy.text,
-        source->rows.known_noise ? "correct the variances in the column of data.noise_variance"
-                                 : "put each row's variance in a column, and name it in data.noise_variance");
+        grows_with_target && target_could_be_log(source, self->all->output) ? "try data.transform: log, or "
+                                                                            : "",
+        remedy.text,
+        source->rows.outputs ? "fit it alone, with each row's variance in data.noise_variance"
+        : source->rows.known_noise
+            ? "correct the variances in the column of data.noise_variance"
+            : "put each row's variance in a column, and name it in data.noise_variance");
     return true;
 }
 

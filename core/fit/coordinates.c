@@ -20,11 +20,13 @@ static double input_range(const dataset *data, int input) {
 
 static double stretch_of(const parameter_set *set, const parameter *item, double value, const dataset *data) {
     if (item->kind == PARAMETER_PERIOD && item->input >= 0) { /* an error grows with every cycle */
-        double span = data->spans ? data->spans[item->input] : 1;
+        double span = dataset_unit(data, (size_t)item->input).span;
         return fmax(1, input_range(data, item->input) * span / value);
     }
     if (item->kind == PARAMETER_SLOPE)
         return 0.5 / item->natural;
+    if (item->kind == PARAMETER_ANGLE || item->kind == PARAMETER_LOADING || item->kind == PARAMETER_AT)
+        return (item->kind == PARAMETER_AT ? 50 : item->kind == PARAMETER_LOADING ? 2 : 1) / item->natural;
     if (item->kind == PARAMETER_MEAN && !likelihood_is_discrete(set->observation.likelihood)) {
         double deviation = data->rows > 1 ? gsl_stats_sd(data->target, 1, data->rows) : 0;
         if (set->observation.likelihood == LIKELIHOOD_STUDENT_T && item->plausible_high > item->plausible_low)

@@ -113,6 +113,8 @@ static bool has_moved(const parameter_set *set, const double *from, const double
             return true;
         if (item->kind == PARAMETER_PERIOD && fabs(log(from[i] / to[i])) > 0.01)
             return true;
+        if (item->kind == PARAMETER_ANGLE && fabs(from[i] - to[i]) > 5)
+            return true;
     }
     return false;
 }

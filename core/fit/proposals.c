@@ -15,21 +15,22 @@ static size_t first_input(const parameter *item) {
     return (size_t)(item->input < 0 && item->leaf ? item->leaf->inputs[0] : item->input);
 }
 
-static size_t lengthscale_count(const kernel_node *leaf) {
-    return leaf->ard ? leaf->input_count : 1;
-}
-
 static bool is_distance(const kernel_node *leaf) {
     return leaf && leaf->leaf->role == ROLE_DISTANCE;
 }
 
+static bool is_wave(const parameter *period) {
+    return period->leaf->leaf->role == ROLE_WAVE;
+}
+
+/* Of a periodic leaf; a wave has none. */
 static size_t length_beside(const parameter_set *set, size_t period) {
     const kernel_node *leaf = set->items[period].leaf;
     return (size_t)leaf->lengthscale + period - (size_t)leaf->period;
 }
 
 static double span_of(const proposer *self, const parameter *period) {
-    return self->data->spans ? self->data->spans[first_input(period)] : 1;
+    return dataset_unit(self->data, first_input(period)).span;
 }
 
 static bool is_free_length(const parameter *item) {
@@ -47,7 +48,7 @@ bool proposer_init(proposer *self, const parameter_set *set, const dataset *data
     *self = (proposer){.set = set,
                        .data = data,
                        .inputs = calloc(data->input_count + 1, sizeof *self->inputs),
-                       .leaves = calloc(2 * set->count, sizeof *self->leaves)};
+                       .leaves = calloc(3 * set->count, sizeof *self->leaves)};
     self->generator = (gsl_rng){gsl_rng_taus2, malloc(gsl_rng_taus2->size)};
     self->random = self->generator.state ? random_reseed(&self->generator, seed, PROPOSAL_STREAM) : NULL;
     double *scratch = calloc(data->rows + 1, sizeof *scratch);
@@ -56,8 +57,15 @@ bool proposer_init(proposer *self, const parameter_set *set, const dataset *data
         self->inputs[k].spacing = spacing_of(data, k, scratch);
     free(scratch);
     self->periods = done ? self->leaves + set->count : NULL;
+    self->switches = done ? self->periods + set->count : NULL;
     for (size_t i = 0; done && i < set->count; i++) {
         const parameter *item = &set->items[i];
+        if (item->kind == PARAMETER_AT && !item->fixed) {
+            self->switches[self->switch_count++] = i;
+            self->inputs[item->input].has_free_step = true;
+            done = steps_find(&self->inputs[item->input].steps[OF_TARGET], data, data->target,
+                              (size_t)item->input);
+        }
         if (item->leaf && (int)i == item->leaf->lengthscale && item->leaf->leaf->role != ROLE_TREND)
             self->leaves[self->leaf_count++] = i;
         for (size_t k = 0; is_free_length(item) && k < (item->input >= 0 ? 1 : item->leaf->input_count); k++)
@@ -88,6 +96,7 @@ bool proposer_inspect_residuals(proposer *self, const dataset *rows, const doubl
         if (input->has_free_length)
             input->likeness = variogram_scan(rows, alpha, k, scratch);
         done = !input->has_free_period || spectrum_find(&input->spectra[OF_RESIDUALS], rows, alpha, k);
+        done &= !input->has_free_step || steps_find(&input->steps[OF_RESIDUALS], rows, alpha, k);
         if (input->spectra[OF_RESIDUALS].stands_out)
             self->period_clues = self->period_count;
     }
@@ -124,13 +133,14 @@ double proposer_handicap(const proposer *self, const double *values) {
     for (const size_t *index = self->periods; index < self->periods + self->period_count; index++) {
         const parameter *item = &self->set->items[*index];
         input_spacing spacing = self->inputs[first_input(item)].spacing;
-        double period = values[*index], length = values[length_beside(self->set, *index)];
+        double period = values[*index], length = is_wave(item) ? 1 : values[length_beside(self->set, *index)];
         /* The best of m peaks gains about log m by chance. Harmonics count, so that a multiple of a period
          * costs what the period does. */
         double cycles = span_of(self, item) * spacing.range / period / fmin(length, 1);
         if (!item->given || fabs(log(period / item->start)) > NEAR_GUESS)
             handicap += log(fmax(cycles, 1)) + (item->given ? LEAVING_A_GUESS : 0);
-        handicap += 2 * (double)aliased_phases(self->data, first_input(item), spacing, period, length);
+        if (!is_wave(item))
+            handicap += 2 * (double)aliased_phases(self->data, first_input(item), spacing, period, length);
     }
     return handicap;
 }
@@ -140,8 +150,22 @@ static bool has_period(const proposer *self, const double *values, const paramet
     double range = span_of(self, item) * self->inputs[first_input(item)].spacing.range;
     for (const size_t *index = self->periods; index < self->periods + self->period_count; index++) {
         double fewer = range / fmax(period, values[*index]), more = range / fmin(period, values[*index]);
-        if (first_input(&self->set->items[*index]) == first_input(item) &&
-            fabs(more - fmin(round(more / fewer), 6) * fewer) < 0.5)
+        /* A wave has no harmonics, and is seldom in step for the whole range. */
+        bool is_alike = is_wave(item) ? more - fewer < fmax(0.5, 0.15 * fewer)
+                                      : fabs(more - fmin(round(more / fewer), 6) * fewer) < 0.5;
+        if (first_input(&self->set->items[*index]) == first_input(item) && is_alike)
+            return true;
+    }
+    return false;
+}
+
+static bool has_step(const proposer *self, const double *values, const parameter *item, const double *other) {
+    double position = other[item - self->set->items],
+           near = 0.05 * item->natural + 2 * other[item->leaf->width];
+    for (const size_t *index = self->switches; index < self->switches + self->switch_count; index++) {
+        const parameter *candidate = &self->set->items[*index];
+        if (candidate->input == item->input &&
+            fabs(values[*index] - position) < near + 2 * values[candidate->leaf->width])
             return true;
     }
     return false;
@@ -150,6 +174,9 @@ static bool has_period(const proposer *self, const double *values, const paramet
 int proposer_telling_difference(const proposer *self, const double *a, const double *b) {
     for (const size_t *index = self->periods; index < self->periods + self->period_count; index++)
         if (!has_period(self, b, &self->set->items[*index], a[*index]))
+            return (int)*index;
+    for (const size_t *index = self->switches; index < self->switches + self->switch_count; index++)
+        if (!has_step(self, b, &self->set->items[*index], a))
             return (int)*index;
     size_t noise = self->set->noise;
     bool matters = !self->set->items[noise].fixed && noise_share(self, a[noise] > b[noise] ? a : b) > 0.2;
@@ -185,7 +212,7 @@ static void normalize_weights(double *values, const parameter *weight) {
         values[i] /= sum;
 }
 
-/* Every parameter but the periods, which chance seldom finds. */
+/* Every parameter but the periods and change points, which chance seldom finds. */
 static void draw_plausible(double *values, const parameter_set *set, gsl_rng *random) {
     /* With many inputs, independent lengthscales always include short ones, which alone decide the
      * distances, so that every start would be alike. Those of one leaf share half of their draw. */
@@ -195,7 +222,7 @@ static void draw_plausible(double *values, const parameter_set *set, gsl_rng *ra
         if (i == 0 || item->node != item[-1].node)
             shared = gsl_rng_uniform(random);
         double share = gsl_rng_uniform(random);
-        if (item->fixed || item->kind == PARAMETER_PERIOD)
+        if (item->fixed || item->kind == PARAMETER_PERIOD || item->kind == PARAMETER_AT)
             continue;
         if (item->kind != PARAMETER_WEIGHT)
             put(values, set, i,
@@ -261,7 +288,7 @@ static size_t move_scales(proposer *self, double *draws, const double *incumbent
     const parameter_set *set = self->set;
     size_t first = self->leaves[self->leaf_turn++ % self->leaf_count];
     const kernel_node *leaf = set->items[first].leaf;
-    size_t width = lengthscale_count(leaf), count = width == 1 ? 5 : width < 8 ? 4 + 2 * width : 20;
+    size_t width = node_entry_count(leaf), count = width == 1 ? 5 : width < 8 ? 4 + 2 * width : 20;
     size_t turn = gsl_rng_uniform_int(self->random, width);
     bool keeps_others = width > 1 && chance(self, 0.3);
     size_t active = 1 + gsl_rng_uniform_int(self->random, width < 3 ? width : 3);
@@ -295,7 +322,7 @@ static size_t move_to_likeness(proposer *self, double *draws, const double *incu
             continue;
         for (size_t variant = 0; variant < 2; variant++) {
             double *values = copy_values(self, draws, count++, incumbent);
-            for (size_t i = 0; variant && i < lengthscale_count(item->leaf); i++)
+            for (size_t i = 0; variant && i < node_entry_count(item->leaf); i++)
                 put(values, set, (size_t)item->leaf->lengthscale + i,
                     idle_length(self, &set->items[item->leaf->lengthscale + i]));
             put(values, set, index, (variant ? 2 : 4) * input->likeness.length);
@@ -315,8 +342,9 @@ static size_t move_afresh(proposer *self, double *draws, const double *incumbent
     return DRAWS;
 }
 
-/* The other leaves of a new period start smooth, so that they do not hide it, as they may have done. */
-static void make_room_for_period(proposer *self, double *values, const parameter *period) {
+/* The other leaves of a new period or change point start smooth, so that they do not hide it, as they may
+ * have done. */
+static void make_room(proposer *self, double *values, const parameter *period) {
     const parameter_set *set = self->set;
     for (size_t i = 0; i < set->count; i++) {
         const parameter *item = &set->items[i];
@@ -355,15 +383,17 @@ static size_t move_period(proposer *self, double *draws, int *scanned, const dou
     const parameter *item = &set->items[index];
     const input_scales *input = &self->inputs[first_input(item)];
     double span = span_of(self, item), range = span * input->spacing.range;
-    size_t length = length_beside(self->set, index);
     double *base = copy_values(self, draws, 0, incumbent), share = fmax(noise_share(self, incumbent), 1e-4);
     bool afresh = self->period_turn / self->period_count % 2 == 1;
     if (afresh)
-        make_room_for_period(self, base, item);
+        make_room(self, base, item);
     revive(base, set, item, afresh || self->leaf_count == 1 || chance(self, 0.5) ? 1 : share);
-    put(base, set, length,
-        typical_value(&set->items[length]) * between(0.5, 1.5, gsl_rng_uniform(self->random)));
-    for (size_t i = 0; afresh && i < lengthscale_count(item->leaf); i++) {
+    if (!is_wave(item)) {
+        size_t length = length_beside(set, index);
+        put(base, set, length,
+            typical_value(&set->items[length]) * between(0.5, 1.5, gsl_rng_uniform(self->random)));
+    }
+    for (size_t i = 0; afresh && !is_wave(item) && i < node_entry_count(item->leaf); i++) {
         size_t other = (size_t)item->leaf->lengthscale + i;
         put(base, set, other, fmax(base[other], typical_value(&set->items[other]) / 2));
     }
@@ -381,6 +411,9 @@ static size_t move_period(proposer *self, double *draws, int *scanned, const dou
                 self->tried[t].parameter != index || !are_same_period(period, self->tried[t].value, range);
         if (is_new)
             (count ? copy_values(self, draws, count, base) : base)[index] = period;
+        if (is_new && item->leaf->decay != NO_PARAMETER)
+            put(draws + count * set->count, set, (size_t)item->leaf->decay,
+                fmin((afresh ? 6 : 1.5) * period, range));
         count += is_new;
     }
     *scanned = count ? (int)index : NO_PARAMETER;
@@ -392,9 +425,11 @@ static size_t move_harmonic(proposer *self, double *draws, const double *incumbe
     static const double longer[] = {3.0 / 2, 2, 3, 2.0 / 3};
     size_t index = self->periods[self->harmonic_turn / 2 % self->period_count], count = 0;
     const parameter *item = &self->set->items[index];
+    bool shortens = self->harmonic_turn++ % 2 == 0;
+    if (is_wave(item))
+        return 0;
     size_t length = length_beside(self->set, index);
     double span = span_of(self, item);
-    bool shortens = self->harmonic_turn++ % 2 == 0;
     double divisors = fmin(fmax(2 / incumbent[length], 3), PROPOSAL_MOST_DRAWS);
     for (size_t k = 0; k < (shortens ? (size_t)divisors : sizeof longer / sizeof *longer); k++) {
         double factor = shortens ? 1 / (double)(k + 2) : longer[k], period = incumbent[index] * factor;
@@ -403,6 +438,40 @@ static size_t move_harmonic(proposer *self, double *draws, const double *incumbe
         double *values = copy_values(self, draws, count++, incumbent);
         put(values, self->set, index, period);
         put(values, self->set, length, fmin(incumbent[length], 3) / factor);
+    }
+    return count;
+}
+
+/* One change point on a grid, and at the steps of the target and the residuals. On alternate turns, the
+ * leaves that switch the other way go with it. */
+static size_t move_switch(proposer *self, double *draws, const double *incumbent) {
+    enum { GRID = 24 };
+    const parameter_set *set = self->set;
+    bool afresh = self->switch_turn / self->switch_count % 2 == 0;
+    const parameter *item = &set->items[self->switches[self->switch_turn++ % self->switch_count]];
+    double positions[GRID + SPECTRA * MOST_STEPS], shift = gsl_rng_uniform(self->random);
+    size_t count = 0;
+    for (; count < GRID; count++)
+        positions[count] = item->low + (item->high - item->low) * ((double)count + shift) / GRID;
+    for (const signal_steps *steps = self->inputs[item->input].steps;
+         steps < self->inputs[item->input].steps + SPECTRA; steps++)
+        for (size_t i = 0; i < steps->count; i++)
+            positions[count++] = steps->positions[i];
+    for (size_t d = 0; d < count; d++) {
+        double *values = copy_values(self, draws, d, incumbent);
+        if (afresh && self->switch_turn % 4 < 2)
+            make_room(self, values, item);
+        for (const size_t *index = self->switches; index < self->switches + self->switch_count; index++) {
+            const parameter *other = &set->items[*index];
+            if (other != item &&
+                !(afresh && other->input == item->input && other->leaf->leaf != item->leaf->leaf))
+                continue;
+            put(values, set, *index, positions[d]);
+            put(values, set, (size_t)other->leaf->width, other->natural / (d < GRID ? 2 * GRID : 200));
+            if (other->amplitude != NO_PARAMETER &&
+                values[other->amplitude] < typical_value(&set->items[other->amplitude]) / 10)
+                revive(values, set, other, 1);
+        }
     }
     return count;
 }
@@ -419,7 +488,9 @@ size_t proposer_draw(proposer *self, double *draws, int *period, const double *i
     if (count)
         return count;
     size_t turn = self->moves++;
-    if (self->period_count > 0 && turn % 2 == 0)
+    if (self->switch_count > 0 && turn % (self->period_count ? 4 : 2) == (self->period_count ? 3 : 0))
+        count = move_switch(self, draws, incumbent);
+    else if (self->period_count > 0 && turn % 2 == 0)
         count = move_period(self, draws, period, incumbent);
     else if (turn % 4 == 1 && self->harmonic_turn < 2 * self->period_count)
         count = move_harmonic(self, draws, incumbent);

@@ -6,6 +6,7 @@
 #include "core/fit/fit.h"
 #include "core/fit/resolution.h"
 #include "core/fit/spectrum.h"
+#include "core/fit/steps.h"
 #include "core/fit/variogram.h"
 
 enum { OF_TARGET, OF_RESIDUALS, SPECTRA };
@@ -17,8 +18,9 @@ enum {
 
 typedef struct {
     input_spacing spacing;
-    bool has_free_length, has_free_period;
+    bool has_free_length, has_free_period, has_free_step;
     spectrum_peaks spectra[SPECTRA];
+    signal_steps steps[SPECTRA];
     residual_likeness likeness; /* z is 0 once a move has followed it up */
 } input_scales;
 
@@ -28,8 +30,9 @@ typedef struct {
     input_scales *inputs; /* [input_count] */
     size_t *leaves;       /* [leaf_count] the first lengthscale of each leaf */
     size_t *periods;      /* [period_count] the free ones */
-    size_t leaf_count, period_count;
-    size_t moves, scale_moves, leaf_turn, period_turn, harmonic_turn;
+    size_t *switches;     /* [switch_count] the free change points */
+    size_t leaf_count, period_count, switch_count;
+    size_t switch_turn, moves, scale_moves, leaf_turn, period_turn, harmonic_turn;
     struct {
         size_t parameter;
         double value;
@@ -61,7 +64,8 @@ void proposer_remember(proposer *self, size_t index, double value);
  * more the shorter it is, and for one that is an alias of a longer one. */
 double proposer_handicap(const proposer *self, const double *values);
 
-/* A period or the noise in which two optima tell different stories; NO_PARAMETER if they predict alike. */
+/* A period, change point or noise in which two optima tell different stories; NO_PARAMETER if they predict
+ * alike. */
 int proposer_telling_difference(const proposer *self, const double *a, const double *b);
 
 /* The values of a start that no search informs. They depend on nothing but the arguments. */

@@ -23,7 +23,7 @@ input_spacing spacing_of(const dataset *data, size_t input, double *scratch) {
 /* In cycles: the mean width of the gap that a phase drawn at random falls in. Rows in bursts leave wide
  * gaps and yet resolve their own spacing, so it is at most that. */
 static double phase_gap(const dataset *data, size_t input, double period, double *scratch) {
-    double cycle = period / (data->spans ? data->spans[input] : 1);
+    double cycle = period / dataset_unit(data, input).span;
     input_spacing spacing = spacing_of(data, input, scratch);
     for (size_t row = 0; row < data->rows; row++)
         scratch[row] = fmod((data->inputs[row * data->input_count + input] - spacing.least) / cycle, 1);
@@ -52,7 +52,7 @@ double resolved_lower_bound(const parameter_set *set, size_t index, const datase
 size_t aliased_phases(const dataset *data, size_t input, input_spacing spacing, double period,
                       double lengthscale) {
     enum { MOST_PHASES = 64 };
-    double cycle = period / (data->spans ? data->spans[input] : 1);
+    double cycle = period / dataset_unit(data, input).span;
     double most = fmin(fmin(2 * M_PI / lengthscale, (double)spacing.distinct / 3), MOST_PHASES);
     for (size_t phases = 2; (double)phases <= most; phases++) {
         if ((double)phases * spacing.median_gap < 1.5 * cycle)

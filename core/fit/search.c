@@ -263,7 +263,7 @@ static gpfit_status begin_stage(search_group *group) {
 
 /* In local fits without a gain. A smooth surface ends a stage soon, and each rival or gain prolongs it. */
 static size_t patience_of(const search_state *self) {
-    size_t least = (self->moves.period_count ? 9 : 3) + self->moves.leaf_count;
+    size_t least = (self->moves.period_count || self->moves.switch_count ? 9 : 3) + self->moves.leaf_count;
     return (self->is_first_stage ? least : (least + 1) / 2) + MOVES * (self->rivals + self->gains);
 }
 
@@ -275,7 +275,7 @@ static double budget_of(const search_state *self, const fit_runner *runner) {
                          : fit_iterates(self->found->task)                    ? 10
                                                                               : 30;
     return fmax(evaluations * gp_operations(runner->compiled, self->all),
-                MOMENT * (1 + fmin((double)self->moves.period_count, 2))) *
+                MOMENT * (1 + fmin((double)(self->moves.period_count + self->moves.switch_count), 2))) *
            (1 + fmin((double)self->gains, 3));
 }
 

@@ -22,7 +22,7 @@ gpfit_status gp_references_create(gp_references **references, gp_posterior *post
         self->negated[i] = -solved[i];
     for (size_t i = 0; i < count; i++)
         self->identity[i * count + i] = 1;
-    dataset rows = {count, posterior->data.input_count, points, .spans = posterior->data.spans};
+    dataset rows = {count, posterior->data.input_count, points, .units = posterior->data.units};
     return gp_condition(&self->own, posterior->hardware, posterior->compiled, &rows, posterior->at, error);
 }
 

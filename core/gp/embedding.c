@@ -6,7 +6,7 @@
 #include "core/base/memory.h"
 #include "kernels/hash.h"
 
-enum { LABEL_DIMS = 4 };
+enum { LABEL_DIMS = 4, FEW_TASKS = 8 };
 
 /* shares[i]: the part of the variance that falls with instruction i, taking each leaf's to be 1. Results are
  * in post-order, so variances pass up in one sweep and shares down in another. */
@@ -46,18 +46,47 @@ static double initial_slope(profile_kind profile) {
     return slope > 0 ? slope : 1;
 }
 
-static void add_distance(embedding *map, const program_distance *distance, double weight, double period) {
-    bool is_label = metric_reads_labels(distance->metric);
+/* A distance as a coordinate, whose scale is the weight of its squared difference in q. */
+static embedded_input embed_distance(const program_distance *distance, const double *constants) {
+    const double *shapes = constants + distance->shapes;
+    embedded_input part = {.input = distance->input,
+                           .other = distance->other,
+                           .is_label = metric_reads_labels(distance->metric),
+                           .scale = constants[distance->weight],
+                           .period = distance->period == NO_CONSTANT ? 0 : constants[distance->period],
+                           .along = 1};
+    if (distance->metric == METRIC_DIFFERENCE) { /* 1 - cos(2 t) = 2 sin^2(t) */
+        part.period = 2 / part.scale;
+        part.scale = 2;
+    } else if (distance->metric == METRIC_PROJECTED) {
+        part.along = shapes[0];
+        part.across = shapes[1];
+    } else if (distance->metric == METRIC_OSCILLATOR) {
+        part.scale = (pow(M_PI * shapes[0], 2) + shapes[1] * shapes[1]) / 2;
+    } else if (metric_is_tabled(distance->metric)) {
+        /* The nearest rows hold some of each of a few labels, and other labels' rows tell about this one's.
+         */
+        int labels = distance->shape_count - 1;
+        part.scale = 0;
+        for (int label = 0; distance->metric == METRIC_OWN && labels > FEW_TASKS && label < labels; label++)
+            part.scale += shapes[label] / (labels * shapes[labels]);
+    }
+    return part;
+}
+
+static void add_part(embedding *map, embedded_input added, double share) {
     embedded_input *part = map->parts;
-    while (part < map->parts + map->part_count && (part->input != distance->input || part->period != period))
+    while (part < map->parts + map->part_count &&
+           (part->input != added.input || part->other != added.other || part->period != added.period ||
+            part->across != added.across))
         part++;
     if (part == map->parts + map->part_count) {
-        map->parts[map->part_count++] =
-            (embedded_input){.input = distance->input, .is_label = is_label, .period = period};
-        map->dims += is_label ? LABEL_DIMS : period > 0 ? 2 : 1;
+        map->parts[map->part_count++] = added;
+        part->scale = 0;
+        map->dims += added.is_label ? LABEL_DIMS : added.period > 0 ? 2 : 1;
     }
-    part->scale += weight;
-    map->is_label[distance->input] = is_label;
+    part->scale += share * added.scale;
+    map->is_label[added.input] = added.is_label;
 }
 
 static uint64_t hash_numbers(const embedding *map, const double *row) {
@@ -95,17 +124,14 @@ bool embedding_create(embedding *map, const program *compiled, const double *val
     bool done = map->parts && map->is_label && constants;
     double *shares = done ? constants + compiled->constant_count : NULL;
     if (done) {
-        program_bind(constants, compiled, values, data->spans);
+        program_bind(constants, compiled, values, data->units);
         share_variance(shares, compiled, constants);
     }
     for (size_t i = 0; done && i < compiled->instruction_count; i++) {
         const program_instruction *leaf = &compiled->instructions[i];
-        for (int d = leaf->first; leaf->op == OP_LEAF && d < leaf->first + leaf->count; d++) {
-            const program_distance *distance = &compiled->distances[d];
-            add_distance(map, distance,
-                         shares[i] * initial_slope(leaf->profile) * constants[distance->weight],
-                         distance->period == NO_CONSTANT ? 0 : constants[distance->period]);
-        }
+        for (int d = leaf->first; leaf->op == OP_LEAF && d < leaf->first + leaf->count; d++)
+            add_part(map, embed_distance(&compiled->distances[d], constants),
+                     shares[i] * initial_slope(leaf->profile));
     }
     free(constants);
     for (embedded_input *part = map->parts; done && part < map->parts + map->part_count; part++) {
@@ -138,7 +164,8 @@ uint64_t embedding_apply(double *point, const embedding *map, const double *row)
             *point++ = part->scale / 2 * cos(angle);
             *point++ = part->scale / 2 * sin(angle);
         } else {
-            *point++ = part->scale * fmax(fmin(x, 1e100), -1e100);
+            *point++ =
+                part->scale * fmax(fmin(part->along * x + part->across * row[part->other], 1e100), -1e100);
         }
     }
     return hash;

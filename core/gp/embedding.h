@@ -9,9 +9,10 @@
 #include "kernels/backend.h"
 
 typedef struct {
-    int input;
+    int input, other;
     bool is_label;
     double scale, period; /* the period is 0 if there is none */
+    double along, across; /* the coordinate is along * input + across * other */
     uint64_t *names; /* labels: for each code under `name_count`, a hash of its rows, whatever their order */
     size_t name_count;
 } embedded_input;

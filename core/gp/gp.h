@@ -66,7 +66,7 @@ double gp_operations(const program *compiled, const dataset *data);
 
 gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error);
 
-/* ---- Posteriors. The program, parameters and spans must outlive them; rows and values are copied. ---- */
+/* ---- Posteriors. The program, parameters and units must outlive them; rows and values are copied. ---- */
 
 typedef struct gp_posterior gp_posterior;
 

@@ -44,7 +44,7 @@ static bool choose_points(inducing_points *points, size_t most, const table_of_r
     double *inputs = covariance + count * count, *work = inputs + count * width, largest = 0;
     for (size_t i = 0; i < count; i++)
         copy_inputs(inputs + i * width, all, i * all->data->rows / count);
-    backend_dataset first = {1, inputs, all->data->spans};
+    backend_dataset first = {1, inputs, all->data->units};
     backend_posterior *seeded =
         backend_call(all->exact, posterior_create, all->exact, all->compiled, &first,
                      &(backend_model){all->model->values, &largest, &noise}, all->cause);
@@ -120,7 +120,7 @@ bool inducing_points_fit(inducing_points *points, size_t most, backend *exact, c
     bool done = ((points->inputs && variances && every) || failure_no_memory(cause)) &&
                 choose_points(points, most, &all);
     backend_posterior *given_u = NULL;
-    backend_dataset rows = {points->count, points->inputs, data->spans};
+    backend_dataset rows = {points->count, points->inputs, data->units};
     if (done) {
         points->mean = points->inputs + most * width;
         points->covariance = points->mean + most;

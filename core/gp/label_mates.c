@@ -9,6 +9,8 @@ static bool has_sum(const program *compiled) {
     bool found = compiled->term_count > 1;
     for (size_t i = 0; i < compiled->instruction_count; i++)
         found |= compiled->instructions[i].op == OP_SUM;
+    for (size_t d = 0; d < compiled->distance_count; d++)
+        found |= metric_is_tabled(compiled->distances[d].metric);
     return found;
 }
 

@@ -72,7 +72,7 @@ static void place_sites(laplace *self, const double *latent) {
 /* A posterior gives alpha for the price of a factor, with no backward pass. */
 static gpfit_status solve_sites(laplace *self, bool *factored, gpfit_error *error) {
     const site_problem *problem = self->problem;
-    backend_dataset inputs = {self->rows, problem->data->inputs, problem->data->spans};
+    backend_dataset inputs = {self->rows, problem->data->inputs, problem->data->units};
     backend_model model = {self->evaluation->at.values, problem->residual, problem->variance};
     failure cause;
     backend_posterior *factor = backend_call(problem->engine, posterior_create, problem->engine,

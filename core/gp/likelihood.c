@@ -28,7 +28,7 @@ gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program 
     *self = (gp_batch){.compiled = compiled, .datasets = datasets};
     engine = self->engine = vecchia_or_exact(&self->wrapper, engine, datasets);
     for (size_t i = 0; i < count; i++) {
-        self->inputs[i] = (backend_dataset){datasets[i].rows, datasets[i].inputs, datasets[i].spans};
+        self->inputs[i] = (backend_dataset){datasets[i].rows, datasets[i].inputs, datasets[i].units};
         self->most_rows = datasets[i].rows > self->most_rows ? datasets[i].rows : self->most_rows;
     }
     failure cause;

@@ -47,7 +47,7 @@ static bool factor_neighbourhood(vecchia_posterior *self, failure *cause) {
     backend *exact = self->owner->exact;
     for (int attempt = 0; attempt < JITTER_TRIES; attempt++) {
         self->local = backend_call(exact, posterior_create, exact, self->compiled,
-                                   &(backend_dataset){rows, inputs, self->data.spans},
+                                   &(backend_dataset){rows, inputs, self->data.units},
                                    &(backend_model){self->model.values, residual, variance}, cause);
         if (self->local || cause->kind != FAILURE_NOT_FACTORED)
             break;

@@ -35,7 +35,7 @@ static gpfit_status find_sites(gp_posterior *self, gpfit_error *error) {
 /* Extends the factor to self->data, or else replaces it by a new one with the least jitter that works. */
 static gpfit_status factor_rows(gp_posterior *self, gpfit_error *error) {
     size_t rows = self->data.rows;
-    backend_dataset inputs = {rows, self->data.inputs, self->data.spans};
+    backend_dataset inputs = {rows, self->data.inputs, self->data.units};
     backend_model model = {self->values, self->observed, self->observed + rows};
     failure cause = {.kind = FAILURE_NOT_FACTORED};
     if (observation_likelihood(&self->at) != LIKELIHOOD_GAUSSIAN) {

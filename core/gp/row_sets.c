@@ -24,7 +24,7 @@ bool row_sets_create(row_sets *sets, backend *exact, const program *compiled, co
         return failure_no_memory(cause);
     for (size_t set = 0; set < count; set++)
         sets->datasets[set] =
-            (backend_dataset){0, sets->inputs + set * width * compiled->input_count, all->spans};
+            (backend_dataset){0, sets->inputs + set * width * compiled->input_count, all->units};
     return true;
 }
 

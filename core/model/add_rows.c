@@ -65,14 +65,18 @@ static gpfit_status extend_posterior(gpfit_model *model, const dataset *all, gpf
 gpfit_status gpfit_model_add_rows(gpfit_model *model, const gpfit_table *rows, const gpfit_options *options,
                                   gpfit_error *error) {
     definition *source = model->definition;
-    if (source->spec.max_rows > 0)
-        return fail_with(error, GPFIT_BAD_INPUT,
-                         "rows cannot be added to a model whose config sets data.rows");
+    if (source->spec.max_rows || source->spec.sample)
+        return fail_with(error, GPFIT_BAD_INPUT, "rows cannot be added to a model whose config sets data.%s",
+                         source->spec.sample ? "sample" : "rows");
     gpfit_options given = options_read(options);
     training_set set = {0};
-    gpfit_status status = check_rows(source->encoder, rows, &given, error);
+    gpfit_table *stacked = NULL;
+    gpfit_status status = table_stack_outputs(&stacked, rows, &source->spec, error);
     if (!status)
-        status = grow(&set, source, rows, error);
+        status = check_rows(source->encoder, stacked, &given, error);
+    if (!status)
+        status = grow(&set, source, stacked, error);
+    gpfit_table_free(stacked);
     set.rows.data.inference = source->rows.data.inference;
     if (!status)
         status = extend_posterior(model, &set.rows.data, error);
@@ -139,7 +143,7 @@ static gpfit_status add_input_columns(gpfit_table *table, const gpfit_model *mod
 /* The model's target, unless that is a feature, which is then taken to derive from y. */
 static const char *target_column(const definition *source) {
     size_t column;
-    const char *name = encoder_target_of(source->encoder)->name;
+    const char *name = encoder_target_at(source->encoder, 0)->name;
     return gpfit_table_find(source->table, name, &column, NULL) ? "y" : name;
 }
 
@@ -149,6 +153,10 @@ gpfit_status gpfit_model_add_arrays(gpfit_model *model, const gpfit_arrays *arra
     gpfit_status status = model_read_arrays(&given, arrays, error);
     if (status)
         return status;
+    if (model->definition->spec.outputs.count)
+        return fail_with(
+            error, GPFIT_BAD_INPUT,
+            "the arrays have one target, but data.target is a list; add a table with its columns");
     const char *noise_name = model->definition->spec.noise_variance.text;
     if (given.noise_variance && !noise_name)
         return fail_with(error, GPFIT_BAD_INPUT, "the model was made without known noise variances");

@@ -84,7 +84,7 @@ gpfit_status model_fit(gpfit_model *model, const gpfit_options *options, gpfit_e
 
 gpfit_status model_find_errors(gpfit_model *model, gpfit_error *error) {
     const definition *source = model->definition;
-    if (!source->spec.mean_linear.count && !source->spec.mean_by.text)
+    if (!source->spec.mean_linear.count && (!source->spec.mean_by.text || source->spec.outputs.count))
         return GPFIT_OK;
     model_drop_posterior(model);
     return gp_mean_errors(model->standard_errors, model->engine, source->program, &source->rows.data,

@@ -7,19 +7,22 @@
 #include "core/model/model.h"
 
 static double log_jacobian(const definition *source) {
-    const encoder_target *target = encoder_target_of(source->encoder);
-    double sum = -(double)source->rows.data.rows * log(target->spread);
-    for (size_t row = 0; target->is_log && row < source->rows.data.rows; row++)
-        sum -= log(source->rows.own_target[row]);
+    double sum = 0, counts[MOST_OUTPUTS] = {0};
+    for (size_t row = 0; row < source->rows.data.rows; row++)
+        counts[encoded_output(&source->rows, row)]++;
+    for (size_t i = 0; i < encoder_output_count(source->encoder); i++)
+        sum -= counts[i] * log(encoder_target_at(source->encoder, i)->spread);
+    for (size_t row = 0; row < source->rows.data.rows; row++)
+        sum -= definition_row_target(source, row)->is_log ? log(source->rows.own_target[row]) : 0;
     return sum;
 }
 
 void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary) {
     const fit_result *fit = &model->fit;
-    const encoder_target *target = encoder_target_of(model->definition->encoder);
+    const encoder_target *target = encoder_target_at(model->definition->encoder, 0);
     const char *positive = encoder_class(model->definition->encoder, true);
     gpfit_summary found = {.rows = model->definition->rows.data.rows,
-                           .target = target->name,
+                           .target = model->definition->spec.target.text,
                            .log_target = target->is_log,
                            .backend = model->backend_name,
                            .log_marginal_likelihood = fit->log_likelihood,
@@ -78,7 +81,15 @@ bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_paramet
                              .upper = item->high,
                              .own_value = item->has_units ? parameter_in_own_units(item, value) : NAN,
                              .gradient = item->fixed ? NAN : model->fit.gradient[index],
-                             .own_se = item->unit * model->standard_errors[index]};
+                             .own_se = item->unit * model->standard_errors[index],
+                             .own_unit = item->kind == PARAMETER_ANGLE ? "degrees" : ""};
+    if (item->input >= 0 && encoder_input_at(model->definition->encoder, (size_t)item->input)->place_axis)
+        found.own_unit = "km";
+    if (model->definition->spec.outputs.count &&
+        (item->kind == PARAMETER_NOISE || item->kind == PARAMETER_MEAN))
+        found.output = index - (item->kind == PARAMETER_NOISE ? set->observation.label_noises
+                                                              : set->observation.label_means)
+                                   .first;
     sized_struct_write(result, &found, sizeof found);
     return true;
 }
@@ -110,7 +121,9 @@ bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *inpu
                          .greatest = spread->greatest,
                          .median = spread->median,
                          .label_count = raw->is_text ? raw->label_count : 0,
-                         .labels = raw->is_text ? (const char *const *)raw->labels : NULL};
+                         .labels = raw->is_text ? (const char *const *)raw->labels : NULL,
+                         .coordinate = raw->coordinate,
+                         .is_degrees = raw->is_degrees};
     sized_struct_write(input, &found, sizeof found);
     return true;
 }

@@ -9,7 +9,7 @@
 
 static const double Z_95 = 1.959963984540054;
 
-enum { ALPHA, PRECISION, MEAN, SD, LOWER, UPPER, Z, NLPD, WEIGHT, ARRAYS };
+enum { ALPHA, PRECISION, MEAN, SD, LOWER, UPPER, Z, NLPD, WEIGHT, ACTUAL, TABLE_ROWS, ARRAYS };
 
 static gpfit_status find_weights(gpfit_model *model, size_t rows, gpfit_error *error) {
     gp_posterior *posterior;
@@ -38,7 +38,9 @@ gpfit_status model_weights(gpfit_model *model, const double **alpha, const doubl
     return status;
 }
 
-gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *result, gpfit_error *error) {
+/* Of one output, or with GPFIT_NONE of all. */
+static gpfit_status leave_out_rows(gpfit_model *model, size_t output, gpfit_leave_one_out *result,
+                                   gpfit_error *error) {
     const encoded_rows *training = &model->definition->rows;
     size_t rows = training->data.rows;
     gp_posterior *posterior;
@@ -49,32 +51,37 @@ gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *
     double *array[ARRAYS];
     for (size_t k = 0; k < ARRAYS; k++)
         array[k] = model->leave_one_out + k * rows;
-    const encoder_target *target = encoder_target_of(model->definition->encoder);
-    double squares = 0, nlpd = 0, covered = 0;
+    size_t *table_rows = (size_t *)array[TABLE_ROWS], count = 0;
+    double squares = 0, nlpd = 0, covered = 0, units[MOST_OUTPUTS];
+    model_error_units(units, model);
     for (size_t i = 0; i < rows; i++) {
+        if (output != GPFIT_NONE && encoded_output(training, i) != output)
+            continue;
         latent_moments latent;
         if ((status = gp_held_out(posterior, array[ALPHA], array[PRECISION], &i, 1, &latent, error)))
             return status;
-        double actual = training->own_target[i];
+        const encoder_target *target = definition_row_target(model->definition, i);
+        double actual = array[ACTUAL][count] = training->own_target[i];
         own_prediction own = predictive_summary(&at, target, latent, Z_95);
-        array[MEAN][i] = own.mean;
-        array[SD][i] = own.sd;
-        array[LOWER][i] = own.lower;
-        array[UPPER][i] = own.upper;
-        array[Z][i] = predictive_z(&at, latent, training->target[i]);
-        array[NLPD][i] = predictive_nlpd(&at, target, latent, actual);
-        array[WEIGHT][i] = gp_row_weight(posterior, i);
-        squares += (actual - own.mean) * (actual - own.mean);
-        nlpd += array[NLPD][i];
+        array[MEAN][count] = own.mean;
+        array[SD][count] = own.sd;
+        array[LOWER][count] = own.lower;
+        array[UPPER][count] = own.upper;
+        array[Z][count] = predictive_z(&at, latent, training->target[i]);
+        nlpd += array[NLPD][count] = predictive_nlpd(&at, target, latent, actual);
+        array[WEIGHT][count] = gp_row_weight(posterior, i);
+        table_rows[count++] = model->definition->table_rows[i];
+        double miss = (actual - own.mean) / (output == GPFIT_NONE ? units[encoded_output(training, i)] : 1);
+        squares += miss * miss;
         covered += own.lower <= actual && actual <= own.upper;
     }
     gpfit_leave_one_out found = {
-        .rows = rows,
-        .rmse = sqrt(squares / rows),
-        .nlpd = nlpd / rows,
-        .coverage95 = observation_likelihood(&at) == LIKELIHOOD_BERNOULLI ? NAN : covered / rows,
-        .table_rows = model->definition->table_rows,
-        .actual = training->own_target,
+        .rows = count,
+        .rmse = sqrt(squares / count),
+        .nlpd = nlpd / count,
+        .coverage95 = observation_likelihood(&at) == LIKELIHOOD_BERNOULLI ? NAN : covered / count,
+        .table_rows = table_rows,
+        .actual = array[ACTUAL],
         .mean = array[MEAN],
         .sd = array[SD],
         .lower = array[LOWER],
@@ -84,4 +91,14 @@ gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *
         .weight = array[WEIGHT]};
     sized_struct_write(result, &found, sizeof found);
     return GPFIT_OK;
+}
+
+gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *result, gpfit_error *error) {
+    return leave_out_rows(model, GPFIT_NONE, result, error);
+}
+
+gpfit_status gpfit_model_output_leave_one_out(gpfit_model *model, size_t output, gpfit_leave_one_out *result,
+                                              gpfit_error *error) {
+    return model_check_output(model, output, error) ? GPFIT_BAD_INPUT
+                                                    : leave_out_rows(model, output, result, error);
 }

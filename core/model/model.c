@@ -89,7 +89,7 @@ void model_set_values(gpfit_model *model, const double *values) {
 bool model_value_is_possible(const parameter *item, double value) {
     if (!isfinite(value))
         return false;
-    return parameter_is_signed(item->kind) || value > 0 || (item->kind == PARAMETER_NOISE && value == 0);
+    return parameter_is_signed(item->kind) || value > 0 || (parameter_may_be_zero(item->kind) && value == 0);
 }
 
 gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, double value,

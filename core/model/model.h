@@ -86,6 +86,15 @@ gpfit_status model_find_errors(gpfit_model *model, gpfit_error *error);
 gpfit_status model_weights(gpfit_model *model, const double **alpha, const double **precision,
                            gpfit_error *error);
 
+gpfit_status model_check_output(const gpfit_model *model, size_t output, gpfit_error *error);
+
+/* Makes an encoded point one of that output. */
+void model_aim_point(const gpfit_model *model, double *point, size_t output);
+
+/* What each output's errors are divided by where they are pooled: its deviation, or 1 if it is the only one.
+ */
+void model_error_units(double units[MOST_OUTPUTS], const gpfit_model *model);
+
 /* ---- For the files of this folder ---- */
 
 bool model_list_nodes(gpfit_model *model);    /* false without memory */

@@ -11,8 +11,10 @@ static size_t index_or_none(int index) {
 static gpfit_node describe_node(const definition_node *source, size_t *inputs) {
     const kernel_node *node = source->node;
     bool is_leaf = node->kind == NODE_LEAF;
+    size_t count = 0;
     for (size_t i = 0; is_leaf && i < node->input_count; i++)
-        inputs[i] = (size_t)node->inputs[i];
+        if (i == 0 || !node->entries || node->entries[i] != node->entries[i - 1])
+            inputs[count++] = (size_t)node->inputs[i];
     return (gpfit_node){.size = sizeof(gpfit_node),
                         .type = source->type,
                         .name = source->name,
@@ -26,8 +28,16 @@ static gpfit_node describe_node(const definition_node *source, size_t *inputs) {
                         .period = index_or_none(node->period),
                         .alpha = index_or_none(node->alpha),
                         .ard = is_leaf && node->ard,
-                        .input_count = is_leaf ? node->input_count : 0,
-                        .inputs = inputs};
+                        .input_count = count,
+                        .inputs = inputs,
+                        .decay = index_or_none(node->decay),
+                        .at = index_or_none(node->at),
+                        .width = index_or_none(node->width),
+                        .angle = index_or_none(node->angle),
+                        .loadings = index_or_none(node->loadings),
+                        .own = index_or_none(node->own),
+                        .label_count = node->label_count,
+                        .rank = node->rank};
 }
 
 bool model_list_nodes(gpfit_model *model) {

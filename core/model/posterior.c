@@ -7,25 +7,41 @@
 #include "core/base/random.h"
 #include "core/model/query.h"
 
-/* values[count][width] = offset + factor * values, unless NULL. */
-static void to_own_scale(const query_points *query, double *values, size_t width, double offset,
-                         double factor) {
-    for (size_t k = 0; values && k < query->count * width; k++)
-        values[k] = offset + factor * values[k];
+/* Scales values[count][width], unless NULL, by a power of each point's spread, and with `shifts` adds its
+ * centre. */
+static void to_own_scale(const query_points *query, const gpfit_model *model, double *values, size_t width,
+                         int power, bool shifts) {
+    for (size_t i = 0; values && i < query->count; i++) {
+        const encoder_target *target = query_target(query, model, i);
+        double factor = power == 2 ? target->spread * target->spread : target->spread;
+        for (size_t k = i * width; k < (i + 1) * width; k++)
+            values[k] = (shifts ? target->centre : 0) + factor * values[k];
+    }
     query_blank_dropped(query, values, width);
 }
 
-static void rescale_results(const gpfit_posterior *wanted, const query_points *query, const encoder *coder) {
-    const encoder_target *target = encoder_target_of(coder);
-    double spread = target->spread, square = spread * spread;
-    size_t raw_count = encoder_raw_count(coder);
-    to_own_scale(query, wanted->mean, 1, wanted->one_component ? 0 : target->centre, spread);
-    to_own_scale(query, wanted->offset, 1, target->centre, spread);
-    to_own_scale(query, wanted->variance, 1, 0, square);
-    to_own_scale(query, wanted->mean_gradient, raw_count, 0, spread);
-    to_own_scale(query, wanted->variance_gradient, raw_count, 0, square);
-    to_own_scale(query, wanted->covariance, query->count, 0, square);
-    to_own_scale(query, wanted->covariance_gradient, query->count * raw_count, 0, square);
+/* values[count][count][width], unless NULL, by the spreads of both points. */
+static void pairs_to_own_scale(const query_points *query, const gpfit_model *model, double *values,
+                               size_t width) {
+    size_t count = query->count;
+    for (size_t i = 0; values && i < count; i++)
+        for (size_t j = 0; j < count; j++)
+            for (size_t k = 0; k < width; k++)
+                values[(i * count + j) * width + k] *=
+                    query_target(query, model, i)->spread * query_target(query, model, j)->spread;
+    query_blank_dropped(query, values, count * width);
+}
+
+static void rescale_results(const gpfit_posterior *wanted, const query_points *query,
+                            const gpfit_model *model) {
+    size_t raw_count = encoder_raw_count(model->definition->encoder);
+    to_own_scale(query, model, wanted->mean, 1, 1, !wanted->one_component);
+    to_own_scale(query, model, wanted->offset, 1, 1, true);
+    to_own_scale(query, model, wanted->variance, 1, 2, false);
+    to_own_scale(query, model, wanted->mean_gradient, raw_count, 1, false);
+    to_own_scale(query, model, wanted->variance_gradient, raw_count, 2, false);
+    pairs_to_own_scale(query, model, wanted->covariance, 1);
+    pairs_to_own_scale(query, model, wanted->covariance_gradient, raw_count);
 }
 
 /* gradient[count][count][raw inputs], given the query's `solved`. */
@@ -83,7 +99,7 @@ static gpfit_status answer(const gpfit_posterior *wanted, const query_points *qu
     for (size_t i = 0; wanted->offset && i < count; i++)
         wanted->offset[i] = observation_mean(&at, &points, i);
     if (!status)
-        rescale_results(wanted, query, coder);
+        rescale_results(wanted, query, model);
     free(gradients);
     return status;
 }
@@ -125,7 +141,7 @@ gpfit_status gpfit_model_sample(gpfit_model *model, const gpfit_points *points, 
         samples[i] = likelihood == LIKELIHOOD_BERNOULLI ? 1 / (1 + exp(-samples[i]))
                      : likelihood == LIKELIHOOD_POISSON
                          ? exp(samples[i])
-                         : encoder_target_decode(encoder_target_of(model->definition->encoder), samples[i]);
+                         : encoder_target_decode(query_target(&query, model, i % count), samples[i]);
     for (size_t i = 0; !status && i < sample_count; i++)
         query_blank_dropped(&query, samples + i * count, 1);
     query_release(&query);

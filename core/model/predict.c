@@ -14,7 +14,7 @@ static gpfit_status add_known_noise(double *noise, const double *means, const qu
     size_t column;
     if (!name || !query->table || gpfit_table_find(query->table, name, &column, NULL))
         return GPFIT_OK;
-    const encoder_target *target = encoder_target_of(source->encoder);
+    const encoder_target *target = encoder_target_at(source->encoder, 0);
     for (size_t i = 0; i < query->count; i++) {
         double variance;
         gpfit_status status = table_cell_number(query->table, i, column, &variance, error);
@@ -42,10 +42,12 @@ static gpfit_status predict(const gpfit_prediction *wanted, const query_points *
     if (!means)
         return fail_no_memory(error);
     double *variances = means + count, *noise = variances + count;
-    const encoder_target *target = encoder_target_of(model->definition->encoder);
+    bool has_log = false;
+    for (size_t i = 0; i < count; i++)
+        has_log |= query_target(query, model, i)->is_log;
     bool needs_spread = wanted->sd || wanted->lower || wanted->upper || wanted->sd_latent;
     bool needs_variance =
-        needs_spread || target->is_log || likelihood_is_discrete(model->definition->spec.likelihood);
+        needs_spread || has_log || likelihood_is_discrete(model->definition->spec.likelihood);
     posterior_query asked = {
         .component = ALL_COMPONENTS, .mean = means, .variance = needs_variance ? variances : NULL};
     gpfit_status status = query_answer(query, model, asked, error);
@@ -57,7 +59,8 @@ static gpfit_status predict(const gpfit_prediction *wanted, const query_points *
                       .known_noise = noise};
     for (size_t i = 0; !status && i < count; i++) {
         own_prediction own = predictive_summary(
-            &at, target, (latent_moments){means[i], variances[i], observation_variance(&at, &points, i)}, z);
+            &at, query_target(query, model, i),
+            (latent_moments){means[i], variances[i], observation_variance(&at, &points, i)}, z);
         store(wanted->mean, i, own.mean, query);
         store(wanted->sd, i, own.sd, query);
         store(wanted->lower, i, own.lower, query);

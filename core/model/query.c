@@ -18,13 +18,13 @@ static void note_unseen_labels(const query_points *query, gpfit_model *model, co
     }
 }
 
-static gpfit_status read_table(query_points *query, gpfit_model *model, bool with_raw,
+static gpfit_status read_table(query_points *query, gpfit_model *model, bool with_raw, bool notes,
                                const gpfit_options *options, gpfit_error *error) {
     const encoder *coder = model->definition->encoder;
     query->count = gpfit_table_rows(query->table);
     gpfit_status status =
         encoder_encode(&query->encoded, coder, query->table, NULL, query->count, false, error);
-    if (!status)
+    if (!status && notes)
         note_unseen_labels(query, model, options);
     if (status || !with_raw)
         return status;
@@ -32,6 +32,23 @@ static gpfit_status read_table(query_points *query, gpfit_model *model, bool wit
     if (!query->raw)
         return fail_no_memory(error);
     return encoder_read_points(query->owned_raw, coder, query->table, NULL, query->count, error);
+}
+
+static gpfit_status aim(query_points *query, const gpfit_model *model, const gpfit_points *given,
+                        gpfit_error *error) {
+    const encoder *coder = model->definition->encoder;
+    if (encoder_output_input(coder) >= 0 &&
+        !(query->encoded.outputs = calloc(query->count + 1, sizeof(size_t))))
+        return fail_no_memory(error);
+    for (size_t i = 0; i < query->count; i++) {
+        size_t output = given->outputs ? given->outputs[i] : given->output;
+        if (model_check_output(model, output, error))
+            return GPFIT_BAD_INPUT;
+        if (query->encoded.outputs)
+            query->encoded.outputs[i] = output;
+        model_aim_point(model, query->encoded.inputs + i * encoder_input_count(coder), output);
+    }
+    return GPFIT_OK;
 }
 
 gpfit_status query_read(query_points *query, gpfit_model *model, const gpfit_points *points, bool with_raw,
@@ -42,14 +59,17 @@ gpfit_status query_read(query_points *query, gpfit_model *model, const gpfit_poi
     const encoder *coder = model->definition->encoder;
     if (given.table) {
         query->raw = NULL;
-        return read_table(query, model, with_raw, options, error);
+        gpfit_status status = read_table(query, model, with_raw, given.output == 0, options, error);
+        return status ? status : aim(query, model, &given, error);
     }
     if (given.count > 0 && !given.values && encoder_raw_count(coder) > 0)
         return fail_with(error, GPFIT_BAD_INPUT, "the points have neither a table nor values");
     query->encoded.inputs = zeros_create(query->count, encoder_input_count(coder));
     if (!query->encoded.inputs)
         return fail_no_memory(error);
-    return encoder_encode_points(query->encoded.inputs, coder, query->raw, query->count, error);
+    gpfit_status status =
+        encoder_encode_points(query->encoded.inputs, coder, query->raw, query->count, error);
+    return status ? status : aim(query, model, &given, error);
 }
 
 void query_release(query_points *query) {

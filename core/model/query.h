@@ -18,6 +18,11 @@ gpfit_status query_read(query_points *query, gpfit_model *model, const gpfit_poi
                         const gpfit_options *options, gpfit_error *error);
 void query_release(query_points *query);
 
+static inline const encoder_target *query_target(const query_points *query, const gpfit_model *model,
+                                                 size_t point) {
+    return encoder_target_at(model->definition->encoder, encoded_output(&query->encoded, point));
+}
+
 /* Sets values[count][width], which may be NULL, to NaN for rows that `empty_inputs: drop` leaves out. */
 void query_blank_dropped(const query_points *query, double *values, size_t width);
 

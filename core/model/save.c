@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/definition/source.h"
 #include "core/files/files.h"
 #include "core/files/json_values.h"
 #include "core/model/model_file.h"
@@ -71,8 +72,13 @@ static bool has_later_operation(const feature_expression *expression) {
 
 static int version_of(const definition *source) {
     bool has_later_keys = config_observation_key(source->config) ||
-                          gpfit_config_has(source->config, "likelihood") ||
-                          source->spec.coordinates.count > 0;
+                          gpfit_config_has(source->config, "likelihood") || source->spec.coordinates.count ||
+                          source->spec.latitude.text || source->spec.outputs.count ||
+                          source->spec.filter_count || source->spec.sample || source->shares_parameters;
+    for (const definition_node *at = source->nodes; at < source->nodes + source->node_count; at++)
+        has_later_keys |= at->node->rotates || (at->node->leaf && at->node->leaf->role > ROLE_LABELS);
+    for (size_t i = 0; i < source->parameters.count; i++)
+        has_later_keys |= source->sources[i].spec.time_node != NULL;
     for (size_t i = 0; i < source->spec.feature_count; i++)
         has_later_keys |= has_later_operation(&source->spec.features[i].expression);
     return source->rows.data.inference.block || has_later_keys ? 2 : 1;

@@ -70,14 +70,14 @@ static gpfit_status assumed_rows(dataset *rows, double **target, const surrogate
     double *noise = rows->storage, *inputs = noise + 2 * count;
     *target = noise + count;
     *rows =
-        (dataset){count, self->input_count, inputs, *target, noise, self->fit.data.spans, .storage = noise};
+        (dataset){count, self->input_count, inputs, *target, noise, self->fit.data.units, .storage = noise};
     for (size_t k = 0; k < count; k++)
         noise[k] = ASSUMED_NOISE / (self->unit * self->unit);
     return encode(self, inputs, inputs + count * self->input_count, points, count, error);
 }
 
 static gpfit_status adopt_fit(surrogate *self, gpfit_error *error) {
-    const encoder_target *target = encoder_target_of(encoder_of(self));
+    const encoder_target *target = encoder_target_at(encoder_of(self), 0);
     self->unit = self->sign * target->spread / target->deviation;
     self->input_count = encoder_input_count(encoder_of(self));
     self->raw_count = encoder_raw_count(encoder_of(self));
@@ -130,11 +130,11 @@ void surrogate_keep_fit(surrogate *self, warm_start *warm) {
 
 double surrogate_cost(const surrogate *self, double value) {
     double warped = self->sign * warp_apply(&self->fit.bend, self->sign * value);
-    return self->unit * encoder_target_encode(encoder_target_of(encoder_of(self)), warped);
+    return self->unit * encoder_target_encode(encoder_target_at(encoder_of(self), 0), warped);
 }
 
 double surrogate_value(const surrogate *self, double cost) {
-    double warped = encoder_target_decode(encoder_target_of(encoder_of(self)), cost / self->unit);
+    double warped = encoder_target_decode(encoder_target_at(encoder_of(self), 0), cost / self->unit);
     return self->sign * warp_invert(&self->fit.bend, self->sign * warped);
 }
 

@@ -135,7 +135,7 @@ gpfit_status warped_model_build(warped_fit *fit, const optimizer_spec *spec, con
         return status;
     if (data->model != MODEL_OBJECTIVE || !spec->has_own_model)
         set_search_priors(fit->definition, data->model == MODEL_OBJECTIVE && spec->has_own_noise);
-    double spread = encoder_target_of(fit->definition->encoder)->spread;
+    double spread = encoder_target_at(fit->definition->encoder, 0)->spread;
     for (size_t i = 0; i < data->count; i++) {
         double slope = warp_slope(&fit->bend, data->sign * data->values[i]) / spread;
         fit->log_jacobian += log(slope);

@@ -28,14 +28,8 @@ int parameters_find(const parameter_set *set, const char *name) {
 }
 
 const char *parameter_kind_name(parameter_kind kind) {
-    static const char *const names[] = {"scale", "lengthscale", "period", "alpha",     "weights",
-                                        "noise", "mean",        "slope",  "variation", "degrees_of_freedom"};
+    static const char *const names[PARAMETER_KINDS] = {
+        "scale",    "lengthscale", "period",  "alpha", "decay", "at",    "width",     "angle",
+        "loadings", "own",         "weights", "noise", "mean",  "slope", "variation", "degrees_of_freedom"};
     return names[kind];
-}
-
-parameter_kind parameter_kind_named(const char *key) {
-    parameter_kind kind = 0;
-    while (kind + 1 < PARAMETER_KINDS && strcmp(parameter_kind_name(kind), key) != 0)
-        kind++;
-    return kind;
 }

@@ -8,25 +8,6 @@
 #include "core/parameters/prior.h"
 #include "kernels/compiler/tree.h"
 
-typedef enum {
-    PARAMETER_SCALE,
-    PARAMETER_LENGTHSCALE,
-    PARAMETER_PERIOD,
-    PARAMETER_ALPHA,
-    PARAMETER_WEIGHT,
-    PARAMETER_NOISE,
-    PARAMETER_MEAN,
-    PARAMETER_SLOPE,
-    PARAMETER_VARIATION, /* a coefficient of the noise's log variance */
-    PARAMETER_FREEDOM,
-    PARAMETER_KINDS
-} parameter_kind;
-
-/* The other kinds are positive. */
-static inline bool parameter_is_signed(parameter_kind kind) {
-    return kind == PARAMETER_MEAN || kind == PARAMETER_SLOPE || kind == PARAMETER_VARIATION;
-}
-
 enum { PARAMETER_MAX_ALTERNATIVES = 3 };
 
 /* Every number is in the units that the back end sees. */
@@ -107,6 +88,5 @@ static inline double parameter_in_own_units(const parameter *item, double value)
 }
 
 const char *parameter_kind_name(parameter_kind kind); /* its key in a config: "scale", "weights" */
-parameter_kind parameter_kind_named(const char *key); /* which must be one */
 
 #endif

@@ -13,9 +13,21 @@ static gpfit_status pick_item(const doc_node **node, const char *what, parameter
         return fail_at(error, list->where, "%s takes one value here, got a list of %zu", what, list->count);
     if (list->count != slot.count)
         return fail_at(error, list->where, "%s needs one value for each of %zu %s, got %zu", what, slot.count,
-                       slot.kind == PARAMETER_WEIGHT ? "children" : "inputs", list->count);
+                       slot.kind == PARAMETER_WEIGHT    ? "children"
+                       : slot.kind == PARAMETER_OWN     ? "labels"
+                       : slot.kind == PARAMETER_LOADING ? "places (labels times rank)"
+                                                        : "inputs",
+                       list->count);
     *node = doc_at(list, slot.index);
     return GPFIT_OK;
+}
+
+static bool read_time(double *years, parameter_spec *spec, const doc_node *node, parameter_kind kind) {
+    bool is_time =
+        parameter_is_in_column_units(kind) && !doc_is_number(node, NULL) &&
+        (kind == PARAMETER_AT ? doc_is_date(node, years) : doc_is_duration(node, years) && *years > 0);
+    spec->time_node = is_time ? node : spec->time_node;
+    return is_time;
 }
 
 static gpfit_status read_value(parameter_spec *spec, const doc_node *node, parameter_slot slot,
@@ -25,10 +37,17 @@ static gpfit_status read_value(parameter_spec *spec, const doc_node *node, param
     if (status || !doc_is_given(node) || doc_is(node, "auto"))
         return status;
     spec->value_node = node;
-    if (!parameter_is_signed(slot.kind) && slot.kind != PARAMETER_NOISE)
+    if (read_time(&spec->value, spec, node, slot.kind))
+        return GPFIT_OK;
+    if (parameter_is_in_column_units(slot.kind) && !doc_is_number(node, NULL))
+        return doc_fail_type(node, what,
+                             slot.kind == PARAMETER_AT ? "a number, or a date such as 2024-03-01"
+                                                       : "a number, or a time such as 90min, 24h, 7d or 1y",
+                             error);
+    if (!parameter_is_signed(slot.kind) && !parameter_may_be_zero(slot.kind))
         return doc_positive(&spec->value, node, what, error);
     status = doc_number(&spec->value, node, what, error);
-    if (!status && slot.kind == PARAMETER_NOISE && spec->value < 0)
+    if (!status && parameter_may_be_zero(slot.kind) && spec->value < 0)
         return doc_fail_type(node, what, "positive", error);
     return status;
 }
@@ -58,7 +77,8 @@ static gpfit_status read_bounds(parameter_spec *spec, const doc_node *node, para
     double ends[2] = {NAN, NAN};
     bool ok = doc_length(node) == 2;
     for (size_t i = 0; ok && i < 2; i++)
-        ok = !doc_is_given(doc_at(node, i)) || doc_is_number(doc_at(node, i), &ends[i]);
+        ok = !doc_is_given(doc_at(node, i)) || doc_is_number(doc_at(node, i), &ends[i]) ||
+             read_time(&ends[i], spec, doc_at(node, i), kind);
     if (!ok)
         return fail_at(error, node->where, "bounds must be two numbers, [low, high]; .inf is no bound");
     if (ends[0] > ends[1] || ends[0] == INFINITY || ends[1] == -INFINITY)

@@ -12,7 +12,8 @@ typedef struct {
     double low, high; /* NaN for the default */
     prior belief;
     bool value_is_own, bounds_are_own, prior_is_own;
-    bool value_is_deviation; /* it was written as noise.sd, and has been squared */
+    bool value_is_deviation;   /* it was written as noise.sd, and has been squared */
+    const doc_node *time_node; /* a value or bound that is written as a date or a duration */
     bool fixed;
 } parameter_spec;
 

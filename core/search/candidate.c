@@ -8,26 +8,23 @@ enum { ROUGH_ITERATIONS = 25 };
 /* The gain in log posterior for an iteration at which a fit stops. A rough fit needs as fine a one: from
  * its parent's optimum, the first steps are short. */
 static const double TOLERANCE = 0.002;
-static const double SAME_PERIOD = 0.02; /* relative */
+static const double SAME_VALUE = 0.02; /* of a period, or of the range for a change point */
 
 int candidate_parameter(const gpfit_model *model, size_t atom_index, parameter_kind kind) {
     int scale = NO_PARAMETER;
     for (size_t n = 0; n < model->definition->node_count; n++) { /* a term's node comes before its leaves */
         const kernel_node *node = model->definition->nodes[n].node;
         scale = node->scale != NO_PARAMETER ? node->scale : scale;
-        if (node->kind != NODE_LEAF)
+        if (node->kind != NODE_LEAF || node->leaf->role == ROLE_TASKS)
             continue;
-        if (atom_index >= node->input_count) {
-            atom_index -= node->input_count;
+        if (atom_index >= node_entry_count(node)) {
+            atom_index -= node_entry_count(node);
             continue;
         }
         if (kind == PARAMETER_SCALE)
             return scale;
-        if (kind == PARAMETER_LENGTHSCALE)
-            return node->lengthscale + (int)atom_index;
-        if (kind == PARAMETER_PERIOD)
-            return node->period != NO_PARAMETER ? node->period + (int)atom_index : NO_PARAMETER;
-        return node->alpha;
+        bool is_per_input = kind == PARAMETER_LENGTHSCALE || kind == PARAMETER_PERIOD;
+        return node->first[kind] + (is_per_input && node->first[kind] != NO_PARAMETER ? (int)atom_index : 0);
     }
     return NO_PARAMETER;
 }
@@ -50,18 +47,19 @@ static void set_value(double *values, const parameter_set *parameters, int index
     values[index] = fmin(fmax(value, parameters->items[index].low), parameters->items[index].high);
 }
 
-/* The strongest peak of the spectrum that no other atom on the input has taken. */
-static double unused_period(const expression *kernel, size_t input, const parameter *period) {
-    for (size_t k = 0; k <= period->alternative_count; k++) {
-        double peak = k ? period->alternatives[k - 1] : period->start;
+/* The strongest peak of the spectrum, or step, that no other atom of its type on the input has taken. */
+static double unused_guess(const expression *kernel, const atom *own, const parameter *item) {
+    for (size_t k = 0; k <= item->alternative_count; k++) {
+        double guess = k ? item->alternatives[k - 1] : item->start;
+        double near = SAME_VALUE * (item->kind == PARAMETER_AT ? item->natural : guess);
         bool taken = false;
-        for (size_t i = 0; i < kernel->count; i++)
-            taken |= kernel->atoms[i].input == input &&
-                     fabs(kernel->atoms[i].values[PARAMETER_PERIOD] - peak) < SAME_PERIOD * peak;
+        for (const atom *other = kernel->atoms; other < kernel->atoms + kernel->count; other++)
+            taken |= other->input == own->input && other->leaf == own->leaf &&
+                     fabs(other->values[item->kind] - guess) < near;
         if (!taken)
-            return peak;
+            return guess;
     }
-    return period->start;
+    return item->start;
 }
 
 /* First what suits a new atom, then what the atoms remember: in reverse, so that the first one counts. */
@@ -71,12 +69,14 @@ static void warm_values(double *values, const gpfit_model *model, const candidat
     parameters_starting_values(parameters, values);
     for (size_t i = 0; i < kernel->count; i++) {
         int scale = candidate_parameter(model, i, PARAMETER_SCALE);
-        int period = candidate_parameter(model, i, PARAMETER_PERIOD);
-        if (scale != NO_PARAMETER) /* a new term explains what was noise, or takes over from another */
+        int scanned = candidate_parameter(
+            model, i, kernel->atoms[i].leaf->role == ROLE_SWITCH ? PARAMETER_AT : PARAMETER_PERIOD);
+        if (scale != NO_PARAMETER &&
+            self->noise > 0) /* a new term explains what was noise, or takes over from another */
             set_value(values, parameters, scale, sqrt(self->noise * parameters->items[scale].start));
-        if (period != NO_PARAMETER)
-            set_value(values, parameters, period,
-                      unused_period(kernel, kernel->atoms[i].input, &parameters->items[period]));
+        if (scanned != NO_PARAMETER)
+            set_value(values, parameters, scanned,
+                      unused_guess(kernel, &kernel->atoms[i], &parameters->items[scanned]));
     }
     for (size_t i = kernel->count; i-- > 0;)
         for (parameter_kind kind = 0; (int)kind < ATOM_VALUES; kind++)
@@ -90,7 +90,8 @@ gpfit_status candidate_model(gpfit_model **model, const candidate *self, const s
     *model = NULL;
     arena memory = {0};
     gpfit_config *config = NULL;
-    doc_node *kernel = expression_document(&memory, &self->kernel, ground->rules.inputs, NULL);
+    doc_node *kernel =
+        expression_document(&memory, &self->kernel, ground->rules.inputs, NULL, ground->outputs);
     gpfit_status status = kernel ? gpfit_config_copy(&config, ground->config, error) : fail_no_memory(error);
     if (!status)
         status = config_set_node(config, "kernel", kernel, error);
@@ -135,12 +136,15 @@ static gpfit_status fit_model(candidate *self, gpfit_model *model, candidate_eff
 }
 
 /* The best of m choices gains about 2 log m by chance alone. Each atom was chosen among the inputs, and
- * each period among the rows / 2 frequencies that the data can tell apart. */
+ * each period or change point among the rows / 2 that the data can tell apart. */
 static double selection_charge(const expression *kernel, const search_ground *ground) {
     double charge = 0, frequencies = (double)gpfit_table_rows(ground->table) / 2;
     for (size_t i = 0; i < kernel->count; i++)
         charge += 2 * log((double)ground->rules.input_count *
-                          (kernel->atoms[i].leaf->role == ROLE_CYCLE ? frequencies : 1));
+                          (leaf_has_parameter(kernel->atoms[i].leaf, PARAMETER_PERIOD) ||
+                                   kernel->atoms[i].leaf->role == ROLE_SWITCH
+                               ? frequencies
+                               : 1));
     return charge;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     const gpfit_table *table; /* only the rows that every candidate can use, so that scores compare */
     size_t max_rows;          /* in that table */
     grammar rules;
+    const doc_node *outputs; /* the factor that relates several targets, or NULL */
     gpfit_kernel_score score;
 } search_ground;
 

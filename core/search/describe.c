@@ -5,6 +5,7 @@
 
 #include "core/definition/definition.h"
 #include "core/search/result.h"
+#include "core/table/date.h"
 
 /* A smooth term on one input is a trend if its lengthscale is above this share of the input's range, and
  * is short-term below that one. */
@@ -57,13 +58,32 @@ static char *own_amount(const term_view *view, const atom *item, parameter_kind 
     return arena_print(view->memory, "%s%.*s", text, (int)strlen(unit) - is_singular, unit);
 }
 
+static char *describe_switch(const term_view *view, const atom *item) {
+    const search_input *input = &view->inputs[item->input];
+    double at = item->values[PARAMETER_AT];
+    char text[DATE_TEXT_SIZE];
+    gpfit_number_format(text, rounded_to_digits(input->is_log ? exp(at) : at, 5));
+    if (input->is_date && !input->is_log) {
+        date moment;
+        date_read(&moment, "2000-01-01", GPFIT_DATES_AUTO);
+        date_set_seconds(&moment, (at - 1970) * SECONDS_PER_YEAR);
+        date_write(text, &moment, "2000-01-01");
+    }
+    return arena_print(view->memory, "acts %s %s is %s", item->leaf->name, input->name, text);
+}
+
 static char *describe_atom(const term_view *view, const atom *item) {
     const char *column = view->inputs[item->input].name;
     if (item->leaf->role == ROLE_TREND)
         return arena_print(view->memory, "linear in %s", column);
     if (item->leaf->role == ROLE_LABELS)
         return arena_print(view->memory, "differs by %s", column);
-    bool repeats = item->leaf->role == ROLE_CYCLE;
+    if (item->leaf->role == ROLE_SWITCH)
+        return describe_switch(view, item);
+    if (view->inputs[item->input].longitude)
+        return arena_print(view->memory, "changes %s from place to place over about %s km",
+                           item->leaf->manner, own_amount(view, item, PARAMETER_LENGTHSCALE));
+    bool repeats = leaf_has_parameter(item->leaf, PARAMETER_PERIOD);
     const char *amount = own_amount(view, item, repeats ? PARAMETER_PERIOD : PARAMETER_LENGTHSCALE);
     if (!amount)
         return NULL;
@@ -89,8 +109,10 @@ static char *describe_term(const term_view *view) {
 static const char *term_kind(const term_view *view, size_t input_count) {
     if (input_count > 1)
         return "interaction";
-    if (first_of(view, ROLE_CYCLE))
+    if (first_of(view, ROLE_CYCLE) || first_of(view, ROLE_WAVE))
         return "cycle";
+    if (first_of(view, ROLE_SWITCH))
+        return "change";
     if (first_of(view, ROLE_LABELS))
         return "levels";
     const atom *smooth = first_of(view, ROLE_DISTANCE);
@@ -127,7 +149,9 @@ static gpfit_status measure_term(double *sd, gpfit_model *model, size_t term, do
     posterior_query query = {
         .count = rows->rows, .points = rows->inputs, .component = (int)term, .mean = means};
     gpfit_status status = model_predict(model, &query, error);
-    *sd = encoder_target_of(model->definition->encoder)->spread * gsl_stats_sd(means, 1, rows->rows);
+    const encoder *coder = model->definition->encoder; /* several outputs stay standardized */
+    *sd = (encoder_output_count(coder) > 1 ? 1 : encoder_target_at(coder, 0)->spread) *
+          gsl_stats_sd(means, 1, rows->rows);
     return status;
 }
 
@@ -140,7 +164,7 @@ gpfit_status search_describe_terms(gpfit_kernel_search *search, const expression
         return fail_no_memory(error);
     for (; view.first < kernel->count; view.first = view.end) {
         view.end = expression_term_end(kernel, view.first);
-        const atom *cycle = first_of(&view, ROLE_CYCLE);
+        const atom *cycle = first_of(&view, first_of(&view, ROLE_CYCLE) ? ROLE_CYCLE : ROLE_WAVE);
         gpfit_kernel_term term = {.size = sizeof term,
                                   .formula =
                                       expression_formula(view.memory, kernel, view.first, view.end, inputs),

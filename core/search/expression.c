@@ -6,7 +6,10 @@
 #include "core/base/text.h"
 
 atom atom_make(size_t term, const leaf_type *leaf, size_t input) {
-    return (atom){term, input, leaf, {NAN, NAN, NAN, NAN}};
+    atom made = {.term = term, .input = input, .leaf = leaf};
+    for (int kind = 0; kind < ATOM_VALUES; kind++)
+        made.values[kind] = NAN;
+    return made;
 }
 
 expression expression_copy(arena *memory, const expression *source, size_t extra) {
@@ -52,8 +55,8 @@ size_t expression_term_end(const expression *self, size_t first) {
 static size_t expression_leaf_end(const expression *self, size_t first) {
     const atom *atoms = self->atoms;
     size_t end = first + 1;
-    while (atoms[first].leaf->role != ROLE_TREND && end < self->count &&
-           atoms[end].term == atoms[first].term && atoms[end].leaf == atoms[first].leaf)
+    while (atoms[first].leaf->role != ROLE_TREND && !leaf_has_one_input(atoms[first].leaf) &&
+           end < self->count && atoms[end].term == atoms[first].term && atoms[end].leaf == atoms[first].leaf)
         end++;
     return end;
 }
@@ -75,9 +78,11 @@ char *expression_formula(arena *memory, const expression *self, size_t first, si
     for (size_t i = first; text && i < end;) {
         const char *joint = i == first ? "" : self->atoms[i].term == self->atoms[i - 1].term ? " * " : " + ";
         text = arena_print(memory, "%s%s%s(", text, joint, self->atoms[i].leaf->name);
-        for (size_t leaf_end = expression_leaf_end(self, i); text && i < leaf_end; i++)
-            text = arena_print(memory, "%s%s%s", text, inputs[self->atoms[i].input].name,
-                               i + 1 < leaf_end ? ", " : ")");
+        for (size_t leaf_end = expression_leaf_end(self, i); text && i < leaf_end; i++) {
+            const search_input *input = &inputs[self->atoms[i].input];
+            text = arena_print(memory, "%s%s%s%s%s", text, input->name, input->longitude ? ", " : "",
+                               input->longitude ? input->longitude : "", i + 1 < leaf_end ? ", " : ")");
+        }
     }
     return text;
 }
@@ -87,6 +92,7 @@ typedef struct {
     const expression *kernel;
     const search_input *inputs;
     const char *const *names;
+    const doc_node *outputs;
 } writer;
 
 /* Adds one kind of value of atoms [first, end), if they have it: a number, or a list of them. */
@@ -107,16 +113,18 @@ static doc_node *put_leaf(const writer *out, doc_node *node, size_t first, size_
     const leaf_type *leaf = out->kernel->atoms[first].leaf;
     doc_node *list = doc_new(memory, DOC_LIST), *column = NULL;
     for (size_t i = first; i < end; i++) {
-        column = doc_new_text(memory, out->inputs[out->kernel->atoms[i].input].name);
-        list = doc_append(memory, list, column);
+        const search_input *input = &out->inputs[out->kernel->atoms[i].input];
+        list = doc_append(memory, list, column = doc_new_text(memory, input->name));
+        if (input->longitude)
+            list = doc_append(memory, list, doc_new_text(memory, input->longitude));
     }
-    node = doc_put(memory, node, leaf->name, end - first > 1 ? list : column);
+    node = doc_put(memory, node, leaf->name, list && list->count == 1 ? column : list);
     if (leaf->role == ROLE_TREND) /* its lengthscale would only repeat the term's scale */
         return doc_put(memory, node, "lengthscale",
                        doc_put(memory, doc_new(memory, DOC_MAPPING), "fixed", doc_new_word(memory, "true")));
-    node = put_values(out, node, PARAMETER_LENGTHSCALE, first, end);
-    node = put_values(out, node, PARAMETER_PERIOD, first, end);
-    return put_values(out, node, PARAMETER_ALPHA, first, first + 1);
+    for (const leaf_parameter *declared = leaf->parameters; declared->kind != PARAMETER_SCALE; declared++)
+        node = put_values(out, node, declared->kind, first, declared->per_input ? end : first + 1);
+    return node;
 }
 
 static doc_node *term_document(const writer *out, size_t first, size_t end) {
@@ -125,19 +133,21 @@ static doc_node *term_document(const writer *out, size_t first, size_t end) {
     if (out->names)
         node =
             doc_put(memory, node, "name", doc_new_text(memory, out->names[out->kernel->atoms[first].term]));
-    if (expression_leaf_end(out->kernel, first) == end)
+    if (expression_leaf_end(out->kernel, first) == end && !out->outputs)
         return put_values(out, put_leaf(out, node, first, end), PARAMETER_SCALE, first, first + 1);
     doc_node *factors = doc_new(memory, DOC_LIST);
     for (size_t i = first, next; i < end; i = next) {
         next = expression_leaf_end(out->kernel, i);
         factors = doc_append(memory, factors, put_leaf(out, doc_new(memory, DOC_MAPPING), i, next));
     }
+    if (out->outputs)
+        factors = doc_append(memory, factors, out->outputs);
     return doc_put(memory, put_values(out, node, PARAMETER_SCALE, first, first + 1), "product", factors);
 }
 
 doc_node *expression_document(arena *memory, const expression *self, const search_input *inputs,
-                              const char *const *names) {
-    writer out = {memory, self, inputs, names};
+                              const char *const *names, const doc_node *outputs) {
+    writer out = {memory, self, inputs, names, outputs};
     if (self->term_count == 1)
         return term_document(&out, 0, self->count);
     doc_node *terms = doc_new(memory, DOC_LIST);

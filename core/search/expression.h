@@ -1,7 +1,7 @@
 /* A kernel as the search edits it: a sum of products, flattened to a list of atoms.
  *
  * An atom is one leaf type on one input in one term. A term's atoms of the same type make one leaf over
- * their inputs, except linear ones, which stay separate factors. */
+ * their inputs, except linear ones and those of one input, which stay separate factors. */
 #ifndef GPFIT_CORE_EXPRESSION_H
 #define GPFIT_CORE_EXPRESSION_H
 
@@ -11,17 +11,18 @@
 
 /* One of "all inputs". */
 typedef struct {
-    const char *name;
+    const char *name,
+        *longitude; /* the second is NULL unless it is a place, and then the first is its latitude */
     bool is_label, is_log, is_date;
     double range; /* of its values, in the units of a lengthscale */
 } search_input;
 
-enum { ATOM_VALUES = PARAMETER_ALPHA + 1 };
+enum { ATOM_VALUES = PARAMETER_WIDTH + 1 };
 
 typedef struct {
     size_t term, input;
     const leaf_type *leaf;
-    /* By parameter_kind: its term's scale, its own lengthscale and period, and its leaf's alpha. NaN
+    /* By parameter_kind: its term's scale, its own lengthscale and period, and its leaf's others. NaN
      * where there is none, or none has been fitted yet. */
     double values[ATOM_VALUES];
 } atom;
@@ -54,8 +55,9 @@ char *expression_formula(arena *memory, const expression *self, size_t first, si
                          const search_input *inputs);
 
 /* The kernel as a config has it. With names[term_count], it is named and has the atoms' values; with
- * NULL, it leaves the starting values to the data. NULL without memory. */
+ * NULL, it leaves the starting values to the data. Each term is multiplied by `outputs`, unless that is NULL.
+ * NULL without memory. */
 doc_node *expression_document(arena *memory, const expression *self, const search_input *inputs,
-                              const char *const *names);
+                              const char *const *names, const doc_node *outputs);
 
 #endif

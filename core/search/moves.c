@@ -61,9 +61,17 @@ static const leaf_type *leaf_choice(const mover *self, size_t term, size_t input
     const leaf_type *smooth = smooth_leaf(self, term);
     if (smooth && choice-- == 0)
         return smooth;
-    for (size_t k = 0; k < self->rules->leaf_count; k++)
-        if (!leaf_is_smooth(self->rules->leaves[k]) && choice-- == 0)
-            return self->rules->leaves[k];
+    size_t atoms = 0;
+    for (size_t i = 0; i < self->current->count; i++)
+        atoms += self->current->atoms[i].term == term;
+    for (size_t k = 0; !self->rules->inputs[input].longitude && k < self->rules->leaf_count; k++) {
+        const leaf_type *leaf = self->rules->leaves[k];
+        /* Alone, a level before a change says no more than a level after it does. */
+        bool is_redundant = atoms == 0 && k > 0 && leaf->role == ROLE_SWITCH &&
+                            self->rules->leaves[k - 1]->role == ROLE_SWITCH;
+        if (!leaf_is_smooth(leaf) && !is_redundant && choice-- == 0)
+            return leaf;
+    }
     return NULL;
 }
 
@@ -133,7 +141,9 @@ static void split_atom(mover *self, size_t index) {
     size_t term = self->current->term_count;
     self->draft.atoms[index].term = term;
     offer_draft(self);
-    for (size_t k = 0; leaf_is_smooth(item->leaf) && k < self->rules->leaf_count; k++)
+    for (size_t k = 0; leaf_is_smooth(item->leaf) && !self->rules->inputs[item->input].longitude &&
+                       k < self->rules->leaf_count;
+         k++)
         if (self->rules->leaves[k]->role == ROLE_TREND) {
             self->draft.atoms[index] = atom_make(term, self->rules->leaves[k], item->input);
             offer_draft(self);

@@ -16,7 +16,7 @@ static bool wants_own_units(const gpfit_config *config, parameter_kind kind) {
 
 /* A fitted value as a config should have it: short, within its bounds, and in the units that `defaults`
  * asks for. NaN for one to leave out. */
-static double written_value(const gpfit_model *model, int index) {
+static double config_value(const gpfit_model *model, int index) {
     if (index == NO_PARAMETER || model->definition->parameters.items[index].fixed)
         return NAN;
     parameter item = model->definition->parameters.items[index];
@@ -26,8 +26,11 @@ static double written_value(const gpfit_model *model, int index) {
         item.low = parameter_in_own_units(&item, item.low);
         item.high = parameter_in_own_units(&item, item.high);
     }
-    bool is_delicate = item.kind == PARAMETER_PERIOD || (item.kind == PARAMETER_MEAN && fabs(value) > 100);
+    bool is_delicate = item.kind == PARAMETER_PERIOD || item.kind == PARAMETER_AT ||
+                       (item.kind == PARAMETER_MEAN && fabs(value) > 100);
     double shorter = rounded_to_digits(value, is_delicate ? PERIOD_DIGITS : DIGITS);
+    if (item.kind == PARAMETER_AT && fabs(shorter - value) > 1e-5 * item.natural)
+        return value;
     return item.low <= shorter && shorter <= item.high ? shorter : value;
 }
 
@@ -36,7 +39,7 @@ static gpfit_status write_level(gpfit_kernel_search *search, const gpfit_model *
                                 gpfit_error *error) {
     const char *key = model->definition->parameters.items[index].name;
     const doc_node *given = doc_get(config_root(search->config), key);
-    double value = written_value(model, (int)index);
+    double value = config_value(model, (int)index);
     if (isnan(value) || doc_get(given, "sd") || doc_get(given, "units"))
         return GPFIT_OK;
     const doc_node *node = doc_new_number(&search->memory, value);
@@ -54,9 +57,10 @@ static gpfit_status write_config(gpfit_kernel_search *search, const expression *
     for (size_t i = 0; i < kernel.count; i++) {
         names[kernel.atoms[i].term] = search->terms[kernel.atoms[i].term].name;
         for (parameter_kind kind = 0; (int)kind < ATOM_VALUES; kind++)
-            kernel.atoms[i].values[kind] = written_value(model, candidate_parameter(model, i, kind));
+            kernel.atoms[i].values[kind] = config_value(model, candidate_parameter(model, i, kind));
     }
-    const doc_node *node = expression_document(&search->memory, &kernel, ground->rules.inputs, names);
+    const doc_node *node =
+        expression_document(&search->memory, &kernel, ground->rules.inputs, names, ground->outputs);
     gpfit_status status =
         node ? gpfit_config_copy(&search->config, ground->config, error) : fail_no_memory(error);
     if (!status)
@@ -83,7 +87,7 @@ static gpfit_status summarize(gpfit_kernel_search_summary *summary, gpfit_model 
     summary->noise_sd =
         set->items[set->noise].is_absent
             ? NAN
-            : encoder_target_of(model->definition->encoder)->spread * sqrt(model->fit.values[set->noise]);
+            : encoder_target_at(model->definition->encoder, 0)->spread * sqrt(model->fit.values[set->noise]);
     return status;
 }
 

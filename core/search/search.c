@@ -21,13 +21,14 @@ static gpfit_status choose_leaves(grammar *rules, const gpfit_kernel_search_sett
                                   gpfit_error *error) {
     for (size_t k = 0; settings->leaf_count ? k < settings->leaf_count : leaf_type_at(k) != NULL; k++) {
         const leaf_type *leaf = settings->leaf_count ? leaf_type_named(settings->leaves[k]) : leaf_type_at(k);
-        if (!leaf)
+        if (!leaf || (settings->leaf_count && leaf->role == ROLE_TASKS))
             return fail_with(
                 error, GPFIT_BAD_INPUT,
                 "'%s' is not a leaf to search over; those are rbf, matern12, matern32, matern52, "
-                "rq, periodic and linear",
+                "rq, periodic, linear, cosine, oscillator, after and before",
                 settings->leaves[k]);
-        bool skip = leaf->role == ROLE_LABELS; /* text inputs always get it */
+        /* Text inputs always get hamming. Waves are for those who ask: periodic stands in for them. */
+        bool skip = leaf_reads_labels(leaf) || (leaf->role == ROLE_WAVE && !settings->leaf_count);
         for (size_t i = 0; i < rules->leaf_count; i++)
             skip |= rules->leaves[i] == leaf;
         if (!skip && rules->leaf_count < GRAMMAR_MAX_LEAVES)
@@ -47,13 +48,23 @@ static bool input_varies(const definition *whole, size_t input) {
 /* From the default model, which reads all the inputs. */
 static gpfit_status choose_inputs(grammar *rules, arena *memory, const definition *whole,
                                   gpfit_error *error) {
+    bool has_smooth = false;
+    for (size_t k = 0; k < rules->leaf_count; k++)
+        has_smooth |= leaf_is_smooth(rules->leaves[k]);
     search_input *inputs = arena_allocate(memory, encoder_input_count(whole->encoder), sizeof *inputs);
     for (size_t j = 0; inputs && j < encoder_input_count(whole->encoder); j++) {
         const encoder_input *input = encoder_input_at(whole->encoder, j);
-        if (!input_varies(whole, j) || (!input->as_labels && rules->leaf_count == 0))
+        if (input->place_axis > 1 || (int)j == encoder_output_input(whole->encoder) ||
+            (input->place_axis ? !has_smooth : !input_varies(whole, j)) ||
+            (!input->as_labels && rules->leaf_count == 0))
             continue;
+        const data_spec *spec = &whole->spec; /* which outlives the search */
         inputs[rules->input_count] =
-            (search_input){arena_text(memory, input->name), input->as_labels, input->is_log, input->is_date,
+            (search_input){arena_text(memory, input->place_axis ? spec->latitude.text : input->name),
+                           input->place_axis ? spec->longitude.text : NULL,
+                           input->as_labels,
+                           input->is_log,
+                           input->is_date,
                            input->range / input->span};
         if (!inputs[rules->input_count++].name)
             return fail_no_memory(error);
@@ -185,6 +196,9 @@ static gpfit_status search_definition(gpfit_kernel_search *search, const definit
                                       search_ground ground, search_workers *workers, gpfit_error *error) {
     gpfit_table *rows = NULL;
     gpfit_status status = choose_inputs(&ground.rules, &search->memory, whole, error);
+    if (!status && whole->spec.outputs.count &&
+        !(ground.outputs = outputs_leaf(&search->memory, whole->spec.outputs.count)))
+        status = fail_no_memory(error);
     if (!status)
         status = choose_rows(&rows, whole, ground.max_rows, &workers->options, error);
     ground.table = rows;

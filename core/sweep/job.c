@@ -109,6 +109,10 @@ static gpfit_status score_fit(sweep_job *job, gpfit_error *error) {
         doc_flag(&standardized, doc_get_path(job->point.config, "data.standardize"), "standardize", error);
     record->bases[BASIS_LIKELIHOOD] = fingerprint_join(
         record->bases[BASIS_LOO], 2 * summary.log_target + (standardized || measure_of(job)));
+    gpfit_output output = GPFIT_INIT(gpfit_output);
+    for (size_t i = 1; gpfit_model_output(job->model, i, &output); i++)
+        record->bases[BASIS_LIKELIHOOD] =
+            fingerprint_join(record->bases[BASIS_LIKELIHOOD], output.log_target);
     for (size_t i = 0; i < gpfit_model_warning_count(job->model); i++)
         sweep_record_say(record, gpfit_model_warning(job->model, i));
     return status;

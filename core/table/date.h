@@ -4,7 +4,7 @@
 
 #include "gpfit/table.h"
 
-enum { DATE_TEXT_SIZE = 80, SECONDS_PER_DAY = 86400 };
+enum { DATE_TEXT_SIZE = 80, SECONDS_PER_DAY = 86400, SECONDS_PER_YEAR = 31556952 /* 365.2425 days */ };
 
 typedef enum { DATE_YEAR, DATE_MONTH, DATE_DAY, DATE_HOUR, DATE_MINUTE, DATE_SECOND, DATE_FIELDS } date_field;
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/base/random.h"
+#include "core/data/encoder.h"
 #include "core/data/labels.h"
 #include "core/table/table.h"
 
@@ -77,9 +78,10 @@ static bool deal_units(const fold_set *set, keyed_row *folds, uint64_t seed) {
 
 static gpfit_status shuffled_folds(fold_set *set, keyed_row *folds, const gpfit_cv_settings *settings,
                                    const gpfit_table *table, const size_t *table_rows, gpfit_error *error) {
-    set->unit_count = set->rows;
-    for (size_t i = 0; i < set->rows; i++)
-        set->unit[i] = i;
+    for (size_t i = 0; i < set->rows; i++) {
+        set->unit_count += i == 0 || !table_rows_are_twins(table, table_rows[i - 1], table_rows[i]);
+        set->unit[i] = set->unit_count - 1;
+    }
     gpfit_status status = settings->group ? read_groups(set, settings->group, table, table_rows, error) : 0;
     if (status)
         return status;

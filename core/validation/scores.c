@@ -33,7 +33,8 @@ bool fit_fell_short(const gpfit_model *model) {
 void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor,
                        latent_moments latent) {
     const definition *whole = run->model->definition;
-    const encoder_target *target = encoder_target_of(predictor->definition->encoder);
+    const encoder_target *target =
+        encoder_target_at(predictor->definition->encoder, encoded_output(&whole->rows, row));
     double observed = whole->rows.own_target[row];
     gp_values at = model_values(predictor);
     own_prediction own = predictive_summary(&at, target, latent, Z_95);
@@ -46,7 +47,8 @@ void validation_record(validation *run, size_t fold, size_t row, const gpfit_mod
                               .sd = own.sd,
                               .lower = own.lower,
                               .upper = own.upper,
-                              .nlpd = predictive_nlpd(&at, target, latent, observed)};
+                              .nlpd = predictive_nlpd(&at, target, latent, observed),
+                              .output = encoded_output(&whole->rows, row)};
 }
 
 gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,
@@ -75,56 +77,87 @@ gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model 
     return status;
 }
 
-static double squared_error(const gpfit_cv_prediction *row) {
-    return (row->observed - row->mean) * (row->observed - row->mean);
+typedef enum { SQUARED_ERROR, SURPRISE, COVERED } loss_kind;
+
+typedef struct {
+    const validation *run;
+    size_t output; /* or GPFIT_NONE for all */
+    double units[MOST_OUTPUTS];
+    double *excess; /* [unit_count] scratch */
+} scorer;
+
+static double loss_of(const scorer *self, size_t index, loss_kind kind) {
+    const gpfit_cv_prediction *row = &self->run->result->predictions[index];
+    double miss = (row->observed - row->mean) / (self->output == GPFIT_NONE ? self->units[row->output] : 1);
+    return kind == SQUARED_ERROR ? miss * miss
+           : kind == SURPRISE    ? row->nlpd
+                                 : row->lower <= row->observed && row->observed <= row->upper;
 }
 
-static double surprise(const gpfit_cv_prediction *row) {
-    return row->nlpd;
-}
-
-static double covered(const gpfit_cv_prediction *row) {
-    return row->lower <= row->observed && row->observed <= row->upper;
+static bool is_scored(const scorer *self, size_t index) {
+    return self->output == GPFIT_NONE || self->run->result->predictions[index].output == self->output;
 }
 
 /* The mean of a loss over the n tested rows. Errors within one of the G tested units go together, so
  *     se^2 = G / (G - 1) * sum over units of (sum over its rows of (loss - mean))^2 / n^2,
- * which is the usual s^2 / n when each row is a unit. excess[unit_count] is scratch. */
-static double mean_loss(double *se, const validation *run, double (*loss)(const gpfit_cv_prediction *),
-                        double *excess) {
-    const fold_set *folds = &run->folds;
-    const size_t *tested = fold_rows(folds, 0);
-    size_t count = run->result->summary.rows;
-    double mean = 0, squares = 0, units = (double)(folds->unit_count - folds->forward);
-    for (size_t i = 0; i < count; i++)
-        mean += loss(&run->result->predictions[tested[i]]);
+ * which is the usual s^2 / n when each row is a unit. */
+static double mean_loss(double *se, const scorer *self, size_t count, loss_kind kind) {
+    const fold_set *folds = &self->run->folds;
+    const size_t *tested = fold_rows(folds, 0), *end = folds->order + folds->rows;
+    double mean = 0, squares = 0, units = 0;
+    for (const size_t *row = tested; row < end; row++)
+        mean += is_scored(self, *row) ? loss_of(self, *row, kind) : 0;
     mean /= (double)count;
     for (size_t u = 0; u < folds->unit_count; u++)
-        excess[u] = 0;
-    for (size_t i = 0; i < count; i++)
-        excess[folds->unit[tested[i]]] += loss(&run->result->predictions[tested[i]]) - mean;
-    for (size_t u = 0; u < folds->unit_count; u++)
-        squares += excess[u] * excess[u];
+        self->excess[u] = NAN;
+    for (const size_t *row = tested; row < end; row++) {
+        double *excess = &self->excess[folds->unit[*row]];
+        if (is_scored(self, *row))
+            *excess = (isnan(*excess) ? 0 : *excess) + (loss_of(self, *row, kind) - mean);
+    }
+    for (size_t u = 0; u < folds->unit_count; u++) {
+        units += !isnan(self->excess[u]);
+        squares += isnan(self->excess[u]) ? 0 : self->excess[u] * self->excess[u];
+    }
     *se = units > 1 ? sqrt(squares * units / (units - 1)) / (double)count : NAN;
     return mean;
 }
 
-gpfit_status validation_score(validation *run, gpfit_error *error) {
-    double *excess = calloc(run->folds.unit_count, sizeof *excess);
-    if (!excess)
-        return fail_no_memory(error);
-    gpfit_cv_summary *summary = &run->result->summary;
-    summary->rows = run->folds.rows - run->folds.first[0];
-    summary->folds = run->folds.count;
-    summary->rmse = sqrt(mean_loss(&summary->rmse_se, run, squared_error, excess));
+static void score(gpfit_cv_summary *summary, const scorer *self) {
+    const fold_set *folds = &self->run->folds;
+    summary->rows = 0;
+    for (size_t i = folds->first[0]; i < folds->rows; i++)
+        summary->rows += is_scored(self, folds->order[i]);
+    summary->folds = folds->count;
+    summary->rmse = sqrt(mean_loss(&summary->rmse_se, self, summary->rows, SQUARED_ERROR));
     if (summary->rmse > 0)
         summary->rmse_se /= 2 * summary->rmse; /* the slope of the square root */
-    summary->nlpd = mean_loss(&summary->nlpd_se, run, surprise, excess);
-    summary->coverage95 = mean_loss(&summary->coverage95_se, run, covered, excess);
-    if (run->model->definition->spec.likelihood ==
+    summary->nlpd = mean_loss(&summary->nlpd_se, self, summary->rows, SURPRISE);
+    summary->coverage95 = mean_loss(&summary->coverage95_se, self, summary->rows, COVERED);
+    if (self->run->model->definition->spec.likelihood ==
         LIKELIHOOD_BERNOULLI) /* its intervals bound the probability */
         summary->coverage95 = summary->coverage95_se = NAN;
-    free(excess);
+}
+
+gpfit_status validation_score(validation *run, gpfit_error *error) {
+    gpfit_cv *result = run->result;
+    const data_spec *spec = &run->model->definition->spec;
+    scorer self = {run, GPFIT_NONE, .excess = calloc(run->folds.unit_count, sizeof(double))};
+    result->outputs = arena_allocate(&result->memory, spec->outputs.count, sizeof *result->outputs);
+    bool is_whole = self.excess && result->outputs &&
+                    (result->summary.target = arena_text(&result->memory, spec->target.text));
+    model_error_units(self.units, run->model);
+    if (is_whole)
+        score(&result->summary, &self);
+    for (self.output = 0; is_whole && self.output < spec->outputs.count; self.output++) {
+        gpfit_cv_summary *summary = &result->outputs[result->output_count++];
+        *summary = result->summary;
+        score(summary, &self);
+        is_whole = (summary->target = arena_text(&result->memory, spec->outputs.items[self.output].text));
+    }
+    free(self.excess);
+    if (!is_whole)
+        return fail_no_memory(error);
 
     gpfit_cv_prediction *predictions = run->result->predictions;
     for (size_t row = 0, kept = 0; row < run->folds.rows; row++)
@@ -135,6 +168,12 @@ gpfit_status validation_score(validation *run, gpfit_error *error) {
 
 void gpfit_cv_summarize(const gpfit_cv *cv, gpfit_cv_summary *summary) {
     sized_struct_write(summary, &cv->summary, sizeof cv->summary);
+}
+
+bool gpfit_cv_summarize_output(const gpfit_cv *cv, size_t output, gpfit_cv_summary *summary) {
+    if (output < cv->output_count)
+        sized_struct_write(summary, &cv->outputs[output], sizeof *cv->outputs);
+    return output < cv->output_count;
 }
 
 bool gpfit_cv_prediction_at(const gpfit_cv *cv, size_t index, gpfit_cv_prediction *prediction) {
@@ -152,6 +191,7 @@ void gpfit_cv_free(gpfit_cv *cv) {
     if (!cv)
         return;
     gpfit_table_free(cv->table);
+    arena_free(&cv->memory);
     free(cv->predictions);
     free(cv);
 }

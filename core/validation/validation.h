@@ -7,6 +7,9 @@
 
 struct gpfit_cv {
     gpfit_cv_summary summary;
+    gpfit_cv_summary *outputs; /* [output_count], which is 0 unless data.target is a list */
+    size_t output_count;
+    arena memory; /* of those, and of the names */
     gpfit_table *table;
     gpfit_cv_prediction *predictions; /* by training row, with size 0 until tested; in the end only those */
 };

@@ -17,35 +17,48 @@ typedef struct {
     bool out_of_memory;
 } compiler;
 
-static void count_tree(size_t *nodes, size_t *distances, const kernel_node *node) {
-    ++*nodes;
-    if (node->kind == NODE_LEAF)
-        *distances += node->input_count;
-    else if (node->kind != NODE_CONSTANT)
+/* Upper bounds. */
+typedef struct {
+    size_t nodes, distances, table_entries;
+} tree_size;
+
+static void count_tree(tree_size *size, const kernel_node *node) {
+    size->nodes++;
+    if (node->kind == NODE_LEAF) {
+        bool is_tabled = metric_is_tabled(node->leaf->metric);
+        size->distances += is_tabled ? node->rank + 1 : node->input_count;
+        size->table_entries += is_tabled ? (node->rank + 1) * (node->label_count + 1) : 0;
+    } else if (node->kind != NODE_CONSTANT) {
         for (size_t i = 0; i < node->child_count; i++)
-            count_tree(nodes, distances, &node->children[i]);
+            count_tree(size, &node->children[i]);
+    }
 }
 
-static int emit_constant(compiler *state, double factor, int power, const int *parameters, int count) {
+/* Gives the newest constant one more parameter. */
+static void add_factor(compiler *state, int parameter) {
     program *out = state->out;
-    if (out->factor_count + count >= state->factor_capacity) {
-        size_t capacity = 2 * (out->factor_count + count) + 1;
-        int *grown = realloc(out->factors, capacity * sizeof *grown);
-        if (grown) {
-            out->factors = grown;
-            state->factor_capacity = capacity;
-        } else {
-            state->out_of_memory = true;
-            count = 0;
-        }
+    if (out->factor_count == state->factor_capacity) {
+        int *grown = realloc(out->factors, 2 * state->factor_capacity * sizeof *grown);
+        state->out_of_memory |= !grown;
+        if (!grown)
+            return;
+        out->factors = grown;
+        state->factor_capacity *= 2;
     }
-    program_constant constant = {factor, power, (int)out->factor_count, count, NO_INPUT, false};
-    for (int i = 0; i < count; i++) {
-        out->factors[out->factor_count++] = parameters[i];
-        constant.is_free |= !state->is_fixed || !state->is_fixed[parameters[i]];
-    }
-    out->constants[out->constant_count] = constant;
-    return (int)out->constant_count++;
+    program_constant *constant = &out->constants[out->constant_count - 1];
+    out->factors[out->factor_count++] = parameter;
+    constant->count++;
+    constant->is_free |= !state->is_fixed || !state->is_fixed[parameter];
+}
+
+static int emit_constant(compiler *state, constant_form form, double factor, int power, const int *parameters,
+                         int count) {
+    program *out = state->out;
+    out->constants[out->constant_count++] =
+        (program_constant){form, factor, power, (int)out->factor_count, 0, NO_INPUT, false};
+    for (int i = 0; i < count; i++)
+        add_factor(state, parameters[i]);
+    return (int)out->constant_count - 1;
 }
 
 static int emit_instruction(compiler *state, program_instruction instruction) {
@@ -57,20 +70,77 @@ static bool constant_is_free(const compiler *state, int constant) {
     return constant != NO_CONSTANT && state->out->constants[constant].is_free;
 }
 
-static void emit_distances(compiler *state, program_instruction *leaf, const kernel_node *node) {
+/* The constant that the leaf's declaration makes of its parameter `which`, for inputs[position]. */
+static int emit_declared(compiler *state, const kernel_node *node, size_t which, size_t position) {
+    const leaf_parameter *declared = &node->leaf->parameters[which];
+    int parameter = node->first[declared->kind] + (declared->per_input ? (int)node_entry(node, position) : 0);
+    int constant = emit_constant(state, declared->kind == PARAMETER_AT ? FORM_POSITION : FORM_POWER,
+                                 declared->factor, declared->power, &parameter, 1);
+    if (parameter_is_in_column_units(declared->kind))
+        state->out->constants[constant].unit_input = node->inputs[position];
+    return constant;
+}
+
+static int emit_number(compiler *state, double value) {
+    return emit_constant(state, FORM_POWER, value, 1, NULL, 0);
+}
+
+/* The constants that are emitted between these two calls are the distance's shapes or its period. */
+static program_distance begin_distance(const compiler *state, metric_kind metric, int input, int weight) {
+    return (program_distance){metric, input, weight, NO_CONSTANT, input, (int)state->out->constant_count, 0};
+}
+
+static void end_distance(compiler *state, program_instruction *leaf, program_distance distance) {
     program *out = state->out;
+    distance.shape_count =
+        metric_has_shapes(distance.metric) ? (int)out->constant_count - distance.shapes : 0;
+    for (int constant = distance.weight; constant < (int)out->constant_count; constant++)
+        leaf->is_free |= constant_is_free(state, constant);
+    out->distances[out->distance_count++] = distance;
+    leaf->count++;
+}
+
+/* W W' + diag(own), a column at a time. A label beyond the tables is unrelated to the rest, and has their
+ * mean variance. */
+static void emit_tables(compiler *state, program_instruction *leaf, const kernel_node *node) {
+    int labels = (int)node->label_count, rank = (int)node->rank;
+    for (int column = 0; column <= rank; column++) {
+        bool is_own = column == rank;
+        program_distance distance = begin_distance(state, is_own ? METRIC_OWN : METRIC_LOADING,
+                                                   node->inputs[0], emit_number(state, 1));
+        for (int label = 0; label < labels; label++)
+            emit_constant(state, FORM_POWER, 1, 1,
+                          &(int){is_own ? node->own + label : node->loadings + label * rank + column}, 1);
+        if (is_own)
+            emit_constant(state, FORM_DIAGONAL, 1.0 / labels, labels, NULL, 0);
+        else
+            emit_number(state, 0);
+        for (int i = 0; is_own && i < labels * (rank + 1); i++)
+            add_factor(state, i < labels ? node->own + i : node->loadings + i - labels);
+        end_distance(state, leaf, distance);
+    }
+}
+
+static void emit_distances(compiler *state, program_instruction *leaf, const kernel_node *node) {
+    metric_kind metric = node->leaf->metric;
+    if (metric_is_tabled(metric)) {
+        emit_tables(state, leaf, node);
+        return;
+    }
     for (size_t i = 0; i < node->input_count; i++) {
-        int own = node->ard ? (int)i : 0, lengthscale = node->lengthscale + own;
-        program_distance distance = {node->leaf->metric, node->inputs[i], NO_CONSTANT, NO_CONSTANT};
-        distance.weight = emit_constant(state, node->leaf->factor, node->leaf->power, &lengthscale, 1);
-        if (metric_has_period(distance.metric)) {
-            int period = node->period + own;
-            distance.period = emit_constant(state, 1, 1, &period, 1);
-            out->constants[distance.period].span_input = distance.input;
+        int weight = metric_has_shapes(metric) ? emit_number(state, 1) : emit_declared(state, node, 0, i);
+        program_distance distance = begin_distance(state, metric, node->inputs[i], weight);
+        if (metric_has_period(metric))
+            distance.period = emit_declared(state, node, 1, i);
+        for (size_t which = 0; metric_has_shapes(metric) && which < 2; which++)
+            emit_declared(state, node, which, i);
+        if (node->rotates) { /* the axes are (cos, sin) and (-sin, cos) */
+            distance.metric = METRIC_PROJECTED;
+            distance.other = node->inputs[1 - i];
+            emit_constant(state, FORM_COSINE, 1, 1, &node->angle, 1);
+            emit_constant(state, FORM_SINE, i ? -1 : 1, 1, &node->angle, 1);
         }
-        out->distances[out->distance_count++] = distance;
-        leaf->count++;
-        leaf->is_free |= constant_is_free(state, distance.weight) || constant_is_free(state, distance.period);
+        end_distance(state, leaf, distance);
     }
 }
 
@@ -85,7 +155,7 @@ static int emit_leaf(compiler *state, int index) {
                                 false};
     emit_distances(state, &leaf, node);
     if (profile_has_shape(leaf.profile)) {
-        leaf.shape = emit_constant(state, 1, 1, &node->alpha, 1);
+        leaf.shape = emit_declared(state, node, 1, 0);
         leaf.is_free |= constant_is_free(state, leaf.shape);
     }
     for (int later = index + 1; is_exponential(node) && later < state->factor_count; later++)
@@ -180,7 +250,7 @@ static void add_summands(compiler *state, open_sum sum, const kernel_node *node)
         add_children(state, sum, state->factors[base]);
     } else {
         int result = emit_product(state, base);
-        int coefficient = emit_constant(state, 1, 1, state->multipliers + sum.first_multiplier,
+        int coefficient = emit_constant(state, FORM_POWER, 1, 1, state->multipliers + sum.first_multiplier,
                                         state->multiplier_count - sum.first_multiplier);
         if (sum.is_root)
             out->terms[out->term_count++] =
@@ -191,7 +261,8 @@ static void add_summands(compiler *state, open_sum sum, const kernel_node *node)
     state->factor_count = base;
 }
 
-static program *program_allocate(size_t nodes, size_t distances) {
+static program *program_allocate(tree_size size) {
+    size_t nodes = size.nodes, distances = size.distances;
     program *out = calloc(1, sizeof *out);
     if (!out)
         return NULL;
@@ -199,8 +270,9 @@ static program *program_allocate(size_t nodes, size_t distances) {
     out->instructions = calloc(nodes, sizeof *out->instructions);
     out->operands = calloc(nodes, sizeof *out->operands);
     out->distances = calloc(distances + 1, sizeof *out->distances);
-    out->constants = calloc(2 * (nodes + distances), sizeof *out->constants);
-    if (out->terms && out->instructions && out->operands && out->distances && out->constants)
+    out->constants = calloc(2 * nodes + 3 * distances + size.table_entries, sizeof *out->constants);
+    out->factors = calloc(nodes, sizeof *out->factors);
+    if (out->terms && out->instructions && out->operands && out->distances && out->constants && out->factors)
         return out;
     program_free(out);
     return NULL;
@@ -208,9 +280,11 @@ static program *program_allocate(size_t nodes, size_t distances) {
 
 program *program_compile(const kernel_node *root, size_t input_count, size_t parameter_count,
                          const bool *is_fixed, failure *cause) {
-    size_t nodes = 0, distances = 0;
-    count_tree(&nodes, &distances, root);
-    compiler state = {.out = program_allocate(nodes, distances),
+    tree_size size = {0};
+    count_tree(&size, root);
+    size_t nodes = size.nodes;
+    compiler state = {.out = program_allocate(size),
+                      .factor_capacity = nodes,
                       .root = root,
                       .is_fixed = is_fixed,
                       .multipliers = calloc(2 * nodes, sizeof(int)),

@@ -16,6 +16,11 @@ static void list_leaf(const listing *text, const program_instruction *leaf) {
         const program_distance *distance = &text->compiled->distances[leaf->first + i];
         fprintf(text->out, "%sc%d %s(%s", i ? " + " : "", distance->weight,
                 metric_formulas[distance->metric].name, text->input_names[distance->input]);
+        if (distance->other != distance->input)
+            fprintf(text->out, ", %s", text->input_names[distance->other]);
+        if (distance->shape_count)
+            fprintf(text->out, "; c%d%sc%d", distance->shapes, distance->shape_count > 2 ? " to " : ", ",
+                    distance->shapes + distance->shape_count - 1);
         if (metric_has_period(distance->metric))
             fprintf(text->out, "; c%d", distance->period);
         fputc(')', text->out);
@@ -42,21 +47,38 @@ static void list_instruction(const listing *text, int index) {
     fputc('\n', text->out);
 }
 
-static void list_constant(const listing *text, size_t index) {
-    const program_constant *constant = &text->compiled->constants[index];
+static const char *factor_name(const listing *text, const program_constant *constant, int index) {
+    return text->parameter_names[text->compiled->factors[constant->first + index]];
+}
+
+static void list_monomial(const listing *text, const program_constant *constant) {
     bool shows_factor = constant->factor != 1 || constant->power < 0 || constant->count == 0;
-    fprintf(text->out, "  c%zu = ", index);
     if (shows_factor)
         fprintf(text->out, "%g", constant->factor);
     for (int i = 0; i < constant->count; i++) {
         const char *joint = constant->power < 0 ? " / " : i || shows_factor ? " * " : "";
-        fprintf(text->out, "%s%s", joint,
-                text->parameter_names[text->compiled->factors[constant->first + i]]);
+        fprintf(text->out, "%s%s", joint, factor_name(text, constant, i));
         if (abs(constant->power) != 1)
             fprintf(text->out, "^%d", abs(constant->power));
     }
-    if (constant->span_input != NO_INPUT)
-        fprintf(text->out, " / span(%s)", text->input_names[constant->span_input]);
+    if (constant->unit_input != NO_INPUT)
+        fprintf(text->out, " %c span(%s)", constant->power < 0 ? '*' : '/',
+                text->input_names[constant->unit_input]);
+}
+
+static void list_constant(const listing *text, size_t index) {
+    const program_constant *constant = &text->compiled->constants[index];
+    fprintf(text->out, "  c%zu = ", index);
+    if (constant->form == FORM_POWER)
+        list_monomial(text, constant);
+    else if (constant->form == FORM_POSITION)
+        fprintf(text->out, "%s, normalized as %s is", factor_name(text, constant, 0),
+                text->input_names[constant->unit_input]);
+    else if (constant->form == FORM_DIAGONAL)
+        fputs("the labels' mean variance, for a new label", text->out);
+    else
+        fprintf(text->out, "%s%s(%s degrees)", constant->factor < 0 ? "-" : "",
+                constant->form == FORM_SINE ? "sin" : "cos", factor_name(text, constant, 0));
     fputs(constant->is_free ? "\n" : "  (fixed)\n", text->out);
 }
 

@@ -1,6 +1,7 @@
 /* What can be done with a compiled program short of running it. */
 #include "kernels/compiler/program.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,8 +23,8 @@ static bool instruction_equal(const program_instruction *a, const program_instru
 }
 
 static bool constant_equal(const program_constant *a, const program_constant *b) {
-    return a->factor == b->factor && a->power == b->power && a->first == b->first && a->count == b->count &&
-           a->span_input == b->span_input && a->is_free == b->is_free;
+    return a->form == b->form && a->factor == b->factor && a->power == b->power && a->first == b->first &&
+           a->count == b->count && a->unit_input == b->unit_input && a->is_free == b->is_free;
 }
 
 #define SAME_ARRAY(array, count)                                                                             \
@@ -58,31 +59,60 @@ static double parameter_product(const program *compiled, const program_constant 
     return product;
 }
 
-static double span_of(const program_constant *constant, const double *spans) {
-    return spans && constant->span_input != NO_INPUT ? spans[constant->span_input] : 1;
+static double diagonal_value(const program *compiled, const program_constant *constant,
+                             const double *values) {
+    double sum = 0;
+    for (int i = 0; i < constant->count; i++)
+        sum += integer_power(values[compiled->factors[constant->first + i]], i < constant->power ? 1 : 2);
+    return constant->factor * sum;
 }
 
-void program_bind(double *constants, const program *compiled, const double *values, const double *spans) {
+/* `seed` times the derivative by the product of the parameters goes to *slope. */
+static double product_value(double *slope, double seed, const program_constant *constant, double product,
+                            const input_unit *units) {
+    const double degree = M_PI / 180;
+    input_unit unit =
+        units && constant->unit_input != NO_INPUT ? units[constant->unit_input] : (input_unit){0, 1};
+    double x = (constant->form == FORM_POSITION ? product - unit.origin : product) / unit.span;
+    if (constant->form == FORM_COSINE || constant->form == FORM_SINE) {
+        double cosine = constant->factor * cos(x * degree), sine = constant->factor * sin(x * degree);
+        *slope = seed * degree * (constant->form == FORM_SINE ? cosine : -sine);
+        return constant->form == FORM_SINE ? sine : cosine;
+    }
+    *slope = seed * constant->factor * constant->power * integer_power(x, constant->power - 1) / unit.span;
+    return constant->factor * integer_power(x, constant->power);
+}
+
+void program_bind(double *constants, const program *compiled, const double *values, const input_unit *units) {
     for (size_t c = 0; c < compiled->constant_count; c++) {
         const program_constant *constant = &compiled->constants[c];
-        double product = parameter_product(compiled, constant, values, -1);
-        constants[c] = constant->factor * integer_power(product, constant->power) / span_of(constant, spans);
+        double unused;
+        constants[c] = constant->form == FORM_DIAGONAL
+                           ? diagonal_value(compiled, constant, values)
+                           : product_value(&unused, 0, constant,
+                                           parameter_product(compiled, constant, values, -1), units);
     }
 }
 
-void program_pull_back(double *gradient, const program *compiled, const double *values, const double *spans,
-                       const double *constant_gradient) {
+void program_pull_back(double *gradient, const program *compiled, const double *values,
+                       const input_unit *units, const double *constant_gradient) {
     memset(gradient, 0, compiled->parameter_count * sizeof *gradient);
     for (size_t c = 0; c < compiled->constant_count; c++) {
         const program_constant *constant = &compiled->constants[c];
+        const int *parameters = compiled->factors + constant->first;
         if (!constant->is_free)
             continue;
-        double product = parameter_product(compiled, constant, values, -1);
-        double by_product = constant_gradient[c] * constant->factor * constant->power *
-                            integer_power(product, constant->power - 1) / span_of(constant, spans);
+        if (constant->form == FORM_DIAGONAL) {
+            for (int i = 0; i < constant->count; i++)
+                gradient[parameters[i]] += constant_gradient[c] * constant->factor *
+                                           (i < constant->power ? 1 : 2 * values[parameters[i]]);
+            continue;
+        }
+        double by_product;
+        product_value(&by_product, constant_gradient[c], constant,
+                      parameter_product(compiled, constant, values, -1), units);
         for (int i = 0; i < constant->count; i++) /* no division: a weight can underflow to 0 */
-            gradient[compiled->factors[constant->first + i]] +=
-                by_product * parameter_product(compiled, constant, values, i);
+            gradient[parameters[i]] += by_product * parameter_product(compiled, constant, values, i);
     }
 }
 

@@ -1,6 +1,6 @@
 /* A kernel compiled to a flat program, which both back ends run.
  *
- * The program reads constants, not parameters. Each constant is a monomial of the parameters (a
+ * The program reads constants, not parameters. Each constant is a function of the parameters (a
  * product of scales and weights, or 5 / lengthscale^2), worked out once for each evaluation by
  * program_bind. A back end differentiates by the constants, and program_pull_back does the rest.
  *
@@ -16,13 +16,27 @@
 
 enum { NO_CONSTANT = -1, NO_INPUT = -1 };
 
-/* factor * (product of its parameters)^power, divided by the span of span_input if there is one. */
+/* own = origin + span * (an input as the back end sees it). */
 typedef struct {
+    double origin, span;
+} input_unit;
+
+/* With x the product of a constant's parameters, in the back end's units. */
+typedef enum {
+    FORM_POWER,    /* factor x^power */
+    FORM_POSITION, /* x, which counts from its input's origin */
+    FORM_COSINE,   /* factor cos(x degrees) */
+    FORM_SINE,
+    FORM_DIAGONAL /* factor (the sum of the first `power` parameters, and of the others' squares) */
+} constant_form;
+
+typedef struct {
+    constant_form form;
     double factor;
     int power;
     int first, count; /* in program.factors */
-    int span_input;
-    bool is_free; /* whether any of its parameters is; if not, its gradient may be left at 0 */
+    int unit_input;   /* in whose own units its parameters are, or NO_INPUT */
+    bool is_free;     /* whether any of its parameters is; if not, its gradient may be left at 0 */
 } program_constant;
 
 /* One summand of a leaf's q: constants[weight] * metric(a[input], b[input]). */
@@ -31,6 +45,9 @@ typedef struct {
     int input;
     int weight;
     int period; /* of an angle: a constant, in the input's units as the back end sees them */
+    int other;  /* the second input of a shaped metric; `input` again if it reads one */
+    /* Consecutive constants: a shaped metric's two, or one for each label and a last for any other. */
+    int shapes, shape_count;
 } program_distance;
 
 typedef struct {
@@ -86,14 +103,14 @@ void program_free(program *compiled);
 /* Whether two programs are the same in every instruction, so that their models can share a batch. */
 bool program_equal(const program *a, const program *b);
 
-/* constants[constant_count] from values[parameter_count]. spans[input_count] says how many of its
- * own units make one unit of each input, since periods are in own units; NULL stands for 1. */
-void program_bind(double *constants, const program *compiled, const double *values, const double *spans);
+/* constants[constant_count] from values[parameter_count]. Periods and the like are in own
+ * units, which units[input_count] converts; with NULL, those are the back end's. */
+void program_bind(double *constants, const program *compiled, const double *values, const input_unit *units);
 
 /* Sets gradient[parameter_count] from the gradient by the constants. What it holds for a fixed
  * parameter is meaningless. */
-void program_pull_back(double *gradient, const program *compiled, const double *values, const double *spans,
-                       const double *constant_gradient);
+void program_pull_back(double *gradient, const program *compiled, const double *values,
+                       const input_unit *units, const double *constant_gradient);
 
 /* A listing for people, to be freed by the caller; NULL without memory. */
 char *program_describe(const program *compiled, const char *const *input_names,

@@ -101,6 +101,8 @@ static void set_leaf(bound_kernel *kernel, size_t index, const input_range *rang
         kernel->path_factors[distance->weight] = path_factor;
         if (distance->period != NO_CONSTANT)
             kernel->path_factors[distance->period] = path_factor;
+        for (int shape = 0; shape < distance->shape_count; shape++)
+            kernel->path_factors[distance->shapes + shape] = path_factor;
         if (leaf_is_separable(leaf))
             kernel->instructions[index].has_tables =
                 set_separable(&kernel->distances[d], leaf->profile, kernel->constants[distance->weight],
@@ -119,10 +121,10 @@ static void set_operands(bound_kernel *kernel, const program_instruction *parent
     }
 }
 
-void bound_kernel_set(bound_kernel *kernel, const double *values, const double *spans,
+void bound_kernel_set(bound_kernel *kernel, const double *values, const input_unit *units,
                       const input_range *ranges) {
     const program *compiled = kernel->compiled;
-    program_bind(kernel->constants, compiled, values, spans);
+    program_bind(kernel->constants, compiled, values, units);
     for (size_t t = 0; t < compiled->term_count; t++) {
         const program_term *term = &compiled->terms[t];
         kernel->path_factors[term->coefficient] = 1;

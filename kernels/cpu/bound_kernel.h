@@ -53,7 +53,7 @@ bound_kernel *bound_kernel_create(const program *compiled, size_t lanes);
 void bound_kernel_free(bound_kernel *kernel);
 
 /* `ranges` are those of the training rows. */
-void bound_kernel_set(bound_kernel *kernel, const double *values, const double *spans,
+void bound_kernel_set(bound_kernel *kernel, const double *values, const input_unit *units,
                       const input_range *ranges);
 
 /* How many doubles of scratch a thread needs to run it. */

@@ -164,7 +164,7 @@ bool gradient_compute(backend_evaluation *evaluation, gradient_workspace *worksp
         totals[c] *= kernel->path_factors[c];
         finite &= isfinite(totals[c]) != 0;
     }
-    program_pull_back(evaluation->gradient, kernel->compiled, evaluation->model.values, system->set->spans,
+    program_pull_back(evaluation->gradient, kernel->compiled, evaluation->model.values, system->set->units,
                       totals);
     evaluation->w_trace = extra[TOTAL_TRACE];
     for (size_t i = 0; i < system->rows.count; i++) {

@@ -126,7 +126,7 @@ void linear_system_build(linear_system *system, const training_set *set, const b
     system->rows.tables = system->tables;
     system->order = round_up(set->rows.count, system->matrix.lanes);
     system->residual = model->residual;
-    bound_kernel_set(system->kernel, model->values, set->spans, set->ranges);
+    bound_kernel_set(system->kernel, model->values, set->units, set->ranges);
     double order = (double)system->order;
     engine_run(&system->engine, 50 * order * (double)kernel->table_count, kernel->table_count, tabulate_task,
                system);

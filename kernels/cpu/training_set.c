@@ -53,7 +53,7 @@ static input_range range_of(const double *column, size_t count) {
 bool training_set_init(training_set *set, size_t input_count, const backend_dataset *dataset) {
     size_t stride = row_set_stride(dataset->rows);
     *set = (training_set){.rows = {.stride = stride, .inputs = doubles_create(input_count * stride)},
-                          .spans = dataset->spans,
+                          .units = dataset->units,
                           .ranges = calloc(input_count + 1, sizeof(input_range))};
     if (!set->rows.inputs || !set->ranges)
         return false;

@@ -6,7 +6,7 @@
 
 typedef struct {
     row_set rows; /* without tables, which belong to an evaluation */
-    const double *spans;
+    const input_unit *units;
     input_range *ranges; /* [input_count] */
 } training_set;
 

@@ -2,22 +2,32 @@
 
 #include <string.h>
 
-#define LENGTHSCALE                                                                                          \
-    { "lengthscale", true }
+/* clang-format off */
+#define LENGTHSCALE(factor, power) {PARAMETER_LENGTHSCALE, factor, power, true}
+#define HALF_TURNS {PARAMETER_PERIOD, 2, -1, true}
 
 static const leaf_type leaf_types[] = {
-    {"rbf", PROFILE_EXPONENTIAL, METRIC_SQUARED, 0.5, -2, ROLE_DISTANCE, "smoothly", {LENGTHSCALE}},
-    {"matern12", PROFILE_MATERN12, METRIC_SQUARED, 1, -2, ROLE_DISTANCE, "roughly", {LENGTHSCALE}},
-    {"matern32", PROFILE_MATERN32, METRIC_SQUARED, 3, -2, ROLE_DISTANCE, "smoothly", {LENGTHSCALE}},
-    {"matern52", PROFILE_MATERN52, METRIC_SQUARED, 5, -2, ROLE_DISTANCE, "smoothly", {LENGTHSCALE}},
-    /* clang-format off */
-    {"rq", PROFILE_RATIONAL, METRIC_SQUARED, 0.5, -2, ROLE_DISTANCE, "at several scales",
-     {LENGTHSCALE, {"alpha", false}}},
-    /* clang-format on */
-    {"periodic", PROFILE_EXPONENTIAL, METRIC_SINE, 2, -2, ROLE_CYCLE, NULL, {LENGTHSCALE, {"period", true}}},
-    {"linear", PROFILE_IDENTITY, METRIC_DOT, 1, -2, ROLE_TREND, NULL, {LENGTHSCALE}},
-    {"hamming", PROFILE_EXPONENTIAL, METRIC_MISMATCH, 1, -1, ROLE_LABELS, NULL, {LENGTHSCALE}},
+    {"rbf", PROFILE_EXPONENTIAL, METRIC_SQUARED, ROLE_DISTANCE, "smoothly", {LENGTHSCALE(0.5, -2)}},
+    {"matern12", PROFILE_MATERN12, METRIC_SQUARED, ROLE_DISTANCE, "roughly", {LENGTHSCALE(1, -2)}},
+    {"matern32", PROFILE_MATERN32, METRIC_SQUARED, ROLE_DISTANCE, "smoothly", {LENGTHSCALE(3, -2)}},
+    {"matern52", PROFILE_MATERN52, METRIC_SQUARED, ROLE_DISTANCE, "smoothly", {LENGTHSCALE(5, -2)}},
+    {"rq", PROFILE_RATIONAL, METRIC_SQUARED, ROLE_DISTANCE, "at several scales",
+     {LENGTHSCALE(0.5, -2), {PARAMETER_ALPHA, 1, 1, false}}},
+    {"periodic", PROFILE_EXPONENTIAL, METRIC_SINE, ROLE_CYCLE, NULL,
+     {LENGTHSCALE(2, -2), {PARAMETER_PERIOD, 1, 1, true}}},
+    {"linear", PROFILE_IDENTITY, METRIC_DOT, ROLE_TREND, NULL, {LENGTHSCALE(1, -2)}},
+    {"hamming", PROFILE_EXPONENTIAL, METRIC_MISMATCH, ROLE_LABELS, NULL, {LENGTHSCALE(1, -1)}},
+    {"cosine", PROFILE_COSINE, METRIC_DIFFERENCE, ROLE_WAVE, NULL, {HALF_TURNS}},
+    {"oscillator", PROFILE_IDENTITY, METRIC_OSCILLATOR, ROLE_WAVE, NULL,
+     {HALF_TURNS, {PARAMETER_DECAY, 1, -1, false}}},
+    {"after", PROFILE_IDENTITY, METRIC_STEP, ROLE_SWITCH, NULL,
+     {{PARAMETER_AT, 1, 1, false}, {PARAMETER_WIDTH, 1, -1, false}}},
+    {"before", PROFILE_IDENTITY, METRIC_STEP, ROLE_SWITCH, NULL,
+     {{PARAMETER_AT, 1, 1, false}, {PARAMETER_WIDTH, -1, -1, false}}},
+    {"coregion", PROFILE_IDENTITY, METRIC_LOADING, ROLE_TASKS, NULL,
+     {{PARAMETER_LOADING, 1, 1, false}, {PARAMETER_OWN, 1, 1, false}}},
 };
+/* clang-format on */
 
 #define FORMULA(constant, name, operations) {#name, operations},
 const formula_facts profile_formulas[] = {PROFILES(FORMULA)}, metric_formulas[] = {ALL_METRICS(FORMULA)};
@@ -33,9 +43,9 @@ const leaf_type *leaf_type_named(const char *name) {
     return NULL;
 }
 
-bool leaf_has_parameter(const leaf_type *leaf, const char *key) {
+bool leaf_has_parameter(const leaf_type *leaf, parameter_kind kind) {
     const leaf_parameter *declared = leaf->parameters;
-    while (declared->key && strcmp(declared->key, key) != 0)
+    while (declared->kind != PARAMETER_SCALE && declared->kind != kind)
         declared++;
-    return declared->key != NULL;
+    return declared->kind != PARAMETER_SCALE;
 }

@@ -10,7 +10,7 @@ LEAF real profile_exponential(real q, double shape, real *dk_dq, real *dk_dshape
     return k;
 }
 
-/* q: linear. */
+/* q: linear, and the leaves whose metric is all of their formula. */
 LEAF real profile_identity(real q, double shape, real *dk_dq, real *dk_dshape) {
     (void)shape, (void)dk_dshape;
     *dk_dq = 0 * q + 1;
@@ -23,6 +23,15 @@ LEAF real profile_rational(real q, double shape, real *dk_dq, real *dk_dshape) {
     *dk_dq = -k / (1 + u);
     *dk_dshape = -u * *dk_dq - k * logarithm;
     return k;
+}
+
+/* cos(pi q) */
+LEAF real profile_cosine(real q, double shape, real *dk_dq, real *dk_dshape) {
+    (void)shape, (void)dk_dshape;
+    real sine, cosine;
+    vsincospi(q, &sine, &cosine);
+    *dk_dq = -3.14159265358979323846 * sine;
+    return cosine;
 }
 
 /* The Matern family, of s = sqrt(q) = sqrt(2 nu) r and decay = exp(-s). They take both, since a

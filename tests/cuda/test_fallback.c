@@ -52,7 +52,7 @@ static answers use_everything(fixture *self, backend *subject) {
     random_rows *rows = random_rows_create(101, ROWS);
     backend_dataset all = rows->dataset, first = all;
     first.rows = FIRST_ROWS;
-    backend_dataset second = {SECOND_ROWS, all.inputs, all.spans};
+    backend_dataset second = {SECOND_ROWS, all.inputs, all.units};
     backend_model model = random_model(self->kernel, rows);
     backend_batch *batch =
         call->batch_create(subject, compiled, (backend_dataset[]){all, first}, 2, &self->cause);

@@ -78,7 +78,9 @@ static void inputs_are_normalized_over_rows_with_a_target(void **state) {
     assert_int_equal(encoder_input_count(f.plan), 4);
     assert_values(f.encoded.inputs, 0, 0, 0, 0, 1, 1, 1, 0, 0.5, 0.5, 0, 0);
     assert_values(f.encoded.target, -1, 0, 1);
-    assert_values(f.encoded.data.spans, 2, log(100), 1, 1);
+    const input_unit *units = f.encoded.data.units;
+    double spans[] = {units[0].span, units[1].span, units[2].span, units[3].span};
+    assert_values(spans, 2, log(100), 1, 1);
     release(&f);
 }
 

@@ -194,7 +194,7 @@ static void check_weights(test_case *used, backend_posterior *posterior) {
         solved[i] = isnormal(solved[i]) ? solved[i] : 0;
     succeed(used, used->call->posterior_predict(posterior, &sum, &used->cause));
     reference_model unconditioned = used->reference;
-    unconditioned.dataset = &(backend_dataset){0, NULL, used->rows->spans};
+    unconditioned.dataset = &(backend_dataset){0, NULL, used->rows->units};
     for (size_t set = 0; set < POINTS; set++) {
         size_t point = (set + 2) % POINTS;
         const double *a = points->storage + point * RANDOM_INPUTS, *b = points->storage + set * RANDOM_INPUTS;
@@ -223,7 +223,7 @@ static void check_posterior(test_case *used) {
 }
 
 static backend_dataset rows_between(const backend_dataset *all, size_t first, size_t end) {
-    return (backend_dataset){end - first, all->inputs + first * RANDOM_INPUTS, all->spans};
+    return (backend_dataset){end - first, all->inputs + first * RANDOM_INPUTS, all->units};
 }
 
 static void check_appending(test_case *used) {

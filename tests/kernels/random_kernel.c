@@ -29,26 +29,48 @@ static void grow_leaf(random_kernel *kernel, kernel_node *node, uint64_t *state)
     while (leaf_type_at((size_t)types))
         types++;
     node->leaf = leaf_type_at((size_t)random_below(state, types));
-    bool labels = node->leaf->metric == METRIC_MISMATCH;
+    bool labels = leaf_reads_labels(node->leaf);
     int offset = labels ? RANDOM_NUMERIC_INPUTS : 0, choices = labels ? 2 : RANDOM_NUMERIC_INPUTS;
-    node->input_count = random_below(state, 2) ? 1 : 1 + (size_t)random_below(state, choices);
+    node->input_count = random_below(state, 2) || leaf_has_one_input(node->leaf)
+                            ? 1
+                            : 1 + (size_t)random_below(state, choices);
     node->inputs = kernel->node_inputs[node - kernel->nodes];
     for (int i = 0, start = random_below(state, choices); i < (int)node->input_count; i++)
         node->inputs[i] = offset + (start + i) % choices;
     node->ard = random_below(state, 4) != 0;
-    size_t count = node->ard ? node->input_count : 1;
+    node->rotates =
+        node->leaf->role == ROLE_DISTANCE && node->ard && node->input_count == 2 && random_below(state, 3);
+    node->label_count =
+        2 + (size_t)random_below(state, 2); /* the rows have three labels, so one may be new */
+    node->rank = 1 + (size_t)random_below(state, 2);
     /* Some lengthscales are so short that leaves reach 0, and that per-row exponentials would overflow. */
     bool is_short = node->leaf->metric == METRIC_SQUARED && random_below(state, 8) == 0;
-    node->lengthscale = is_short ? add_parameters(kernel, state, count, 3e-4, 1e-2)
-                                 : add_parameters(kernel, state, count, 0.5, 3);
-    node->period =
-        node->leaf->metric == METRIC_SINE ? add_parameters(kernel, state, count, 0.5, 4) : NO_PARAMETER;
-    node->alpha =
-        profile_has_shape(node->leaf->profile) ? add_parameters(kernel, state, 1, 0.2, 20) : NO_PARAMETER;
+    const double ranges[][2] = {[PARAMETER_LENGTHSCALE] = {is_short ? 3e-4 : 0.5, is_short ? 1e-2 : 3},
+                                [PARAMETER_PERIOD] = {0.5, 4},
+                                [PARAMETER_ALPHA] = {0.2, 20},
+                                [PARAMETER_DECAY] = {0.1, 5},
+                                [PARAMETER_AT] = {0.05, 0.8},
+                                [PARAMETER_WIDTH] = {0.002, 1},
+                                [PARAMETER_ANGLE] = {5, 300},
+                                [PARAMETER_LOADING] = {0.2, 1},
+                                [PARAMETER_OWN] = {0.1, 0.6}};
+    for (parameter_kind kind = PARAMETER_LENGTHSCALE; kind < PARAMETER_WEIGHT; kind++) {
+        size_t count = kind == PARAMETER_LOADING  ? node->label_count * node->rank
+                       : kind == PARAMETER_OWN    ? node->label_count
+                       : kind <= PARAMETER_PERIOD ? node_entry_count(node)
+                                                  : 1;
+        bool has = kind == PARAMETER_ANGLE ? node->rotates : leaf_has_parameter(node->leaf, kind);
+        node->first[kind] =
+            has ? add_parameters(kernel, state, count, ranges[kind][0], ranges[kind][1]) : NO_PARAMETER;
+        for (size_t i = 0; has && parameter_is_signed(kind) && i < count; i++)
+            kernel->values[(size_t)node->first[kind] + i] *= random_below(state, 4) ? 1 : -1;
+    }
 }
 
 static void grow(random_kernel *kernel, kernel_node *node, uint64_t *state, int depth) {
     node->scale = random_below(state, 2) ? add_parameters(kernel, state, 1, 0.3, 1.5) : NO_PARAMETER;
+    if (node->scale != NO_PARAMETER && kernel->nodes->scale != NO_PARAMETER && random_below(state, 8) == 0)
+        node->scale = kernel->nodes->scale; /* as by same_as */
     size_t children = 1 + (size_t)random_below(state, 4);
     if (depth == 0 || (node != kernel->nodes && random_below(state, 4) == 0) ||
         kernel->node_count + children > RANDOM_MOST_NODES) {
@@ -89,9 +111,9 @@ random_rows *random_rows_create(uint64_t seed, size_t rows) {
     double *inputs = made->storage, unevenness = seed % 2;
     made->residual = inputs + rows * RANDOM_INPUTS;
     made->variance = made->residual + rows;
-    made->dataset = (backend_dataset){rows, inputs, made->spans};
+    made->dataset = (backend_dataset){rows, inputs, made->units};
     for (int input = 0; input < RANDOM_INPUTS; input++)
-        made->spans[input] = random_uniform(&seed, 0.5, 3);
+        made->units[input] = (input_unit){0.1 * input - 0.3, random_uniform(&seed, 0.5, 3)};
     for (size_t i = 0; i < rows; i++) {
         double *x = inputs + i * RANDOM_INPUTS;
         for (int input = 0; input < RANDOM_INPUTS; input++)

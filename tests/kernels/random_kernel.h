@@ -7,7 +7,7 @@
 #include "kernels/backend.h"
 
 /* The last two inputs hold labels, and the one before them takes few values, so distances of 0 occur. */
-enum { RANDOM_INPUTS = 7, RANDOM_NUMERIC_INPUTS = 5, RANDOM_MOST_NODES = 160, RANDOM_MOST_PARAMETERS = 1600 };
+enum { RANDOM_INPUTS = 7, RANDOM_NUMERIC_INPUTS = 5, RANDOM_MOST_NODES = 160, RANDOM_MOST_PARAMETERS = 2000 };
 
 typedef struct {
     kernel_node nodes[RANDOM_MOST_NODES]; /* the first is the root */
@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     backend_dataset dataset;
     double *residual, *variance;
-    double spans[RANDOM_INPUTS];
+    input_unit units[RANDOM_INPUTS];
     double storage[];
 } random_rows;
 

@@ -22,15 +22,70 @@ static bool is(const kernel_node *node, const char *name) {
     return strcmp(node->leaf->name, name) == 0;
 }
 
+static number input_of(const probe *at, const double *row, int input) {
+    return row[input] + (input == at->input ? STEP * I : 0);
+}
+
+static number matrix_entry(const probe *at, const kernel_node *node, int a, int b) {
+    int rank = (int)node->rank;
+    number sum = a == b ? value_of(at, node->own + a) : 0;
+    for (int j = 0; j < rank; j++)
+        sum += value_of(at, node->loadings + a * rank + j) * value_of(at, node->loadings + b * rank + j);
+    return sum;
+}
+
+static number coregion_value(const probe *at, const kernel_node *node, int a, int b) {
+    int labels = (int)node->label_count;
+    if (a < labels && b < labels)
+        return matrix_entry(at, node, a, b);
+    number mean = 0;
+    for (int label = 0; a == b && label < labels; label++)
+        mean += matrix_entry(at, node, label, label) / labels;
+    return mean;
+}
+
+static number switch_value(const probe *at, const kernel_node *node, number x) {
+    input_unit unit = at->model->dataset->units[node->inputs[0]];
+    number u = (unit.origin + unit.span * x - value_of(at, node->at)) / value_of(at, node->width);
+    u = is(node, "after") ? u : -u;
+    return creal(u) > 0 ? 1 / (1 + cexp(-u)) : cexp(u) / (1 + cexp(u));
+}
+
+static number wave_value(const probe *at, const kernel_node *node, const double *a, const double *b) {
+    number turns = 0, d = 0;
+    for (int i = 0; i < (int)node->input_count; i++) {
+        int input = node->inputs[i];
+        d = (input_of(at, a, input) - b[input]) * at->model->dataset->units[input].span;
+        turns += d / value_of(at, node->period + (node->ard ? i : 0));
+    }
+    if (is(node, "cosine"))
+        return ccos(2 * M_PI * turns);
+    number w = 2 * M_PI / value_of(at, node->period), decay = value_of(at, node->decay),
+           size = creal(d) < 0 ? -d : d;
+    return cexp(-size / decay) * (ccos(w * d) + csin(w * size) / (w * decay));
+}
+
 static number leaf_value(const probe *at, const kernel_node *node, const double *a, const double *b) {
+    int first = node->inputs[0];
+    if (is(node, "coregion"))
+        return coregion_value(at, node, (int)a[first], (int)b[first]);
+    if (is(node, "after") || is(node, "before"))
+        return switch_value(at, node, input_of(at, a, first)) * switch_value(at, node, b[first]);
+    if (is(node, "cosine") || is(node, "oscillator"))
+        return wave_value(at, node, a, b);
     number sum = 0;
     for (int i = 0; i < (int)node->input_count; i++) {
         int input = node->inputs[i], own = node->ard ? i : 0;
-        number x = a[input] + (input == at->input ? STEP * I : 0),
-               length = value_of(at, node->lengthscale + own);
+        number x = input_of(at, a, input), length = value_of(at, node->lengthscale + own);
         number scaled = (x - b[input]) / length;
+        if (node->rotates) {
+            number angle = (value_of(at, node->angle) + 90 * i) * M_PI / 180;
+            scaled = (ccos(angle) * (input_of(at, a, first) - b[first]) +
+                      csin(angle) * (input_of(at, a, node->inputs[1]) - b[node->inputs[1]])) /
+                     length;
+        }
         if (node->leaf->metric == METRIC_SINE)
-            scaled = csin(M_PI * (x - b[input]) * at->model->dataset->spans[input] /
+            scaled = csin(M_PI * (x - b[input]) * at->model->dataset->units[input].span /
                           value_of(at, node->period + own)) /
                      length;
         sum += node->leaf->metric == METRIC_MISMATCH ? (a[input] != b[input]) / length

@@ -53,17 +53,29 @@ static int save_predictions(const gpfit_cv *cv, const char *target) {
     return cli_output_close(&output, exit_status);
 }
 
-static int print_json(const gpfit_cv_summary *summary, const char *target) {
-    json_t *result = json_object();
-    cli_json_add(result, "{ss sI sI sb}", "target", target, "rows", (json_int_t)summary->rows, "folds",
-                 (json_int_t)summary->folds, "refit", settings.refit);
+static json_t *scores_json(json_t *result, const gpfit_cv_summary *summary) {
     cli_json_add(result, "{so so so so}", "rmse", cli_json_number(summary->rmse), "rmse_se",
                  cli_json_number(summary->rmse_se), "nlpd", cli_json_number(summary->nlpd), "nlpd_se",
                  cli_json_number(summary->nlpd_se));
     cli_json_add(result, "{so so}", "coverage95", cli_json_number(summary->coverage95), "coverage95_se",
                  cli_json_number(summary->coverage95_se));
+    return result;
+}
+
+static int print_json(const gpfit_cv *cv, const gpfit_cv_summary *summary) {
+    json_t *result = json_object();
+    cli_json_add(result, "{ss sI sI sb}", "target", summary->target, "rows", (json_int_t)summary->rows,
+                 "folds", (json_int_t)summary->folds, "refit", settings.refit);
+    scores_json(result, summary);
     cli_json_add(result, "{sI sI sf}", "evaluations", (json_int_t)summary->evaluations, "unconverged",
                  (json_int_t)summary->unconverged, "seconds", summary->seconds);
+    gpfit_cv_summary output = GPFIT_INIT(gpfit_cv_summary);
+    for (size_t i = 0; gpfit_cv_summarize_output(cv, i, &output); i++) {
+        if (i == 0)
+            cli_json_add(result, "{s{}}", "outputs");
+        cli_json_add(json_object_get(result, "outputs"), "{so}", output.target,
+                     scores_json(json_pack("{sI}", "rows", (json_int_t)output.rows), &output));
+    }
     return cli_print_json(result);
 }
 
@@ -74,17 +86,7 @@ static void print_score(const char *label, double value, double se, const char *
         cli_print_fact(label, "%.4g%s, with a standard error of %.2g%s", value, unit, se, unit);
 }
 
-static void print_summary(const gpfit_cv_summary *summary, const char *target, const char *group) {
-    const char *column = settings.forward ? settings.forward : group ? group : "";
-    const char *manner = settings.forward                  ? "each forecast from the rows with an earlier "
-                         : group                           ? "grouped by "
-                         : summary->folds == summary->rows ? "leave-one-out"
-                                                           : "shuffled";
-    cli_print_fact("Tested", "%zu row%s of %s", summary->rows, summary->rows == 1 ? "" : "s", target);
-    cli_print_fact("Folds", "%zu, %s%s", summary->folds, manner, column);
-    cli_print_fact("Parameters", "%s",
-                   settings.refit ? "fitted anew for each fold"
-                                  : "fitted to all rows (--refit keeps the tested rows out of the fit)");
+static void print_scores(const gpfit_cv_summary *summary) {
     print_score("RMSE", summary->rmse, summary->rmse_se, "");
     print_score("Negative log density", summary->nlpd, summary->nlpd_se, "");
     if (!isnan(summary->coverage95))
@@ -92,21 +94,49 @@ static void print_summary(const gpfit_cv_summary *summary, const char *target, c
                     "%");
 }
 
+static void print_tested(const gpfit_cv_summary *summary) {
+    cli_print_fact("Tested", "%zu row%s of %s", summary->rows, summary->rows == 1 ? "" : "s",
+                   summary->target);
+}
+
+static void print_summary(const gpfit_cv *cv, const gpfit_cv_summary *summary, const char *group) {
+    gpfit_cv_summary output = GPFIT_INIT(gpfit_cv_summary);
+    bool has_outputs = gpfit_cv_summarize_output(cv, 0, &output);
+    const char *column = settings.forward ? settings.forward : group ? group : "";
+    const char *manner = settings.forward ? "each forecast from the rows with an earlier "
+                         : group          ? "grouped by "
+                         : !settings.folds || summary->folds == summary->rows ? "leave-one-out"
+                                                                              : "shuffled";
+    if (!has_outputs)
+        print_tested(summary);
+    cli_print_fact("Folds", "%zu, %s%s%s", summary->folds, manner, column,
+                   has_outputs ? ", with a row's targets held out together" : "");
+    cli_print_fact("Parameters", "%s",
+                   settings.refit ? "fitted anew for each fold"
+                                  : "fitted to all rows (--refit keeps the tested rows out of the fit)");
+    if (!has_outputs)
+        print_scores(summary);
+    for (size_t i = 0; gpfit_cv_summarize_output(cv, i, &output); i++) {
+        putchar('\n');
+        print_tested(&output);
+        print_scores(&output);
+    }
+}
+
 static int report(const cli *call, const gpfit_cv *cv, const gpfit_config *config) {
     gpfit_cv_summary summary = GPFIT_INIT(gpfit_cv_summary);
     gpfit_cv_summarize(cv, &summary);
-    const char *target = gpfit_config_text(config, "data.target");
+    const char *target = gpfit_config_text(config, "data.target"); /* NULL for a list */
     cli_progress_clear();
     if (summary.unconverged)
         cli_note(call, "note: %zu of the fits stopped before converging; try a higher fit.max_iterations",
                  summary.unconverged);
-    int exit_status = output_path ? save_predictions(cv, target) : CLI_DONE;
+    int exit_status = output_path ? save_predictions(cv, target ? target : "output") : CLI_DONE;
     if (output_path && cli_is_stdout(output_path))
         return exit_status;
     if (call->json)
-        return print_json(&summary, target) ? CLI_FAILED : exit_status;
-    print_summary(&summary, target,
-                  settings.group ? settings.group : gpfit_config_text(config, "data.group"));
+        return print_json(cv, &summary) ? CLI_FAILED : exit_status;
+    print_summary(cv, &summary, settings.group ? settings.group : gpfit_config_text(config, "data.group"));
     return exit_status;
 }
 

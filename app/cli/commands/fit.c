@@ -37,7 +37,7 @@ static void print_discounted(const gpfit_model *model, const gpfit_leave_one_out
     free(lines);
 }
 
-static int print_json(const gpfit_model *model, const gpfit_leave_one_out *scores) {
+static int print_json(gpfit_model *model, const gpfit_leave_one_out *scores) {
     gpfit_summary summary = cli_summary(model);
     json_t *result = cli_evaluation_json(model), *warnings = json_array();
     for (size_t i = 0; i < gpfit_model_warning_count(model); i++)
@@ -54,6 +54,9 @@ static int print_json(const gpfit_model *model, const gpfit_leave_one_out *score
                  warnings);
     if (!strcmp(summary.likelihood, "student_t"))
         cli_json_add(result, "{so}", "discounted", discounted_json(model, scores));
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (gpfit_model_training_outputs(model) && scores->rows && cli_add_outputs_json(result, model, &error))
+        cli_fail(&error);
     return cli_print_json(result);
 }
 
@@ -69,14 +72,18 @@ static void print_effort(const gpfit_summary *summary) {
 }
 
 /* The verdict comes after the parameters, where a long list of them cannot push it off the screen. */
-static void print_summary(const gpfit_model *model, const gpfit_leave_one_out *scores) {
+static void print_summary(gpfit_model *model, const gpfit_leave_one_out *scores) {
     gpfit_summary summary = cli_summary(model);
     cli_print_subject(model);
     cli_print_parameters(model, SHOW_VALUES);
     cli_print_likelihood(model, &summary);
     print_effort(&summary);
     print_discounted(model, scores);
-    if (scores->rows > 1 && !strcmp(summary.likelihood, "bernoulli")) {
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (scores->rows > 1 && gpfit_model_output_count(model) > 1) {
+        if (cli_print_outputs(model, &error))
+            cli_fail(&error);
+    } else if (scores->rows > 1 && !strcmp(summary.likelihood, "bernoulli")) {
         size_t errors = 0;
         for (size_t i = 0; i < scores->rows; i++)
             errors += (scores->mean[i] > 0.5) != (scores->actual[i] == 1);
@@ -85,7 +92,7 @@ static void print_summary(const gpfit_model *model, const gpfit_leave_one_out *s
     } else if (scores->rows > 1) {
         cli_print_fact("Leave-one-out error", "RMSE %s, where %s itself has an sd of %s",
                        cli_round(scores->rmse, 4).text, summary.target,
-                       cli_round(cli_target_deviation(model), 4).text);
+                       cli_round(cli_target(model, 0).deviation, 4).text);
         cli_print_fact("Leave-one-out coverage", "%.1f%% of rows lie in their 95%% intervals",
                        100 * scores->coverage95);
     }

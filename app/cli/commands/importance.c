@@ -1,6 +1,7 @@
 #include <math.h>
+#include <string.h>
 
-#include "app/cli/frame/cli.h"
+#include "app/cli/model/model.h"
 
 enum { BAR_WIDTH = 30 };
 
@@ -12,7 +13,7 @@ static const cli_option options[] = {
      .count = &settings.samples, .least = 64},
     {0}};
 
-static int print_json(const gpfit_importance *importance, const char *target) {
+static json_t *inputs_json(const gpfit_importance *importance) {
     json_t *inputs = json_object();
     gpfit_input_importance input = GPFIT_INIT(gpfit_input_importance);
     for (size_t i = 0; gpfit_importance_at(importance, i, &input); i++)
@@ -20,16 +21,17 @@ static int print_json(const gpfit_importance *importance, const char *target) {
                             json_pack("{so so so so}", "total", cli_json_number(input.total), "total_se",
                                       cli_json_number(input.total_se), "main", cli_json_number(input.main),
                                       "main_se", cli_json_number(input.main_se)));
-    return cli_print_json(json_pack("{ss so}", "target", target, "inputs", inputs));
+    return inputs;
 }
 
-static void print_table(const gpfit_importance *importance, const gpfit_summary *summary) {
+static void print_table(const gpfit_importance *importance, const gpfit_model *model) {
     gpfit_input_importance input = GPFIT_INIT(gpfit_input_importance);
     int width = cli_text_width("input");
     for (size_t i = 0; gpfit_importance_at(importance, i, &input); i++)
         width = cli_text_width(input.name) > width ? cli_text_width(input.name) : width;
-    printf("Shares of the variance of the predicted %s%s. An input's total includes its interactions.\n\n",
-           summary->log_target ? "logarithm of " : "", summary->target);
+    printf("%sShares of the variance of the predicted %s%s. An input's total includes its interactions.\n\n",
+           settings.output ? "\n" : "", cli_modelled_scale(model, settings.output),
+           cli_target(model, settings.output).name);
     cli_print_padded("input", width);
     printf("  %6s  %6s  %6s\n", "total", "error", "alone");
     for (size_t i = 0; gpfit_importance_at(importance, i, &input); i++) {
@@ -41,25 +43,47 @@ static void print_table(const gpfit_importance *importance, const gpfit_summary 
     }
 }
 
+static json_t *result_json(const gpfit_importance *importance, const gpfit_model *model) {
+    const char *scale = cli_modelled_scale(model, settings.output);
+    return json_pack("{ss ss so}", "target", cli_target(model, settings.output).name, "scale",
+                     !*scale                 ? "own"
+                     : strstr(scale, "odds") ? "log_odds"
+                                             : "log",
+                     "inputs", inputs_json(importance));
+}
+
+static int rank_for_each_target(const cli *call, gpfit_model *model) {
+    json_t *results = json_object();
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    for (; settings.output < gpfit_model_output_count(model); settings.output++) {
+        gpfit_importance *importance;
+        if (gpfit_model_importance(&importance, model, &settings, &call->options, &error)) {
+            json_decref(results);
+            return cli_fail(&error);
+        }
+        cli_progress_clear();
+        if (!call->json)
+            print_table(importance, model);
+        json_object_set_new(results, cli_target(model, settings.output).name, result_json(importance, model));
+        gpfit_importance_free(importance);
+    }
+    const char *target = cli_summary(model).target;
+    int exit_status = !call->json
+                          ? CLI_DONE
+                          : cli_print_json(gpfit_model_training_outputs(model)
+                                               ? json_pack("{ss sO}", "target", target, "outputs", results)
+                                               : json_incref(json_object_get(results, target)));
+    json_decref(results);
+    return exit_status;
+}
+
 static int run(cli *call) {
     gpfit_model *model = NULL;
-    gpfit_importance *importance = NULL;
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    int exit_status = CLI_DONE;
     settings.seed = call->seed;
-    if (gpfit_model_load(&model, call->arguments[0], &call->options, &error) ||
-        gpfit_model_importance(&importance, model, &settings, &call->options, &error)) {
-        exit_status = cli_fail(&error);
-    } else {
-        gpfit_summary summary = GPFIT_INIT(gpfit_summary);
-        gpfit_model_summary(model, &summary);
-        cli_progress_clear();
-        if (call->json)
-            exit_status = print_json(importance, summary.target);
-        else
-            print_table(importance, &summary);
-    }
-    gpfit_importance_free(importance);
+    int exit_status = gpfit_model_load(&model, call->arguments[0], &call->options, &error)
+                          ? cli_fail(&error)
+                          : rank_for_each_target(call, model);
     gpfit_model_free(model);
     return exit_status;
 }

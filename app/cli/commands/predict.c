@@ -135,7 +135,7 @@ const cli_command command_predict = {
     .summary = "predict new rows, with intervals",
     .usage = "MODEL DATA.csv\nMODEL --ahead N",
     .description =
-        "Copies the table (- is standard input) and adds, for a target T and in its own units, T_mean, "
+        "Copies the table (- is standard input) and adds, for each target T and in its own units, T_mean, "
         "T_sd, T_lower and T_upper for a new observation, and T_sd_latent for the function without "
         "noise. Columns are matched by name. A table of any length streams through in constant memory, "
         "except with --samples.",

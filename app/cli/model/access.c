@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "app/cli/model/model.h"
 
@@ -25,6 +26,19 @@ gpfit_parameter cli_parameter(const gpfit_model *model, size_t index) {
     return parameter;
 }
 
+gpfit_output cli_target(const gpfit_model *model, size_t index) {
+    gpfit_output output = GPFIT_INIT(gpfit_output);
+    gpfit_model_output(model, index, &output);
+    return output;
+}
+
+const char *cli_modelled_scale(const gpfit_model *model, size_t output) {
+    const char *likelihood = cli_summary(model).likelihood;
+    return !strcmp(likelihood, "bernoulli")                                         ? "log odds of "
+           : cli_target(model, output).log_target || !strcmp(likelihood, "poisson") ? "logarithm of "
+                                                                                    : "";
+}
+
 gpfit_input cli_input(const gpfit_model *model, size_t index) {
     gpfit_input input = GPFIT_INIT(gpfit_input);
     gpfit_model_input(model, index, &input);
@@ -40,16 +54,30 @@ static gpfit_input input_named(const gpfit_model *model, const char *name) {
     return (gpfit_input)GPFIT_INIT(gpfit_input);
 }
 
+static char *describe_position(const gpfit_input *input, double own) {
+    struct tm moment;
+    char text[32];
+    if (!input->is_date || input->is_log ||
+        !gmtime_r(&(time_t){(time_t)llround((own - 1970) * 365.2425 * 86400)}, &moment))
+        return cli_format("%s", cli_round(input->is_log ? exp(own) : own, 6).text);
+    strftime(text, sizeof text, input->greatest - input->least < 0.25 ? "%Y-%m-%d %H:%M" : "%Y-%m-%d",
+             &moment);
+    return cli_format("%s", text);
+}
+
 char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) {
     double own = parameter->own_value;
     gpfit_summary summary = cli_summary(model);
-    bool is_log = summary.log_target || !strcmp(summary.likelihood, "poisson"),
+    gpfit_output output = cli_target(model, parameter->output);
+    bool is_log = output.log_target || !strcmp(summary.likelihood, "poisson"),
          is_odds = !strcmp(summary.likelihood, "bernoulli");
     const char *in_log = is_log    ? " in log "
                          : is_odds ? " in log odds"
                                    : "",
-               *target = is_log ? summary.target : "";
+               *target = is_log ? output.name : "";
     gpfit_input input = input_named(model, parameter->column);
+    if (!strcmp(parameter->kind, "angle")) /* an axis is the same after half a turn */
+        return cli_format("%s degrees", cli_round(remainder(parameter->value, 180), 4).text);
     if (isnan(own))
         return cli_format("%s", "");
     if (!strcmp(parameter->kind, "scale") || !strcmp(parameter->kind, "noise"))
@@ -64,6 +92,10 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) 
                           input.is_log    ? "factor of e"
                           : input.is_date ? "year"
                                           : "unit");
+    if (*parameter->own_unit)
+        return cli_format("%s %s", cli_round(own, 4).text, parameter->own_unit);
+    if (!strcmp(parameter->kind, "at"))
+        return describe_position(&input, own);
     if (input.is_log) /* a distance between logarithms is a ratio */
         return own < 6 * M_LN10 ? cli_format("factor %s", cli_round(exp(own), 4).text)
                                 : cli_format("factor 10^%.0f", own / M_LN10);
@@ -73,16 +105,4 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) 
     cli_figure amount = cli_round(in_days ? own * 365.2425 : own, 4);
     return cli_format("%s %s%s", amount.text, in_days ? "day" : "year",
                       strtod(amount.text, NULL) == 1 ? "" : "s");
-}
-
-double cli_target_deviation(const gpfit_model *model) {
-    size_t rows = cli_summary(model).rows;
-    double *target = cli_allocate(rows, sizeof *target), mean = 0, squares = 0;
-    gpfit_model_training_rows(model, NULL, target);
-    for (size_t i = 0; i < rows; i++)
-        mean += target[i] / rows;
-    for (size_t i = 0; i < rows; i++)
-        squares += (target[i] - mean) * (target[i] - mean);
-    free(target);
-    return rows > 1 ? sqrt(squares / (rows - 1)) : NAN;
 }

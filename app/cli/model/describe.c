@@ -36,8 +36,10 @@ void cli_print_fact(const char *label, const char *format, ...) {
 
 void cli_print_subject(const gpfit_model *model) {
     gpfit_summary summary = cli_summary(model);
-    printf("Target: %s%s, %zu row%s\n", summary.target, summary.log_target ? " (by its logarithm)" : "",
-           summary.rows, summary.rows == 1 ? "" : "s");
+    gpfit_output output = GPFIT_INIT(gpfit_output);
+    for (size_t i = 0; gpfit_model_output(model, i, &output); i++)
+        printf("Target: %s%s, %zu row%s\n", output.name, output.log_target ? " (by its logarithm)" : "",
+               output.rows, output.rows == 1 ? "" : "s");
     if (strcmp(summary.likelihood, "gaussian") != 0)
         printf("Likelihood: %s%s%s\n", summary.likelihood,
                *summary.positive_class ? ", for the probability of " : "", summary.positive_class);

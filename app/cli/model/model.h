@@ -9,13 +9,19 @@ int cli_check_output_spares_data(const char *path, const gpfit_config *config);
 
 gpfit_summary cli_summary(const gpfit_model *model);
 gpfit_parameter cli_parameter(const gpfit_model *model, size_t index);
+gpfit_output cli_target(const gpfit_model *model, size_t index);
 gpfit_input cli_input(const gpfit_model *model, size_t index);
 
 /* A parameter in the data's units, such as "sd 0.19", or "" if that adds nothing. Free it. */
 char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter);
 
-/* The sample standard deviation of the target, to set an error against; NaN for a single row. */
-double cli_target_deviation(const gpfit_model *model);
+/* What goes before a target's name to say what the kernel models: "", "logarithm of " or "log odds of ". */
+const char *cli_modelled_scale(const gpfit_model *model, size_t output);
+
+/* Of several targets, for people and for programs: each one's leave-one-out scores, and their correlations.
+ */
+gpfit_status cli_print_outputs(gpfit_model *model, gpfit_error *error);
+gpfit_status cli_add_outputs_json(json_t *result, gpfit_model *model, gpfit_error *error);
 
 /* Below this weight, student_t has in effect left a row out. */
 #define CLI_DISCOUNTED 0.1

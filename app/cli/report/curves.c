@@ -61,12 +61,13 @@ static bool is_in_logs(const model_report *report) {
     return report->summary.log_target || !strcmp(report->summary.likelihood, "poisson");
 }
 
-static gpfit_points slice_points(const slice *self) {
-    return (gpfit_points){.size = sizeof(gpfit_points), .count = self->steps, .values = self->points};
+static gpfit_points slice_points(const model_report *report, const slice *self) {
+    return (gpfit_points){
+        .size = sizeof(gpfit_points), .count = self->steps, .values = self->points, .output = report->output};
 }
 
 static gpfit_status predict_target(const model_report *report, slice *self, gpfit_error *error) {
-    gpfit_points points = slice_points(self);
+    gpfit_points points = slice_points(report, self);
     gpfit_prediction prediction = {
         .size = sizeof prediction, .mean = self->mean, .lower = self->lower, .upper = self->upper};
     return gpfit_model_predict(report->model, &points, &prediction, &report->call->options, error);
@@ -92,7 +93,7 @@ static void set_shape_band(slice *self, const double *covariance) {
 
 static gpfit_status predict_term(const model_report *report, slice *self, size_t term, bool with_band,
                                  gpfit_error *error) {
-    gpfit_points points = slice_points(self);
+    gpfit_points points = slice_points(report, self);
     double *covariance = with_band ? cli_allocate(self->steps * self->steps, sizeof *covariance) : NULL;
     gpfit_posterior posterior = {.size = sizeof posterior,
                                  .one_component = true,

@@ -27,10 +27,10 @@ static void write_chip(const model_report *report, const char *label, size_t ind
 static void write_inputs(const model_report *report, const gpfit_node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         html(report->page, " <span class=chip>%s ", gpfit_model_kernel_input(report->model, node->inputs[i]));
-        if (node->ard)
+        if (node->ard && node->lengthscale != GPFIT_NONE)
             write_value(report, "ℓ", node->lengthscale + i);
         if (node->ard && node->period != GPFIT_NONE) {
-            html(report->page, ", ");
+            html(report->page, "%s", node->lengthscale != GPFIT_NONE ? ", " : "");
             write_value(report, "period", node->period + i);
         }
         html(report->page, "</span>");
@@ -54,6 +54,16 @@ static void write_node(const model_report *report, const gpfit_node *node) {
     write_chip(report, "scale", node->scale);
     write_inputs(report, node);
     write_chip(report, "alpha", node->alpha);
+    write_chip(report, "decay", node->decay);
+    write_chip(report, "at", node->at);
+    write_chip(report, "width", node->width);
+    write_chip(report, "angle", node->angle);
+    for (size_t i = 0; i < node->label_count * (node->rank + 1); i++) {
+        size_t index = i < node->label_count ? node->own + i : node->loadings + i - node->label_count;
+        gpfit_parameter parameter = cli_parameter(report->model, index);
+        const char *name = strstr(parameter.name, i < node->label_count ? ".own[" : ".loadings[");
+        write_chip(report, name ? name + 1 : parameter.name, index);
+    }
     if (!node->named) /* its path is what warnings call it */
         html(page, " <small>%s</small>", node->name);
 }

@@ -21,7 +21,8 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
     html(page, "</p>\n<dl class=facts>\n");
     page_fact(page, "Leave-one-out RMSE", "%s", cli_round(scores->rmse, 3).text);
     if (summary->rows > 1)
-        page_fact(page, "The target's own sd", "%s", cli_round(cli_target_deviation(report->model), 3).text);
+        page_fact(page, "The target's own sd", "%s",
+                  cli_round(cli_target(report->model, report->output).deviation, 3).text);
     if (report_is_of_classes(report))
         page_fact(page, "Leave-one-out log loss", "%.3f", scores->nlpd);
     else
@@ -29,8 +30,34 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
     if (isfinite(summary->log_marginal_likelihood))
         page_fact(page, "Log marginal likelihood", "%.2f", summary->log_marginal_likelihood);
     html(page, "</dl>\n");
+}
+
+static void write_warnings(const model_report *report) {
     for (size_t i = 0; i < gpfit_model_warning_count(report->model); i++)
-        html(page, "<p class=warning><b>Warning:</b> %s</p>\n", gpfit_model_warning(report->model, i));
+        html(report->page, "<p class=warning><b>Warning:</b> %s</p>\n",
+             gpfit_model_warning(report->model, i));
+}
+
+static gpfit_status write_correlations(const model_report *report, gpfit_error *error) {
+    FILE *page = report->page;
+    size_t count = gpfit_model_output_count(report->model);
+    double *correlations = cli_allocate(count * count, sizeof *correlations);
+    gpfit_status status = gpfit_model_output_correlations(report->model, correlations, error);
+    page_section(page, "How the targets go together",
+                 "The fitted correlation of each pair at the same inputs, without their noise. The further "
+                 "it is from 0, the more "
+                 "one target's rows tell about the other.");
+    html(page, "<div class=scroll><table><tr><th>");
+    for (size_t i = 0; i < count; i++)
+        html(page, "<th class=number>%s", cli_target(report->model, i).name);
+    for (size_t i = 0; i < count * count; i++) {
+        if (i % count == 0)
+            html(page, "</tr>\n<tr><td>%s</td>", cli_target(report->model, i / count).name);
+        html(page, "<td class=number>%.2f</td>", correlations[i]);
+    }
+    html(page, "</tr></table></div>\n");
+    free(correlations);
+    return status;
 }
 
 static size_t input_index(const model_report *report, const char *name) {
@@ -44,17 +71,18 @@ gpfit_status report_importance(model_report *report, gpfit_error *error) {
     if (report->inputs < 2)
         return GPFIT_OK;
     gpfit_importance *importance;
-    gpfit_importance_settings settings = {.size = sizeof settings, .seed = report->call->seed};
+    gpfit_importance_settings settings = {
+        .size = sizeof settings, .seed = report->call->seed, .output = report->output};
     gpfit_status status =
         gpfit_model_importance(&importance, report->model, &settings, &report->call->options, error);
     if (status)
         return status;
     FILE *page = report->page;
-    page_section(
-        page, "Which inputs matter",
-        "The share of the variation in predicted %s that involves each input, and the part of it that the "
-        "input explains alone. Where inputs act together, the shares add up to more than 100%%.",
-        report->summary.target);
+    page_section(page, "Which inputs matter",
+                 "The share of the variation in the predicted %s%s that involves each input, and the part of "
+                 "it that the "
+                 "input explains alone. Where inputs act together, the shares add up to more than 100%%.",
+                 cli_modelled_scale(report->model, report->output), report->summary.target);
     html(page,
          "<div class=scroll><table><tr><th>input<th><th class=number>share<th class=number>alone</tr>\n");
     gpfit_input_importance input = GPFIT_INIT(gpfit_input_importance);
@@ -72,10 +100,12 @@ gpfit_status report_importance(model_report *report, gpfit_error *error) {
 
 static gpfit_status write_sections(model_report *report, gpfit_error *error) {
     gpfit_leave_one_out scores = GPFIT_INIT(gpfit_leave_one_out);
-    gpfit_status status = gpfit_model_leave_one_out(report->model, &scores, error);
+    gpfit_status status = gpfit_model_output_leave_one_out(report->model, report->output, &scores, error);
     if (status)
         return status;
     write_headline(report, &scores);
+    if (gpfit_model_output_count(report->model) == 1)
+        write_warnings(report);
 
     /* With constraints, only the log's own page knows which trials count. */
     const gpfit_config *config = gpfit_model_config(report->model);
@@ -84,13 +114,34 @@ static gpfit_status write_sections(model_report *report, gpfit_error *error) {
         report_best_so_far(report->page, report->summary.target, !strcmp(goal, "maximize"), report->target,
                            NULL, report->summary.rows);
 
-    if ((status = report_importance(report, error)) || (status = report_curves(report, error)))
+    if ((status = report_maps(report, error)) || (status = report_importance(report, error)) ||
+        (status = report_curves(report, error)))
         return status;
     report_checks(report, &scores);
     report_residuals(report, &scores);
-    report_kernel(report);
-    report_trace(report);
     return GPFIT_OK;
+}
+
+/* The sections of one target, from its own rows. */
+static gpfit_status write_output(model_report report, gpfit_error *error) {
+    const size_t *outputs = gpfit_model_training_outputs(report.model);
+    gpfit_output output = cli_target(report.model, report.output);
+    gpfit_model_training_rows(report.model, report.points, report.target);
+    for (size_t row = 0, kept = 0; outputs && row < report.summary.rows; row++) {
+        if (outputs[row] != report.output)
+            continue;
+        memmove(report.points + kept * report.inputs, report.points + row * report.inputs,
+                report.inputs * sizeof *report.points);
+        report.target[kept++] = report.target[row];
+    }
+    for (size_t i = 0; i < report.inputs; i++)
+        report.order[i] = i;
+    report.summary.target = output.name;
+    report.summary.rows = output.rows;
+    report.summary.log_target = output.log_target;
+    if (gpfit_model_output_count(report.model) > 1)
+        html(report.page, "<h1 class=part>%s</h1>\n", output.name);
+    return write_sections(&report, error);
 }
 
 gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit_error *error) {
@@ -98,13 +149,19 @@ gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit
     report.points = cli_allocate(report.summary.rows * report.inputs, sizeof *report.points);
     report.target = cli_allocate(report.summary.rows, sizeof *report.target);
     report.order = cli_allocate(report.inputs, sizeof *report.order);
-    gpfit_model_training_rows(model, report.points, report.target);
-    for (size_t i = 0; i < report.inputs; i++)
-        report.order[i] = i;
 
     char *title = cli_format("Model of %s", report.summary.target);
     page_begin(page, title);
-    gpfit_status status = write_sections(&report, error);
+    size_t outputs = gpfit_model_output_count(model);
+    if (outputs > 1)
+        write_warnings(&report);
+    gpfit_status status = outputs > 1 ? write_correlations(&report, error) : GPFIT_OK;
+    for (; !status && report.output < outputs; report.output++)
+        status = write_output(report, error);
+    if (outputs > 1)
+        html(page, "<h1 class=part>All targets</h1>\n");
+    report_kernel(&report);
+    report_trace(&report);
     page_end(page);
     free(title);
     free(report.points);

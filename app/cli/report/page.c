@@ -15,6 +15,7 @@ static const char STYLE[] =
     "body{margin:0 auto;padding:16px;max-width:1040px;background:var(--paper);color:var(--ink);"
     "font:15px/1.45 system-ui,sans-serif;overflow-wrap:anywhere}\n"
     "h1{font-size:26px;margin:8px 0 4px}h2{font-size:19px;margin:36px 0 2px}\n"
+    ".part{margin-top:48px;padding-top:12px;border-top:2px solid var(--rule)}\n"
     "p{margin:0 0 12px;max-width:78ch}.guide,footer,small{color:var(--faint)}footer{margin-top:36px}\n"
     ".facts{display:grid;grid-template-columns:repeat(auto-fit,minmax(150px,1fr));gap:8px;margin:16px 0}\n"
     ".facts div{background:var(--panel);border-radius:6px;padding:8px 12px}\n"
@@ -44,6 +45,11 @@ static const char STYLE[] =
     ".big-dots{stroke-width:8}.dots{stroke-width:5;opacity:.7}.small-dots{stroke-width:3;opacity:.7}"
     ".specks{stroke-width:2;opacity:.35}\n"
     ".reference{stroke-dasharray:4 5;stroke-width:1}.rug{stroke-width:1;opacity:.6}\n"
+    ".cell{stroke:none;shape-rendering:crispEdges}.map .axes>svg{height:auto}.ring{stroke-width:7;color:#fff}"
+    ".site{color:#111}\n"
+    ".key{display:flex;gap:6px;align-items:center;margin:0 24px 0 "
+    "68px;font-size:12px;color:var(--faint);white-space:nowrap}"
+    ".key svg{flex:1;height:10px;min-width:0}\n"
     ".ink{color:var(--ink)}.faint{color:var(--faint)}.c0{color:var(--c0)}.c1{color:var(--c1)}"
     ".c2{color:var(--c2)}.c3{color:var(--c3)}.c4{color:var(--c4)}.c5{color:var(--c5)}\n";
 

@@ -7,9 +7,11 @@
 
 #include "app/cli/frame/cli.h"
 
+enum { SHADES = 12 };
 enum { SIDE = 2000 }; /* of the square, whose coordinates are whole numbers */
 enum { ROW_HEIGHT = 40, DOT_CELLS = 400, RUG_CELLS = 200, FEW_DOTS = 400, MANY_DOTS = 3000 };
-enum { LETTER_WIDTH = 7, X_NAME_ROOM = 40 }; /* pixels; and the letters that fit across a phone */
+enum { LETTER_WIDTH = 7, NARROWEST = 208 }; /* pixels */
+enum { X_NAME_ROOM = 40 };                  /* the letters that fit across a phone */
 
 const char *plot_colour(size_t index) {
     static const char *const CLASSES[PLOT_COLOURS] = {"c0", "c1", "c2", "c3", "c4", "c5"};
@@ -36,9 +38,14 @@ static void write_axis_name(FILE *page, const axis *self, const ticks *marks, si
 
 static void write_x_axis(FILE *page, const axis *x) {
     ticks marks = axis_ticks(x);
+    double free_from = -INFINITY; /* in the narrowest plot, where the last label ends */
     for (size_t i = 0; i < marks.count; i++) {
-        double at = 100 * axis_share(x, marks.values[i]);
+        double at = 100 * axis_share(x, marks.values[i]),
+               reach = (LETTER_WIDTH * (double)strlen(marks.labels[i]) + 4) / 2;
         html(page, "<line x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/>", at, at);
+        if (at / 100 * NARROWEST - reach < free_from)
+            continue;
+        free_from = at / 100 * NARROWEST + reach;
         html(page, "<text x=\"%.2f%%\" y=\"100%%\" dy=16 text-anchor=middle>%s</text>\n", at,
              marks.labels[i]);
     }
@@ -54,9 +61,10 @@ static void write_y_axis(FILE *page, const axis *y, int height) {
         html(page, "<line x2=\"100%%\" y1=\"%.2f%%\" y2=\"%.2f%%\"/>", at, at);
         html(page, "<text x=-6 y=\"%.2f%%\" dy=4 text-anchor=end>%s</text>\n", at, marks.labels[i]);
     }
-    html(page, "<text class=name transform=\"rotate(-90)\" x=%d y=-56 text-anchor=middle>", -height / 2);
+    html(page, "<svg y=\"50%%\" overflow=visible><text class=name transform=\"rotate(-90)\" y=-56 "
+               "text-anchor=middle>");
     write_axis_name(page, y, &marks, (size_t)(height + 30) / LETTER_WIDTH);
-    html(page, "</text>\n");
+    html(page, "</text></svg>\n");
 }
 
 static void begin_figure(const plot *self, const char *title, const char *layout, int height) {
@@ -76,6 +84,17 @@ plot plot_begin(FILE *page, const char *title, axis x, axis y, int height) {
     begin_figure(&self, title, "axes", height);
     write_x_axis(page, &self.x);
     write_y_axis(page, &self.y, height);
+    begin_marks(page);
+    return self;
+}
+
+plot plot_begin_map(FILE *page, const char *title, axis x, axis y, double aspect) {
+    plot self = {page, x, y};
+    html(page, "<figure class=map><figcaption>%s</figcaption><div class=axes>", title);
+    html(page, "<svg style=\"aspect-ratio:%.3f;max-width:%.0fpx\" role=img aria-label=\"%s\">\n", aspect,
+         480 * aspect, title);
+    write_x_axis(page, &x);
+    write_y_axis(page, &y, (int)(NARROWEST / aspect));
     begin_marks(page);
     return self;
 }
@@ -193,4 +212,47 @@ void plot_rug(const plot *self, const double *x, size_t count) {
 
 void plot_end(const plot *self) {
     html(self->page, "</svg></svg></div></figure>\n");
+}
+
+/* From pale yellow through green to dark blue, evenly in lightness. */
+static void write_shade(FILE *page, int shade) {
+    double share = shade / (SHADES - 1.0);
+    html(page, " style=\"fill:hsl(%.0f %.0f%% %.0f%%)\"", 55 + 180 * share, 75 - 25 * share, 86 - 56 * share);
+}
+
+static int shade_of(const axis *scale, double value) {
+    double share = axis_share(scale, value);
+    return isnan(value) ? -1 : (int)fmin(fmax(share * SHADES, 0), SHADES - 1);
+}
+
+void plot_cells(const plot *self, const axis *scale, const double *values, int side) {
+    for (int shade = 0; shade < SHADES; shade++) {
+        html(self->page, "<path class=cell");
+        write_shade(self->page, shade);
+        html(self->page, " d=\"");
+        for (int row = 0; row < side; row++) {
+            for (int first = 0, end; first < side; first = end + 1) {
+                for (end = first; end < side && shade_of(scale, values[row * side + end]) == shade;)
+                    end++;
+                if (end > first)
+                    fprintf(self->page, "M%d %dH%dV%dH%dz", first * SIDE / side, SIDE - row * SIDE / side,
+                            end * SIDE / side, SIDE - (row + 1) * SIDE / side, first * SIDE / side);
+            }
+        }
+        end_path(self);
+    }
+}
+
+void plot_end_map(const plot *self, const axis *scale) {
+    html(self->page,
+         "</svg></svg></div><div class=key>%s<svg viewBox=\"0 0 %d 1\" preserveAspectRatio=none "
+         "aria-hidden=true>",
+         cli_round(scale->low, 3).text, SHADES);
+    for (int shade = 0; shade < SHADES; shade++) {
+        html(self->page, "<rect class=cell x=%d width=1 height=1", shade);
+        write_shade(self->page, shade);
+        html(self->page, "/>");
+    }
+    html(self->page, "</svg>%s%s</div></figure>\n", cli_round(scale->high, 3).text,
+         scale->kind == AXIS_LOG ? " (log scale)" : "");
 }

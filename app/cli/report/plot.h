@@ -44,4 +44,10 @@ void plot_diagonal(const plot *self);
 
 void plot_end(const plot *self);
 
+/* A plot that keeps its width over its height at `aspect`, and ends with a key to the shades of its cells. */
+plot plot_begin_map(FILE *page, const char *title, axis x, axis y, double aspect);
+/* values[side][side] fill it, from the bottom left and along x first. */
+void plot_cells(const plot *self, const axis *scale, const double *values, int side);
+void plot_end_map(const plot *self, const axis *scale);
+
 #endif

@@ -16,7 +16,8 @@ typedef struct {
     FILE *page;
     const cli *call;
     gpfit_model *model;
-    gpfit_summary summary;
+    gpfit_summary summary; /* with the name, rows and log_target of the output in hand */
+    size_t output;
     size_t inputs;
     double *points; /* [rows][inputs] */
     double *target; /* [rows] */
@@ -33,6 +34,7 @@ static inline bool report_is_of_classes(const model_report *report) {
 
 gpfit_status report_importance(model_report *report, gpfit_error *error);
 gpfit_status report_curves(const model_report *report, gpfit_error *error);
+gpfit_status report_maps(const model_report *report, gpfit_error *error);
 void report_kernel(const model_report *report);
 void report_checks(const model_report *report, const gpfit_leave_one_out *scores);
 void report_residuals(const model_report *report, const gpfit_leave_one_out *scores);

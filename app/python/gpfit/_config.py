@@ -1,5 +1,6 @@
 """Python values as a config."""
 
+import datetime
 import json
 import numbers
 import os
@@ -19,8 +20,14 @@ def to_yaml(value: Any, columns: Sequence[str] = ()) -> str:
     """Flow-style YAML, in which all text is quoted. Kernel objects name numbered inputs by `columns`."""
     if isinstance(value, Kernel):
         value = value.to_dict(columns)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]")
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
+    if isinstance(value, datetime.date):
+        value = value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        value = f"{value.total_seconds():.6f}s"
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if value is None or isinstance(value, bool | str):

@@ -76,7 +76,9 @@ CInput = struct(
     (c_size_t, "label_count"),
     (c_void_p, "labels"),
 )
-CPoints = struct("gpfit_points", (c_void_p, "table"), (c_size_t, "count"), (c_void_p, "values"))
+CPoints = struct("gpfit_points", (c_void_p, "table"), (c_size_t, "count"), (c_void_p, "values"), (c_size_t, "output"), (c_void_p, "outputs"))
+COutput = struct("gpfit_output", (c_char_p, "name"), (c_size_t, "rows"), (c_bool, "log_target"))
+CImportanceSettings = struct("gpfit_importance_settings", (c_size_t, "samples"), (c_uint64, "seed"), (c_size_t, "output"))
 CPrediction = struct("gpfit_prediction", (c_double, "level"), (c_void_p, "mean sd lower upper sd_latent"))
 CPosterior = struct(
     "gpfit_posterior",
@@ -138,6 +140,9 @@ SIGNATURES = {
     "model_add_rows": "e pppp",
     "model_summary": "- pp",
     "model_inference": "- pp",
+    "model_output": "b pnp",
+    "model_training_outputs": "p p",
+    "model_output_correlations": "e ppp",
     "model_warning_count": "n p",
     "model_warning": "s pn",
     "model_parameter": "b pnp",
@@ -154,6 +159,7 @@ SIGNATURES = {
     "model_from_string": "e psnpp",
     "model_cross_validate": "e ppppp",
     "cv_summarize": "- pp",
+    "cv_summarize_output": "b pnp",
     "cv_free": "- p",
     "model_importance": "e ppppp",
     "importance_at": "b pnp",

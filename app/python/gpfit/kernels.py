@@ -16,7 +16,11 @@ from ._calls import InputError
 __all__ = [
     "RBF",
     "RQ",
+    "After",
+    "Before",
     "Constant",
+    "Coregion",
+    "Cosine",
     "Hamming",
     "Kernel",
     "Linear",
@@ -24,6 +28,7 @@ __all__ = [
     "Matern32",
     "Matern52",
     "Mix",
+    "Oscillator",
     "Periodic",
     "Product",
     "Sum",
@@ -146,6 +151,26 @@ class Linear(_Leaf):
 
 class Hamming(_Leaf):
     type_key = "hamming"
+
+
+class Cosine(_Leaf):
+    type_key = "cosine"
+
+
+class Oscillator(_Leaf):
+    type_key = "oscillator"
+
+
+class After(_Leaf):
+    type_key = "after"
+
+
+class Before(_Leaf):
+    type_key = "before"
+
+
+class Coregion(_Leaf):
+    type_key = "coregion"
 
 
 class Constant(Kernel):

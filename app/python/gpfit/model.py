@@ -1,6 +1,7 @@
 """A Gaussian-process model: gpfit_model, with arrays and frames in and arrays out."""
 
 import os
+from collections.abc import Mapping
 from ctypes import byref
 from typing import Any, NamedTuple
 
@@ -8,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._calls import Handle, InputError, call, call_for_text, interruptible, listed, options
-from ._config import ConfigLike, make_config
+from ._config import ConfigLike, make_config, to_yaml
 from ._library import (
     CImportance,
+    CImportanceSettings,
     CInference,
     CInput,
+    COutput,
     CParameter,
     CPoints,
     CPosterior,
@@ -31,7 +34,9 @@ OPERATIONS_PER_CALL, LEAST_POINTS_PER_CALL = 10**10, 2048
 
 
 class Prediction(NamedTuple):
-    """In the target's own units. All but sd_latent describe a new observation, so include the noise."""
+    """In the target's own units. All but sd_latent describe a new observation, so include the noise.
+
+    Each is [points], or [points][outputs] if the target is a list."""
 
     mean: Array
     sd: Array
@@ -55,6 +60,7 @@ class Model:
     """A model at its starting values; call `fit` next.
 
     X is an array, a frame or a mapping of columns, and y is an array or the name of one of X's columns.
+    For several outputs, y has a column for each, with NaN where there is no value, or is a list of names.
     Without X, the config's `data.file` is read. `config` is YAML text, a mapping or a file's path, and
     further keywords (`kernel`, `noise`, `likelihood`, `fit`, ...) replace its top-level keys.
     """
@@ -71,17 +77,20 @@ class Model:
         **keys: Any,
     ) -> None:
         self._running = (backend, threads, device)
-        if X is None and not (y is None or isinstance(y, str)):
-            raise InputError("y has values, but there is no X to go with them")
         columns = {} if X is None else columns_of(X)
-        made = make_config(config, keys, [name for name in columns if not (isinstance(y, str) and name == y)])
-        self._array_columns = (
-            list(columns) if X is not None and not isinstance(y, str) and y is not None else None
-        )
-        if y is not None:
+        named = [y] if isinstance(y, str) else list(y) if are_names(y, columns) else []
+        if X is None and y is not None and not named:
+            raise InputError("y has values, but there is no X to go with them")
+        made = make_config(config, keys, [name for name in columns if name not in named])
+        self._array_columns = list(columns) if X is not None and y is not None and not named else None
+        if isinstance(y, str) or (y is not None and not named and not has_several_columns(y)):
             target = y if isinstance(y, str) else target_name(made, y, columns)
             call(library.gpfit_config_set_text, made, b"data.target", target.encode())
-            columns |= {} if isinstance(y, str) else {target: y}
+            columns |= {} if named else {target: y}
+        elif y is not None:
+            targets = {} if named else output_columns(y, columns)
+            call(library.gpfit_config_set, made, b"data.target", to_yaml(named or list(targets)).encode())
+            columns |= targets
         table = None if X is None else make_table(columns)
         self._open(library.gpfit_model_create, made, table)
 
@@ -95,9 +104,16 @@ class Model:
     def _columns(self, X: Any) -> Columns:
         return columns_of(X, None if column_names(X) else self._array_columns or self.inputs)
 
-    def _points(self, X: Any) -> tuple[Any, int]:
-        table = make_table(self._columns(X))
-        return points_in(table), library.gpfit_table_rows(table)
+    def _output_index(self, output: str | None) -> int:
+        outputs = self.outputs
+        if output not in outputs and (output is not None or len(outputs) > 1):
+            raise InputError(f"output must be one of {', '.join(outputs)}, got {output!r}")
+        return 0 if output is None else outputs.index(output)
+
+    @property
+    def _has_output_axis(self) -> bool:
+        with self._handle:
+            return bool(library.gpfit_model_training_outputs(self._handle))
 
     def _run(self, function: Any, *arguments: Any) -> "Model":
         with self._handle, interruptible():
@@ -120,8 +136,12 @@ class Model:
 
     def add(self, X: Any, y: Any = None) -> "Model":
         """Adds training rows in O(n^2) each, keeping the parameters. Without y, X holds the target."""
-        target = {} if y is None or isinstance(y, str) else {self.summary["target"]: y}
-        return self._run(library.gpfit_model_add_rows, make_table(self._columns(X) | target))
+        columns = self._columns(X)
+        if y is not None and not isinstance(y, str) and not are_names(y, columns):
+            outputs = self.outputs
+            is_named = set(outputs) <= set(column_names(y) or ())
+            columns |= {outputs[0]: y} if len(outputs) == 1 else columns_of(y if is_named else np.asarray(y), None if is_named else outputs)
+        return self._run(library.gpfit_model_add_rows, make_table(columns))
 
     def set_parameter(self, name: str, value: float) -> None:
         with self._handle:
@@ -134,29 +154,30 @@ class Model:
         """The mean alone, which costs O(n) for each point instead of O(n^2)."""
         return self._predict(X, ("mean",), 0.95)["mean"]
 
-    def _predict(self, X: Any, outputs: tuple[str, ...], level: float) -> dict[str, Array]:
+    def _predict(self, X: Any, fields: tuple[str, ...], level: float) -> dict[str, Array]:
         if not 0 < level < 1:
             raise InputError(f"level must be between 0 and 1, got {level}")
         table = make_table(self._columns(X))
         count = library.gpfit_table_rows(table)
-        arrays = {name: np.empty(count) for name in outputs}
         with self._handle:
+            targets = len(self.outputs)
+            arrays = {name: np.empty((targets, count)) for name in fields}
             step = max(LEAST_POINTS_PER_CALL, OPERATIONS_PER_CALL // self.summary["rows"] ** 2)
             for first in range(0, max(count, 1), step):
                 part = table if count <= step else select_rows(table, first, min(first + step, count))
-                places = addresses({name: array[first:] for name, array in arrays.items()})
-                self._run(
-                    library.gpfit_model_predict, points_in(part), byref(CPrediction(level=level, **places))
-                )
-        return arrays
+                for output in range(targets):
+                    places = addresses({name: array[output, first:] for name, array in arrays.items()})
+                    self._run(library.gpfit_model_predict, points_in(part, output=output), byref(CPrediction(level=level, **places)))
+            return {name: array.T if self._has_output_axis else array[0] for name, array in arrays.items()}
 
     def posterior(
-        self, X: Any, *, gradients: bool = False, covariance: bool = False, component: str | None = None
+        self, X: Any, *, gradients: bool = False, covariance: bool = False, component: str | None = None, output: str | None = None
     ) -> Posterior:
-        """`component` is one of `components`, for that top-level term alone."""
+        """`component` is one of `components`, for that top-level term alone. `output` is one of `outputs`."""
         if component is not None and component not in self.components:
             raise InputError(f"there is no component {component!r}; there are {', '.join(self.components)}")
-        points, count = self._points(X)
+        table = make_table(self._columns(X))
+        points, count = points_in(table, output=self._output_index(output)), library.gpfit_table_rows(table)
         arrays: dict[str, Array] = {"mean": np.empty(count), "variance": np.empty(count)}
         if gradients:
             arrays |= {f"{name}_gradient": np.empty((count, len(self.inputs))) for name in arrays}
@@ -169,11 +190,14 @@ class Model:
         return Posterior(**arrays)
 
     def sample(self, X: Any, count: int = 1, seed: int = 0) -> Array:
-        """[count][points]: joint draws of the function, without noise."""
-        points, length = self._points(X)
-        samples = np.empty((count, length))
-        self._run(library.gpfit_model_sample, points, count, seed, samples.ctypes.data)
-        return samples
+        """[count][points], or [count][points][outputs]: joint draws of the function, without noise."""
+        table = make_table(self._columns(X))
+        shape = (library.gpfit_table_rows(table), len(self.outputs))
+        rows, outputs = np.indices(shape, dtype=np.uintp)
+        repeated = Handle(library.gpfit_table_free, library.gpfit_table_select, table, rows.ctypes.data, rows.size)
+        samples = np.empty((count, *shape))
+        self._run(library.gpfit_model_sample, points_in(repeated, outputs=outputs.ctypes.data), count, seed, samples.ctypes.data)
+        return samples if self._has_output_axis else samples[:, :, 0]
 
     def cross_validate(
         self,
@@ -182,8 +206,10 @@ class Model:
         refit: bool = False,
         group: str | None = None,
         forward: str | None = None,
-    ) -> dict[str, float]:
-        """rmse, nlpd and coverage95, with standard errors. Leave-one-out unless `folds` is given."""
+    ) -> dict[str, Any]:
+        """rmse, nlpd and coverage95, with standard errors. Leave-one-out unless `folds` is given.
+
+        If the target is a list, "outputs" has the same for each of them."""
         if folds is not None and folds < 2:
             raise InputError(f"folds must be at least 2, got {folds}")
         settings = CValidation(
@@ -202,16 +228,18 @@ class Model:
             )
         scores = CScores()
         library.gpfit_cv_summarize(result, byref(scores))
-        return dict(scores.as_dict())
+        each = dict(zip(self.outputs, listed(library.gpfit_cv_summarize_output, result, CScores), strict=False))
+        return dict(scores.as_dict()) | ({"outputs": each} if each else {})
 
-    def importance(self) -> dict[str, float]:
+    def importance(self, output: str | None = None) -> dict[str, float]:
         """Each input's total-effect share of the variance of the posterior mean, greatest first."""
+        settings = CImportanceSettings(output=self._output_index(output))
         with self._handle, interruptible():
             result = Handle(
                 library.gpfit_importance_free,
                 library.gpfit_model_importance,
                 self._handle,
-                None,
+                byref(settings),
                 self._options(),
             )
         return {
@@ -244,6 +272,19 @@ class Model:
     @property
     def inputs(self) -> list[str]:
         return [item["name"] for item in listed(library.gpfit_model_input, self._handle, CInput)]
+
+    @property
+    def outputs(self) -> list[str]:
+        """The names of the targets."""
+        return [item["name"] for item in listed(library.gpfit_model_output, self._handle, COutput)]
+
+    @property
+    def correlations(self) -> Array:
+        """[outputs][outputs]: by the kernel, of their functions at the same inputs."""
+        with self._handle:
+            matrix = np.empty((len(self.outputs),) * 2)
+            call(library.gpfit_model_output_correlations, self._handle, matrix.ctypes.data)
+            return matrix
 
     @property
     def components(self) -> list[str]:
@@ -287,14 +328,36 @@ class Model:
         self._open(library.gpfit_model_from_string, text, len(text))
 
 
-def points_in(table: Handle) -> Any:
-    points = CPoints(table=table._as_parameter_)
+def points_in(table: Handle, **members: int) -> Any:
+    points = CPoints(table=table._as_parameter_, **members)
     points.owner = table
     return byref(points)
 
 
 def addresses(arrays: dict[str, Array]) -> dict[str, int]:
     return {name: array.ctypes.data for name, array in arrays.items()}
+
+
+def are_names(y: Any, columns: Columns) -> bool:
+    """Whether y lists targets among the columns, or in the config's file, and is not one target's labels."""
+    if not isinstance(y, list | tuple) or not y or not all(isinstance(name, str) for name in y):
+        return False
+    return len(set(y)) == len(y) and (not columns or set(y) <= set(columns))
+
+
+def has_several_columns(y: Any) -> bool:
+    return isinstance(y, Mapping) or (np.ndim(y) == 2 and np.shape(y)[1] > 1)
+
+
+def output_columns(y: Any, inputs: Columns) -> Columns:
+    """By their own names, or as y0, y1, ...; but never by the name of an input."""
+    names, outputs = column_names(y), {}
+    for i, (name, column) in enumerate(columns_of(y).items()):
+        unique = name if names else f"y{i}"
+        while unique in inputs or unique in outputs:
+            unique += "_"
+        outputs[unique] = column
+    return outputs
 
 
 def target_name(config: Handle, y: Any, columns: Columns) -> str:

@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ._calls import InputError
+from ._calls import InputError, listed
 from ._config import ConfigLike
 from ._estimator import HAS_SKLEARN, Estimator, seed_of
+from ._library import COutput, library
 from .kernels import Kernel
-from .model import Array
+from .model import Array, has_several_columns
 
 if TYPE_CHECKING or HAS_SKLEARN:
     from sklearn.base import RegressorMixin
-    from sklearn.utils.validation import check_X_y
+    from sklearn.utils.validation import check_array, check_consistent_length, check_X_y
 else:
     RegressorMixin = type("RegressorMixin", (), {})
 
@@ -27,6 +28,7 @@ class GPRegressor(RegressorMixin, Estimator):
     config: the rest of a config (data.log, features, defaults, ...), as text, a mapping or a path.
     random_state: the seed of the extra starts. None is the config's seed, so fits repeat.
 
+    A y of several columns is modelled jointly, and may hold NaN. Results then have an axis for the outputs.
     After `fit`, `model_` is the gpfit.Model.
     """
 
@@ -64,7 +66,13 @@ class GPRegressor(RegressorMixin, Estimator):
         self.inference = inference
 
     def fit(self, X: Any, y: Any) -> "GPRegressor":
-        if HAS_SKLEARN:
+        if HAS_SKLEARN and y is not None and has_several_columns(y):
+            X = self._validated(X, y, reset=True)
+            if not isinstance(y, Mapping):
+                values = check_array(y, ensure_all_finite="allow-nan", estimator=self, input_name="y")
+                check_consistent_length(X, values)
+                y = y if hasattr(y, "columns") or np.ma.isMaskedArray(y) else values
+        elif HAS_SKLEARN:
             X = self._validated(X, y, reset=True)
             series_name = getattr(y, "name", None)
             _, values = check_X_y(np.zeros((len(X), 1)), y, y_numeric=True, estimator=self)
@@ -103,20 +111,26 @@ class GPRegressor(RegressorMixin, Estimator):
         return prediction.mean, prediction.sd if noise else prediction.sd_latent
 
     def _mean_and_covariance(self, X: Any, noise: bool) -> tuple[Array, Array]:
-        if self.model_.summary["log_target"]:
+        if any(output["log_target"] for output in listed(library.gpfit_model_output, self.model_._handle, COutput)):
             raise InputError("with transform: log, model_.posterior gives the covariance of the logarithm")
         if self.model_.summary["likelihood"] in ("bernoulli", "poisson"):
             raise InputError(
                 "with this likelihood, model_.posterior gives the covariance of the latent function"
             )
         prediction = self.model_.predict(X)
-        covariance = cast(Array, self.model_.posterior(X, covariance=True).covariance)
-        if noise:
-            np.fill_diagonal(covariance, prediction.sd**2)
-        return prediction.mean, covariance
+        covariances = [cast(Array, self.model_.posterior(X, covariance=True, output=name).covariance) for name in self.model_.outputs]
+        for covariance, sd in zip(covariances, np.atleast_2d(prediction.sd.T), strict=True):
+            if noise:
+                np.fill_diagonal(covariance, sd**2)
+        return prediction.mean, np.stack(covariances, -1) if prediction.mean.ndim == 2 else covariances[0]
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
-        """[points][n_samples]: joint draws of the function, without noise."""
+        """[points][n_samples], or [points][outputs][n_samples]: joint draws of the function, without noise."""
         X = self._validated_for_fitted(X)
         seed = seed_of(np.random.RandomState() if random_state is None else random_state)
-        return self.model_.sample(X, n_samples, seed or 0).T
+        return np.moveaxis(self.model_.sample(X, n_samples, seed or 0), 0, -1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

@@ -28,6 +28,7 @@ typedef struct {
     size_t evaluations; /* of the likelihood and its gradient, in all the fits that this call made */
     size_t unconverged; /* how many of those fits stopped before they converged */
     double seconds;
+    const char *target; /* lives as long as the gpfit_cv */
 } gpfit_cv_summary;
 
 /* What was predicted for one row while it was held out. */
@@ -38,6 +39,7 @@ typedef struct {
     double observed, mean, sd;
     double lower, upper; /* the central 95% interval */
     double nlpd;
+    size_t output; /* in data.target */
 } gpfit_cv_prediction;
 
 typedef struct gpfit_cv gpfit_cv;
@@ -54,7 +56,12 @@ GPFIT_API gpfit_status gpfit_model_cross_validate(gpfit_cv **cv, gpfit_model *mo
                                                   const gpfit_cv_settings *settings,
                                                   const gpfit_options *options, gpfit_error *error);
 
+/* Several outputs are held out a whole row at a time. Then `rows` counts their cells, and rmse counts each
+ * error in its output's deviations. */
 GPFIT_API void gpfit_cv_summarize(const gpfit_cv *cv, gpfit_cv_summary *summary);
+
+/* The scores of one of them. False if data.target is no list, or has no such entry. */
+GPFIT_API bool gpfit_cv_summarize_output(const gpfit_cv *cv, size_t output, gpfit_cv_summary *summary);
 
 /* Predictions are in the table's order. False if `index` is not below the summary's `rows`. */
 GPFIT_API bool gpfit_cv_prediction_at(const gpfit_cv *cv, size_t index, gpfit_cv_prediction *prediction);
@@ -70,6 +77,7 @@ typedef struct {
     size_t size;
     size_t samples; /* 0: 4096. The model is evaluated at samples * (inputs + 2) points. */
     uint64_t seed;
+    size_t output; /* which of several targets */
 } gpfit_importance_settings;
 
 /* Sobol' indices of the posterior mean, for one column of the data. The columns vary independently,

@@ -84,6 +84,26 @@ typedef struct {
 
 GPFIT_API void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary);
 
+/* The targets: one, unless data.target is a list. Then a training row is one target's cell, and the summary
+ * has all their names and the first one's log_target. */
+typedef struct {
+    size_t size;
+    const char *name;
+    size_t rows;
+    bool log_target;
+    double deviation; /* of its training values, in its own units; NaN for a single one */
+} gpfit_output;
+
+GPFIT_API size_t gpfit_model_output_count(const gpfit_model *model);
+GPFIT_API bool gpfit_model_output(const gpfit_model *model, size_t index, gpfit_output *output);
+
+/* [rows] the output that each training row is for; NULL unless data.target is a list. */
+GPFIT_API const size_t *gpfit_model_training_outputs(const gpfit_model *model);
+
+/* correlations[output_count][output_count]: by the kernel, of the outputs' functions at the same inputs. */
+GPFIT_API gpfit_status gpfit_model_output_correlations(gpfit_model *model, double *correlations,
+                                                       gpfit_error *error);
+
 /* How the model is evaluated. The sizes are 0 for exact inference. A fit or an evaluation may change them. */
 typedef struct {
     size_t size;
@@ -113,14 +133,20 @@ typedef struct {
     const double *weight;   /* [rows] how much student_t lets each row count; 1 for other likelihoods */
 } gpfit_leave_one_out;
 
+/* Over several outputs, rmse counts each error in its output's deviations. */
 GPFIT_API gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *result,
                                                  gpfit_error *error);
 
+/* The rows of one output. Its arrays replace those of any earlier call for another. */
+GPFIT_API gpfit_status gpfit_model_output_leave_one_out(gpfit_model *model, size_t output,
+                                                        gpfit_leave_one_out *result, gpfit_error *error);
+
 typedef struct {
     size_t size;
-    const char *name;   /* "kernel.lengthscale[age]" */
-    const char *kind;   /* "scale", "lengthscale", "period", "alpha", "weights", "noise", "mean", "slope",
-                           "variation" or "degrees_of_freedom" */
+    const char *name; /* "kernel.lengthscale[age]" */
+    const char
+        *kind;          /* "scale", "lengthscale", "period", "alpha", "weights", "noise", "mean", "slope",
+                           "variation", "degrees_of_freedom", "decay", "at", "width", "angle", "loadings" or "own" */
     const char *column; /* the input it belongs to, or NULL */
     bool fixed;
     double value, lower, upper; /* in normalized and standardized units; a bound may be infinite */
@@ -128,6 +154,8 @@ typedef struct {
     double gradient;            /* of the log marginal likelihood; NaN before an evaluation, or if fixed */
     double own_se; /* with mean.linear or mean.by, the standard error of a mean's or slope's own_value; else
                       NaN */
+    const char *own_unit; /* "km" or "degrees" where gpfit knows it; else "" */
+    size_t output;        /* whose noise or mean it is; otherwise 0 */
 } gpfit_parameter;
 
 /* Fixed parameters are counted too. Functions that take an index return false if it is too large. */
@@ -148,7 +176,10 @@ typedef struct {
     size_t scale, weight, lengthscale, period, alpha;
     bool ard;
     size_t input_count;
-    const size_t *inputs; /* [input_count] indices for gpfit_model_kernel_input */
+    const size_t *inputs; /* [input_count] indices for gpfit_model_kernel_input; a place is its first axis */
+    size_t decay, at, width, angle;
+    size_t loadings, own; /* the first of loadings[label_count][rank] and of own[label_count] */
+    size_t label_count, rank;
 } gpfit_node;
 
 GPFIT_API size_t gpfit_model_node_count(const gpfit_model *model);
@@ -170,6 +201,8 @@ typedef struct {
     double least, greatest, median; /* over the training rows; for labels, median is the commonest one */
     size_t label_count;
     const char *const *labels; /* [label_count]; a point holds a label's index */
+    size_t coordinate;         /* its place in data.coordinates, from 1, with the longitude first; or 0 */
+    bool is_degrees;           /* a latitude or longitude */
 } gpfit_input;
 
 GPFIT_API size_t gpfit_model_input_count(const gpfit_model *model);
@@ -179,7 +212,8 @@ GPFIT_API bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_i
 GPFIT_API void gpfit_model_training_rows(const gpfit_model *model, double *points, double *target);
 
 /* The table as it was given, with the rows that were added. A loaded model has only the training
- * rows, and only the cells that it reads. */
+ * rows, and only the cells that it reads. With a list in data.target, each row is there once for each target,
+ * which the column "(output)" names. */
 GPFIT_API const gpfit_table *gpfit_model_table(const gpfit_model *model);
 GPFIT_API const gpfit_config *gpfit_model_config(const gpfit_model *model);
 
@@ -210,8 +244,10 @@ GPFIT_API gpfit_status gpfit_model_benchmark(gpfit_model *model, size_t models, 
 typedef struct {
     size_t size;
     const gpfit_table *table;
-    size_t count;         /* without a table */
-    const double *values; /* [count][input_count], in the order and units of gpfit_model_input */
+    size_t count;          /* without a table */
+    const double *values;  /* [count][input_count], in the order and units of gpfit_model_input */
+    size_t output;         /* which of several targets to predict */
+    const size_t *outputs; /* or one for each point, as for their joint covariance or samples */
 } gpfit_points;
 
 /* In the target's own units. The arrays are the caller's, each [count], and any may be NULL. */

@@ -5,8 +5,6 @@
 #include "kernels/cpu/simd/declarations.h"
 #include "kernels/cpu/simd/separable.h"
 
-typedef enum { TO_CONSTANTS, TO_INPUTS } destination;
-
 /* target += factor * (the sum over the tile's columns of x * y) */
 #define ACCUMULATE(target, factor, x, y)                                                                     \
     do {                                                                                                     \
@@ -69,7 +67,12 @@ LEAF void pull_distance(real *restrict sums, const tile *at, int index, const re
             ACCUMULATE(sums[distance->period], -M_PI *weight / (period * period), by_q[c] * (x.a - x.b[c]),  \
                        angle_slope(metric_##name, sine, cosine, c));                                         \
     } break;
-    switch (distance->metric) { PLAIN_METRICS(PULL_PLAIN) ANGLE_METRICS(PULL_ANGLE) }
+    switch (distance->metric) {
+        PLAIN_METRICS(PULL_PLAIN)
+        ANGLE_METRICS(PULL_ANGLE)
+    default:
+        PER_ISA(shaped_pull)(sums, at, distance, by_q, path_factor, to);
+    }
 }
 
 LEAF void pull_leaf(real *restrict sums, const tile *at, int index, const real *adjoint, destination to) {

@@ -20,7 +20,12 @@ LEAF void add_distance(real *restrict q, const tile *at, int index, bool is_firs
         tile_operands sine = tile_table(at, index, 0), cosine = tile_table(at, index, 1);                    \
         ADD(metric_##name(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &unused));                 \
     } break;
-    switch (distance->metric) { PLAIN_METRICS(ADD_PLAIN) ANGLE_METRICS(ADD_ANGLE) }
+    switch (distance->metric) {
+        PLAIN_METRICS(ADD_PLAIN)
+        ANGLE_METRICS(ADD_ANGLE)
+    default:
+        PER_ISA(shaped_add)(q, at, distance, is_first);
+    }
 }
 
 LEAF void run_leaf(const tile *at, int index, bool record) {

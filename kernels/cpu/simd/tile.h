@@ -77,6 +77,13 @@ LEAF tile_operands tile_table(const tile *at, int distance, int which) {
                            b->tables + table * b->stride + at->column};
 }
 
+typedef enum { TO_CONSTANTS, TO_INPUTS } destination;
+
+/* For a distance whose metric is shaped or tabled: q += weight * metric, and the reverse from q's adjoint. */
+void PER_ISA(shaped_add)(real *q, const tile *at, const program_distance *distance, bool is_first);
+void PER_ISA(shaped_pull)(real *sums, const tile *at, const program_distance *distance, const real *by_q,
+                          double path_factor, destination to);
+
 /* Runs the tile's term, keeping the values and slopes that its backward pass reads. */
 void PER_ISA(tile_record)(const tile *at);
 

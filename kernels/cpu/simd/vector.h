@@ -114,4 +114,26 @@ LEAF real vlog1p(real u) {
     return e * LN2_HIGH + (s * (2 + z * (even + z * odd)) + e * LN2_LOW);
 }
 
+/* sin(pi x) and cos(pi x), to 2 ulp; those of 0 beyond 2^50, where rounding has left no phase.
+ * x = n / 2 + r with |r| <= 1 / 4 exactly, and n's last two bits turn the Taylor series of pi r. */
+LEAF void vsincospi(real x, real *sine, real *cosine) {
+    const double rounder = 0x1.8p52;
+    x = (real)((real_bits)x & ~(real_bits)(vabs(x) > 0x1p50));
+    real rounded = 2 * x + rounder, t = (x - 0.5 * (rounded - rounder)) * 3.14159265358979323846, z = t * t;
+    real odd = -1.0 / 6 +
+               z * (1.0 / 120 +
+                    z * (-1.0 / 5040 +
+                         z * (1.0 / 362880 +
+                              z * (-1.0 / 39916800 + z * (1.0 / 6227020800 + z * (-1.0 / 1307674368000))))));
+    real even =
+        1.0 / 24 +
+        z * (-1.0 / 720 + z * (1.0 / 40320 + z * (-1.0 / 3628800 +
+                                                  z * (1.0 / 479001600 + z * (-1.0 / 87178291200 +
+                                                                              z * (1.0 / 20922789888000))))));
+    real s = t + t * z * odd, c = 1 + z * (z * even - 0.5);
+    real_bits n = (real_bits)rounded, swaps = -(n & 1);
+    *sine = vtimes_sign(vselect(swaps, c, s), (real)(n << 62));
+    *cosine = vtimes_sign(vselect(swaps, s, c), (real)((n + 1) << 62));
+}
+
 #endif

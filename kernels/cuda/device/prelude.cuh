@@ -45,6 +45,23 @@ LEAF real vlog1p(real x) {
     return log1p(x);
 }
 
+LEAF void vsincospi(real x, real *sine, real *cosine) {
+    sincospi(x, sine, cosine);
+}
+
+LEAF real vabs(real x) {
+    return fabs(x);
+}
+
+LEAF real vtimes_sign(real x, real signed_like) {
+    return signed_like < 0 ? -x : x;
+}
+
+/* A label's place in a table of `count`, which ends with one more for any other label. */
+LEAF int label_entry(real code, int count) {
+    return code >= 0 && code < count ? (int)code : count;
+}
+
 LEAF real vdiffers(real a, real b) {
     return a != b ? 1.0 : 0.0;
 }

@@ -1,5 +1,6 @@
 /* In the generated text, instruction i has the value k<i> and the adjoint g<i>. A leaf also has its
- * argument q<i> and its derivatives dq<i> and dshape<i>; s<j> is what goes to slot j. */
+ * argument q<i> and its derivatives dq<i> and dshape<i>; s<j> is what goes to slot j. Distance d of a
+ * shaped or tabled metric has the result m<d>, and a tabled one the entries la<d> and lb<d>. */
 #include "kernels/cuda/generator/passes.h"
 
 #include <stdarg.h>
@@ -26,12 +27,31 @@ static int companion(const pass *self, int constant) {
  * the difference itself, which stays exact however far from 0 the inputs lie. */
 static void write_metric(const pass *self, const program_distance *distance) {
     int input = distance->input;
-    if (metric_has_period(distance->metric))
+    if (metric_has_shapes(distance->metric))
+        fprintf(self->out, "m%td.value", distance - self->compiled->distances);
+    else if (metric_has_period(distance->metric))
         fprintf(self->out, "of_turns(metric_%s, (AT(a, %d) - AT(b, %d)) * C(%d), &dm)",
                 metric_formulas[distance->metric].name, input, input, companion(self, distance->period));
     else
         fprintf(self->out, "metric_%s(AT(a, %d), AT(b, %d), &dm)", metric_formulas[distance->metric].name,
                 input, input);
+}
+
+static void write_shaped(const pass *self, const program_distance *distance) {
+    ptrdiff_t d = distance - self->compiled->distances;
+    int input = distance->input, other = distance->other, shapes = distance->shapes,
+        labels = distance->shape_count - 1;
+    if (metric_is_tabled(distance->metric))
+        fprintf(self->out,
+                "    const int la%td = label_entry(AT(a, %d), %d), lb%td = label_entry(AT(b, %d), %d);\n", d,
+                input, labels, d, input, labels);
+    fprintf(self->out,
+            "    const metric_result m%td = metric_%s({AT(a, %d), AT(b, %d), AT(a, %d), AT(b, %d), ", d,
+            metric_formulas[distance->metric].name, input, input, other, other);
+    if (metric_is_tabled(distance->metric))
+        fprintf(self->out, "C(%d + la%td), C(%d + lb%td)});\n", shapes, d, shapes, d);
+    else
+        fprintf(self->out, "C(%d), C(%d)});\n", shapes, shapes + 1);
 }
 
 static void write_leaf(const pass *self, int i) {
@@ -47,6 +67,8 @@ static void write_leaf(const pass *self, int i) {
     }
     fprintf(self->out, "    real q%d = 0;\n", i);
     for (int d = 0; d < leaf->count; d++) {
+        if (metric_has_shapes(distances[d].metric))
+            write_shaped(self, &distances[d]);
         fprintf(self->out, "    q%d %s C(%d) * ", i, d ? "+=" : "=", distances[d].weight);
         write_metric(self, &distances[d]);
         fputs(";\n", self->out);
@@ -131,6 +153,27 @@ static bool wants_instruction(const pass *self, int i) {
     return self->by_inputs ? instruction->op != OP_ONE : instruction->is_free;
 }
 
+static void pull_shaped(const pass *self, int i, const program_distance *distance) {
+    ptrdiff_t d = distance - self->compiled->distances;
+    int weight = distance->weight;
+    if (wants_constant(self, weight))
+        write_slot(self, weight, "dq%d * m%td.value", i, d);
+    for (int shape = 0; shape < distance->shape_count; shape++) {
+        if (!wants_constant(self, distance->shapes + shape))
+            continue;
+        if (metric_is_tabled(distance->metric))
+            write_slot(self, distance->shapes + shape,
+                       "dq%d * ((la%td == %d ? m%td.by_p0 : 0) + (lb%td == %d ? m%td.by_p1 : 0))", i, d,
+                       shape, d, d, shape, d);
+        else
+            write_slot(self, distance->shapes + shape, "dq%d * C(%d) * m%td.by_p%d", i, weight, d, shape);
+    }
+    if (self->by_inputs && !metric_reads_labels(distance->metric))
+        write_slot(self, distance->input, "dq%d * C(%d) * m%td.by_a", i, weight, d);
+    if (self->by_inputs && distance->other != distance->input)
+        write_slot(self, distance->other, "dq%d * C(%d) * m%td.by_other_a", i, weight, d);
+}
+
 /* The metric is worked out again, which is cheaper than holding a register for it. */
 static void pull_distance(const pass *self, int i, const program_distance *distance) {
     bool periodic = metric_has_period(distance->metric);
@@ -159,8 +202,10 @@ static void pull_leaf(const pass *self, int i) {
     if (wants_constant(self, leaf->shape))
         write_slot(self, leaf->shape, "g%d * dshape%d", i, i);
     fprintf(self->out, "    dq%d *= g%d;\n", i, i);
-    for (int d = 0; d < leaf->count; d++)
-        pull_distance(self, i, &self->compiled->distances[leaf->first + d]);
+    for (int d = 0; d < leaf->count; d++) {
+        const program_distance *distance = &self->compiled->distances[leaf->first + d];
+        (metric_has_shapes(distance->metric) ? pull_shaped : pull_distance)(self, i, distance);
+    }
 }
 
 static void pull_summand(const pass *self, const char *adjoint, int coefficient, int i) {

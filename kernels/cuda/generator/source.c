@@ -40,8 +40,9 @@ size_t cuda_source_constant_count(const program *compiled) {
     return 2 * compiled->constant_count;
 }
 
-void cuda_source_bind(double *constants, const program *compiled, const double *values, const double *spans) {
-    program_bind(constants, compiled, values, spans);
+void cuda_source_bind(double *constants, const program *compiled, const double *values,
+                      const input_unit *units) {
+    program_bind(constants, compiled, values, units);
     double *companions = constants + compiled->constant_count;
     for (size_t i = 0; i < compiled->constant_count; i++)
         companions[i] = sqrt(fabs(constants[i]));

@@ -25,6 +25,7 @@ void cuda_source_clear(cuda_source *source);
 /* The numbers that the kernels read: those of program_bind, then for each a companion that saves
  * every pair some work, which is a period's reciprocal and any other constant's square root. */
 size_t cuda_source_constant_count(const program *compiled);
-void cuda_source_bind(double *constants, const program *compiled, const double *values, const double *spans);
+void cuda_source_bind(double *constants, const program *compiled, const double *values,
+                      const input_unit *units);
 
 #endif

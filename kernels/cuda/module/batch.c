@@ -130,7 +130,7 @@ static bool upload_datasets(cuda_batch *batch, const backend_dataset *datasets) 
     for (size_t i = 0, offset = 0; staged && i < batch->dataset_count; i++) {
         cuda_tile_rows(staged + offset, 0, datasets[i].inputs, datasets[i].rows, input_count);
         batch->datasets[i] =
-            (cuda_dataset){{.inputs = resident + offset, .rows = (long)datasets[i].rows}, datasets[i].spans};
+            (cuda_dataset){{.inputs = resident + offset, .rows = (long)datasets[i].rows}, datasets[i].units};
         offset += cuda_tiled_size(datasets[i].rows, input_count);
     }
     bool sent = staged ? cuda_upload(device, resident, staged, total * sizeof(double)) && cuda_wait(device)

@@ -5,8 +5,8 @@
 #include "kernels/cuda/module/inverse.h"
 
 typedef struct {
-    cuda_model resident; /* its rows, on the device */
-    const double *spans; /* on the host, or NULL */
+    cuda_model resident;     /* its rows, on the device */
+    const input_unit *units; /* on the host, or NULL */
 } cuda_dataset;
 
 /* What goes up for the models of one wave, and what comes down. Each is one block, laid out alike

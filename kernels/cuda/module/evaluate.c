@@ -23,7 +23,7 @@ static void stage_models(const cuda_batch *batch, const cuda_wave *wave,
         memcpy(wave->on_host.observed + first + batch->leading, given->variance,
                model->rows * sizeof(double));
         cuda_source_bind(wave->on_host.constants + i * constants, batch->compiled, given->values,
-                         dataset->spans);
+                         dataset->units);
     }
     cuda_stack_list_addresses(&wave->stack, wave->on_host.matrix_addresses, wave->on_host.scratch_addresses);
 }
@@ -87,7 +87,7 @@ static bool read_gradient(const cuda_batch *batch, backend_evaluation *evaluatio
     evaluation->w_trace = totals[SLOT_W_TRACE];
     evaluation->alpha_sum = totals[SLOT_ALPHA_SUM];
     program_pull_back(evaluation->gradient, batch->compiled, evaluation->model.values,
-                      batch->datasets[evaluation->dataset].spans, batch->constant_gradient);
+                      batch->datasets[evaluation->dataset].units, batch->constant_gradient);
     return true;
 }
 

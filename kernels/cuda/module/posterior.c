@@ -182,7 +182,7 @@ bool cuda_posterior_prepare(cuda_posterior *posterior, const cuda_kernels *kerne
     posterior->constants = malloc((cuda_source_constant_count(compiled) + 1) * sizeof(double));
     if (!posterior->constants)
         return failure_no_memory(kernels->device->cause);
-    cuda_source_bind(posterior->constants, compiled, model->values, dataset->spans);
+    cuda_source_bind(posterior->constants, compiled, model->values, dataset->units);
     return cuda_posterior_extend(posterior, dataset, model);
 }
 

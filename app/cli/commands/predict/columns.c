@@ -4,25 +4,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The added columns are these five; with components, the offset and then a mean and sd for each; and
- * last the samples. */
+/* Each target adds these five columns, and with components the offset and then a mean and sd for each. All
+ * the samples come last. */
 static const char *const BASIC_COLUMNS[] = {"mean", "sd", "lower", "upper", "sd_latent"};
 enum { BASIC_COUNT = sizeof BASIC_COLUMNS / sizeof *BASIC_COLUMNS };
 
 predictor predictor_open(const cli *call, gpfit_model *model, predict_request request, FILE *stream) {
-    gpfit_summary summary = cli_summary(model);
-    const char *target = summary.target, *scale = summary.log_target ? "log_" : "";
-    size_t terms = request.components ? gpfit_model_component_count(model) : 0, count = 0;
-    char **names = cli_allocate(BASIC_COUNT + 1 + 2 * terms + request.samples, sizeof *names);
-    for (size_t i = 0; i < BASIC_COUNT; i++)
-        names[count++] = cli_format("%s_%s", target, BASIC_COLUMNS[i]);
-    if (request.components)
-        names[count++] = cli_format("%s%s_offset", scale, target);
-    for (size_t i = 0; i < 2 * terms; i++)
-        names[count++] = cli_format("%s%s_%s_%s", scale, target, gpfit_model_component_name(model, i / 2),
-                                    i % 2 ? "sd" : "mean");
-    for (size_t i = 0; i < request.samples; i++)
-        names[count++] = cli_format("%s_sample_%zu", target, i + 1);
+    size_t outputs = gpfit_model_output_count(model), count = 0;
+    size_t terms = request.components ? gpfit_model_component_count(model) : 0;
+    char **names = cli_allocate(outputs * (BASIC_COUNT + 1 + 2 * terms + request.samples), sizeof *names);
+    for (size_t o = 0; o < outputs; o++) {
+        gpfit_output output = cli_target(model, o);
+        const char *target = output.name, *scale = output.log_target ? "log_" : "";
+        for (size_t i = 0; i < BASIC_COUNT; i++)
+            names[count++] = cli_format("%s_%s", target, BASIC_COLUMNS[i]);
+        if (request.components)
+            names[count++] = cli_format("%s%s_offset", scale, target);
+        for (size_t i = 0; i < 2 * terms; i++)
+            names[count++] = cli_format("%s%s_%s_%s", scale, target, gpfit_model_component_name(model, i / 2),
+                                        i % 2 ? "sd" : "mean");
+    }
+    for (size_t i = 0; i < request.samples * outputs; i++)
+        names[count++] = cli_format("%s_sample_%zu", cli_target(model, i % outputs).name, i / outputs + 1);
     return (predictor){call, model, request, stream, .count = count, .names = names};
 }
 
@@ -47,11 +50,10 @@ static gpfit_status compute_components(const predictor *self, const gpfit_points
     return GPFIT_OK;
 }
 
-/* values[count][rows] */
-static gpfit_status compute(const predictor *self, const gpfit_table *table, double *values,
-                            gpfit_error *error) {
-    size_t rows = gpfit_table_rows(table), samples = self->request.samples;
-    gpfit_points points = {.size = sizeof points, .table = table};
+static gpfit_status compute_output(const predictor *self, const gpfit_table *table, size_t output,
+                                   double *values, gpfit_error *error) {
+    size_t rows = gpfit_table_rows(table);
+    gpfit_points points = {.size = sizeof points, .table = table, .output = output};
     gpfit_prediction prediction = {.size = sizeof prediction,
                                    .level = self->request.level,
                                    .mean = values,
@@ -62,10 +64,40 @@ static gpfit_status compute(const predictor *self, const gpfit_table *table, dou
     gpfit_status status = gpfit_model_predict(self->model, &points, &prediction, &self->call->options, error);
     if (!status && self->request.components)
         status = compute_components(self, &points, values + BASIC_COUNT * rows, error);
-    if (!status && samples && rows)
-        status = gpfit_model_sample(self->model, &points, samples, self->call->seed,
-                                    values + (self->count - samples) * rows, &self->call->options, error);
     return status;
+}
+
+/* values[samples][outputs][rows], joint over the rows and the outputs. */
+static gpfit_status compute_samples(const predictor *self, const gpfit_table *table, double *values,
+                                    gpfit_error *error) {
+    size_t rows = gpfit_table_rows(table), count = rows * gpfit_model_output_count(self->model);
+    size_t *picks = cli_allocate(2 * count, sizeof *picks), *outputs = picks + count;
+    for (size_t i = 0; i < count; i++) {
+        picks[i] = i % rows;
+        outputs[i] = i / rows;
+    }
+    gpfit_table *repeated = NULL;
+    gpfit_status status = gpfit_table_select(&repeated, table, picks, count, error);
+    gpfit_points points = {.size = sizeof points, .table = repeated, .outputs = outputs};
+    if (!status)
+        status = gpfit_model_sample(self->model, &points, self->request.samples, self->call->seed, values,
+                                    &self->call->options, error);
+    gpfit_table_free(repeated);
+    free(picks);
+    return status;
+}
+
+/* values[count][rows] */
+static gpfit_status compute(const predictor *self, const gpfit_table *table, double *values,
+                            gpfit_error *error) {
+    size_t rows = gpfit_table_rows(table), outputs = gpfit_model_output_count(self->model);
+    size_t each = self->count / outputs - self->request.samples;
+    gpfit_status status = GPFIT_OK;
+    for (size_t o = 0; !status && o < outputs; o++)
+        status = compute_output(self, table, o, values + o * each * rows, error);
+    return status || !self->request.samples || !rows
+               ? status
+               : compute_samples(self, table, values + outputs * each * rows, error);
 }
 
 static gpfit_status write_header(predictor *self, const gpfit_table *table, gpfit_error *error) {

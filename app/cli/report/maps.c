@@ -1,0 +1,146 @@
+/* The prediction and its deviation over two coordinates, or over a model's only two inputs. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "app/cli/report/report.h"
+
+enum { SIDE = 80, CELLS = SIDE * SIDE, DEGREES = 360, MOST_RINGED = 400 };
+static const double MOST_ASPECT = 4;
+
+typedef struct {
+    size_t inputs[2];
+    axis axes[2];
+    double *seen[2]; /* [rows] */
+    double aspect;
+    bool is_to_scale;
+} map;
+
+static bool choose_inputs(size_t chosen[2], const model_report *report) {
+    size_t coordinates = 0;
+    for (size_t i = 0; i < report->inputs; i++) {
+        size_t place = cli_input(report->model, i).coordinate;
+        if (place == 1 || place == 2) {
+            chosen[place - 1] = i;
+            coordinates++;
+        }
+    }
+    if (coordinates < 2) {
+        chosen[0] = 0;
+        chosen[1] = 1;
+    }
+    for (size_t k = 0; k < 2 && (coordinates == 2 || report->inputs == 2); k++) {
+        gpfit_input input = cli_input(report->model, chosen[k]);
+        if (input.is_label || !(input.greatest > input.least))
+            return false;
+    }
+    return coordinates == 2 || report->inputs == 2;
+}
+
+/* Cuts the globe in the widest gap between the rows, so that a region across the date line stays whole. */
+static void unwrap_longitudes(double *longitudes, size_t count) {
+    bool taken[DEGREES] = {0};
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(longitudes[i]))
+            taken[(int)(remainder(longitudes[i], DEGREES) + 180) % DEGREES] = true;
+    int west = 0, widest = 0;
+    for (int i = 0, gap = 0; i < 2 * DEGREES; i++) {
+        if (taken[i % DEGREES] && gap > widest) {
+            widest = gap;
+            west = i % DEGREES;
+        }
+        gap = taken[i % DEGREES] ? 0 : gap + 1;
+    }
+    for (size_t i = 0; i < count; i++)
+        longitudes[i] -= DEGREES * floor((longitudes[i] - (west - 180)) / DEGREES);
+}
+
+static void lay_out(map *self, const model_report *report) {
+    size_t rows = report->summary.rows;
+    gpfit_input inputs[2];
+    for (size_t k = 0; k < 2; k++) {
+        gpfit_input input = inputs[k] = cli_input(report->model, self->inputs[k]);
+        self->seen[k] = cli_allocate(rows, sizeof(double));
+        for (size_t row = 0; row < rows; row++)
+            self->seen[k][row] = report->points[row * report->inputs + self->inputs[k]];
+        if (input.is_degrees && k == 0)
+            unwrap_longitudes(self->seen[k], rows);
+        axis bare = axis_named(input.name, input.is_date ? AXIS_DATE : input.is_log ? AXIS_LOG : AXIS_LINEAR);
+        axis_include(&bare, self->seen[k], rows);
+        self->axes[k] = axis_padded(bare);
+    }
+    axis *x = &self->axes[0], *y = &self->axes[1];
+    if (inputs[1].is_degrees) {
+        y->low = fmax(y->low, -90);
+        y->high = fmin(y->high, 90);
+    }
+    double shape = (x->high - x->low) / (y->high - y->low) *
+                   (inputs[1].is_degrees ? cos((y->low + y->high) * M_PI / 360) : 1);
+    bool shares_units =
+        inputs[0].coordinate && inputs[1].coordinate && x->kind == AXIS_LINEAR && y->kind == AXIS_LINEAR;
+    self->aspect = shares_units ? fmin(fmax(shape, 2 / MOST_ASPECT), MOST_ASPECT) : 1.25;
+    self->is_to_scale = shares_units && self->aspect == shape;
+}
+
+/* The cells reach a little beyond the rows, where a feature may not exist, so they stop at the rows' own
+ * range. */
+static gpfit_status predict_cells(double *mean, double *sd, const map *self, const model_report *report,
+                                  gpfit_error *error) {
+    double *values = cli_allocate(CELLS * report->inputs, sizeof *values);
+    for (size_t i = 0; i < report->inputs; i++) {
+        gpfit_input input = cli_input(report->model, i);
+        for (size_t cell = 0; cell < CELLS; cell++) {
+            size_t k = i == self->inputs[1], step = k ? cell / SIDE : cell % SIDE;
+            double value =
+                i == self->inputs[k] ? axis_value(&self->axes[k], ((double)step + 0.5) / SIDE) : input.median;
+            values[cell * report->inputs + i] = input.coordinate || i != self->inputs[k]
+                                                    ? value
+                                                    : fmin(fmax(value, input.least), input.greatest);
+        }
+    }
+    gpfit_points points = {.size = sizeof points, .count = CELLS, .values = values, .output = report->output};
+    gpfit_prediction prediction = {.size = sizeof prediction, .mean = mean, .sd_latent = sd};
+    gpfit_status status =
+        gpfit_model_predict(report->model, &points, &prediction, &report->call->options, error);
+    free(values);
+    return status;
+}
+
+static void draw(const map *self, const model_report *report, const char *what, const double *values) {
+    char *title = cli_format("%s %s", what, report->summary.target);
+    axis scale = report_target_axis(report, title);
+    axis_include(&scale, values, CELLS);
+    plot figure = plot_begin_map(report->page, title, self->axes[0], self->axes[1], self->aspect);
+    plot_cells(&figure, &scale, values, SIDE);
+    if (report->summary.rows <= MOST_RINGED)
+        plot_dots(&figure, "ring", self->seen[0], self->seen[1], report->summary.rows);
+    plot_dots(&figure, "site", self->seen[0], self->seen[1], report->summary.rows);
+    plot_end_map(&figure, &scale);
+    free(title);
+}
+
+gpfit_status report_maps(const model_report *report, gpfit_error *error) {
+    map self;
+    if (!choose_inputs(self.inputs, report))
+        return GPFIT_OK;
+    lay_out(&self, report);
+    double *mean = cli_allocate((size_t)2 * CELLS, sizeof *mean), *sd = mean + CELLS;
+    gpfit_status status = predict_cells(mean, sd, &self, report, error);
+    if (status ==
+        GPFIT_BAD_INPUT) { /* a feature, such as the logarithm of a difference, does not exist in some cell */
+        status = GPFIT_OK;
+    } else if (!status) {
+        page_section(report->page, "Maps",
+                     "The dots are the rows. The deviation is that of the function, without noise, and grows "
+                     "away from them.%s%s",
+                     self.is_to_scale ? " Both axes have the same scale." : "",
+                     report->inputs > 2 ? " The other inputs stay at their median or commonest value." : "");
+        html(report->page, "<div class=\"plots two\">\n");
+        draw(&self, report, "Predicted", mean);
+        draw(&self, report, "Standard deviation of", sd);
+        html(report->page, "</div>\n");
+    }
+    free(mean);
+    free(self.seen[0]);
+    free(self.seen[1]);
+    return status;
+}
