@@ -118,12 +118,39 @@ static bool follows_folder(const gpfit_config *config, const char *path) {
     return *config->folder && *path != '/' && strcmp(path, "-") != 0;
 }
 
-/* data.file is the only path in a config, so its folder can change along with it. */
+const char *config_resolve_path(arena *memory, const gpfit_config *config, const char *path) {
+    const char *folder = follows_folder(config, path) ? config->folder : "";
+    return arena_print(memory, "%s%s%s", folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", path);
+}
+
+/* The folder changes along with data.file, so the only other path, `candidates`, is resolved first. */
 gpfit_status gpfit_config_set_data_file(gpfit_config *config, const char *path, gpfit_error *error) {
+    const char *candidates = gpfit_config_text(config, "candidates");
+    if (candidates && !(candidates = config_resolve_path(&config->memory, config, candidates)))
+        return fail_no_memory(error);
     gpfit_status status = gpfit_config_set_text(config, "data.file", path, error);
+    if (!status && candidates)
+        status = gpfit_config_set_text(config, "candidates", candidates, error);
     if (!status)
         config->folder = "";
     return status;
+}
+
+gpfit_status config_unorder_choices(gpfit_config *config, gpfit_error *error) {
+    const doc_node *written = doc_get(config->root, "space");
+    if (!written || written->kind != DOC_MAPPING)
+        return GPFIT_OK;
+    arena *memory = &config->memory;
+    doc_node *space = doc_without(memory, written, NULL);
+    for (const doc_item *item = written->items; item < written->items + written->count; item++) {
+        const doc_node *choices = doc_get(item->value, "choices");
+        double number;
+        if (doc_length(choices) > 0 && gpfit_number_parse(doc_at(choices, 0)->text, &number))
+            space = doc_put(memory, space, item->key->text,
+                            doc_put(memory, doc_without(memory, item->value, NULL), "ordered",
+                                    doc_new_word(memory, "false")));
+    }
+    return space ? doc_set(&config->root, memory, "space", space, error) : fail_no_memory(error);
 }
 
 bool gpfit_config_has(const gpfit_config *config, const char *key) {
@@ -145,11 +172,11 @@ gpfit_status gpfit_config_data_path(const gpfit_config *config, char **path, gpf
     if (!file)
         return fail_at(error, (data ? data : config->root)->where,
                        "data.file is missing: name the CSV file, as in data: {file: a.csv, target: y}");
-    const char *folder = follows_folder(config, file) ? config->folder : "";
-    if (asprintf(path, "%s%s%s", folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", file) >= 0)
-        return GPFIT_OK;
-    *path = NULL;
-    return fail_no_memory(error);
+    arena memory = {0};
+    const char *resolved = config_resolve_path(&memory, config, file);
+    *path = resolved ? strdup(resolved) : NULL;
+    arena_free(&memory);
+    return *path ? GPFIT_OK : fail_no_memory(error);
 }
 
 gpfit_status gpfit_config_to_yaml(const gpfit_config *config, char **yaml, gpfit_error *error) {

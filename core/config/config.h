@@ -13,6 +13,12 @@ const doc_node *config_root(const gpfit_config *config);
 /* What a relative data.file is relative to; "" for the working directory. */
 const char *config_folder(const gpfit_config *config);
 
+/* A path that the config holds, as one to open. NULL without memory. */
+const char *config_resolve_path(arena *memory, const gpfit_config *config, const char *path);
+
+/* Gives every setting with choices `ordered: false`, which is what files of format version 1 mean. */
+gpfit_status config_unorder_choices(gpfit_config *config, gpfit_error *error);
+
 /* These two copy the node, with its places. */
 gpfit_status config_from_document(gpfit_config **config, const doc_node *root, const char *folder,
                                   gpfit_error *error);
@@ -32,6 +38,7 @@ typedef struct {
 typedef struct {
     data_spec data; /* with the space's settings, and the constraint and group columns as reserved */
     search_space space;
+    const char *candidates; /* the file as written, or NULL */
     fit_settings fit;
     bool weak_priors;
 } config_settings;

@@ -118,12 +118,15 @@ static gpfit_status read_rules(data_spec *spec, const doc_node *data, gpfit_erro
 
 static gpfit_status reserve_columns(data_names *reserved, arena *memory, const doc_node *group,
                                     const search_space *space, gpfit_error *error) {
-    reserved->items = arena_allocate(memory, space->constraint_count + 1, sizeof *reserved->items);
+    reserved->items = arena_allocate(memory, space->constraint_count + space->goal_count + 1, sizeof *reserved->items);
     if (!reserved->items)
         return fail_no_memory(error);
     for (size_t i = 0; i < space->constraint_count; i++)
         reserved->items[reserved->count++] =
             (data_name){space->constraints[i].column, space->constraints[i].where};
+    for (size_t i = 0; i < space->goal_count; i++)
+        if (space->goals[i].column)
+            reserved->items[reserved->count++] = (data_name){space->goals[i].column, space->goals[i].where};
     return group ? read_name(&reserved->items[reserved->count++], group, "data.group", error) : GPFIT_OK;
 }
 
@@ -154,6 +157,7 @@ static bool copy_setting(data_setting *copy, arena *memory, const space_setting 
         .step = setting->step,
         .log = setting->log,
         .integer = setting->integer,
+        .ordered = setting->ordered,
         .conditions = arena_allocate(memory, setting->condition_count, sizeof(data_condition)),
         .condition_count = setting->condition_count};
     bool ok = copy->choices.items && copy->conditions;
@@ -180,6 +184,8 @@ gpfit_status data_section_read(data_spec *spec, arena *memory, const doc_node *d
         status = read_format(&spec->format, data, error);
     if (!status)
         status = read_columns(spec, memory, data, error);
+    if (!spec->target.text && space->goal_count == 1 && space->goals->column)
+        spec->target = (data_name){space->goals->column, space->goals->where};
     if (!status)
         status = read_rules(spec, data, error);
     if (!status)

@@ -26,7 +26,7 @@ gpfit_status config_read_settings(config_settings *settings, arena *memory, cons
     static const char *const keys[] = {
         "data",      "features", "defaults", "kernel",      "noise",     "mean",       "priors",
         "fit",       "goal",     "space",    "constraints", "optimizer", "likelihood", "degrees_of_freedom",
-        "inference", NULL};
+        "inference", "candidates", NULL};
     static const char *const prior_sets[] = {"none", "weak", NULL};
     const doc_node *root = config_root(config);
     *settings = (config_settings){0};
@@ -52,6 +52,8 @@ gpfit_status config_read_settings(config_settings *settings, arena *memory, cons
         status = doc_choice(&weak, doc_get(root, "priors"), "priors", prior_sets, error);
     if (!status)
         status = doc_expect(doc_get(root, "optimizer"), "optimizer", DOC_MAPPING, error);
+    if (!status)
+        status = doc_text(&settings->candidates, doc_get(root, "candidates"), "candidates", error);
     settings->weak_priors = weak;
     return status;
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/config/values.h"
+#include "gpfit/table.h"
 
 enum { WHAT_SIZE = 200 };
 
@@ -33,6 +34,46 @@ static gpfit_status read_choices(space_setting *setting, arena *memory, const do
             return fail_at(error, choice->where, "the choice '%s' is repeated in %s", choice->text, what);
         setting->choices[setting->choice_count++] = choice->text;
     }
+    return GPFIT_OK;
+}
+
+static bool read_numbers(space_setting *setting, double *numbers) {
+    for (size_t i = 0; i < setting->choice_count; i++) {
+        if (!gpfit_number_parse(setting->choices[i], &numbers[i]))
+            return false;
+        for (size_t k = 0; k < i; k++)
+            if (numbers[k] == numbers[i])
+                return false;
+    }
+    setting->numbers = numbers;
+    setting->low = setting->high = numbers[0];
+    for (size_t i = 0; i < setting->choice_count; i++) {
+        setting->low = fmin(setting->low, numbers[i]);
+        setting->high = fmax(setting->high, numbers[i]);
+    }
+    return isfinite(setting->high - setting->low);
+}
+
+static gpfit_status read_order(space_setting *setting, arena *memory, const doc_node *node, const char *what,
+                               gpfit_error *error) {
+    double *numbers = arena_allocate(memory, setting->choice_count, sizeof *numbers);
+    if (!numbers)
+        return fail_no_memory(error);
+    bool are_numbers = setting->ordered = read_numbers(setting, numbers);
+    gpfit_status status;
+    if ((status = doc_flag(&setting->ordered, doc_get(node, "ordered"), "ordered", error)) ||
+        (status = doc_flag(&setting->log, doc_get(node, "log"), "log", error)))
+        return status;
+    const char *key = setting->log ? "log" : "ordered";
+    if (!are_numbers && (setting->log || setting->ordered))
+        return fail_at(error, doc_get(node, key)->where,
+                       "%s has choices that are not all different numbers, so it cannot have '%s'", what, key);
+    if (setting->log && !setting->ordered)
+        return fail_at(error, doc_get(node, key)->where, "%s cannot have both log: true and ordered: false",
+                       what);
+    if (setting->log && setting->low <= 0)
+        return fail_at(error, doc_get(node, key)->where, "%s has log: true, so its choices must be positive",
+                       what);
     return GPFIT_OK;
 }
 
@@ -69,7 +110,7 @@ static gpfit_status read_range(space_setting *setting, const doc_node *node, con
 
 static gpfit_status read_setting(space_setting *setting, arena *memory, const doc_item *item,
                                  gpfit_error *error) {
-    static const char *const keys[] = {"range", "log", "integer", "step", "choices", "when", NULL};
+    static const char *const keys[] = {"range", "integer", "step", "choices", "log", "ordered", "when", NULL};
     const doc_node *node = item->value, *choices = doc_get(node, "choices");
     char what[WHAT_SIZE];
     snprintf(what, sizeof what, "space.%s", item->key->text);
@@ -79,13 +120,17 @@ static gpfit_status read_setting(space_setting *setting, arena *memory, const do
         return status;
     if (!choices && !doc_get(node, "range"))
         return fail_at(error, node->where, "%s must be {range: [low, high]} or {choices: [a, b]}", what);
+    if (!choices && doc_get(node, "ordered"))
+        return fail_at(error, doc_get(node, "ordered")->where, "%s has a range, so it cannot have 'ordered'",
+                       what);
     if (!choices)
         return read_range(setting, node, what, error);
     for (const char *const *key = keys; strcmp(*key, "choices") != 0; key++)
         if (doc_get(node, *key))
             return fail_at(error, doc_get(node, *key)->where, "%s has choices, so it cannot have '%s'", what,
                            *key);
-    return read_choices(setting, memory, choices, what, error);
+    status = read_choices(setting, memory, choices, what, error);
+    return status ? status : read_order(setting, memory, node, what, error);
 }
 
 static gpfit_status read_condition_value(space_condition *condition, size_t index,
@@ -192,53 +237,49 @@ static gpfit_status read_settings(search_space *space, arena *memory, const doc_
     return status;
 }
 
-static gpfit_status read_constraint(space_constraint *constraint, const doc_item *item, gpfit_error *error) {
-    static const char *const keys[] = {"min", "max", NULL};
-    char what[WHAT_SIZE];
-    snprintf(what, sizeof what, "constraints.%s", item->key->text);
-    *constraint = (space_constraint){item->key->text, item->key->where, -INFINITY, INFINITY};
-    gpfit_status status = doc_check_keys(item->value, what, keys, error);
-    if (!status)
-        status = doc_number(&constraint->min, doc_get(item->value, "min"), "min", error);
-    if (!status)
-        status = doc_number(&constraint->max, doc_get(item->value, "max"), "max", error);
-    if (!status && isinf(constraint->min) && isinf(constraint->max))
-        return fail_at(error, item->value->where, "%s needs a min or a max, as in {max: 20}", what);
-    if (!status && constraint->min >= constraint->max)
-        return fail_at(error, item->value->where, "the min of %s must be below its max", what);
-    return status;
+/* A bare `hamming` takes every input that is a label, and needs one. */
+static bool has_bare_hamming(const doc_node *kernel) {
+    if (doc_is(kernel, "hamming") || (doc_find(kernel, "hamming") && !doc_get(kernel, "hamming")))
+        return true;
+    for (size_t i = 0; kernel && i < kernel->count; i++)
+        if (has_bare_hamming(kernel->items[i].value))
+            return true;
+    return false;
 }
 
-static gpfit_status read_constraints(search_space *space, arena *memory, const doc_node *node,
-                                     const doc_node *settings, gpfit_error *error) {
-    gpfit_status status = doc_expect(node, "constraints", DOC_MAPPING, error);
-    if (status || !node)
-        return status;
-    space->constraint_count = node->count;
-    space->constraints = arena_allocate(memory, node->count, sizeof *space->constraints);
-    if (!space->constraints)
-        return fail_no_memory(error);
-    for (size_t i = 0; !status && i < node->count; i++) {
-        const doc_node *key = node->items[i].key;
-        if (doc_find(settings, key->text))
-            return fail_at(error, key->where,
-                           "constraints are on measured columns, but '%s' is a setting: "
-                           "narrow its range instead",
-                           key->text);
-        status = read_constraint(&space->constraints[i], &node->items[i], error);
+/* Numbers that the rest of the config takes for labels stay labels. */
+static void keep_labels(search_space *space, const doc_node *root) {
+    const doc_node *labels = doc_get_path(root, "data.labels");
+    bool has_labels = false;
+    for (space_setting *setting = space->settings; setting < space->settings + space->setting_count;
+         setting++) {
+        for (size_t i = 0; i < doc_length(labels); i++)
+            setting->ordered &= !names_match(doc_at(labels, i)->text, setting->name);
+        has_labels |= setting->choices && !setting->ordered;
     }
-    return status;
+    if (has_labels || !has_bare_hamming(doc_get(root, "kernel")))
+        return;
+    for (size_t i = 0; i < space->setting_count; i++) {
+        const doc_node *written = doc_get(root, "space")->items[i].value;
+        space->settings[i].ordered &= doc_get(written, "ordered") || space->settings[i].log;
+    }
 }
 
 gpfit_status space_read(search_space *space, arena *memory, const doc_node *root, gpfit_error *error) {
-    static const char *const goals[] = {"minimize", "maximize", NULL};
     *space = (search_space){0};
-    int goal = -1;
-    gpfit_status status = doc_choice(&goal, doc_get(root, "goal"), "goal", goals, error);
-    space->goal = (search_goal)(GOAL_MINIMIZE + goal);
-    if (!status)
-        status = read_settings(space, memory, doc_get(root, "space"), error);
-    if (!status)
-        status = read_constraints(space, memory, doc_get(root, "constraints"), doc_get(root, "space"), error);
-    return status;
+    gpfit_status status = read_settings(space, memory, doc_get(root, "space"), error);
+    if (status)
+        return status;
+    if (space->setting_count > 0)
+        keep_labels(space, root);
+    return goals_read(space, memory, root, error);
+}
+
+bool space_needs_version_2(const search_space *space) {
+    bool needs = space->goal_count > 0 && (space->goals->column || space->goals->kind == GOAL_MATCH);
+    for (size_t i = 0; i < space->setting_count; i++)
+        needs |= space->settings[i].numbers != NULL;
+    for (size_t i = 0; i < space->constraint_count; i++)
+        needs |= space->constraints[i].min == space->constraints[i].max;
+    return needs;
 }

@@ -4,9 +4,16 @@
 
 #include "core/config/document.h"
 
-enum { SPACE_MAX_SETTINGS = 2000, SPACE_MAX_CHOICES = 2000 };
+enum { SPACE_MAX_SETTINGS = 2000, SPACE_MAX_CHOICES = 2000, SPACE_MAX_GOALS = 20 };
 
-typedef enum { GOAL_NONE, GOAL_MINIMIZE, GOAL_MAXIMIZE } search_goal;
+typedef enum { GOAL_MINIMIZE, GOAL_MAXIMIZE, GOAL_MATCH } goal_kind;
+
+typedef struct {
+    const char *column; /* NULL for data.target */
+    place where;
+    goal_kind kind;
+    double match;
+} space_goal;
 
 /* One key of `when`: it holds if that setting is active and takes one of these values. */
 typedef struct {
@@ -21,21 +28,29 @@ typedef struct {
     place where;
     const char **choices; /* distinct labels as written; NULL for a range */
     size_t choice_count;
-    double low, high; /* low < high, and low > 0 with log; whole numbers if integer */
+    double *numbers;  /* what the choices stand for, if all are different numbers; else NULL */
+    double low, high; /* of a range, low < high, or of those numbers; low > 0 with log; whole if integer */
     double step;      /* values are low + k * step; 0 for any; at least 1 if integer */
     bool log, integer;
+    bool ordered; /* models read the choices as their numbers */
     space_condition *conditions; /* the setting is active if all of them hold */
     size_t condition_count;
+
+    /* An optimizer sets these, in its own copy. */
+    size_t former_count, capacity; /* labels of trials that are no choice follow the choices and numbers */
+    bool is_fixed;
+    double fixed;
 } space_setting;
 
 typedef struct {
     const char *column;
     place where;
-    double min, max; /* infinite where not given */
+    double min, max; /* infinite where not given; the same for `equals` */
 } space_constraint;
 
 typedef struct {
-    search_goal goal;
+    space_goal *goals;
+    size_t goal_count; /* 0 without `goal` */
     space_setting *settings; /* in the order written */
     size_t setting_count;    /* 0 without `space` */
     size_t *order;           /* the settings, each after those that its conditions name */
@@ -45,5 +60,11 @@ typedef struct {
 
 /* The result points into the arena and the document. */
 gpfit_status space_read(search_space *space, arena *memory, const doc_node *root, gpfit_error *error);
+
+/* Whether it holds anything that files of format version 1 cannot. */
+bool space_needs_version_2(const search_space *space);
+
+/* Its part for `goal` and `constraints`. */
+gpfit_status goals_read(search_space *space, arena *memory, const doc_node *root, gpfit_error *error);
 
 #endif

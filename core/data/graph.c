@@ -72,7 +72,7 @@ static void add_source(encoder *self, const char *name, const gpfit_table *table
     self->nodes[index].is_excluded = !setting && kind == GPFIT_COLUMN_EMPTY;
     self->sources[self->source_count++] = (graph_source){
         .raw = {.name = name, .is_date = kind == GPFIT_COLUMN_DATE, .setting = setting ? index : -1},
-        .holds_text = setting ? setting->choices.count > 0 : kind == GPFIT_COLUMN_TEXT,
+        .holds_text = setting ? setting->choices.count > 0 && !setting->ordered : kind == GPFIT_COLUMN_TEXT,
         .column = column,
         .kind = kind};
 }

@@ -161,6 +161,8 @@ gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char
     gpfit_config *config = NULL;
     gpfit_table *table = NULL;
     status = gpfit_config_parse(&config, yaml, file, error);
+    if (!status && number_at(json, "version") == 1)
+        status = config_unorder_choices(config, error);
     if (!status)
         status = table_from_json(&table, json_object_get(json, "table"), file, error);
     definition *source;

@@ -75,6 +75,7 @@ static int version_of(const definition *source) {
                           gpfit_config_has(source->config, "likelihood") || source->spec.coordinates.count ||
                           source->spec.latitude.text || source->spec.outputs.count ||
                           source->spec.filter_count || source->spec.sample || source->shares_parameters;
+    has_later_keys |= space_needs_version_2(&source->space) || gpfit_config_has(source->config, "candidates");
     for (const definition_node *at = source->nodes; at < source->nodes + source->node_count; at++)
         has_later_keys |= at->node->rotates || (at->node->leaf && at->node->leaf->role > ROLE_LABELS);
     for (size_t i = 0; i < source->parameters.count; i++)

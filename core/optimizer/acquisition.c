@@ -5,6 +5,7 @@
 static const double LEAST_VARIANCE = 1e-14;
 static const double TAIL_START = -4; /* below it, phi(z) + z Phi(z) cancels too many digits */
 static const double BOUND_SOFTNESS = 0.02;
+static const double NARROW_TENT = 1e-3;
 enum { TAIL_TERMS = 40 };
 
 static double log_density(double z) {
@@ -42,6 +43,27 @@ acquisition_term acquisition_log_improvement(double mean, double variance, doubl
     }
     double by_variance = variance > LEAST_VARIANCE ? (1 - z * slope) / (2 * variance) : 0;
     return (acquisition_term){log(sd) + log_h, -slope / sd, by_variance};
+}
+
+/* The tent is a second difference of the improvement I: I(reach) - 2 I(0) + I(-reach), with the mean mirrored
+ * to where those are small. A narrow one would cancel, and is reach^2 times the density. */
+acquisition_term acquisition_log_closeness(double mean, double variance, double reach) {
+    double sd = sqrt(fmax(variance, LEAST_VARIANCE)), z = mean / sd;
+    if (!(reach > 0))
+        return (acquisition_term){-INFINITY, 0, 0};
+    if (reach * (1 + fabs(z)) < NARROW_TENT * sd)
+        return (acquisition_term){2 * log(reach) + log_density(z) - log(sd), -z / sd,
+                                  variance > LEAST_VARIANCE ? (z * z - 1) / (2 * variance) : 0};
+    acquisition_term first = acquisition_log_improvement(fabs(mean), variance, reach), sum = first;
+    sum.value = 1;
+    for (int k = 0; k < 2; k++) {
+        acquisition_term term = acquisition_log_improvement(fabs(mean), variance, -k * reach);
+        double weight = (k ? 1 : -2) * exp(term.value - first.value);
+        sum = (acquisition_term){sum.value + weight, sum.by_mean + weight * term.by_mean,
+                                 sum.by_variance + weight * term.by_variance};
+    }
+    return (acquisition_term){first.value + log(sum.value), (mean < 0 ? -1 : 1) * sum.by_mean / sum.value,
+                              sum.by_variance / sum.value};
 }
 
 /* With r the root, 1 - r = (1 - r^2) / (1 + r), which does not cancel. */

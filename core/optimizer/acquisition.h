@@ -10,6 +10,9 @@ typedef struct {
 /* log E[max(best - f, 0)] */
 acquisition_term acquisition_log_improvement(double mean, double variance, double best);
 
+/* log E[max(reach - |f|, 0)] */
+acquisition_term acquisition_log_closeness(double mean, double variance, double reach);
+
 /* log(1 - sqrt(noise / (variance + noise))): the share of the deviation that one noisy result removes. */
 acquisition_term acquisition_log_learning(double variance, double noise);
 

@@ -10,15 +10,17 @@
 
 #include "core/optimizer/domain.h"
 
-enum { CANDIDATES = 8, MOST_CANDIDATES = 64 };
+enum { CANDIDATES = 8, MOST_CANDIDATES = 64, MOST_LISTED = 2048 };
 
 typedef struct {
-    const gpfit_optimizer *owner;
+    gpfit_optimizer *owner;
     const search_space *space;
     size_t strata, stride;
     bool is_first;
     size_t *occupancy; /* [setting_count][stride] */
-    double *position, *other, *candidate, *counter;
+    double *position, *other, *candidate;
+    double *listed;      /* [listed_count][setting_count]: the positions of some untried rows of a list */
+    size_t *listed_rows, listed_count;
 } design;
 
 static size_t strata_of(const design *spec, const space_setting *setting) {
@@ -65,7 +67,41 @@ static size_t draw_emptiest(const size_t *occupancy, size_t strata, gsl_rng *ran
     return chosen;
 }
 
-static void draw_candidate(design *spec, bool stratified, gsl_rng *random) {
+static bool is_tried(const void *owner, const double *point) {
+    return trials_exclude(owner, point, 0);
+}
+
+/* From a random row on, in steps that visit each once. */
+static void sample_list(design *spec, gsl_rng *random) {
+    enum { PRIME_ABOVE_ROWS = 15485863 };
+    const optimizer_spec *own = &spec->owner->spec;
+    size_t width = spec->space->setting_count, count = own->candidates.count;
+    for (size_t k = 0, row = gsl_rng_uniform_int(random, count); k < count && spec->listed_count < MOST_LISTED;
+         k++, row = (row + PRIME_ABOVE_ROWS) % count) {
+        const double *point = own->candidates.points + row * width;
+        if (!region_keeps_fixed(&own->allowed, point, false) || is_tried(spec->owner, point))
+            continue;
+        domain_encode(spec->space, spec->listed + spec->listed_count * width, point);
+        spec->listed_rows[spec->listed_count++] = row;
+    }
+}
+
+static bool take_nearest_listed(design *spec) {
+    size_t width = spec->space->setting_count;
+    double nearest = INFINITY;
+    for (size_t k = 0; k < spec->listed_count; k++) {
+        double apart = domain_squared_distance(spec->space, spec->position, spec->listed + k * width);
+        if (apart < nearest) {
+            nearest = apart;
+            memcpy(spec->candidate, spec->owner->spec.candidates.points + spec->listed_rows[k] * width,
+                   width * sizeof(double));
+        }
+    }
+    return spec->listed_count > 0;
+}
+
+/* False if it leads to no point that may be suggested. */
+static bool draw_candidate(design *spec, bool stratified, gsl_rng *random) {
     for (size_t i = 0; i < spec->space->setting_count; i++) {
         const space_setting *setting = &spec->space->settings[i];
         size_t strata = stratified ? strata_of(spec, setting) : 1;
@@ -78,7 +114,10 @@ static void draw_candidate(design *spec, bool stratified, gsl_rng *random) {
             spec->position[i] =
                 setting_draw(setting, ((double)stratum + gsl_rng_uniform(random)) / (double)strata);
     }
-    domain_decode(spec->space, spec->candidate, spec->position);
+    if (spec->listed)
+        return take_nearest_listed(spec);
+    return region_decode_inward(&spec->owner->spec.allowed, spec->candidate, spec->position, random) &&
+           !trials_exclude(spec->owner, spec->candidate, SAME_POINT_TOLERANCE);
 }
 
 static double clearance(design *spec) {
@@ -95,10 +134,9 @@ static double clearance(design *spec) {
 
 static bool choose_candidate(double *point, design *spec, gsl_rng *random) {
     double widest = -1;
-    for (size_t k = 0; k < (widest < 0 ? MOST_CANDIDATES : CANDIDATES); k++) {
-        draw_candidate(spec, k < CANDIDATES, random);
-        double room = clearance(spec);
-        if (room > widest && !trials_exclude(spec->owner, spec->candidate, SAME_POINT_TOLERANCE)) {
+    for (size_t k = 0; k < (widest < 0 ? MOST_CANDIDATES : TUNE("DCAND", CANDIDATES)); k++) {
+        double room = draw_candidate(spec, k < CANDIDATES, random) ? clearance(spec) : -1;
+        if (room > widest) {
             widest = room;
             memcpy(point, spec->candidate, spec->space->setting_count * sizeof *point);
         }
@@ -106,17 +144,7 @@ static bool choose_candidate(double *point, design *spec, gsl_rng *random) {
     return widest >= 0;
 }
 
-/* Every point passed over is a trial, so this ends within trial_count steps. */
-static bool first_untried(double *point, design *spec) {
-    for (bool more = true; more;) {
-        more = domain_enumerate(spec->space, spec->counter, spec->position, point);
-        if (!trials_exclude(spec->owner, point, 0))
-            return true;
-    }
-    return false;
-}
-
-gpfit_status design_next(double *point, bool *found, const gpfit_optimizer *self, gsl_rng *random,
+gpfit_status design_next(double *point, bool *found, gpfit_optimizer *self, gsl_rng *random,
                          gpfit_error *error) {
     size_t width = self->spec.space.setting_count;
     design spec = {.owner = self, .space = &self->spec.space, .strata = self->spec.initial_trials};
@@ -134,12 +162,20 @@ gpfit_status design_next(double *point, bool *found, const gpfit_optimizer *self
     spec.position = arena_allocate(&memory, width, sizeof(double));
     spec.other = arena_allocate(&memory, width, sizeof(double));
     spec.candidate = arena_allocate(&memory, width, sizeof(double));
-    spec.counter = arena_allocate(&memory, width, sizeof(double));
-    bool allocated = spec.occupancy && spec.position && spec.other && spec.candidate && spec.counter;
+    bool has_list = self->spec.candidates.table;
+    spec.listed = has_list ? arena_allocate(&memory, MOST_LISTED, width * sizeof(double)) : NULL;
+    spec.listed_rows = has_list ? arena_allocate(&memory, MOST_LISTED, sizeof(size_t)) : NULL;
+    bool allocated = spec.occupancy && spec.position && spec.other && spec.candidate &&
+                     (!has_list || (spec.listed && spec.listed_rows));
     if (allocated) {
         count_occupancy(&spec);
-        *found = choose_candidate(point, &spec, random) || first_untried(point, &spec);
+        if (has_list)
+            sample_list(&spec, random);
+        *found = choose_candidate(point, &spec, random);
     }
     arena_free(&memory);
-    return allocated ? GPFIT_OK : fail_no_memory(error);
+    if (!allocated)
+        return fail_no_memory(error);
+    return *found || has_list ? GPFIT_OK
+                              : region_find(&self->spec.allowed, point, found, is_tried, self, random, error);
 }

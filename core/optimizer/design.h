@@ -8,7 +8,7 @@
 
 /* The next point[setting_count] of a space-filling design around the trials so far. *found is false
  * only if the space has no untried point left. */
-gpfit_status design_next(double *point, bool *found, const gpfit_optimizer *self, gsl_rng *random,
+gpfit_status design_next(double *point, bool *found, gpfit_optimizer *self, gsl_rng *random,
                          gpfit_error *error);
 
 #endif

@@ -10,6 +10,8 @@ enum {
 };
 
 static const double STEP_SLACK = 1e-6; /* of one step */
+static const double RANGE_SLACK = 1e-7; /* of a bound; a round trip through float stays within it */
+static const double SPREADSHEET_SLACK = 1e-13; /* of a value, which a spreadsheet saves to 15 digits */
 
 /* Rounds to the decimal place `digits` below the leading digit of `magnitude`. */
 static double round_decimal(double value, double magnitude, int digits) {
@@ -48,7 +50,14 @@ double setting_decode_relaxed(const space_setting *setting, double position, dou
     return clamp_to_range(setting, value);
 }
 
+static double suggested_magnitude(const space_setting *setting, double value) {
+    return setting->log ? value * fmin(1, log(setting->high) - log(setting->low))
+                        : setting->high - setting->low;
+}
+
 double setting_decode(const space_setting *setting, double position) {
+    if (setting->is_fixed)
+        return setting->fixed;
     if (setting->choices)
         return position;
     double slope, value = setting_decode_relaxed(setting, position, &slope);
@@ -56,16 +65,66 @@ double setting_decode(const space_setting *setting, double position) {
         return level_value(setting, nearest_level(setting, value));
     if (position <= 0 || position >= 1)
         return position <= 0 ? setting->low : setting->high;
-    double magnitude = setting->log ? fmin(value, slope) : slope;
-    return clamp_to_range(setting, round_decimal(value, magnitude, SUGGESTED_DIGITS - 1));
+    return clamp_to_range(setting,
+                          round_decimal(value, suggested_magnitude(setting, value), SUGGESTED_DIGITS - 1));
+}
+
+static double share_of_range(const space_setting *setting, double number) {
+    if (setting->log)
+        return (log(number) - log(setting->low)) / (log(setting->high) - log(setting->low));
+    return (number - setting->low) / (setting->high - setting->low);
 }
 
 double setting_encode(const space_setting *setting, double value) {
-    if (setting->choices)
+    return setting->choices ? value : share_of_range(setting, value);
+}
+
+double setting_number(const space_setting *setting, double value) {
+    if (!setting->numbers)
         return value;
-    if (setting->log)
-        return (log(value) - log(setting->low)) / (log(setting->high) - log(setting->low));
-    return (value - setting->low) / (setting->high - setting->low);
+    return value >= 0 && value < (double)(setting->choice_count + setting->former_count) ? setting->numbers[(size_t)value]
+                                                                           : NAN;
+}
+
+const char *setting_label(const space_setting *setting, double value) {
+    bool has_label = value < (double)(setting->choice_count + setting->former_count);
+    return has_label && !isnan(setting_number(setting, value)) ? setting->choices[(size_t)value] : NULL;
+}
+
+double setting_value_of(const space_setting *setting, double number) {
+    if (!setting->numbers)
+        return number;
+    size_t nearest = 0;
+    for (size_t k = 1; k < setting->choice_count; k++)
+        nearest = fabs(setting->numbers[k] - number) < fabs(setting->numbers[nearest] - number) ? k : nearest;
+    return (double)nearest;
+}
+
+double setting_nearest(const space_setting *setting, double number) {
+    if (setting->numbers)
+        return setting_number(setting, setting_value_of(setting, number));
+    return setting_decode(setting, share_of_range(setting, clamp_to_range(setting, number)));
+}
+
+double setting_next(const space_setting *setting, double number, int direction) {
+    double next = NAN;
+    if (setting->numbers) {
+        for (size_t k = 0; k < setting->choice_count; k++)
+            if (direction * (setting->numbers[k] - number) > 0 &&
+                !(direction * (setting->numbers[k] - next) > 0))
+                next = setting->numbers[k];
+        return next;
+    }
+    double digit = pow(10, floor(log10(suggested_magnitude(setting, number))) - (SUGGESTED_DIGITS - 1));
+    next = setting_nearest(setting, number + direction * (setting->step > 0 ? setting->step : digit));
+    return direction * (next - number) > 0 ? next : NAN;
+}
+
+bool setting_contains(const space_setting *setting, double value) {
+    if (setting->choices)
+        return value < (double)setting->choice_count;
+    return value >= setting->low - RANGE_SLACK * fabs(setting->low) &&
+           value <= setting->high + RANGE_SLACK * fabs(setting->high);
 }
 
 double setting_draw(const space_setting *setting, double uniform) {
@@ -131,9 +190,14 @@ void domain_encode(const search_space *space, double *position, const double *po
 double domain_squared_distance(const search_space *space, const double *a, const double *b) {
     double sum = 0;
     for (size_t i = 0; i < space->setting_count; i++) {
+        const space_setting *setting = &space->settings[i];
         double apart = a[i] - b[i];
+        if (setting->choices && fabs(apart) > 0)
+            apart = setting->ordered ? share_of_range(setting, setting_number(setting, a[i])) -
+                                           share_of_range(setting, setting_number(setting, b[i]))
+                                     : 0.5;
         if (!isnan(apart))
-            sum += space->settings[i].choices ? 0.25 * (apart != 0) : apart * apart;
+            sum += apart * apart;
     }
     return sum;
 }
@@ -145,6 +209,8 @@ static bool values_same(const space_setting *setting, double a, double b, double
         return a == b;
     if (setting->step > 0)
         return fabs(a - b) <= STEP_SLACK * setting->step;
+    if (tolerance == 0)
+        return fabs(a - b) <= SPREADSHEET_SLACK * fabs(a);
     return fabs(setting_encode(setting, a) - setting_encode(setting, b)) <= tolerance;
 }
 
@@ -171,7 +237,7 @@ bool domain_enumerate(const search_space *space, double *counter, double *positi
     for (size_t i = space->setting_count; i-- > 0;) {
         size_t wheel = space->order[i];
         double levels = setting_levels(&space->settings[wheel]);
-        if (!isnan(point[wheel]) && ++counter[wheel] < (levels > 0 ? levels : CONTINUOUS_LEVELS))
+        if (!isnan(point[wheel]) && !space->settings[wheel].is_fixed && ++counter[wheel] < (levels > 0 ? levels : CONTINUOUS_LEVELS))
             return true;
         counter[wheel] = 0;
     }

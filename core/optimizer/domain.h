@@ -10,8 +10,8 @@
 /* How many values a choice or a stepped range has; 0 for a continuous range. */
 double setting_levels(const space_setting *setting);
 
-/* Between a position and a value. Decoding rounds to a value that may be suggested, inside the bounds;
- * the relaxed form does not round, and gives d value / d position. */
+/* Between a position and a value. Decoding rounds to a value that may be suggested, inside the bounds, and
+ * gives a fixed setting its value; the relaxed form does not round, and gives d value / d position. */
 double setting_decode(const space_setting *setting, double position);
 double setting_decode_relaxed(const space_setting *setting, double position, double *slope);
 double setting_encode(const space_setting *setting, double value);
@@ -22,6 +22,20 @@ double setting_draw(const space_setting *setting, double uniform);
 /* The position `steps` levels away in a stepped range, or NaN if that is outside it. */
 double setting_move(const space_setting *setting, double position, double steps);
 
+/* The label of a choice, or of a former one that a model can read; else NULL. */
+const char *setting_label(const space_setting *setting, double value);
+
+/* Numbers are what formulas read: a range's value, a choice's number, or else the choice's index. */
+double setting_number(const space_setting *setting, double value);
+double setting_value_of(const space_setting *setting, double number); /* of the nearest choice */
+
+/* The nearest number that may be suggested; and from such a one the next up (1) or down (-1), or NaN. */
+double setting_nearest(const space_setting *setting, double number);
+double setting_next(const space_setting *setting, double number, int direction);
+
+/* Whether a value is one of the choices, or within the range. */
+bool setting_contains(const space_setting *setting, double value);
+
 /* Whether the setting's conditions hold at a point whose inactive parents are already NaN. */
 bool setting_is_active(const space_setting *setting, const double *point);
 bool domain_is_parent(const search_space *space, size_t setting);
@@ -30,7 +44,7 @@ void domain_deactivate(const search_space *space, double *point);
 void domain_decode(const search_space *space, double *point, const double *position);
 void domain_encode(const search_space *space, double *position, const double *point); /* NaN stays NaN */
 
-/* Between positions. Different choices are half a range apart, and a NaN counts for nothing. */
+/* Between positions. Different labels are half a range apart, and a NaN counts for nothing. */
 double domain_squared_distance(const search_space *space, const double *a, const double *b);
 
 /* Whether two points agree in every discrete setting, and within `tolerance` of each continuous range. */

@@ -3,11 +3,12 @@
  * Random candidates are scored, and the best of them start restarts. All restarts advance in step, one
  * batch of predictions at a time: first by L-BFGS-B with fine steps treated as continuous, then by moves
  * among the discrete values, and by L-BFGS-B again wherever that changed something. Only rounded points
- * compete for the answer. */
+ * compete for the answer. Within known constraints a projected ascent takes the place of L-BFGS-B. */
 #include <math.h>
 #include <string.h>
 
 #include "core/fit/minimizer.h"
+#include "core/optimizer/ascent.h"
 #include "core/optimizer/domain.h"
 #include "core/optimizer/surrogate_set.h"
 
@@ -29,15 +30,19 @@ static const minimizer_settings LOCAL_SEARCH = {.memory = 6,
 
 typedef struct {
     double *position, *lower, *upper; /* [width]; the bounds are equal for a setting that is held */
+    double *mobility;                 /* [width]: 0 for such a setting, and else 1 */
     double score;
     bool moving;
-    minimizer *descent;
+    minimizer *descent; /* NULL with known constraints */
+    ascent projected;
 } restart;
 
 typedef struct {
     const surrogate_set *set;
     const search_space *space;
+    region *allowed;
     size_t width;
+    double *mobility, *rounded; /* [width] */
     bool *relaxable; /* [width]: stepped, but fine enough to have a useful gradient */
     restart restarts[RESTARTS];
 
@@ -59,27 +64,34 @@ static double *batch_add(search *state, restart *owner) {
     return position;
 }
 
+static void offer_answer(search *state, double *position, double score) {
+    if (score > state->best_score &&
+        region_decode(state->allowed, state->rounded, position, NULL, ROUND_DIGITS) &&
+        !trials_exclude(state->set->owner, state->rounded, SAME_POINT_TOLERANCE)) {
+        state->best_score = score;
+        state->found = true;
+        memcpy(state->best, state->rounded, state->width * sizeof(double));
+    }
+}
+
 /* Scores the batch as it rounds, and empties it. A position that beats its restart's replaces it. */
 static gpfit_status batch_score(search *state) {
-    size_t width = state->width, count = state->count;
+    size_t width = state->width, count = state->count, valid = 0;
+    bool is_valid[CANDIDATES];
     state->count = 0;
     for (size_t k = 0; k < count; k++)
-        domain_decode(state->space, state->points + k * width, state->positions + k * width);
-    gpfit_status status =
-        surrogates_score(state->set, state->points, count, state->scores, NULL, state->error);
+        valid += is_valid[k] = region_decode(state->allowed, state->points + valid * width,
+                                             state->positions + k * width, state->mobility, ROUND_STEPS);
+    gpfit_status status = surrogates_score(state->set, state->points, valid, state->scores, NULL, state->error);
+    for (size_t k = count; status == GPFIT_OK && k-- > 0;)
+        state->scores[k] = is_valid[k] ? state->scores[--valid] : -INFINITY;
     for (size_t k = 0; status == GPFIT_OK && k < count; k++) {
-        const double *point = state->points + k * width;
-        if (state->scores[k] > state->best_score &&
-            !trials_exclude(state->set->owner, point, SAME_POINT_TOLERANCE)) {
-            state->best_score = state->scores[k];
-            state->found = true;
-            memcpy(state->best, point, width * sizeof *point);
-        }
+        offer_answer(state, state->positions + k * width, state->scores[k]);
         restart *owner = state->owners[k];
         if (owner && state->scores[k] > owner->score) {
             owner->score = state->scores[k];
             owner->moving = true;
-            memcpy(owner->position, state->positions + k * width, width * sizeof *point);
+            memcpy(owner->position, state->positions + k * width, width * sizeof(double));
         }
     }
     return status;
@@ -90,7 +102,7 @@ static void start_at_best_of(search *state, restart *starter, size_t first, size
     for (size_t k = first; k < end; k++)
         best = state->scores[k] > state->scores[best] ? k : best;
     memcpy(starter->position, state->positions + best * state->width, state->width * sizeof(double));
-    starter->moving = true;
+    starter->moving = isfinite(state->scores[best]);
     state->scores[best] = -INFINITY;
 }
 
@@ -110,42 +122,58 @@ static void begin_local_search(search *state, restart *run, bool relax) {
     domain_decode(state->space, state->points, run->position);
     for (size_t i = 0; i < state->width; i++) {
         bool smooth = setting_levels(&state->space->settings[i]) == 0 || (relax && state->relaxable[i]);
-        bool is_free = smooth && !isnan(state->points[i]);
+        bool is_free = smooth && !isnan(state->points[i]) && !state->space->settings[i].is_fixed;
+        run->mobility[i] = is_free;
         run->lower[i] = is_free ? 0 : run->position[i];
         run->upper[i] = is_free ? 1 : run->position[i];
     }
-    minimizer_start(run->descent, run->position, run->lower, run->upper);
+    if (run->descent)
+        minimizer_start(run->descent, run->position, run->lower, run->upper);
+    else
+        ascent_start(&run->projected, run->position);
 }
 
-static void decode_relaxed(const search *state, const restart *run, double *point, double *slopes) {
-    const double *position = minimizer_point(run->descent);
-    for (size_t i = 0; i < state->width; i++) {
-        const space_setting *setting = &state->space->settings[i];
-        slopes[i] = 0;
-        point[i] = run->lower[i] < run->upper[i] ? setting_decode_relaxed(setting, position[i], &slopes[i])
-                                                 : setting_decode(setting, position[i]);
+/* The point that a restart wants scored, with d value / d position. False once it has ended. */
+static bool next_point(search *state, restart *run, double *point, double *slopes) {
+    double *position = run->projected.trial;
+    if (run->descent ? !minimizer_running(run->descent) : !run->projected.is_running)
+        return false;
+    if (run->descent)
+        memcpy(position, minimizer_point(run->descent), state->width * sizeof *position);
+    while (!region_decode(state->allowed, point, position, run->mobility, ROUND_NOTHING)) {
+        if (run->descent)
+            return false;
+        ascent_tell(&run->projected, -INFINITY, slopes);
+        if (!run->projected.is_running)
+            return false;
     }
-    domain_deactivate(state->space, point);
+    for (size_t i = 0; i < state->width; i++) {
+        slopes[i] = 0;
+        if (run->mobility[i] > 0) {
+            position[i] = fmin(fmax(position[i], 0), 1);
+            setting_decode_relaxed(&state->space->settings[i], position[i], &slopes[i]);
+        }
+    }
+    return true;
 }
 
 /* One evaluation for every restart that waits for one; *count is how many did. */
 static gpfit_status local_step(search *state, size_t *count) {
-    size_t width = state->width;
+    size_t width = state->width, scored = 0;
     restart *waiting[RESTARTS];
-    *count = 0;
-    for (restart *run = state->restarts; run < state->restarts + RESTARTS; run++) {
-        if (!run->moving || !minimizer_running(run->descent))
-            continue;
-        decode_relaxed(state, run, state->points + *count * width, state->slopes + *count * width);
-        waiting[(*count)++] = run;
-    }
-    size_t scored = *count;
+    for (restart *run = state->restarts; run < state->restarts + RESTARTS; run++)
+        if (run->moving && next_point(state, run, state->points + scored * width, state->slopes + scored * width))
+            waiting[scored++] = run;
+    *count = scored;
     gpfit_status status =
         surrogates_score(state->set, state->points, scored, state->scores, state->gradient, state->error);
     for (size_t k = 0; status == GPFIT_OK && k < scored; k++) {
         for (size_t i = k * width; i < (k + 1) * width; i++)
-            state->gradient[i] *= -state->slopes[i];
-        minimizer_tell(waiting[k]->descent, -state->scores[k], state->gradient + k * width);
+            state->gradient[i] *= waiting[k]->descent ? -state->slopes[i] : state->slopes[i];
+        if (waiting[k]->descent)
+            minimizer_tell(waiting[k]->descent, -state->scores[k], state->gradient + k * width);
+        else
+            ascent_tell(&waiting[k]->projected, state->scores[k], state->gradient + k * width);
     }
     return status;
 }
@@ -160,7 +188,7 @@ static gpfit_status search_locally(search *state, bool relax) {
     for (restart *run = state->restarts; run < state->restarts + RESTARTS; run++) {
         if (!run->moving)
             continue;
-        memcpy(run->position, minimizer_best(run->descent, NULL), state->width * sizeof(double));
+        memcpy(run->position, run->descent ? minimizer_best(run->descent, NULL) : run->projected.best, state->width * sizeof(double));
         run->score = -INFINITY;
         batch_add(state, run);
     }
@@ -197,11 +225,14 @@ static gpfit_status move_discretely(search *state) {
     }
     gpfit_status status = GPFIT_OK;
     for (size_t i = 0; status == GPFIT_OK && i < state->width; i++) {
+        size_t index = state->space->order[i];
+        state->mobility[index] = 0; /* the others give way to the constraints */
         for (size_t c = 0; status == GPFIT_OK && c < RESTARTS; c++)
-            if (was_moving[c])
-                status = add_neighbours(state, &state->restarts[c], state->space->order[i]);
+            if (was_moving[c] && !state->space->settings[index].is_fixed)
+                status = add_neighbours(state, &state->restarts[c], index);
         if (status == GPFIT_OK)
             status = batch_score(state);
+        state->mobility[index] = 1;
     }
     return status;
 }
@@ -210,32 +241,37 @@ static bool is_relaxable(const surrogate_set *set, size_t index) {
     const search_space *space = &set->owner->spec.space;
     const space_setting *setting = &space->settings[index];
     return !setting->choices && setting_levels(setting) > RELAXED_ABOVE_LEVELS &&
-           !domain_is_parent(space, index) && surrogate_is_smooth(set->models[MODEL_OBJECTIVE], index);
+           !domain_is_parent(space, index) && (!set->knows_goals || surrogate_is_smooth(set->models[MODEL_OBJECTIVE], index));
 }
 
 static bool search_allocate(search *state, arena *memory) {
     size_t width = state->width, row = width * sizeof(double);
     state->relaxable = arena_allocate(memory, width, sizeof(bool));
+    state->mobility = arena_allocate(memory, 1, row);
+    state->rounded = arena_allocate(memory, 1, row);
     state->positions = arena_allocate(memory, CANDIDATES, row);
     state->points = arena_allocate(memory, CANDIDATES, row);
     state->scores = arena_allocate(memory, CANDIDATES, sizeof(double));
     state->slopes = arena_allocate(memory, RESTARTS, row);
     state->gradient = arena_allocate(memory, RESTARTS, row);
     for (restart *run = state->restarts; run < state->restarts + RESTARTS; run++) {
-        run->position = arena_allocate(memory, 3, row);
-        run->descent = minimizer_create(width, &LOCAL_SEARCH);
-        if (!run->position || !run->descent)
+        run->position = arena_allocate(memory, 4, row);
+        if (!run->position || !ascent_allocate(&run->projected, memory, width) ||
+            (state->allowed->known.count == 0 && !TUNE("SPG", 0) && !(run->descent = minimizer_create(width, &LOCAL_SEARCH))))
             return false;
         run->lower = run->position + width;
         run->upper = run->lower + width;
+        run->mobility = run->upper + width;
     }
-    return state->relaxable && state->positions && state->points && state->scores && state->slopes &&
+    return state->relaxable && state->mobility && state->rounded && state->positions && state->points && state->scores && state->slopes &&
            state->gradient;
 }
 
 static gpfit_status search_run(search *state, gsl_rng *random) {
-    for (size_t i = 0; i < state->width; i++)
+    for (size_t i = 0; i < state->width; i++) {
         state->relaxable[i] = is_relaxable(state->set, i);
+        state->mobility[i] = 1;
+    }
     gpfit_status status = choose_starts(state, random);
     for (size_t round = 0; status == GPFIT_OK && round < DISCRETE_ROUNDS; round++) {
         status = search_locally(state, round == 0);
@@ -250,6 +286,7 @@ gpfit_status surrogates_maximize(double *point, bool *found, const surrogate_set
     const search_space *space = &set->owner->spec.space;
     search state = {.set = set,
                     .space = space,
+.allowed = &set->owner->spec.allowed,
                     .width = space->setting_count,
                     .best = point,
                     .best_score = -INFINITY,

@@ -21,6 +21,7 @@ typedef struct {
     double *centre;           /* the incumbent's position, with NaN for what it lacks */
     double *filled;           /* the same, with those drawn at random */
     double *position, *point; /* of one neighbour */
+    double *mobility;
     double *best, best_score;
     gpfit_error *error;
 } neighbourhood;
@@ -53,9 +54,9 @@ static gpfit_status predict_feasible(bool *feasible, const neighbourhood *near, 
     const surrogate_set *set = near->set;
     gpfit_status status = GPFIT_OK;
     *feasible = true;
-    for (size_t model = MODEL_FAILURE; status == GPFIT_OK && model < optimizer_model_count(set->owner);
+    for (size_t model = MODEL_FAILURE; status == GPFIT_OK && model < model_of_goal(&set->owner->spec, 1);
          model++) {
-        if (!set->models[model] || (model == MODEL_FAILURE && !has_bad_record(near, setting)))
+        if (!set->models[model] || (model == MODEL_FAILURE && (TUNE("RECORD", 1) == 0 || (TUNE("RECORD", 1) == 1 && !has_bad_record(near, setting)))))
             continue;
         double mean = 0, low, high;
         surrogates_limits(set, model, &low, &high);
@@ -72,8 +73,11 @@ static gpfit_status consider(neighbourhood *near, size_t setting, double moved) 
         return GPFIT_OK;
     memcpy(near->position, near->filled, row);
     near->position[setting] = moved;
-    domain_decode(near->space, near->point, near->position);
-    if (is_tried(near))
+    near->mobility[setting] = 0;
+    bool exists = region_decode(&near->set->owner->spec.allowed, near->point, near->position, near->mobility,
+                                ROUND_DIGITS);
+    near->mobility[setting] = 1;
+    if (!exists || is_tried(near))
         return GPFIT_OK;
     bool feasible;
     double score = -INFINITY;
@@ -91,7 +95,7 @@ static gpfit_status consider_setting(neighbourhood *near, size_t index) {
     const space_setting *setting = &near->space->settings[index];
     size_t count = setting->choices ? setting->choice_count : setting->step > 0 ? 2 : 0;
     gpfit_status status = GPFIT_OK;
-    for (size_t k = 0; status == GPFIT_OK && k < count && !isnan(near->centre[index]); k++)
+    for (size_t k = 0; status == GPFIT_OK && k < count && !setting->is_fixed && !isnan(near->centre[index]); k++)
         status =
             consider(near, index,
                      setting->choices ? (double)k : setting_move(setting, near->filled[index], k ? 1 : -1));
@@ -102,20 +106,22 @@ static bool locate_trials(neighbourhood *near, arena *memory, gsl_rng *random) {
     const gpfit_optimizer *owner = near->set->owner;
     size_t width = near->space->setting_count;
     near->tried = arena_allocate(memory, owner->trial_count, width * sizeof(double));
-    near->centre = arena_allocate(memory, 4, width * sizeof(double));
+    near->centre = arena_allocate(memory, 5, width * sizeof(double));
     if (!near->tried || !near->centre)
         return false;
     near->filled = near->centre + width;
     near->position = near->filled + width;
     near->point = near->position + width;
+    near->mobility = near->point + width;
     for (size_t t = 0; t < owner->trial_count; t++)
         if (owner->trials[t].state != GPFIT_TRIAL_ABANDONED)
             domain_encode(near->space, near->tried + near->tried_count++ * width, owner->trials[t].point);
-    domain_encode(near->space, near->centre, owner->trials[near->set->ranking[0].trial].point);
+    domain_encode(near->space, near->centre, near->set->ranking[0].point);
     for (size_t i = 0; i < width; i++) {
         const space_setting *setting = &near->space->settings[i];
         if (setting->choices && near->centre[i] >= (double)setting->choice_count) /* no longer offered */
             near->centre[i] = NAN;
+        near->mobility[i] = 1;
         near->filled[i] =
             isnan(near->centre[i]) ? setting_draw(setting, gsl_rng_uniform(random)) : near->centre[i];
     }
@@ -124,7 +130,7 @@ static bool locate_trials(neighbourhood *near, arena *memory, gsl_rng *random) {
 
 gpfit_status surrogates_check_neighbours(double *point, const surrogate_set *set, gsl_rng *random,
                                          gpfit_error *error) {
-    if (!set->ranking[0].feasible || set->acquisition == ACQUIRE_UCB || set->acquisition == ACQUIRE_THOMPSON)
+    if (!TUNE("NEIGH", 1) || !set->ranking[0].feasible || set->owner->spec.space.goal_count > 1 || set->acquisition == ACQUIRE_UCB || set->acquisition == ACQUIRE_THOMPSON)
         return GPFIT_OK;
     double score;
     gpfit_status status = surrogates_score(set, point, 1, &score, NULL, error);

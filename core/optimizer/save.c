@@ -7,17 +7,53 @@
 #include "core/files/json_values.h"
 #include "core/optimizer/state.h"
 #include "core/optimizer/warp.h"
+#include "core/table/table.h"
 
 #define FORMAT_NAME "gpfit-optimizer"
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 
 static const char *const STATE_NAMES[] = {"done", "pending", "failed", "abandoned"};
 
 static json_t *trial_to_json(const search_space *space, const trial_record *trial) {
+    bool has_several = space->goal_count > 1;
     return json_pack("{ss so so sf so}", "state", STATE_NAMES[trial->state], "point",
-                     numbers_to_json(trial->point, space->setting_count), "value",
-                     number_or_null(trial->value), "variance", trial->variance, "constraints",
+                     numbers_to_json(trial->point, space->setting_count), has_several ? "values" : "value",
+                     has_several ? numbers_to_json(trial->values, space->goal_count)
+                                 : number_or_null(trial->values[0]),
+                     "variance", trial->variance, "constraints",
                      numbers_to_json(trial->constraints, space->constraint_count));
+}
+
+static json_t *former_labels_to_json(const search_space *space) {
+    json_t *settings = json_array();
+    for (const space_setting *at = space->settings; at < space->settings + space->setting_count; at++) {
+        json_t *labels = json_array();
+        for (size_t k = 0; k < at->former_count; k++)
+            labels = with_item(labels, json_string(at->choices[at->choice_count + k]));
+        settings = with_item(settings, labels);
+    }
+    return settings;
+}
+
+static json_t *candidates_to_json(const gpfit_table *table) {
+    if (!table)
+        return json_null();
+    json_t *columns = json_array();
+    for (size_t i = 0; i < gpfit_table_columns(table); i++)
+        columns = with_item(columns, table_column_to_json(table, i, NULL, gpfit_table_rows(table),
+                                                          (column_use){true, gpfit_table_column_kind(table, i)},
+                                                          false));
+    return json_pack("{sI so}", "rows", (json_int_t)gpfit_table_rows(table), "columns", columns);
+}
+
+/* A file that uses nothing of version 2 stays one that earlier releases can open. */
+static bool add_later_keys(json_t *document, const optimizer_spec *spec) {
+    bool needs = space_needs_version_2(&spec->space) || spec->candidates.table;
+    for (size_t i = 0; i < spec->space.setting_count; i++)
+        needs |= spec->space.settings[i].former_count > 0;
+    return !needs || json_object_update_new(document, json_pack("{si so so}", "version", FORMAT_VERSION,
+                                                                "former_labels", former_labels_to_json(&spec->space),
+                                                                "candidates", candidates_to_json(spec->candidates.table))) == 0;
 }
 
 static json_t *warm_to_json(const warm_start *warm) {
@@ -35,10 +71,10 @@ static gpfit_status optimizer_to_json(json_t **document, const gpfit_optimizer *
         trials = with_item(trials, trial_to_json(&self->spec.space, &self->trials[i]));
     for (size_t i = 0; i < optimizer_model_count(self); i++)
         models = with_item(models, warm_to_json(&self->warm[i]));
-    *document = json_pack("{ss si ss so sI so}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "config",
+    *document = json_pack("{ss si ss so sI so}", "format", FORMAT_NAME, "version", 1, "config",
                           yaml, "trials", trials, "revision", (json_int_t)self->revision, "models", models);
     gpfit_free(yaml);
-    return *document ? GPFIT_OK : fail_no_memory(error);
+    return *document && add_later_keys(*document, &self->spec) ? GPFIT_OK : fail_no_memory(error);
 }
 
 gpfit_status gpfit_optimizer_save(const gpfit_optimizer *optimizer, const char *path, gpfit_error *error) {
@@ -86,21 +122,37 @@ static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, pla
         arena_allocate(&self->spec.memory, space->setting_count + space->constraint_count, sizeof *point);
     if (!point)
         return fail_no_memory(error);
-    double *constraints = point + space->setting_count;
+    double *constraints = point + space->setting_count, values[SPACE_MAX_GOALS];
     gpfit_status status = GPFIT_OK;
     for (size_t i = 0; status == GPFIT_OK && i < json_array_size(trials); i++) {
         const json_t *json = json_array_get(trials, i);
-        gpfit_trial trial = {.size = sizeof trial, .point = point, .constraints = constraints};
+        gpfit_trial trial = {.size = sizeof trial, .point = point, .constraints = constraints, .values = values};
         bool valid =
             state_from_json(&trial.state, json_object_get(json, "state")) &&
             numbers_from_json(point, space->setting_count, json_object_get(json, "point")) &&
-            number_from_json(&trial.value, json_object_get(json, "value")) &&
+            (space->goal_count > 1 ? numbers_from_json(values, space->goal_count, json_object_get(json, "values"))
+ : number_from_json(&trial.value, json_object_get(json, "value"))) &&
             number_from_json(&trial.variance, json_object_get(json, "variance")) &&
             numbers_from_json(constraints, space->constraint_count, json_object_get(json, "constraints"));
         status = valid ? trials_add(self, &trial, where, error)
                        : fail_at(error, where, "trial %zu is damaged", i + 1);
     }
     return status;
+}
+
+static gpfit_status read_former_labels(optimizer_spec *spec, const json_t *settings, place where,
+                                       gpfit_error *error) {
+    for (size_t i = 0; i < spec->space.setting_count; i++) {
+        const json_t *labels = json_array_get(settings, i);
+        for (size_t k = 0; k < json_array_size(labels); k++) {
+            const char *label = json_string_value(json_array_get(labels, k));
+            if (!label || !spec->space.settings[i].choices)
+                return fail_at(error, where, "its former labels are damaged");
+            if (!spec_add_former_label(spec, i, label))
+                return fail_no_memory(error);
+        }
+    }
+    return GPFIT_OK;
 }
 
 static gpfit_status read_warm_start(warm_start *warm, json_t *json, place where, gpfit_error *error) {
@@ -126,7 +178,9 @@ static gpfit_status read_state(gpfit_optimizer *self, json_t *document, place wh
         !json_is_array(trials) || json_array_size(models) != optimizer_model_count(self) || revision < 0 ||
         revision > INT64_MAX / 2)
         return fail_at(error, where, "its trials, models or revision are missing or damaged");
-    gpfit_status status = read_trials(self, trials, where, error);
+    gpfit_status status = read_former_labels(&self->spec, json_object_get(document, "former_labels"), where, error);
+    if (status == GPFIT_OK)
+        status = read_trials(self, trials, where, error);
     self->revision = (size_t)revision;
     for (size_t i = 0; status == GPFIT_OK && i < optimizer_model_count(self); i++)
         status = read_warm_start(&self->warm[i], json_array_get(models, i), where, error);
@@ -145,8 +199,14 @@ static gpfit_status optimizer_from_json(gpfit_optimizer **loaded, json_t *docume
         return fail_at(error, where, "its config is missing");
     gpfit_config *config = NULL;
     status = gpfit_config_parse(&config, yaml, file, error);
+    if (status == GPFIT_OK && json_number_value(json_object_get(document, "version")) == 1)
+        status = config_unorder_choices(config, error);
+    gpfit_table *candidates = NULL;
+    if (status == GPFIT_OK && json_is_object(json_object_get(document, "candidates")))
+        status = table_from_json(&candidates, json_object_get(document, "candidates"), file, error);
     if (status == GPFIT_OK)
-        status = gpfit_optimizer_create(loaded, config, options, error);
+        status = gpfit_optimizer_from_candidates(loaded, config, candidates, options, error);
+    gpfit_table_free(candidates);
     gpfit_config_free(config);
     if (status == GPFIT_OK)
         status = read_state(*loaded, document, where, error);

@@ -1,4 +1,5 @@
 /* Reading the config, and deriving from it the configs of the optimizer's own models. */
+#include <math.h>
 
 #include "core/base/text.h"
 #include "core/config/config.h"
@@ -6,6 +7,7 @@
 #include "core/optimizer/state.h"
 
 enum { MOST_INITIAL_TRIALS = 100000 };
+static const double WIDE_RANGE = 1000; /* high over low */
 
 /* Enough to show a trend along each setting, but at some point the model is the better explorer. */
 static size_t default_initial_trials(size_t settings) {
@@ -30,35 +32,11 @@ static gpfit_status read_section(optimizer_spec *self, const doc_node *section, 
         (status = doc_flag(&self->repeats, doc_get(section, "repeats"), "optimizer.repeats", error)))
         return status;
     self->acquisition = (acquisition_kind)acquisition;
+    if (acquisition >= ACQUIRE_UCB && spec_uses_front(self))
+        return fail_at(error, doc_get(section, "acquisition")->where,
+                       "optimizer.acquisition: %s cannot be used with %s in goal", acquisitions[acquisition],
+                       self->space.goal_count > 1 ? "several columns" : "match");
     return doc_flag(&self->warp, doc_get(section, "warp"), "optimizer.warp", error);
-}
-
-/* The latest of the first `count` features with that name. */
-static const data_feature *find_feature(const data_spec *data, size_t count, const char *name) {
-    while (count-- > 0)
-        if (names_match(data->features[count].name.text, name))
-            return &data->features[count];
-    return NULL;
-}
-
-bool spec_is_feature(const optimizer_spec *self, const char *name) {
-    return find_feature(self->data, self->data->feature_count, name);
-}
-
-/* A target {log: loss} is `loss` with transform: log, which gives a trial's value a column to go to. */
-static void read_target(optimizer_spec *self) {
-    const data_spec *data = self->data;
-    self->target = data->target.text ? data->target.text : "value";
-    self->log_target = data->log_target;
-    const data_feature *feature = find_feature(data, data->feature_count, self->target);
-    if (!feature || feature->expression.operation != FEATURE_LOG || data->log_target ||
-        data->noise_variance.text)
-        return;
-    const feature_expression *operand = &feature->expression.operands[0];
-    if (operand->operation == FEATURE_NAME && !spec_is_feature(self, operand->name)) {
-        self->target = operand->name;
-        self->log_target = true;
-    }
 }
 
 /* Whether a name is a setting, or one of the features kept so far. */
@@ -114,7 +92,7 @@ static doc_node *plain_document(optimizer_spec *self, const doc_node *root) {
         doc_put(memory, doc_new(memory, DOC_MAPPING), "target", doc_new_text(memory, MODELLED_COLUMN));
     data = doc_put(memory, data, "empty_inputs", doc_new_text(memory, "fill"));
     doc_node *document = doc_put(memory, doc_new(memory, DOC_MAPPING), "data", data);
-    return copy_keys(memory, document, root, (const char *const[]){"goal", "space", NULL});
+    return copy_keys(memory, document, root, (const char *const[]){"space", NULL});
 }
 
 static doc_node *objective_document(optimizer_spec *self, const doc_node *root) {
@@ -126,6 +104,7 @@ static doc_node *objective_document(optimizer_spec *self, const doc_node *root) 
     doc_node *data = copy_keys(memory, doc_without(memory, doc_get(document, "data"), NULL),
                                doc_get(root, "data"), (const char *const[]){"inputs", "normalize", NULL});
     data = doc_put(memory, data, "log", suggested_among(self, features, self->data->log));
+    data = doc_put(memory, data, "labels", suggested_among(self, features, self->data->labels));
     data = doc_put(memory, data, "ignore", suggested_among(self, features, self->data->ignore));
     if (self->data->coordinates.count > 0)
         data = doc_put(memory, data, "coordinates", suggested_among(self, features, self->data->coordinates));
@@ -146,22 +125,65 @@ static gpfit_status derive_configs(optimizer_spec *self, const doc_node *root, g
     return status == GPFIT_OK ? config_from_document(&self->objective_config, objective, "", error) : status;
 }
 
-gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, gpfit_error *error) {
+static gpfit_status open_candidates(optimizer_spec *self, const config_settings *settings,
+                                    const gpfit_table *given, gpfit_error *error) {
+    if (given)
+        return gpfit_table_select(&self->candidates.table, given, NULL, gpfit_table_rows(given), error);
+    if (!settings->candidates)
+        return GPFIT_OK;
+    const char *path = config_resolve_path(&self->memory, self->config, settings->candidates);
+    gpfit_table_format format = settings->data.format;
+    format.header_row = 0; /* the log's own */
+    return path ? gpfit_table_read(&self->candidates.table, path, &format, error) : fail_no_memory(error);
+}
+
+static gpfit_status read_settings(optimizer_spec *self, const gpfit_table *candidates, gpfit_error *error) {
     config_settings *settings = arena_allocate(&self->memory, 1, sizeof *settings);
     if (!settings)
         return fail_no_memory(error);
+    const doc_node *space;
     gpfit_status status;
-    if ((status = gpfit_config_copy(&self->config, config, error)) ||
-        (status = config_read_settings(settings, &self->memory, self->config, error)))
+    if ((status = config_read_settings(settings, &self->memory, self->config, error)) ||
+        (status = open_candidates(self, settings, candidates, error)))
         return status;
-    const doc_node *root = config_root(self->config);
+    if (self->candidates.table && settings->space.setting_count == 0 &&
+        ((status = candidates_derive_space(&space, &self->memory, self->candidates.table, settings, error)) ||
+         (status = gpfit_config_copy(&self->with_space, self->config, error)) ||
+         (status = config_set_node(self->with_space, "space", space, error)) ||
+         (status = config_read_settings(settings, &self->memory, self->with_space, error))))
+        return status;
+    self->settings = settings;
     self->data = &settings->data;
     self->space = settings->space;
     self->fit = settings->fit;
+    return GPFIT_OK;
+}
+
+static void note_wide_ranges(const optimizer_spec *self, const doc_node *written, const gpfit_options *options) {
+    for (size_t i = 0; i < self->space.setting_count; i++) {
+        const space_setting *setting = &self->space.settings[i];
+        if ((setting->choices && !setting->ordered) || setting->low <= 0 ||
+            setting->high < WIDE_RANGE * setting->low || doc_get(written->items[i].value, "log"))
+            continue;
+        options_note(options,
+                     "'%s' spans %.0f decades on a linear scale, so its small values all look alike. If their "
+                     "ratios matter, %s",
+                     setting->name, floor(log10(setting->high) - log10(setting->low) + 1e-9),
+                     self->with_space ? "list it in data.log" : "give it log: true; if not, log: false");
+    }
+}
+
+gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const gpfit_table *candidates,
+                       const gpfit_options *options, gpfit_error *error) {
+    gpfit_status status;
+    if ((status = gpfit_config_copy(&self->config, config, error)) ||
+        (status = read_settings(self, candidates, error)))
+        return status;
+    const doc_node *root = config_root(self->with_space ? self->with_space : self->config);
     if (self->space.setting_count == 0)
         return fail_at(error, root->where,
-                       "there is nothing to suggest: the config needs a space of settings");
-    if (self->space.goal == GOAL_NONE)
+                       "there is nothing to suggest: the config needs a space of settings, or candidates");
+    if (self->space.goal_count == 0)
         return fail_at(error, root->where, "the config needs a goal: minimize or maximize");
     const char *key = config_observation_key(self->config);
     if (key)
@@ -169,13 +191,23 @@ gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, gpfit_e
                        "%s cannot be used to suggest trials in a space: that takes one Gaussian noise around "
                        "one mean, and known noise as data.noise_variance",
                        key);
-    read_target(self);
-    status = read_section(self, doc_get(root, "optimizer"), error);
-    return status == GPFIT_OK ? derive_configs(self, root, error) : status;
+    if ((status = spec_read_outcomes(self, root, error)) ||
+        (status = read_section(self, doc_get(root, "optimizer"), error)))
+        return status;
+    if (self->candidates.table)
+        status = candidates_read(&self->candidates, &self->memory, &self->allowed, options, error);
+    else if (self->allowed.known.count > 0)
+        status = region_check(&self->allowed, error);
+    if (status != GPFIT_OK)
+        return status;
+    note_wide_ranges(self, doc_get(root, "space"), options);
+    return derive_configs(self, root, error);
 }
 
 void spec_release(optimizer_spec *self) {
     gpfit_config_free(self->config);
+    gpfit_config_free(self->with_space);
+    gpfit_table_free(self->candidates.table);
     gpfit_config_free(self->objective_config);
     gpfit_config_free(self->plain_config);
     arena_free(&self->memory);

@@ -5,6 +5,8 @@
 #include "core/base/options.h"
 #include "core/config/config.h"
 #include "core/gp/gp.h"
+#include "core/optimizer/candidates.h"
+#include "core/optimizer/tune.h"
 #include "gpfit/optimizer.h"
 
 /* In the order of their names in spec.c. */
@@ -16,16 +18,35 @@ typedef enum {
     ACQUIRE_THOMPSON
 } acquisition_kind;
 
+typedef struct {
+    const char *column;
+    place where;
+    goal_kind kind;
+    double match;
+    bool is_log;          /* transform: log, or a feature that is the logarithm of `column` */
+    const formula *known; /* if it is made of settings alone */
+} optimizer_goal;
+
+/* With neither, the constraint is on a measurement of its own. */
+typedef struct {
+    const formula *known;
+    const optimizer_goal *goal;
+} constraint_source;
+
 /* The config, as the optimizer reads it. */
 typedef struct {
     arena memory;
     gpfit_config *config;
+    gpfit_config *with_space; /* the same with the space of its candidates, if it has none of its own */
+    const config_settings *settings;
     const data_spec *data;
     search_space space;
     fit_settings fit;
 
-    const char *target;
-    bool log_target; /* transform: log, or a feature that is the logarithm of the column `target` */
+    optimizer_goal goals[SPACE_MAX_GOALS];
+    constraint_source *sources; /* [constraint_count] */
+    region allowed;
+    candidate_list candidates;
 
     /* The section `optimizer`. */
     acquisition_kind acquisition;
@@ -40,14 +61,27 @@ typedef struct {
 
 #define MODELLED_COLUMN "(modelled)"
 
-gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, gpfit_error *error);
+/* `candidates`, unless it is NULL, is copied, and stands in for the config's file of them. */
+gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const gpfit_table *candidates,
+                       const gpfit_options *options, gpfit_error *error);
+gpfit_status spec_read_outcomes(optimizer_spec *self, const doc_node *root, gpfit_error *error);
 void spec_release(optimizer_spec *self);
 bool spec_is_feature(const optimizer_spec *self, const char *name);
+bool spec_add_former_label(optimizer_spec *self, size_t setting, const char *label); /* false without memory */
+
+/* A goal's value, turned so that lower is better. */
+double spec_goal_loss(const optimizer_goal *goal, double value);
+
+/* Whether trials are judged by what they add to a front, and not by one signed value. */
+static inline bool spec_uses_front(const optimizer_spec *self) {
+    return self->space.goal_count > 1 || self->goals->kind == GOAL_MATCH;
+}
 
 typedef struct {
     gpfit_trial_state state;
-    double value, variance;
-    double *point, *constraints; /* one allocation */
+    double variance;
+    double *point, *constraints, *values; /* one allocation; a failed trial may have some values */
+    bool is_inside;                       /* the ranges, choices and known constraints */
 } trial_record;
 
 /* Where a model's last fit ended, and so where its next begins. */
@@ -58,14 +92,8 @@ typedef struct {
     size_t revision; /* of the results that it saw */
 } warm_start;
 
-/* Models are numbered: these two, then the constraints. */
+/* Models are numbered: the first goal, failure, the constraints, and the further goals. */
 enum { MODEL_OBJECTIVE, MODEL_FAILURE, MODEL_FIRST_CONSTRAINT };
-
-/* Labels that a log holds and the space no longer does. They follow the choices. */
-typedef struct {
-    const char **items;
-    size_t count;
-} former_labels;
 
 struct gpfit_optimizer {
     optimizer_spec spec;
@@ -76,19 +104,35 @@ struct gpfit_optimizer {
     size_t trial_count, trial_capacity;
     size_t revision;       /* counts changes to the done and failed trials */
     warm_start *warm;      /* [optimizer_model_count] */
-    former_labels *former; /* [setting_count] */
 };
 
 static inline size_t optimizer_model_count(const gpfit_optimizer *self) {
-    return MODEL_FIRST_CONSTRAINT + self->spec.space.constraint_count;
+    return MODEL_FIRST_CONSTRAINT + self->spec.space.constraint_count + self->spec.space.goal_count - 1;
 }
+
+static inline size_t model_of_goal(const optimizer_spec *spec, size_t goal) {
+    return goal ? MODEL_FIRST_CONSTRAINT + spec->space.constraint_count + goal - 1 : MODEL_OBJECTIVE;
+}
+
+/* NULL for the model of failure or of a constraint. */
+static inline const optimizer_goal *goal_of_model(const optimizer_spec *spec, size_t model) {
+    size_t second = model_of_goal(spec, 1);
+    return model == MODEL_OBJECTIVE ? spec->goals : model >= second ? &spec->goals[model - second + 1] : NULL;
+}
+
+/* A label's position among the choices. One that is new joins the former labels, with a note. */
+gpfit_status optimizer_read_label(double *value, gpfit_optimizer *self, size_t setting, const char *label,
+                                  place where, gpfit_error *error);
+
+/* Of the stage "suggest". GPFIT_INTERRUPTED if the caller wants it to stop. */
+gpfit_status optimizer_report_progress(const gpfit_optimizer *self, size_t done, size_t total, gpfit_error *error);
 
 /* Points closer than this share of every continuous range are, for a suggestion, the same point. */
 #define SAME_POINT_TOLERANCE 1e-4
 
 /* Whether a suggestion must avoid the point, because it is done, failed or pending. */
 bool trials_exclude(const gpfit_optimizer *self, const double *point, double tolerance);
-bool trial_is_feasible(const search_space *space, const trial_record *trial);
+bool trial_is_feasible(const optimizer_spec *spec, const trial_record *trial);
 void trials_truncate(gpfit_optimizer *self, size_t count);
 
 /* Adds a trial, and settles no pending one. Errors are reported at `where`. */

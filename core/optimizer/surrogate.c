@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/optimizer/domain.h"
 #include "core/optimizer/warped_fit.h"
 
 /* Of a cost. It lets a point be assumed twice even if the user has fixed the noise at 0. */
@@ -34,14 +35,21 @@ static const space_setting *setting_of_raw(const surrogate *self, size_t raw) {
     return &self->space->settings[encoder_raw_at(encoder_of(self), raw)->setting];
 }
 
+static size_t label_count(const space_setting *setting) {
+    return setting->choice_count + setting->former_count;
+}
+
 static bool list_choice_values(surrogate *self) {
     size_t count = 0;
     for (size_t r = 0; r < self->raw_count; r++)
-        count += setting_of_raw(self, r)->choice_count;
+        count += label_count(setting_of_raw(self, r));
     double *value = self->choice_values = calloc(count + 1, sizeof *value);
-    for (size_t r = 0; value && r < self->raw_count; r++)
-        for (size_t k = 0; k < setting_of_raw(self, r)->choice_count; k++)
-            *value++ = encoder_raw_value(encoder_of(self), r, setting_of_raw(self, r)->choices[k]);
+    for (size_t r = 0; value && r < self->raw_count; r++) {
+        for (size_t k = 0; k < label_count(setting_of_raw(self, r)); k++) {
+            const char *label = setting_label(setting_of_raw(self, r), (double)k);
+            *value++ = label ? encoder_raw_value(encoder_of(self), r, label) : NAN;
+        }
+    }
     return self->choice_values;
 }
 
@@ -53,10 +61,10 @@ static gpfit_status encode(const surrogate *self, double *inputs, double *raw, c
         for (size_t k = 0; k < count; k++) {
             double value = points[k * self->space->setting_count + (size_t)(setting - self->space->settings)];
             if (setting->choices)
-                value = value < (double)setting->choice_count ? choice_values[(size_t)value] : NAN;
+                value = value < (double)label_count(setting) ? choice_values[(size_t)value] : NAN;
             raw[k * self->raw_count + r] = value;
         }
-        choice_values += setting->choice_count;
+        choice_values += label_count(setting);
     }
     return encoder_encode_points(inputs, encoder_of(self), raw, count, error);
 }
@@ -136,6 +144,10 @@ double surrogate_cost(const surrogate *self, double value) {
 double surrogate_value(const surrogate *self, double cost) {
     double warped = encoder_target_decode(encoder_target_at(encoder_of(self), 0), cost / self->unit);
     return self->sign * warp_invert(&self->fit.bend, self->sign * warped);
+}
+
+double surrogate_unwarp(const surrogate *self, double cost) {
+    return self->unit * encoder_target_encode(encoder_target_at(encoder_of(self), 0), surrogate_value(self, cost));
 }
 
 double surrogate_noise(const surrogate *self) {

@@ -11,7 +11,7 @@ typedef struct surrogate surrogate;
 
 typedef struct {
     size_t model; /* MODEL_OBJECTIVE, ... */
-    size_t count;
+    size_t count, fitted_count; /* parameters are fitted to the first so many rows */
     const double *points;    /* [count][setting_count] */
     const double *values;    /* [count] */
     const double *variances; /* [count], or NULL */
@@ -21,7 +21,7 @@ typedef struct {
 
 /* Builds the user's model on no rows and on corners of the space, so that a mistake in it shows before any
  * trial is run. */
-gpfit_status surrogate_check_config(const gpfit_optimizer *owner, gpfit_error *error);
+gpfit_status surrogate_check_config(gpfit_optimizer *owner, gpfit_error *error);
 
 /* Fits from the owner's warm start for that model, or not at all if no result has come in since. */
 gpfit_status surrogate_fit(surrogate **fitted, gpfit_optimizer *owner, const surrogate_data *data,
@@ -33,6 +33,7 @@ void surrogate_keep_fit(surrogate *self, warm_start *warm);
 
 double surrogate_cost(const surrogate *self, double value);
 double surrogate_value(const surrogate *self, double cost);
+double surrogate_unwarp(const surrogate *self, double cost); /* the cost that it would be without a warp */
 double surrogate_noise(const surrogate *self); /* the fitted variance and the mean known one, of a cost */
 
 /* Whether predictions vary smoothly with a setting, and not as with a label. */

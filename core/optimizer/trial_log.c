@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "core/data/encoder.h"
-#include "core/data/labels.h"
 #include "core/optimizer/domain.h"
 #include "core/optimizer/state.h"
 #include "core/table/table.h"
@@ -15,8 +14,8 @@
 typedef struct {
     const gpfit_table *table;
     size_t rows;
-    row_state *states;
-    double *values, *variances, *constraints; /* constraints[constraint_count][rows] */
+    gpfit_trial_state *states;
+    double *values, *variances, *constraints; /* values[goal_count][rows], constraints[constraint_count][rows] */
 } log_columns;
 
 /* Reads a measured column or feature as the encoder reads a target, which knows `failed` and `NA`. */
@@ -38,49 +37,66 @@ static gpfit_status read_measured(double *values, row_state *states, const optim
     return status;
 }
 
-static gpfit_status read_columns(log_columns *log, arena *memory, const optimizer_spec *spec,
+static gpfit_trial_state trial_state_of(row_state state) {
+    return state == ROW_USABLE    ? GPFIT_TRIAL_DONE
+           : state == ROW_FAILED  ? GPFIT_TRIAL_FAILED
+           : state == ROW_RUNNING ? GPFIT_TRIAL_PENDING
+                                  : GPFIT_TRIAL_ABANDONED;
+}
+
+/* A row is forgotten if any of its goals is; or else failed, or else running. */
+static gpfit_status read_goal(log_columns *log, row_state *states, const optimizer_spec *spec, size_t goal,
+                              gpfit_error *error) {
+    data_name name = {spec->goals[goal].column, spec->goals[goal].where};
+    gpfit_status status = read_measured(log->values + goal * log->rows, states, spec, name, log->table, error);
+    for (size_t row = 0; status == GPFIT_OK && row < log->rows; row++)
+        if (trial_state_of(states[row]) > log->states[row])
+            log->states[row] = trial_state_of(states[row]);
+    return status;
+}
+
+static gpfit_status read_columns(log_columns *log, arena *memory, const gpfit_optimizer *self,
                                  gpfit_error *error) {
+    const optimizer_spec *spec = &self->spec;
     const search_space *space = &spec->space;
+    row_state *states = arena_allocate(memory, log->rows, sizeof *states);
     log->states = arena_allocate(memory, log->rows, sizeof *log->states);
-    log->values = arena_allocate(memory, log->rows, (2 + space->constraint_count) * sizeof(double));
-    if (!log->states || !log->values)
+    log->values =
+        arena_allocate(memory, log->rows, (space->goal_count + 1 + space->constraint_count) * sizeof(double));
+    if (!states || !log->states || !log->values)
         return fail_no_memory(error);
-    log->variances = log->values + log->rows;
+    log->variances = log->values + space->goal_count * log->rows;
     log->constraints = log->variances + log->rows;
-    data_name target = {spec->target, spec->data->target.where};
-    gpfit_status status = read_measured(log->values, log->states, spec, target, log->table, error);
+    gpfit_status status = GPFIT_OK;
+    for (size_t g = 0; status == GPFIT_OK && g < space->goal_count; g++)
+        status = spec->goals[g].known ? GPFIT_OK : read_goal(log, states, spec, g, error);
     if (status == GPFIT_OK && spec->data->noise_variance.text)
         status = read_measured(log->variances, NULL, spec, spec->data->noise_variance, log->table, error);
     for (size_t i = 0; status == GPFIT_OK && i < space->constraint_count; i++) {
         data_name name = {space->constraints[i].column, space->constraints[i].where};
-        status = read_measured(log->constraints + i * log->rows, NULL, spec, name, log->table, error);
+        if (gpfit_optimizer_constraint_is_measured(self, i))
+            status = read_measured(log->constraints + i * log->rows, NULL, spec, name, log->table, error);
     }
     return status;
 }
 
-static gpfit_status choice_of_label(double *value, gpfit_optimizer *self, size_t index, const char *label,
-                                    place where, gpfit_error *error) {
-    const space_setting *setting = &self->spec.space.settings[index];
-    former_labels *former = &self->former[index];
-    size_t choices = setting->choice_count, choice = 0;
-    while (choice < choices && strcmp(label, setting->choices[choice]) != 0)
-        choice++;
-    if (choice == choices)
-        for (choice = 0; choice < choices + former->count; choice++)
-            if (labels_agree(label,
-                             choice < choices ? setting->choices[choice] : former->items[choice - choices]))
-                break;
-    *value = (double)choice;
-    if (choice < choices + former->count)
-        return GPFIT_OK;
-    const char **items = arena_grow(&self->spec.memory, former->items, former->count, sizeof *items);
-    if (!items || !(items[former->count] = arena_text(&self->spec.memory, label)))
-        return fail_no_memory(error);
-    *former = (former_labels){items, former->count + 1};
-    options_note(&self->options,
-                 "%s:%zu:%zu: '%s' is not among the choices of '%s', and will not be suggested", where.file,
-                 where.line, where.column, label, setting->name);
-    return GPFIT_OK;
+/* Optuna's export leaves the value of such a trial empty, and says what became of it in a column `state`. */
+static void note_ended_rows(const gpfit_optimizer *self, const log_columns *log) {
+    size_t column, ended = 0, first = 0;
+    if (gpfit_table_find(log->table, "state", &column, NULL) != GPFIT_OK)
+        return;
+    for (size_t row = 0; row < log->rows; row++) {
+        char scratch[GPFIT_NUMBER_SIZE];
+        const char *state = gpfit_table_text(log->table, row, column, scratch);
+        if (log->states[row] == GPFIT_TRIAL_PENDING && (strstr(state, "PRUNED") || strstr(state, "FAIL")))
+            first = ended++ ? first : row;
+    }
+    if (ended > 0)
+        options_note(&self->options,
+                     "%s:%zu: %zu %s the state PRUNED or FAIL but no result, and so %s as running; "
+                     "data.empty_target: failed counts such rows as failed",
+                     gpfit_table_name(log->table), gpfit_table_line(log->table, first), ended,
+                     ended > 1 ? "rows have" : "row has", ended > 1 ? "count" : "counts");
 }
 
 static gpfit_status read_point(double *point, gpfit_optimizer *self, const gpfit_table *table, size_t row,
@@ -95,17 +111,10 @@ static gpfit_status read_point(double *point, gpfit_optimizer *self, const gpfit
         if (!*label || !setting_is_active(&space->settings[i], point))
             continue;
         status = space->settings[i].choices
-                     ? choice_of_label(&point[i], self, i, label, table_place(table, row, columns[i]), error)
+                     ? optimizer_read_label(&point[i], self, i, label, table_place(table, row, columns[i]), error)
                      : table_cell_number(table, row, columns[i], &point[i], error);
     }
     return status;
-}
-
-static gpfit_trial_state trial_state_of(row_state state) {
-    return state == ROW_USABLE    ? GPFIT_TRIAL_DONE
-           : state == ROW_FAILED  ? GPFIT_TRIAL_FAILED
-           : state == ROW_RUNNING ? GPFIT_TRIAL_PENDING
-                                  : GPFIT_TRIAL_ABANDONED;
 }
 
 static gpfit_status tell_rows(gpfit_optimizer *self, const log_columns *log, arena *memory,
@@ -115,17 +124,20 @@ static gpfit_status tell_rows(gpfit_optimizer *self, const log_columns *log, are
     double *point = arena_allocate(memory, space->setting_count + space->constraint_count, sizeof *point);
     if (!columns || !point)
         return fail_no_memory(error);
-    double *constraints = point + space->setting_count;
+    double *constraints = point + space->setting_count, values[SPACE_MAX_GOALS];
     gpfit_status status = GPFIT_OK;
     for (size_t i = 0; status == GPFIT_OK && i < space->setting_count; i++)
         status = gpfit_table_find(log->table, space->settings[i].name, &columns[i], error);
     for (size_t row = 0; status == GPFIT_OK && row < log->rows; row++) {
         gpfit_trial trial = {.size = sizeof trial,
-                             .state = trial_state_of(log->states[row]),
+                             .state = log->states[row],
                              .point = point,
                              .value = log->values[row],
                              .variance = isnan(log->variances[row]) ? 0 : log->variances[row],
-                             .constraints = constraints};
+                             .constraints = constraints,
+                             .values = values};
+        for (size_t g = 0; g < space->goal_count; g++)
+            values[g] = log->values[g * log->rows + row];
         for (size_t i = 0; i < space->constraint_count; i++)
             constraints[i] = log->constraints[i * log->rows + row];
         place where = {gpfit_table_name(log->table), gpfit_table_line(log->table, row), 0};
@@ -154,9 +166,11 @@ static gpfit_status read_log(gpfit_optimizer *self, const char *path, gpfit_erro
         return status;
     arena memory = {0};
     log_columns log = {.table = table, .rows = gpfit_table_rows(table)};
-    status = read_columns(&log, &memory, &self->spec, error);
+    status = read_columns(&log, &memory, self, error);
     if (status == GPFIT_OK)
         status = tell_rows(self, &log, &memory, error);
+    if (status == GPFIT_OK)
+        note_ended_rows(self, &log);
     arena_free(&memory);
     gpfit_table_free(table);
     return status;
@@ -168,7 +182,7 @@ gpfit_status gpfit_optimizer_from_log(gpfit_optimizer **created, const gpfit_con
     gpfit_status status = gpfit_optimizer_create(created, config, options, error);
     if (status == GPFIT_OK)
         status = gpfit_config_data_path(config, &path, error);
-    if (status == GPFIT_OK && !(*created)->spec.data->target.text)
+    if (status == GPFIT_OK && !(*created)->spec.data->target.text && !(*created)->spec.space.goals->column)
         status = fail_at(error, (*created)->spec.data->target.where,
                          "data.target must name the column of results");
     if (status == GPFIT_OK)
@@ -181,29 +195,34 @@ gpfit_status gpfit_optimizer_from_log(gpfit_optimizer **created, const gpfit_con
     return status;
 }
 
-/* The log's columns are numbered: the settings, the target, the constraints, and the variance. */
-static const char *column_name(const optimizer_spec *spec, size_t column) {
-    size_t width = spec->space.setting_count;
-    if (column <= width)
-        return column < width ? spec->space.settings[column].name : spec->target;
-    size_t constraint = column - width - 1;
-    return constraint < spec->space.constraint_count ? spec->space.constraints[constraint].column
-                                                     : spec->data->noise_variance.text;
+/* The log's columns are numbered: the settings, the goals, the constraints, and the variance. Those that need
+ * no measurement of their own have no name. */
+static const char *column_name(const gpfit_optimizer *self, size_t column) {
+    const optimizer_spec *spec = &self->spec;
+    if (column < spec->space.setting_count)
+        return spec->space.settings[column].name;
+    size_t goal = column - spec->space.setting_count, constraint = goal - spec->space.goal_count;
+    if (goal < spec->space.goal_count)
+        return spec->goals[goal].known ? NULL : spec->goals[goal].column;
+    if (constraint == spec->space.constraint_count)
+        return spec->data->noise_variance.text;
+    return gpfit_optimizer_constraint_is_measured(self, constraint) ? spec->space.constraints[constraint].column
+                                                                    : NULL;
 }
 
 static char *cell_text(const gpfit_optimizer *self, const trial_record *trial, size_t column) {
     const search_space *space = &self->spec.space;
     if (column < space->setting_count)
         return gpfit_optimizer_format(self, column, trial->point[column]);
-    size_t measured = column - space->setting_count;
-    if (measured == 0 && trial->state != GPFIT_TRIAL_DONE)
+    size_t goal = column - space->setting_count, constraint = goal - space->goal_count;
+    if (goal < space->goal_count && isnan(trial->values[goal]))
         return strdup(trial->state == GPFIT_TRIAL_FAILED    ? "failed"
                       : trial->state == GPFIT_TRIAL_PENDING ? ""
                                                             : "NA");
-    double value = measured == 0                         ? trial->value
-                   : measured <= space->constraint_count ? trial->constraints[measured - 1]
-                   : trial->variance > 0                 ? trial->variance
-                                                         : NAN;
+    double value = goal < space->goal_count               ? trial->values[goal]
+                   : constraint < space->constraint_count ? trial->constraints[constraint]
+                   : trial->variance > 0                  ? trial->variance
+                                                          : NAN;
     char text[GPFIT_NUMBER_SIZE];
     return strdup(isnan(value) ? "" : gpfit_number_format(text, value));
 }
@@ -217,7 +236,7 @@ static gpfit_status add_column(gpfit_table *rows, const gpfit_optimizer *self, c
         cells[i] = cell_text(self, &self->trials[ids[i] - 1], column);
         complete = cells[i];
     }
-    const char *name = column_name(&self->spec, column);
+    const char *name = column_name(self, column);
     gpfit_status status = complete ? gpfit_table_add_texts(rows, name, (const char *const *)cells, error)
                                    : fail_no_memory(error);
     for (size_t i = 0; cells && i < count; i++)
@@ -236,15 +255,18 @@ static gpfit_status tabulate(gpfit_table *rows, const gpfit_optimizer *self, con
             return fail_with(error, GPFIT_BAD_INPUT, "there is no trial %zu", ids[i]);
         has_results |= self->trials[ids[i] - 1].state != GPFIT_TRIAL_PENDING;
     }
-    size_t columns = width + 1 + spec->space.constraint_count + (spec->data->noise_variance.text != NULL);
+    size_t columns = width + spec->space.goal_count + spec->space.constraint_count + 1;
     gpfit_status status = GPFIT_OK;
     for (size_t column = 0; status == GPFIT_OK && column < columns; column++) {
-        if (column < width || !spec_is_feature(spec, column_name(spec, column)))
+        const char *name = column_name(self, column);
+        if (!name)
+            continue;
+        if (column < width || !spec_is_feature(spec, name))
             status = add_column(rows, self, ids, column, error);
         else if (has_results)
             status = fail_with(error, GPFIT_BAD_INPUT,
                                "'%s' is a feature, so the log has no column for a trial's result",
-                               column_name(spec, column));
+                               name);
     }
     return status;
 }

@@ -7,6 +7,7 @@
 #include "core/optimizer/state.h"
 
 static const double TOLD_AS_ASKED = 1e-7;  /* of a range; a round trip through float stays within it */
+static const double WEIGHED_OUT = 1e-3;    /* of a mixture, whose parts may be logged to three digits */
 static const double LARGEST_VALUE = 1e150; /* its square must be finite */
 
 static gpfit_status check_setting(const optimizer_spec *spec, size_t index, const double *point, place where,
@@ -31,19 +32,63 @@ static gpfit_status check_setting(const optimizer_spec *spec, size_t index, cons
     return GPFIT_OK;
 }
 
-static gpfit_status check_record(const optimizer_spec *spec, const trial_record *record, place where,
-                                 gpfit_error *error) {
-    if (record->state == GPFIT_TRIAL_ABANDONED)
-        return GPFIT_OK;
-    for (size_t i = 0; i < spec->space.setting_count; i++)
+static gpfit_status check_point(const optimizer_spec *spec, const trial_record *record, place where,
+                                gpfit_error *error) {
+    for (size_t i = 0; record->state != GPFIT_TRIAL_ABANDONED && i < spec->space.setting_count; i++)
         if (check_setting(spec, i, record->point, where, error) != GPFIT_OK)
             return GPFIT_BAD_INPUT;
-    if (record->state == GPFIT_TRIAL_DONE && spec->log_target && record->value <= 0)
-        return fail_at(error, where, "'%s' is modelled by its logarithm, so it must be positive, got %g",
-                       spec->target, record->value);
+    return GPFIT_OK;
+}
+
+static gpfit_status check_outcomes(const optimizer_spec *spec, const trial_record *record, place where,
+                                   gpfit_error *error) {
+    for (size_t g = 0; g < spec->space.goal_count; g++)
+        if (spec->goals[g].is_log && record->values[g] <= 0)
+            return fail_at(error, where, "'%s' is modelled by its logarithm, so it must be positive, got %g",
+                           spec->goals[g].column, record->values[g]);
+    if (spec->space.goal_count > 1 && record->variance != 0)
+        return fail_at(error, where, "a trial's variance cannot be used with several goals");
     if (!(record->variance >= 0 && record->variance <= LARGEST_VALUE))
         return fail_at(error, where, "a variance must be finite and not negative, got %g", record->variance);
     return GPFIT_OK;
+}
+
+static double finite_or_nan(double value) {
+    return isfinite(value) ? value : NAN;
+}
+
+static bool is_result(const trial_record *record) {
+    return record->state == GPFIT_TRIAL_DONE || record->state == GPFIT_TRIAL_FAILED;
+}
+
+static void record_outcomes(trial_record *record, const optimizer_spec *spec, const gpfit_trial *trial) {
+    const search_space *space = &spec->space;
+    const double *told = space->goal_count > 1             ? trial->values
+                         : trial->state == GPFIT_TRIAL_DONE ? &trial->value
+                                                            : NULL;
+    bool is_whole = true;
+    for (size_t g = 0; g < space->goal_count; g++) {
+        const formula *known = spec->goals[g].known;
+        record->values[g] = finite_or_nan(!is_result(record) ? NAN
+                                          : known ? region_evaluate(&spec->allowed, known, record->point)
+                                          : told  ? told[g]
+                                                  : NAN);
+        is_whole &= !isnan(record->values[g]);
+    }
+    if (is_whole && trial->state == GPFIT_TRIAL_FAILED) /* or a log could not tell it from a done one */
+        for (size_t g = 0; g < space->goal_count; g++)
+            record->values[g] = NAN;
+    if (!is_whole && is_result(record))
+        record->state = GPFIT_TRIAL_FAILED;
+    record->variance = record->state == GPFIT_TRIAL_DONE ? trial->variance : 0;
+    for (size_t i = 0; i < space->constraint_count; i++) {
+        const constraint_source *source = &spec->sources[i];
+        record->constraints[i] =
+            finite_or_nan(source->known        ? region_evaluate(&spec->allowed, source->known, record->point)
+                          : source->goal       ? record->values[source->goal - spec->goals]
+                          : trial->constraints ? trial->constraints[i]
+                                               : NAN);
+    }
 }
 
 static gpfit_status record_create(trial_record *record, const optimizer_spec *spec, const gpfit_trial *trial,
@@ -53,29 +98,27 @@ static gpfit_status record_create(trial_record *record, const optimizer_spec *sp
         return fail_at(error, where, "%d is not a trial's state", (int)trial->state);
     if (!trial->point)
         return fail_at(error, where, "a trial needs a point, or the id of one that has it");
-    double *numbers = malloc((space->setting_count + space->constraint_count) * sizeof *numbers);
+    if (space->goal_count > 1 && trial->state == GPFIT_TRIAL_DONE && !trial->values && isfinite(trial->value))
+        return fail_at(error, where, "there are %zu goals, so a trial needs as many values",
+                       space->goal_count);
+    double *numbers = zeros_create(1, space->setting_count + space->constraint_count + space->goal_count);
     if (!numbers)
         return fail_no_memory(error);
-    *record = (trial_record){trial->state, NAN, 0, numbers, numbers + space->setting_count};
-    if (trial->state == GPFIT_TRIAL_DONE && isfinite(trial->value)) {
-        record->value = trial->value;
-        record->variance = trial->variance;
-    } else if (trial->state == GPFIT_TRIAL_DONE) {
-        record->state = GPFIT_TRIAL_FAILED;
-    }
+    *record = (trial_record){.state = trial->state, .point = numbers, .constraints = numbers + space->setting_count};
+    record->values = record->constraints + space->constraint_count;
     memcpy(record->point, trial->point, space->setting_count * sizeof *numbers);
     domain_deactivate(space, record->point);
-    for (size_t i = 0; i < space->constraint_count; i++)
-        record->constraints[i] =
-            trial->constraints && isfinite(trial->constraints[i]) ? trial->constraints[i] : NAN;
-    gpfit_status status = check_record(spec, record, where, error);
+    gpfit_status status = check_point(spec, record, where, error);
+    if (status == GPFIT_OK) {
+        record_outcomes(record, spec, trial);
+        /* The span of a list of candidates is no limit that the user set. */
+        record->is_inside = spec->with_space ? region_meets_constraints(&spec->allowed, numbers, WEIGHED_OUT)
+                                             : region_contains(&spec->allowed, numbers, WEIGHED_OUT);
+        status = check_outcomes(spec, record, where, error);
+    }
     if (status != GPFIT_OK)
         free(numbers);
     return status;
-}
-
-static bool is_result(const trial_record *record) {
-    return record->state == GPFIT_TRIAL_DONE || record->state == GPFIT_TRIAL_FAILED;
 }
 
 gpfit_status trials_add(gpfit_optimizer *self, const gpfit_trial *trial, place where, gpfit_error *error) {
@@ -159,12 +202,14 @@ bool trials_exclude(const gpfit_optimizer *self, const double *point, double tol
     return false;
 }
 
-bool trial_is_feasible(const search_space *space, const trial_record *trial) {
-    for (size_t i = 0; i < space->constraint_count; i++)
-        if (!(trial->constraints[i] >= space->constraints[i].min &&
-              trial->constraints[i] <= space->constraints[i].max))
+bool trial_is_feasible(const optimizer_spec *spec, const trial_record *trial) {
+    for (size_t i = 0; i < spec->space.constraint_count; i++) {
+        const space_constraint *limits = &spec->space.constraints[i];
+        if (!spec->sources[i].known &&
+            !(trial->constraints[i] >= limits->min && trial->constraints[i] <= limits->max))
             return false;
-    return trial->state == GPFIT_TRIAL_DONE;
+    }
+    return trial->state == GPFIT_TRIAL_DONE && trial->is_inside;
 }
 
 size_t gpfit_optimizer_trial_count(const gpfit_optimizer *optimizer) {
@@ -186,23 +231,11 @@ bool gpfit_optimizer_trial(const gpfit_optimizer *optimizer, size_t id, gpfit_tr
                          .id = id,
                          .state = record->state,
                          .point = record->point,
-                         .value = record->value,
+                         .value = record->state == GPFIT_TRIAL_DONE ? record->values[0] : NAN,
                          .variance = record->variance,
                          .constraints = record->constraints,
-                         .feasible = trial_is_feasible(&optimizer->spec.space, record)};
+                         .feasible = trial_is_feasible(&optimizer->spec, record),
+.values = record->values};
     sized_struct_write(trial, &found, sizeof found);
     return true;
-}
-
-size_t gpfit_optimizer_best_seen(const gpfit_optimizer *optimizer) {
-    double sign = optimizer->spec.space.goal == GOAL_MAXIMIZE ? -1 : 1, best = INFINITY;
-    size_t id = 0;
-    for (size_t i = 0; i < optimizer->trial_count; i++) {
-        const trial_record *record = &optimizer->trials[i];
-        if (trial_is_feasible(&optimizer->spec.space, record) && sign * record->value < best) {
-            best = sign * record->value;
-            id = i + 1;
-        }
-    }
-    return id;
 }

@@ -58,6 +58,7 @@ static gpfit_status prepare_candidate(warped_fit *fit, fit_task *task, const war
                        .max_iterations = tried->iterations < allowed ? tried->iterations : allowed,
                        .warm = is_warm ? tried->start : NULL,
                        .tolerance = TOLERANCE};
+    task->data.rows = search->data->fitted_count;
     if (search->owner->engine)
         return GPFIT_OK;
     job_size workload = {fit->definition->program, search->data->count, MOST_ITERATIONS};

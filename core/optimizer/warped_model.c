@@ -14,8 +14,7 @@ static gpfit_status add_setting(gpfit_table *table, const search_space *space, s
     gpfit_status status = numbers && labels ? GPFIT_OK : fail_no_memory(error);
     for (size_t row = 0; status == GPFIT_OK && row < rows; row++) {
         numbers[row] = points[row * space->setting_count + index];
-        if (setting->choices && numbers[row] < (double)setting->choice_count)
-            labels[row] = setting->choices[(size_t)numbers[row]];
+        labels[row] = setting->choices ? setting_label(setting, numbers[row]) : NULL;
     }
     if (status == GPFIT_OK)
         status = setting->choices ? gpfit_table_add_texts(table, setting->name, labels, error)
@@ -33,7 +32,7 @@ static gpfit_status build_definition(definition **built, const optimizer_spec *s
         status = add_setting(table, &spec->space, i, data->points, error);
     if (status == GPFIT_OK)
         status = gpfit_table_add_numbers(table, MODELLED_COLUMN, target, error);
-    const gpfit_config *config = data->model == MODEL_OBJECTIVE ? spec->objective_config : spec->plain_config;
+    const gpfit_config *config = goal_of_model(spec, data->model) ? spec->objective_config : spec->plain_config;
     if (status == GPFIT_OK)
         status = definition_create_with(built, config, table, &(definition_request){.only_settings = true},
                                         NULL, error);
@@ -56,20 +55,20 @@ static gpfit_status try_definition(const optimizer_spec *spec, const surrogate_d
 }
 
 /* Corner 2k takes the far end of each setting whose number has bit k, and corner 2k + 1 is its opposite.
- * So any two settings meet in all four ways. */
-static void list_corners(double *points, size_t count, const search_space *space) {
+ * So any two settings meet in all four ways. points[count + 1]; returns how many lie in the region. */
+static size_t list_corners(double *points, size_t count, region *allowed) {
+    const search_space *space = allowed->space;
+    double *position = points + count * space->setting_count;
+    size_t kept = 0;
     for (size_t corner = 0; corner < count; corner++) {
-        double *point = points + corner * space->setting_count;
-        for (size_t i = 0; i < space->setting_count; i++) {
-            const space_setting *setting = &space->settings[i];
-            bool is_far = ((i >> corner / 2) ^ corner) & 1;
-            point[i] = setting_decode(setting, setting_draw(setting, is_far));
-        }
-        domain_deactivate(space, point);
+        for (size_t i = 0; i < space->setting_count; i++)
+            position[i] = setting_draw(&space->settings[i], (double)(((i >> corner / 2) ^ corner) & 1));
+        kept += region_decode(allowed, points + kept * space->setting_count, position, NULL, ROUND_DIGITS);
     }
+    return kept;
 }
 
-gpfit_status surrogate_check_config(const gpfit_optimizer *owner, gpfit_error *error) {
+gpfit_status surrogate_check_config(gpfit_optimizer *owner, gpfit_error *error) {
     enum { CORNERS = 24 };
     _Static_assert(SPACE_MAX_SETTINGS <= 1 << (CORNERS / 2 - 1), "the last bit must be 0 for every setting");
     const optimizer_spec *spec = &owner->spec;
@@ -78,12 +77,16 @@ gpfit_status surrogate_check_config(const gpfit_optimizer *owner, gpfit_error *e
     gpfit_status status = try_definition(spec, &data, error);
     if (status != GPFIT_OK || spec->data->feature_count == 0)
         return status;
-    double *corners = calloc(CORNERS * spec->space.setting_count, sizeof *corners);
+    if (spec->candidates.table) {
+        data.points = spec->candidates.points;
+        data.count = spec->candidates.count < CORNERS ? spec->candidates.count : CORNERS;
+        return try_definition(spec, &data, error);
+    }
+    double *corners = calloc((CORNERS + 1) * spec->space.setting_count, sizeof *corners);
     if (!corners)
         return fail_no_memory(error);
-    list_corners(corners, CORNERS, &spec->space);
     data.points = corners;
-    data.count = CORNERS;
+    data.count = list_corners(corners, CORNERS, &owner->spec.allowed);
     status = try_definition(spec, &data, error);
     free(corners);
     return status;
@@ -133,12 +136,13 @@ gpfit_status warped_model_build(warped_fit *fit, const optimizer_spec *spec, con
     free(target);
     if (status != GPFIT_OK)
         return status;
-    if (data->model != MODEL_OBJECTIVE || !spec->has_own_model)
-        set_search_priors(fit->definition, data->model == MODEL_OBJECTIVE && spec->has_own_noise);
+    bool is_goal = goal_of_model(spec, data->model);
+    if (!is_goal || !spec->has_own_model)
+        set_search_priors(fit->definition, is_goal && spec->has_own_noise);
     double spread = encoder_target_at(fit->definition->encoder, 0)->spread;
     for (size_t i = 0; i < data->count; i++) {
         double slope = warp_slope(&fit->bend, data->sign * data->values[i]) / spread;
-        fit->log_jacobian += log(slope);
+        fit->log_jacobian += i < data->fitted_count ? log(slope) : 0;
         fit->known_noise[i] = data->variances ? fmin(data->variances[i] * slope * slope, 1e12) : 0;
     }
     fit->data = fit->definition->rows.data;

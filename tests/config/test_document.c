@@ -147,7 +147,7 @@ static void a_space_is_ordered_by_its_conditions(void **state) {
     config_settings settings;
     require(config_read_settings(&settings, &memory, config, NULL) == GPFIT_OK);
     const search_space *space = &settings.space;
-    assert_int_equal(space->goal, GOAL_MAXIMIZE);
+    assert_int_equal(space->goals->kind, GOAL_MAXIMIZE);
     assert_memory_equal(space->order, ((size_t[]){1, 2, 0}), 3 * sizeof(size_t));
     assert_close(space->settings[0].conditions[0].values[1], 3, 0);
     assert_int_equal(space->settings[0].conditions[1].choices[0], 1);

@@ -19,7 +19,7 @@ static gpfit_status report_saved_model(FILE *page, const cli *call, gpfit_error 
 
 static gpfit_status report_config(FILE *page, const cli *call, const gpfit_config *config,
                                   gpfit_error *error) {
-    if (gpfit_config_has(config, "space"))
+    if (gpfit_config_has(config, "space") || gpfit_config_has(config, "candidates"))
         return report_trials(page, call, config, error);
     gpfit_model *model = NULL;
     gpfit_status status = gpfit_model_create(&model, config, NULL, &call->options, error);

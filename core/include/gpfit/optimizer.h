@@ -9,12 +9,18 @@
 #include "base.h"
 
 typedef struct gpfit_config gpfit_config;
+typedef struct gpfit_table gpfit_table;
 typedef struct gpfit_optimizer gpfit_optimizer;
 
-/* An optimizer with no trials. The config needs `goal` and `space` and nothing else; no file is read.
+/* An optimizer with no trials. The config needs `goal`, and `space` or `candidates`, the only file read.
  * Both it and the options are copied, but the options' context must outlive the optimizer. */
 GPFIT_API gpfit_status gpfit_optimizer_create(gpfit_optimizer **created, const gpfit_config *config,
                                               const gpfit_options *options, gpfit_error *error);
+
+/* The same, with a table, which is copied, in place of the config's `candidates`. */
+GPFIT_API gpfit_status gpfit_optimizer_from_candidates(gpfit_optimizer **created, const gpfit_config *config,
+                                                       const gpfit_table *candidates,
+                                                       const gpfit_options *options, gpfit_error *error);
 
 /* The same, from the text of a config (YAML, or JSON). */
 GPFIT_API gpfit_status gpfit_optimizer_from_yaml(gpfit_optimizer **created, const char *yaml,
@@ -33,18 +39,48 @@ GPFIT_API void gpfit_optimizer_free(gpfit_optimizer *optimizer);
 GPFIT_API size_t gpfit_optimizer_setting_count(const gpfit_optimizer *optimizer);
 GPFIT_API const char *gpfit_optimizer_setting_name(const gpfit_optimizer *optimizer, size_t setting);
 GPFIT_API bool gpfit_optimizer_setting_is_integer(const gpfit_optimizer *optimizer, size_t setting);
+GPFIT_API bool gpfit_optimizer_setting_is_log(const gpfit_optimizer *optimizer, size_t setting);
 GPFIT_API size_t gpfit_optimizer_choice_count(const gpfit_optimizer *optimizer, size_t setting);
 GPFIT_API const char *gpfit_optimizer_choice(const gpfit_optimizer *optimizer, size_t setting, size_t choice);
 GPFIT_API size_t gpfit_optimizer_constraint_count(const gpfit_optimizer *optimizer);
 GPFIT_API const char *gpfit_optimizer_constraint_name(const gpfit_optimizer *optimizer, size_t constraint);
-GPFIT_API bool gpfit_optimizer_maximizes(const gpfit_optimizer *optimizer);
 
-/* The column that a trial's value belongs to; "value" if the config names none. */
+/* False for a constraint on a goal, or on a feature of the settings: the optimizer fills in its value. */
+GPFIT_API bool gpfit_optimizer_constraint_is_measured(const gpfit_optimizer *optimizer, size_t constraint);
+
+typedef struct {
+    size_t size;
+    const char *name; /* the column that its values belong to; "value" if the config names none */
+    bool maximizes;
+    bool is_measured; /* false for a feature of the settings: the optimizer fills in its value */
+    double match;     /* the value to come near to, or NaN */
+} gpfit_goal;
+
+GPFIT_API size_t gpfit_optimizer_goal_count(const gpfit_optimizer *optimizer);
+GPFIT_API bool gpfit_optimizer_goal(const gpfit_optimizer *optimizer, size_t index, gpfit_goal *goal);
+
+/* Those of the first goal. */
+GPFIT_API bool gpfit_optimizer_maximizes(const gpfit_optimizer *optimizer);
 GPFIT_API const char *gpfit_optimizer_target(const gpfit_optimizer *optimizer);
 
 /* A setting's value as a log holds it: a label, a number that reads back exactly, or "" if inactive.
  * Release it with gpfit_free. NULL without memory. */
 GPFIT_API char *gpfit_optimizer_format(const gpfit_optimizer *optimizer, size_t setting, double value);
+
+/* The reverse. A label that is no choice, as from an earlier campaign, gets a position past the choices, with
+ * a note: trials may have it, and suggestions never do. */
+GPFIT_API gpfit_status gpfit_optimizer_parse(gpfit_optimizer *optimizer, size_t setting, const char *text,
+                                             double *value, gpfit_error *error);
+
+/* Holds settings at values[setting_count] in later suggestions; NaN leaves one free, and NULL all. While a
+ * label is fixed, only trials with it can be the best. This is not saved. After a failure all are free. */
+GPFIT_API gpfit_status gpfit_optimizer_fix(gpfit_optimizer *optimizer, const double *values,
+                                           gpfit_error *error);
+
+/* The candidates at points[count][setting_count] as their table has them, with such further columns as their
+ * names, but without results. Free *rows with gpfit_table_free; it is NULL if there is no list. */
+GPFIT_API gpfit_status gpfit_optimizer_candidate_rows(const gpfit_optimizer *optimizer, const double *points,
+                                                      size_t count, gpfit_table **rows, gpfit_error *error);
 
 /* Trials */
 
@@ -63,7 +99,8 @@ typedef struct {
     double value;              /* of a done trial */
     double variance;           /* of that value, if known, and added to the fitted noise; else 0 */
     const double *constraints; /* [constraint_count] measurements; NULL or NaN where there is none */
-    bool feasible;             /* output only: done, with every constraint measured and met */
+    bool feasible;             /* output only: done, inside the space, and with every constraint met */
+    const double *values;      /* [goal_count]; with several goals, tell reads these in place of `value` */
 } gpfit_trial;
 
 /* Suggests up to `count` points[count][setting_count], which become pending trials; ids[count] may be
@@ -80,7 +117,8 @@ GPFIT_API gpfit_status gpfit_optimizer_ask(gpfit_optimizer *optimizer, size_t co
  *
  * A point may lie outside the ranges, and a choice at or past choice_count stands for a label that
  * the space no longer has. NaN for an active setting is an error, unless `data.empty_inputs` is
- * `fill` or `drop`. A done trial whose value is not finite is recorded as failed. */
+ * `fill` or `drop`. A done trial with a value that is not finite is recorded as failed. A failed trial's
+ * constraints, and its values of other goals, still train their models. */
 GPFIT_API gpfit_status gpfit_optimizer_tell(gpfit_optimizer *optimizer, const gpfit_trial *trial, size_t *id,
                                             gpfit_error *error);
 
@@ -95,11 +133,15 @@ GPFIT_API size_t gpfit_optimizer_state_count(const gpfit_optimizer *optimizer, g
 /* Fills in *trial, whose arrays are valid until the next ask or tell. False if there is no such id. */
 GPFIT_API bool gpfit_optimizer_trial(const gpfit_optimizer *optimizer, size_t id, gpfit_trial *trial);
 
-/* The id of the feasible trial with the best value, or 0 if there is none. */
+/* The id of the feasible trial with the best value, or 0 if there is none or there are several goals. */
 GPFIT_API size_t gpfit_optimizer_best_seen(const gpfit_optimizer *optimizer);
 
+/* The Pareto front: the feasible trials that no other beats, by being as good in every goal and better in
+ * one. Puts them in ids[trial_count], oldest first, and returns how many there are. */
+GPFIT_API size_t gpfit_optimizer_pareto(const gpfit_optimizer *optimizer, size_t *ids);
+
 /* The feasible trial that the model believes best, which is the one to trust when results are noisy;
- * *id is 0 if there is none. *value and *sd, which may be NULL, are its noise-free value and the
+ * *id is 0 as for best_seen. *value and *sd, which may be NULL, are its noise-free value and the
  * uncertainty of that, in the target's units. Calling this does not change later suggestions. */
 GPFIT_API gpfit_status gpfit_optimizer_best_predicted(gpfit_optimizer *optimizer, size_t *id, double *value,
                                                       double *sd, gpfit_error *error);

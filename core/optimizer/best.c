@@ -1,0 +1,88 @@
+/* The answer so far: the best trial seen, the best predicted, and the Pareto front. */
+#include <math.h>
+
+#include "core/optimizer/surrogate_set.h"
+
+/* A fixed label picks one campaign of a log. A fixed number, such as today's humidity, excludes no trial. */
+static bool competes(const optimizer_spec *spec, const trial_record *trial) {
+    return trial_is_feasible(spec, trial) && region_keeps_fixed(&spec->allowed, trial->point, true);
+}
+
+size_t gpfit_optimizer_best_seen(const gpfit_optimizer *optimizer) {
+    const optimizer_spec *spec = &optimizer->spec;
+    double best = INFINITY;
+    size_t id = 0;
+    for (size_t i = 0; spec->space.goal_count == 1 && i < optimizer->trial_count; i++) {
+        const trial_record *trial = &optimizer->trials[i];
+        double loss = spec_goal_loss(spec->goals, trial->values[0]);
+        if (loss < best && competes(spec, trial)) {
+            best = loss;
+            id = i + 1;
+        }
+    }
+    return id;
+}
+
+static bool beats(const optimizer_spec *spec, const trial_record *a, const trial_record *b) {
+    double losses[2][SPACE_MAX_GOALS];
+    for (size_t g = 0; g < spec->space.goal_count; g++) {
+        losses[0][g] = spec_goal_loss(&spec->goals[g], a->values[g]);
+        losses[1][g] = spec_goal_loss(&spec->goals[g], b->values[g]);
+    }
+    return front_dominates(losses[0], losses[1], spec->space.goal_count);
+}
+
+size_t gpfit_optimizer_pareto(const gpfit_optimizer *optimizer, size_t *ids) {
+    const optimizer_spec *spec = &optimizer->spec;
+    const trial_record *trials = optimizer->trials;
+    size_t count = 0;
+    for (size_t t = 0; t < optimizer->trial_count; t++) {
+        bool joins = competes(spec, &trials[t]);
+        for (size_t k = 0; joins && k < count; k++)
+            joins = !beats(spec, &trials[ids[k] - 1], &trials[t]);
+        if (!joins)
+            continue;
+        size_t kept = 0;
+        for (size_t k = 0; k < count; k++)
+            if (!beats(spec, &trials[t], &trials[ids[k] - 1]))
+                ids[kept++] = ids[k];
+        ids[kept] = t + 1;
+        count = kept + 1;
+    }
+    return count;
+}
+
+static double own_value(const surrogate_set *set, double cost) {
+    double value = surrogate_value(set->models[MODEL_OBJECTIVE], cost);
+    return set->owner->spec.goals->is_log ? exp(value) : value;
+}
+
+static gpfit_status predict_incumbent(const surrogate_set *set, double *value, double *sd,
+                                      gpfit_error *error) {
+    double cost = 0, variance = 0;
+    predicted_cost predicted = {.mean = &cost, .variance = &variance};
+    gpfit_status status =
+        surrogate_predict(set->models[MODEL_OBJECTIVE], set->ranking[0].point, 1, &predicted, error);
+    *value = own_value(set, cost);
+    *sd = fabs(own_value(set, cost + sqrt(variance)) - own_value(set, cost - sqrt(variance))) / 2;
+    return status;
+}
+
+gpfit_status gpfit_optimizer_best_predicted(gpfit_optimizer *optimizer, size_t *id, double *value, double *sd,
+                                            gpfit_error *error) {
+    size_t best = gpfit_optimizer_best_seen(optimizer);
+    double mean = best ? optimizer->trials[best - 1].values[0] : NAN, deviation = NAN;
+    surrogate_set set = {.owner = optimizer};
+    gpfit_status status = best ? surrogates_fit(&set, optimizer, error) : GPFIT_OK;
+    if (status == GPFIT_OK && set.knows_goals && set.ranking[0].feasible && !set.ranking[0].is_moved) {
+        best = set.ranking[0].trial + 1;
+        status = predict_incumbent(&set, &mean, &deviation, error);
+    }
+    surrogates_release(&set);
+    *id = status == GPFIT_OK ? best : 0;
+    if (value)
+        *value = mean;
+    if (sd)
+        *sd = deviation;
+    return status;
+}

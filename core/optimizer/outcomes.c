@@ -1,0 +1,146 @@
+/* Where each goal and constraint gets its value: from a measurement, a goal, or the settings alone. */
+#include <math.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/optimizer/state.h"
+
+/* The latest with that name. */
+static const data_feature *find_feature(const data_spec *data, const char *name) {
+    for (size_t i = data->feature_count; i-- > 0;)
+        if (names_match(data->features[i].name.text, name))
+            return &data->features[i];
+    return NULL;
+}
+
+bool spec_is_feature(const optimizer_spec *self, const char *name) {
+    return find_feature(self->data, name);
+}
+
+/* A goal {log: loss} is `loss` with transform: log, which gives a trial's value a column to go to. */
+static void unwrap_logarithm(optimizer_goal *goal, const optimizer_spec *self) {
+    const data_feature *feature = find_feature(self->data, goal->column);
+    if (!feature || feature->expression.operation != FEATURE_LOG || goal->is_log || goal->known ||
+        goal->kind == GOAL_MATCH || self->data->noise_variance.text)
+        return;
+    const feature_expression *operand = &feature->expression.operands[0];
+    if (operand->operation == FEATURE_NAME && !spec_is_feature(self, operand->name)) {
+        goal->column = operand->name;
+        goal->is_log = true;
+    }
+}
+
+static gpfit_status read_goal(optimizer_goal *goal, optimizer_spec *self, const space_goal *written,
+                              gpfit_error *error) {
+    const data_name *target = &self->data->target;
+    *goal = (optimizer_goal){.column = written->column ? written->column
+                                       : target->text  ? target->text
+                                                       : "value",
+                             .where = written->column ? written->where : target->where,
+                             .kind = written->kind,
+                             .match = written->match,
+                             .is_log = self->data->log_target};
+    if (goal->kind == GOAL_MATCH && goal->is_log && goal->match <= 0)
+        return fail_at(error, written->where, "with data.transform: log, match must be positive, got %g",
+                       goal->match);
+    gpfit_status status =
+        self->space.goal_count > 1
+            ? formula_compile(&goal->known, &self->memory, self->data, &self->space, goal->column, error)
+            : GPFIT_OK;
+    unwrap_logarithm(goal, self);
+    return status;
+}
+
+static gpfit_status check_goals(const optimizer_spec *self, const doc_node *root, gpfit_error *error) {
+    const search_space *space = &self->space;
+    const data_name *target = &self->data->target;
+    bool has_target = !target->text || !space->goals->column, is_measured = false;
+    for (size_t g = 0; g < space->goal_count; g++) {
+        has_target = has_target || names_match(space->goals[g].column, target->text);
+        is_measured |= !self->goals[g].known;
+    }
+    if (!has_target)
+        return fail_at(error, target->where, "data.target is '%s', which goal does not name; leave it out",
+                       target->text);
+    if (!is_measured)
+        return fail_at(error, space->goals->where,
+                       "every goal is a feature of the settings, so trials have nothing to measure");
+    if (space->goal_count > 1 && self->data->log_target)
+        return fail_at(error, doc_get_path(root, "data.transform")->where,
+                       "data.transform cannot be used with several columns in goal; make a goal of a "
+                       "feature, as in features: {log_cost: {log: cost}}");
+    if (space->goal_count > 1 && self->data->noise_variance.text)
+        return fail_at(error, self->data->noise_variance.where,
+                       "data.noise_variance cannot be used with several columns in goal");
+    return GPFIT_OK;
+}
+
+static gpfit_status read_constraint(constraint_source *source, optimizer_spec *self,
+                                    const space_constraint *limits, gpfit_error *error) {
+    gpfit_status status =
+        formula_compile(&source->known, &self->memory, self->data, &self->space, limits->column, error);
+    if (status != GPFIT_OK)
+        return status;
+    for (size_t g = 0; g < self->space.goal_count; g++)
+        if (names_match(self->goals[g].column, limits->column))
+            source->goal = &self->goals[g];
+    if (limits->min == limits->max && !(source->known && formula_is_linear(source->known)))
+        return fail_at(error, limits->where, "equals needs a feature that is linear in the settings, and %s",
+                       source->known ? "this one is not; give it a min and a max"
+                                     : "this is none; for a measured column give a min and a max, or a goal "
+                                       "to match");
+    known_constraints *known = &self->allowed.known;
+    if (source->known)
+        known->items[known->count++] = (known_constraint){source->known, limits};
+    return GPFIT_OK;
+}
+
+static bool is_setting(const search_space *space, const char *name, size_t length) {
+    for (size_t i = 0; i < space->setting_count; i++)
+        if (strlen(space->settings[i].name) == length && strncmp(space->settings[i].name, name, length) == 0)
+            return true;
+    return false;
+}
+
+/* Such as "a + 2*b": operators between settings and numbers. A column may well be called "cost (a/b)". */
+static bool is_arithmetic(const search_space *space, const char *text) {
+    static const char between[] = " +-*/^()<>=0123456789.", ends[] = " +-*/^()<>=";
+    bool has_setting = false, has_operator = strpbrk(text, ends + 1);
+    for (text += strspn(text, between); *text; text += strspn(text, between)) {
+        size_t length = strcspn(text, ends);
+        if (!is_setting(space, text, length))
+            return false;
+        has_setting = true;
+        text += length;
+    }
+    return has_setting && has_operator;
+}
+
+gpfit_status spec_read_outcomes(optimizer_spec *self, const doc_node *root, gpfit_error *error) {
+    const search_space *space = self->allowed.space = &self->space;
+    self->sources = arena_allocate(&self->memory, space->constraint_count, sizeof *self->sources);
+    self->allowed.known.items = arena_allocate(&self->memory, space->constraint_count, sizeof(known_constraint));
+    if (!self->sources || !self->allowed.known.items)
+        return fail_no_memory(error);
+    gpfit_status status = GPFIT_OK;
+    for (size_t g = 0; status == GPFIT_OK && g < space->goal_count; g++)
+        status = read_goal(&self->goals[g], self, &space->goals[g], error);
+    if (status == GPFIT_OK)
+        status = check_goals(self, root, error);
+    for (size_t i = 0; status == GPFIT_OK && i < space->constraint_count; i++) {
+        const space_constraint *limits = &space->constraints[i];
+        if (is_arithmetic(space, limits->column) && !spec_is_feature(self, limits->column))
+            return fail_at(error, limits->where,
+                           "a constraint names a column or a feature, and '%s' is neither. Write it under "
+                           "features, as in features: {total: {sum: [a, b]}}, and constrain total",
+                           limits->column);
+        status = read_constraint(&self->sources[i], self, limits, error);
+    }
+    if (status == GPFIT_OK && !region_allocate(&self->allowed, &self->memory))
+        return fail_no_memory(error);
+    return status;
+}
+
+double spec_goal_loss(const optimizer_goal *goal, double value) {
+    return goal->kind == GOAL_MATCH ? fabs(value - goal->match) : goal->kind == GOAL_MAXIMIZE ? -value : value;
+}

@@ -1,0 +1,202 @@
+#include "core/optimizer/training.h"
+
+#include <gsl/gsl_sort_double.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/optimizer/domain.h"
+#include "core/optimizer/warp.h"
+
+static const double LARGEST_MEASUREMENT = 1e150;
+
+/* A default model's few parameters are settled by so many rows. It is then conditioned on all. */
+#define MOST_FITTED_ROWS ((size_t)TUNE("FITROWS", 320))
+
+static bool is_dropped(const optimizer_spec *spec, const trial_record *trial) {
+    for (size_t i = 0; spec->data->empty_inputs == EMPTY_INPUTS_DROP && i < spec->space.setting_count; i++)
+        if (isnan(trial->point[i]) && setting_is_active(&spec->space.settings[i], trial->point))
+            return true;
+    return false;
+}
+
+static double model_sign(const optimizer_spec *spec, size_t model) {
+    const optimizer_goal *goal = goal_of_model(spec, model);
+    if (goal || model == MODEL_FAILURE)
+        return goal && goal->kind == GOAL_MAXIMIZE ? -1 : 1;
+    return isfinite(spec->space.constraints[model - MODEL_FIRST_CONSTRAINT].max) ? 1 : -1;
+}
+
+static double bounded(double value) {
+    return fabs(value) > LARGEST_MEASUREMENT ? copysign(LARGEST_MEASUREMENT, value) : value;
+}
+
+double training_goal_value(const optimizer_goal *goal, double value) {
+    return bounded(goal->is_log ? log(value) : value);
+}
+
+double training_goal_limit(const optimizer_spec *spec, const optimizer_goal *goal) {
+    for (size_t i = 0; goal->kind != GOAL_MATCH && i < spec->space.constraint_count; i++) {
+        const space_constraint *limits = &spec->space.constraints[i];
+        double limit = goal->kind == GOAL_MAXIMIZE ? limits->min : limits->max;
+        if (spec->sources[i].goal == goal && isfinite(limit))
+            return training_goal_value(goal, limit);
+    }
+    return NAN;
+}
+
+/* A known constraint needs no model, and nor does one that only sets a corner of the front. */
+static bool is_needed(const optimizer_spec *spec, size_t model) {
+    if (model == MODEL_FAILURE || goal_of_model(spec, model))
+        return true;
+    const constraint_source *source = &spec->sources[model - MODEL_FIRST_CONSTRAINT];
+    const space_constraint *limits = &spec->space.constraints[model - MODEL_FIRST_CONSTRAINT];
+    return !source->known && !(source->goal && spec_uses_front(spec) && isinf(limits->max - limits->min) &&
+                               !isnan(training_goal_limit(spec, source->goal)));
+}
+
+/* What a trial says to a model; NaN for nothing. */
+static double measurement(const gpfit_optimizer *owner, const trial_role *roles, size_t index, size_t model) {
+    const trial_record *trial = &owner->trials[index];
+    if (model == MODEL_FAILURE)
+        return roles[index] < TRIAL_MEASURED ? NAN : (double)role_is_broken(roles[index]);
+    if (roles[index] != TRIAL_MEASURED && roles[index] != TRIAL_FAILED)
+        return NAN;
+    const optimizer_goal *goal = goal_of_model(&owner->spec, model);
+    return goal ? training_goal_value(goal, trial->values[goal - owner->spec.goals])
+                : bounded(trial->constraints[model - MODEL_FIRST_CONSTRAINT]);
+}
+
+/* The same, turned so that lower is better. */
+static double loss(const gpfit_optimizer *owner, const trial_role *roles, size_t index, size_t model) {
+    const optimizer_goal *goal = goal_of_model(&owner->spec, model);
+    double value = measurement(owner, roles, index, model);
+    return goal && goal->kind == GOAL_MATCH ? fabs(value - training_goal_value(goal, goal->match))
+                                            : model_sign(&owner->spec, model) * value;
+}
+
+/* A result absurdly far on the bad side of the others counts as a failure. Results near a value to match can
+ * be ever so close together, which makes no other absurd. scratch[trial_count] */
+static void mark_diverged(trial_role *roles, const gpfit_optimizer *owner, size_t model, double *scratch) {
+    const optimizer_spec *spec = &owner->spec;
+    const optimizer_goal *goal = goal_of_model(spec, model);
+    size_t count = 0, best = spec->space.constraint_count > 0 ? gpfit_optimizer_best_seen(owner) : 0;
+    for (size_t t = 0; t < owner->trial_count; t++) {
+        scratch[count] = loss(owner, roles, t, model);
+        count += !isnan(scratch[count]);
+    }
+    gsl_sort(scratch, 1, count);
+    double limit = warp_last_ordinary(scratch, count);
+    if (!goal) {
+        const space_constraint *bounds = &spec->space.constraints[model - MODEL_FIRST_CONSTRAINT];
+        limit = fmax(limit, model_sign(spec, model) > 0 ? bounds->max : -bounds->min);
+    } else if (spec_uses_front(spec) && count > 0) { /* the first design is ordinary, unless it holds a gap */
+        size_t early = 0;
+        for (size_t t = 0; t < owner->trial_count && early < spec->initial_trials; t++) {
+            scratch[early] = loss(owner, roles, t, model);
+            early += !isnan(scratch[early]);
+        }
+        gsl_sort(scratch, 1, early);
+        limit = fmax(limit, warp_last_ordinary(scratch, early));
+    }
+    for (size_t t = 0; t < owner->trial_count; t++)
+        if (loss(owner, roles, t, model) > limit && t + 1 != best)
+            roles[t] = TRIAL_DIVERGED;
+}
+
+bool training_assign_roles(trial_role *roles, const gpfit_optimizer *owner) {
+    static const trial_role by_state[] = {[GPFIT_TRIAL_DONE] = TRIAL_MEASURED,
+                                          [GPFIT_TRIAL_PENDING] = TRIAL_RUNNING,
+                                          [GPFIT_TRIAL_FAILED] = TRIAL_FAILED,
+                                          [GPFIT_TRIAL_ABANDONED] = TRIAL_UNUSED};
+    const optimizer_spec *spec = &owner->spec;
+    double *scratch = zeros_create(1, owner->trial_count);
+    if (!scratch)
+        return false;
+    for (size_t t = 0; t < owner->trial_count; t++)
+        roles[t] = is_dropped(spec, &owner->trials[t]) ? TRIAL_UNUSED : by_state[owner->trials[t].state];
+    for (size_t model = 0; spec->warp && model < optimizer_model_count(owner); model++)
+        if (model != MODEL_FAILURE && is_needed(spec, model))
+            mark_diverged(roles, owner, model, scratch);
+    free(scratch);
+    return true;
+}
+
+/* Equal results say nothing by themselves, but beside failures, constraints or other goals they mark a place
+ * to start. */
+static bool learns_from_equal_values(const gpfit_optimizer *owner, const trial_role *roles, size_t model) {
+    const optimizer_spec *spec = &owner->spec;
+    if (!goal_of_model(spec, model))
+        return model != MODEL_FAILURE;
+    for (size_t t = 0; t < owner->trial_count; t++)
+        if (role_is_broken(roles[t]))
+            return true;
+    return spec->space.constraint_count > spec->allowed.known.count || spec->space.goal_count > 1;
+}
+
+/* Moves MOST_FITTED_ROWS of trials[count] to the front: the best quarter, where the model must be right in
+ * detail, and the others at even steps through the ranks. */
+static bool put_sample_first(size_t *trials, size_t count, const gpfit_optimizer *owner,
+                             const trial_role *roles, size_t model) {
+    size_t *order = calloc(2 * count, sizeof *order), best = MOST_FITTED_ROWS / 4;
+    double *losses = zeros_create(1, count);
+    bool is_made = order && losses;
+    for (size_t k = 0; is_made && k < count; k++)
+        losses[k] = loss(owner, roles, order[count + k] = trials[k], model);
+    if (is_made)
+        gsl_sort_index(order, losses, 1, count);
+    for (size_t rank = 0, taken = 0, left = count; is_made && rank < count; rank++) {
+        bool is_taken = rank < best || (taken - best) * (count - best) <= (rank - best) * (MOST_FITTED_ROWS - best);
+        trials[is_taken ? taken++ : --left] = order[count + order[rank]];
+    }
+    free(order);
+    free(losses);
+    return is_made;
+}
+
+static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer *owner, const trial_role *roles,
+                             size_t model, gpfit_error *error) {
+    const optimizer_spec *spec = &owner->spec;
+    const optimizer_goal *goal = goal_of_model(spec, model);
+    size_t width = spec->space.setting_count, count = 0;
+    size_t *trials = arena_allocate(memory, owner->trial_count, sizeof *trials);
+    double *values = arena_allocate(memory, owner->trial_count, (width + 2) * sizeof(double));
+    if (!trials || !values)
+        return fail_no_memory(error);
+    for (size_t t = 0; t < owner->trial_count; t++)
+        if (!isnan(measurement(owner, roles, t, model)))
+            trials[count++] = t;
+    bool is_sampled = count > MOST_FITTED_ROWS && !(goal && spec->has_own_model), differ = false;
+    if (is_sampled && !put_sample_first(trials, count, owner, roles, model))
+        return fail_no_memory(error);
+    double *variances = values + count, *points = variances + count;
+    surrogate_data data = {.model = model,
+                           .count = count,
+                           .fitted_count = is_sampled ? MOST_FITTED_ROWS : count,
+                           .points = points,
+                           .values = values,
+                           .sign = model_sign(spec, model),
+                           .may_warp = spec->warp && model != MODEL_FAILURE && !(goal && goal->kind == GOAL_MATCH) && !(goal && spec_uses_front(spec) && !TUNE("MOWARP", 1))};
+    for (size_t k = 0; k < count; k++) {
+        const trial_record *trial = &owner->trials[trials[k]];
+        if (goal && trial->variance > 0) {
+            data.variances = variances;
+            variances[k] = trial->variance / (goal->is_log ? trial->values[0] * trial->values[0] : 1);
+        }
+        values[k] = measurement(owner, roles, trials[k], model);
+        differ |= values[k] != values[0];
+        memcpy(points + k * width, trial->point, width * sizeof(double));
+    }
+    bool learns = differ || (count > 0 && learns_from_equal_values(owner, roles, model));
+    return learns ? surrogate_fit(fitted, owner, &data, error) : GPFIT_OK;
+}
+
+gpfit_status training_fit(surrogate **fitted, gpfit_optimizer *owner, const trial_role *roles, size_t model,
+                          gpfit_error *error) {
+    arena memory = {0};
+    *fitted = NULL;
+    gpfit_status status =
+        is_needed(&owner->spec, model) ? fit_rows(fitted, &memory, owner, roles, model, error) : GPFIT_OK;
+    arena_free(&memory);
+    return status;
+}
