@@ -97,7 +97,7 @@ static void offsets_and_factors_cost_no_digits(void **state) {
         release(&f);
     }
     fixture constant = encode(&spec, "x,y\n1,0.1\n2,0.1\n3,0.1\n");
-    assert_close(encoder_target_of(constant.plan)->spread, 1, 0);
+    assert_close(encoder_target_at(constant.plan, 0)->spread, 1, 0);
     assert_close(constant.encoded.target[0], 0, 0);
     release(&constant);
 }
