@@ -68,7 +68,7 @@ gpfit_status targets_complete(data_spec *spec, const doc_node *root, gpfit_error
     if (likelihood_is_discrete(spec->likelihood))
         return fail_at(error, doc_get(root, "likelihood")->where,
                        "likelihood: %s cannot be used with a list in data.target",
-                       likelihood_name(spec->likelihood));
+                       doc_get(root, "likelihood")->text);
     spec->noise_by = spec->mean_by = (data_name){OUTPUT_NAME, spec->target.where};
     return GPFIT_OK;
 }

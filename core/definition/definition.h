@@ -69,7 +69,7 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
 void definition_free(definition *self);
 
 /* The factor that relates the outputs in a kernel that gpfit chooses. NULL without memory. */
-doc_node *outputs_leaf(arena *memory, size_t outputs);
+doc_node *outputs_leaf(arena *memory);
 
 static inline const encoder_target *definition_row_target(const definition *self, size_t row) {
     return encoder_target_at(self->encoder, encoded_output(&self->rows, row));

@@ -302,6 +302,13 @@ static bool same_inputs(const kernel_node *a, const kernel_node *b, leaf_role ro
            memcmp(a->inputs, b->inputs, a->input_count * sizeof *a->inputs) == 0;
 }
 
+static bool relates_tasks(const kernel_node *term) {
+    for (size_t i = 0; term->kind == NODE_PRODUCT && i < term->child_count; i++)
+        if (term->children[i].leaf && term->children[i].leaf->role == ROLE_TASKS)
+            return true;
+    return false;
+}
+
 /* Summands on the same inputs start at ever shorter lengthscales, since alike they would stay alike.
  * A factor of a periodic leaf starts long, so that it does not hide the repeats. */
 static double stretch_among_siblings(const definition *owner, const definition_node *node) {
@@ -319,6 +326,11 @@ static double stretch_among_siblings(const definition *owner, const definition_n
             same_inputs(&parent->children[i], node->node, ROLE_DISTANCE))
             stretch = fmax(stretch / 5, 0.01);
     }
+    int above = owner->nodes[node->parent].parent;
+    for (const kernel_node *term = above >= 0 && relates_tasks(parent) ? owner->nodes[above].node->children
+                                                                       : parent;
+         term < parent; term++)
+        stretch = relates_tasks(term) ? fmax(stretch / 3, 0.01) : stretch;
     return stretch;
 }
 

@@ -4,6 +4,8 @@
 #include "core/config/values.h"
 #include "core/definition/source.h"
 
+enum { MOST_DEFAULT_TERMS = 3 };
+
 /* Where a node stands in the tree. */
 typedef struct {
     const char *path;
@@ -122,23 +124,24 @@ static void deal_weights(definition *self) {
     }
 }
 
+/* A linear model of coregionalization: each term has its own lengthscales, so that outputs may share one
+ * scale and differ at another. */
 static doc_node *outputs_kernel(arena *memory, bool has_numbers, const doc_node *labels, size_t outputs) {
-    doc_node *factors = doc_new(memory, DOC_LIST);
+    doc_node *factors = doc_new(memory, DOC_LIST), *terms = doc_new(memory, DOC_LIST);
     if (has_numbers)
         factors = doc_append(memory, factors, doc_new_text(memory, "matern52"));
     if (labels)
         factors =
             doc_append(memory, factors, doc_put(memory, doc_new(memory, DOC_MAPPING), "hamming", labels));
-    factors = doc_append(memory, factors, outputs_leaf(memory, outputs));
-    return doc_put(memory, doc_new(memory, DOC_MAPPING), "product", factors);
+    factors = doc_append(memory, factors, outputs_leaf(memory));
+    const doc_node *term = doc_put(memory, doc_new(memory, DOC_MAPPING), "product", factors);
+    for (size_t i = 0; i < outputs && i < MOST_DEFAULT_TERMS; i++)
+        terms = doc_append(memory, terms, term);
+    return doc_put(memory, doc_new(memory, DOC_MAPPING), "sum", terms);
 }
 
-doc_node *outputs_leaf(arena *memory, size_t outputs) {
-    enum { MOST_RANK = 3 }; /* a rank of outputs - 1 allows every matrix of correlations */
-    size_t rank = outputs > MOST_RANK ? MOST_RANK : outputs > 1 ? outputs - 1 : 1;
-    doc_node *leaf =
-        doc_put(memory, doc_new(memory, DOC_MAPPING), "coregion", doc_new_text(memory, OUTPUT_NAME));
-    return doc_put(memory, leaf, "rank", doc_new_number(memory, (double)rank));
+doc_node *outputs_leaf(arena *memory) {
+    return doc_put(memory, doc_new(memory, DOC_MAPPING), "coregion", doc_new_text(memory, OUTPUT_NAME));
 }
 
 /* Matern 5/2 over the numeric inputs, times hamming over the text ones, times coregion over the outputs. */

@@ -196,8 +196,7 @@ static gpfit_status search_definition(gpfit_kernel_search *search, const definit
                                       search_ground ground, search_workers *workers, gpfit_error *error) {
     gpfit_table *rows = NULL;
     gpfit_status status = choose_inputs(&ground.rules, &search->memory, whole, error);
-    if (!status && whole->spec.outputs.count &&
-        !(ground.outputs = outputs_leaf(&search->memory, whole->spec.outputs.count)))
+    if (!status && whole->spec.outputs.count && !(ground.outputs = outputs_leaf(&search->memory)))
         status = fail_no_memory(error);
     if (!status)
         status = choose_rows(&rows, whole, ground.max_rows, &workers->options, error);

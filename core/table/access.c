@@ -35,7 +35,7 @@ size_t gpfit_table_line(const gpfit_table *table, size_t row) {
 bool table_has_lines(const gpfit_table *table) {
     size_t previous = 1; /* the header's line, at the least */
     for (size_t row = 0; row < table->row_count; previous = table->lines[row++])
-        if (table->lines[row] <= previous)
+        if (table->lines[row] < previous + (row == 0)) /* a line may be there once for each of its outputs */
             return false;
     return true;
 }

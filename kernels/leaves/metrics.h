@@ -49,6 +49,11 @@ typedef struct {
     real value, by_a, by_other_a, by_p0, by_p1;
 } metric_result;
 
+LEAF metric_arguments arguments_of(real a, real b, real other_a, real other_b, real p0, real p1) {
+    metric_arguments at = {a, b, other_a, other_b, p0, p1};
+    return at;
+}
+
 /* The squared difference along the unit vector (p0, p1). */
 LEAF metric_result metric_projected(metric_arguments at) {
     real first = at.a - at.b, second = at.other_a - at.other_b, along = at.p0 * first + at.p1 * second;

@@ -29,7 +29,7 @@ def fit_gpboost(x: Any, y: Any, smoothness: float) -> Predictor:
         num_neighbors=30,
         num_parallel_threads=int(os.environ["OMP_NUM_THREADS"]),
     )
-    model.fit(y)
+    model.fit(np.ascontiguousarray(y))  # it reads a strided column as if it were contiguous
 
     def predict(points: Any) -> tuple[Any, Any]:
         found = model.predict(gp_coords_pred=points, predict_var=True)

@@ -27,6 +27,21 @@ static void exponential_has_exact_ends(void **state) {
     assert_true(isnan(vexp(splat(NAN))[0]));
 }
 
+static void sine_and_cosine_are_accurate(void **state) {
+    (void)state;
+    uint64_t seed = 3;
+    real sine, cosine;
+    for (int i = 0; i < 200000; i++) {
+        double x = random_uniform(&seed, -1, 1) * exp(random_uniform(&seed, -10, 30));
+        long double angle = fmodl(x, 2) * acosl(-1);
+        vsincospi(splat(x), &sine, &cosine);
+        assert_true(fabsl(sine[i % LANES] - sinl(angle)) < 3e-16 &&
+                    fabsl(cosine[i % LANES] - cosl(angle)) < 3e-16);
+    }
+    vsincospi(splat(1e100), &sine, &cosine);
+    assert_true(sine[0] == 0 && cosine[0] == 1);
+}
+
 static void logarithm_is_accurate(void **state) {
     (void)state;
     uint64_t seed = 2;
@@ -38,8 +53,8 @@ static void logarithm_is_accurate(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(exponential_is_accurate),
-                                       cmocka_unit_test(exponential_has_exact_ends),
-                                       cmocka_unit_test(logarithm_is_accurate)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(exponential_is_accurate), cmocka_unit_test(exponential_has_exact_ends),
+        cmocka_unit_test(sine_and_cosine_are_accurate), cmocka_unit_test(logarithm_is_accurate)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -76,9 +76,18 @@ CInput = struct(
     (c_size_t, "label_count"),
     (c_void_p, "labels"),
 )
-CPoints = struct("gpfit_points", (c_void_p, "table"), (c_size_t, "count"), (c_void_p, "values"), (c_size_t, "output"), (c_void_p, "outputs"))
+CPoints = struct(
+    "gpfit_points",
+    (c_void_p, "table"),
+    (c_size_t, "count"),
+    (c_void_p, "values"),
+    (c_size_t, "output"),
+    (c_void_p, "outputs"),
+)
 COutput = struct("gpfit_output", (c_char_p, "name"), (c_size_t, "rows"), (c_bool, "log_target"))
-CImportanceSettings = struct("gpfit_importance_settings", (c_size_t, "samples"), (c_uint64, "seed"), (c_size_t, "output"))
+CImportanceSettings = struct(
+    "gpfit_importance_settings", (c_size_t, "samples"), (c_uint64, "seed"), (c_size_t, "output")
+)
 CPrediction = struct("gpfit_prediction", (c_double, "level"), (c_void_p, "mean sd lower upper sd_latent"))
 CPosterior = struct(
     "gpfit_posterior",

@@ -140,7 +140,11 @@ class Model:
         if y is not None and not isinstance(y, str) and not are_names(y, columns):
             outputs = self.outputs
             is_named = set(outputs) <= set(column_names(y) or ())
-            columns |= {outputs[0]: y} if len(outputs) == 1 else columns_of(y if is_named else np.asarray(y), None if is_named else outputs)
+            columns |= (
+                {outputs[0]: y}
+                if len(outputs) == 1
+                else columns_of(y if is_named else np.asarray(y), None if is_named else outputs)
+            )
         return self._run(library.gpfit_model_add_rows, make_table(columns))
 
     def set_parameter(self, name: str, value: float) -> None:
@@ -167,11 +171,21 @@ class Model:
                 part = table if count <= step else select_rows(table, first, min(first + step, count))
                 for output in range(targets):
                     places = addresses({name: array[output, first:] for name, array in arrays.items()})
-                    self._run(library.gpfit_model_predict, points_in(part, output=output), byref(CPrediction(level=level, **places)))
+                    self._run(
+                        library.gpfit_model_predict,
+                        points_in(part, output=output),
+                        byref(CPrediction(level=level, **places)),
+                    )
             return {name: array.T if self._has_output_axis else array[0] for name, array in arrays.items()}
 
     def posterior(
-        self, X: Any, *, gradients: bool = False, covariance: bool = False, component: str | None = None, output: str | None = None
+        self,
+        X: Any,
+        *,
+        gradients: bool = False,
+        covariance: bool = False,
+        component: str | None = None,
+        output: str | None = None,
     ) -> Posterior:
         """`component` is one of `components`, for that top-level term alone. `output` is one of `outputs`."""
         if component is not None and component not in self.components:
@@ -194,9 +208,17 @@ class Model:
         table = make_table(self._columns(X))
         shape = (library.gpfit_table_rows(table), len(self.outputs))
         rows, outputs = np.indices(shape, dtype=np.uintp)
-        repeated = Handle(library.gpfit_table_free, library.gpfit_table_select, table, rows.ctypes.data, rows.size)
+        repeated = Handle(
+            library.gpfit_table_free, library.gpfit_table_select, table, rows.ctypes.data, rows.size
+        )
         samples = np.empty((count, *shape))
-        self._run(library.gpfit_model_sample, points_in(repeated, outputs=outputs.ctypes.data), count, seed, samples.ctypes.data)
+        self._run(
+            library.gpfit_model_sample,
+            points_in(repeated, outputs=outputs.ctypes.data),
+            count,
+            seed,
+            samples.ctypes.data,
+        )
         return samples if self._has_output_axis else samples[:, :, 0]
 
     def cross_validate(
@@ -228,7 +250,9 @@ class Model:
             )
         scores = CScores()
         library.gpfit_cv_summarize(result, byref(scores))
-        each = dict(zip(self.outputs, listed(library.gpfit_cv_summarize_output, result, CScores), strict=False))
+        each = dict(
+            zip(self.outputs, listed(library.gpfit_cv_summarize_output, result, CScores), strict=False)
+        )
         return dict(scores.as_dict()) | ({"outputs": each} if each else {})
 
     def importance(self, output: str | None = None) -> dict[str, float]:

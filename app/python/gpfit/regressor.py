@@ -111,21 +111,27 @@ class GPRegressor(RegressorMixin, Estimator):
         return prediction.mean, prediction.sd if noise else prediction.sd_latent
 
     def _mean_and_covariance(self, X: Any, noise: bool) -> tuple[Array, Array]:
-        if any(output["log_target"] for output in listed(library.gpfit_model_output, self.model_._handle, COutput)):
+        if any(
+            output["log_target"]
+            for output in listed(library.gpfit_model_output, self.model_._handle, COutput)
+        ):
             raise InputError("with transform: log, model_.posterior gives the covariance of the logarithm")
         if self.model_.summary["likelihood"] in ("bernoulli", "poisson"):
             raise InputError(
                 "with this likelihood, model_.posterior gives the covariance of the latent function"
             )
         prediction = self.model_.predict(X)
-        covariances = [cast(Array, self.model_.posterior(X, covariance=True, output=name).covariance) for name in self.model_.outputs]
+        covariances = [
+            cast(Array, self.model_.posterior(X, covariance=True, output=name).covariance)
+            for name in self.model_.outputs
+        ]
         for covariance, sd in zip(covariances, np.atleast_2d(prediction.sd.T), strict=True):
             if noise:
                 np.fill_diagonal(covariance, sd**2)
         return prediction.mean, np.stack(covariances, -1) if prediction.mean.ndim == 2 else covariances[0]
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
-        """[points][n_samples], or [points][outputs][n_samples]: joint draws of the function, without noise."""
+        """Joint draws of the function, without noise: [points][n_samples], or with outputs between."""
         X = self._validated_for_fitted(X)
         seed = seed_of(np.random.RandomState() if random_state is None else random_state)
         return np.moveaxis(self.model_.sample(X, n_samples, seed or 0), 0, -1)

@@ -114,7 +114,7 @@ LEAF real vlog1p(real u) {
     return e * LN2_HIGH + (s * (2 + z * (even + z * odd)) + e * LN2_LOW);
 }
 
-/* sin(pi x) and cos(pi x), to 2 ulp; those of 0 beyond 2^50, where rounding has left no phase.
+/* sin(pi x) and cos(pi x), to 3e-16; those of 0 beyond 2^50, where rounding has left no phase.
  * x = n / 2 + r with |r| <= 1 / 4 exactly, and n's last two bits turn the Taylor series of pi r. */
 LEAF void vsincospi(real x, real *sine, real *cosine) {
     const double rounder = 0x1.8p52;

@@ -45,13 +45,14 @@ static void write_shaped(const pass *self, const program_distance *distance) {
         fprintf(self->out,
                 "    const int la%td = label_entry(AT(a, %d), %d), lb%td = label_entry(AT(b, %d), %d);\n", d,
                 input, labels, d, input, labels);
-    fprintf(self->out,
-            "    const metric_result m%td = metric_%s({AT(a, %d), AT(b, %d), AT(a, %d), AT(b, %d), ", d,
-            metric_formulas[distance->metric].name, input, input, other, other);
+    fprintf(
+        self->out,
+        "    const metric_result m%td = metric_%s(arguments_of(AT(a, %d), AT(b, %d), AT(a, %d), AT(b, %d), ",
+        d, metric_formulas[distance->metric].name, input, input, other, other);
     if (metric_is_tabled(distance->metric))
-        fprintf(self->out, "C(%d + la%td), C(%d + lb%td)});\n", shapes, d, shapes, d);
+        fprintf(self->out, "C(%d + la%td), C(%d + lb%td)));\n", shapes, d, shapes, d);
     else
-        fprintf(self->out, "C(%d), C(%d)});\n", shapes, shapes + 1);
+        fprintf(self->out, "C(%d), C(%d)));\n", shapes, shapes + 1);
 }
 
 static void write_leaf(const pass *self, int i) {
