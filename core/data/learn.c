@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/data/place.h"
+#include "core/data/row.h"
 
 void graph_bind_labels(encoder *self) {
     for (size_t i = 0; i < self->source_count; i++) {
@@ -245,6 +246,35 @@ static gpfit_status learn_scales(encoder *self, row_cursor *cursor, const size_t
     return status;
 }
 
+/* The origin of a place is the rows' mean direction. */
+static gpfit_status learn_centre(encoder *self, row_cursor *cursor, const size_t *rows, size_t count,
+                                 gpfit_error *error) {
+    const graph_node *node = &self->nodes[self->place_node];
+    double first = NAN, x = 0, y = 0, z = 0;
+    for (size_t i = 0; i < count; i++) {
+        row_seek(cursor, picked_row(rows, i));
+        gpfit_status status = row_read(cursor, FOR_INPUTS, error);
+        if (status)
+            return status;
+        double latitude = cursor->slots[node->left].value * DEGREE,
+               longitude = cursor->slots[node->right].value;
+        if (isnan(latitude + longitude))
+            continue;
+        first = isnan(first) ? longitude : first;
+        double turn = remainder(longitude - first, 360) * DEGREE;
+        x += cos(latitude) * cos(turn);
+        y += cos(latitude) * sin(turn);
+        z += sin(latitude);
+    }
+    x +=
+        1e-6 *
+        (double)
+            count; /* a grid over the whole globe has no mean direction, and takes the first row's meridian */
+    self->centre_latitude = atan2(z, hypot(x, y)) / DEGREE;
+    self->centre_longitude = isnan(first) ? 0 : first + atan2(y, x) / DEGREE;
+    return GPFIT_OK;
+}
+
 gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *rows, size_t count,
                          gpfit_error *error) {
     row_cursor cursor;
@@ -255,7 +285,7 @@ gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *
     if (!status && self->spec->likelihood == LIKELIHOOD_BERNOULLI)
         status = learn_classes(self, &cursor, rows, count, error);
     if (!status && self->place_node != NO_NODE && graph_needs(self, (size_t)self->place_node, FOR_INPUTS))
-        status = place_learn_centre(self, &cursor, rows, count, error);
+        status = learn_centre(self, &cursor, rows, count, error);
     if (!status)
         status = learn_scales(self, &cursor, rows, count, error);
     row_close(&cursor);

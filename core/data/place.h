@@ -2,7 +2,9 @@
 #ifndef GPFIT_CORE_PLACE_H
 #define GPFIT_CORE_PLACE_H
 
-#include "core/data/row.h"
+#include "core/data/graph.h"
+
+#define DEGREE (M_PI / 180)
 
 /* In km along one axis, and its derivatives by degrees. */
 typedef struct {
@@ -10,9 +12,5 @@ typedef struct {
 } place_coordinate;
 
 place_coordinate place_along(const encoder *self, int axis, double latitude, double longitude);
-
-/* Puts the origin at the rows' mean direction. */
-gpfit_status place_learn_centre(encoder *self, row_cursor *cursor, const size_t *rows, size_t count,
-                                gpfit_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-"""Runs the sh, python and c blocks of the README and the tutorial, in order, as a reader would."""
+"""Runs the sh, python and c blocks of the pages that teach, in order, as a reader would."""
 
 import os
 import re
@@ -35,7 +35,7 @@ def command_for(language, code, folder):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/recipes.md"])
 def test_the_examples_run(root, build_dir, checkout, page):
     environment = os.environ | {
         "PATH": f"{build_dir}:{os.environ['PATH']}",

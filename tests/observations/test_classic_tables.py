@@ -27,9 +27,9 @@ def test_motorcycle_is_quiet_before_the_impact(project, gpfit, root):
     assert gpfit.json("cv", "model.yaml", "--folds", 10, "--refit")["nlpd"] <= 4.35
 
 
-def test_meuse_has_a_slope_and_one_range(project):
+def test_meuse_has_a_slope_and_one_range(project, root):
     fit = project.fit(
-        {"file": FIXTURES / "meuse.csv", "target": "log_zinc", "coordinates": ["x", "y"]},
+        {"file": root / "datasets/meuse.csv", "target": "log_zinc", "coordinates": ["x", "y"]},
         features={"log_zinc": {"log": "zinc"}, "root": {"sqrt": "dist"}},
         kernel={"matern12": ["x", "y"], "ard": False},
         mean={"linear": "root"},

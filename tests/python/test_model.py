@@ -1,3 +1,4 @@
+import datetime
 import io
 import multiprocessing
 import os
@@ -10,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from gpfit import InputError, Model, Note
+from gpfit import InputError, Model, Note, kernels
 from gpfit.kernels import RBF, RQ, Constant, Matern52, Mix, Periodic
 
 
@@ -200,3 +201,43 @@ def test_a_long_prediction_in_parts_is_the_same_and_names_the_right_row(monkeypa
     points[4499, 1] = np.nan
     with pytest.raises(InputError, match="data:4500:2"):
         model.predict(points)
+
+
+def test_several_outputs_by_name():
+    x = np.linspace(0, 6, 30)
+    columns = {"x": x, "a": np.sin(x), "b": 5 * np.cos(x)}
+    model = Model(columns, ["a", "b"], kernel=kernels.RBF("x") * kernels.Coregion("output"), noise=0.01)
+    with pytest.raises(InputError, match="output must be one of a, b"):
+        model.posterior({"x": [1.0]})
+    assert model.posterior({"x": [1.0]}, gradients=True, output="b").mean_gradient[0, 0] == pytest.approx(
+        -5 * np.sin(1), rel=0.05
+    )
+    assert model.cross_validate()["outputs"].keys() == {"a", "b"}
+    before = model.predict({"x": [20.0]}).mean
+    after = model.add({"x": [20.0]}, [[np.nan, 9.0]]).predict({"x": [20.0]}).mean
+    assert model.summary["rows"] == 61 and after[0, 1] > 8 > before[0, 1]
+    assert pickle.loads(pickle.dumps(model)).predict({"x": [20.0]}).mean == pytest.approx(after)
+
+
+def test_kernel_objects_take_dates_and_durations():
+    days = np.datetime64("2024-01-01") + np.arange(50)
+    step = kernels.After("day", at=datetime.date(2024, 2, 1), width=datetime.timedelta(days=1), name="step")
+    wave = (
+        kernels.Oscillator("day", period=np.timedelta64(7, "D"))
+        * kernels.Cosine("day")
+        * kernels.Before("day", at={"same_as": "step"})
+    )
+    found = Model({"day": days}, np.arange(50.0), kernel=step + wave).parameters
+    assert found["step.at"]["value"] == pytest.approx(1970 + 19754 / 365.2425, abs=1e-9)
+    assert [
+        365.2425 * found[name]["value"] for name in ("step.width", "kernel.1.0.period[day]")
+    ] == pytest.approx([1, 7])
+
+
+def test_gradients_by_latitude_and_longitude():
+    lat, lon = np.random.default_rng(0).uniform([40, 170], [70, 200], (30, 2)).T
+    config = {"data": {"coordinates": {"latitude": "lat", "longitude": "lon"}}}
+    model = Model({"lat": lat, "lon": lon}, np.sin(lat / 9) + np.cos(lon / 7), config)
+    points = np.array([55, 183]) + 1e-4 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
+    found = model.posterior(points, gradients=True)
+    assert found.mean_gradient[0] == pytest.approx((found.mean[1::2] - found.mean[2::2]) / 2e-4, rel=1e-6)

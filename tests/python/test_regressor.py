@@ -65,3 +65,18 @@ def test_masks_are_kept_and_a_frame_goes_by_position_after_an_array(friedman):
     np.testing.assert_array_equal(regressor.predict(x), regressor.predict(x.to_numpy()))
     with pytest.raises(ValueError, match="has no value"):
         regressor.predict(np.ma.masked_greater(x.to_numpy(), 0.9))
+
+
+def test_a_y_of_several_columns_is_modelled_jointly():
+    x = np.linspace(0, 6, 40)[:, None]
+    truth = np.c_[np.sin(x), 100 - 30 * np.sin(x)]
+    y = np.where(
+        (x > 3) & [True, False], np.nan, truth + np.random.default_rng(0).normal(0, [0.01, 0.3], (40, 2))
+    )
+    regressor = GPRegressor().fit(x, y)
+    mean, sd = regressor.predict(x, return_std=True)
+    assert mean[:, 0] == pytest.approx(truth[:, 0], abs=0.15) and sd.shape == (40, 2)
+    _, covariance = regressor.predict(x[:5], return_cov=True)
+    assert pytest.approx(sd[:5] ** 2) == np.diagonal(covariance).T
+    assert regressor.sample_y(x[:5], 7).mean(2) == pytest.approx(truth[:5], abs=0.5)
+    assert regressor.model_.outputs == ["y0", "y1"] and regressor.model_.correlations[0, 1] < -0.9

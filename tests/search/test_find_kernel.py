@@ -142,7 +142,7 @@ def test_budgets(gpfit, series):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--leaf", "cosine"], "'cosine' is not a leaf"),
+        (["--leaf", "coregion"], "'coregion' is not a leaf"),
         (["--leaf", "hamming"], "no input"),
         (["--seconds", 0], "must be positive"),
         (["--set", "data.rows=3"], "at least 4 rows"),

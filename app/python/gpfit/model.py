@@ -370,7 +370,10 @@ def are_names(y: Any, columns: Columns) -> bool:
 
 
 def has_several_columns(y: Any) -> bool:
-    return isinstance(y, Mapping) or (np.ndim(y) == 2 and np.shape(y)[1] > 1)
+    if isinstance(y, Mapping):
+        return True
+    shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
+    return len(shape) == 2 and bool(shape[1] > 1)
 
 
 def output_columns(y: Any, inputs: Columns) -> Columns:
