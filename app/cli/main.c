@@ -1,4 +1,5 @@
 /* The gpfit command: picks a subcommand and runs it. */
+#include <signal.h>
 #include <string.h>
 
 #include "app/cli/frame/internal.h"
@@ -83,7 +84,14 @@ static int dispatch(int count, char **words) {
     return CLI_DONE;
 }
 
+/* A write past `ulimit -f` then fails like any other, and is undone. Unlike SIG_IGN, a handler does not pass
+ * to the commands that gpfit starts. */
+static void let_write_fail(int number) {
+    (void)number;
+}
+
 int main(int argc, char **argv) {
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = let_write_fail}, NULL);
     if (argc < 2) {
         print_overview(stderr);
         return CLI_BAD_USAGE;

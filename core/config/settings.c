@@ -26,7 +26,7 @@ gpfit_status config_read_settings(config_settings *settings, arena *memory, cons
     static const char *const keys[] = {
         "data",      "features", "defaults", "kernel",      "noise",     "mean",       "priors",
         "fit",       "goal",     "space",    "constraints", "optimizer", "likelihood", "degrees_of_freedom",
-        "inference", NULL};
+        "inference", "slurm",    NULL};
     static const char *const prior_sets[] = {"none", "weak", NULL};
     const doc_node *root = config_root(config);
     *settings = (config_settings){0};

@@ -11,6 +11,7 @@
 #include "gpfit/kernel_search.h"
 #include "gpfit/model.h"
 #include "gpfit/optimizer.h"
+#include "gpfit/slurm.h"
 #include "gpfit/sweep.h"
 #include "gpfit/table.h"
 

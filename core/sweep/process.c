@@ -59,9 +59,7 @@ gpfit_status process_output(char **output, const char *const *words, gpfit_error
     gpfit_status status = GPFIT_OK;
     errno = failed;
     if (failed == ENOENT)
-        status =
-            fail_with(error, GPFIT_BAD_INPUT,
-                      "cannot find %s: is Slurm installed here? --shard serves other schedulers", words[0]);
+        status = fail_with(error, GPFIT_BAD_INPUT, "cannot find %s: is Slurm installed here?", words[0]);
     else if (failed)
         status = fail_with(error, GPFIT_FAILED, "cannot run %s: %m", words[0]);
     else if (!text)

@@ -1,14 +1,18 @@
 #include "core/sweep/slurm.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/options.h"
+#include "core/config/config.h"
 #include "core/config/values.h"
 #include "core/sweep/plan.h"
 #include "core/sweep/process.h"
+#include "gpfit/slurm.h"
 
 /* A task costs the scheduler seconds, and a fit often milliseconds, so tasks take many runs each. */
 enum { USUAL_TASKS = 100, USUAL_ARRAY_LIMIT = 1001 };
@@ -78,8 +82,8 @@ static gpfit_status add_other_options(command_line *sbatch, const doc_node *opti
                            "slurm.options lists sbatch options, such as --qos=low, not '%s'", option);
         if (is_reserved(option))
             return fail_at(error, item->where,
-                           "slurm.options cannot hold %s: gpfit lays out the array on the default cluster, "
-                           "and waits for it itself",
+                           "slurm.options cannot hold %s: gpfit lays out its jobs on the default cluster, "
+                           "and waits for them itself",
                            option);
         may_be_value = option[0] == '-' && !strchr(option, '=');
         command_add(sbatch, "%s", option);
@@ -122,15 +126,83 @@ size_t slurm_array_limit(void) {
     return tasks < size ? tasks : size;
 }
 
+/* Slurm expands % in the whole path, the folder's part included, unless it is doubled. A backslash is
+ * doubled too, but it turns all expansion off, so the jobs then share one log. */
+void slurm_begin_sbatch(command_line *sbatch, const char *name, const char *folder, const char *pattern) {
+    bool can_expand = !strchr(folder, '\\');
+    char escaped[2 * PATH_MAX + 1], *end = escaped;
+    for (const char *c = folder; *c && c < folder + PATH_MAX; *end++ = *c++)
+        if (*c == (can_expand ? '%' : '\\'))
+            *end++ = *c;
+    *end = '\0';
+    command_add(sbatch, "sbatch");
+    command_add(sbatch, "--parsable");
+    command_add(sbatch, "--job-name=%s", name);
+    command_add(sbatch, "--output=%s/%s.log", escaped, can_expand ? pattern : "tasks");
+    command_add(sbatch, "--open-mode=append");
+}
+
+/* With --parsable the number has a line of its own. Any other line is a warning. */
+gpfit_status slurm_run_sbatch(uint64_t *job, const command_line *sbatch, const gpfit_options *options,
+                              gpfit_error *error) {
+    char *output, *rest;
+    *job = 0;
+    gpfit_status status =
+        sbatch->failed ? fail_no_memory(error) : process_output(&output, sbatch->words, error);
+    if (status)
+        return status;
+    for (char *line = strtok_r(output, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        size_t digits = strspn(line, "0123456789");
+        if (digits && (!line[digits] || line[digits] == ';'))
+            *job = strtoull(line, NULL, 10);
+        else
+            options_note(options, "%s", line);
+    }
+    free(output);
+    return *job ? GPFIT_OK : fail_with(error, GPFIT_FAILED, "sbatch gave no job number");
+}
+
+gpfit_status gpfit_slurm_check(const gpfit_config *config, size_t *max_running, gpfit_error *error) {
+    command_line sbatch = {0};
+    slurm_array array;
+    gpfit_status status = slurm_read_settings(&array, &sbatch, doc_get(config_root(config), "slurm"), error);
+    *max_running = array.max_running;
+    arena_free(&sbatch.memory);
+    return status;
+}
+
+gpfit_status gpfit_slurm_submit(const gpfit_config *config, const char *const *words, const char *folder,
+                                const gpfit_options *options, uint64_t *job, gpfit_error *error) {
+    gpfit_options given = options_read(options);
+    command_line sbatch = {0};
+    slurm_array array;
+    slurm_begin_sbatch(&sbatch, "gpfit-trial", folder, "%j");
+    gpfit_status status = slurm_read_settings(&array, &sbatch, doc_get(config_root(config), "slurm"), error);
+    for (; *words; words++)
+        command_add(&sbatch, "%s", *words);
+    if (!status)
+        status = slurm_run_sbatch(job, &sbatch, &given, error);
+    arena_free(&sbatch.memory);
+    return status;
+}
+
 /* It lists all of the user's jobs, since asking for one that Slurm has forgotten is an error. */
-gpfit_status slurm_is_queued(bool *queued, uint64_t job, gpfit_error *error) {
+gpfit_status gpfit_slurm_queued(const uint64_t *jobs, size_t count, bool *queued, gpfit_error *error) {
     char *listing, wanted[32];
     gpfit_status status = process_output(
         &listing, (const char *[]){"squeue", "--me", "--all", "--noheader", "--format=<%F>", NULL}, error);
-    if (status)
-        return status;
-    snprintf(wanted, sizeof wanted, "<%" PRIu64 ">", job);
-    *queued = strstr(listing, wanted) != NULL;
+    for (size_t i = 0; !status && i < count; i++) {
+        snprintf(wanted, sizeof wanted, "<%" PRIu64 ">", jobs[i]);
+        queued[i] = strstr(listing, wanted) != NULL;
+    }
     free(listing);
-    return GPFIT_OK;
+    return status;
+}
+
+gpfit_status gpfit_slurm_cancel(uint64_t job, gpfit_error *error) {
+    char *output, number[32];
+    snprintf(number, sizeof number, "%" PRIu64, job);
+    gpfit_status status = process_output(&output, (const char *[]){"scancel", number, NULL}, error);
+    free(output);
+    return status;
 }

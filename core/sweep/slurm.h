@@ -1,4 +1,4 @@
-/* The `slurm` section of a sweep file, and asking Slurm's queue about a job. */
+/* The `slurm` section of a sweep file or a config, and submitting by it. */
 #ifndef GPFIT_CORE_SWEEP_SLURM_H
 #define GPFIT_CORE_SWEEP_SLURM_H
 
@@ -26,7 +26,10 @@ gpfit_status slurm_read_settings(slurm_array *array, command_line *sbatch, const
 /* The most tasks that this cluster allows in an array numbered from 0. */
 size_t slurm_array_limit(void);
 
-/* Whether any task of the job is pending or running. */
-gpfit_status slurm_is_queued(bool *queued, uint64_t job, gpfit_error *error);
+/* The first words of a submission, whose logs go into `folder` and are named by Slurm's `pattern`. */
+void slurm_begin_sbatch(command_line *sbatch, const char *name, const char *folder, const char *pattern);
+
+gpfit_status slurm_run_sbatch(uint64_t *job, const command_line *sbatch, const gpfit_options *options,
+                              gpfit_error *error);
 
 #endif

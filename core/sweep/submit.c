@@ -12,10 +12,10 @@
 #include "core/base/text.h"
 #include "core/files/files.h"
 #include "core/sweep/fingerprint.h"
-#include "core/sweep/process.h"
 #include "core/sweep/record.h"
 #include "core/sweep/slurm.h"
 #include "gpfit/model.h"
+#include "gpfit/slurm.h"
 #include "kernels/machine.h"
 
 /* Paths reach it as arguments, so none is ever read as shell code. Not every cluster confines a task to
@@ -72,7 +72,7 @@ static gpfit_status find_queued_job(uint64_t *job, const submission *self, gpfit
     uint64_t last = (uint64_t)json_integer_value(json_object_get(stored, "job"));
     json_decref(stored);
     bool queued = false;
-    gpfit_status status = slurm_is_queued(&queued, last, error);
+    gpfit_status status = gpfit_slurm_queued(&last, 1, &queued, error);
     if (queued)
         *job = last;
     return status;
@@ -139,23 +139,10 @@ static void add_task_command(submission *self) {
         command_add(sbatch, "--gpu-wait=spin");
 }
 
-/* With --parsable the number has a line of its own. Any other line is a warning. */
 static gpfit_status call_sbatch(uint64_t *job, submission *self, gpfit_error *error) {
-    char *output, *rest;
-    gpfit_status status =
-        self->sbatch.failed ? fail_no_memory(error) : process_output(&output, self->sbatch.words, error);
+    gpfit_status status = slurm_run_sbatch(job, &self->sbatch, &self->options, error);
     if (status)
         return status;
-    for (char *line = strtok_r(output, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        size_t digits = strspn(line, "0123456789");
-        if (digits && (!line[digits] || line[digits] == ';'))
-            *job = strtoull(line, NULL, 10);
-        else
-            options_note(&self->options, "%s", line);
-    }
-    free(output);
-    if (!*job)
-        return fail_with(error, GPFIT_FAILED, "sbatch gave no job number");
     json_t *stored = json_pack("{s:I}", "job", (json_int_t)*job);
     status = stored ? file_write_json(self->job_file.text, stored, error) : fail_no_memory(error);
     json_decref(stored);
@@ -182,26 +169,10 @@ static gpfit_status submit_missing(uint64_t *job, submission *self, gpfit_error 
     return status;
 }
 
-/* Slurm expands % in the whole path, the folder's part included, unless it is doubled. A backslash is
- * doubled too, but it turns all expansion off, so the tasks then share one log. */
-static void add_log_option(submission *self) {
-    bool can_expand = !strchr(self->folder.path, '\\');
-    char escaped[2 * sizeof self->folder.path], *end = escaped;
-    for (const char *c = self->folder.path; *c; *end++ = *c++)
-        if (*c == (can_expand ? '%' : '\\'))
-            *end++ = *c;
-    *end = '\0';
-    command_add(&self->sbatch, "--output=%s/slurm/%s.log", escaped, can_expand ? "%A_%a" : "tasks");
-    command_add(&self->sbatch, "--open-mode=append");
-}
-
 /* Later options win, so the sweep file's come after these. */
 static gpfit_status begin_sbatch(submission *self, gpfit_error *error) {
-    command_add(&self->sbatch, "sbatch");
-    command_add(&self->sbatch, "--parsable");
-    command_add(&self->sbatch, "--job-name=gpfit-sweep");
+    slurm_begin_sbatch(&self->sbatch, "gpfit-sweep", sweep_folder_file(&self->folder, "slurm").text, "%A_%a");
     command_add(&self->sbatch, "--chdir=%s", self->folder.path);
-    add_log_option(self);
     if (self->options.threads)
         command_add(&self->sbatch, "--cpus-per-task=%d", self->options.threads);
     return slurm_read_settings(&self->array, &self->sbatch, doc_get(self->plan.source, "slurm"), error);
@@ -257,7 +228,7 @@ static gpfit_status wait_for_job(const sweep_plan *plan, const sweep_folder *fol
     double started = machine_seconds(), answered = started;
     for (;;) {
         bool queued = true;
-        gpfit_status status = slurm_is_queued(&queued, job, error);
+        gpfit_status status = gpfit_slurm_queued(&job, 1, &queued, error);
         if (!status)
             answered = machine_seconds();
         if (!queued || (status && (status != GPFIT_FAILED || machine_seconds() - answered > SILENCE_SECONDS)))

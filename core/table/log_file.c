@@ -1,6 +1,7 @@
 /* Changing a file that a person keeps, in its own style, and leaving the rest of it alone. */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -61,17 +62,21 @@ static gpfit_status load(log_file *log, FILE *stream, gpfit_error *error) {
     return status ? status : gpfit_table_read_stream(&log->table, stream, log->path, &log->format, error);
 }
 
-/* Where the record on that line begins and ends, with its line break, and how many cells it has. */
-static gpfit_status find_record(const log_file *log, size_t line, size_t *start, size_t *end, size_t *width,
-                                gpfit_error *error) {
-    *start = 0;
-    for (size_t passed = 1; passed < line; passed++)
-        *start = next_line_start(&log->text, *start);
-    *end = *start + (line == 1 && strncmp(log->text.bytes, "\ufeff", 3) == 0 ? 3 : 0);
+typedef struct {
+    size_t line, start, end; /* the end is after its line break */
+    size_t width;
+} record;
+
+/* Moves on to the record on that line, from an earlier one or from a zeroed one. */
+static gpfit_status find_record(record *found, const log_file *log, size_t line, gpfit_error *error) {
+    for (found->line += found->line == 0; found->line < line; found->line++)
+        found->start = next_line_start(&log->text, found->start);
+    size_t *end = &found->end;
+    *end = found->start + (line == 1 && strncmp(log->text.bytes, "\ufeff", 3) == 0 ? 3 : 0);
     scanner scan;
     scanner_open(&scan, log->path, log->table->format.separator, line, false);
     gpfit_status status = scanner_feed(&scan, &log->text, end, true, error);
-    *width = scan.field_count;
+    found->width = scan.field_count;
     *end += scan.after_return && log->text.bytes[*end] == '\n';
     scanner_close(&scan);
     return status;
@@ -101,8 +106,10 @@ static gpfit_status log_open(log_file *log, const char *path, const gpfit_table_
     const char *line_break = strpbrk(log->text.bytes, "\r\n");
     if (line_break && *line_break == '\r')
         log->writer.line_end = line_break[1] == '\n' ? "\r\n" : "\r";
-    size_t start, end;
-    return find_record(log, log->table->format.header_row, &start, &end, &log->width, error);
+    record header = {0};
+    status = find_record(&header, log, log->table->format.header_row, error);
+    log->width = header.width;
+    return status;
 }
 
 static gpfit_status keep_text(log_file *log, size_t start, size_t end, gpfit_error *error) {
@@ -155,6 +162,10 @@ static gpfit_status extend_file(const log_file *log, gpfit_error *error) {
         return fail_with(error, GPFIT_FAILED, "%s: cannot add to it: %s", log->path, strerror(errno));
     off_t end = lseek(file, 0, SEEK_END);
     gpfit_status status = GPFIT_OK;
+    sigset_t too_large, mask; /* held back, or it could end the program with half a row written */
+    sigemptyset(&too_large);
+    sigaddset(&too_large, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &too_large, &mask);
     if (!write_fully(file, log->encoded.bytes + log->bytes.length, log->encoded.length - log->bytes.length)) {
         int cause = errno;
         bool is_restored = ftruncate(file, end) == 0;
@@ -162,6 +173,7 @@ static gpfit_status extend_file(const log_file *log, gpfit_error *error) {
                            is_restored ? "" : "; its last row may be cut short");
     }
     close(file);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return status;
 }
 
@@ -229,23 +241,23 @@ gpfit_status gpfit_table_append_to_file(const char *path, const gpfit_table_form
     return status;
 }
 
-static gpfit_status rewrite_row(log_file *log, size_t row, size_t column, const char *text,
-                                gpfit_error *error) {
-    size_t start, end, width;
-    gpfit_status status = find_record(log, log->table->lines[row], &start, &end, &width, error);
-    if (status || (status = keep_text(log, 0, start, error)))
-        return status;
-    for (size_t c = 0; c < log->width; c++) {
-        double number;
-        if (c == column && gpfit_number_parse(text, &number))
-            gpfit_table_writer_number(&log->writer, number);
-        else if (c == column || c >= log->table->column_count)
-            gpfit_table_writer_text(&log->writer, c == column ? text : "");
-        else
+static gpfit_status rewrite_row(log_file *log, size_t row, const gpfit_table *cells, gpfit_error *error) {
+    record old = {0};
+    size_t *sources = calloc(log->width + 1, sizeof *sources);
+    gpfit_status status = sources ? match_columns(sources, log, cells, error) : fail_no_memory(error);
+    if (!status && !(status = find_record(&old, log, log->table->lines[row], error)))
+        status = keep_text(log, 0, old.start, error);
+    for (size_t c = 0; !status && c < log->width; c++) {
+        if (sources[c])
+            writer_cell(&log->writer, cells, 0, sources[c] - 1);
+        else if (c < log->table->column_count)
             writer_cell(&log->writer, log->table, row, c);
+        else
+            gpfit_table_writer_text(&log->writer, "");
     }
-    if ((status = gpfit_table_writer_end_row(&log->writer, error)) ||
-        (status = keep_text(log, end, log->text.length, error)))
+    free(sources);
+    if (status || (status = gpfit_table_writer_end_row(&log->writer, error)) ||
+        (status = keep_text(log, old.end, log->text.length, error)))
         return status;
     return log_save(log, false, error);
 }
@@ -253,14 +265,70 @@ static gpfit_status rewrite_row(log_file *log, size_t row, size_t column, const 
 gpfit_status gpfit_table_set_in_file(const char *path, const gpfit_table_format *format, size_t row,
                                      const char *column, const char *text, gpfit_error *error) {
     log_file log;
-    size_t index = 0;
+    gpfit_table *cell = NULL;
+    double number;
     gpfit_status status = log_open(&log, path, format, error);
     if (!status && (!log.table || row >= log.table->row_count))
         status = fail_at(error, (place){.file = path}, "it has no row %zu below its header", row + 1);
+    if (!status && !(status = gpfit_table_create(&cell, NULL, 1, error)))
+        status = text && gpfit_number_parse(text, &number)
+                     ? gpfit_table_add_numbers(cell, column, &number, error)
+                     : gpfit_table_add_labels(cell, column, &text, error);
     if (!status)
-        status = gpfit_table_find(log.table, column, &index, error);
+        status = rewrite_row(&log, row, cell, error);
+    gpfit_table_free(cell);
+    log_close(&log);
+    return status;
+}
+
+static bool lacks_column(const log_file *log, const gpfit_table *cells, size_t column) {
+    size_t found;
+    return log->table && gpfit_table_find(log->table, gpfit_table_column_name(cells, column), &found, NULL);
+}
+
+/* Each record keeps its text, and gains cells at its end. */
+static gpfit_status add_columns(log_file *log, const gpfit_table *cells, size_t added, gpfit_error *error) {
+    if (log->width + added > TABLE_MAX_COLUMNS)
+        return fail_at(error, (place){.file = log->path}, "it may have at most %d columns",
+                       TABLE_MAX_COLUMNS);
+    record at = {0};
+    size_t kept = 0;
+    for (size_t row = 0; row <= log->table->row_count; row++) {
+        gpfit_status status =
+            find_record(&at, log, row ? log->table->lines[row - 1] : log->table->format.header_row, error);
+        while (at.end > at.start && strchr("\r\n", log->text.bytes[at.end - 1]))
+            at.end--;
+        if (status || (status = keep_text(log, kept, at.end, error)))
+            return status;
+        kept = at.end;
+        log->writer.cells_in_row = at.width;
+        for (size_t c = 0; row == 0 && c < cells->column_count; c++)
+            if (lacks_column(log, cells, c))
+                gpfit_table_writer_text(&log->writer, gpfit_table_column_name(cells, c));
+        while (log->writer.cells_in_row < log->width + added)
+            gpfit_table_writer_text(&log->writer, "");
+    }
+    gpfit_status status =
+        log->writer.is_out_of_memory ? fail_no_memory(error) : keep_text(log, kept, log->text.length, error);
+    return status ? status : log_save(log, false, error);
+}
+
+gpfit_status gpfit_table_put_in_file(const char *path, const gpfit_table_format *format, size_t row,
+                                     const gpfit_table *cells, gpfit_error *error) {
+    if (cells->row_count != 1)
+        return fail_with(error, GPFIT_BAD_INPUT, "expected a table of one row, got %zu", cells->row_count);
+    log_file log;
+    gpfit_status status = log_open(&log, path, format, error);
+    size_t added = 0;
+    for (size_t c = 0; !status && c < cells->column_count; c++)
+        added += lacks_column(&log, cells, c);
+    if (added && !(status = add_columns(&log, cells, added, error))) {
+        log_close(&log);
+        status = log_open(&log, path, format, error);
+    }
     if (!status)
-        status = rewrite_row(&log, row, index, text ? text : "", error);
+        status = log.table && row < log.table->row_count ? rewrite_row(&log, row, cells, error)
+                                                         : append_rows(&log, cells, error);
     log_close(&log);
     return status;
 }

@@ -1,146 +1,173 @@
-/* gpfit optimize: suggest, run and record, until the log is long enough.
+/* gpfit optimize: suggest, run and record, until a stopping rule holds.
  *
- * The log is the only state. It is read afresh for every suggestion, and only finished trials are added
- * to it, so a run that is killed and started again goes on exactly as it would have. */
-#include <errno.h>
-#include <fcntl.h>
+ * The log is the only state. It is read afresh for every suggestion, and only finished trials count in
+ * it, so a run that is killed and started again goes on exactly as it would have. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "app/cli/commands/optimize/job.h"
+#include "app/cli/commands/optimize/arguments.h"
+#include "app/cli/commands/optimize/cluster.h"
+#include "app/cli/commands/optimize/process.h"
+#include "app/cli/commands/optimize/stopping.h"
 #include "app/cli/commands/suggest/trials.h"
 
-enum { MOST_JOBS = 1000, LONGEST_PAUSE_MICROSECONDS = 50000 };
+enum { LONGEST_PAUSE_MICROSECONDS = 50000, LONGEST_SLURM_PAUSE_MICROSECONDS = 500000 };
 
-static size_t trial_target, job_count = 1;
+static stopping_rules rules = {.until = NAN, .seconds = NAN};
+static size_t job_limit, early_failure_limit = 5;
+static bool slurm;
 
 typedef struct {
     const cli *call;
-    const gpfit_config *config;
-    gpfit_optimizer *optimizer;
-    job *jobs;
-    size_t running, finished; /* finished counts the log's done and failed trials */
-    bool exhausted;
-    gpfit_error error;
+    trial_log log;
+    cluster cluster;
+    job *jobs; /* [MOST_JOBS], the first `running` of them in use */
+    size_t running;
+    double began;
+    const char *rule_met;
+    bool exhausted, has_answered;
+    size_t early_failures; /* before the command's first answer in this run */
+    char *last_failure;
 } campaign;
 
-/* Notes about the log are worth giving once, and the progress line would cut through the command's output. */
-static int read_log(campaign *state, bool with_notes) {
-    gpfit_options options = state->call->options;
-    options.progress = NULL;
-    options.note = with_notes ? options.note : NULL;
-    gpfit_optimizer *optimizer;
-    if (gpfit_optimizer_from_log(&optimizer, state->config, &options, &state->error) != GPFIT_OK)
-        return cli_fail(&state->error);
-    gpfit_optimizer_free(state->optimizer);
-    state->optimizer = optimizer;
-    state->finished = gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE) +
-                      gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED);
-    return CLI_DONE;
+static bool seems_broken(const campaign *state) {
+    return !state->has_answered && state->early_failures >= early_failure_limit;
 }
 
-static bool has_room(const campaign *state) {
-    return state->running < job_count && state->finished + state->running < trial_target &&
-           !state->exhausted && !cli_interrupted();
+static bool has_room(campaign *state) {
+    state->rule_met =
+        stopping_rule_met(&rules, state->log.optimizer, state->running, cli_seconds() - state->began);
+    return !state->rule_met && state->running < job_limit && !state->exhausted && !seems_broken(state) &&
+           !cli_interrupted();
 }
 
-static int start_job(campaign *state, job *trial) {
-    size_t suggested;
-    if (gpfit_optimizer_ask(state->optimizer, 1, trial->point, NULL, &suggested, &state->error) != GPFIT_OK)
-        return cli_fail(&state->error);
-    state->exhausted = suggested == 0;
-    if (state->exhausted || cli_interrupted())
-        return CLI_DONE;
-    int exit_status = job_start(trial, state->call->arguments + 1, state->optimizer);
-    state->running += exit_status == CLI_DONE;
+static void release_job(job *trial) {
+    if (trial->output)
+        fclose(trial->output);
+    free(trial->point);
+    *trial = (job){0};
+}
+
+static int start_job(campaign *state, size_t number) {
+    gpfit_optimizer *optimizer = state->log.optimizer;
+    job *trial = &state->jobs[state->running];
+    *trial = (job){.number = number,
+                   .point = cli_allocate(gpfit_optimizer_setting_count(optimizer), sizeof(double)),
+                   .exit_status = NO_STATUS};
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    size_t suggested = 0;
+    int exit_status = gpfit_optimizer_ask(optimizer, 1, trial->point, NULL, &suggested, &error)
+                          ? cli_fail(&error)
+                          : CLI_DONE;
+    state->exhausted = !exit_status && suggested == 0;
+    bool starts = suggested && !cli_interrupted();
+    if (starts) {
+        char **arguments = arguments_fill(state->call->arguments + 1, optimizer, trial);
+        exit_status = slurm ? cluster_submit(&state->cluster, trial, arguments)
+                            : process_start(trial, arguments, state->log.lock);
+        arguments_free(arguments);
+    }
+    if (starts && !exit_status)
+        state->running++;
+    else
+        release_job(trial);
     return exit_status;
 }
 
 static int start_jobs(campaign *state) {
-    int exit_status = read_log(state, false);
-    for (job *trial = state->jobs; exit_status == CLI_DONE && trial < state->jobs + job_count; trial++) {
+    int exit_status = log_read(&state->log);
+    size_t number = gpfit_optimizer_trial_count(state->log.optimizer);
+    for (const job *trial = state->jobs; !exit_status && trial < state->jobs + state->running; trial++) {
         gpfit_trial pending = {.size = sizeof pending, .state = GPFIT_TRIAL_PENDING, .point = trial->point};
-        if (trial->process &&
-            gpfit_optimizer_tell(state->optimizer, &pending, NULL, &state->error) != GPFIT_OK)
-            exit_status = cli_fail(&state->error);
+        gpfit_error error = GPFIT_INIT(gpfit_error);
+        if (gpfit_optimizer_tell(state->log.optimizer, &pending, NULL, &error) != GPFIT_OK)
+            exit_status = cli_fail(&error);
+        number = trial->number > number ? trial->number : number;
     }
-    for (job *trial = state->jobs; exit_status == CLI_DONE && trial < state->jobs + job_count; trial++)
-        if (!trial->process && has_room(state))
-            exit_status = start_job(state, trial);
+    while (!exit_status && has_room(state))
+        exit_status = start_job(state, ++number);
     return exit_status;
 }
 
-/* Adds the trial to the log. A result that cannot be modelled makes it a failure, with *reason set. */
-static gpfit_status record(campaign *state, const double *point, const double *results, char **reason,
-                           size_t *id) {
-    gpfit_trial trial = {
-        .size = sizeof trial, .point = point, .value = results[0], .constraints = results + 1};
-    if (!*reason && gpfit_optimizer_tell(state->optimizer, &trial, id, &state->error) != GPFIT_OK)
-        *reason = cli_format("%s", state->error.message);
-    trial = (gpfit_trial){.size = sizeof trial, .state = GPFIT_TRIAL_FAILED, .point = point};
-    gpfit_status status =
-        *reason ? gpfit_optimizer_tell(state->optimizer, &trial, id, &state->error) : GPFIT_OK;
-    return status == GPFIT_OK ? gpfit_optimizer_append_to_log(state->optimizer, id, 1, &state->error)
-                              : status;
+static void note_result(const campaign *state, size_t row, const trial_result *result, const char *settings) {
+    const gpfit_optimizer *optimizer = state->log.optimizer;
+    size_t finished = stopping_finished_count(optimizer);
+    char *count = rules.trials ? cli_format("%zu/%zu", finished, rules.trials) : cli_format("%zu", finished);
+    if (result->failure)
+        cli_note(state->call, "%s failed: %s: %s", count, settings, result->failure);
+    else
+        cli_note(state->call, "%s %s %g%s: %s", count, gpfit_optimizer_target(optimizer), result->values[0],
+                 row == gpfit_optimizer_best_seen(optimizer) ? " (best)" : "", settings);
+    free(count);
 }
 
 static int finish_job(campaign *state, job *trial) {
-    double *results = cli_allocate(1 + gpfit_optimizer_constraint_count(state->optimizer), sizeof *results);
-    char *reason = job_finish(trial, results, state->optimizer);
-    char *settings = trial_settings_line(state->optimizer, trial->point);
-    const char *target = gpfit_optimizer_target(state->optimizer);
-    state->running--;
+    trial_result result = result_read(trial, state->log.optimizer);
+    char *settings = trial_settings_line(state->log.optimizer, trial->point);
+    if (slurm && result.failure)
+        cluster_explain(&state->cluster, trial, &result.failure);
     int exit_status = CLI_DONE;
-    size_t id = 0;
-    if (reason && cli_interrupted()) /* Ctrl-C reaches the command too, and says nothing of its settings */
+    size_t row = 0;
+    /* Ctrl-C reaches a command on this machine too, and says nothing of its settings. */
+    if (result.failure && cli_interrupted() && !slurm)
         cli_note(state->call, "dropped the interrupted trial: %s", settings);
-    else if (record(state, trial->point, results, &reason, &id) != GPFIT_OK)
-        exit_status = cli_error(CLI_FAILED, "%s; not recorded: %s %s=%.17g", state->error.message, settings,
-                                target, reason ? NAN : results[0]);
-    else if (reason)
-        cli_note(state->call, "%zu/%zu failed: %s: %s", ++state->finished, trial_target, settings, reason);
-    else
-        cli_note(state->call, "%zu/%zu %s %g%s: %s", ++state->finished, trial_target, target, results[0],
-                 id == gpfit_optimizer_best_seen(state->optimizer) ? " (best)" : "", settings);
+    else if (!(exit_status = log_record(&state->log, trial, &result, state->jobs, state->running, &row)))
+        note_result(state, row, &result, settings);
+    if (slurm && row)
+        cluster_forget(&state->cluster, trial);
+    state->has_answered |= result.is_answer;
+    if (!state->has_answered) {
+        state->early_failures++;
+        free(state->last_failure);
+        state->last_failure = cli_format("%s: %s", settings, result.failure);
+    }
     free(settings);
-    free(reason);
-    free(results);
+    result_release(&result);
+    release_job(trial);
+    memmove(trial, trial + 1, (size_t)(state->jobs + --state->running - trial) * sizeof *trial);
+    return exit_status;
+}
+
+static int finish_ended_jobs(campaign *state) {
+    int exit_status = CLI_DONE;
+    for (job *trial = state->jobs; !exit_status && trial < state->jobs + state->running;)
+        if (slurm ? cluster_has_ended(&state->cluster, trial) : process_has_ended(trial))
+            exit_status = finish_job(state, trial);
+        else
+            trial++;
     return exit_status;
 }
 
 /* Returns once a job has ended, or on Ctrl-C. */
 static int await_jobs(campaign *state) {
     size_t before = state->running;
-    int exit_status = CLI_DONE;
-    for (useconds_t pause = 200; state->running == before && !cli_interrupted();) {
+    useconds_t pause = 200, longest = slurm ? LONGEST_SLURM_PAUSE_MICROSECONDS : LONGEST_PAUSE_MICROSECONDS;
+    int exit_status;
+    do {
         usleep(pause);
-        pause += pause < LONGEST_PAUSE_MICROSECONDS ? pause / 4 : 0;
-        for (job *trial = state->jobs; exit_status == CLI_DONE && trial < state->jobs + job_count; trial++)
-            if (trial->process && job_has_ended(trial))
-                exit_status = finish_job(state, trial);
-    }
+        pause += pause < longest ? pause / 4 : 0;
+        if (slurm)
+            cluster_poll(&state->cluster, state->jobs, state->running);
+        exit_status = finish_ended_jobs(state);
+    } while (state->running == before && !cli_interrupted());
     return exit_status;
 }
 
-/* A failure to suggest stops new trials, but those that are running still get recorded. */
+/* A failure to suggest or to start stops new trials, but those that are running still get recorded. */
 static int run_trials(campaign *state) {
-    state->jobs = cli_allocate(job_count, sizeof *state->jobs);
-    for (size_t i = 0; i < job_count; i++)
-        state->jobs[i].point = cli_allocate(gpfit_optimizer_setting_count(state->optimizer), sizeof(double));
     int exit_status = CLI_DONE;
-    while (!cli_interrupted() && (state->running > 0 || (exit_status == CLI_DONE && has_room(state)))) {
-        if (exit_status == CLI_DONE && has_room(state))
+    while (!cli_interrupted() && (state->running > 0 || (!exit_status && has_room(state)))) {
+        if (!exit_status && has_room(state))
             exit_status = start_jobs(state);
         int waited = state->running > 0 ? await_jobs(state) : CLI_DONE;
-        exit_status = exit_status == CLI_DONE ? waited : exit_status;
+        exit_status = exit_status ? exit_status : waited;
     }
-    for (size_t i = 0; i < job_count; i++) {
-        job_cancel(&state->jobs[i]);
-        free(state->jobs[i].point);
-    }
-    free(state->jobs);
+    if (slurm)
+        cluster_cancel(&state->cluster, state->jobs, state->running);
+    else
+        process_cancel(state->jobs, state->running);
     return exit_status;
 }
 
@@ -158,103 +185,127 @@ static void print_trial(const gpfit_optimizer *optimizer, const char *title, siz
 }
 
 static int report(campaign *state) {
-    gpfit_optimizer *optimizer = state->optimizer;
+    gpfit_optimizer *optimizer = state->log.optimizer;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
     size_t seen = gpfit_optimizer_best_seen(optimizer), predicted;
     double value, sd;
-    if (gpfit_optimizer_best_predicted(optimizer, &predicted, &value, &sd, &state->error) != GPFIT_OK)
-        return cli_fail(&state->error);
+    if (gpfit_optimizer_best_predicted(optimizer, &predicted, &value, &sd, &error) != GPFIT_OK)
+        return cli_fail(&error);
+    const char *stopped = cli_interrupted()  ? "interrupted"
+                          : state->exhausted ? "exhausted"
+                          : state->rule_met  ? state->rule_met
+                                             : "failures";
     if (state->exhausted)
         cli_note(state->call, "the space is exhausted: every point has been tried");
+    else if (stopped == state->rule_met && strcmp(stopped, "trials") != 0)
+        cli_note(state->call, "stopped by --%s", stopped);
     trial_counts_note(state->call, optimizer);
     int exit_status = CLI_DONE;
     if (state->call->json) {
         json_t *believed = trial_json(optimizer, predicted);
         json_object_set_new(believed, "mean", cli_json_number(value));
         json_object_set_new(believed, "sd", cli_json_number(sd));
-        exit_status = cli_print_json(json_pack("{so sb so so}", "trials", trial_counts_json(optimizer),
-                                               "exhausted", state->exhausted, "best",
+        exit_status = cli_print_json(json_pack("{so sb ss so so}", "trials", trial_counts_json(optimizer),
+                                               "exhausted", state->exhausted, "stopped", stopped, "best",
                                                trial_json(optimizer, seen), "best_predicted", believed));
     } else {
         print_trial(optimizer, "best seen:     ", seen, NAN, NAN);
         print_trial(optimizer, "best predicted:", predicted, value, sd);
     }
-    if (exit_status != CLI_DONE || seen || cli_interrupted())
+    if (exit_status != CLI_DONE || cli_interrupted())
         return exit_status;
-    return cli_error(CLI_FAILED, gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE)
-                                     ? "no trial has met the constraints"
-                                     : "no trial has given a result");
+    if (seems_broken(state))
+        return cli_error(CLI_FAILED,
+                         "the command failed in all of its first %zu trials, last with %s\n"
+                         "If the command is at fault, mend it and delete those rows from %s. If the settings "
+                         "are, run again to go on, or raise --early-failures.",
+                         state->early_failures, state->last_failure, state->log.path);
+    if (seen)
+        return CLI_DONE;
+    if (gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE))
+        return cli_error(CLI_FAILED, "no trial has met the constraints");
+    return cli_error(CLI_FAILED, "no trial has given a result%s%s",
+                     state->last_failure ? "; the last had " : "",
+                     state->last_failure ? state->last_failure : "");
 }
 
-/* Two runs on one log would try the same points. This also finds out early if the log is read-only. */
-static int claim_log(campaign *state, int *lock) {
-    char *path = NULL;
-    if (gpfit_optimizer_append_to_log(state->optimizer, NULL, 0, &state->error) != GPFIT_OK ||
-        gpfit_config_data_path(state->config, &path, &state->error) != GPFIT_OK)
-        return cli_fail(&state->error);
-    int exit_status = CLI_DONE;
-    struct flock whole = {.l_type = F_WRLCK};
-    *lock = open(path, O_WRONLY | O_CLOEXEC);
-    if (*lock < 0)
-        exit_status = cli_error(CLI_FAILED, "%s: cannot add to it: %s", path, strerror(errno));
-    else if (fcntl(*lock, F_OFD_SETLK, &whole) != 0 && errno == EAGAIN)
-        exit_status = cli_error(
-            CLI_FAILED, "%s: another gpfit optimize is using this log; for more at once, use --jobs", path);
-    gpfit_free(path);
-    return exit_status;
+static int prepare_slurm(campaign *state) {
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    size_t most;
+    if (gpfit_slurm_check(state->log.config, &most, &error) != GPFIT_OK)
+        return cli_fail(&error);
+    if (most && (!job_limit || most < job_limit))
+        job_limit = most < MOST_JOBS ? most : MOST_JOBS;
+    if (gpfit_config_has(state->log.config, "slurm.tasks"))
+        cli_note(state->call, "note: slurm.tasks is only for sweeps; each trial is a job of its own");
+    return cluster_open(&state->cluster, &state->log, state->jobs, &state->running);
 }
 
 static int optimize(campaign *state) {
-    int lock = -1, exit_status = read_log(state, true);
-    if (exit_status == CLI_DONE)
-        exit_status = claim_log(state, &lock);
-    if (exit_status == CLI_DONE && gpfit_optimizer_trial_count(state->optimizer) > 0)
-        trial_counts_note(state->call, state->optimizer);
-    if (exit_status == CLI_DONE) {
-        job_check_placeholders(state->call, state->call->arguments + 1, state->optimizer);
-        exit_status = run_trials(state);
-    }
-    if (exit_status == CLI_DONE)
-        exit_status = read_log(state, false);
-    if (lock >= 0)
-        close(lock);
-    return exit_status == CLI_DONE ? report(state) : exit_status;
+    char *const *command = state->call->arguments + 1;
+    if (gpfit_optimizer_trial_count(state->log.optimizer) > 0)
+        trial_counts_note(state->call, state->log.optimizer);
+    arguments_check(state->call, command, state->log.optimizer);
+    state->log.keeps_numbers = arguments_hold_number(command, state->log.optimizer);
+    int exit_status = slurm ? prepare_slurm(state) : CLI_DONE;
+    job_limit += job_limit == 0;
+    if (exit_status || (exit_status = run_trials(state)) || (exit_status = log_read(&state->log)))
+        return exit_status;
+    return report(state);
 }
 
 static int run(cli *call, gpfit_config *config) {
-    if (trial_target == 0)
-        return cli_error(CLI_BAD_USAGE, "--trials is required: how many finished trials the log should hold");
-    if (job_count > MOST_JOBS)
-        return cli_error(CLI_BAD_USAGE, "--jobs can be at most %d, got %zu", MOST_JOBS, job_count);
-    campaign state = {.call = call, .config = config, .error = GPFIT_INIT(gpfit_error)};
-    int exit_status = optimize(&state);
-    gpfit_optimizer_free(state.optimizer);
+    if (!rules.trials && !rules.patience && isnan(rules.until) && isnan(rules.seconds))
+        return cli_error(CLI_BAD_USAGE, "--trials is required, or else --until, --patience or --time");
+    if (rules.seconds <= 0)
+        return cli_error(CLI_BAD_USAGE, "--time takes a number of seconds above 0, got %g", rules.seconds);
+    if (job_limit > MOST_JOBS)
+        return cli_error(CLI_BAD_USAGE, "--jobs can be at most %d, got %zu", MOST_JOBS, job_limit);
+    campaign state = {.call = call, .jobs = cli_allocate(MOST_JOBS, sizeof(job)), .began = cli_seconds()};
+    int exit_status = log_open(&state.log, call, config);
+    if (!exit_status)
+        exit_status = optimize(&state);
+    for (size_t i = 0; i < state.running; i++)
+        release_job(&state.jobs[i]);
+    free(state.jobs);
+    free(state.last_failure);
+    free(state.cluster.folder);
+    log_close(&state.log);
     return exit_status;
 }
+
+static const cli_option options[] = {
+    {"trials", 0, "N", "Stop when the log holds N finished trials, earlier ones included",
+     .count = &rules.trials, .least = 1},
+    {"until", 0, "VALUE", "Stop when a trial that meets the constraints is at least this good",
+     .number = &rules.until},
+    {"patience", 0, "N", "Stop when N trials in a row have not improved on the best",
+     .count = &rules.patience, .least = 1},
+    {"time", 0, "SECONDS", "Start no trial after this long", .number = &rules.seconds},
+    {"early-failures", 0, "N", "Give up if the command fails in all of its first N trials (default: 5)",
+     .count = &early_failure_limit, .least = 1},
+    {"jobs", 'j', "J", "How many trials to run at once (default: 1)", .count = &job_limit, .least = 1},
+    {"slurm", 0, NULL, "Run each trial as a Slurm job, as the config's slurm section says", .flag = &slurm},
+    {0}};
 
 const cli_command command_optimize = {
     .name = "optimize",
     .summary = "run a command again and again, in search of its best settings",
     .usage = "CONFIG --trials N -- COMMAND...",
-    .description = "Runs COMMAND with suggested settings until the log in the config's data.file holds N "
-                   "finished trials. "
-                   "Each result is added to the log as it comes in, so after an interruption the same "
-                   "command line goes on "
-                   "from there.\n\n"
-                   "Each active setting is appended to COMMAND as --NAME=VALUE, unless some of its arguments "
-                   "are {NAME} or "
-                   "KEY={NAME}, which are then filled in instead. No shell is involved.\n\n"
-                   "The last line of the command's output is the result: a number, followed by one for each "
-                   "constraint; or a "
-                   "JSON object with those columns as keys. Anything else, or an exit status other than 0, "
-                   "is a failed trial.",
+    .description =
+        "Runs COMMAND with suggested settings until the log in the config's data.file holds N finished "
+        "trials, or another stopping rule holds. Each result is added to the log as it comes in, so after an "
+        "interruption the same command line goes on from there.\n\n"
+        "Each active setting is appended to COMMAND as --NAME=VALUE, unless some of its arguments are {NAME} "
+        "or KEY={NAME}, which are then filled in instead. {trial} is the trial's number. No shell is "
+        "involved.\n\n"
+        "The last line of the command's output is the result: a number, followed by one for each constraint; "
+        "or a JSON object with those columns as keys, whose other keys become columns too. Anything else, or "
+        "an exit status other than 0, is a failed trial.",
     .examples = "gpfit optimize tuning.yaml --trials 60 --jobs 4 -- python train.py\n"
-                "gpfit optimize tuning.yaml --trials 60 -- ./simulate {dose} --speed={speed}",
-    .options =
-        (const cli_option[]){
-            {"trials", 0, "N", "How many finished trials the log should hold, earlier ones included",
-             .count = &trial_target, .least = 1},
-            {"jobs", 'j', "J", "How many trials to run at once (default 1)", .count = &job_count, .least = 1},
-            {0}},
+                "gpfit optimize tuning.yaml --trials 60 -- ./simulate {dose} --speed={speed}\n"
+                "gpfit optimize tuning.yaml --patience 20 --slurm -j 8 -- ./train --out=runs/{trial}",
+    .options = options,
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
     .takes_config = true,

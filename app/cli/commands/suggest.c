@@ -1,10 +1,7 @@
 /* gpfit suggest: the next trials to run, from a log of the earlier ones. */
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "app/cli/commands/suggest/trials.h"
@@ -13,17 +10,6 @@ enum { MOST_SUGGESTIONS = 10000 };
 
 static size_t wanted = 1;
 static bool append;
-
-/* Workers that append to one log take turns, or they would all be given the same trial. The lock is on
- * the folder, since the log may not exist yet. Where there are no locks, the work goes on without one. */
-static int lock_folder_of(const char *path) {
-    char *copy = cli_format("%s", path);
-    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    free(copy);
-    if (folder >= 0)
-        flock(folder, LOCK_EX);
-    return folder;
-}
 
 static int print_csv(const gpfit_optimizer *optimizer, const double *points, size_t count) {
     size_t width = gpfit_optimizer_setting_count(optimizer);
@@ -97,12 +83,13 @@ static int suggest_from_log(const cli *call, const gpfit_config *config, const c
     if (!append && strcmp(path, "-") != 0 && access(path, F_OK) != 0)
         return cli_error(CLI_BAD_USAGE, "%s: cannot open it: %s; --append starts a new log", path,
                          strerror(errno));
+    trial_log_check_end(call, path);
     const char *empty_target = gpfit_config_text(config, "data.empty_target");
     if (append && empty_target && strcmp(empty_target, "failed") == 0)
         cli_note(
             call,
             "with data.empty_target: failed, appended trials count as failed until their results are in");
-    int lock = append ? lock_folder_of(path) : -1;
+    int lock = append ? trial_log_take_turn(path) : -1;
     gpfit_error error = GPFIT_INIT(gpfit_error);
     gpfit_optimizer *optimizer;
     int exit_status = gpfit_optimizer_from_log(&optimizer, config, &call->options, &error) == GPFIT_OK

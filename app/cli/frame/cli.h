@@ -93,6 +93,8 @@ void cli_note(const cli *call, const char *format, ...) __attribute__((format(pr
 void cli_progress_clear(void);
 /* Whether Ctrl-C or SIGTERM has come. The exit status of a command that then succeeds is 130. */
 bool cli_interrupted(void);
+/* A clock that never goes back. */
+double cli_seconds(void);
 
 /* Allocation. The command, unlike the library, exits when memory runs out. */
 

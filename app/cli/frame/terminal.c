@@ -105,7 +105,7 @@ static void show_progress(const cli *call, const gpfit_progress *progress) {
     line_is_drawn = true;
 }
 
-static double clock_seconds(void) {
+double cli_seconds(void) {
     struct timespec clock;
     clock_gettime(CLOCK_MONOTONIC, &clock);
     return (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
@@ -113,7 +113,7 @@ static double clock_seconds(void) {
 
 static bool on_progress(const gpfit_progress *progress, void *context) {
     const cli *call = context;
-    double now = clock_seconds() - began;
+    double now = cli_seconds() - began;
     if (!call->quiet && now >= next_shown) {
         show_progress(call, progress);
         next_shown = now + (is_terminal ? REDRAW_SECONDS : fmin(now, LONGEST_LOG_SECONDS));
@@ -136,7 +136,7 @@ static void on_backend_note(const char *text, void *call) {
 void cli_attach_terminal(cli *call) {
     const char *terminal = getenv("TERM");
     is_terminal = isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
-    began = clock_seconds();
+    began = cli_seconds();
     next_shown = is_terminal ? 0 : FIRST_LOG_SECONDS;
     call->options.progress = on_progress;
     call->options.note = on_note;

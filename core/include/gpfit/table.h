@@ -188,4 +188,9 @@ GPFIT_API gpfit_status gpfit_table_append_to_file(const char *path, const gpfit_
 GPFIT_API gpfit_status gpfit_table_set_in_file(const char *path, const gpfit_table_format *format, size_t row,
                                                const char *column, const char *text, gpfit_error *error);
 
+/* The same for all the `cells` of a table of one row. A `row` past the file's last adds one at its end.
+ * Columns that the file lacks are added to it first, and are empty in its other rows. */
+GPFIT_API gpfit_status gpfit_table_put_in_file(const char *path, const gpfit_table_format *format, size_t row,
+                                               const gpfit_table *cells, gpfit_error *error);
+
 #endif

@@ -20,4 +20,11 @@ void trial_counts_note(const cli *call, const gpfit_optimizer *optimizer);
 /* {trial, value, settings, constraints}, or null for an id of 0. */
 json_t *trial_json(const gpfit_optimizer *optimizer, size_t id);
 
+/* Workers that add to one log take turns, or they would be given the same trial or lose each other's rows.
+ * Closing the descriptor, unless it is negative, ends the turn. */
+int trial_log_take_turn(const char *path);
+
+/* Says so if the log's last row seems cut short. */
+void trial_log_check_end(const cli *call, const char *path);
+
 #endif

@@ -1,0 +1,222 @@
+#include "app/cli/commands/optimize/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "app/cli/commands/suggest/trials.h"
+
+/* Notes about the log are worth giving once, and the progress line would cut through the command's output. */
+int log_read(trial_log *log) {
+    gpfit_options options = log->call->options;
+    options.progress = NULL;
+    options.note = log->optimizer ? NULL : options.note;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    gpfit_optimizer *optimizer;
+    if (gpfit_optimizer_from_log(&optimizer, log->config, &options, &error) != GPFIT_OK)
+        return cli_fail(&error);
+    gpfit_optimizer_free(log->optimizer);
+    log->optimizer = optimizer;
+    return CLI_DONE;
+}
+
+/* Two runs on one log would try the same points. The lock has to follow the log whenever that is replaced.
+ * Returns 0 or an errno, which is EAGAIN if the file is locked already. */
+static int lock_log(trial_log *log) {
+    int file = open(log->path, O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno;
+    if (fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 && errno == EAGAIN) {
+        close(file);
+        return EAGAIN;
+    }
+    if (log->lock >= 0)
+        close(log->lock);
+    log->lock = file;
+    return 0;
+}
+
+static gpfit_status read_format(trial_log *log, gpfit_error *error) {
+    gpfit_status status = GPFIT_OK;
+    for (size_t i = 0; status == GPFIT_OK && gpfit_table_format_key(i); i++) {
+        char *key = cli_format("data.%s", gpfit_table_format_key(i));
+        const char *value = gpfit_config_text(log->config, key);
+        if (value)
+            status = gpfit_table_format_set(&log->format, gpfit_table_format_key(i), value, error);
+        free(key);
+    }
+    return status;
+}
+
+int log_open(trial_log *log, const cli *call, const gpfit_config *config) {
+    *log = (trial_log){.call = call, .config = config, .format = GPFIT_INIT(gpfit_table_format), .lock = -1};
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (gpfit_config_data_path(config, &log->path, &error) != GPFIT_OK)
+        return cli_fail(&error);
+    trial_log_check_end(call, log->path);
+    int exit_status = log_read(log);
+    if (exit_status)
+        return exit_status;
+    if (read_format(log, &error) != GPFIT_OK ||
+        gpfit_optimizer_append_to_log(log->optimizer, NULL, 0, &error) != GPFIT_OK)
+        return cli_fail(&error);
+    int cause = lock_log(log);
+    if (cause == EAGAIN)
+        return cli_error(CLI_FAILED,
+                         "%s: another gpfit optimize is using this log; for more at once, use --jobs",
+                         log->path);
+    return cause ? cli_error(CLI_FAILED, "%s: cannot add to it: %s", log->path, strerror(cause)) : CLI_DONE;
+}
+
+void log_close(trial_log *log) {
+    if (log->lock >= 0)
+        close(log->lock);
+    gpfit_free(log->path);
+    gpfit_optimizer_free(log->optimizer);
+}
+
+/* Frees `text`. */
+static gpfit_status add_cell(gpfit_table *cells, const char *name, char *text, gpfit_error *error) {
+    gpfit_status status = gpfit_table_add_texts(cells, name, (const char *[]){text}, error);
+    free(text);
+    return status;
+}
+
+/* Control characters would make the log unreadable. */
+static char *text_of(const json_t *value) {
+    char *text = json_is_string(value) ? cli_format("%s", json_string_value(value))
+                 : json_is_null(value) ? NULL
+                                       : json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    for (char *c = text; c && *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
+            *c = ' ';
+    return text;
+}
+
+/* A key that names a setting is left out: the log holds what was asked for. */
+static gpfit_status add_other_keys(gpfit_table *cells, json_t *object, gpfit_error *error) {
+    gpfit_status status = GPFIT_OK;
+    for (void *at = json_object_iter(object); at && !status; at = json_object_iter_next(object, at)) {
+        json_t *key = json_string(json_object_iter_key(at)), *value = json_object_iter_value(at);
+        char *padded = text_of(key), *name = padded ? padded + strspn(padded, " ") : NULL;
+        for (size_t end = name ? strlen(name) : 0; end > 0 && name[end - 1] == ' ';)
+            name[--end] = '\0';
+        size_t column;
+        if (name && *name && gpfit_table_find(cells, name, &column, NULL) != GPFIT_OK)
+            status = json_is_real(value)
+                         ? gpfit_table_add_numbers(cells, name, &(double){json_real_value(value)}, error)
+                         : add_cell(cells, name, text_of(value), error);
+        free(padded);
+        json_decref(key);
+    }
+    return status;
+}
+
+/* Without a result, the row is a forgotten trial. */
+static gpfit_status write_row(trial_log *log, size_t row, const double *point, const trial_result *result,
+                              gpfit_error *error) {
+    const gpfit_optimizer *optimizer = log->optimizer;
+    gpfit_table *cells;
+    gpfit_status status = gpfit_table_create(&cells, "the result", 1, error);
+    for (size_t i = 0; !status && i < gpfit_optimizer_setting_count(optimizer); i++)
+        status = add_cell(cells, gpfit_optimizer_setting_name(optimizer, i),
+                          trial_setting_text(optimizer, i, point[i]), error);
+    const char *word = !result ? "NA" : result->failure ? "failed" : NULL;
+    if (!status && word)
+        status = add_cell(cells, result_name(optimizer, 0), cli_format("%s", word), error);
+    for (size_t i = word ? 1 : 0; !status && result && i < result_count(optimizer); i++)
+        status = gpfit_table_add_numbers(cells, result_name(optimizer, i), &result->values[i], error);
+    if (!status && result)
+        status = add_other_keys(cells, result->object, error);
+    if (!status)
+        status = gpfit_table_put_in_file(log->path, &log->format, row - 1, cells, error);
+    gpfit_table_free(cells);
+    lock_log(log);
+    return status;
+}
+
+static bool has_row_kept(const trial_log *log, const job *trial) {
+    gpfit_trial kept = GPFIT_INIT(gpfit_trial);
+    if (!gpfit_optimizer_trial(log->optimizer, trial->number, &kept) || kept.state != GPFIT_TRIAL_ABANDONED)
+        return false;
+    char *there = trial_settings_line(log->optimizer, kept.point);
+    char *here = trial_settings_line(log->optimizer, trial->point);
+    bool is_same = strcmp(there, here) == 0;
+    free(there);
+    free(here);
+    return is_same;
+}
+
+/* A trial that overtakes others leaves rows for them. These count as forgotten, so they do no harm if the
+ * run is killed. */
+static gpfit_status choose_row(size_t *row, trial_log *log, const job *trial, const job *jobs, size_t count,
+                               gpfit_error *error) {
+    *row = gpfit_optimizer_trial_count(log->optimizer) + 1;
+    if (!log->keeps_numbers)
+        return GPFIT_OK;
+    if (has_row_kept(log, trial))
+        *row = trial->number;
+    gpfit_status status = GPFIT_OK;
+    for (size_t i = 0; !status && *row < trial->number && i < count;)
+        if (jobs[i++].number == *row) {
+            status = write_row(log, (*row)++, jobs[i - 1].point, NULL, error);
+            i = 0;
+        }
+    return status;
+}
+
+/* The optimizer is asked first, since a row that it refuses would keep the whole log from opening. */
+static void check_result(trial_log *log, const job *trial, trial_result *result) {
+    const char *column = gpfit_config_text(log->config, "data.noise_variance");
+    const json_t *variance = column ? json_object_get(result->object, column) : NULL;
+    gpfit_trial told = {.size = sizeof told,
+                        .point = trial->point,
+                        .value = result->values[0],
+                        .variance = json_is_string(variance) ? NAN : json_number_value(variance),
+                        .constraints = result->values + 1};
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (!result->failure && gpfit_optimizer_tell(log->optimizer, &told, NULL, &error) != GPFIT_OK)
+        result->failure = cli_format("%s", error.message);
+    if (variance && (result->failure || !json_is_number(variance)))
+        json_object_del(result->object, column);
+}
+
+static gpfit_status write_result(trial_log *log, size_t row, const job *trial, trial_result *result,
+                                 gpfit_error *error) {
+    gpfit_status status = write_row(log, row, trial->point, result, error);
+    if (status == GPFIT_OK || json_object_size(result->object) == 0)
+        return status;
+    cli_note(log->call, "note: the other keys of this result are left out: %s", error->message);
+    json_object_clear(result->object);
+    return write_row(log, row, trial->point, result, error);
+}
+
+/* A log that has become unreadable as trials may still take a row, which is better than losing it. */
+int log_record(trial_log *log, const job *trial, trial_result *result, const job *jobs, size_t count,
+               size_t *row) {
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    int turn = trial_log_take_turn(log->path), exit_status = log_read(log);
+    *row = SIZE_MAX;
+    gpfit_status status = exit_status ? GPFIT_OK : choose_row(row, log, trial, jobs, count, &error);
+    check_result(log, trial, result);
+    if (!status)
+        status = write_result(log, *row, trial, result, &error);
+    if (turn >= 0)
+        close(turn);
+    if (status) {
+        char *settings = trial_settings_line(log->optimizer, trial->point);
+        exit_status = cli_error(CLI_FAILED, "%s; not recorded: %s %s=%.17g", error.message, settings,
+                                result_name(log->optimizer, 0), result->failure ? NAN : result->values[0]);
+        free(settings);
+        *row = 0;
+    }
+    if (exit_status)
+        return exit_status;
+    if (log->keeps_numbers && *row != trial->number)
+        cli_note(log->call, "note: the log has changed, so what ran with {trial} as %zu is its trial %zu",
+                 trial->number, *row);
+    return log_read(log);
+}

@@ -1,0 +1,19 @@
+/* When to start no more trials. */
+#ifndef GPFIT_CLI_OPTIMIZE_STOPPING_H
+#define GPFIT_CLI_OPTIMIZE_STOPPING_H
+
+#include "app/cli/frame/cli.h"
+
+typedef struct {
+    size_t trials, patience; /* 0 for no such rule */
+    double until, seconds;   /* NaN for none */
+} stopping_rules;
+
+/* Done and failed. */
+size_t stopping_finished_count(const gpfit_optimizer *optimizer);
+
+/* The name of the option whose rule holds, counting `running` trials towards --trials; or NULL. */
+const char *stopping_rule_met(const stopping_rules *rules, const gpfit_optimizer *optimizer, size_t running,
+                              double seconds);
+
+#endif
