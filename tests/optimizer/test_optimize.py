@@ -2,9 +2,12 @@
 
 import csv
 import json
+import os
+import resource
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -18,19 +21,8 @@ def config(tmp_path):
 
 
 def arguments(trials, script, *options, passed=("{x}",)):
-    return [
-        "optimize",
-        "line.yaml",
-        "--trials",
-        str(trials),
-        *options,
-        "--",
-        "sh",
-        "-c",
-        script,
-        "sh",
-        *passed,
-    ]
+    budget = ["--trials", str(trials)] if trials else []
+    return ["optimize", "line.yaml", *budget, *options, "--", "sh", "-c", script, "sh", *passed]
 
 
 def logged(folder):
@@ -159,3 +151,192 @@ def test_a_stopped_run_goes_on_as_if_nothing_had_happened(gpfit, tmp_path, endin
     assert logged(tmp_path) == unbroken[:7]
     gpfit(*arguments(9, PARABOLA))
     assert logged(tmp_path) == unbroken
+
+
+def results(folder):
+    return [row["y"] for row in logged(folder)]
+
+
+def in_turn(*answers):
+    """A command that gives these answers, whatever its settings."""
+    return f"set -- {' '.join(map(str, answers))}; shift $(($(wc -l < log.csv) - 1)); echo $1"
+
+
+@pytest.mark.parametrize(("goal", "until", "count"), [("minimize", 3, 3), ("maximize", 8, 4)])
+def test_until_stops_at_a_result_that_is_good_enough(gpfit, tmp_path, goal, until, count):
+    command = arguments(None, in_turn(5, 6, 3, 9, 1), "--json", f"--until={until}", "--set", f"goal={goal}")
+    for _ in range(2):
+        assert json.loads(gpfit(*command).stdout)["stopped"] == "until"
+        assert len(logged(tmp_path)) == count
+
+
+def test_until_passes_over_a_trial_that_breaks_a_constraint(gpfit, tmp_path):
+    gpfit(*arguments(9, in_turn("0,9", "5,1", "0,1"), "--until", "1", "--set", "constraints.cost.max=4"))
+    assert results(tmp_path) == ["0", "5", "0"]
+
+
+def test_patience_counts_from_the_best_trial_across_runs(gpfit, tmp_path):
+    script = in_turn(5, 6, 4, 4, "nan", 7, 1)
+    assert json.loads(gpfit(*arguments(4, script, "--patience", "3", "--json")).stdout)["stopped"] == "trials"
+    assert "stopped by --patience" in gpfit(*arguments(None, script, "--patience", "3")).stderr
+    assert results(tmp_path) == ["5", "6", "4", "4", "failed", "7"]
+
+
+def test_patience_runs_out_without_any_result(gpfit, tmp_path):
+    gpfit(*arguments(None, "echo nan", "--patience", "3"), status=1)
+    assert results(tmp_path) == ["failed"] * 3
+
+
+def test_time_starts_no_more_trials_and_keeps_the_one_that_is_running(gpfit, tmp_path):
+    script = "sleep 1; echo 4"
+    result = gpfit(*arguments(5, script, "--time", "1", "--json"))
+    assert json.loads(result.stdout)["stopped"] == "time"
+    assert results(tmp_path) == ["4"]
+
+
+@pytest.mark.parametrize(("options", "named"), [((), "--trials"), (("--time", "0"), "--time")])
+def test_a_run_needs_a_usable_stopping_rule(gpfit, options, named):
+    assert named in gpfit(*arguments(None, "echo 1", *options), status=2).stderr
+
+
+@pytest.mark.parametrize(("script", "reason"), [("exit 3", "status was 3"), ("echo Usage", "Usage")])
+def test_a_command_that_fails_from_the_start_stops_the_run(gpfit, tmp_path, script, reason):
+    errors = gpfit(*arguments(50, "echo no module named torch >&2; " + script, "--quiet"), status=1).stderr
+    assert "no module named torch" in errors and "first 5 trials" in errors and reason in errors
+    assert results(tmp_path) == ["failed"] * 5
+
+
+@pytest.mark.parametrize(
+    ("script", "options"),
+    [
+        (in_turn(1), ()),
+        (in_turn(*["nan"] * 7, 1), ()),
+        (in_turn(*["oops"] * 7, 1), ("--early-failures", "8")),
+    ],
+)
+def test_failures_of_a_command_that_works_do_not_stop_the_run(gpfit, tmp_path, script, options):
+    gpfit(*arguments(8, script, *options))
+    assert results(tmp_path).count("failed") == 7
+
+
+def test_the_trial_number_goes_on_from_the_log_and_is_no_setting(gpfit, tmp_path):
+    (tmp_path / "log.csv").write_text("x,y\n1,5\n2,NA\n")
+    gpfit(*arguments(3, 'echo "$@" {trial} >> seen; echo 1', passed=("{trial}", "--out=run{trial}/m.pt")))
+    assert (tmp_path / "seen").read_text().splitlines() == [
+        f"{n} --out=run{n}/m.pt --x={logged(tmp_path)[n - 1]['x']} {{trial}}" for n in (3, 4)
+    ]
+
+
+def test_a_trial_that_overtakes_others_keeps_its_number(gpfit, tmp_path):
+    last_first = (
+        'for i in $(seq 3000); do [ $1 = 3 ] || grep -q ",$(($1 + 1))$" log.csv && break; sleep 0.01; done; '
+        "echo $1"
+    )
+    gpfit(*arguments(3, last_first, "--jobs", "3", passed=("{trial}", "{x}")))
+    assert results(tmp_path) == ["1", "2", "3"]
+
+
+def answering(gpfit, *lines, options=()):
+    (gpfit.folder / "answers").write_text("\n".join(lines) + "\n")
+    script = "head -n 1 answers; sed -i 1d answers"
+    return gpfit(*arguments(None, script, "--until", "0", *options))
+
+
+def test_further_keys_become_columns(gpfit, tmp_path):
+    first = {"y": 2, "x": 99, "seconds": 1.25, "seed": 2**63 + 1, "loss": float("nan"), "ok": True}
+    second = {"note": '=SUM(A1), "b"\nc', "y": 0, "seconds": float("inf"), "curve": [1, 0.5], "ok": None}
+    answering(gpfit, json.dumps(first), json.dumps(second))
+    rows = logged(tmp_path)
+    assert all(float(row.pop("x")) <= 10 for row in rows)
+    assert [list(row.items()) for row in rows] == [
+        list(zip(["y", "seconds", "seed", "loss", "ok", "note", "curve"], cells, strict=True))
+        for cells in (
+            ["2", "1.25", str(2**63 + 1), "NaN", "true", "", ""],
+            ["0", "Infinity", "", "", "", '\'=SUM(A1), "b" c', "[1, 0.5]"],
+        )
+    ]
+    assert gpfit.json("suggest", "line.yaml")["trials"]["done"] == 2
+
+
+def test_a_new_column_leaves_the_rest_of_the_log_as_it_was(gpfit, tmp_path):
+    (tmp_path / "log.csv").write_bytes(b'\xef\xbb\xbfx;who;y\r\n1,50;"Ann";5,0\r\n2,5;"B\r\nC";4')
+    answering(gpfit, '{"y": 0, "seconds": 1.5}')
+    text = (tmp_path / "log.csv").read_bytes()
+    assert text.startswith(b'\xef\xbb\xbfx;who;y;seconds\r\n1,50;"Ann";5,0;\r\n2,5;"B\r\nC";4;\r\n')
+    assert text.endswith(b";;0;1,5\r\n")
+
+
+def test_no_key_can_make_the_log_unreadable(gpfit, tmp_path):
+    options = [
+        "--set",
+        "features.root={sqrt: x}",
+        "--set",
+        "kernel.rbf=root",
+        "--set",
+        "data.noise_variance=v",
+    ]
+    odd = [
+        {"root": 3, "": 1, " x ": 4},
+        {"v": -1},
+        {"v": "high"},
+        {"v": 0.5, "a\nb": "\0", "#": "=1", "=k": 1},
+    ]
+    answering(gpfit, *(json.dumps(keys | {"y": 1}) for keys in odd), '{"y": 0, "=k": 2}', options=options)
+    assert results(tmp_path) == ["1", "failed", "failed", "1", "0"]
+    assert list(logged(tmp_path)[0]) == ["x", "y", "v", "a b", "#", "'=k"]
+    assert gpfit.json("suggest", "line.yaml", *options)["trials"]["done"] == 3
+
+
+def test_a_trial_without_a_result_keeps_its_other_keys(gpfit, tmp_path):
+    lines = ['{"y": NaN, "cost": 9, "why": "diverged"}', '{"y": 0, "cost": 1}']
+    answering(gpfit, *lines, options=["--set", "constraints.cost.max=4"])
+    assert list(logged(tmp_path)[0].values())[1:] == ["failed", "9", "diverged"]
+
+
+@pytest.mark.parametrize("answer", ["3.0123456789", '{\\"y\\": 3.0123456789, \\"key$1\\": 1}'])
+def test_a_file_size_limit_tears_no_row(gpfit, tmp_path, answer):
+    (tmp_path / "log.csv").write_text("x,y\n" + "5,NA\n" * 60)
+    result = subprocess.run(
+        [gpfit.path, *arguments(20, f'echo "{answer}"')],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (512, 512)),
+    )
+    assert result.returncode == 1
+    assert "File too large" in result.stderr and "not recorded: x=" in result.stderr
+    assert set(results(tmp_path)) == {"NA", "3.0123456789"}
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["line.yaml", "log.csv"]
+
+
+@pytest.mark.parametrize(("size", "is_suspect"), [(512, True), (511, False)])
+def test_a_log_that_ends_within_a_row_at_a_block_is_suspect(gpfit, tmp_path, size, is_suspect):
+    (tmp_path / "log.csv").write_text(("x,y\n" + "1,NA\n" * 100 + "2,0.").ljust(size, "3"))
+    assert ("cut short" in gpfit("suggest", "line.yaml").stderr) == is_suspect
+
+
+def is_running(process):
+    try:
+        return Path(f"/proc/{process}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+def test_stopping_the_run_ends_all_that_a_wrapper_started(gpfit, tmp_path, ending):
+    wrapper = (
+        "sleep 300 & echo $! >> started; setsid sleep 300 & echo $! >> started; "
+        "(sleep 300 & echo $! >> started); mv started children; wait"
+    )
+    with subprocess.Popen([gpfit.path, *arguments(1, wrapper)], cwd=tmp_path) as process:
+        wait_for(tmp_path / "children")
+        children = [int(word) for word in (tmp_path / "children").read_text().split()]
+        assert sum(map(is_running, children)) == 3
+        process.send_signal(ending)
+    deadline = time.monotonic() + 60
+    while (left := list(filter(is_running, children))) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    for child in left:
+        os.kill(child, signal.SIGKILL)
+    assert not left
+    assert logged(tmp_path) == []

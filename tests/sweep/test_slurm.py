@@ -3,18 +3,12 @@
 import signal
 
 import pytest
-from slurm_cluster import ARRAY_LIMIT, cluster, reason_to_skip, slurm
+from slurm_cluster import ARRAY_LIMIT, slurm
 from sweep_project import Project, wait_until
 
+pytestmark = pytest.mark.usefixtures("running_cluster")
+
 GRID = {"kernel": {"smooth": "rbf", "bad": "rbff"}, "data.file": ["a.csv", "b.csv"], "fit.seed": [1, 2, 3]}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def running_cluster():
-    if reason := reason_to_skip():
-        pytest.skip(reason)
-    with pytest.MonkeyPatch.context() as monkeypatch, cluster(monkeypatch):
-        yield
 
 
 @pytest.fixture

@@ -96,8 +96,16 @@ static char *text_of(const json_t *value) {
     return text;
 }
 
-/* A key that names a setting is left out: the log holds what was asked for. */
-static gpfit_status add_other_keys(gpfit_table *cells, json_t *object, gpfit_error *error) {
+static bool is_feature(const gpfit_config *config, const char *name) {
+    char *key = cli_format("features.%s", name);
+    bool is_there = gpfit_config_has(config, key);
+    free(key);
+    return is_there;
+}
+
+/* A key that names a setting or a feature is left out: the log holds what was asked for. */
+static gpfit_status add_other_keys(gpfit_table *cells, json_t *object, const gpfit_config *config,
+                                   gpfit_error *error) {
     gpfit_status status = GPFIT_OK;
     for (void *at = json_object_iter(object); at && !status; at = json_object_iter_next(object, at)) {
         json_t *key = json_string(json_object_iter_key(at)), *value = json_object_iter_value(at);
@@ -105,7 +113,8 @@ static gpfit_status add_other_keys(gpfit_table *cells, json_t *object, gpfit_err
         for (size_t end = name ? strlen(name) : 0; end > 0 && name[end - 1] == ' ';)
             name[--end] = '\0';
         size_t column;
-        if (name && *name && gpfit_table_find(cells, name, &column, NULL) != GPFIT_OK)
+        if (name && *name && !is_feature(config, name) &&
+            gpfit_table_find(cells, name, &column, NULL) != GPFIT_OK)
             status = json_is_real(value)
                          ? gpfit_table_add_numbers(cells, name, &(double){json_real_value(value)}, error)
                          : add_cell(cells, name, text_of(value), error);
@@ -130,7 +139,7 @@ static gpfit_status write_row(trial_log *log, size_t row, const double *point, c
     for (size_t i = word ? 1 : 0; !status && result && i < result_count(optimizer); i++)
         status = gpfit_table_add_numbers(cells, result_name(optimizer, i), &result->values[i], error);
     if (!status && result)
-        status = add_other_keys(cells, result->object, error);
+        status = add_other_keys(cells, result->object, log->config, error);
     if (!status)
         status = gpfit_table_put_in_file(log->path, &log->format, row - 1, cells, error);
     gpfit_table_free(cells);
