@@ -10,20 +10,24 @@ from optimization_problems import Point, Run, Space, is_active
 INITIAL_TRIALS = 10  # Optuna's default; BoTorch has none
 
 
+def suggest_point(trial: Any, space: Space) -> Point:
+    point: Point = {}
+    for name, setting in space.items():
+        if not is_active(setting, point):
+            continue
+        if "choices" in setting:
+            point[name] = trial.suggest_categorical(name, setting["choices"])
+        else:
+            suggest = trial.suggest_int if setting.get("integer") else trial.suggest_float
+            point[name] = suggest(name, *setting["range"], log=setting.get("log", False))
+    return point
+
+
 def run_optuna(run: Run, seed: int) -> None:
     import optuna
 
     def objective(trial: Any) -> float:
-        point: Point = {}
-        for name, setting in run.problem.space.items():
-            if not is_active(setting, point):
-                continue
-            if "choices" in setting:
-                point[name] = trial.suggest_categorical(name, setting["choices"])
-            else:
-                suggest = trial.suggest_int if setting.get("integer") else trial.suggest_float
-                point[name] = suggest(name, *setting["range"], log=setting.get("log", False))
-        return run.measure(point)
+        return run.measure(suggest_point(trial, run.problem.space))
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with warnings.catch_warnings():

@@ -18,6 +18,7 @@ enum { LONGEST_PAUSE_MICROSECONDS = 50000, LONGEST_SLURM_PAUSE_MICROSECONDS = 50
 static stopping_rules rules = {.until = NAN, .seconds = NAN};
 static size_t job_limit, early_failure_limit = 5;
 static bool slurm;
+static cli_list fixed;
 
 typedef struct {
     const cli *call;
@@ -91,15 +92,26 @@ static int start_jobs(campaign *state) {
     return exit_status;
 }
 
+static const char *standing_of(const gpfit_optimizer *optimizer, size_t id) {
+    if (gpfit_optimizer_goal_count(optimizer) == 1)
+        return id == gpfit_optimizer_best_seen(optimizer) ? " (best)" : "";
+    size_t count, *ids = trial_front(optimizer, &count);
+    while (count > 0 && ids[count - 1] != id)
+        count--;
+    free(ids);
+    return count ? " (on the front)" : "";
+}
+
 static void note_result(const campaign *state, size_t row, const trial_result *result, const char *settings) {
     const gpfit_optimizer *optimizer = state->log.optimizer;
     size_t finished = stopping_finished_count(optimizer);
     char *count = rules.trials ? cli_format("%zu/%zu", finished, rules.trials) : cli_format("%zu", finished);
+    char *values = trial_values_line(optimizer, row);
     if (result->failure)
         cli_note(state->call, "%s failed: %s: %s", count, settings, result->failure);
     else
-        cli_note(state->call, "%s %s %g%s: %s", count, gpfit_optimizer_target(optimizer), result->values[0],
-                 row == gpfit_optimizer_best_seen(optimizer) ? " (best)" : "", settings);
+        cli_note(state->call, "%s %s%s: %s", count, values, standing_of(optimizer, row), settings);
+    free(values);
     free(count);
 }
 
@@ -177,7 +189,10 @@ static void print_trial(const gpfit_optimizer *optimizer, const char *title, siz
     if (!gpfit_optimizer_trial(optimizer, id, &trial))
         return;
     char *settings = trial_settings_line(optimizer, trial.point);
-    printf("%s %s %g", title, gpfit_optimizer_target(optimizer), isnan(value) ? trial.value : value);
+    char *values = isnan(value) ? trial_values_line(optimizer, id)
+                                : cli_format("%s %g", gpfit_optimizer_target(optimizer), value);
+    printf("%s %s", title, values);
+    free(values);
     if (!isnan(sd))
         printf(" (sd %.2g)", sd);
     printf(", trial %zu: %s\n", id, settings);
@@ -200,18 +215,22 @@ static int report(campaign *state) {
     else if (stopped == state->rule_met && strcmp(stopped, "trials") != 0)
         cli_note(state->call, "stopped by --%s", stopped);
     trial_counts_note(state->call, optimizer);
+    size_t unbeaten, *front = trial_front(optimizer, &unbeaten);
     int exit_status = CLI_DONE;
     if (state->call->json) {
         json_t *believed = trial_json(optimizer, predicted);
         json_object_set_new(believed, "mean", cli_json_number(value));
         json_object_set_new(believed, "sd", cli_json_number(sd));
-        exit_status = cli_print_json(json_pack("{so sb ss so so}", "trials", trial_counts_json(optimizer),
+        exit_status = cli_print_json(trial_add_front_json(json_pack("{so sb ss so so}", "trials", trial_counts_json(optimizer),
                                                "exhausted", state->exhausted, "stopped", stopped, "best",
-                                               trial_json(optimizer, seen), "best_predicted", believed));
+                                               trial_json(optimizer, seen), "best_predicted", believed), optimizer));
     } else {
         print_trial(optimizer, "best seen:     ", seen, NAN, NAN);
         print_trial(optimizer, "best predicted:", predicted, value, sd);
+        for (size_t k = 0; !seen && k < unbeaten; k++)
+            print_trial(optimizer, "on the front:", front[k], NAN, NAN);
     }
+    free(front);
     if (exit_status != CLI_DONE || cli_interrupted())
         return exit_status;
     if (seems_broken(state))
@@ -220,10 +239,10 @@ static int report(campaign *state) {
                          "If the command is at fault, mend it and delete those rows from %s. If the settings "
                          "are, run again to go on, or raise --early-failures.",
                          state->early_failures, state->last_failure, state->log.path);
-    if (seen)
+    if (unbeaten > 0)
         return CLI_DONE;
     if (gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE))
-        return cli_error(CLI_FAILED, "no trial has met the constraints");
+        return cli_error(CLI_FAILED, "no trial has met the constraints within the space");
     return cli_error(CLI_FAILED, "no trial has given a result%s%s",
                      state->last_failure ? "; the last had " : "",
                      state->last_failure ? state->last_failure : "");
@@ -243,6 +262,8 @@ static int prepare_slurm(campaign *state) {
 
 static int optimize(campaign *state) {
     char *const *command = state->call->arguments + 1;
+    if (!isnan(rules.until) && gpfit_optimizer_goal_count(state->log.optimizer) > 1)
+        return cli_error(CLI_BAD_USAGE, "--until cannot be used with several columns in goal; use --patience");
     if (gpfit_optimizer_trial_count(state->log.optimizer) > 0)
         trial_counts_note(state->call, state->log.optimizer);
     arguments_check(state->call, command, state->log.optimizer);
@@ -262,7 +283,7 @@ static int run(cli *call, gpfit_config *config) {
     if (job_limit > MOST_JOBS)
         return cli_error(CLI_BAD_USAGE, "--jobs can be at most %d, got %zu", MOST_JOBS, job_limit);
     campaign state = {.call = call, .jobs = cli_allocate(MOST_JOBS, sizeof(job)), .began = cli_seconds()};
-    int exit_status = log_open(&state.log, call, config);
+    int exit_status = log_open(&state.log, call, config, fixed);
     if (!exit_status)
         exit_status = optimize(&state);
     for (size_t i = 0; i < state.running; i++)
@@ -285,6 +306,7 @@ static const cli_option options[] = {
     {"early-failures", 0, "N", "Give up if the command fails in all of its first N trials (default: 5)",
      .count = &early_failure_limit, .least = 1},
     {"jobs", 'j', "J", "How many trials to run at once (default: 1)", .count = &job_limit, .least = 1},
+    {"fix", 0, "NAME=VALUE", "Hold a setting at this value; may be repeated", .list = &fixed},
     {"slurm", 0, NULL, "Run each trial as a Slurm job, as the config's slurm section says", .flag = &slurm},
     {0}};
 
@@ -299,7 +321,7 @@ const cli_command command_optimize = {
         "Each active setting is appended to COMMAND as --NAME=VALUE, unless some of its arguments are {NAME} "
         "or KEY={NAME}, which are then filled in instead. {trial} is the trial's number. No shell is "
         "involved.\n\n"
-        "The last line of the command's output is the result: a number, followed by one for each constraint; "
+        "The last line of the command's output is the result: a number for each goal, and then for each measured constraint; "
         "or a JSON object with those columns as keys, whose other keys become columns too. Anything else, or "
         "an exit status other than 0, is a failed trial.",
     .examples = "gpfit optimize tuning.yaml --trials 60 --jobs 4 -- python train.py\n"

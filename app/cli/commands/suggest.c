@@ -6,10 +6,11 @@
 
 #include "app/cli/commands/suggest/trials.h"
 
-enum { MOST_SUGGESTIONS = 10000 };
+enum { MOST_SUGGESTIONS = 10000, MOST_NOTED = 10 };
 
 static size_t wanted = 1;
 static bool append;
+static cli_list fixed;
 
 static int print_csv(const gpfit_optimizer *optimizer, const double *points, size_t count) {
     size_t width = gpfit_optimizer_setting_count(optimizer);
@@ -32,25 +33,67 @@ static int print_csv(const gpfit_optimizer *optimizer, const double *points, siz
     return status == GPFIT_OK ? CLI_DONE : cli_fail(&error);
 }
 
-static int print_json(const gpfit_optimizer *optimizer, const double *points, size_t count, json_t *counts) {
+static json_t *rows_json(const gpfit_table *rows) {
+    json_t *list = json_array();
+    for (size_t row = 0; row < gpfit_table_rows(rows); row++) {
+        json_t *cells = json_object();
+        char scratch[GPFIT_NUMBER_SIZE];
+        for (size_t column = 0; column < gpfit_table_columns(rows); column++)
+            json_object_set_new(cells, gpfit_table_column_name(rows, column),
+                                json_string(gpfit_table_text(rows, row, column, scratch)));
+        json_array_append_new(list, cells);
+    }
+    return list;
+}
+
+static int print_json(const gpfit_optimizer *optimizer, const double *points, size_t count, json_t *counts,
+                      const gpfit_table *candidates) {
     json_t *suggestions = json_array();
     for (size_t k = 0; k < count; k++)
         json_array_append_new(
             suggestions,
             trial_settings_json(optimizer, points + k * gpfit_optimizer_setting_count(optimizer)));
-    return cli_print_json(json_pack("{so sb sO so}", "suggestions", suggestions, "exhausted", count < wanted,
-                                    "trials", counts, "best",
-                                    trial_json(optimizer, gpfit_optimizer_best_seen(optimizer))));
+    json_t *output = json_pack("{so sb sO so}", "suggestions", suggestions, "exhausted", count < wanted, "trials",
+                               counts, "best", trial_json(optimizer, gpfit_optimizer_best_seen(optimizer)));
+    if (candidates)
+        json_object_set_new(output, "candidates", rows_json(candidates));
+    return cli_print_json(trial_add_front_json(output, optimizer));
+}
+
+static int print_suggestions(const cli *call, const gpfit_optimizer *optimizer, const double *points,
+                             size_t count, json_t *counts) {
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    gpfit_table *candidates;
+    if (gpfit_optimizer_candidate_rows(optimizer, points, count, &candidates, &error) != GPFIT_OK)
+        return cli_fail(&error);
+    int exit_status = call->json    ? print_json(optimizer, points, count, counts, candidates)
+                      : !candidates ? print_csv(optimizer, points, count)
+                      : gpfit_table_write(candidates, stdout, &error) == GPFIT_OK ? CLI_DONE
+                                                                                  : cli_fail(&error);
+    gpfit_table_free(candidates);
+    return exit_status;
+}
+
+static void note_trial(const cli *call, const gpfit_optimizer *optimizer, const char *title, size_t id) {
+    gpfit_trial trial = GPFIT_INIT(gpfit_trial);
+    if (!gpfit_optimizer_trial(optimizer, id, &trial))
+        return;
+    char *settings = trial_settings_line(optimizer, trial.point), *values = trial_values_line(optimizer, id);
+    cli_note(call, "%s: %s, in trial %zu: %s", title, values, id, settings);
+    free(settings);
+    free(values);
 }
 
 static void note_best(const cli *call, const gpfit_optimizer *optimizer) {
-    gpfit_trial best = GPFIT_INIT(gpfit_trial);
-    if (!gpfit_optimizer_trial(optimizer, gpfit_optimizer_best_seen(optimizer), &best))
+    note_trial(call, optimizer, "best so far", gpfit_optimizer_best_seen(optimizer));
+    if (gpfit_optimizer_goal_count(optimizer) == 1)
         return;
-    char *settings = trial_settings_line(optimizer, best.point);
-    cli_note(call, "best so far: %s %g, in trial %zu: %s", gpfit_optimizer_target(optimizer), best.value,
-             best.id, settings);
-    free(settings);
+    size_t count, *ids = trial_front(optimizer, &count);
+    for (size_t k = 0; k < count && k < MOST_NOTED; k++)
+        note_trial(call, optimizer, "on the front", ids[k]);
+    if (count > MOST_NOTED)
+        cli_note(call, "and %zu more on the front, which --json and gpfit report list", count - MOST_NOTED);
+    free(ids);
 }
 
 static int suggest(const cli *call, gpfit_optimizer *optimizer) {
@@ -64,9 +107,7 @@ static int suggest(const cli *call, gpfit_optimizer *optimizer) {
     if (status == GPFIT_OK && append && count > 0)
         status = gpfit_optimizer_append_to_log(optimizer, ids, count, &error);
     cli_progress_clear();
-    int exit_status = status != GPFIT_OK ? cli_fail(&error)
-                      : call->json       ? print_json(optimizer, points, count, counts)
-                                         : print_csv(optimizer, points, count);
+    int exit_status = status != GPFIT_OK ? cli_fail(&error) : print_suggestions(call, optimizer, points, count, counts);
     if (exit_status == CLI_DONE && count == 0)
         exit_status =
             cli_error(CLI_FAILED, "the space is exhausted: every point has been tried or is running; "
@@ -93,8 +134,10 @@ static int suggest_from_log(const cli *call, const gpfit_config *config, const c
     gpfit_error error = GPFIT_INIT(gpfit_error);
     gpfit_optimizer *optimizer;
     int exit_status = gpfit_optimizer_from_log(&optimizer, config, &call->options, &error) == GPFIT_OK
-                          ? suggest(call, optimizer)
+                          ? trial_fix_settings(optimizer, fixed)
                           : cli_fail(&error);
+    if (exit_status == CLI_DONE)
+        exit_status = suggest(call, optimizer);
     gpfit_optimizer_free(optimizer);
     if (lock >= 0)
         close(lock);
@@ -119,18 +162,20 @@ const cli_command command_suggest = {
     .usage = "CONFIG",
     .description = "Reads the log of trials in the config's data.file, and prints the next ones to run as "
                    "CSV. The config "
-                   "gives the goal and the space. Nothing else is kept between calls: the same log and seed "
+                   "gives the goal, and the space or the candidates. Nothing else is kept between calls: the same log and seed "
                    "give the same "
                    "suggestions.\n\n"
                    "In the target's column, `failed` marks a trial that failed, `NA` one to forget, and an "
                    "empty cell one "
                    "that is still running. If no untried point is left, the exit status is 1.",
     .examples = "gpfit suggest bread.yaml\n"
-                "gpfit suggest bread.yaml -n 4 --append",
+                "gpfit suggest bread.yaml -n 4 --append\n"
+"gpfit suggest bread.yaml --fix flour=rye",
     .options =
         (const cli_option[]){
             {"count", 'n', "Q", "How many trials to suggest (default 1)", .count = &wanted, .least = 1},
             {"append", 0, NULL, "Also add them to the log, as running", .flag = &append},
+{"fix", 0, "NAME=VALUE", "Hold a setting at this value; may be repeated", .list = &fixed},
             {0}},
     .least_arguments = 1,
     .most_arguments = 1,

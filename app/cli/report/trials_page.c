@@ -1,11 +1,11 @@
-/* A log of trials: the best so far, the best few, and the result against each setting. */
+/* A log of trials: the best so far or the Pareto front, the best trials, and results against settings. */
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "app/cli/commands/suggest/trials.h"
 #include "app/cli/report/report.h"
 
-enum { BEST_LISTED = 8, MOST_SETTINGS = 48, MOST_DOTS = 2000 };
+enum { BEST_LISTED = 8, MOST_SETTINGS = 48, MOST_DOTS = 2000, MOST_PAIRS = 15, MOST_LISTED = 200 };
 
 void report_best_so_far(FILE *page, const char *target, bool maximize, const double *values,
                         const bool *eligible, size_t count) {
@@ -31,7 +31,7 @@ void report_best_so_far(FILE *page, const char *target, bool maximize, const dou
 
     axis results = axis_for(target, values, count);
     page_section(page, "Best so far", "Each dot is a trial's result, and the line follows the %s.%s",
-                 maximize ? "highest" : "lowest", eligible ? " Grey trials broke a constraint." : "");
+                 maximize ? "highest" : "lowest", eligible ? " Grey trials broke a constraint or lie outside the space." : "");
     plot figure = plot_begin(page, NULL, (axis){"trial", AXIS_WHOLE, 1, (double)count}, results, PLOT_MEDIUM);
     plot_dots(&figure, "faint", trial, passed, count);
     plot_dots(&figure, plot_colour(0), trial, counted, count);
@@ -44,11 +44,13 @@ void report_best_so_far(FILE *page, const char *target, bool maximize, const dou
 
 typedef struct {
     FILE *page;
-    const gpfit_config *config;
     const gpfit_optimizer *optimizer;
-    size_t count, settings;
-    double *values; /* [count] NaN unless done */
+    size_t count, settings, goals;
+    double *values; /* [goals][count] NaN unless done */
+    double *losses; /* [count] by the first goal; lower is better */
     bool *feasible; /* [count] */
+    size_t *front;  /* the ids of the Pareto front; with one goal, of the best */
+    size_t front_count;
 } trial_log;
 
 static gpfit_trial trial_at(const trial_log *log, size_t index) {
@@ -60,9 +62,9 @@ static gpfit_trial trial_at(const trial_log *log, size_t index) {
 static int by_result(const void *first, const void *second, void *context) {
     const trial_log *log = context;
     size_t a = *(const size_t *)first, b = *(const size_t *)second;
-    if (log->values[a] == log->values[b])
+    if (log->losses[a] == log->losses[b])
         return (a > b) - (a < b);
-    return (log->values[a] > log->values[b]) == gpfit_optimizer_maximizes(log->optimizer) ? -1 : 1;
+    return log->losses[a] < log->losses[b] ? -1 : 1;
 }
 
 static void write_setting_cell(const trial_log *log, size_t setting, double value) {
@@ -78,18 +80,27 @@ static void write_setting_cell(const trial_log *log, size_t setting, double valu
 static void write_best_trials(trial_log *log) {
     FILE *page = log->page;
     size_t *order = cli_allocate(log->count, sizeof *order), ranked = 0;
-    for (size_t i = 0; i < log->count; i++)
+    for (size_t i = 0; log->goals == 1 && i < log->count; i++)
         if (log->feasible[i])
             order[ranked++] = i;
+    for (; log->goals > 1 && ranked < log->front_count; ranked++)
+        order[ranked] = log->front[ranked] - 1;
     qsort_r(order, ranked, sizeof *order, by_result, log);
-    ranked = ranked < BEST_LISTED ? ranked : BEST_LISTED;
-    page_section(page, "The best trials", "Best first. An empty cell is a setting that did not apply.");
+    size_t most = log->goals > 1 ? MOST_LISTED : BEST_LISTED;
+    ranked = ranked < most ? ranked : most;
+    page_section(page, log->goals > 1 ? "The trials on the front" : "The best trials",
+                 "Best first%s%s. An empty cell is a setting that did not apply.", log->goals > 1 ? " by " : "",
+                 log->goals > 1 ? gpfit_optimizer_target(log->optimizer) : "");
+    if (log->goals > 1 && ranked < log->front_count)
+        html(page, "<p class=guide>These are the first %zu of %zu.</p>\n", ranked, log->front_count);
     html(page, "<div class=scroll><table><tr><th>trial");
     for (size_t i = 0; i < ranked; i++)
         page_number_cell(page, order[i] + 1.0);
-    html(page, "</tr>\n<tr class=result><th>%s", gpfit_optimizer_target(log->optimizer));
-    for (size_t i = 0; i < ranked; i++)
-        page_number_cell(page, log->values[order[i]]);
+    for (size_t g = 0; g < log->goals; g++) {
+        html(page, "</tr>\n<tr class=result><th>%s", trial_goal(log->optimizer, g).name);
+        for (size_t i = 0; i < ranked; i++)
+            page_number_cell(page, log->values[g * log->count + order[i]]);
+    }
     for (size_t setting = 0; setting < log->settings; setting++) {
         html(page, "</tr>\n<tr><th>%s", gpfit_optimizer_setting_name(log->optimizer, setting));
         for (size_t i = 0; i < ranked; i++)
@@ -100,56 +111,98 @@ static void write_best_trials(trial_log *log) {
 }
 
 /* Logarithmic where the search is. */
-static axis setting_axis(const trial_log *log, const char *name, const double *tried, size_t count) {
-    axis along = axis_for(name, tried, count);
-    char *key = cli_format("space.\"%s\".log", name);
-    const char *flag = gpfit_config_text(log->config, key);
-    free(key);
-    if (flag && along.low > 0 &&
-        (!strcasecmp(flag, "true") || !strcasecmp(flag, "yes") || !strcasecmp(flag, "on")))
+static axis setting_axis(const trial_log *log, size_t setting, const double *tried) {
+    axis along = axis_for(gpfit_optimizer_setting_name(log->optimizer, setting), tried, log->count);
+    if (along.low > 0 && gpfit_optimizer_setting_is_log(log->optimizer, setting))
         along.kind = AXIS_LOG;
     return along;
 }
 
-static void draw_setting(const trial_log *log, size_t setting, size_t stride) {
-    const char *name = gpfit_optimizer_setting_name(log->optimizer, setting);
-    size_t choices = gpfit_optimizer_choice_count(log->optimizer, setting), shown = 0;
-    size_t best = gpfit_optimizer_best_seen(log->optimizer);
-    double *tried = cli_allocate(2 * (log->count + 1), sizeof *tried), *result = tried + log->count + 1;
-    for (size_t i = 0; i < log->count; i += stride) {
-        tried[shown] = trial_at(log, i).point[setting];
-        result[shown++] = log->values[i];
-    }
-    tried[shown] = best ? trial_at(log, best - 1).point[setting] : NAN;
-    result[shown] = best ? log->values[best - 1] : NAN;
+static axis goal_axis(const trial_log *log, size_t goal) {
+    return axis_for(trial_goal(log->optimizer, goal).name, log->values + goal * log->count, log->count);
+}
 
+static size_t stride_of(const trial_log *log) {
+    return (log->count + MOST_DOTS - 1) / MOST_DOTS;
+}
+
+/* From x[count] and y[count]. */
+static void draw_trials(const trial_log *log, const plot *figure, const double *x, const double *y) {
+    double *shown_x = cli_allocate(2 * log->count, sizeof *shown_x), *shown_y = shown_x + log->count;
+    for (int feasible = 0; feasible < 2; feasible++) {
+        size_t shown = 0;
+        for (size_t i = 0; i < log->count; i += stride_of(log)) {
+            shown_x[shown] = x[i];
+            shown_y[shown] = y[i];
+            shown += log->feasible[i] == feasible;
+        }
+        plot_dots(figure, feasible ? plot_colour(0) : "faint", shown_x, shown_y, shown);
+    }
+    for (size_t k = 0; k < log->front_count && k < MOST_LISTED; k++)
+        plot_big_dot(figure, plot_colour(1), x[log->front[k] - 1], y[log->front[k] - 1]);
+    plot_end(figure);
+    free(shown_x);
+}
+
+static void draw_setting(const trial_log *log, size_t setting, size_t goal) {
+    const char *name = gpfit_optimizer_setting_name(log->optimizer, setting);
+    size_t choices = gpfit_optimizer_choice_count(log->optimizer, setting);
+    double *tried = cli_allocate(log->count, sizeof *tried), *result = log->values + goal * log->count;
+    for (size_t i = 0; i < log->count; i++)
+        tried[i] = trial_at(log, i).point[setting];
     const char **labels = cli_allocate(choices, sizeof *labels);
     for (size_t i = 0; i < choices; i++)
         labels[i] = gpfit_optimizer_choice(log->optimizer, setting, i);
-    axis results = axis_for(gpfit_optimizer_target(log->optimizer), log->values, log->count);
-    plot figure =
-        choices ? plot_begin_rows(log->page, name, results, labels, choices)
-                : plot_begin(log->page, name, setting_axis(log, name, tried, shown + 1), results, PLOT_SMALL);
-    const double *x = choices ? result : tried, *y = choices ? tried : result;
-    plot_dots(&figure, plot_colour(0), x, y, shown);
-    plot_big_dot(&figure, plot_colour(1), x[shown], y[shown]);
-    plot_end(&figure);
+    plot figure = choices ? plot_begin_rows(log->page, name, goal_axis(log, goal), labels, choices)
+                          : plot_begin(log->page, name, setting_axis(log, setting, tried), goal_axis(log, goal),
+                                       PLOT_SMALL);
+    draw_trials(log, &figure, choices ? result : tried, choices ? tried : result);
     free(labels);
     free(tried);
 }
 
-static void write_settings(const trial_log *log) {
-    size_t stride = (log->count + MOST_DOTS - 1) / MOST_DOTS;
-    page_section(log->page, "Result against each setting", "The large orange dot is the best trial.");
-    if (stride > 1)
-        html(log->page, "<p class=guide>One trial in %zu is drawn.</p>\n", stride);
-    if (log->settings > MOST_SETTINGS)
-        html(log->page, "<p class=guide>These are the first %d settings of %zu.</p>\n", MOST_SETTINGS,
-             log->settings);
-    html(log->page, "<div class=plots>\n");
-    for (size_t setting = 0; setting < log->settings && setting < MOST_SETTINGS; setting++)
-        draw_setting(log, setting, stride);
+static void write_front(const trial_log *log) {
+    page_section(log->page, "Pareto front",
+                 "Each dot is a trial. The large orange ones are the front: no other is as good in every goal and "
+                 "better in one. Grey trials broke a constraint or lie outside the space.");
+    if (log->goals * (log->goals - 1) / 2 > MOST_PAIRS)
+        html(log->page, "<p class=guide>These are the first %d pairs of goals.</p>\n", MOST_PAIRS);
+    html(log->page, "<div%s>\n", log->goals > 2 ? " class=plots" : "");
+    for (size_t y = 1, drawn = 0; y < log->goals; y++) {
+        for (size_t x = 0; x < y && drawn++ < MOST_PAIRS; x++) {
+            plot figure = plot_begin(log->page, NULL, goal_axis(log, x), goal_axis(log, y),
+                                     log->goals > 2 ? PLOT_MEDIUM : PLOT_LARGE);
+            draw_trials(log, &figure, log->values + x * log->count, log->values + y * log->count);
+        }
+    }
     html(log->page, "</div>\n");
+}
+
+static void write_settings(const trial_log *log) {
+    size_t drawn = MOST_SETTINGS / log->goals;
+    page_section(log->page, "Result against each setting", "%s",
+                 log->goals > 1 ? "The large orange dots are the front." : "The large orange dot is the best trial.");
+    if (stride_of(log) > 1)
+        html(log->page, "<p class=guide>One trial in %zu is drawn.</p>\n", stride_of(log));
+    if (log->settings > drawn)
+        html(log->page, "<p class=guide>These are the first %zu settings of %zu.</p>\n", drawn, log->settings);
+    for (size_t goal = 0; goal < log->goals; goal++) {
+        html(log->page, "<div class=plots>\n");
+        for (size_t setting = 0; setting < log->settings && setting < drawn; setting++)
+            draw_setting(log, setting, goal);
+        html(log->page, "</div>\n");
+    }
+}
+
+static void write_progress(const trial_log *log) {
+    gpfit_goal goal = trial_goal(log->optimizer, 0);
+    bool has_infeasible = false;
+    for (size_t i = 0; i < log->count; i++)
+        has_infeasible |= !log->feasible[i] && !isnan(log->values[i]);
+    char *name = isnan(goal.match) ? cli_format("%s", goal.name) : cli_format("distance of %s from %g", goal.name, goal.match);
+    report_best_so_far(log->page, name, goal.maximizes, isnan(goal.match) ? log->values : log->losses,
+                       has_infeasible ? log->feasible : NULL, log->count);
+    free(name);
 }
 
 static void write_log(trial_log *log) {
@@ -157,9 +210,13 @@ static void write_log(trial_log *log) {
     size_t best = gpfit_optimizer_best_seen(optimizer),
            done = gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE);
     html(log->page, "<dl class=facts>\n");
-    if (best)
+    if (best) {
         page_fact(log->page, "Best result", "%s <small>in trial %zu</small>",
                   cli_round(log->values[best - 1], 5).text, best);
+        log->front_count = 1; /* of those that tie */
+    } else if (log->goals > 1) {
+        page_fact(log->page, "On the front", "%zu", log->front_count);
+    }
     page_fact(log->page, "Done", "%zu", done);
     page_fact(log->page, "Running", "%zu", gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING));
     page_fact(log->page, "Failed", "%zu", gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED));
@@ -168,12 +225,25 @@ static void write_log(trial_log *log) {
         html(log->page, "<p>No trial has a result yet.</p>\n");
         return;
     }
-    report_best_so_far(log->page, gpfit_optimizer_target(optimizer), gpfit_optimizer_maximizes(optimizer),
-                       log->values, gpfit_optimizer_constraint_count(optimizer) ? log->feasible : NULL,
-                       log->count);
-    if (best)
+    (log->goals > 1 ? write_front : write_progress)(log);
+    if (log->front_count > 0)
         write_best_trials(log);
     write_settings(log);
+}
+
+static void begin_page(FILE *page, const gpfit_optimizer *optimizer) {
+    cli_text title;
+    cli_text_open(&title);
+    for (size_t g = 0; g < gpfit_optimizer_goal_count(optimizer); g++) {
+        gpfit_goal goal = trial_goal(optimizer, g);
+        fprintf(title.stream, "%s %s %s", g ? "," : "Trials to",
+                !isnan(goal.match) ? "bring" : goal.maximizes ? "maximize" : "minimize", goal.name);
+        if (!isnan(goal.match))
+            fprintf(title.stream, " to %g", goal.match);
+    }
+    char *text = cli_text_close(&title);
+    page_begin(page, text);
+    free(text);
 }
 
 gpfit_status report_trials(FILE *page, const cli *call, const gpfit_config *config, gpfit_error *error) {
@@ -181,24 +251,26 @@ gpfit_status report_trials(FILE *page, const cli *call, const gpfit_config *conf
     gpfit_status status = gpfit_optimizer_from_log(&optimizer, config, &call->options, error);
     if (status)
         return status;
-    trial_log log = {page, config, optimizer, gpfit_optimizer_trial_count(optimizer),
-                     .settings = gpfit_optimizer_setting_count(optimizer)};
-    log.values = cli_allocate(log.count, sizeof *log.values);
+    trial_log log = {page, optimizer, gpfit_optimizer_trial_count(optimizer),
+                     .settings = gpfit_optimizer_setting_count(optimizer), .goals = gpfit_optimizer_goal_count(optimizer)};
+    log.values = cli_allocate(log.count, (log.goals + 1) * sizeof *log.values);
+    log.losses = log.values + log.goals * log.count;
     log.feasible = cli_allocate(log.count, sizeof *log.feasible);
+    log.front = trial_front(optimizer, &log.front_count);
+    gpfit_goal first = trial_goal(optimizer, 0);
     for (size_t i = 0; i < log.count; i++) {
         gpfit_trial trial = trial_at(&log, i);
-        log.values[i] = trial.state == GPFIT_TRIAL_DONE ? trial.value : NAN;
+        for (size_t g = 0; g < log.goals; g++)
+            log.values[g * log.count + i] = trial.state == GPFIT_TRIAL_DONE ? trial.values[g] : NAN;
+        log.losses[i] = !isnan(first.match) ? fabs(trial.value - first.match) : first.maximizes ? -trial.value : trial.value;
         log.feasible[i] = trial.feasible;
     }
-    char *title =
-        cli_format("Trials to %s %s", gpfit_optimizer_maximizes(optimizer) ? "maximize" : "minimize",
-                   gpfit_optimizer_target(optimizer));
-    page_begin(page, title);
+    begin_page(page, optimizer);
     write_log(&log);
     page_end(page);
-    free(title);
     free(log.values);
     free(log.feasible);
+    free(log.front);
     gpfit_optimizer_free(optimizer);
     return GPFIT_OK;
 }

@@ -110,7 +110,9 @@ CTrial = struct(
     (c_double, "value variance"),
     (c_void_p, "constraints"),
     (c_bool, "feasible"),
+    (c_void_p, "values"),
 )
+CGoal = struct("gpfit_goal", (c_char_p, "name"), (c_bool, "maximizes is_measured"), (c_double, "match"))
 
 TYPES = {
     "p": c_void_p,
@@ -173,7 +175,7 @@ SIGNATURES = {
     "model_importance": "e ppppp",
     "importance_at": "b pnp",
     "importance_free": "- p",
-    "optimizer_create": "e pppp",
+    "optimizer_from_candidates": "e ppppp",
     "optimizer_free": "- p",
     "optimizer_setting_count": "n p",
     "optimizer_setting_name": "s pn",
@@ -182,6 +184,11 @@ SIGNATURES = {
     "optimizer_choice": "s pnn",
     "optimizer_constraint_count": "n p",
     "optimizer_constraint_name": "s pn",
+    "optimizer_goal": "b pnp",
+    "optimizer_format": "p pnd",
+    "optimizer_parse": "e pnspp",
+    "optimizer_fix": "e ppp",
+    "optimizer_pareto": "n pp",
     "optimizer_ask": "e pnpppp",
     "optimizer_tell": "e pppp",
     "optimizer_trial_count": "n p",

@@ -1,15 +1,19 @@
 """Bayesian optimization by ask and tell: gpfit_optimizer, with points as dictionaries."""
 
+import contextlib
 import ctypes
 import math
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from ctypes import byref
 from typing import Any, NamedTuple, overload
 
-from ._calls import Error, Handle, InputError, call, call_for_text, interruptible, options
+from ._calls import Error, Handle, InputError, call, call_for_text, interruptible, listed, options
 from ._config import ConfigLike, make_config, to_yaml
-from ._library import CTrial, library
+from ._library import CGoal, CTrial, library
+from ._table import columns_of, make_table
+
+Result = float | Sequence[float | None] | Mapping[str, float | None] | None
 
 STATES = ("done", "pending", "failed", "abandoned")
 
@@ -28,7 +32,7 @@ class Trial(NamedTuple):
     id: int
     state: str  # done, pending, failed or abandoned
     settings: dict[str, Any]
-    value: float | None
+    value: Any  # a number, or with several goals a dictionary of them; None unless done
     constraints: dict[str, float]
     feasible: bool
 
@@ -39,21 +43,20 @@ class _Setting(NamedTuple):
     labels: list[str]  # of a choice, as the library has them
     choices: list[Any]  # the same, as the caller gave them
 
-    def encode(self, value: Any) -> float:
+    def encode(self, value: Any) -> float | None:
+        """None for a label that is not among the choices."""
         if not self.labels:
             return math.nan if value is None else float(value)
         # Labels first, since 1, 1.0 and True are equal but may be different choices.
         for candidates, wanted in (self.labels, label_of(value)), (self.choices, value):
             if wanted in candidates:
                 return candidates.index(wanted)
-        if value is None:
-            return math.nan
-        raise InputError(f"{self.name} must be one of {', '.join(self.labels)}, got {value!r}")
+        return math.nan if value is None or (isinstance(value, float) and math.isnan(value)) else None
 
     def decode(self, number: float) -> Any:
         if self.labels:
-            return self.choices[int(number)] if number < len(self.choices) else None
-        return int(number) if self.is_integer else number
+            return self.choices[int(number)]
+        return int(number) if self.is_integer and number.is_integer() else number
 
 
 def label_of(choice: Any) -> str:
@@ -98,16 +101,30 @@ def doubles_at(address: int | None, count: int) -> list[float]:
     return list((ctypes.c_double * count).from_address(address)) if address else [math.nan] * count
 
 
+def table_of(candidates: Any, names: list[str] | None) -> Handle:
+    if isinstance(candidates, Sequence) and candidates and isinstance(candidates[0], Mapping):
+        columns = dict.fromkeys(name for point in candidates for name in point)
+        candidates = {name: [point.get(name) for point in candidates] for name in columns}
+    return make_table(columns_of(candidates, names))
+
+
+def check_names(kind: str, given: Mapping[str, Any], known: Sequence[str]) -> None:
+    for name in set(given.keys()).difference(known):
+        raise InputError(f"there is no {kind} {name!r}; there are: {', '.join(known) or 'none'}")
+
+
 class Optimizer:
     """`space` and further keywords (`constraints`, `kernel`, `optimizer`, ...) are a config's top-level
-    keys, each YAML text or Python values; `config` may hold any of them instead. `goal` is minimize or
-    maximize. The same seed and the same calls give the same suggestions."""
+    keys, each YAML text or Python values; `config` may hold any of them instead. `goal` is minimize,
+    maximize or {"match": 7}, or a mapping from several names to those. `candidates` is a file's name, a data
+    frame, a mapping of columns or a list of points. The same seed and calls give the same suggestions."""
 
     def __init__(
         self,
         space: str | Mapping[str, Any] | None = None,
-        goal: str | None = None,
+        goal: str | Mapping[str, Any] | None = None,
         *,
+        candidates: Any = None,
         seed: int | None = None,
         config: ConfigLike = None,
         backend: str = "auto",
@@ -125,10 +142,18 @@ class Optimizer:
             }
             space = {name: with_labels(spec) for name, spec in space.items()}
         made = make_config(config, {"space": space, "goal": goal, **keys, "fit.seed": seed})
-        self._open(library.gpfit_optimizer_create, made, choices)
+        table = None
+        if isinstance(candidates, str | os.PathLike):
+            path = to_yaml(os.path.abspath(candidates))
+            call(library.gpfit_config_set, made, b"candidates", path.encode())
+        elif candidates is not None:
+            table = table_of(candidates, list(space) if isinstance(space, Mapping) else None)
+        self._open(library.gpfit_optimizer_from_candidates, [made, table], choices)
 
-    def _open(self, create: Any, source: Any, choices: Mapping[str, list[Any]]) -> None:
-        handle = self._handle = Handle(library.gpfit_optimizer_free, create, source, options(*self._running))
+    def _open(self, create: Any, sources: list[Any], choices: Mapping[str, list[Any]]) -> None:
+        running = options(*self._running)
+        handle = self._handle = Handle(library.gpfit_optimizer_free, create, *sources, running)
+        self._goals = listed(library.gpfit_optimizer_goal, handle, CGoal)
         self._settings = []
         for i in range(library.gpfit_optimizer_setting_count(handle)):
             name = library.gpfit_optimizer_setting_name(handle, i).decode()
@@ -145,16 +170,57 @@ class Optimizer:
             for i in range(library.gpfit_optimizer_constraint_count(handle))
         ]
 
+    def _encode(self, settings: Mapping[str, Any], takes_new_labels: bool) -> Any:
+        check_names("setting", settings, [setting.name for setting in self._settings])
+        point = doubles([math.nan] * len(self._settings))
+        for i, setting in enumerate(self._settings):
+            number = setting.encode(settings[setting.name]) if setting.name in settings else math.nan
+            if number is None:
+                value, parsed = settings[setting.name], ctypes.c_double()
+                if not takes_new_labels:
+                    raise InputError(f"{setting.name} must be one of {', '.join(setting.labels)}, got {value!r}")
+                call(library.gpfit_optimizer_parse, self._handle, i, label_of(value).encode(), byref(parsed))
+                number = parsed.value
+            point[i] = number
+        return point
+
+    def _former_choice(self, setting: int, number: float) -> Any:
+        text = library.gpfit_optimizer_format(self._handle, setting, number)
+        if not text:
+            raise MemoryError
+        label = ctypes.string_at(text).decode()
+        library.gpfit_free(text)
+        return choice_of(label)
+
     def _decode(self, point: list[float]) -> dict[str, Any]:
-        pairs = zip(self._settings, point, strict=True)
-        return {setting.name: setting.decode(number) for setting, number in pairs if not math.isnan(number)}
+        return {
+            setting.name: self._former_choice(i, number)
+            if 0 < len(setting.labels) <= number
+            else setting.decode(number)
+            for i, (setting, number) in enumerate(zip(self._settings, point, strict=True))
+            if not math.isnan(number)
+        }
+
+    @contextlib.contextmanager
+    def _holding(self, fixed: Mapping[str, Any] | None) -> Iterator[None]:
+        """Keeps other threads out, and the settings fixed."""
+        with self._handle:
+            try:
+                if fixed:
+                    call(library.gpfit_optimizer_fix, self._handle, self._encode(fixed, False))
+                yield
+            finally:
+                call(library.gpfit_optimizer_fix, self._handle, None)
 
     @overload
-    def ask(self) -> Suggestion: ...
+    def ask(self, *, fixed: Mapping[str, Any] | None = None) -> Suggestion: ...
     @overload
-    def ask(self, count: int) -> list[Suggestion]: ...
-    def ask(self, count: int | None = None) -> Suggestion | list[Suggestion]:
-        """One suggestion, or a batch, which is shorter than `count` only if the space runs out."""
+    def ask(self, count: int, *, fixed: Mapping[str, Any] | None = None) -> list[Suggestion]: ...
+    def ask(
+        self, count: int | None = None, *, fixed: Mapping[str, Any] | None = None
+    ) -> Suggestion | list[Suggestion]:
+        """One suggestion, or a batch, which is shorter than `count` only if the space runs out. `fixed`
+        holds some settings at the given values, for this call."""
         wanted, width = 1 if count is None else count, len(self._settings)
         if wanted < 0:
             raise InputError(f"count must not be negative, got {count}")
@@ -163,7 +229,7 @@ class Optimizer:
             (ctypes.c_size_t * wanted)(),
             ctypes.c_size_t(),
         )
-        with self._handle, interruptible():
+        with self._holding(fixed), interruptible():
             call(library.gpfit_optimizer_ask, self._handle, wanted, points, ids, byref(made))
         batch = [Suggestion(self._decode(points[i * width : (i + 1) * width])) for i in range(made.value)]
         for suggestion, number in zip(batch, ids, strict=False):
@@ -175,13 +241,14 @@ class Optimizer:
     def tell(
         self,
         settings: Mapping[str, Any],
-        value: float | None,
+        value: Result,
         *,
         variance: float = 0,
         constraints: Mapping[str, float] | None = None,
     ) -> int:
-        """Records a result, and returns the trial's id. None or NaN is a failure. The settings need not
-        have been asked for, and telling them again records a replicate."""
+        """Records a result, and returns the trial's id. None or NaN is a failure. Several goals take a
+        mapping, or a list in the order of those that are measured. The settings need not have been asked
+        for, nor lie in the space, and telling them again records a replicate."""
         return self._tell(settings, "failed" if value is None else "done", value, variance, constraints)
 
     def tell_pending(self, settings: Mapping[str, Any]) -> Suggestion:
@@ -194,31 +261,43 @@ class Optimizer:
         """Forgets a pending trial."""
         self._tell(settings, "abandoned")
 
+    def _goal_values(self, value: Any) -> list[float]:
+        names = [goal["name"] for goal in self._goals]
+        measured = [goal["name"] for goal in self._goals if goal["is_measured"]]
+        if value is None or (isinstance(value, float) and math.isnan(value)):
+            value = dict.fromkeys(measured)
+        elif not hasattr(value, "keys"):
+            is_list = isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
+            values = list(value) if is_list else [value]
+            if len(values) != len(measured):
+                raise InputError(f"a result needs a value for each of {', '.join(measured)}, got {value!r}")
+            value = dict(zip(measured, values, strict=True))
+        check_names("goal", value, names)
+        for name in set(measured).difference(value.keys()):
+            raise InputError(f"the result has no value for the goal {name!r}; give None if that failed")
+        return [math.nan if value.get(name) is None else value[name] for name in names]
+
     def _tell(
         self,
         settings: Mapping[str, Any],
         state: str,
-        value: float | None = None,
+        value: Result = None,
         variance: float = 0,
         constraints: Mapping[str, float] | None = None,
     ) -> int:
         measured = constraints or {}
-        for kind, given, known in (
-            ("setting", settings, [s.name for s in self._settings]),
-            ("constraint", measured, self._constraints),
-        ):
-            for name in set(given.keys()).difference(known):
-                raise InputError(f"there is no {kind} {name!r}; there are: {', '.join(known) or 'none'}")
-        point = doubles(
-            [s.encode(settings[s.name]) if s.name in settings else math.nan for s in self._settings]
-        )
+        check_names("constraint", measured, self._constraints)
+        with self._handle:
+            point = self._encode(settings, True)
+        values = doubles(self._goal_values(value))
         levels = doubles([measured.get(name, math.nan) for name in self._constraints])
         trial = CTrial(
             state=STATES.index(state),
             point=ctypes.addressof(point),
-            value=math.nan if value is None else value,
+            value=values[0],
             variance=variance,
             constraints=ctypes.addressof(levels),
+            values=ctypes.addressof(values),
         )
         number = ctypes.c_size_t()
         with self._handle:
@@ -234,6 +313,7 @@ class Optimizer:
             if not library.gpfit_optimizer_trial(self._handle, number, byref(trial)):
                 return None
             settings = self._decode(doubles_at(trial.point, len(self._settings)))
+            values = doubles_at(trial.values, len(self._goals))
             levels = zip(
                 self._constraints, doubles_at(trial.constraints, len(self._constraints)), strict=True
             )
@@ -241,9 +321,9 @@ class Optimizer:
             {name: level for name, level in levels if not math.isnan(level)},
             STATES[trial.state],
         )
-        return Trial(
-            number, state, settings, trial.value if state == "done" else None, measured, trial.feasible
-        )
+        by_goal = {goal["name"]: value for goal, value in zip(self._goals, values, strict=True)}
+        value = None if state != "done" else by_goal if len(values) > 1 else values[0]
+        return Trial(number, state, settings, value, measured, trial.feasible)
 
     @property
     def trials(self) -> list[Trial]:
@@ -253,9 +333,17 @@ class Optimizer:
 
     @property
     def best(self) -> Trial | None:
-        """The feasible trial with the best value."""
+        """The feasible trial with the best value. With several goals there is none: see `pareto`."""
         with self._handle:
             return self._trial(library.gpfit_optimizer_best_seen(self._handle))
+
+    @property
+    def pareto(self) -> list[Trial]:
+        """The feasible trials that no other beats, by being as good in every goal and better in one."""
+        with self._handle:
+            ids = (ctypes.c_size_t * library.gpfit_optimizer_trial_count(self._handle))()
+            count = library.gpfit_optimizer_pareto(self._handle, ids)
+            return [trial for trial in map(self._trial, ids[:count]) if trial]
 
     def best_predicted(self) -> tuple[Trial, float, float] | None:
         """The trial that the model believes best, with its noise-free value and the deviation of that."""
@@ -280,7 +368,7 @@ class Optimizer:
     ) -> "Optimizer":
         optimizer = cls.__new__(cls)
         optimizer._running = (backend, threads, device)
-        optimizer._open(library.gpfit_optimizer_load, os.fsencode(path), {})
+        optimizer._open(library.gpfit_optimizer_load, [os.fsencode(path)], {})
         return optimizer
 
     def __getstate__(self) -> dict[str, Any]:
@@ -294,4 +382,4 @@ class Optimizer:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._running = state["running"]
-        self._open(library.gpfit_optimizer_from_json, state["optimizer"], state["choices"])
+        self._open(library.gpfit_optimizer_from_json, [state["optimizer"]], state["choices"])

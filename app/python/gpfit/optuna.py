@@ -1,13 +1,14 @@
 """An Optuna sampler: `optuna.create_study(sampler=gpfit.optuna.Sampler())`.
 
 Optuna learns a study's parameters as its trials run. The space here is every parameter seen so far,
-and the optimizer is rebuilt from the study's history whenever that changes.
+and the optimizer is rebuilt from the study's history whenever that, or its set of constraints, changes.
 """
 
+import contextlib
 import math
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -25,6 +26,9 @@ Range = FloatDistribution | IntDistribution
 # Stands for a parameter whose range depends on the others. It is modelled by its share of the way
 # through the range that each trial gave it, so that every suggestion is one that can be taken.
 SHARE = FloatDistribution(0, 1)
+
+CONSTRAINTS_KEY = "constraints"  # where Optuna looks for the values of a constraints_func
+LARGEST = 1e150  # an infinite constraint is broken, or met, and not unknown
 
 
 def is_dependent(history: Sequence[BaseDistribution]) -> bool:
@@ -57,7 +61,7 @@ def value_at(share: float, distribution: Range) -> float:
 def setting_of(distribution: BaseDistribution) -> dict[str, Any]:
     """Choices are known to the optimizer by their positions."""
     if isinstance(distribution, CategoricalDistribution):
-        return {"choices": list(range(len(distribution.choices)))}
+        return {"choices": list(range(len(distribution.choices))), "ordered": False}
     if not isinstance(distribution, Range):
         raise InputError(f"cannot sample from {distribution!r}")
     setting: dict[str, Any] = {"range": [distribution.low, distribution.high], "log": distribution.log}
@@ -100,11 +104,34 @@ def space_of(distributions: Distributions, trials: Sequence[FrozenTrial]) -> dic
     return space
 
 
+def all_trials(study: Study) -> list[FrozenTrial]:
+    """Hyperband hands a sampler a study whose get_trials shows one bracket. Study's own method shows all."""
+    return Study.get_trials(study, deepcopy=False)
+
+
+def constraints_of(trial: FrozenTrial) -> dict[str, float]:
+    """Those of set_constraint, from Optuna 5 on, and those of a constraints_func. At most 0 is feasible."""
+    if hasattr(trial, "constraints"):
+        return dict(trial.constraints)
+    return {str(i): level for i, level in enumerate(trial.system_attrs.get(CONSTRAINTS_KEY) or ())}
+
+
+def fixed_of(trial: FrozenTrial, space: Distributions) -> dict[str, float]:
+    """What was enqueued for the trial, or has already been drawn."""
+    fixed = settings_of(trial, space)
+    for name, value in trial.system_attrs.get("fixed_params", {}).items():
+        if name in space and name not in fixed and space[name] is not SHARE:
+            with contextlib.suppress(ValueError):
+                fixed[name] = space[name].to_internal_repr(value)
+    return fixed
+
+
 class _Mirror:
     """An optimizer, and how much of a study it has been told."""
 
-    def __init__(self, key: object, optimizer: Optimizer) -> None:
+    def __init__(self, key: object, optimizer: Optimizer, columns: dict[str, str]) -> None:
         self.key, self.optimizer = key, optimizer
+        self.columns = columns  # of the study's constraints
         self.pending: dict[int, Suggestion] = {}
         self.finished: set[int] = set()
 
@@ -121,16 +148,37 @@ class _Mirror:
                 asked.update(settings)
             # A pruned trial counts as failed, so that its neighbourhood is avoided and not retried.
             if asked or settings:
-                self.optimizer.tell(
-                    asked or settings, trial.value if trial.state == TrialState.COMPLETE else None
-                )
+                values = trial.values if trial.state == TrialState.COMPLETE else None
+                levels = {
+                    self.columns[name]: min(max(level, -LARGEST), LARGEST)
+                    for name, level in constraints_of(trial).items()
+                    if name in self.columns
+                }
+                self.optimizer.tell(asked or settings, values, constraints=levels)
+
+    def ask(self, fixed: dict[str, float]) -> Suggestion:
+        """An enqueued trial may fix values that the space does not have."""
+        try:
+            return self.optimizer.ask(fixed=fixed)
+        except InputError:
+            return self.optimizer.ask()
 
 
 class Sampler(BaseSampler):
     """Suggests with gpfit.Optimizer, to which `keys` are passed: `kernel`, `optimizer`, `threads`, ...
-    A parameter is drawn at random the first time it is seen. A seed of None varies from run to run."""
+    A parameter is drawn at random the first time it is seen. A seed of None varies from run to run.
+    `constraints_func` gives a finished trial's constraints, as `trial.set_constraint` does."""
 
-    def __init__(self, seed: int | None = None, **keys: Any) -> None:
+    _constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None  # for pickles that lack it
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        *,
+        constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None,
+        **keys: Any,
+    ) -> None:
+        self._constraints_func = constraints_func
         self._seed = secrets.randbits(31) if seed is None else seed
         self._keys = keys
         self._random = RandomSampler(self._seed)
@@ -148,10 +196,8 @@ class Sampler(BaseSampler):
         self._random.reseed_rng()
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Distributions:
-        if len(study.directions) > 1:
-            raise InputError("gpfit.optuna.Sampler optimizes one objective, and this study has several")
         histories: dict[str, list[BaseDistribution]] = {}
-        for earlier in study.get_trials(deepcopy=False):
+        for earlier in all_trials(study):
             for name, distribution in earlier.distributions.items():
                 histories.setdefault(name, []).append(distribution)
         seen = {name: SHARE if is_dependent(history) else history[-1] for name, history in histories.items()}
@@ -165,7 +211,7 @@ class Sampler(BaseSampler):
         with self._lock:
             mirror = self._caught_up(study, trial, search_space)
             try:
-                mirror.pending[trial.number] = mirror.optimizer.ask()
+                mirror.pending[trial.number] = mirror.ask(fixed_of(trial, search_space))
             except SpaceExhausted:
                 return {}
             suggested = mirror.pending[trial.number].items()
@@ -178,13 +224,19 @@ class Sampler(BaseSampler):
             }
 
     def _caught_up(self, study: Study, current: FrozenTrial, distributions: Distributions) -> _Mirror:
-        trials = study.get_trials(deepcopy=False)
-        space, goal = space_of(distributions, trials), study.direction.name.lower()
+        trials = all_trials(study)
+        space = space_of(distributions, trials)
+        constraints = sorted({name for trial in trials for name in constraints_of(trial)})
         shares = [name for name, distribution in distributions.items() if distribution is SHARE]
-        key = (study.study_name, trials[0].datetime_start, space, shares)
+        key = (study.study_name, trials[0].datetime_start, space, shares, constraints)
         if not self._mirror or self._mirror.key != key:
-            keys = {"data.empty_inputs": "fill", "data.target": free_name(space), **self._keys}
-            self._mirror = _Mirror(key, Optimizer(space, goal, seed=self._seed, **keys))
+            prefix = free_name(space)
+            goals = {f"{prefix}{i}": direction.name.lower() for i, direction in enumerate(study.directions)}
+            goal = goals if len(goals) > 1 else study.direction.name.lower()
+            columns = {name: f"{prefix}limit{i}" for i, name in enumerate(constraints)}
+            limits = {f"constraints.{column}": {"max": 0} for column in columns.values()}
+            keys: dict[str, Any] = {"data.empty_inputs": "fill", "data.target": f"{prefix}0", **self._keys, **limits}
+            self._mirror = _Mirror(key, Optimizer(space, goal, seed=self._seed, **keys), columns)
         for trial in trials:
             if trial.number != current.number and trial.number not in self._mirror.finished:
                 self._mirror.catch_up(trial, settings_of(trial, distributions))
@@ -202,8 +254,13 @@ class Sampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
         self._shares.pop((study.study_name, trial.number), None)
+        if self._constraints_func and state in (TrialState.COMPLETE, TrialState.PRUNED):
+            levels = tuple(map(float, self._constraints_func(trial)))
+            if any(map(math.isnan, levels)):
+                raise InputError(f"constraints_func gave NaN for trial {trial.number}: {levels}")
+            study._storage.set_trial_system_attr(trial._trial_id, CONSTRAINTS_KEY, levels)
 
 
 def free_name(space: dict[str, Any]) -> str:
-    """A name for the objective that no parameter has."""
+    """A name that no parameter's begins with."""
     return "value" + "_" * max(map(len, space))

@@ -20,7 +20,7 @@ int log_read(trial_log *log) {
         return cli_fail(&error);
     gpfit_optimizer_free(log->optimizer);
     log->optimizer = optimizer;
-    return CLI_DONE;
+    return trial_fix_settings(optimizer, log->fixed);
 }
 
 /* Two runs on one log would try the same points. The lock has to follow the log whenever that is replaced.
@@ -51,8 +51,8 @@ static gpfit_status read_format(trial_log *log, gpfit_error *error) {
     return status;
 }
 
-int log_open(trial_log *log, const cli *call, const gpfit_config *config) {
-    *log = (trial_log){.call = call, .config = config, .format = GPFIT_INIT(gpfit_table_format), .lock = -1};
+int log_open(trial_log *log, const cli *call, const gpfit_config *config, cli_list fixed) {
+    *log = (trial_log){.call = call, .config = config, .fixed = fixed, .format = GPFIT_INIT(gpfit_table_format), .lock = -1};
     gpfit_error error = GPFIT_INIT(gpfit_error);
     if (gpfit_config_data_path(config, &log->path, &error) != GPFIT_OK)
         return cli_fail(&error);
@@ -133,11 +133,17 @@ static gpfit_status write_row(trial_log *log, size_t row, const double *point, c
     for (size_t i = 0; !status && i < gpfit_optimizer_setting_count(optimizer); i++)
         status = add_cell(cells, gpfit_optimizer_setting_name(optimizer, i),
                           trial_setting_text(optimizer, i, point[i]), error);
-    const char *word = !result ? "NA" : result->failure ? "failed" : NULL;
-    if (!status && word)
-        status = add_cell(cells, result_name(optimizer, 0), cli_format("%s", word), error);
-    for (size_t i = word ? 1 : 0; !status && result && i < result_count(optimizer); i++)
-        status = gpfit_table_add_numbers(cells, result_name(optimizer, i), &result->values[i], error);
+    size_t goals = gpfit_optimizer_goal_count(optimizer);
+    bool lacks_goal = false; /* if so, the others are kept */
+    for (size_t g = 0; result && g < goals; g++)
+        lacks_goal |= result_name(optimizer, g) && isnan(result->values[g]);
+    for (size_t i = 0; !status && i < (result ? result_count(optimizer) : goals); i++) {
+        const char *name = result_name(optimizer, i);
+        bool has_failed = result && result->failure && i < goals && (!lacks_goal || isnan(result->values[i]));
+        if (name)
+            status = !result || has_failed ? add_cell(cells, name, cli_format("%s", result ? "failed" : "NA"), error)
+                                           : gpfit_table_add_numbers(cells, name, &result->values[i], error);
+    }
     if (!status && result)
         status = add_other_keys(cells, result->object, log->config, error);
     if (!status)
@@ -185,10 +191,14 @@ static void check_result(trial_log *log, const job *trial, trial_result *result)
                         .point = trial->point,
                         .value = result->values[0],
                         .variance = json_is_string(variance) ? NAN : json_number_value(variance),
-                        .constraints = result->values + 1};
+                        .constraints = result->values + gpfit_optimizer_goal_count(log->optimizer),
+.values = result->values};
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    if (!result->failure && gpfit_optimizer_tell(log->optimizer, &told, NULL, &error) != GPFIT_OK)
-        result->failure = cli_format("%s", error.message);
+    if (gpfit_optimizer_tell(log->optimizer, &told, NULL, &error) != GPFIT_OK) {
+        result->failure = result->failure ? result->failure : cli_format("%s", error.message);
+        for (size_t g = 0; g < gpfit_optimizer_goal_count(log->optimizer); g++)
+            result->values[g] = NAN;
+    }
     if (variance && (result->failure || !json_is_number(variance)))
         json_object_del(result->object, column);
 }
@@ -217,8 +227,9 @@ int log_record(trial_log *log, const job *trial, trial_result *result, const job
         close(turn);
     if (status) {
         char *settings = trial_settings_line(log->optimizer, trial->point);
-        exit_status = cli_error(CLI_FAILED, "%s; not recorded: %s %s=%.17g", error.message, settings,
-                                result_name(log->optimizer, 0), result->failure ? NAN : result->values[0]);
+        char *values = result_names(log->optimizer, result->values);
+        exit_status = cli_error(CLI_FAILED, "%s; not recorded: %s %s", error.message, settings, values);
+        free(values);
         free(settings);
         *row = 0;
     }

@@ -7,6 +7,7 @@
 typedef struct {
     const cli *call;
     const gpfit_config *config;
+    cli_list fixed; /* NAME=VALUE */
     gpfit_optimizer *optimizer; /* knows the log as it was last read */
     char *path;
     gpfit_table_format format;
@@ -15,7 +16,7 @@ typedef struct {
 } trial_log;
 
 /* Reads it, starts it if it is missing, and keeps other runs out. It needs closing even after a failure. */
-int log_open(trial_log *log, const cli *call, const gpfit_config *config);
+int log_open(trial_log *log, const cli *call, const gpfit_config *config, cli_list fixed);
 void log_close(trial_log *log);
 
 int log_read(trial_log *log);

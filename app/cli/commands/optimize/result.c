@@ -10,11 +10,28 @@
 enum { TAIL_BYTES = 1 << 20, EXACT_DIGITS = 15 };
 
 size_t result_count(const gpfit_optimizer *optimizer) {
-    return 1 + gpfit_optimizer_constraint_count(optimizer);
+    return gpfit_optimizer_goal_count(optimizer) + gpfit_optimizer_constraint_count(optimizer);
 }
 
 const char *result_name(const gpfit_optimizer *optimizer, size_t index) {
-    return index ? gpfit_optimizer_constraint_name(optimizer, index - 1) : gpfit_optimizer_target(optimizer);
+    gpfit_goal goal = GPFIT_INIT(gpfit_goal);
+    if (gpfit_optimizer_goal(optimizer, index, &goal))
+        return goal.is_measured ? goal.name : NULL;
+    index -= gpfit_optimizer_goal_count(optimizer);
+    return gpfit_optimizer_constraint_is_measured(optimizer, index) ? gpfit_optimizer_constraint_name(optimizer, index)
+                                                                    : NULL;
+}
+
+char *result_names(const gpfit_optimizer *optimizer, const double *values) {
+    cli_text text;
+    cli_text_open(&text);
+    for (size_t i = 0, written = 0; i < result_count(optimizer); i++) {
+        char number[GPFIT_NUMBER_SIZE];
+        if (result_name(optimizer, i))
+            fprintf(text.stream, "%s%s%s%s", !written++ ? "" : values ? " " : ", then ", result_name(optimizer, i),
+                    values ? "=" : "", values ? gpfit_number_format(number, values[i]) : "");
+    }
+    return cli_text_close(&text);
 }
 
 /* A carriage return ends a line too. */
@@ -76,6 +93,8 @@ static bool parse_object(trial_result *result, const char *line, const gpfit_opt
     result->object = *line == '{' ? load_with_odd_numbers_as_text(line) : NULL;
     bool complete = true;
     for (size_t i = 0; i < result_count(optimizer); i++) {
+        if (!result_name(optimizer, i))
+            continue;
         const json_t *value = json_object_get(result->object, result_name(optimizer, i));
         result->values[i] = json_is_number(value) ? json_number_value(value) : NAN;
         complete &= json_is_string(value) ? parse_value(&result->values[i], json_string_value(value))
@@ -84,29 +103,33 @@ static bool parse_object(trial_result *result, const char *line, const gpfit_opt
     return complete;
 }
 
-static bool parse_numbers(double *values, size_t count, const char *line) {
+static bool parse_numbers(double *values, const char *line, const gpfit_optimizer *optimizer) {
     char *words = cli_format("%s", line), *rest = NULL, *word = strtok_r(words, " \t,", &rest);
-    size_t found = 0;
-    while (word && found < count && parse_value(&values[found], word)) {
-        found++;
-        word = strtok_r(NULL, " \t,", &rest);
+    bool complete = true;
+    for (size_t i = 0; complete && i < result_count(optimizer); i++) {
+        if (!result_name(optimizer, i))
+            continue;
+        complete = word && parse_value(&values[i], word);
+        word = word ? strtok_r(NULL, " \t,", &rest) : NULL;
     }
-    bool complete = found == count && !word;
+    complete &= !word;
     free(words);
     return complete;
 }
 
 static char *parse_line(trial_result *result, const char *line, const gpfit_optimizer *optimizer) {
-    size_t count = result_count(optimizer);
     if (!*line)
         return cli_format("it printed nothing");
-    result->is_answer = parse_numbers(result->values, count, line) ||
+    result->is_answer = parse_numbers(result->values, line, optimizer) ||
                         parse_object(result, line + strspn(line, " \t"), optimizer);
-    if (!result->is_answer && !result->object)
-        return cli_format("its last line does not give %s%s: %.200s", result_name(optimizer, 0),
-                          count > 1 ? " and then each constraint as numbers" : " as a number", line);
-    for (size_t i = 0; i < count; i++)
-        if (isnan(result->values[i]))
+    if (!result->is_answer && !result->object) {
+        char *names = result_names(optimizer, NULL);
+        char *failure = cli_format("its last line does not give %s as a number: %.200s", names, line);
+        free(names);
+        return failure;
+    }
+    for (size_t i = 0; i < result_count(optimizer); i++)
+        if (result_name(optimizer, i) && isnan(result->values[i]))
             return cli_format("its last line has no number for %s: %.200s", result_name(optimizer, i), line);
     return NULL;
 }

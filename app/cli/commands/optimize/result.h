@@ -11,9 +11,12 @@ typedef struct {
     bool is_answer; /* the command worked, even if its answer was that the trial has no result */
 } trial_result;
 
-/* The target, and then each constraint. */
+/* The goals, and then the constraints. Those that are no measurement of their own have no name. */
 size_t result_count(const gpfit_optimizer *optimizer);
 const char *result_name(const gpfit_optimizer *optimizer, size_t index);
+
+/* The names in order, each with its one of values[result_count] unless that is NULL. For the caller to free. */
+char *result_names(const gpfit_optimizer *optimizer, const double *values);
 
 /* Of a job that has ended. */
 trial_result result_read(const job *trial, const gpfit_optimizer *optimizer);

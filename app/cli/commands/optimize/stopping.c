@@ -1,5 +1,10 @@
 #include "app/cli/commands/optimize/stopping.h"
 
+#include <math.h>
+#include <stdlib.h>
+
+#include "app/cli/commands/suggest/trials.h"
+
 size_t stopping_finished_count(const gpfit_optimizer *optimizer) {
     return gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE) +
            gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED);
@@ -12,16 +17,41 @@ static size_t finished_after(const gpfit_optimizer *optimizer, size_t id) {
     return count;
 }
 
+static bool is_as_good(gpfit_goal goal, double value, double wanted) {
+    if (!isnan(goal.match))
+        return fabs(value - goal.match) <= fabs(wanted - goal.match);
+    return goal.maximizes ? value >= wanted : value <= wanted;
+}
+
+static bool repeats_values(const gpfit_optimizer *optimizer, size_t id, size_t earlier) {
+    gpfit_trial a = GPFIT_INIT(gpfit_trial), b = GPFIT_INIT(gpfit_trial);
+    bool repeats = gpfit_optimizer_trial(optimizer, id, &a) && gpfit_optimizer_trial(optimizer, earlier, &b);
+    for (size_t g = 0; repeats && g < gpfit_optimizer_goal_count(optimizer); g++)
+        repeats = a.values[g] == b.values[g];
+    return repeats;
+}
+
+/* The last trial that improved the Pareto front, or 0. */
+static size_t latest_on_front(const gpfit_optimizer *optimizer) {
+    size_t count, *ids = trial_front(optimizer, &count), latest = 0;
+    for (size_t k = count; !latest && k-- > 0;) {
+        latest = ids[k];
+        for (size_t earlier = 0; latest && earlier < k; earlier++)
+            latest = repeats_values(optimizer, ids[k], ids[earlier]) ? 0 : latest;
+    }
+    free(ids);
+    return latest;
+}
+
 const char *stopping_rule_met(const stopping_rules *rules, const gpfit_optimizer *optimizer, size_t running,
                               double seconds) {
     gpfit_trial best = GPFIT_INIT(gpfit_trial);
     bool has_best = gpfit_optimizer_trial(optimizer, gpfit_optimizer_best_seen(optimizer), &best);
-    if (has_best &&
-        (gpfit_optimizer_maximizes(optimizer) ? best.value >= rules->until : best.value <= rules->until))
+    if (has_best && is_as_good(trial_goal(optimizer, 0), best.value, rules->until))
         return "until";
     if (rules->trials && stopping_finished_count(optimizer) + running >= rules->trials)
         return "trials";
-    if (rules->patience && finished_after(optimizer, has_best ? best.id : 0) >= rules->patience)
+    if (rules->patience && finished_after(optimizer, has_best ? best.id : latest_on_front(optimizer)) >= rules->patience)
         return "patience";
     return seconds >= rules->seconds ? "time" : NULL;
 }

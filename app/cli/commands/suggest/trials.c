@@ -73,3 +73,43 @@ json_t *trial_json(const gpfit_optimizer *optimizer, size_t id) {
     return json_pack("{sI so so so}", "trial", (json_int_t)id, "value", cli_json_number(trial.value),
                      "settings", trial_settings_json(optimizer, trial.point), "constraints", constraints);
 }
+
+gpfit_goal trial_goal(const gpfit_optimizer *optimizer, size_t index) {
+    gpfit_goal goal = GPFIT_INIT(gpfit_goal);
+    gpfit_optimizer_goal(optimizer, index, &goal);
+    return goal;
+}
+
+char *trial_values_line(const gpfit_optimizer *optimizer, size_t id) {
+    gpfit_trial trial = GPFIT_INIT(gpfit_trial);
+    cli_text line;
+    cli_text_open(&line);
+    for (size_t g = 0; g < gpfit_optimizer_goal_count(optimizer) && gpfit_optimizer_trial(optimizer, id, &trial); g++)
+        fprintf(line.stream, "%s%s %g", g ? ", " : "", trial_goal(optimizer, g).name, trial.values[g]);
+    return cli_text_close(&line);
+}
+
+size_t *trial_front(const gpfit_optimizer *optimizer, size_t *count) {
+    size_t *ids = cli_allocate(gpfit_optimizer_trial_count(optimizer), sizeof *ids);
+    *count = gpfit_optimizer_pareto(optimizer, ids);
+    return ids;
+}
+
+json_t *trial_add_front_json(json_t *output, const gpfit_optimizer *optimizer) {
+    if (gpfit_optimizer_goal_count(optimizer) == 1)
+        return output;
+    size_t count, *ids = trial_front(optimizer, &count);
+    json_t *front = json_array();
+    gpfit_trial trial = GPFIT_INIT(gpfit_trial);
+    for (size_t k = 0; k < count && gpfit_optimizer_trial(optimizer, ids[k], &trial); k++) {
+        json_t *entry = trial_json(optimizer, ids[k]), *values = json_object();
+        for (size_t g = 0; g < gpfit_optimizer_goal_count(optimizer); g++)
+            json_object_set_new(values, trial_goal(optimizer, g).name, cli_json_number(trial.values[g]));
+        json_object_del(entry, "value");
+        json_object_set_new(entry, "values", values);
+        json_array_append_new(front, entry);
+    }
+    free(ids);
+    json_object_set_new(output, "pareto", front);
+    return output;
+}

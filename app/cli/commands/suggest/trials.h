@@ -20,6 +20,20 @@ void trial_counts_note(const cli *call, const gpfit_optimizer *optimizer);
 /* {trial, value, settings, constraints}, or null for an id of 0. */
 json_t *trial_json(const gpfit_optimizer *optimizer, size_t id);
 
+gpfit_goal trial_goal(const gpfit_optimizer *optimizer, size_t index);
+
+/* "yield 81, cost 12", for the caller to free. */
+char *trial_values_line(const gpfit_optimizer *optimizer, size_t id);
+
+/* The ids of the Pareto front, oldest first, for the caller to free. */
+size_t *trial_front(const gpfit_optimizer *optimizer, size_t *count);
+
+/* With several goals, gives `output` the key `pareto`: a list of {trial, settings, values, constraints}. */
+json_t *trial_add_front_json(json_t *output, const gpfit_optimizer *optimizer);
+
+/* Holds the settings of a list of NAME=VALUE. Returns the exit status. */
+int trial_fix_settings(gpfit_optimizer *optimizer, cli_list assignments);
+
 /* Workers that add to one log take turns, or they would be given the same trial or lose each other's rows.
  * Closing the descriptor, unless it is negative, ends the turn. */
 int trial_log_take_turn(const char *path);
