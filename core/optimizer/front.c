@@ -51,7 +51,7 @@ void front_free(front *self) {
 static void list_edges(front *self, size_t goal, const double *costs, size_t count) {
     double *edges = self->edges + goal * self->stride;
     size_t kept = 1;
-    edges[0] = -INFINITY;
+    edges[0] = self->goals[goal].floor;
     for (size_t k = 0; k < count; k++)
         edges[k + 1] = fmin(costs[k * self->goal_count + goal], self->goals[goal].corner);
     edges[count + 1] = self->goals[goal].corner;
@@ -169,7 +169,7 @@ static void list_gains(front *self, size_t goal, double mean, double variance) {
     const double *edges = self->edges + goal * self->stride, match = self->goals[goal].match;
     acquisition_term *gains = self->gains + goal * self->stride;
     gains[0] = (acquisition_term){-INFINITY, 0, 0};
-    for (size_t k = 1; k < self->edge_counts[goal]; k++)
+    for (size_t k = isinf(edges[0]) ? 1 : 0; k < self->edge_counts[goal]; k++)
         gains[k] = isnan(match) ? acquisition_log_improvement(mean, variance, edges[k])
                                 : acquisition_log_closeness(mean - match, variance, edges[k]);
 }
@@ -192,7 +192,7 @@ double front_log_improvement(front *self, const double *mean, const double *vari
             continue;
         for (size_t g = 0; g < goals; g++) {
             const acquisition_term *gains = self->gains + g * self->stride;
-            ratios[g] = at->low[g] ? exp(gains[at->low[g]].value - gains[at->high[g]].value) : 0;
+            ratios[g] = exp(gains[at->low[g]].value - gains[at->high[g]].value);
             share *= fmax(1 - ratios[g], 0);
         }
         if (!(share > 0))

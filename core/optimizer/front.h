@@ -14,6 +14,7 @@
 bool front_dominates(const double *a, const double *b, size_t goals);
 
 typedef struct {
+    double floor;  /* costs below it, which lies below the front or at minus infinity, count as at it */
     double corner; /* costs beyond it add nothing */
     double match;  /* NaN; or the cost is the distance of the predicted quantity from this */
 } front_goal;

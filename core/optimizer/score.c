@@ -15,7 +15,7 @@ static acquisition_term objective_term(const surrogate_set *set, double mean, do
         return acquisition_log_bound(mean, variance, best, 0);
     if (set->acquisition == ACQUIRE_UCB)
         return acquisition_log_bound(mean, variance, best, sqrt(set->owner->spec.beta));
-    return acquisition_log_improvement(mean, variance, best - TUNE("XI", 0));
+    return acquisition_log_improvement(mean, variance, best - TUNE("XI", 0) - TUNE("TIE", 0) * fmin(set->ties, TUNE("TMAX", 100)));
 }
 
 /* Noise hides the differences between trials that huddle. So a gain counts by the share of the deviation that
@@ -52,19 +52,21 @@ static void add_gradient(double *gradient, const predicted_cost *predicted, size
 static void add_gains(const surrogate_set *set, const predicted_cost *predicted, size_t count, double *scores,
                       double *gradient) {
     const search_space *space = &set->owner->spec.space;
+    double vs = TUNE("VS", 1) * (1 + TUNE("TVS", 0) * fmin(set->ties, TUNE("TMAX", 100)));
     bool softens = (set->models[MODEL_FAILURE] || distance_penalty_applies(set->penalty)) && TUNE("SOFTEN", 1);
     for (size_t k = 0; k < count; k++) {
         double mean[SPACE_MAX_GOALS] = {0}, variance[SPACE_MAX_GOALS] = {0}, weight = 1;
         acquisition_term slopes[SPACE_MAX_GOALS];
         for (size_t g = 0; g < space->goal_count; g++) {
             mean[g] = predicted[g].mean[k];
-            variance[g] = predicted[g].variance[k];
+            variance[g] = predicted[g].variance[k] * vs;
         }
         double gain = set->front ? front_log_improvement(set->front, mean, variance, slopes)
                                  : (slopes[0] = objective_term(set, mean[0], variance[0])).value;
         if (set->acquisition == ACQUIRE_NOISY_EI && TUNE("DISCOUNT", 1))
             gain += discount_for_noise(set, variance, slopes);
         scores[k] += softens ? soften_tail(gain, &weight) : gain;
+        for (size_t g = 0; g < space->goal_count; g++) slopes[g].by_variance *= vs;
         for (size_t g = 0; g < space->goal_count; g++)
             add_gradient(gradient, &predicted[g], k, space->setting_count, slopes[g], weight);
     }

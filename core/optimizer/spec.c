@@ -12,6 +12,7 @@ static const double WIDE_RANGE = 1000; /* high over low */
 /* Enough to show a trend along each setting, but at some point the model is the better explorer. */
 static size_t default_initial_trials(size_t settings) {
     size_t trials = 2 * settings + 2;
+    if (TUNE("INIT", 0)) return TUNE("INIT", 0);
     return trials < 5 ? 5 : trials > 10 ? 10 : trials;
 }
 

@@ -38,6 +38,7 @@ typedef struct {
 
     /* For the next suggestion. */
     distance_penalty *penalty;
+    double ties;
     front *front;
     size_t unbeaten_count; /* with a front, its trials lead the ranking */
 

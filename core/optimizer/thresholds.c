@@ -13,7 +13,7 @@ enum { GOOD_TRIALS = 5, MOVED_SETTINGS = 6, THOMPSON_POINTS = 192 };
 /* An untold corner lies past the front's worst cost by a share of its extent, and by some deviations of the
  * results, so that a front of one point can grow. */
 #define CORNER_SHARE TUNE("CSHARE", 0.1)
-#define CORNER_MARGIN TUNE("CMARGIN", 0.1)
+#define CORNER_MARGIN TUNE("CMARGIN", 0.3)
 
 static const double *draw_good_point(const surrogate_set *set, gsl_rng *random) {
     size_t good = set->unbeaten_count > GOOD_TRIALS ? set->unbeaten_count : GOOD_TRIALS;
@@ -92,7 +92,13 @@ static front_goal describe_goal(const surrogate_set *set, size_t goal, const ran
     }
     double corner = isnan(limit) ? worst + CORNER_SHARE * (worst - best) + CORNER_MARGIN
                                  : surrogate_cost(set->models[model_of_goal(spec, goal)], limit);
-    return (front_goal){corner, surrogates_match(set, goal)};
+    size_t ties = 0;
+    const trial_record *trials = set->owner->trials;
+    double lo = INFINITY, hi = -INFINITY;
+    for (size_t t = 0; t < set->owner->trial_count; t++) { double l = spec_goal_loss(&spec->goals[goal], trials[t].values[goal]); lo = fmin(lo, l); hi = fmax(hi, l); }
+    for (size_t t = 0; t < set->owner->trial_count; t++) ties += spec_goal_loss(&spec->goals[goal], trials[t].values[goal]) <= lo + 1e-9 * (hi - lo);
+    double floor = fmin(best, corner) - (ties > 1 ? TUNE("TFLOOR", INFINITY) : TUNE("FLOOR", INFINITY));
+    return (front_goal){floor, corner, surrogates_match(set, goal)};
 }
 
 /* Volume counts in the goals' own units, not in warped ones; but near the best result the two agree. */
@@ -115,6 +121,19 @@ static gpfit_status build_front(surrogate_set *set, gpfit_error *error) {
     if (copy && costs) {
         front_goal described[SPACE_MAX_GOALS];
         size_t count = put_unbeaten_first(memcpy(copy, set->ranking, heeded * sizeof *copy), heeded, goals);
+        if (TUNE("ALPHA", 0) > 0) {
+            size_t kept = 0;
+            for (size_t k = 0; k < count; k++) {
+                bool beaten = false;
+                for (size_t j = 0; j < count && !beaten; j++) {
+                    double gain = 0, loss = 0;
+                    for (size_t g = 0; g < goals; g++) { double d = copy[k].costs[g] - copy[j].costs[g]; gain = fmax(gain, d); loss = fmax(loss, -d); }
+                    beaten = loss < TUNE("ALPHA", 0) * gain;
+                }
+                if (!beaten) { ranked_trial e = copy[k]; copy[k] = copy[kept]; copy[kept++] = e; }
+            }
+            count = kept;
+        }
         for (size_t g = 0; g < goals; g++)
             described[g] = describe_goal(set, g, copy, feasible && !TUNE("CALL", 0) ? count : heeded);
         set->unbeaten_count = put_unbeaten_first(set->ranking, own ? own : feasible, goals);
@@ -130,6 +149,17 @@ static gpfit_status build_front(surrogate_set *set, gpfit_error *error) {
 gpfit_status surrogates_prepare_goals(surrogate_set *set, gsl_rng *random, gpfit_error *error) {
     if (spec_uses_front(&set->owner->spec))
         return build_front(set, error);
+    set->ties = 0;
+    const trial_record *tr = set->owner->trials;
+    size_t b = gpfit_optimizer_best_seen(set->owner);
+    double mean = 0, n = 0;
+    for (size_t t = 0; t < set->owner->trial_count; t++) if (!isnan(tr[t].values[0])) { mean += spec_goal_loss(set->owner->spec.goals, tr[t].values[0]); n++; }
+    mean /= n;
+    for (size_t t = 0; b && t < set->owner->trial_count; t++) {
+        bool tie = false;
+        for (size_t u = 0; u < t; u++) tie |= tr[u].values[0] == tr[t].values[0] && (TUNE("TALL", 0) || u == b - 1);
+        set->ties += tie && (TUNE("TALL", 0) < 2 || spec_goal_loss(set->owner->spec.goals, tr[t].values[0]) < mean);
+    }
     if (set->acquisition == ACQUIRE_THOMPSON)
         return draw_function(set, random, error);
     if (set->acquisition != ACQUIRE_NOISY_EI)

@@ -198,6 +198,12 @@ def three_bowls(x: Any) -> Outcome:
     return [((x - 0.3 - 0.5 * np.eye(len(x))[g]) ** 2).sum() for g in range(3)]
 
 
+def shares(x: Any) -> Outcome:
+    """Three costs that divide a total, and can each be 0. Three settings only add to the total."""
+    total = 1 + np.abs(x[2:] - [0.3, 0.6, 0.75]).sum() ** 2
+    return [total * x[0] * x[1], total * x[0] * (1 - x[1]), total * (1 - x[0])]
+
+
 def binh_korn(x: Any) -> Outcome:
     a, b = x
     goals = [4 * a**2 + 4 * b**2, (a - 5) ** 2 + (b - 5) ** 2]
@@ -239,6 +245,7 @@ TUNING = {
     "viennet": front(cube(2, -3, 3), viennet, 40, (9, 18, 0.2)),
     "three-bowls": front(cube(5), three_bowls, 50, (0.6, 0.6, 0.6)),
     "hartmann-camel": front(cube(3), lambda x: [hartmann3(x), camel(4 * x[:2] - 2)], 40, (0, 4)),
+    "shares": front(cube(5), shares, 50, (1.1, 1.1, 1.1)),
     "noisy-fonseca": front(cube(2, -2, 2), fonseca, 40, (1, 1), noise=(0.05, 0.05)),
     "edge-bowl": failing(cube(3), lambda x: ((x - 0.7) ** 2).sum(), lambda x: x.sum() > 1.5, 40, 0.12),
     "holed-branin": failing(BRANIN_BOX, branin, lambda x: x[0] < 1 or x[0] > 7, 30, BRANIN_MINIMUM),
@@ -252,6 +259,8 @@ TUNING = {
     "mixture-well": mixture((0.6, 0.1, 0.3, 0), 25, lambda d: -math.exp(-4 * (d**2).sum())),
     "listed-hartmann": listed(*sampled(hartmann6, 6, 600, 0.05), 40),
     "tabulated-hartmann": tabulated(hartmann3, 3, 300, 0.3),
+    "tabulated-hartmann6": tabulated(hartmann6, 6, 1000, 0.1),
+    "tabulated-levy": tabulated(lambda x: math.log(1 + levy(20 * x - 5)), 4, 600, 0.3),
     "tabulated-tang": tabulated(lambda x: styblinski_tang(9 * x - 4.5), 4, 600, 10),
 }
 
