@@ -1,6 +1,7 @@
 /* Which rows can train a model, and what became of the others. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/options.h"
 #include "core/base/text.h"
@@ -82,6 +83,25 @@ gpfit_status encoder_read_target(double *values, const encoder *self, const gpfi
     return status;
 }
 
+/* Optuna's export leaves the value of such a trial empty, and says what became of it in a column `state`. */
+void encoder_note_ended_trials(const gpfit_table *table, const row_state *states, const gpfit_options *options) {
+    size_t column, ended = 0, first = 0;
+    if (gpfit_table_find(table, "state", &column, NULL) != GPFIT_OK)
+        return;
+    for (size_t row = 0; row < gpfit_table_rows(table); row++) {
+        char scratch[GPFIT_NUMBER_SIZE];
+        const char *state = gpfit_table_text(table, row, column, scratch);
+        if (states[row] == ROW_RUNNING && (strstr(state, "PRUNED") || strstr(state, "FAIL")))
+            first = ended++ ? first : row;
+    }
+    if (ended > 0)
+        options_note(options,
+                     "%s:%zu: %zu %s the state PRUNED or FAIL but no result, and so %s as running; "
+                     "data.empty_target: failed counts such rows as failed",
+                     gpfit_table_name(table), gpfit_table_line(table, first), ended,
+                     ended > 1 ? "rows have" : "row has", ended > 1 ? "count" : "counts");
+}
+
 static void note_counts(const encoder *self, const size_t counts[ROW_STATE_COUNT], size_t total,
                         const gpfit_options *options) {
     if (graph_is_trial_log(self))
@@ -113,6 +133,8 @@ gpfit_status encoder_usable_rows(const encoder *self, const gpfit_table *table, 
         if (states[row] == ROW_USABLE)
             (*rows)[(*count)++] = row;
     }
+    if (!status && options && counts[ROW_RUNNING])
+        encoder_note_ended_trials(table, states, options);
     free(states);
     if (!status && options)
         status = selection_note_unmatched(self, table, options, error);

@@ -2,7 +2,8 @@
  * and fills in around trials that it did not choose. Each range is cut into `initial_trials` strata, and
  * twice as many whenever those are full. A candidate takes a least occupied stratum of every setting,
  * and of a few candidates the one farthest from all trials wins. That favours the faces of the box, so the
- * first point takes the middle strata: with many settings, no other would come near the middle. */
+ * first point takes the middle strata: with many settings, no other would come near the middle. Of a list,
+ * the row nearest to a single draw is taken, since the farthest rows are its oddest. */
 #include "core/optimizer/design.h"
 
 #include <math.h>
@@ -134,7 +135,7 @@ static double clearance(design *spec) {
 
 static bool choose_candidate(double *point, design *spec, gsl_rng *random) {
     double widest = -1;
-    for (size_t k = 0; k < (widest < 0 ? MOST_CANDIDATES : TUNE("DCAND", CANDIDATES)); k++) {
+    for (size_t k = 0; k < (widest < 0 ? MOST_CANDIDATES : spec->listed ? 1 : CANDIDATES); k++) {
         double room = draw_candidate(spec, k < CANDIDATES, random) ? clearance(spec) : -1;
         if (room > widest) {
             widest = room;

@@ -6,8 +6,8 @@
 #include "core/optimizer/domain.h"
 
 enum { RECENT_TRIALS = 8 };
-#define RATIO_PER_FAILURE TUNE("RATIO", 0.5)
-#define ROOM TUNE("ROOM", 0.02) /* from a running trial, as a share of the ranges */
+static const double RATIO_PER_FAILURE = 0.5;
+static const double ROOM = 0.02; /* from a running trial, as a share of the ranges */
 static const double STEEPNESS = 100;
 static const double LEAST_SQUARED_DISTANCE = 1e-18;
 
@@ -15,6 +15,7 @@ typedef enum { WORKED, FAILED, RUNNING, GROUPS } trial_group;
 
 struct distance_penalty {
     const search_space *space;
+    double plateau_width;
     double least_ratio;        /* of the distances to the nearest failure and to the nearest success */
     size_t starts[GROUPS + 1]; /* each group's first row */
     double positions[];        /* [rows + 1][setting_count]; the last is the point being scored */
@@ -24,13 +25,14 @@ static trial_group group_of(trial_role role) {
     return role == TRIAL_MEASURED ? WORKED : role == TRIAL_RUNNING ? RUNNING : role_is_broken(role) ? FAILED : GROUPS;
 }
 
-distance_penalty *distance_penalty_create(const gpfit_optimizer *owner, const trial_role *roles) {
+distance_penalty *distance_penalty_create(const gpfit_optimizer *owner, const trial_role *roles, double plateau_width) {
     const search_space *space = &owner->spec.space;
     size_t width = space->setting_count, rows = 0;
     distance_penalty *self = calloc(1, sizeof *self + (owner->trial_count + 1) * width * sizeof(double));
     if (!self)
         return NULL;
     self->space = space;
+    self->plateau_width = plateau_width;
     for (trial_group group = WORKED; group < GROUPS; group++) {
         for (size_t t = 0; t < owner->trial_count; t++)
             if (group_of(roles[t]) == group)
@@ -45,11 +47,11 @@ distance_penalty *distance_penalty_create(const gpfit_optimizer *owner, const tr
 }
 
 static bool has_running(const distance_penalty *self) {
-    return self->starts[GROUPS] > self->starts[RUNNING] && ROOM > 0;
+    return self->starts[GROUPS] > self->starts[RUNNING];
 }
 
 bool distance_penalty_applies(const distance_penalty *self) {
-    return self->least_ratio > 0 || has_running(self);
+    return self->plateau_width > 0 || self->least_ratio > 0 || has_running(self);
 }
 
 typedef struct {
@@ -98,6 +100,8 @@ double distance_penalty_score(distance_penalty *self, const double *point, doubl
     if (self->least_ratio > 0)
         score += penalize(space, position, self->least_ratio, nearest_of(self, position, WORKED),
                           nearest_of(self, position, FAILED), gradient);
+    if (self->plateau_width > 0)
+score += penalize(space, position, self->plateau_width, (neighbour){position, 1}, nearest_of(self, position, WORKED), gradient);
     if (has_running(self))
         score += penalize(space, position, ROOM, (neighbour){position, 1}, nearest_of(self, position, RUNNING),
                           gradient);

@@ -15,14 +15,13 @@ static const double OPEN_SIDE = 0.3;     /* the length that a side without a low
 
 typedef struct {
     uint32_t low[SPACE_MAX_GOALS], high[SPACE_MAX_GOALS]; /* indices of edges */
-    double log_stretch;                                   /* from its volume in costs to the one that counts */
     double volume;
 } box;
 
 struct front {
     front_goal goals[SPACE_MAX_GOALS];
     size_t goal_count, stride;
-    double *edges; /* [goal_count][stride]: minus infinity, the front's costs in order, and the corner */
+    double *edges; /* [goal_count][stride]: the floor, the front's costs in order, and the corner */
     size_t edge_counts[SPACE_MAX_GOALS];
     acquisition_term *gains; /* [goal_count][stride]: log E[max(edge - cost, 0)] */
     box *boxes;
@@ -74,7 +73,7 @@ static void keep_largest(front *self) {
         at->volume = 1;
         for (size_t g = 0; g < self->goal_count; g++) {
             const double *edges = self->edges + g * self->stride;
-            at->volume *= edges[at->high[g]] - (at->low[g] ? edges[at->low[g]] : edges[1] - OPEN_SIDE);
+            at->volume *= edges[at->high[g]] - fmax(edges[at->low[g]], edges[1] - OPEN_SIDE);
         }
     }
     qsort(self->boxes, self->box_count, sizeof *self->boxes, compare_volumes);
@@ -125,21 +124,7 @@ static bool carve_all(front *self, const double *costs, size_t count) {
     return carved;
 }
 
-/* Within a box the scale is taken to be linear. */
-static void stretch_boxes(front *self, front_scale scale, const void *context) {
-    for (box *at = self->boxes; at < self->boxes + self->box_count; at++) {
-        for (size_t g = 0; g < self->goal_count; g++) {
-            const double *edges = self->edges + g * self->stride;
-            double high = edges[at->high[g]], low = edges[at->low[g] ? at->low[g] : 1];
-            low = fmin(low, high - 1e-3);
-            double stretch = (scale(context, g, high) - scale(context, g, low)) / (high - low);
-            at->log_stretch += stretch > 0 && isfinite(stretch) ? log(stretch) : 0;
-        }
-    }
-}
-
-front *front_create(const front_goal *goals, size_t goal_count, const double *costs, size_t count,
-                    front_scale scale, const void *context) {
+front *front_create(const front_goal *goals, size_t goal_count, const double *costs, size_t count) {
     front *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
@@ -160,8 +145,6 @@ front *front_create(const front_goal *goals, size_t goal_count, const double *co
         return NULL;
     }
     keep_largest(self);
-    if (scale)
-        stretch_boxes(self, scale, context);
     return self;
 }
 
@@ -185,7 +168,7 @@ double front_log_improvement(front *self, const double *mean, const double *vari
     }
     double peak = -INFINITY, sum = 0, ratios[SPACE_MAX_GOALS];
     for (const box *at = self->boxes; at < self->boxes + self->box_count; at++) {
-        double bound = at->log_stretch, share = 1;
+        double bound = 0, share = 1;
         for (size_t g = 0; g < goals; g++)
             bound += self->gains[g * self->stride + at->high[g]].value;
         if (!(bound > peak - NEGLIGIBLE_BOX))

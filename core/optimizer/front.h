@@ -19,14 +19,10 @@ typedef struct {
     double match;  /* NaN; or the cost is the distance of the predicted quantity from this */
 } front_goal;
 
-/* What a cost comes to in the units in which volume counts. It rises with the cost. */
-typedef double (*front_scale)(const void *context, size_t goal, double cost);
-
 typedef struct front front;
 
 /* From costs[count][goal_count]. NULL without memory. */
-front *front_create(const front_goal *goals, size_t goal_count, const double *costs, size_t count,
-                    front_scale scale, const void *context);
+front *front_create(const front_goal *goals, size_t goal_count, const double *costs, size_t count);
 void front_free(front *self);
 
 /* The logarithm, for a result with mean[goal_count] and variance[goal_count]. Its derivatives by those go to

@@ -257,7 +257,7 @@ static bool search_allocate(search *state, arena *memory) {
     for (restart *run = state->restarts; run < state->restarts + RESTARTS; run++) {
         run->position = arena_allocate(memory, 4, row);
         if (!run->position || !ascent_allocate(&run->projected, memory, width) ||
-            (state->allowed->known.count == 0 && !TUNE("SPG", 0) && !(run->descent = minimizer_create(width, &LOCAL_SEARCH))))
+            (state->allowed->known.count == 0 && !(run->descent = minimizer_create(width, &LOCAL_SEARCH))))
             return false;
         run->lower = run->position + width;
         run->upper = run->lower + width;

@@ -7,7 +7,11 @@
 /* A failure teaches nothing about the objective, and late in a search the improvement to be had where
  * trials work is tiny beside the one imagined where they do not. So the chance of working counts severalfold.
  */
-#define FAILURE_WEIGHT TUNE("FWEIGHT", 4)
+static const double FAILURE_WEIGHT = 4;
+
+/* A front draws trials to many places by itself. At their full variance they would go to the corners of the
+ * box, where one goal or another can always be imagined to be better. */
+static const double FRONT_VARIANCE_SHARE = 0.25;
 
 static acquisition_term objective_term(const surrogate_set *set, double mean, double variance) {
     double best = set->ranking[0].costs[0];
@@ -15,7 +19,7 @@ static acquisition_term objective_term(const surrogate_set *set, double mean, do
         return acquisition_log_bound(mean, variance, best, 0);
     if (set->acquisition == ACQUIRE_UCB)
         return acquisition_log_bound(mean, variance, best, sqrt(set->owner->spec.beta));
-    return acquisition_log_improvement(mean, variance, best - TUNE("XI", 0) - TUNE("TIE", 0) * fmin(set->ties, TUNE("TMAX", 100)));
+    return acquisition_log_improvement(mean, variance, best);
 }
 
 /* Noise hides the differences between trials that huddle. So a gain counts by the share of the deviation that
@@ -33,14 +37,6 @@ static double discount_for_noise(const surrogate_set *set, const double *varianc
     return log(sum / (double)goals);
 }
 
-/* Where the model is sure of no gain, the logarithm falls so fast that it would outweigh any risk of
- * failure, and any distance penalty. Below NEGLIGIBLE_GAIN this keeps the order of points, and little else. */
-static double soften_tail(double gain, double *slope) {
-    double depth = fmax(NEGLIGIBLE_GAIN - gain, 0);
-    *slope = 1 / (1 + depth);
-    return depth > 0 ? NEGLIGIBLE_GAIN - log1p(depth) : gain;
-}
-
 static void add_gradient(double *gradient, const predicted_cost *predicted, size_t row, size_t width,
                          acquisition_term term, double weight) {
     for (size_t i = row * width; gradient && i < (row + 1) * width; i++)
@@ -52,30 +48,31 @@ static void add_gradient(double *gradient, const predicted_cost *predicted, size
 static void add_gains(const surrogate_set *set, const predicted_cost *predicted, size_t count, double *scores,
                       double *gradient) {
     const search_space *space = &set->owner->spec.space;
-    double vs = TUNE("VS", 1) * (1 + TUNE("TVS", 0) * fmin(set->ties, TUNE("TMAX", 100)));
-    bool softens = (set->models[MODEL_FAILURE] || distance_penalty_applies(set->penalty)) && TUNE("SOFTEN", 1);
+    double variance_factor = space->goal_count > 1 ? FRONT_VARIANCE_SHARE : 1 + (double)set->flat.count;
+    bool may_huddle = !set->owner->spec.candidates.table || set->owner->spec.repeats;
     for (size_t k = 0; k < count; k++) {
-        double mean[SPACE_MAX_GOALS] = {0}, variance[SPACE_MAX_GOALS] = {0}, weight = 1;
+        double mean[SPACE_MAX_GOALS] = {0}, variance[SPACE_MAX_GOALS] = {0};
         acquisition_term slopes[SPACE_MAX_GOALS];
         for (size_t g = 0; g < space->goal_count; g++) {
             mean[g] = predicted[g].mean[k];
-            variance[g] = predicted[g].variance[k] * vs;
+            variance[g] = predicted[g].variance[k] * variance_factor;
         }
         double gain = set->front ? front_log_improvement(set->front, mean, variance, slopes)
                                  : (slopes[0] = objective_term(set, mean[0], variance[0])).value;
-        if (set->acquisition == ACQUIRE_NOISY_EI && TUNE("DISCOUNT", 1))
+        if (set->acquisition == ACQUIRE_NOISY_EI && may_huddle)
             gain += discount_for_noise(set, variance, slopes);
-        scores[k] += softens ? soften_tail(gain, &weight) : gain;
-        for (size_t g = 0; g < space->goal_count; g++) slopes[g].by_variance *= vs;
-        for (size_t g = 0; g < space->goal_count; g++)
-            add_gradient(gradient, &predicted[g], k, space->setting_count, slopes[g], weight);
+        scores[k] += gain;
+        for (size_t g = 0; g < space->goal_count; g++) {
+            slopes[g].by_variance *= variance_factor;
+            add_gradient(gradient, &predicted[g], k, space->setting_count, slopes[g], 1);
+}
     }
 }
 
 static void add_probabilities(const surrogate_set *set, size_t model, const predicted_cost *predicted,
                               size_t count, double *scores, double *gradient) {
     double weight = model == MODEL_FAILURE ? FAILURE_WEIGHT : 1, low, high;
-    double noise = model == MODEL_FAILURE ? surrogate_noise(set->models[model]) : 0;
+    double noise = model == MODEL_FAILURE ? 8 / M_PI : 0; /* logistic(f) is near Phi(f / sqrt(8 / pi)) */
     surrogates_limits(set, model, &low, &high);
     for (size_t k = 0; k < count; k++) {
         acquisition_term term =

@@ -12,7 +12,6 @@ static const double WIDE_RANGE = 1000; /* high over low */
 /* Enough to show a trend along each setting, but at some point the model is the better explorer. */
 static size_t default_initial_trials(size_t settings) {
     size_t trials = 2 * settings + 2;
-    if (TUNE("INIT", 0)) return TUNE("INIT", 0);
     return trials < 5 ? 5 : trials > 10 ? 10 : trials;
 }
 
@@ -117,13 +116,18 @@ static doc_node *objective_document(optimizer_spec *self, const doc_node *root) 
 
 static gpfit_status derive_configs(optimizer_spec *self, const doc_node *root, gpfit_error *error) {
     const doc_node *plain = plain_document(self, root), *objective = objective_document(self, root);
-    if (!plain || !objective)
+    const doc_node *classifier =
+        doc_put(&self->memory, plain_document(self, root), "likelihood", doc_new_word(&self->memory, "bernoulli"));
+    if (!plain || !objective || !classifier)
         return fail_no_memory(error);
     self->has_own_model = doc_get(root, "kernel") || doc_get(root, "defaults") || doc_get(root, "priors") ||
                           self->data->keep_input_units || self->data->keep_target_units;
     self->has_own_noise = doc_get(root, "noise");
-    gpfit_status status = config_from_document(&self->plain_config, plain, "", error);
-    return status == GPFIT_OK ? config_from_document(&self->objective_config, objective, "", error) : status;
+    gpfit_status status;
+    if ((status = config_from_document(&self->plain_config, plain, "", error)) ||
+        (status = config_from_document(&self->failure_config, classifier, "", error)))
+        return status;
+    return config_from_document(&self->objective_config, objective, "", error);
 }
 
 static gpfit_status open_candidates(optimizer_spec *self, const config_settings *settings,
@@ -211,5 +215,6 @@ void spec_release(optimizer_spec *self) {
     gpfit_table_free(self->candidates.table);
     gpfit_config_free(self->objective_config);
     gpfit_config_free(self->plain_config);
+    gpfit_config_free(self->failure_config);
     arena_free(&self->memory);
 }

@@ -54,8 +54,9 @@ typedef struct {
     double beta; /* UCB looks sqrt(beta) deviations past the mean */
     bool repeats, warp;
 
-    /* Configs for a table of the settings and MODELLED_COLUMN: the user's model, and the default one. */
-    gpfit_config *objective_config, *plain_config;
+    /* Configs for a table of the settings and MODELLED_COLUMN: the user's model, the default one, and
+ * that as a classifier. */
+    gpfit_config *objective_config, *plain_config, *failure_config;
     bool has_own_model, has_own_noise; /* the user chose them, so the optimizer leaves their priors alone */
 } optimizer_spec;
 

@@ -146,10 +146,6 @@ double surrogate_value(const surrogate *self, double cost) {
     return self->sign * warp_invert(&self->fit.bend, self->sign * warped);
 }
 
-double surrogate_unwarp(const surrogate *self, double cost) {
-    return self->unit * encoder_target_encode(encoder_target_at(encoder_of(self), 0), surrogate_value(self, cost));
-}
-
 double surrogate_noise(const surrogate *self) {
     double known = 0;
     for (size_t i = 0; i < self->fit.data.rows; i++)

@@ -33,7 +33,6 @@ void surrogate_keep_fit(surrogate *self, warm_start *warm);
 
 double surrogate_cost(const surrogate *self, double value);
 double surrogate_value(const surrogate *self, double cost);
-double surrogate_unwarp(const surrogate *self, double cost); /* the cost that it would be without a warp */
 double surrogate_noise(const surrogate *self); /* the fitted variance and the mean known one, of a cost */
 
 /* Whether predictions vary smoothly with a setting, and not as with a label. */

@@ -11,7 +11,7 @@ static const double NOISY_ABOVE = 1e-3; /* a noise variance, as a share of the r
  * otherwise draw the search back. */
 static gpfit_status assume_as_predicted(const surrogate_set *set, size_t model, const size_t *trials,
                                         size_t count, gpfit_error *error) {
-    if (!set->models[model] || count == 0)
+    if (!set->models[model] || count == 0 || model == MODEL_FAILURE)
         return GPFIT_OK;
     size_t width = set->owner->spec.space.setting_count;
     double *costs = zeros_create(count, width + 1);
@@ -51,22 +51,15 @@ static gpfit_status fit_models(surrogate_set *set, gpfit_error *error) {
 
 /* trials[trial_count] is scratch. Until a trial has worked, the failed ones are all there is to rank. */
 static gpfit_status learn_from_results(surrogate_set *set, size_t *trials, gpfit_error *error) {
-    const gpfit_optimizer *owner = set->owner;
-    size_t measured = 0, first_broken = owner->trial_count;
-    for (size_t t = 0; t < owner->trial_count; t++)
-        if (set->roles[t] == TRIAL_MEASURED)
-            trials[measured++] = t;
-    for (size_t t = owner->trial_count; t-- > 0;)
-        if (role_is_broken(set->roles[t]))
-            trials[--first_broken] = t;
-    size_t broken = owner->trial_count - first_broken;
     gpfit_status status = fit_models(set, error);
     if (status != GPFIT_OK || !(set->knows_goals || set->knows_constraints))
         return status;
-    status = surrogates_rank(set, measured ? trials : trials + first_broken, measured ? measured : broken, error);
-    for (size_t g = 0; status == GPFIT_OK && g < owner->spec.space.goal_count && TUNE("BELIEVE", 1); g++)
-        status = assume_as_predicted(set, model_of_goal(&owner->spec, g), trials + first_broken, broken, error);
-    return status;
+    size_t count = 0;
+    for (int takes_broken = 0; takes_broken < 2 && count == 0; takes_broken++)
+        for (size_t t = 0; t < set->owner->trial_count; t++)
+            if (takes_broken ? role_is_broken(set->roles[t]) : set->roles[t] == TRIAL_MEASURED)
+                trials[count++] = t;
+    return surrogates_rank(set, trials, count, error);
 }
 
 static bool assign_roles(surrogate_set *set) {
@@ -79,7 +72,7 @@ gpfit_status surrogates_fit(surrogate_set *set, gpfit_optimizer *owner, gpfit_er
     *set = (surrogate_set){.owner = owner, .acquisition = owner->spec.acquisition};
     set->models = arena_allocate(&set->memory, optimizer_model_count(owner), sizeof(surrogate *));
     size_t *trials = arena_allocate(&set->memory, owner->trial_count, sizeof *trials);
-    return set->models && trials && assign_roles(set) ? learn_from_results(set, trials, error)
+    return set->models && trials && assign_roles(set) && plateaus_find(&set->flat, owner, set->roles) ? learn_from_results(set, trials, error)
                                                       : fail_no_memory(error);
 }
 
@@ -94,10 +87,12 @@ void surrogates_release(surrogate_set *set) {
 }
 
 void surrogates_limits(const surrogate_set *set, size_t model, double *low, double *high) {
+    *low = -INFINITY;
+    *high = 0;
+    if (model == MODEL_FAILURE) /* its cost is the latent function */
+        return;
     const surrogate *fitted = set->models[model];
-    space_constraint bounds = {.min = -INFINITY, .max = 0.5}; /* between working, 0, and failing, 1 */
-    if (model >= MODEL_FIRST_CONSTRAINT)
-        bounds = set->owner->spec.space.constraints[model - MODEL_FIRST_CONSTRAINT];
+    space_constraint bounds = set->owner->spec.space.constraints[model - MODEL_FIRST_CONSTRAINT];
     double a = surrogate_cost(fitted, bounds.min), b = surrogate_cost(fitted, bounds.max);
     *low = fmin(a, b);
     *high = fmax(a, b);
@@ -128,7 +123,7 @@ static gpfit_status assume_running(surrogate_set *set, gpfit_error *error) {
 
 gpfit_status surrogates_prepare(surrogate_set *set, gsl_rng *random, gpfit_error *error) {
     free(set->penalty);
-    set->penalty = assign_roles(set) ? distance_penalty_create(set->owner, set->roles) : NULL;
+    set->penalty = assign_roles(set) ? distance_penalty_create(set->owner, set->roles, set->flat.width) : NULL;
     gpfit_status status = set->penalty ? assume_running(set, error) : fail_no_memory(error);
     return status == GPFIT_OK && set->knows_goals ? surrogates_prepare_goals(set, random, error) : status;
 }

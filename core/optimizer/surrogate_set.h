@@ -9,6 +9,7 @@
 
 #include "core/optimizer/distance_penalty.h"
 #include "core/optimizer/front.h"
+#include "core/optimizer/plateaus.h"
 
 #define NEGLIGIBLE_GAIN (-8.0) /* the logarithm of an expected improvement, as a cost */
 
@@ -29,6 +30,7 @@ typedef struct {
     acquisition_kind acquisition;
     double noise[SPACE_MAX_GOALS]; /* the variance of a result, as a cost */
     trial_role *roles;             /* [trial_count], as of the last assumption */
+    plateaus flat;
     size_t assumed_count;          /* of trials that were looked at for running ones */
 
     /* The feasible trials first, those that did not move before the others, and then by cost; the rest by
@@ -38,7 +40,6 @@ typedef struct {
 
     /* For the next suggestion. */
     distance_penalty *penalty;
-    double ties;
     front *front;
     size_t unbeaten_count; /* with a front, its trials lead the ranking */
 

@@ -12,8 +12,8 @@ enum { GOOD_TRIALS = 5, MOVED_SETTINGS = 6, THOMPSON_POINTS = 192 };
 
 /* An untold corner lies past the front's worst cost by a share of its extent, and by some deviations of the
  * results, so that a front of one point can grow. */
-#define CORNER_SHARE TUNE("CSHARE", 0.1)
-#define CORNER_MARGIN TUNE("CMARGIN", 0.3)
+static const double CORNER_SHARE = 0.1, CORNER_MARGIN = 0.3;
+static const double FLOOR_MARGIN = 1e-3, TIED = 1e-9; /* in deviations; of the spread of the results */
 
 static const double *draw_good_point(const surrogate_set *set, gsl_rng *random) {
     size_t good = set->unbeaten_count > GOOD_TRIALS ? set->unbeaten_count : GOOD_TRIALS;
@@ -82,6 +82,25 @@ static size_t put_unbeaten_first(ranked_trial *entries, size_t count, size_t goa
     return unbeaten;
 }
 
+/* Whether different trials tie for a goal's best value, as at a cost of 0 or a yield of 100%. The model knows no
+ * such bound, and would spend the trials on going past it. A result that does go past lifts the floor. */
+static bool has_floor(const gpfit_optimizer *owner, size_t goal) {
+    const optimizer_spec *spec = &owner->spec;
+    const trial_record *best = NULL;
+    double least = INFINITY, greatest = -INFINITY;
+    for (const trial_record *trial = owner->trials; trial < owner->trials + owner->trial_count; trial++) {
+        double loss = spec_goal_loss(&spec->goals[goal], trial->values[goal]);
+        best = loss < least ? trial : best;
+        least = fmin(least, loss);
+        greatest = fmax(greatest, loss);
+    }
+    for (const trial_record *trial = owner->trials; best && trial < owner->trials + owner->trial_count; trial++)
+        if (spec_goal_loss(&spec->goals[goal], trial->values[goal]) <= least + TIED * (greatest - least) &&
+            !domain_same(&spec->space, trial->point, best->point, SAME_POINT_TOLERANCE))
+            return spec->space.goal_count > 1;
+    return false;
+}
+
 static front_goal describe_goal(const surrogate_set *set, size_t goal, const ranked_trial *unbeaten,
                                 size_t count) {
     const optimizer_spec *spec = &set->owner->spec;
@@ -92,19 +111,8 @@ static front_goal describe_goal(const surrogate_set *set, size_t goal, const ran
     }
     double corner = isnan(limit) ? worst + CORNER_SHARE * (worst - best) + CORNER_MARGIN
                                  : surrogate_cost(set->models[model_of_goal(spec, goal)], limit);
-    size_t ties = 0;
-    const trial_record *trials = set->owner->trials;
-    double lo = INFINITY, hi = -INFINITY;
-    for (size_t t = 0; t < set->owner->trial_count; t++) { double l = spec_goal_loss(&spec->goals[goal], trials[t].values[goal]); lo = fmin(lo, l); hi = fmax(hi, l); }
-    for (size_t t = 0; t < set->owner->trial_count; t++) ties += spec_goal_loss(&spec->goals[goal], trials[t].values[goal]) <= lo + 1e-9 * (hi - lo);
-    double floor = fmin(best, corner) - (ties > 1 ? TUNE("TFLOOR", INFINITY) : TUNE("FLOOR", INFINITY));
+    double floor = has_floor(set->owner, goal) ? fmin(best, corner) - FLOOR_MARGIN : -INFINITY;
     return (front_goal){floor, corner, surrogates_match(set, goal)};
-}
-
-/* Volume counts in the goals' own units, not in warped ones; but near the best result the two agree. */
-static double unwarped_cost(const void *context, size_t goal, double cost) {
-    const surrogate_set *set = context;
-    return surrogate_unwarp(set->models[model_of_goal(&set->owner->spec, goal)], cost);
 }
 
 /* The front is that of the predicted costs, so a result that was lucky does not hold it. The corner heeds
@@ -121,25 +129,12 @@ static gpfit_status build_front(surrogate_set *set, gpfit_error *error) {
     if (copy && costs) {
         front_goal described[SPACE_MAX_GOALS];
         size_t count = put_unbeaten_first(memcpy(copy, set->ranking, heeded * sizeof *copy), heeded, goals);
-        if (TUNE("ALPHA", 0) > 0) {
-            size_t kept = 0;
-            for (size_t k = 0; k < count; k++) {
-                bool beaten = false;
-                for (size_t j = 0; j < count && !beaten; j++) {
-                    double gain = 0, loss = 0;
-                    for (size_t g = 0; g < goals; g++) { double d = copy[k].costs[g] - copy[j].costs[g]; gain = fmax(gain, d); loss = fmax(loss, -d); }
-                    beaten = loss < TUNE("ALPHA", 0) * gain;
-                }
-                if (!beaten) { ranked_trial e = copy[k]; copy[k] = copy[kept]; copy[kept++] = e; }
-            }
-            count = kept;
-        }
         for (size_t g = 0; g < goals; g++)
-            described[g] = describe_goal(set, g, copy, feasible && !TUNE("CALL", 0) ? count : heeded);
+            described[g] = describe_goal(set, g, copy, feasible ? count : heeded);
         set->unbeaten_count = put_unbeaten_first(set->ranking, own ? own : feasible, goals);
         for (size_t k = 0; k < set->unbeaten_count; k++)
             memcpy(costs + k * goals, set->ranking[k].costs, goals * sizeof *costs);
-        set->front = front_create(described, goals, costs, set->unbeaten_count, TUNE("STRETCH", 1) ? unwarped_cost : NULL, set);
+        set->front = front_create(described, goals, costs, set->unbeaten_count);
     }
     free(copy);
     free(costs);
@@ -149,17 +144,6 @@ static gpfit_status build_front(surrogate_set *set, gpfit_error *error) {
 gpfit_status surrogates_prepare_goals(surrogate_set *set, gsl_rng *random, gpfit_error *error) {
     if (spec_uses_front(&set->owner->spec))
         return build_front(set, error);
-    set->ties = 0;
-    const trial_record *tr = set->owner->trials;
-    size_t b = gpfit_optimizer_best_seen(set->owner);
-    double mean = 0, n = 0;
-    for (size_t t = 0; t < set->owner->trial_count; t++) if (!isnan(tr[t].values[0])) { mean += spec_goal_loss(set->owner->spec.goals, tr[t].values[0]); n++; }
-    mean /= n;
-    for (size_t t = 0; b && t < set->owner->trial_count; t++) {
-        bool tie = false;
-        for (size_t u = 0; u < t; u++) tie |= tr[u].values[0] == tr[t].values[0] && (TUNE("TALL", 0) || u == b - 1);
-        set->ties += tie && (TUNE("TALL", 0) < 2 || spec_goal_loss(set->owner->spec.goals, tr[t].values[0]) < mean);
-    }
     if (set->acquisition == ACQUIRE_THOMPSON)
         return draw_function(set, random, error);
     if (set->acquisition != ACQUIRE_NOISY_EI)

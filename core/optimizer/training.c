@@ -169,23 +169,14 @@ static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer 
     bool is_sampled = count > MOST_FITTED_ROWS && !(goal && spec->has_own_model), differ = false;
     if (is_sampled && !put_sample_first(trials, count, owner, roles, model))
         return fail_no_memory(error);
-    size_t distinct = count;
-    if (TUNE("DEDUP", 0) && goal) {
-        distinct = 0;
-        for (size_t k = 0; k < count; k++) {
-            bool tie = false;
-            for (size_t j = 0; j < distinct; j++) tie |= measurement(owner, roles, trials[j], model) == measurement(owner, roles, trials[k], model);
-            if (!tie) { size_t e = trials[k]; trials[k] = trials[distinct]; trials[distinct++] = e; }
-        }
-    }
     double *variances = values + count, *points = variances + count;
     surrogate_data data = {.model = model,
                            .count = count,
-                           .fitted_count = is_sampled ? MOST_FITTED_ROWS : distinct,
+                           .fitted_count = is_sampled ? MOST_FITTED_ROWS : count,
                            .points = points,
                            .values = values,
                            .sign = model_sign(spec, model),
-                           .may_warp = TUNE("WARP", 1) && spec->warp && model != MODEL_FAILURE && !(goal && goal->kind == GOAL_MATCH) && !(goal && spec_uses_front(spec) && !TUNE("MOWARP", 0))};
+                           .may_warp = spec->warp && model != MODEL_FAILURE && !(goal && spec_uses_front(spec))};
     for (size_t k = 0; k < count; k++) {
         const trial_record *trial = &owner->trials[trials[k]];
         if (goal && trial->variance > 0) {

@@ -70,6 +70,8 @@ static gpfit_status read_columns(log_columns *log, arena *memory, const gpfit_op
     gpfit_status status = GPFIT_OK;
     for (size_t g = 0; status == GPFIT_OK && g < space->goal_count; g++)
         status = spec->goals[g].known ? GPFIT_OK : read_goal(log, states, spec, g, error);
+    if (status == GPFIT_OK)
+        encoder_note_ended_trials(log->table, states, &self->options);
     if (status == GPFIT_OK && spec->data->noise_variance.text)
         status = read_measured(log->variances, NULL, spec, spec->data->noise_variance, log->table, error);
     for (size_t i = 0; status == GPFIT_OK && i < space->constraint_count; i++) {
@@ -78,25 +80,6 @@ static gpfit_status read_columns(log_columns *log, arena *memory, const gpfit_op
             status = read_measured(log->constraints + i * log->rows, NULL, spec, name, log->table, error);
     }
     return status;
-}
-
-/* Optuna's export leaves the value of such a trial empty, and says what became of it in a column `state`. */
-static void note_ended_rows(const gpfit_optimizer *self, const log_columns *log) {
-    size_t column, ended = 0, first = 0;
-    if (gpfit_table_find(log->table, "state", &column, NULL) != GPFIT_OK)
-        return;
-    for (size_t row = 0; row < log->rows; row++) {
-        char scratch[GPFIT_NUMBER_SIZE];
-        const char *state = gpfit_table_text(log->table, row, column, scratch);
-        if (log->states[row] == GPFIT_TRIAL_PENDING && (strstr(state, "PRUNED") || strstr(state, "FAIL")))
-            first = ended++ ? first : row;
-    }
-    if (ended > 0)
-        options_note(&self->options,
-                     "%s:%zu: %zu %s the state PRUNED or FAIL but no result, and so %s as running; "
-                     "data.empty_target: failed counts such rows as failed",
-                     gpfit_table_name(log->table), gpfit_table_line(log->table, first), ended,
-                     ended > 1 ? "rows have" : "row has", ended > 1 ? "count" : "counts");
 }
 
 static gpfit_status read_point(double *point, gpfit_optimizer *self, const gpfit_table *table, size_t row,
@@ -169,8 +152,6 @@ static gpfit_status read_log(gpfit_optimizer *self, const char *path, gpfit_erro
     status = read_columns(&log, &memory, self, error);
     if (status == GPFIT_OK)
         status = tell_rows(self, &log, &memory, error);
-    if (status == GPFIT_OK)
-        note_ended_rows(self, &log);
     arena_free(&memory);
     gpfit_table_free(table);
     return status;

@@ -49,13 +49,14 @@ static gpfit_status prepare_candidate(warped_fit *fit, fit_task *task, const war
         return status;
     size_t allowed = fit->definition->fit.max_iterations;
     bool is_warm = tried->start && allowed > 0 && tried->start_count == fit->definition->parameters.count;
+    size_t wanted = is_warm ? tried->iterations : MOST_ITERATIONS;
     *task = (fit_task){.parameters = &fit->definition->parameters,
                        .data = fit->data,
                        .starts = is_warm            ? 1
                                  : spec->fit.starts ? spec->fit.starts
                                                     : !tried->searches,
                        .seed = spec->fit.seed + search->owner->revision,
-                       .max_iterations = tried->iterations < allowed ? tried->iterations : allowed,
+                       .max_iterations = wanted < allowed ? wanted : allowed,
                        .warm = is_warm ? tried->start : NULL,
                        .tolerance = TOLERANCE};
     task->data.rows = search->data->fitted_count;

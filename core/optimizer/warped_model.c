@@ -5,6 +5,9 @@
 #include "core/optimizer/domain.h"
 #include "core/optimizer/warped_fit.h"
 
+/* Whether a trial fails is mostly settled by its settings, which takes a latent function with large swings. */
+static const double CLASSIFIER_SCALE = 10;
+
 static gpfit_status add_setting(gpfit_table *table, const search_space *space, size_t index,
                                 const double *points, gpfit_error *error) {
     const space_setting *setting = &space->settings[index];
@@ -32,7 +35,7 @@ static gpfit_status build_definition(definition **built, const optimizer_spec *s
         status = add_setting(table, &spec->space, i, data->points, error);
     if (status == GPFIT_OK)
         status = gpfit_table_add_numbers(table, MODELLED_COLUMN, target, error);
-    const gpfit_config *config = goal_of_model(spec, data->model) ? spec->objective_config : spec->plain_config;
+    const gpfit_config *config = goal_of_model(spec, data->model) ? spec->objective_config : data->model == MODEL_FAILURE ? spec->failure_config : spec->plain_config;
     if (status == GPFIT_OK)
         status = definition_create_with(built, config, table, &(definition_request){.only_settings = true},
                                         NULL, error);
@@ -109,7 +112,7 @@ static prior peaked_at(double mode) {
 
 /* A search starts from a handful of results, so these are firmer than a fit's priors. Lengthscales grow
  * as distances in the unit cube do, with the root of its dimension. The noise may all but vanish. */
-static void set_search_priors(definition *built, bool has_own_noise) {
+static void set_search_priors(definition *built, bool has_own_noise, double usual_scale) {
     double usual_length = 0.5 * sqrt((double)encoder_input_count(built->encoder) / 6);
     for (size_t i = 0; i < built->parameters.count; i++) {
         parameter *item = &built->parameters.items[i];
@@ -118,7 +121,7 @@ static void set_search_priors(definition *built, bool has_own_noise) {
         if (item->kind == PARAMETER_LENGTHSCALE)
             set_prior(item, length, 0.01, 1e3, peaked_at(length));
         else if (item->kind == PARAMETER_SCALE)
-            set_prior(item, 1, 1e-3, 1e4, peaked_at(1));
+            set_prior(item, usual_scale, 1e-3, 1e4, peaked_at(usual_scale));
         else if (item->kind == PARAMETER_NOISE && !has_own_noise)
             set_prior(item, 1e-3, 1e-7, 2, prior_make(PRIOR_GAMMA, 1, 5));
     }
@@ -138,7 +141,7 @@ gpfit_status warped_model_build(warped_fit *fit, const optimizer_spec *spec, con
         return status;
     bool is_goal = goal_of_model(spec, data->model);
     if (!is_goal || !spec->has_own_model)
-        set_search_priors(fit->definition, is_goal && spec->has_own_noise);
+        set_search_priors(fit->definition, is_goal && spec->has_own_noise, data->model == MODEL_FAILURE ? CLASSIFIER_SCALE : 1);
     double spread = encoder_target_at(fit->definition->encoder, 0)->spread;
     for (size_t i = 0; i < data->count; i++) {
         double slope = warp_slope(&fit->bend, data->sign * data->values[i]) / spread;
@@ -146,6 +149,6 @@ gpfit_status warped_model_build(warped_fit *fit, const optimizer_spec *spec, con
         fit->known_noise[i] = data->variances ? fmin(data->variances[i] * slope * slope, 1e12) : 0;
     }
     fit->data = fit->definition->rows.data;
-    fit->data.known_noise = fit->known_noise;
+    fit->data.known_noise = data->model == MODEL_FAILURE ? NULL : fit->known_noise;
     return GPFIT_OK;
 }

@@ -239,6 +239,18 @@ def cube(width: int, low: float = 0, high: float = 1) -> Space:
     return box(*[(low, high)] * width)
 
 
+def grid_loss(x: Any) -> float:
+    return float(((x[:2] - [4, 2]) ** 2).sum() / 20 + ((x[2:] - x[:2] / 6) ** 2).sum())
+
+
+def rounded(name: str, digits: int) -> Case:
+    problem = PROBLEMS[name]
+    return single(
+        problem.space, lambda p: [round(problem.function(p), digits)], problem.trials, round(problem.minimum, digits), averages=True
+    )
+
+
+GRID = cube(4) | {name: {"range": [0, 5], "integer": True} for name in ("x0", "x1")}
 TUNING = {
     "zdt1": front(cube(4), lambda x: zdt(x, 0.5), 40, (1.1, 1.1)),
     "fonseca": front(cube(3, -2, 2), fonseca, 40, (1, 1)),
@@ -252,12 +264,18 @@ TUNING = {
     "cliff-hartmann3": failing(cube(3), hartmann3, lambda x: x[2] > 0.87, 40, HARTMANN3_MINIMUM),
     "flaky-levy": failing(cube(3, -5, 15), levy, by_chance, 40, 0),
     "diverging-training": training_unless(lambda p: p["lr"] * p["layers"] > 0.1),
+    "flaky-training": training_unless(lambda p: by_chance(np.array([p["lr"], p["dropout"]]))),
+    "flaky-grid": failing(GRID, grid_loss, by_chance, 50, 0),
     "gramacy": single(cube(2), gramacy, 30, 0.599788, constraints=2),
     "batches-camel": batched("camel", 40, 8),
     "batches-levy": batched("levy4-near-corner", 64, 16),
     "batches-rosenbrock": batched("rosenbrock4", 48, 4),
     "mixture-well": mixture((0.6, 0.1, 0.3, 0), 25, lambda d: -math.exp(-4 * (d**2).sum())),
     "listed-hartmann": listed(*sampled(hartmann6, 6, 600, 0.05), 40),
+    "rounded-camel": rounded("camel", 1),
+    "rounded-rosenbrock": rounded("rosenbrock4", 0),
+    "rounded-tang": rounded("styblinski-tang3", 0),
+    "rounded-levy": rounded("levy5", 1),
     "tabulated-hartmann": tabulated(hartmann3, 3, 300, 0.3),
     "tabulated-hartmann6": tabulated(hartmann6, 6, 1000, 0.1),
     "tabulated-levy": tabulated(lambda x: math.log(1 + levy(20 * x - 5)), 4, 600, 0.3),

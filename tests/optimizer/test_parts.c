@@ -65,6 +65,7 @@ static void check_score_gradient(const char *config) {
         gpfit_trial trial = {.size = sizeof trial, .id = ask(optimizer, point), .constraints = &time};
         time = point[2] * (1 - point[3]);
         trial.value = point[1] > 0.3 ? NAN : mixed_loss(point);
+        trial.values = (double[]){trial.value, time};
         assert_int_equal(gpfit_optimizer_tell(optimizer, &trial, NULL, NULL), GPFIT_OK);
     }
     surrogate_set set;
@@ -90,6 +91,8 @@ static void the_score_has_the_gradient_of_its_value(void **state) {
     (void)state;
     check_score_gradient("goal: minimize\noptimizer: {acquisition: log_ei, initial_trials: 15}");
     check_score_gradient("goal: maximize\noptimizer: {acquisition: noisy_ei, initial_trials: 15}");
+    check_score_gradient("goal: {match: 2}\noptimizer: {acquisition: noisy_ei, initial_trials: 15}");
+    check_score_gradient("goal: {loss: minimize, time: maximize}\noptimizer: {initial_trials: 15}");
     check_score_gradient("goal: maximize\noptimizer: {acquisition: thompson, initial_trials: 15}");
     check_score_gradient(
         "goal: minimize\noptimizer: {acquisition: ucb, initial_trials: 15}\n"
@@ -97,21 +100,25 @@ static void the_score_has_the_gradient_of_its_value(void **state) {
         "kernel: {sum: [{rbf: [pace, layers]}, {product: [{matern32: dose}, {hamming: solver}]}]}");
 }
 
-static void failure_penalty_has_the_gradient_of_its_value(void **state) {
+static void distance_penalty_has_the_gradient_of_its_value(void **state) {
     (void)state;
     gpfit_optimizer *optimizer = create("goal: minimize\n" MIXED);
     const double points[][MIXED_WIDTH] = {{0, 0.001, 3, 0.1, NAN}, {1, 0.1, 12, 0.7, 0.4}};
-    failure_penalty *penalty = failure_penalty_create(&optimizer->spec.space, points[0], (double[]){0, 1}, 2);
+    tell(optimizer, points[0], 1);
+    tell(optimizer, points[1], NAN);
+    tell(optimizer, (double[]){1, 0.072, 11.35, 0.625, 0.555}, 1);
+    distance_penalty *penalty =
+        distance_penalty_create(optimizer, (trial_role[]){TRIAL_MEASURED, TRIAL_FAILED, TRIAL_RUNNING}, 0);
     require(penalty);
-    assert_close(failure_penalty_score(penalty, (double[]){0, 0.002, 4, 0.2, NAN}, NULL), 0, 0);
+    assert_close(distance_penalty_score(penalty, (double[]){0, 0.002, 4, 0.2, NAN}, NULL), 0, 0);
     double at[MIXED_WIDTH] = {1, 0.07, 11.3, 0.62, 0.55}, gradient[MIXED_WIDTH] = {0};
-    assert_true(failure_penalty_score(penalty, at, gradient) < -10);
+    assert_true(distance_penalty_score(penalty, at, gradient) < -10);
     for (size_t i = 1; i < MIXED_WIDTH; i++) {
         double centre = at[i], step = 1e-5 * centre;
         at[i] = centre + step;
-        double above = failure_penalty_score(penalty, at, NULL);
+        double above = distance_penalty_score(penalty, at, NULL);
         at[i] = centre - step;
-        double below = failure_penalty_score(penalty, at, NULL);
+        double below = distance_penalty_score(penalty, at, NULL);
         at[i] = centre;
         assert_close(gradient[i], (above - below) / (2 * step), 1e-6 * fabs(gradient[i]));
     }
@@ -164,7 +171,7 @@ int main(void) {
         cmocka_unit_test(log_probability_is_exact_in_both_tails),
         cmocka_unit_test(terms_have_the_derivatives_of_their_values),
         cmocka_unit_test(the_score_has_the_gradient_of_its_value),
-        cmocka_unit_test(failure_penalty_has_the_gradient_of_its_value),
+        cmocka_unit_test(distance_penalty_has_the_gradient_of_its_value),
         cmocka_unit_test(noise_chooses_the_noisy_acquisition),
         cmocka_unit_test(the_warp_inverts_and_has_its_slope),
         cmocka_unit_test(only_absurd_results_count_as_diverged),

@@ -71,3 +71,63 @@ def test_a_range_that_depends_on_other_parameters_is_modelled(objective):
     study = optuna.create_study(sampler=Sampler(seed=0))
     study.optimize(objective, n_trials=30)
     assert sum(trial.value < 2e-3 for trial in study.trials) >= 5
+
+
+def square(trial):
+    return trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+
+
+def test_several_objectives():
+    def objective(trial):
+        x, y = square(trial)
+        return (x - 0.2) ** 2 + (y - 0.3) ** 2, -((x - 0.8) ** 2) - (y - 0.3) ** 2
+
+    study = optuna.create_study(sampler=Sampler(seed=0), directions=["minimize", "maximize"])
+    study.optimize(objective, n_trials=24)
+    assert sum(abs(trial.params["y"] - 0.3) < 0.03 for trial in study.best_trials) >= 12
+
+
+@pytest.mark.parametrize("by_function", [False, True])
+def test_constraints_steer_the_search(by_function):
+    def excess(trial):
+        return [1.4 - trial.params["x"] - trial.params["y"]]
+
+    def objective(trial):
+        x, y = square(trial)
+        if not by_function:
+            trial.set_constraint("a.b: c", *excess(trial))
+        return x * x + y * y
+
+    study = optuna.create_study(sampler=Sampler(seed=0, constraints_func=excess if by_function else None))
+    study.optimize(objective, n_trials=24)
+    assert study.best_value == pytest.approx(0.98, abs=0.005)
+
+
+def test_the_free_part_of_an_enqueued_trial_suits_the_fixed_part():
+    def objective(trial):
+        side, (x, y) = trial.suggest_categorical("side", ["a", "b"]), square(trial)
+        return math.dist((x, y), (0.2, 0.8)) ** 2 if side == "a" else 0.3 + math.dist((x, y), (0.8, 0.3)) ** 2
+
+    study = optuna.create_study(sampler=Sampler(seed=0))
+    study.optimize(objective, n_trials=14)
+    for _ in range(15):
+        study.enqueue_trial({"side": "b"})
+    study.optimize(objective, n_trials=15)
+    assert len({str(trial.params) for trial in study.trials[14:]}) == 15
+    assert min(trial.value for trial in study.trials[14:]) < 0.305
+
+
+def test_hyperband_gets_no_point_twice():
+    def objective(trial):
+        loss = abs(trial.suggest_int("a", 0, 9) - 3) + abs(trial.suggest_int("b", 0, 9) - 6)
+        for step in range(9):
+            trial.report(loss + 1 / (step + 1), step)
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return loss
+
+    pruner = optuna.pruners.HyperbandPruner(max_resource=9)
+    study = optuna.create_study(sampler=Sampler(seed=0), pruner=pruner, study_name="brackets")
+    study.optimize(objective, n_trials=30)
+    assert len({str(trial.params) for trial in study.trials}) == 30
+    assert study.best_value == 0
