@@ -19,10 +19,8 @@ static gpfit_status suggest_by_model(double *point, bool *found, surrogate_set *
     if (status != GPFIT_OK || !surrogates_can_score(set) ||
         (status = surrogates_prepare(set, random, error)) != GPFIT_OK)
         return status;
-    if (set->owner->spec.candidates.table)
-        return surrogates_pick_candidate(point, found, set, random, error);
-    status = surrogates_maximize(point, found, set, random, error);
-    return status == GPFIT_OK && *found ? surrogates_check_neighbours(point, set, random, error) : status;
+    return set->owner->spec.candidates.table ? surrogates_pick_candidate(point, found, set, random, error)
+                                             : surrogates_maximize(point, found, set, random, error);
 }
 
 static gpfit_status suggest_one(double *point, bool *found, surrogate_set *set, gpfit_error *error) {

@@ -1,5 +1,5 @@
 /* The points that may be suggested: those of the space that keep its fixed settings and meet its known
- * constraints. The start, the search and the neighbours all get their points here. */
+ * constraints. The start and the search get their points here, and it sifts a list of candidates. */
 #ifndef GPFIT_OPTIMIZER_REGION_H
 #define GPFIT_OPTIMIZER_REGION_H
 

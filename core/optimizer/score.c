@@ -8,6 +8,7 @@
  * trials work is tiny beside the one imagined where they do not. So the chance of working counts severalfold.
  */
 static const double FAILURE_WEIGHT = 4;
+static const double NEGLIGIBLE_GAIN = -8; /* the logarithm of an expected improvement, as a cost */
 
 /* A front draws trials to many places by itself. At their full variance they would go to the corners of the
  * box, where one goal or another can always be imagined to be better. */
@@ -37,6 +38,14 @@ static double discount_for_noise(const surrogate_set *set, const double *varianc
     return log(sum / (double)goals);
 }
 
+/* Where the model is sure of no gain, the logarithm falls so fast that it would outweigh any risk of
+ * failure. Below NEGLIGIBLE_GAIN this keeps the order of points, and little else. */
+static double soften_tail(double gain, double *slope) {
+    double depth = fmax(NEGLIGIBLE_GAIN - gain, 0);
+    *slope = 1 / (1 + depth);
+    return depth > 0 ? NEGLIGIBLE_GAIN - log1p(depth) : gain;
+}
+
 static void add_gradient(double *gradient, const predicted_cost *predicted, size_t row, size_t width,
                          acquisition_term term, double weight) {
     for (size_t i = row * width; gradient && i < (row + 1) * width; i++)
@@ -51,7 +60,7 @@ static void add_gains(const surrogate_set *set, const predicted_cost *predicted,
     double variance_factor = space->goal_count > 1 ? FRONT_VARIANCE_SHARE : 1 + (double)set->flat.count;
     bool may_huddle = !set->owner->spec.candidates.table || set->owner->spec.repeats;
     for (size_t k = 0; k < count; k++) {
-        double mean[SPACE_MAX_GOALS] = {0}, variance[SPACE_MAX_GOALS] = {0};
+        double mean[SPACE_MAX_GOALS] = {0}, variance[SPACE_MAX_GOALS] = {0}, weight = 1;
         acquisition_term slopes[SPACE_MAX_GOALS];
         for (size_t g = 0; g < space->goal_count; g++) {
             mean[g] = predicted[g].mean[k];
@@ -61,10 +70,10 @@ static void add_gains(const surrogate_set *set, const predicted_cost *predicted,
                                  : (slopes[0] = objective_term(set, mean[0], variance[0])).value;
         if (set->acquisition == ACQUIRE_NOISY_EI && may_huddle)
             gain += discount_for_noise(set, variance, slopes);
-        scores[k] += gain;
+        scores[k] += set->models[MODEL_FAILURE] && TUNE("SOFTEN", 1) ? soften_tail(gain, &weight) : gain;
         for (size_t g = 0; g < space->goal_count; g++) {
             slopes[g].by_variance *= variance_factor;
-            add_gradient(gradient, &predicted[g], k, space->setting_count, slopes[g], 1);
+            add_gradient(gradient, &predicted[g], k, space->setting_count, slopes[g], weight);
 }
     }
 }

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/config/config.h"
 #include "core/config/values.h"
+#include "core/optimizer/domain.h"
 #include "core/optimizer/state.h"
 
 enum { MOST_INITIAL_TRIALS = 100000 };
@@ -164,11 +165,21 @@ static gpfit_status read_settings(optimizer_spec *self, const gpfit_table *candi
     return GPFIT_OK;
 }
 
+/* Candidates that are evenly spread come as near to 0 by chance. */
+static bool crowds_low_end(const optimizer_spec *self, size_t index) {
+    const space_setting *setting = &self->space.settings[index];
+    size_t low = 0;
+    for (size_t k = 0; k < self->candidates.count; k++)
+        low += setting_number(setting, self->candidates.points[k * self->space.setting_count + index]) <
+               setting->high / 20;
+    return 2 * low >= self->candidates.count;
+}
+
 static void note_wide_ranges(const optimizer_spec *self, const doc_node *written, const gpfit_options *options) {
     for (size_t i = 0; i < self->space.setting_count; i++) {
         const space_setting *setting = &self->space.settings[i];
         if ((setting->choices && !setting->ordered) || setting->low <= 0 ||
-            setting->high < WIDE_RANGE * setting->low || doc_get(written->items[i].value, "log"))
+            setting->high < WIDE_RANGE * setting->low || doc_get(written->items[i].value, "log") || !crowds_low_end(self, i))
             continue;
         options_note(options,
                      "'%s' spans %.0f decades on a linear scale, so its small values all look alike. If their "

@@ -11,8 +11,6 @@
 #include "core/optimizer/front.h"
 #include "core/optimizer/plateaus.h"
 
-#define NEGLIGIBLE_GAIN (-8.0) /* the logarithm of an expected improvement, as a cost */
-
 /* A trial as the models see it. One that lies outside the region stands for its nearest point within. */
 typedef struct {
     size_t trial;        /* an index */
@@ -83,9 +81,5 @@ gpfit_status surrogates_maximize(double *point, bool *found, const surrogate_set
                                  gpfit_error *error);
 gpfit_status surrogates_pick_candidate(double *point, bool *found, surrogate_set *set, gsl_rng *random,
                                        gpfit_error *error);
-
-/* If `point` promises next to nothing, replaces it by an untried discrete neighbour of the incumbent. */
-gpfit_status surrogates_check_neighbours(double *point, const surrogate_set *set, gsl_rng *random,
-                                         gpfit_error *error);
 
 #endif

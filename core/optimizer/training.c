@@ -10,8 +10,9 @@
 
 static const double LARGEST_MEASUREMENT = 1e150;
 
-/* A default model's few parameters are settled by so many rows. It is then conditioned on all. */
-#define MOST_FITTED_ROWS ((size_t)TUNE("FITROWS", 320))
+/* A default model's few parameters are settled by so many rows. It is then conditioned on all, except for
+ * the classifier, which would take many factorizations. */
+enum { MOST_FITTED_ROWS = 320 };
 
 static bool is_dropped(const optimizer_spec *spec, const trial_record *trial) {
     for (size_t i = 0; spec->data->empty_inputs == EMPTY_INPUTS_DROP && i < spec->space.setting_count; i++)
@@ -135,14 +136,16 @@ static bool learns_from_equal_values(const gpfit_optimizer *owner, const trial_r
 }
 
 /* Moves MOST_FITTED_ROWS of trials[count] to the front: the best quarter, where the model must be right in
- * detail, and the others at even steps through the ranks. */
+ * detail, and the others at even steps through the ranks. For the classifier, the latest count as the best. */
 static bool put_sample_first(size_t *trials, size_t count, const gpfit_optimizer *owner,
                              const trial_role *roles, size_t model) {
     size_t *order = calloc(2 * count, sizeof *order), best = MOST_FITTED_ROWS / 4;
     double *losses = zeros_create(1, count);
     bool is_made = order && losses;
-    for (size_t k = 0; is_made && k < count; k++)
-        losses[k] = loss(owner, roles, order[count + k] = trials[k], model);
+    for (size_t k = 0; is_made && k < count; k++) {
+        order[count + k] = trials[k];
+        losses[k] = model == MODEL_FAILURE ? -(double)k : loss(owner, roles, trials[k], model);
+    }
     if (is_made)
         gsl_sort_index(order, losses, 1, count);
     for (size_t rank = 0, taken = 0, left = count; is_made && rank < count; rank++) {
@@ -169,6 +172,7 @@ static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer 
     bool is_sampled = count > MOST_FITTED_ROWS && !(goal && spec->has_own_model), differ = false;
     if (is_sampled && !put_sample_first(trials, count, owner, roles, model))
         return fail_no_memory(error);
+    count = is_sampled && model == MODEL_FAILURE ? MOST_FITTED_ROWS : count;
     double *variances = values + count, *points = variances + count;
     surrogate_data data = {.model = model,
                            .count = count,

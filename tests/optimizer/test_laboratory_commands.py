@@ -1,6 +1,7 @@
 """Several goals, known constraints, candidates and fixed settings in suggest, optimize and report."""
 
 import csv
+import html
 import io
 import json
 import random
@@ -65,7 +66,7 @@ def test_the_report_draws_the_front_and_keeps_names_as_text(gpfit, write, tmp_pa
     gpfit("report", "blend.yaml", "-o", "page.html")
     page = (tmp_path / "page.html").read_text()
     assert "Pareto front" in page
-    assert "maximize yield, minimize cost, bring &lt;i&gt;ph to 7" in page
+    assert "maximize yield, minimize cost, bring <i>ph to 7" in html.unescape(page)
     assert "<i>ph" not in page
 
 

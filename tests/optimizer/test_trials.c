@@ -107,7 +107,7 @@ static void tell_takes_adjusted_unasked_and_repeated_points(void **state) {
     tell(optimizer, asked, INFINITY);
     assert_int_equal(trial_of(optimizer, id).state, GPFIT_TRIAL_FAILED);
     assert_int_equal(gpfit_optimizer_trial_count(optimizer), 4);
-    assert_int_equal(gpfit_optimizer_best_seen(optimizer), 3);
+    assert_int_equal(gpfit_optimizer_best_seen(optimizer), 1); /* the third lies outside */
     gpfit_optimizer_free(optimizer);
 }
 

@@ -103,22 +103,22 @@ def test_a_mixture_reaches_an_optimum_on_a_face():
 
 
 @pytest.mark.parametrize(
-    "space",
+    ("space", "most"),
     [
-        cube("abc"),
-        cube("abc", step=0.05),
-        {"a": {"range": [0.01, 1], "log": True}, "b": {"choices": [0, 0.1, 0.25, 0.9]}, "c": UNIT},
-        {"a": UNIT | {"step": 0.1}, "b": UNIT, "c": UNIT | {"step": 0.25}},
+        (cube("abc"), 0.48585),
+        (cube("abc", step=0.05), 0.45),
+        ({"a": {"range": [0.01, 1], "log": True}, "b": {"choices": [0, 0.1, 0.25, 0.9]}, "c": UNIT}, 0.25),
+        ({"a": UNIT | {"step": 0.1}, "b": UNIT, "c": UNIT | {"step": 0.25}}, 0.4),
     ],
 )
-def test_known_constraints_hold_from_the_first_trial_though_the_optimum_breaks_them(space):
+def test_known_constraints_hold_from_the_first_trial_though_the_optimum_breaks_them(space, most):
     optimizer = mixture(space, total={"equals": 1}, price={"max": 1.5}, area={"min": 0.02})
     run(optimizer, lambda a, b, c: -b, 12, batch=3)
     for a, b, c in (point.values() for point in tried(optimizer)):
         assert abs(a + b + c - 1) <= 1e-9
         assert a + 3 * b <= 1.5 + 1e-9
         assert a * c >= 0.02 - 1e-9
-    assert -optimizer.best.value >= (0.25 if "choices" in space["b"] else 0.45)
+    assert -optimizer.best.value == pytest.approx(most, abs=1e-3)
 
 
 def test_a_whole_number_mixture_is_used_up_exactly():
