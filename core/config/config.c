@@ -120,7 +120,8 @@ static bool follows_folder(const gpfit_config *config, const char *path) {
 
 const char *config_resolve_path(arena *memory, const gpfit_config *config, const char *path) {
     const char *folder = follows_folder(config, path) ? config->folder : "";
-    return arena_print(memory, "%s%s%s", folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", path);
+    return arena_print(memory, "%s%s%s", folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "",
+                       path);
 }
 
 /* The folder changes along with data.file, so the only other path, `candidates`, is resolved first. */

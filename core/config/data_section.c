@@ -97,7 +97,8 @@ static gpfit_status read_rules(data_spec *spec, const doc_node *data, gpfit_erro
 
 static gpfit_status reserve_columns(data_names *reserved, arena *memory, const doc_node *group,
                                     const search_space *space, gpfit_error *error) {
-    reserved->items = arena_allocate(memory, space->constraint_count + space->goal_count + 1, sizeof *reserved->items);
+    reserved->items =
+        arena_allocate(memory, space->constraint_count + space->goal_count + 1, sizeof *reserved->items);
     if (!reserved->items)
         return fail_no_memory(error);
     for (size_t i = 0; i < space->constraint_count; i++)

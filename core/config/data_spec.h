@@ -62,7 +62,7 @@ typedef struct {
     double low, high;
     double step; /* 0 for none */
     bool log, integer;
-    bool ordered; /* its choices are numbers, and not labels */
+    bool ordered;               /* its choices are numbers, and not labels */
     data_condition *conditions; /* all must hold */
     size_t condition_count;
 } data_setting;

@@ -25,8 +25,8 @@ static gpfit_status read_goal(space_goal *goal, const doc_node *node, const char
 
 /* {match: 7} is a goal for data.target, and {match: maximize} one for a column of that name. */
 static bool names_columns(const doc_node *node) {
-    return node->kind == DOC_MAPPING && !(node->count == 1 && doc_is_number(node->items[0].value, NULL) &&
-                                          doc_get(node, "match"));
+    return node->kind == DOC_MAPPING &&
+           !(node->count == 1 && doc_is_number(node->items[0].value, NULL) && doc_get(node, "match"));
 }
 
 static gpfit_status read_goals(search_space *space, arena *memory, const doc_node *node,

@@ -67,7 +67,8 @@ static gpfit_status read_order(space_setting *setting, arena *memory, const doc_
     const char *key = setting->log ? "log" : "ordered";
     if (!are_numbers && (setting->log || setting->ordered))
         return fail_at(error, doc_get(node, key)->where,
-                       "%s has choices that are not all different numbers, so it cannot have '%s'", what, key);
+                       "%s has choices that are not all different numbers, so it cannot have '%s'", what,
+                       key);
     if (setting->log && !setting->ordered)
         return fail_at(error, doc_get(node, key)->where, "%s cannot have both log: true and ordered: false",
                        what);

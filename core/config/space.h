@@ -32,7 +32,7 @@ typedef struct {
     double low, high; /* of a range, low < high, or of those numbers; low > 0 with log; whole if integer */
     double step;      /* values are low + k * step; 0 for any; at least 1 if integer */
     bool log, integer;
-    bool ordered; /* models read the choices as their numbers */
+    bool ordered;                /* models read the choices as their numbers */
     space_condition *conditions; /* the setting is active if all of them hold */
     size_t condition_count;
 
@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct {
     space_goal *goals;
-    size_t goal_count; /* 0 without `goal` */
+    size_t goal_count;       /* 0 without `goal` */
     space_setting *settings; /* in the order written */
     size_t setting_count;    /* 0 without `space` */
     size_t *order;           /* the settings, each after those that its conditions name */

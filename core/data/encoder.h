@@ -71,7 +71,8 @@ gpfit_status encoder_row_states(const encoder *self, const gpfit_table *table, r
                                 gpfit_error *error);
 
 /* A note if rows that count as running are, by another column, known to have ended. */
-void encoder_note_ended_trials(const gpfit_table *table, const row_state *states, const gpfit_options *options);
+void encoder_note_ended_trials(const gpfit_table *table, const row_state *states,
+                               const gpfit_options *options);
 
 /* The usable rows, in an array for the caller to free, with a note (if `options` is not NULL) of how
  * many were left out and why. There may be none. */

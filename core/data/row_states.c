@@ -84,7 +84,8 @@ gpfit_status encoder_read_target(double *values, const encoder *self, const gpfi
 }
 
 /* Optuna's export leaves the value of such a trial empty, and says what became of it in a column `state`. */
-void encoder_note_ended_trials(const gpfit_table *table, const row_state *states, const gpfit_options *options) {
+void encoder_note_ended_trials(const gpfit_table *table, const row_state *states,
+                               const gpfit_options *options) {
     size_t column, ended = 0, first = 0;
     if (gpfit_table_find(table, "state", &column, NULL) != GPFIT_OK)
         return;

@@ -38,7 +38,7 @@ static gpfit_status suggest_one(double *point, bool *found, surrogate_set *set, 
 }
 
 gpfit_status optimizer_report_progress(const gpfit_optimizer *self, size_t done, size_t total,
-                                    gpfit_error *error) {
+                                       gpfit_error *error) {
     gpfit_progress progress = {
         .size = sizeof progress, .stage = "suggest", .done = done, .total = total, .best = NAN};
     if (!self->options.progress || self->options.progress(&progress, self->options.context))
@@ -55,8 +55,7 @@ gpfit_status gpfit_optimizer_ask(gpfit_optimizer *optimizer, size_t count, doubl
         if (made > 0)
             status = optimizer_report_progress(optimizer, made, count, error);
         if (status == GPFIT_OK)
-            status = suggest_one(points + made * optimizer->spec.space.setting_count, &found, &set,
-                                 error);
+            status = suggest_one(points + made * optimizer->spec.space.setting_count, &found, &set, error);
     }
     if (status == GPFIT_OK && made < count && !suggested)
         status = fail_with(error, GPFIT_FAILED,

@@ -185,7 +185,8 @@ gpfit_status candidates_read(candidate_list *self, arena *memory, const region *
     const char *file = gpfit_table_name(self->table);
     const char *limits = allowed->known.count ? "the space and its known constraints" : "the space";
     if (status == GPFIT_OK && self->count == 0)
-        return fail_at(error, (place){.file = file}, "none of the %zu candidates lies within %s", rows, limits);
+        return fail_at(error, (place){.file = file}, "none of the %zu candidates lies within %s", rows,
+                       limits);
     if (status == GPFIT_OK && self->count < rows)
         options_note(options, "%s: left out %zu of %zu candidates, which lie outside %s", file,
                      rows - self->count, rows, limits);
@@ -200,7 +201,8 @@ gpfit_status candidates_check_fixed(const candidate_list *self, const region *al
                    "no candidate has the values of the fixed settings");
 }
 
-static bool find_row(size_t *row, const candidate_list *self, const search_space *space, const double *point) {
+static bool find_row(size_t *row, const candidate_list *self, const search_space *space,
+                     const double *point) {
     for (size_t k = 0; k < self->count; k++) {
         *row = self->rows[k];
         if (domain_same(space, self->points + k * space->setting_count, point, 0))
@@ -221,8 +223,9 @@ static gpfit_status copy_column(gpfit_table *copy, arena *memory, const gpfit_ta
                     : fail_no_memory(error);
 }
 
-gpfit_status candidates_tabulate(gpfit_table **copy, const candidate_list *self, const config_settings *settings,
-                                 const double *points, size_t count, gpfit_error *error) {
+gpfit_status candidates_tabulate(gpfit_table **copy, const candidate_list *self,
+                                 const config_settings *settings, const double *points, size_t count,
+                                 gpfit_error *error) {
     const search_space *space = &settings->space;
     arena memory = {0};
     size_t *rows = arena_allocate(&memory, count, sizeof *rows);

@@ -25,7 +25,8 @@ gpfit_status candidates_read(candidate_list *self, arena *memory, const region *
 gpfit_status candidates_check_fixed(const candidate_list *self, const region *allowed, gpfit_error *error);
 
 /* The rows at points[count] as they are written, without the columns of results. */
-gpfit_status candidates_tabulate(gpfit_table **copy, const candidate_list *self, const config_settings *settings,
-                                 const double *points, size_t count, gpfit_error *error);
+gpfit_status candidates_tabulate(gpfit_table **copy, const candidate_list *self,
+                                 const config_settings *settings, const double *points, size_t count,
+                                 gpfit_error *error);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct {
     bool is_first;
     size_t *occupancy; /* [setting_count][stride] */
     double *position, *other, *candidate;
-    double *listed;      /* [listed_count][setting_count]: the positions of some untried rows of a list */
+    double *listed; /* [listed_count][setting_count]: the positions of some untried rows of a list */
     size_t *listed_rows, listed_count;
 } design;
 
@@ -77,8 +77,8 @@ static void sample_list(design *spec, gsl_rng *random) {
     enum { PRIME_ABOVE_ROWS = 15485863 };
     const optimizer_spec *own = &spec->owner->spec;
     size_t width = spec->space->setting_count, count = own->candidates.count;
-    for (size_t k = 0, row = gsl_rng_uniform_int(random, count); k < count && spec->listed_count < MOST_LISTED;
-         k++, row = (row + PRIME_ABOVE_ROWS) % count) {
+    for (size_t k = 0, row = gsl_rng_uniform_int(random, count);
+         k < count && spec->listed_count < MOST_LISTED; k++, row = (row + PRIME_ABOVE_ROWS) % count) {
         const double *point = own->candidates.points + row * width;
         if (!region_keeps_fixed(&own->allowed, point, false) || is_tried(spec->owner, point))
             continue;

@@ -22,10 +22,14 @@ struct distance_penalty {
 };
 
 static trial_group group_of(trial_role role) {
-    return role == TRIAL_MEASURED ? WORKED : role == TRIAL_RUNNING ? RUNNING : role_is_broken(role) ? FAILED : GROUPS;
+    return role == TRIAL_MEASURED  ? WORKED
+           : role == TRIAL_RUNNING ? RUNNING
+           : role_is_broken(role)  ? FAILED
+                                   : GROUPS;
 }
 
-distance_penalty *distance_penalty_create(const gpfit_optimizer *owner, const trial_role *roles, double plateau_width) {
+distance_penalty *distance_penalty_create(const gpfit_optimizer *owner, const trial_role *roles,
+                                          double plateau_width) {
     const search_space *space = &owner->spec.space;
     size_t width = space->setting_count, rows = 0;
     distance_penalty *self = calloc(1, sizeof *self + (owner->trial_count + 1) * width * sizeof(double));
@@ -39,7 +43,8 @@ distance_penalty *distance_penalty_create(const gpfit_optimizer *owner, const tr
                 domain_encode(space, self->positions + rows++ * width, owner->trials[t].point);
         self->starts[group + 1] = rows;
     }
-    for (size_t t = owner->trial_count, seen = 0; self->starts[FAILED] > 0 && seen < RECENT_TRIALS && t-- > 0;) {
+    for (size_t t = owner->trial_count, seen = 0;
+         self->starts[FAILED] > 0 && seen < RECENT_TRIALS && t-- > 0;) {
         seen += group_of(roles[t]) < RUNNING;
         self->least_ratio += group_of(roles[t]) == FAILED ? RATIO_PER_FAILURE : 0;
     }
@@ -101,9 +106,10 @@ double distance_penalty_score(distance_penalty *self, const double *point, doubl
         score += penalize(space, position, self->least_ratio, nearest_of(self, position, WORKED),
                           nearest_of(self, position, FAILED), gradient);
     if (self->plateau_width > 0)
-score += penalize(space, position, self->plateau_width, (neighbour){position, 1}, nearest_of(self, position, WORKED), gradient);
+        score += penalize(space, position, self->plateau_width, (neighbour){position, 1},
+                          nearest_of(self, position, WORKED), gradient);
     if (has_running(self))
-        score += penalize(space, position, ROOM, (neighbour){position, 1}, nearest_of(self, position, RUNNING),
-                          gradient);
+        score += penalize(space, position, ROOM, (neighbour){position, 1},
+                          nearest_of(self, position, RUNNING), gradient);
     return score;
 }

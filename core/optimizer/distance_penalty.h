@@ -15,7 +15,8 @@
 typedef struct distance_penalty distance_penalty;
 
 /* From the owner's trials, and roles[trial_count]. NULL without memory; release it with free. */
-distance_penalty *distance_penalty_create(const gpfit_optimizer *owner, const trial_role *roles, double plateau_width);
+distance_penalty *distance_penalty_create(const gpfit_optimizer *owner, const trial_role *roles,
+                                          double plateau_width);
 
 /* 0 at a safe distance, and falling steeply beyond it. Its gradient by own units is added to
  * gradient[setting_count], unless that is NULL. */

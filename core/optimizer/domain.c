@@ -9,8 +9,8 @@ enum {
     CONTINUOUS_LEVELS = 1 << 17
 };
 
-static const double STEP_SLACK = 1e-6; /* of one step */
-static const double RANGE_SLACK = 1e-7; /* of a bound; a round trip through float stays within it */
+static const double STEP_SLACK = 1e-6;         /* of one step */
+static const double RANGE_SLACK = 1e-7;        /* of a bound; a round trip through float stays within it */
 static const double SPREADSHEET_SLACK = 1e-13; /* of a value, which a spreadsheet saves to 15 digits */
 
 /* Rounds to the decimal place `digits` below the leading digit of `magnitude`. */
@@ -82,8 +82,9 @@ double setting_encode(const space_setting *setting, double value) {
 double setting_number(const space_setting *setting, double value) {
     if (!setting->numbers)
         return value;
-    return value >= 0 && value < (double)(setting->choice_count + setting->former_count) ? setting->numbers[(size_t)value]
-                                                                           : NAN;
+    return value >= 0 && value < (double)(setting->choice_count + setting->former_count)
+               ? setting->numbers[(size_t)value]
+               : NAN;
 }
 
 const char *setting_label(const space_setting *setting, double value) {
@@ -237,7 +238,8 @@ bool domain_enumerate(const search_space *space, double *counter, double *positi
     for (size_t i = space->setting_count; i-- > 0;) {
         size_t wheel = space->order[i];
         double levels = setting_levels(&space->settings[wheel]);
-        if (!isnan(point[wheel]) && !space->settings[wheel].is_fixed && ++counter[wheel] < (levels > 0 ? levels : CONTINUOUS_LEVELS))
+        if (!isnan(point[wheel]) && !space->settings[wheel].is_fixed &&
+            ++counter[wheel] < (levels > 0 ? levels : CONTINUOUS_LEVELS))
             return true;
         counter[wheel] = 0;
     }

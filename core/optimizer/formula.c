@@ -112,8 +112,9 @@ gpfit_status formula_compile(const formula **compiled, arena *memory, const data
     if (!feature)
         return GPFIT_OK;
     formula *root = arena_allocate(memory, 1, sizeof *root);
-    gpfit_status status = root ? compile(root, &self, &feature->expression, (size_t)(feature - data->features), true)
-                               : fail_no_memory(error);
+    gpfit_status status =
+        root ? compile(root, &self, &feature->expression, (size_t)(feature - data->features), true)
+             : fail_no_memory(error);
     if (status != GPFIT_OK || self.needs_measurement)
         return status;
     if (self.text_as_number)

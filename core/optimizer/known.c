@@ -129,7 +129,8 @@ bool known_project(known_constraints *self, double *numbers, const double *scale
         if (scales[i] > 0)
             self->moving[moving++] = i;
     for (size_t steps = 0; !known_hold(self, self->moved, 0); steps++)
-        if (moving == 0 || steps == MOST_LINEARIZATIONS || !step_towards(self, moving, scales, steps ? NULL : beyond))
+        if (moving == 0 || steps == MOST_LINEARIZATIONS ||
+            !step_towards(self, moving, scales, steps ? NULL : beyond))
             return false;
     memcpy(numbers, self->moved, width * sizeof *numbers);
     return true;

@@ -43,7 +43,7 @@ typedef struct {
     region *allowed;
     size_t width;
     double *mobility, *rounded; /* [width] */
-    bool *relaxable; /* [width]: stepped, but fine enough to have a useful gradient */
+    bool *relaxable;            /* [width]: stepped, but fine enough to have a useful gradient */
     restart restarts[RESTARTS];
 
     /* The batch: room for CANDIDATES, or with slopes and a gradient for RESTARTS. */
@@ -82,7 +82,8 @@ static gpfit_status batch_score(search *state) {
     for (size_t k = 0; k < count; k++)
         valid += is_valid[k] = region_decode(state->allowed, state->points + valid * width,
                                              state->positions + k * width, state->mobility, ROUND_STEPS);
-    gpfit_status status = surrogates_score(state->set, state->points, valid, state->scores, NULL, state->error);
+    gpfit_status status =
+        surrogates_score(state->set, state->points, valid, state->scores, NULL, state->error);
     for (size_t k = count; status == GPFIT_OK && k-- > 0;)
         state->scores[k] = is_valid[k] ? state->scores[--valid] : -INFINITY;
     for (size_t k = 0; status == GPFIT_OK && k < count; k++) {
@@ -162,7 +163,8 @@ static gpfit_status local_step(search *state, size_t *count) {
     size_t width = state->width, scored = 0;
     restart *waiting[RESTARTS];
     for (restart *run = state->restarts; run < state->restarts + RESTARTS; run++)
-        if (run->moving && next_point(state, run, state->points + scored * width, state->slopes + scored * width))
+        if (run->moving &&
+            next_point(state, run, state->points + scored * width, state->slopes + scored * width))
             waiting[scored++] = run;
     *count = scored;
     gpfit_status status =
@@ -188,7 +190,8 @@ static gpfit_status search_locally(search *state, bool relax) {
     for (restart *run = state->restarts; run < state->restarts + RESTARTS; run++) {
         if (!run->moving)
             continue;
-        memcpy(run->position, run->descent ? minimizer_best(run->descent, NULL) : run->projected.best, state->width * sizeof(double));
+        memcpy(run->position, run->descent ? minimizer_best(run->descent, NULL) : run->projected.best,
+               state->width * sizeof(double));
         run->score = -INFINITY;
         batch_add(state, run);
     }
@@ -241,7 +244,8 @@ static bool is_relaxable(const surrogate_set *set, size_t index) {
     const search_space *space = &set->owner->spec.space;
     const space_setting *setting = &space->settings[index];
     return !setting->choices && setting_levels(setting) > RELAXED_ABOVE_LEVELS &&
-           !domain_is_parent(space, index) && (!set->knows_goals || surrogate_is_smooth(set->models[MODEL_OBJECTIVE], index));
+           !domain_is_parent(space, index) &&
+           (!set->knows_goals || surrogate_is_smooth(set->models[MODEL_OBJECTIVE], index));
 }
 
 static bool search_allocate(search *state, arena *memory) {
@@ -263,8 +267,8 @@ static bool search_allocate(search *state, arena *memory) {
         run->upper = run->lower + width;
         run->mobility = run->upper + width;
     }
-    return state->relaxable && state->mobility && state->rounded && state->positions && state->points && state->scores && state->slopes &&
-           state->gradient;
+    return state->relaxable && state->mobility && state->rounded && state->positions && state->points &&
+           state->scores && state->slopes && state->gradient;
 }
 
 static gpfit_status search_run(search *state, gsl_rng *random) {
@@ -286,7 +290,7 @@ gpfit_status surrogates_maximize(double *point, bool *found, const surrogate_set
     const search_space *space = &set->owner->spec.space;
     search state = {.set = set,
                     .space = space,
-.allowed = &set->owner->spec.allowed,
+                    .allowed = &set->owner->spec.allowed,
                     .width = space->setting_count,
                     .best = point,
                     .best_score = -INFINITY,

@@ -92,8 +92,8 @@ const char *gpfit_optimizer_target(const gpfit_optimizer *optimizer) {
     return optimizer->spec.goals->column;
 }
 
-gpfit_status gpfit_optimizer_candidate_rows(const gpfit_optimizer *optimizer, const double *points, size_t count,
-                                            gpfit_table **rows, gpfit_error *error) {
+gpfit_status gpfit_optimizer_candidate_rows(const gpfit_optimizer *optimizer, const double *points,
+                                            size_t count, gpfit_table **rows, gpfit_error *error) {
     const optimizer_spec *spec = &optimizer->spec;
     *rows = NULL;
     return spec->candidates.table

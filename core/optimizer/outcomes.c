@@ -119,7 +119,8 @@ static bool is_arithmetic(const search_space *space, const char *text) {
 gpfit_status spec_read_outcomes(optimizer_spec *self, const doc_node *root, gpfit_error *error) {
     const search_space *space = self->allowed.space = &self->space;
     self->sources = arena_allocate(&self->memory, space->constraint_count, sizeof *self->sources);
-    self->allowed.known.items = arena_allocate(&self->memory, space->constraint_count, sizeof(known_constraint));
+    self->allowed.known.items =
+        arena_allocate(&self->memory, space->constraint_count, sizeof(known_constraint));
     if (!self->sources || !self->allowed.known.items)
         return fail_no_memory(error);
     gpfit_status status = GPFIT_OK;
@@ -142,5 +143,7 @@ gpfit_status spec_read_outcomes(optimizer_spec *self, const doc_node *root, gpfi
 }
 
 double spec_goal_loss(const optimizer_goal *goal, double value) {
-    return goal->kind == GOAL_MATCH ? fabs(value - goal->match) : goal->kind == GOAL_MAXIMIZE ? -value : value;
+    return goal->kind == GOAL_MATCH      ? fabs(value - goal->match)
+           : goal->kind == GOAL_MAXIMIZE ? -value
+                                         : value;
 }

@@ -31,7 +31,8 @@ static bool list_rows(surrogate_set *set) {
     const optimizer_spec *spec = &set->owner->spec;
     set->shortlist = arena_allocate(&set->memory, spec->candidates.count, sizeof *set->shortlist);
     for (size_t row = 0; set->shortlist && row < spec->candidates.count; row++)
-        if (region_keeps_fixed(&spec->allowed, spec->candidates.points + row * spec->space.setting_count, false))
+        if (region_keeps_fixed(&spec->allowed, spec->candidates.points + row * spec->space.setting_count,
+                               false))
             set->shortlist[set->shortlist_count++] = row;
     return set->shortlist;
 }
@@ -41,7 +42,8 @@ static void shorten(surrogate_set *set, const double *scores, gsl_rng *random) {
     double *sorted = count > BEST_KEPT + RANDOM_KEPT ? malloc(count * sizeof *sorted) : NULL;
     if (!sorted)
         return;
-    double least = gsl_stats_select(memcpy(sorted, scores, count * sizeof *sorted), 1, count, count - BEST_KEPT);
+    double least =
+        gsl_stats_select(memcpy(sorted, scores, count * sizeof *sorted), 1, count, count - BEST_KEPT);
     for (size_t k = 0; k < count; k++)
         if (scores[k] > least || gsl_rng_uniform_int(random, count) < RANDOM_KEPT)
             set->shortlist[kept++] = set->shortlist[k];

@@ -15,7 +15,8 @@ static bool differ_in_real_setting(const search_space *space, const double *a, c
 }
 
 /* The distance from row k to the nearest earlier one, if they make a plateau; else 0. */
-static double plateau_width(const search_space *space, const double *positions, const double *losses, size_t k) {
+static double plateau_width(const search_space *space, const double *positions, const double *losses,
+                            size_t k) {
     size_t width = space->setting_count, nearest = 0;
     while (nearest < k && losses[nearest] != losses[k])
         nearest++;
@@ -27,7 +28,8 @@ static double plateau_width(const search_space *space, const double *positions, 
         nearest = apart < least ? j : nearest;
         least = fmin(least, apart);
     }
-    return losses[nearest] == losses[k] && differ_in_real_setting(space, positions + nearest * width, positions + k * width)
+    return losses[nearest] == losses[k] &&
+                   differ_in_real_setting(space, positions + nearest * width, positions + k * width)
                ? sqrt(least)
                : 0;
 }

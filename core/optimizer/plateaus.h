@@ -1,5 +1,5 @@
-/* Results that move in steps: rounded readings, an accuracy on few samples, a machine that snaps to its nearest
- * setting. A smooth model takes a step for a summit that it has found, and would stay there.
+/* Results that move in steps: rounded readings, an accuracy on few samples, a machine that snaps to its
+ * nearest setting. A smooth model takes a step for a summit that it has found, and would stay there.
  *
  * A good trial lies on a plateau if it repeats the very result of the nearest earlier trial, though the two
  * differ in a real setting. Such trials widen the model's uncertainty, and suggestions keep a plateau's width

@@ -73,7 +73,8 @@ gpfit_status surrogates_rank(surrogate_set *set, const size_t *trials, size_t co
     size_t width = space->setting_count;
     ranked_trial *grown = realloc(set->ranking, (set->ranked_count + count + 1) * sizeof *grown);
     set->ranking = grown ? grown : set->ranking;
-    double *points = arena_allocate(&set->memory, count + 1, (width + space->goal_count + 1) * sizeof *points);
+    double *points =
+        arena_allocate(&set->memory, count + 1, (width + space->goal_count + 1) * sizeof *points);
     if (!grown || !points)
         return fail_no_memory(error);
     double *position = points + count * width, *predicted = position + width, *costs = predicted + count;

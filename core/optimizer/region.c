@@ -164,7 +164,8 @@ bool region_decode(region *self, double *point, double *position, const double *
 bool region_decode_inward(region *self, double *point, double *position, gsl_rng *random) {
     const search_space *space = self->space;
     domain_decode(space, point, position);
-    if (!region_meets_constraints(self, point, 0) && region_decode(self, point, position, NULL, ROUND_STEPS)) {
+    if (!region_meets_constraints(self, point, 0) &&
+        region_decode(self, point, position, NULL, ROUND_STEPS)) {
         double *other = self->spare, share = gsl_rng_uniform(random) / 2;
         for (size_t i = 0; i < space->setting_count; i++)
             other[i] =

@@ -11,7 +11,7 @@
 typedef struct {
     const search_space *space;
     known_constraints known;
-    bool *is_bound;                     /* [setting_count]: known constraints may move it */
+    bool *is_bound;                            /* [setting_count]: known constraints may move it */
     double *numbers, *scales, *beyond, *spare; /* [setting_count] */
     size_t roundings_left;
 } region;

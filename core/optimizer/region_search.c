@@ -21,14 +21,15 @@ gpfit_status region_find(region *self, double *point, bool *found, point_test re
     for (size_t draw = 0; !*found && draw < MOST_DRAWS; draw++) {
         for (size_t i = 0; i < width; i++)
             position[i] = setting_draw(&space->settings[i], gsl_rng_uniform(random));
-        *found = region_decode(self, point, position, NULL, ROUND_DIGITS) &&
-                 !(refuses && refuses(context, point));
+        *found =
+            region_decode(self, point, position, NULL, ROUND_DIGITS) && !(refuses && refuses(context, point));
     }
     /* Counting cannot meet constraints on real settings. Without constraints it passes over trials alone. */
     bool more = true;
     for (size_t i = 0; self->known.count > 0 && i < width; i++)
         more &= !self->is_bound[i] || space->settings[i].is_fixed || setting_levels(&space->settings[i]) > 0;
-    for (size_t counted = 0; !*found && more && counted < MOST_COUNTED / width; counted += self->known.count > 0) {
+    for (size_t counted = 0;
+         !*found && more && counted<MOST_COUNTED / width; counted += self->known.count> 0) {
         more = domain_enumerate(space, position + width, position, point);
         bool keeps_fixed = region_keeps_fixed(self, point, false);
         counted += !keeps_fixed;
@@ -40,8 +41,8 @@ gpfit_status region_find(region *self, double *point, bool *found, point_test re
 
 static gpfit_status has_point(bool *found, region *self, gpfit_error *error) {
     double *point = zeros_create(1, self->space->setting_count);
-    gpfit_status status =
-        point ? region_find(self, point, found, NULL, NULL, random_stream(0, 0), error) : fail_no_memory(error);
+    gpfit_status status = point ? region_find(self, point, found, NULL, NULL, random_stream(0, 0), error)
+                                : fail_no_memory(error);
     free(point);
     return status;
 }
@@ -60,7 +61,8 @@ static gpfit_status name_conflict(const region *self, gpfit_error *error) {
             list_name(fixed, self->space->settings[i].name);
     if (self->known.count == 0)
         return fail_with(error, GPFIT_BAD_INPUT,
-                         "by their `when`, the fixed settings %s are never all active with those values", fixed);
+                         "by their `when`, the fixed settings %s are never all active with those values",
+                         fixed);
     return fail_at(error, self->known.items[0].limits->where,
                    "no point of the space%s%s%s meets the constraint%s %s%s", *fixed ? " with " : "", fixed,
                    *fixed ? " so fixed" : "", self->known.count > 1 ? "s" : "", constraints,

@@ -40,9 +40,9 @@ static json_t *candidates_to_json(const gpfit_table *table) {
         return json_null();
     json_t *columns = json_array();
     for (size_t i = 0; i < gpfit_table_columns(table); i++)
-        columns = with_item(columns, table_column_to_json(table, i, NULL, gpfit_table_rows(table),
-                                                          (column_use){true, gpfit_table_column_kind(table, i)},
-                                                          false));
+        columns = with_item(
+            columns, table_column_to_json(table, i, NULL, gpfit_table_rows(table),
+                                          (column_use){true, gpfit_table_column_kind(table, i)}, false));
     return json_pack("{sI so}", "rows", (json_int_t)gpfit_table_rows(table), "columns", columns);
 }
 
@@ -51,9 +51,10 @@ static bool add_later_keys(json_t *document, const optimizer_spec *spec) {
     bool needs = space_needs_version_2(&spec->space) || spec->candidates.table;
     for (size_t i = 0; i < spec->space.setting_count; i++)
         needs |= spec->space.settings[i].former_count > 0;
-    return !needs || json_object_update_new(document, json_pack("{si so so}", "version", FORMAT_VERSION,
-                                                                "former_labels", former_labels_to_json(&spec->space),
-                                                                "candidates", candidates_to_json(spec->candidates.table))) == 0;
+    return !needs || json_object_update_new(
+                         document, json_pack("{si so so}", "version", FORMAT_VERSION, "former_labels",
+                                             former_labels_to_json(&spec->space), "candidates",
+                                             candidates_to_json(spec->candidates.table))) == 0;
 }
 
 static json_t *warm_to_json(const warm_start *warm) {
@@ -71,8 +72,8 @@ static gpfit_status optimizer_to_json(json_t **document, const gpfit_optimizer *
         trials = with_item(trials, trial_to_json(&self->spec.space, &self->trials[i]));
     for (size_t i = 0; i < optimizer_model_count(self); i++)
         models = with_item(models, warm_to_json(&self->warm[i]));
-    *document = json_pack("{ss si ss so sI so}", "format", FORMAT_NAME, "version", 1, "config",
-                          yaml, "trials", trials, "revision", (json_int_t)self->revision, "models", models);
+    *document = json_pack("{ss si ss so sI so}", "format", FORMAT_NAME, "version", 1, "config", yaml,
+                          "trials", trials, "revision", (json_int_t)self->revision, "models", models);
     gpfit_free(yaml);
     return *document && add_later_keys(*document, &self->spec) ? GPFIT_OK : fail_no_memory(error);
 }
@@ -126,12 +127,14 @@ static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, pla
     gpfit_status status = GPFIT_OK;
     for (size_t i = 0; status == GPFIT_OK && i < json_array_size(trials); i++) {
         const json_t *json = json_array_get(trials, i);
-        gpfit_trial trial = {.size = sizeof trial, .point = point, .constraints = constraints, .values = values};
+        gpfit_trial trial = {
+            .size = sizeof trial, .point = point, .constraints = constraints, .values = values};
         bool valid =
             state_from_json(&trial.state, json_object_get(json, "state")) &&
             numbers_from_json(point, space->setting_count, json_object_get(json, "point")) &&
-            (space->goal_count > 1 ? numbers_from_json(values, space->goal_count, json_object_get(json, "values"))
- : number_from_json(&trial.value, json_object_get(json, "value"))) &&
+            (space->goal_count > 1
+                 ? numbers_from_json(values, space->goal_count, json_object_get(json, "values"))
+                 : number_from_json(&trial.value, json_object_get(json, "value"))) &&
             number_from_json(&trial.variance, json_object_get(json, "variance")) &&
             numbers_from_json(constraints, space->constraint_count, json_object_get(json, "constraints"));
         status = valid ? trials_add(self, &trial, where, error)
@@ -178,7 +181,8 @@ static gpfit_status read_state(gpfit_optimizer *self, json_t *document, place wh
         !json_is_array(trials) || json_array_size(models) != optimizer_model_count(self) || revision < 0 ||
         revision > INT64_MAX / 2)
         return fail_at(error, where, "its trials, models or revision are missing or damaged");
-    gpfit_status status = read_former_labels(&self->spec, json_object_get(document, "former_labels"), where, error);
+    gpfit_status status =
+        read_former_labels(&self->spec, json_object_get(document, "former_labels"), where, error);
     if (status == GPFIT_OK)
         status = read_trials(self, trials, where, error);
     self->revision = (size_t)revision;

@@ -70,11 +70,11 @@ static void add_gains(const surrogate_set *set, const predicted_cost *predicted,
                                  : (slopes[0] = objective_term(set, mean[0], variance[0])).value;
         if (set->acquisition == ACQUIRE_NOISY_EI && may_huddle)
             gain += discount_for_noise(set, variance, slopes);
-        scores[k] += set->models[MODEL_FAILURE] && TUNE("SOFTEN", 1) ? soften_tail(gain, &weight) : gain;
+        scores[k] += set->models[MODEL_FAILURE] ? soften_tail(gain, &weight) : gain;
         for (size_t g = 0; g < space->goal_count; g++) {
             slopes[g].by_variance *= variance_factor;
             add_gradient(gradient, &predicted[g], k, space->setting_count, slopes[g], weight);
-}
+        }
     }
 }
 
@@ -118,7 +118,8 @@ gpfit_status surrogates_score(const surrogate_set *set, const double *points, si
         predicted[g] = (predicted_cost){own, own + count, gradient ? own + 2 * count : NULL,
                                         gradient ? own + 2 * count + slopes : NULL};
         if (goals_count(set))
-            status = surrogate_predict(set->models[model_of_goal(spec, g)], points, count, &predicted[g], error);
+            status =
+                surrogate_predict(set->models[model_of_goal(spec, g)], points, count, &predicted[g], error);
     }
     if (status == GPFIT_OK && goals_count(set))
         add_gains(set, predicted, count, scores, gradient);
@@ -128,7 +129,8 @@ gpfit_status surrogates_score(const surrogate_set *set, const double *points, si
             add_probabilities(set, model, predicted, count, scores, gradient);
     }
     for (size_t k = 0; distance_penalty_applies(set->penalty) && k < count; k++)
-        scores[k] += distance_penalty_score(set->penalty, points + k * width, gradient ? gradient + k * width : NULL);
+        scores[k] +=
+            distance_penalty_score(set->penalty, points + k * width, gradient ? gradient + k * width : NULL);
     free(block);
     return status;
 }

@@ -82,11 +82,13 @@ static bool make_room_for_label(space_setting *setting, arena *memory) {
 bool spec_add_former_label(optimizer_spec *self, size_t index, const char *label) {
     space_setting *setting = &self->space.settings[index];
     size_t at = setting->choice_count + setting->former_count;
-    if (!make_room_for_label(setting, &self->memory) || !(setting->choices[at] = arena_text(&self->memory, label)))
+    if (!make_room_for_label(setting, &self->memory) ||
+        !(setting->choices[at] = arena_text(&self->memory, label)))
         return false;
     double number;
     if (setting->numbers)
-        setting->numbers[at] = gpfit_number_parse(label, &number) && (number > 0 || !setting->log) ? number : NAN;
+        setting->numbers[at] =
+            gpfit_number_parse(label, &number) && (number > 0 || !setting->log) ? number : NAN;
     setting->former_count++;
     return true;
 }
@@ -108,8 +110,8 @@ gpfit_status optimizer_read_label(double *value, gpfit_optimizer *self, size_t i
     return GPFIT_OK;
 }
 
-gpfit_status gpfit_optimizer_parse(gpfit_optimizer *optimizer, size_t setting, const char *text, double *value,
-                                   gpfit_error *error) {
+gpfit_status gpfit_optimizer_parse(gpfit_optimizer *optimizer, size_t setting, const char *text,
+                                   double *value, gpfit_error *error) {
     const space_setting *found = setting_at(optimizer, setting);
     *value = NAN;
     if (!found->name)

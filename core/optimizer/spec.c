@@ -117,8 +117,8 @@ static doc_node *objective_document(optimizer_spec *self, const doc_node *root) 
 
 static gpfit_status derive_configs(optimizer_spec *self, const doc_node *root, gpfit_error *error) {
     const doc_node *plain = plain_document(self, root), *objective = objective_document(self, root);
-    const doc_node *classifier =
-        doc_put(&self->memory, plain_document(self, root), "likelihood", doc_new_word(&self->memory, "bernoulli"));
+    const doc_node *classifier = doc_put(&self->memory, plain_document(self, root), "likelihood",
+                                         doc_new_word(&self->memory, "bernoulli"));
     if (!plain || !objective || !classifier)
         return fail_no_memory(error);
     self->has_own_model = doc_get(root, "kernel") || doc_get(root, "defaults") || doc_get(root, "priors") ||
@@ -175,17 +175,20 @@ static bool crowds_low_end(const optimizer_spec *self, size_t index) {
     return 2 * low >= self->candidates.count;
 }
 
-static void note_wide_ranges(const optimizer_spec *self, const doc_node *written, const gpfit_options *options) {
+static void note_wide_ranges(const optimizer_spec *self, const doc_node *written,
+                             const gpfit_options *options) {
     for (size_t i = 0; i < self->space.setting_count; i++) {
         const space_setting *setting = &self->space.settings[i];
         if ((setting->choices && !setting->ordered) || setting->low <= 0 ||
-            setting->high < WIDE_RANGE * setting->low || doc_get(written->items[i].value, "log") || !crowds_low_end(self, i))
+            setting->high < WIDE_RANGE * setting->low || doc_get(written->items[i].value, "log") ||
+            !crowds_low_end(self, i))
             continue;
-        options_note(options,
-                     "'%s' spans %.0f decades on a linear scale, so its small values all look alike. If their "
-                     "ratios matter, %s",
-                     setting->name, floor(log10(setting->high) - log10(setting->low) + 1e-9),
-                     self->with_space ? "list it in data.log" : "give it log: true; if not, log: false");
+        options_note(
+            options,
+            "'%s' spans %.0f decades on a linear scale, so its small values all look alike. If their "
+            "ratios matter, %s",
+            setting->name, floor(log10(setting->high) - log10(setting->low) + 1e-9),
+            self->with_space ? "list it in data.log" : "give it log: true; if not, log: false");
     }
 }
 

@@ -6,7 +6,6 @@
 #include "core/config/config.h"
 #include "core/gp/gp.h"
 #include "core/optimizer/candidates.h"
-#include "core/optimizer/tune.h"
 #include "gpfit/optimizer.h"
 
 /* In the order of their names in spec.c. */
@@ -55,7 +54,7 @@ typedef struct {
     bool repeats, warp;
 
     /* Configs for a table of the settings and MODELLED_COLUMN: the user's model, the default one, and
- * that as a classifier. */
+     * that as a classifier. */
     gpfit_config *objective_config, *plain_config, *failure_config;
     bool has_own_model, has_own_noise; /* the user chose them, so the optimizer leaves their priors alone */
 } optimizer_spec;
@@ -68,7 +67,8 @@ gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const g
 gpfit_status spec_read_outcomes(optimizer_spec *self, const doc_node *root, gpfit_error *error);
 void spec_release(optimizer_spec *self);
 bool spec_is_feature(const optimizer_spec *self, const char *name);
-bool spec_add_former_label(optimizer_spec *self, size_t setting, const char *label); /* false without memory */
+bool spec_add_former_label(optimizer_spec *self, size_t setting,
+                           const char *label); /* false without memory */
 
 /* A goal's value, turned so that lower is better. */
 double spec_goal_loss(const optimizer_goal *goal, double value);
@@ -103,8 +103,8 @@ struct gpfit_optimizer {
 
     trial_record *trials;
     size_t trial_count, trial_capacity;
-    size_t revision;       /* counts changes to the done and failed trials */
-    warm_start *warm;      /* [optimizer_model_count] */
+    size_t revision;  /* counts changes to the done and failed trials */
+    warm_start *warm; /* [optimizer_model_count] */
 };
 
 static inline size_t optimizer_model_count(const gpfit_optimizer *self) {
@@ -126,7 +126,8 @@ gpfit_status optimizer_read_label(double *value, gpfit_optimizer *self, size_t s
                                   place where, gpfit_error *error);
 
 /* Of the stage "suggest". GPFIT_INTERRUPTED if the caller wants it to stop. */
-gpfit_status optimizer_report_progress(const gpfit_optimizer *self, size_t done, size_t total, gpfit_error *error);
+gpfit_status optimizer_report_progress(const gpfit_optimizer *self, size_t done, size_t total,
+                                       gpfit_error *error);
 
 /* Points closer than this share of every continuous range are, for a suggestion, the same point. */
 #define SAME_POINT_TOLERANCE 1e-4

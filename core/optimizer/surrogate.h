@@ -10,12 +10,12 @@
 typedef struct surrogate surrogate;
 
 typedef struct {
-    size_t model; /* MODEL_OBJECTIVE, ... */
+    size_t model;               /* MODEL_OBJECTIVE, ... */
     size_t count, fitted_count; /* parameters are fitted to the first so many rows */
-    const double *points;    /* [count][setting_count] */
-    const double *values;    /* [count] */
-    const double *variances; /* [count], or NULL */
-    double sign;             /* -1 if higher is better, else 1 */
+    const double *points;       /* [count][setting_count] */
+    const double *values;       /* [count] */
+    const double *variances;    /* [count], or NULL */
+    double sign;                /* -1 if higher is better, else 1 */
     bool may_warp;
 } surrogate_data;
 

@@ -72,8 +72,9 @@ gpfit_status surrogates_fit(surrogate_set *set, gpfit_optimizer *owner, gpfit_er
     *set = (surrogate_set){.owner = owner, .acquisition = owner->spec.acquisition};
     set->models = arena_allocate(&set->memory, optimizer_model_count(owner), sizeof(surrogate *));
     size_t *trials = arena_allocate(&set->memory, owner->trial_count, sizeof *trials);
-    return set->models && trials && assign_roles(set) && plateaus_find(&set->flat, owner, set->roles) ? learn_from_results(set, trials, error)
-                                                      : fail_no_memory(error);
+    return set->models && trials && assign_roles(set) && plateaus_find(&set->flat, owner, set->roles)
+               ? learn_from_results(set, trials, error)
+               : fail_no_memory(error);
 }
 
 void surrogates_release(surrogate_set *set) {
@@ -123,7 +124,8 @@ static gpfit_status assume_running(surrogate_set *set, gpfit_error *error) {
 
 gpfit_status surrogates_prepare(surrogate_set *set, gsl_rng *random, gpfit_error *error) {
     free(set->penalty);
-    set->penalty = assign_roles(set) ? distance_penalty_create(set->owner, set->roles, set->flat.width) : NULL;
+    set->penalty =
+        assign_roles(set) ? distance_penalty_create(set->owner, set->roles, set->flat.width) : NULL;
     gpfit_status status = set->penalty ? assume_running(set, error) : fail_no_memory(error);
     return status == GPFIT_OK && set->knows_goals ? surrogates_prepare_goals(set, random, error) : status;
 }

@@ -29,7 +29,7 @@ typedef struct {
     double noise[SPACE_MAX_GOALS]; /* the variance of a result, as a cost */
     trial_role *roles;             /* [trial_count], as of the last assumption */
     plateaus flat;
-    size_t assumed_count;          /* of trials that were looked at for running ones */
+    size_t assumed_count; /* of trials that were looked at for running ones */
 
     /* The feasible trials first, those that did not move before the others, and then by cost; the rest by
      * violation. The first is the incumbent. */

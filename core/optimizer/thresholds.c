@@ -17,7 +17,8 @@ static const double FLOOR_MARGIN = 1e-3, TIED = 1e-9; /* in deviations; of the s
 
 static const double *draw_good_point(const surrogate_set *set, gsl_rng *random) {
     size_t good = set->unbeaten_count > GOOD_TRIALS ? set->unbeaten_count : GOOD_TRIALS;
-    return set->ranking[gsl_rng_uniform_int(random, set->ranked_count < good ? set->ranked_count : good)].point;
+    return set->ranking[gsl_rng_uniform_int(random, set->ranked_count < good ? set->ranked_count : good)]
+        .point;
 }
 
 void surrogates_draw_position(double *position, const surrogate_set *set, bool near_best, gsl_rng *random) {
@@ -55,10 +56,12 @@ static gpfit_status draw_function(surrogate_set *set, gsl_rng *random, gpfit_err
         const candidate_list *listed = &set->owner->spec.candidates;
         surrogates_draw_position(position, set, k % 2, random);
         if (listed->table)
-            memcpy(points + count++ * width, listed->points + gsl_rng_uniform_int(random, listed->count) * width,
+            memcpy(points + count++ * width,
+                   listed->points + gsl_rng_uniform_int(random, listed->count) * width,
                    width * sizeof *points);
         else
-            count += region_decode(&set->owner->spec.allowed, points + count * width, position, NULL, ROUND_STEPS);
+            count +=
+                region_decode(&set->owner->spec.allowed, points + count * width, position, NULL, ROUND_STEPS);
     }
     gpfit_status status =
         count ? surrogate_draw(set->models[MODEL_OBJECTIVE], points, count, random, error) : GPFIT_OK;
@@ -82,8 +85,8 @@ static size_t put_unbeaten_first(ranked_trial *entries, size_t count, size_t goa
     return unbeaten;
 }
 
-/* Whether different trials tie for a goal's best value, as at a cost of 0 or a yield of 100%. The model knows no
- * such bound, and would spend the trials on going past it. A result that does go past lifts the floor. */
+/* Whether different trials tie for a goal's best value, as at a cost of 0 or a yield of 100%. The model knows
+ * no such bound, and would spend the trials on going past it. A result that does go past lifts the floor. */
 static bool has_floor(const gpfit_optimizer *owner, size_t goal) {
     const optimizer_spec *spec = &owner->spec;
     const trial_record *best = NULL;
@@ -94,7 +97,8 @@ static bool has_floor(const gpfit_optimizer *owner, size_t goal) {
         least = fmin(least, loss);
         greatest = fmax(greatest, loss);
     }
-    for (const trial_record *trial = owner->trials; best && trial < owner->trials + owner->trial_count; trial++)
+    for (const trial_record *trial = owner->trials; best && trial < owner->trials + owner->trial_count;
+         trial++)
         if (spec_goal_loss(&spec->goals[goal], trial->values[goal]) <= least + TIED * (greatest - least) &&
             !domain_same(&spec->space, trial->point, best->point, SAME_POINT_TOLERANCE))
             return spec->space.goal_count > 1;

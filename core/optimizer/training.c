@@ -136,7 +136,8 @@ static bool learns_from_equal_values(const gpfit_optimizer *owner, const trial_r
 }
 
 /* Moves MOST_FITTED_ROWS of trials[count] to the front: the best quarter, where the model must be right in
- * detail, and the others at even steps through the ranks. For the classifier, the latest count as the best. */
+ * detail, and the others at even steps through the ranks. For the classifier, the latest count as the best.
+ */
 static bool put_sample_first(size_t *trials, size_t count, const gpfit_optimizer *owner,
                              const trial_role *roles, size_t model) {
     size_t *order = calloc(2 * count, sizeof *order), best = MOST_FITTED_ROWS / 4;
@@ -149,7 +150,8 @@ static bool put_sample_first(size_t *trials, size_t count, const gpfit_optimizer
     if (is_made)
         gsl_sort_index(order, losses, 1, count);
     for (size_t rank = 0, taken = 0, left = count; is_made && rank < count; rank++) {
-        bool is_taken = rank < best || (taken - best) * (count - best) <= (rank - best) * (MOST_FITTED_ROWS - best);
+        bool is_taken =
+            rank < best || (taken - best) * (count - best) <= (rank - best) * (MOST_FITTED_ROWS - best);
         trials[is_taken ? taken++ : --left] = order[count + order[rank]];
     }
     free(order);
@@ -157,8 +159,8 @@ static bool put_sample_first(size_t *trials, size_t count, const gpfit_optimizer
     return is_made;
 }
 
-static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer *owner, const trial_role *roles,
-                             size_t model, gpfit_error *error) {
+static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer *owner,
+                             const trial_role *roles, size_t model, gpfit_error *error) {
     const optimizer_spec *spec = &owner->spec;
     const optimizer_goal *goal = goal_of_model(spec, model);
     size_t width = spec->space.setting_count, count = 0;
@@ -180,7 +182,8 @@ static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer 
                            .points = points,
                            .values = values,
                            .sign = model_sign(spec, model),
-                           .may_warp = spec->warp && model != MODEL_FAILURE && !(goal && spec_uses_front(spec))};
+                           .may_warp =
+                               spec->warp && model != MODEL_FAILURE && !(goal && spec_uses_front(spec))};
     for (size_t k = 0; k < count; k++) {
         const trial_record *trial = &owner->trials[trials[k]];
         if (goal && trial->variance > 0) {

@@ -15,7 +15,8 @@ typedef struct {
     const gpfit_table *table;
     size_t rows;
     gpfit_trial_state *states;
-    double *values, *variances, *constraints; /* values[goal_count][rows], constraints[constraint_count][rows] */
+    double *values, *variances,
+        *constraints; /* values[goal_count][rows], constraints[constraint_count][rows] */
 } log_columns;
 
 /* Reads a measured column or feature as the encoder reads a target, which knows `failed` and `NA`. */
@@ -48,7 +49,8 @@ static gpfit_trial_state trial_state_of(row_state state) {
 static gpfit_status read_goal(log_columns *log, row_state *states, const optimizer_spec *spec, size_t goal,
                               gpfit_error *error) {
     data_name name = {spec->goals[goal].column, spec->goals[goal].where};
-    gpfit_status status = read_measured(log->values + goal * log->rows, states, spec, name, log->table, error);
+    gpfit_status status =
+        read_measured(log->values + goal * log->rows, states, spec, name, log->table, error);
     for (size_t row = 0; status == GPFIT_OK && row < log->rows; row++)
         if (trial_state_of(states[row]) > log->states[row])
             log->states[row] = trial_state_of(states[row]);
@@ -93,9 +95,9 @@ static gpfit_status read_point(double *point, gpfit_optimizer *self, const gpfit
         point[i] = NAN;
         if (!*label || !setting_is_active(&space->settings[i], point))
             continue;
-        status = space->settings[i].choices
-                     ? optimizer_read_label(&point[i], self, i, label, table_place(table, row, columns[i]), error)
-                     : table_cell_number(table, row, columns[i], &point[i], error);
+        status = space->settings[i].choices ? optimizer_read_label(&point[i], self, i, label,
+                                                                   table_place(table, row, columns[i]), error)
+                                            : table_cell_number(table, row, columns[i], &point[i], error);
     }
     return status;
 }
@@ -187,8 +189,9 @@ static const char *column_name(const gpfit_optimizer *self, size_t column) {
         return spec->goals[goal].known ? NULL : spec->goals[goal].column;
     if (constraint == spec->space.constraint_count)
         return spec->data->noise_variance.text;
-    return gpfit_optimizer_constraint_is_measured(self, constraint) ? spec->space.constraints[constraint].column
-                                                                    : NULL;
+    return gpfit_optimizer_constraint_is_measured(self, constraint)
+               ? spec->space.constraints[constraint].column
+               : NULL;
 }
 
 static char *cell_text(const gpfit_optimizer *self, const trial_record *trial, size_t column) {
@@ -246,8 +249,7 @@ static gpfit_status tabulate(gpfit_table *rows, const gpfit_optimizer *self, con
             status = add_column(rows, self, ids, column, error);
         else if (has_results)
             status = fail_with(error, GPFIT_BAD_INPUT,
-                               "'%s' is a feature, so the log has no column for a trial's result",
-                               name);
+                               "'%s' is a feature, so the log has no column for a trial's result", name);
     }
     return status;
 }

@@ -63,7 +63,7 @@ static bool is_result(const trial_record *record) {
 
 static void record_outcomes(trial_record *record, const optimizer_spec *spec, const gpfit_trial *trial) {
     const search_space *space = &spec->space;
-    const double *told = space->goal_count > 1             ? trial->values
+    const double *told = space->goal_count > 1              ? trial->values
                          : trial->state == GPFIT_TRIAL_DONE ? &trial->value
                                                             : NULL;
     bool is_whole = true;
@@ -104,7 +104,8 @@ static gpfit_status record_create(trial_record *record, const optimizer_spec *sp
     double *numbers = zeros_create(1, space->setting_count + space->constraint_count + space->goal_count);
     if (!numbers)
         return fail_no_memory(error);
-    *record = (trial_record){.state = trial->state, .point = numbers, .constraints = numbers + space->setting_count};
+    *record = (trial_record){
+        .state = trial->state, .point = numbers, .constraints = numbers + space->setting_count};
     record->values = record->constraints + space->constraint_count;
     memcpy(record->point, trial->point, space->setting_count * sizeof *numbers);
     domain_deactivate(space, record->point);
@@ -235,7 +236,7 @@ bool gpfit_optimizer_trial(const gpfit_optimizer *optimizer, size_t id, gpfit_tr
                          .variance = record->variance,
                          .constraints = record->constraints,
                          .feasible = trial_is_feasible(&optimizer->spec, record),
-.values = record->values};
+                         .values = record->values};
     sized_struct_write(trial, &found, sizeof found);
     return true;
 }

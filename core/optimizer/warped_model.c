@@ -5,7 +5,8 @@
 #include "core/optimizer/domain.h"
 #include "core/optimizer/warped_fit.h"
 
-/* Whether a trial fails is mostly settled by its settings, which takes a latent function with large swings. */
+/* Whether a trial fails is mostly settled by its settings, which takes a latent function with large swings.
+ */
 static const double CLASSIFIER_SCALE = 10;
 
 static gpfit_status add_setting(gpfit_table *table, const search_space *space, size_t index,
@@ -35,7 +36,9 @@ static gpfit_status build_definition(definition **built, const optimizer_spec *s
         status = add_setting(table, &spec->space, i, data->points, error);
     if (status == GPFIT_OK)
         status = gpfit_table_add_numbers(table, MODELLED_COLUMN, target, error);
-    const gpfit_config *config = goal_of_model(spec, data->model) ? spec->objective_config : data->model == MODEL_FAILURE ? spec->failure_config : spec->plain_config;
+    const gpfit_config *config = goal_of_model(spec, data->model) ? spec->objective_config
+                                 : data->model == MODEL_FAILURE   ? spec->failure_config
+                                                                  : spec->plain_config;
     if (status == GPFIT_OK)
         status = definition_create_with(built, config, table, &(definition_request){.only_settings = true},
                                         NULL, error);
@@ -141,7 +144,8 @@ gpfit_status warped_model_build(warped_fit *fit, const optimizer_spec *spec, con
         return status;
     bool is_goal = goal_of_model(spec, data->model);
     if (!is_goal || !spec->has_own_model)
-        set_search_priors(fit->definition, is_goal && spec->has_own_noise, data->model == MODEL_FAILURE ? CLASSIFIER_SCALE : 1);
+        set_search_priors(fit->definition, is_goal && spec->has_own_noise,
+                          data->model == MODEL_FAILURE ? CLASSIFIER_SCALE : 1);
     double spread = encoder_target_at(fit->definition->encoder, 0)->spread;
     for (size_t i = 0; i < data->count; i++) {
         double slope = warp_slope(&fit->bend, data->sign * data->values[i]) / spread;

@@ -26,7 +26,16 @@ from optimization_lab_peers import botorch_can, optuna_can, run_botorch, run_opt
 from optimization_lab_problems import REPORTED, TUNING, Campaign, Case, laboratory_cases  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[2]
-TIMED = ["branin-currin", "branin-currin-told", "dtlz2", "plate-branin", "gardner", "barrel", "silver", "blend"]
+TIMED = [
+    "branin-currin",
+    "branin-currin-told",
+    "dtlz2",
+    "plate-branin",
+    "gardner",
+    "barrel",
+    "silver",
+    "blend",
+]
 
 
 def run_gpfit(campaign: Campaign) -> None:
@@ -95,7 +104,9 @@ def compare_times(cases: dict[str, Case], arguments: argparse.Namespace) -> None
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("mode", choices=["quality", "timing"])
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--tables", type=Path, help="the folder of measured tables")

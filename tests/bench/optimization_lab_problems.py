@@ -148,7 +148,9 @@ def nearest_design(points: Sequence[Point], gains: Sequence[float], trials: int)
     designs = np.array([vector(point) for point in points])
 
     def outcome(point: Point) -> Outcome:
-        return [-gains[int((((designs - vector(point)) / np.ptp(designs, axis=0)) ** 2).sum(axis=1).argmin())]]
+        return [
+            -gains[int((((designs - vector(point)) / np.ptp(designs, axis=0)) ** 2).sum(axis=1).argmin())]
+        ]
 
     return Case(span_of(points), outcome, trials, "best", lambda history: -min(y[0] for _, y in history))
 
@@ -246,7 +248,11 @@ def grid_loss(x: Any) -> float:
 def rounded(name: str, digits: int) -> Case:
     problem = PROBLEMS[name]
     return single(
-        problem.space, lambda p: [round(problem.function(p), digits)], problem.trials, round(problem.minimum, digits), averages=True
+        problem.space,
+        lambda p: [round(problem.function(p), digits)],
+        problem.trials,
+        round(problem.minimum, digits),
+        averages=True,
     )
 
 

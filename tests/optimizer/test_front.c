@@ -5,7 +5,8 @@
 enum { GOALS = 3, POINTS = 4, CELLS = 100 };
 
 /* On the grid of the cells, which are 0.04 wide from -3 to 1. The last point is dominated. */
-static const double COSTS[POINTS][GOALS] = {{0, 0.6, 0.2}, {0.4, -0.2, 0.48}, {0.8, 0.32, -0.4}, {0.88, 0.64, 0.6}};
+static const double COSTS[POINTS][GOALS] = {
+    {0, 0.6, 0.2}, {0.4, -0.2, 0.48}, {0.8, 0.32, -0.4}, {0.88, 0.64, 0.6}};
 static const double LOWEST = -3, CELL = 0.04;
 
 static double chance_below(double limit, double mean, double variance) {
@@ -63,7 +64,8 @@ static void the_improvement_is_its_integral(void **state) {
         require(made);
         double mean[GOALS] = {0.3, 0.1, 0.5}, variance[GOALS] = {0.2, 0.3, 0.1};
         acquisition_term slopes[GOALS];
-        assert_close(front_log_improvement(made, mean, variance, slopes), log(integrate(cases[k], mean, variance)), 2e-3);
+        assert_close(front_log_improvement(made, mean, variance, slopes),
+                     log(integrate(cases[k], mean, variance)), 2e-3);
         check_slopes(made, mean, variance);
         double hopeless[GOALS] = {30, 40, 50};
         double tail = front_log_improvement(made, hopeless, variance, slopes);
@@ -77,7 +79,8 @@ static void closeness_is_smooth_where_its_formula_changes(void **state) {
     (void)state;
     for (int power = -14; power < -6; power++) { /* E[max(r - |f|, 0)] tends to r^2 times the density at 0 */
         double reach = ldexp(1, power);
-        assert_close(acquisition_log_closeness(-1, 1, reach).value, log(reach * reach / sqrt(2 * M_PI)) - 0.5, 1e-5);
+        assert_close(acquisition_log_closeness(-1, 1, reach).value, log(reach * reach / sqrt(2 * M_PI)) - 0.5,
+                     1e-5);
     }
 }
 

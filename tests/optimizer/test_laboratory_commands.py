@@ -72,9 +72,13 @@ def test_the_report_draws_the_front_and_keeps_names_as_text(gpfit, write, tmp_pa
 
 def test_optimize_takes_a_number_for_each_measured_goal(gpfit, write, tmp_path):
     write(blend_yaml=BLEND)
-    script = 'awk -v a="$1" -v b="$2" "BEGIN { print (a > 0.7 ? \\"failed\\" : 90 * a), 30 * a + b, 6 + 4 * b }"'
+    script = (
+        'awk -v a="$1" -v b="$2" "BEGIN { print (a > 0.7 ? \\"failed\\" : 90 * a), 30 * a + b, 6 + 4 * b }"'
+    )
     command = ["--", "sh", "-c", script, "sh", "{a}", "{b}"]
-    answer = json.loads(gpfit("optimize", "blend.yaml", "--trials", 14, "--json", "--fix", "heat=25", *command).stdout)
+    answer = json.loads(
+        gpfit("optimize", "blend.yaml", "--trials", 14, "--json", "--fix", "heat=25", *command).stdout
+    )
     rows = rows_of((tmp_path / "log.csv").read_text())
     assert list(rows[0]) == ["a", "b", "c", "heat", "yield", "cost", "ph"]
     assert {row["heat"] for row in rows} == {"25"}
@@ -110,12 +114,20 @@ def test_a_space_narrows_the_candidates(gpfit, write):
     assert [row["name"] for row in rows_of(result.stdout)] == ["C"]
     assert "left out 3 of 4 candidates" in result.stderr
     write(list_csv=LIST.replace("1e-3", ""))
-    assert "list.csv:3:2: this candidate has no value for 'dose'" in gpfit("suggest", "list.yaml", status=2).stderr
+    assert (
+        "list.csv:3:2: this candidate has no value for 'dose'"
+        in gpfit("suggest", "list.yaml", status=2).stderr
+    )
 
 
 @pytest.mark.parametrize(
     ("fixed", "message"),
-    [("heat", "NAME=VALUE"), ("z=1", "a, b, c, heat"), ("a=x", "must be a number"), ("heat=30", "one of its choices")],
+    [
+        ("heat", "NAME=VALUE"),
+        ("z=1", "a, b, c, heat"),
+        ("a=x", "must be a number"),
+        ("heat=30", "one of its choices"),
+    ],
 )
 def test_a_bad_fix_is_refused(gpfit, write, fixed, message):
     write(blend_yaml=BLEND, log_csv=BLEND_LOG)
@@ -125,7 +137,9 @@ def test_a_bad_fix_is_refused(gpfit, write, fixed, message):
 def test_a_fixed_label_picks_its_campaign_for_the_best(gpfit, write):
     config = "data: {file: log.csv, target: y}\ngoal: minimize\nspace: {task: {choices: [old, new]}, x: {range: [0, 1]}}"
     write(tasks_yaml=config, log_csv="task,x,y\nold,0.5,1\nnew,0.2,8\n")
-    assert json.loads(gpfit("suggest", "tasks.yaml", "--json", "--fix", "task=new").stdout)["best"]["trial"] == 2
+    assert (
+        json.loads(gpfit("suggest", "tasks.yaml", "--json", "--fix", "task=new").stdout)["best"]["trial"] == 2
+    )
 
 
 @pytest.mark.parametrize("command", [["suggest"], ["fit", "-o", "model.json"]])
@@ -143,7 +157,9 @@ def test_a_long_log_is_fitted_on_a_sample_and_still_points_to_the_optimum(gpfit,
     draw = random.Random(0)
     points = [(draw.random(), draw.random()) for _ in range(500)]
     log = "a,b,y\n" + "".join(f"{a},{b},{(a - 0.3) ** 2 + (b - 0.6) ** 2}\n" for a, b in points)
-    config = "data: {file: log.csv, target: y}\ngoal: minimize\nspace: {a: {range: [0, 1]}, b: {range: [0, 1]}}\n"
+    config = (
+        "data: {file: log.csv, target: y}\ngoal: minimize\nspace: {a: {range: [0, 1]}, b: {range: [0, 1]}}\n"
+    )
     write(long_yaml=config, log_csv=log)
     point = json.loads(gpfit("suggest", "long.yaml", "--json").stdout)["suggestions"][0]
     assert point == pytest.approx({"a": 0.3, "b": 0.6}, abs=0.005)

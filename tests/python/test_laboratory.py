@@ -41,7 +41,11 @@ def test_two_goals_fill_their_front(batch):
     assert max(b - a for a, b in itertools.pairwise([0.2, *front, 0.8])) < 0.08
     assert optimizer.best is None
     losses = {trial.id: (trial.value["near"], -trial.value["far"]) for trial in optimizer.trials}
-    unbeaten = [i for i, a in losses.items() if not any(b != a and b[0] <= a[0] and b[1] <= a[1] for b in losses.values())]
+    unbeaten = [
+        i
+        for i, a in losses.items()
+        if not any(b != a and b[0] <= a[0] and b[1] <= a[1] for b in losses.values())
+    ]
     assert [trial.id for trial in optimizer.pareto] == unbeaten
 
 
@@ -71,7 +75,11 @@ def test_six_goals_one_of_them_known():
 
 def test_results_for_several_goals_are_checked():
     optimizer = Optimizer(cube("x"), {"a": "minimize", "b": "maximize"})
-    for value, message in (1, "each of a, b"), ({"a": 1}, "goal 'b'"), ({"a": 1, "b": 1, "c": 1}, "no goal 'c'"):
+    for value, message in (
+        (1, "each of a, b"),
+        ({"a": 1}, "goal 'b'"),
+        ({"a": 1, "b": 1, "c": 1}, "no goal 'c'"),
+    ):
         with pytest.raises(InputError, match=message):
             optimizer.tell({"x": 0}, value)
     for value in None, math.nan, [1, None], (1, 2):
@@ -99,7 +107,9 @@ def test_a_mixture_reaches_an_optimum_on_a_face():
 
     optimizer = run(mixture(cube("abcde"), total={"equals": 1}), distance, 25)
     assert optimizer.best.value < 1e-3
-    assert all(abs(sum(point.values()) - 1) <= 1e-9 and min(point.values()) >= 0 for point in tried(optimizer))
+    assert all(
+        abs(sum(point.values()) - 1) <= 1e-9 and min(point.values()) >= 0 for point in tried(optimizer)
+    )
 
 
 @pytest.mark.parametrize(
@@ -133,7 +143,10 @@ def test_a_whole_number_mixture_is_used_up_exactly():
 @pytest.mark.parametrize(
     ("constraints", "message"),
     [
-        ({"area": {"max": 0.9}, "total": {"equals": 1}, "price": {"min": 3.5}}, "constraints 'total', 'price' together"),
+        (
+            {"area": {"max": 0.9}, "total": {"equals": 1}, "price": {"min": 3.5}},
+            "constraints 'total', 'price' together",
+        ),
         ({"total": {"min": 4}}, "the constraint 'total'"),
         ({"area": {"equals": 0.1}}, "linear in the settings"),
         ({"ph": {"equals": 7}}, "linear in the settings"),
@@ -164,12 +177,18 @@ def test_fixed_settings_hold_for_one_call_and_the_rest_adapt():
     def loss(damp, water, mill):
         return (water - (1 - damp)) ** 2 + damp + (mill == "fine")
 
-    optimizer = run(Optimizer(cube(["damp", "water"]) | {"mill": {"choices": ["fine", "coarse"]}}, "minimize"), loss, 12)
+    optimizer = run(
+        Optimizer(cube(["damp", "water"]) | {"mill": {"choices": ["fine", "coarse"]}}, "minimize"), loss, 12
+    )
     run(optimizer, loss, 8, fixed={"damp": 0.8123456789, "mill": "fine"})
     assert {(point["damp"], point["mill"]) for point in tried(optimizer)[12:]} == {(0.8123456789, "fine")}
     assert min(abs(point["water"] - 0.1877) for point in tried(optimizer)[12:]) < 0.02
     assert optimizer.ask()["damp"] != 0.8123456789
-    for fixed, message in ({"damp": 2}, "outside its range"), ({"mill": "x"}, "one of"), ({"z": 1}, "no setting"):
+    for fixed, message in (
+        ({"damp": 2}, "outside its range"),
+        ({"mill": "x"}, "one of"),
+        ({"z": 1}, "no setting"),
+    ):
         with pytest.raises(InputError, match=message):
             optimizer.ask(fixed=fixed)
 

@@ -221,9 +221,11 @@ static int report(campaign *state) {
         json_t *believed = trial_json(optimizer, predicted);
         json_object_set_new(believed, "mean", cli_json_number(value));
         json_object_set_new(believed, "sd", cli_json_number(sd));
-        exit_status = cli_print_json(trial_add_front_json(json_pack("{so sb ss so so}", "trials", trial_counts_json(optimizer),
-                                               "exhausted", state->exhausted, "stopped", stopped, "best",
-                                               trial_json(optimizer, seen), "best_predicted", believed), optimizer));
+        exit_status = cli_print_json(
+            trial_add_front_json(json_pack("{so sb ss so so}", "trials", trial_counts_json(optimizer),
+                                           "exhausted", state->exhausted, "stopped", stopped, "best",
+                                           trial_json(optimizer, seen), "best_predicted", believed),
+                                 optimizer));
     } else {
         print_trial(optimizer, "best seen:     ", seen, NAN, NAN);
         print_trial(optimizer, "best predicted:", predicted, value, sd);
@@ -263,7 +265,8 @@ static int prepare_slurm(campaign *state) {
 static int optimize(campaign *state) {
     char *const *command = state->call->arguments + 1;
     if (!isnan(rules.until) && gpfit_optimizer_goal_count(state->log.optimizer) > 1)
-        return cli_error(CLI_BAD_USAGE, "--until cannot be used with several columns in goal; use --patience");
+        return cli_error(CLI_BAD_USAGE,
+                         "--until cannot be used with several columns in goal; use --patience");
     if (gpfit_optimizer_trial_count(state->log.optimizer) > 0)
         trial_counts_note(state->call, state->log.optimizer);
     arguments_check(state->call, command, state->log.optimizer);
@@ -321,7 +324,8 @@ const cli_command command_optimize = {
         "Each active setting is appended to COMMAND as --NAME=VALUE, unless some of its arguments are {NAME} "
         "or KEY={NAME}, which are then filled in instead. {trial} is the trial's number. No shell is "
         "involved.\n\n"
-        "The last line of the command's output is the result: a number for each goal, and then for each measured constraint; "
+        "The last line of the command's output is the result: a number for each goal, and then for each "
+        "measured constraint; "
         "or a JSON object with those columns as keys, whose other keys become columns too. Anything else, or "
         "an exit status other than 0, is a failed trial.",
     .examples = "gpfit optimize tuning.yaml --trials 60 --jobs 4 -- python train.py\n"

@@ -53,8 +53,9 @@ static int print_json(const gpfit_optimizer *optimizer, const double *points, si
         json_array_append_new(
             suggestions,
             trial_settings_json(optimizer, points + k * gpfit_optimizer_setting_count(optimizer)));
-    json_t *output = json_pack("{so sb sO so}", "suggestions", suggestions, "exhausted", count < wanted, "trials",
-                               counts, "best", trial_json(optimizer, gpfit_optimizer_best_seen(optimizer)));
+    json_t *output =
+        json_pack("{so sb sO so}", "suggestions", suggestions, "exhausted", count < wanted, "trials", counts,
+                  "best", trial_json(optimizer, gpfit_optimizer_best_seen(optimizer)));
     if (candidates)
         json_object_set_new(output, "candidates", rows_json(candidates));
     return cli_print_json(trial_add_front_json(output, optimizer));
@@ -107,7 +108,8 @@ static int suggest(const cli *call, gpfit_optimizer *optimizer) {
     if (status == GPFIT_OK && append && count > 0)
         status = gpfit_optimizer_append_to_log(optimizer, ids, count, &error);
     cli_progress_clear();
-    int exit_status = status != GPFIT_OK ? cli_fail(&error) : print_suggestions(call, optimizer, points, count, counts);
+    int exit_status =
+        status != GPFIT_OK ? cli_fail(&error) : print_suggestions(call, optimizer, points, count, counts);
     if (exit_status == CLI_DONE && count == 0)
         exit_status =
             cli_error(CLI_FAILED, "the space is exhausted: every point has been tried or is running; "
@@ -162,7 +164,8 @@ const cli_command command_suggest = {
     .usage = "CONFIG",
     .description = "Reads the log of trials in the config's data.file, and prints the next ones to run as "
                    "CSV. The config "
-                   "gives the goal, and the space or the candidates. Nothing else is kept between calls: the same log and seed "
+                   "gives the goal, and the space or the candidates. Nothing else is kept between calls: the "
+                   "same log and seed "
                    "give the same "
                    "suggestions.\n\n"
                    "In the target's column, `failed` marks a trial that failed, `NA` one to forget, and an "
@@ -170,12 +173,12 @@ const cli_command command_suggest = {
                    "that is still running. If no untried point is left, the exit status is 1.",
     .examples = "gpfit suggest bread.yaml\n"
                 "gpfit suggest bread.yaml -n 4 --append\n"
-"gpfit suggest bread.yaml --fix flour=rye",
+                "gpfit suggest bread.yaml --fix flour=rye",
     .options =
         (const cli_option[]){
             {"count", 'n', "Q", "How many trials to suggest (default 1)", .count = &wanted, .least = 1},
             {"append", 0, NULL, "Also add them to the log, as running", .flag = &append},
-{"fix", 0, "NAME=VALUE", "Hold a setting at this value; may be repeated", .list = &fixed},
+            {"fix", 0, "NAME=VALUE", "Hold a setting at this value; may be repeated", .list = &fixed},
             {0}},
     .least_arguments = 1,
     .most_arguments = 1,

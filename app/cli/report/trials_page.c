@@ -31,7 +31,8 @@ void report_best_so_far(FILE *page, const char *target, bool maximize, const dou
 
     axis results = axis_for(target, values, count);
     page_section(page, "Best so far", "Each dot is a trial's result, and the line follows the %s.%s",
-                 maximize ? "highest" : "lowest", eligible ? " Grey trials broke a constraint or lie outside the space." : "");
+                 maximize ? "highest" : "lowest",
+                 eligible ? " Grey trials broke a constraint or lie outside the space." : "");
     plot figure = plot_begin(page, NULL, (axis){"trial", AXIS_WHOLE, 1, (double)count}, results, PLOT_MEDIUM);
     plot_dots(&figure, "faint", trial, passed, count);
     plot_dots(&figure, plot_colour(0), trial, counted, count);
@@ -89,8 +90,8 @@ static void write_best_trials(trial_log *log) {
     size_t most = log->goals > 1 ? MOST_LISTED : BEST_LISTED;
     ranked = ranked < most ? ranked : most;
     page_section(page, log->goals > 1 ? "The trials on the front" : "The best trials",
-                 "Best first%s%s. An empty cell is a setting that did not apply.", log->goals > 1 ? " by " : "",
-                 log->goals > 1 ? gpfit_optimizer_target(log->optimizer) : "");
+                 "Best first%s%s. An empty cell is a setting that did not apply.",
+                 log->goals > 1 ? " by " : "", log->goals > 1 ? gpfit_optimizer_target(log->optimizer) : "");
     if (log->goals > 1 && ranked < log->front_count)
         html(page, "<p class=guide>These are the first %zu of %zu.</p>\n", ranked, log->front_count);
     html(page, "<div class=scroll><table><tr><th>trial");
@@ -154,17 +155,18 @@ static void draw_setting(const trial_log *log, size_t setting, size_t goal) {
     for (size_t i = 0; i < choices; i++)
         labels[i] = gpfit_optimizer_choice(log->optimizer, setting, i);
     plot figure = choices ? plot_begin_rows(log->page, name, goal_axis(log, goal), labels, choices)
-                          : plot_begin(log->page, name, setting_axis(log, setting, tried), goal_axis(log, goal),
-                                       PLOT_SMALL);
+                          : plot_begin(log->page, name, setting_axis(log, setting, tried),
+                                       goal_axis(log, goal), PLOT_SMALL);
     draw_trials(log, &figure, choices ? result : tried, choices ? tried : result);
     free(labels);
     free(tried);
 }
 
 static void write_front(const trial_log *log) {
-    page_section(log->page, "Pareto front",
-                 "Each dot is a trial. The large orange ones are the front: no other is as good in every goal and "
-                 "better in one. Grey trials broke a constraint or lie outside the space.");
+    page_section(
+        log->page, "Pareto front",
+        "Each dot is a trial. The large orange ones are the front: no other is as good in every goal and "
+        "better in one. Grey trials broke a constraint or lie outside the space.");
     if (log->goals * (log->goals - 1) / 2 > MOST_PAIRS)
         html(log->page, "<p class=guide>These are the first %d pairs of goals.</p>\n", MOST_PAIRS);
     html(log->page, "<div%s>\n", log->goals > 2 ? " class=plots" : "");
@@ -181,11 +183,13 @@ static void write_front(const trial_log *log) {
 static void write_settings(const trial_log *log) {
     size_t drawn = MOST_SETTINGS / log->goals;
     page_section(log->page, "Result against each setting", "%s",
-                 log->goals > 1 ? "The large orange dots are the front." : "The large orange dot is the best trial.");
+                 log->goals > 1 ? "The large orange dots are the front."
+                                : "The large orange dot is the best trial.");
     if (stride_of(log) > 1)
         html(log->page, "<p class=guide>One trial in %zu is drawn.</p>\n", stride_of(log));
     if (log->settings > drawn)
-        html(log->page, "<p class=guide>These are the first %zu settings of %zu.</p>\n", drawn, log->settings);
+        html(log->page, "<p class=guide>These are the first %zu settings of %zu.</p>\n", drawn,
+             log->settings);
     for (size_t goal = 0; goal < log->goals; goal++) {
         html(log->page, "<div class=plots>\n");
         for (size_t setting = 0; setting < log->settings && setting < drawn; setting++)
@@ -199,7 +203,8 @@ static void write_progress(const trial_log *log) {
     bool has_infeasible = false;
     for (size_t i = 0; i < log->count; i++)
         has_infeasible |= !log->feasible[i] && !isnan(log->values[i]);
-    char *name = isnan(goal.match) ? cli_format("%s", goal.name) : cli_format("distance of %s from %g", goal.name, goal.match);
+    char *name = isnan(goal.match) ? cli_format("%s", goal.name)
+                                   : cli_format("distance of %s from %g", goal.name, goal.match);
     report_best_so_far(log->page, name, goal.maximizes, isnan(goal.match) ? log->values : log->losses,
                        has_infeasible ? log->feasible : NULL, log->count);
     free(name);
@@ -237,7 +242,10 @@ static void begin_page(FILE *page, const gpfit_optimizer *optimizer) {
     for (size_t g = 0; g < gpfit_optimizer_goal_count(optimizer); g++) {
         gpfit_goal goal = trial_goal(optimizer, g);
         fprintf(title.stream, "%s %s %s", g ? "," : "Trials to",
-                !isnan(goal.match) ? "bring" : goal.maximizes ? "maximize" : "minimize", goal.name);
+                !isnan(goal.match) ? "bring"
+                : goal.maximizes   ? "maximize"
+                                   : "minimize",
+                goal.name);
         if (!isnan(goal.match))
             fprintf(title.stream, " to %g", goal.match);
     }
@@ -252,7 +260,8 @@ gpfit_status report_trials(FILE *page, const cli *call, const gpfit_config *conf
     if (status)
         return status;
     trial_log log = {page, optimizer, gpfit_optimizer_trial_count(optimizer),
-                     .settings = gpfit_optimizer_setting_count(optimizer), .goals = gpfit_optimizer_goal_count(optimizer)};
+                     .settings = gpfit_optimizer_setting_count(optimizer),
+                     .goals = gpfit_optimizer_goal_count(optimizer)};
     log.values = cli_allocate(log.count, (log.goals + 1) * sizeof *log.values);
     log.losses = log.values + log.goals * log.count;
     log.feasible = cli_allocate(log.count, sizeof *log.feasible);
@@ -262,7 +271,9 @@ gpfit_status report_trials(FILE *page, const cli *call, const gpfit_config *conf
         gpfit_trial trial = trial_at(&log, i);
         for (size_t g = 0; g < log.goals; g++)
             log.values[g * log.count + i] = trial.state == GPFIT_TRIAL_DONE ? trial.values[g] : NAN;
-        log.losses[i] = !isnan(first.match) ? fabs(trial.value - first.match) : first.maximizes ? -trial.value : trial.value;
+        log.losses[i] = !isnan(first.match) ? fabs(trial.value - first.match)
+                        : first.maximizes   ? -trial.value
+                                            : trial.value;
         log.feasible[i] = trial.feasible;
     }
     begin_page(page, optimizer);

@@ -178,7 +178,9 @@ class Optimizer:
             if number is None:
                 value, parsed = settings[setting.name], ctypes.c_double()
                 if not takes_new_labels:
-                    raise InputError(f"{setting.name} must be one of {', '.join(setting.labels)}, got {value!r}")
+                    raise InputError(
+                        f"{setting.name} must be one of {', '.join(setting.labels)}, got {value!r}"
+                    )
                 call(library.gpfit_optimizer_parse, self._handle, i, label_of(value).encode(), byref(parsed))
                 number = parsed.value
             point[i] = number

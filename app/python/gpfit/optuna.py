@@ -235,7 +235,12 @@ class Sampler(BaseSampler):
             goal = goals if len(goals) > 1 else study.direction.name.lower()
             columns = {name: f"{prefix}limit{i}" for i, name in enumerate(constraints)}
             limits = {f"constraints.{column}": {"max": 0} for column in columns.values()}
-            keys: dict[str, Any] = {"data.empty_inputs": "fill", "data.target": f"{prefix}0", **self._keys, **limits}
+            keys: dict[str, Any] = {
+                "data.empty_inputs": "fill",
+                "data.target": f"{prefix}0",
+                **self._keys,
+                **limits,
+            }
             self._mirror = _Mirror(key, Optimizer(space, goal, seed=self._seed, **keys), columns)
         for trial in trials:
             if trial.number != current.number and trial.number not in self._mirror.finished:

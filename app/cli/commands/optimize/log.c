@@ -52,7 +52,8 @@ static gpfit_status read_format(trial_log *log, gpfit_error *error) {
 }
 
 int log_open(trial_log *log, const cli *call, const gpfit_config *config, cli_list fixed) {
-    *log = (trial_log){.call = call, .config = config, .fixed = fixed, .format = GPFIT_INIT(gpfit_table_format), .lock = -1};
+    *log = (trial_log){
+        .call = call, .config = config, .fixed = fixed, .format = GPFIT_INIT(gpfit_table_format), .lock = -1};
     gpfit_error error = GPFIT_INIT(gpfit_error);
     if (gpfit_config_data_path(config, &log->path, &error) != GPFIT_OK)
         return cli_fail(&error);
@@ -141,8 +142,9 @@ static gpfit_status write_row(trial_log *log, size_t row, const double *point, c
         const char *name = result_name(optimizer, i);
         bool has_failed = result && result->failure && i < goals && (!lacks_goal || isnan(result->values[i]));
         if (name)
-            status = !result || has_failed ? add_cell(cells, name, cli_format("%s", result ? "failed" : "NA"), error)
-                                           : gpfit_table_add_numbers(cells, name, &result->values[i], error);
+            status = !result || has_failed
+                         ? add_cell(cells, name, cli_format("%s", result ? "failed" : "NA"), error)
+                         : gpfit_table_add_numbers(cells, name, &result->values[i], error);
     }
     if (!status && result)
         status = add_other_keys(cells, result->object, log->config, error);
@@ -192,7 +194,7 @@ static void check_result(trial_log *log, const job *trial, trial_result *result)
                         .value = result->values[0],
                         .variance = json_is_string(variance) ? NAN : json_number_value(variance),
                         .constraints = result->values + gpfit_optimizer_goal_count(log->optimizer),
-.values = result->values};
+                        .values = result->values};
     gpfit_error error = GPFIT_INIT(gpfit_error);
     if (gpfit_optimizer_tell(log->optimizer, &told, NULL, &error) != GPFIT_OK) {
         result->failure = result->failure ? result->failure : cli_format("%s", error.message);

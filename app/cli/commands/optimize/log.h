@@ -7,7 +7,7 @@
 typedef struct {
     const cli *call;
     const gpfit_config *config;
-    cli_list fixed; /* NAME=VALUE */
+    cli_list fixed;             /* NAME=VALUE */
     gpfit_optimizer *optimizer; /* knows the log as it was last read */
     char *path;
     gpfit_table_format format;

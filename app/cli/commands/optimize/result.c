@@ -18,8 +18,9 @@ const char *result_name(const gpfit_optimizer *optimizer, size_t index) {
     if (gpfit_optimizer_goal(optimizer, index, &goal))
         return goal.is_measured ? goal.name : NULL;
     index -= gpfit_optimizer_goal_count(optimizer);
-    return gpfit_optimizer_constraint_is_measured(optimizer, index) ? gpfit_optimizer_constraint_name(optimizer, index)
-                                                                    : NULL;
+    return gpfit_optimizer_constraint_is_measured(optimizer, index)
+               ? gpfit_optimizer_constraint_name(optimizer, index)
+               : NULL;
 }
 
 char *result_names(const gpfit_optimizer *optimizer, const double *values) {
@@ -28,8 +29,12 @@ char *result_names(const gpfit_optimizer *optimizer, const double *values) {
     for (size_t i = 0, written = 0; i < result_count(optimizer); i++) {
         char number[GPFIT_NUMBER_SIZE];
         if (result_name(optimizer, i))
-            fprintf(text.stream, "%s%s%s%s", !written++ ? "" : values ? " " : ", then ", result_name(optimizer, i),
-                    values ? "=" : "", values ? gpfit_number_format(number, values[i]) : "");
+            fprintf(text.stream, "%s%s%s%s",
+                    !written++ ? ""
+                    : values   ? " "
+                               : ", then ",
+                    result_name(optimizer, i), values ? "=" : "",
+                    values ? gpfit_number_format(number, values[i]) : "");
     }
     return cli_text_close(&text);
 }

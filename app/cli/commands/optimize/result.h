@@ -15,7 +15,8 @@ typedef struct {
 size_t result_count(const gpfit_optimizer *optimizer);
 const char *result_name(const gpfit_optimizer *optimizer, size_t index);
 
-/* The names in order, each with its one of values[result_count] unless that is NULL. For the caller to free. */
+/* The names in order, each with its one of values[result_count] unless that is NULL. For the caller to free.
+ */
 char *result_names(const gpfit_optimizer *optimizer, const double *values);
 
 /* Of a job that has ended. */

@@ -51,7 +51,8 @@ const char *stopping_rule_met(const stopping_rules *rules, const gpfit_optimizer
         return "until";
     if (rules->trials && stopping_finished_count(optimizer) + running >= rules->trials)
         return "trials";
-    if (rules->patience && finished_after(optimizer, has_best ? best.id : latest_on_front(optimizer)) >= rules->patience)
+    if (rules->patience &&
+        finished_after(optimizer, has_best ? best.id : latest_on_front(optimizer)) >= rules->patience)
         return "patience";
     return seconds >= rules->seconds ? "time" : NULL;
 }

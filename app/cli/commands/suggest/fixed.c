@@ -35,7 +35,8 @@ static int read_assignment(double *values, gpfit_optimizer *optimizer, const cha
     size_t setting = setting_named_in(optimizer, assignment);
     if (setting == SIZE_MAX)
         return fail_name(optimizer, assignment);
-    const char *name = gpfit_optimizer_setting_name(optimizer, setting), *text = assignment + strlen(name) + 1;
+    const char *name = gpfit_optimizer_setting_name(optimizer, setting),
+               *text = assignment + strlen(name) + 1;
     if (!isnan(values[setting]))
         return cli_error(CLI_BAD_USAGE, "--fix names '%s' twice", name);
     if (!*text)

@@ -84,7 +84,8 @@ char *trial_values_line(const gpfit_optimizer *optimizer, size_t id) {
     gpfit_trial trial = GPFIT_INIT(gpfit_trial);
     cli_text line;
     cli_text_open(&line);
-    for (size_t g = 0; g < gpfit_optimizer_goal_count(optimizer) && gpfit_optimizer_trial(optimizer, id, &trial); g++)
+    for (size_t g = 0;
+         g < gpfit_optimizer_goal_count(optimizer) && gpfit_optimizer_trial(optimizer, id, &trial); g++)
         fprintf(line.stream, "%s%s %g", g ? ", " : "", trial_goal(optimizer, g).name, trial.values[g]);
     return cli_text_close(&line);
 }
