@@ -29,7 +29,15 @@ typedef struct {
     double *gradient; /* [parameter_count], filled in if the matrix factors; NULL for the value alone */
     double *alpha, *w_diagonal; /* [rows], filled in with the gradient; both, or both NULL */
 
-    bool factored; /* false if K is not positive definite, or a result is not finite */
+    /* [parameter_count]^2, or NULL: V' K^-1 V, where column i of V is (dK/dparameter i) alpha plus the mean's
+     * derivative. It needs the gradient, and no given rows. The residuals and variances depend on the last
+     * few parameters alone, by row_slopes[rows][2][row_parameters]: of the mean, and of the variance. */
+    double *information;
+    const double *row_slopes;
+    size_t row_parameters;
+
+    bool has_information; /* a back end may decline, and leave this as it was */
+    bool factored;        /* false if K is not positive definite, or a result is not finite */
     double log_likelihood;
     double alpha_sum, w_trace; /* with the gradient */
     double mean_diagonal;      /* of K; set even if it does not factor */

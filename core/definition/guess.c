@@ -176,6 +176,19 @@ static prior peaked_at(double mode, double sigma, double natural) {
     return belief;
 }
 
+/* Where the priors of scales and lengthscales level off, as a multiple of their peaks; 0 for never. An idle
+ * input wants an endless lengthscale, and a smooth function a huge scale, at a price that no number of rows
+ * repays. Few rows would take that way by chance. So would an optimizer's gathered trials, and separable
+ * classes. */
+static double shoulder_of(const data_survey *survey) {
+    const definition *owner = survey->owner;
+    double rows_per_input =
+        (double)survey->data->rows / fmax((double)encoder_input_count(owner->encoder), 10);
+    bool levels_off = rows_per_input >= 15 && !owner->space.setting_count &&
+                      !likelihood_is_discrete(owner->parameters.observation.likelihood);
+    return levels_off ? fmax(2000 / (rows_per_input * rows_per_input), 2) : 0;
+}
+
 /* `natural` is what 1 in normalized and standardized units comes to. */
 static parameter_guess positive_guess(double natural, double start, double below, double above) {
     return (parameter_guess){.start = start,
@@ -203,6 +216,7 @@ static parameter_guess guess_scale(const data_survey *survey, const parameter_so
                                                      : positive_guess(1, source->share, 5, 5);
     double usual = guess.start * (source->carries_variance ? survey->unexplained : 1);
     guess.weak_prior = peaked_at(usual, 2, usual / source->share);
+    guess.weak_prior.shoulder = shoulder_of(survey) * usual;
     if (guess.has_units && encoder_output_count(survey->owner->encoder) > 1) {
         guess.unit = 1;
         guess.has_units = false;
@@ -347,6 +361,7 @@ static parameter_guess guess_distance(const data_survey *survey, const parameter
         double start = root * served.deviation * stretch_among_siblings(survey->owner, node);
         guess = positive_guess(served.range, start, 2 + 18 / (root * root), 5);
         guess.weak_prior = peaked_at(0.2 * root * served.range, sqrt(3), served.range);
+        guess.weak_prior.shoulder = shoulder_of(survey) * 0.2 * root * served.range;
     }
     guess.has_units = served.same_spans;
     guess.mixes_units = !served.same_spans;

@@ -7,7 +7,12 @@
  *
  * The stretches make the log posterior about equally curved in every coordinate. Below its knee, a
  * lengthscale moves by its logarithm too. Above it, the logarithm has an endless plateau, from which an
- * input that was switched off too early never returns; the reciprocal has none. */
+ * input that was switched off too early never returns; the reciprocal has none.
+ *
+ * Newton's steps need more: that the log posterior be nearly quadratic. The kernel depends on q, a variance
+ * or a lengthscale to the power -2. The likelihood is quadratic in log q where q is well above the least that
+ * the rows can detect, and in q itself where it is not. So, unless a prior holds q up, they take log(1 + q /
+ * floor) / power. */
 #ifndef GPFIT_CORE_COORDINATES_H
 #define GPFIT_CORE_COORDINATES_H
 
@@ -19,9 +24,11 @@ typedef struct {
     size_t count;
     size_t *parameter;      /* [count] which one each coordinate moves */
     double *stretch, *knee; /* [count]; a knee is 0 where there is none */
+    double *power;          /* [count]; 0 until coordinates_adapt gives it one */
     double *lower, *upper;  /* [count] */
     double *least;          /* [count] the value at `lower` */
-    double *scratch;        /* [rows] */
+    double *slope;          /* [count] of each value by its coordinate, when last pulled back */
+    double *scratch;        /* [rows + parameter_count] */
 } coordinate_map;
 
 /* If the fit `moves`, bounds include what the rows resolve at `start`, which is raised to them. False
@@ -29,6 +36,11 @@ typedef struct {
 bool coordinates_create(coordinate_map *map, const parameter_set *parameters, const dataset *data,
                         double *start, bool moves);
 void coordinates_free(coordinate_map *map);
+
+/* Changes to Newton's coordinates at these values, and gives curvature[count]^2, that of minus the log
+ * posterior. The gradient and information[parameter_count]^2, which it overwrites, are the likelihood's. */
+void coordinates_adapt(double *curvature, coordinate_map *map, const double *values, const double *gradient,
+                       double *information);
 
 /* Whether a period has moved so far that its lengthscale is under what the rows resolve there. */
 bool coordinates_below_resolution(const coordinate_map *map, const dataset *data, const double *values);

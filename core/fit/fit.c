@@ -34,8 +34,13 @@ static bool task_searches(const fit_task *task) {
     return task->starts != 1 && task_moves(task);
 }
 
+/* Values that only the data suggested, and any on a large table, go through the search's samples first. */
 static bool has_own_start(const fit_task *task) {
-    return task->starts > 0 || !search_is_large(task, task->data.rows) || !task_moves(task);
+    bool is_given = task->warm != NULL;
+    for (size_t i = 0; i < task->parameters->count; i++)
+        is_given |= task->parameters->items[i].given && !task->parameters->items[i].fixed;
+    return task->starts > 0 || !task_moves(task) ||
+           !(is_given ? fit_is_large(task, task->data.rows) : search_takes_samples(&task->data));
 }
 
 static size_t start_count_of(const fit_task *task) {
@@ -43,11 +48,13 @@ static size_t start_count_of(const fit_task *task) {
 }
 
 static gpfit_status check_memory(const fit_task *tasks, size_t count, size_t starts, gpfit_error *error) {
-    double vectors = 2 * (double)starts + LOCAL_FIT_VECTORS * fmin((double)starts, RUNNER_MOST_AT_ONCE);
+    double vectors = 2 * (double)starts, running = fmin((double)starts, RUNNER_MOST_AT_ONCE);
     for (size_t i = 0; i < count; i++)
         vectors += task_searches(&tasks[i]) ? SEARCH_VECTORS : 0;
     failure cause;
-    return machine_check_memory(vectors * (double)tasks->parameters->count * sizeof(double),
+    return machine_check_memory((vectors * (double)tasks->parameters->count +
+                                 running * local_fit_size(tasks->parameters->count)) *
+                                    sizeof(double),
                                 "a fit with so many starts and parameters", &cause)
                ? GPFIT_OK
                : fail_from_kernels(error, &cause);
@@ -110,7 +117,7 @@ static size_t queue_further_starts(local_fit *fits, fit_task *task, size_t index
     fit_result *result = &task->result;
     double first = fit_start_score(result->starts);
     bool is_beaten = found->optimum_count > 0 && found->scores[0] > first;
-    if (!is_beaten && (interrupted || !has_own_start(task))) {
+    if (!is_beaten && (interrupted || task->starts == 0)) {
         while (task->starts == 0 && result->start_count > 1)
             free(result->starts[--result->start_count].values);
         return 0;

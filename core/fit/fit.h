@@ -27,6 +27,7 @@ typedef struct {
     fit_stop stop;
     double log_posterior; /* -inf if it failed */
     size_t iterations, evaluations;
+    double work;   /* in evaluations with the gradient */
     double *trace; /* [trace_count] the best log posterior after each evaluation */
     size_t trace_count;
 
@@ -81,6 +82,14 @@ typedef struct {
 /* Whether each of its evaluations is several regressions. */
 static inline bool fit_iterates(const fit_task *task) {
     return task->parameters->observation.likelihood != LIKELIHOOD_GAUSSIAN;
+}
+
+enum { FIT_LARGE_TABLE = 1000 };
+
+/* Whether every evaluation on so many rows is felt. A likelihood that iterates costs as much with half of
+ * them. */
+static inline bool fit_is_large(const fit_task *task, size_t rows) {
+    return rows > FIT_LARGE_TABLE / (fit_iterates(task) ? 2 : 1);
 }
 
 /* Fits tasks that share a program (program_equal). A task whose every start fails is no error:

@@ -8,7 +8,17 @@
 static const double FULL_TOLERANCE = 1e-4, ROUGH_TOLERANCE = 0.01;
 static const double LEAST_ESCAPE = 0.1, NEAR_RIVAL = 5; /* in log posterior */
 static const double SAME_BASIN = 0.5;                   /* in every coordinate */
-enum { ROUGH_CORRECTIONS = 12, ITERATIONS_TO_CATCH_UP = 40 };
+static const double LARGE_TOLERANCE = 2e-3; /* of all that Newton's model still promises, on a large table */
+static const double VALUE_WORK = 0.4;
+enum { FULL_CORRECTIONS = 30, ROUGH_CORRECTIONS = 12, ITERATIONS_TO_CATCH_UP = 40 };
+
+/* Beyond so many parameters, the cube of their number costs more than it saves. */
+enum { MOST_NEWTON_PARAMETERS = 256, MOST_NEWTON_ITERATIONS = 60 };
+
+double local_fit_size(size_t parameter_count) {
+    double count = (double)parameter_count;
+    return count * (2 * FULL_CORRECTIONS + 34 + (count <= MOST_NEWTON_PARAMETERS ? 3 * count : 0));
+}
 
 static double tolerance_of(const local_fit *fit) {
     double least = fit->task->tolerance > 0 ? fit->task->tolerance : FULL_TOLERANCE;
@@ -23,8 +33,8 @@ static bool start_minimizer(local_state *self) {
     coordinates_free(&self->map);
     if (!coordinates_create(&self->map, task->parameters, self->data, self->values, task->max_iterations > 0))
         return false;
-    minimizer_settings settings = {.memory = self->fit.effort == EFFORT_FULL ? LOCAL_FIT_CORRECTIONS
-                                                                             : ROUGH_CORRECTIONS,
+    minimizer_settings settings = {.memory =
+                                       self->fit.effort == EFFORT_FULL ? FULL_CORRECTIONS : ROUGH_CORRECTIONS,
                                    .max_iterations = task->max_iterations - self->fit.record->iterations,
                                    .gradient_tolerance = 1e-5,
                                    .first_step = task->first_step};
@@ -39,10 +49,29 @@ static bool start_minimizer(local_state *self) {
     return true;
 }
 
-bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *data) {
+static bool start_newton(local_state *self) {
+    size_t width = self->fit.task->parameters->count;
+    if (self->map.count == 0 || width > MOST_NEWTON_PARAMETERS || self->fit.task->max_iterations == 0)
+        return true;
+    self->wants_information = true;
+    self->information = calloc(width, width * sizeof(double));
+    return self->information && newton_create(&self->newton, self->map.count);
+}
+
+static void end_newton(local_state *self) {
+    newton_free(&self->newton);
+    free(self->information);
+    self->information = NULL;
+    self->wants_information = false;
+}
+
+bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *data, const program *compiled) {
     size_t count = fit->task->parameters->count;
-    *self = (local_state){
-        .fit = *fit, .data = data, .score_at_saddle = -INFINITY, .values = calloc(6 * count, sizeof(double))};
+    *self = (local_state){.fit = *fit,
+                          .data = data,
+                          .information_cost = gp_information_cost(compiled, data->rows),
+                          .score_at_saddle = -INFINITY,
+                          .values = calloc(6 * count, sizeof(double))};
     if (!self->values ||
         (fit_iterates(fit->task) && !(self->iterated = calloc(2 * data->rows, sizeof(double)))))
         return false;
@@ -54,10 +83,11 @@ bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *dat
     memcpy(self->values, fit->record->values, count * sizeof(double));
     *fit->record = (fit_start){
         .values = fit->record->values, .gradient = fit->record->gradient, .log_posterior = -INFINITY};
-    return fit->effort == EFFORT_VALUE || start_minimizer(self);
+    return fit->effort == EFFORT_VALUE || (start_minimizer(self) && start_newton(self));
 }
 
 void local_fit_free(local_state *self) {
+    end_newton(self);
     minimizer_free(self->search);
     coordinates_free(&self->map);
     free(self->values);
@@ -75,6 +105,7 @@ gp_evaluation local_fit_request(const local_state *self) {
                            .gradient = self->search ? self->gradient : NULL,
                            .warm = is_warm ? self->iterated + self->data->rows : NULL,
                            .state = self->iterated,
+                           .information = self->wants_information ? self->information : NULL,
                            .accuracy = climbs ? accuracies[self->fit.effort] : ACCURACY_FULL};
 }
 
@@ -133,6 +164,63 @@ static void retry_with_more_jitter(local_state *self, const gp_evaluation *evalu
         self->fit.record->stop = FIT_FAILED;
 }
 
+/* That of minus the log posterior, by the coordinates. */
+static double *find_slope(double *slope, const local_state *self) {
+    coordinates_pull_back(slope, &self->map, self->values, self->posterior_gradient);
+    for (size_t at = 0; at < self->map.count; at++)
+        slope[at] = -slope[at];
+    return slope;
+}
+
+/* Starts the model afresh at the point just evaluated. */
+static void take_information(local_state *self, double score) {
+    newton_search *newton = &self->newton;
+    coordinates_adapt(newton->curvature, &self->map, self->values, self->gradient, self->information);
+    coordinates_from_values(newton->origin, &self->map, self->values);
+    find_slope(newton->gradient, self);
+    newton->value = -score;
+    self->newton_has_begun = true;
+    if (self->fit.known)
+        coordinates_from_values(self->known_point, &self->map, self->fit.known);
+}
+
+/* The information is asked for again where a step goes far, and promises enough to repay it. */
+static fit_stop aim_newton(local_state *self) {
+    static const double FAR_STEP = 0.3, GAIN_OF_AN_EVALUATION = 4;
+    newton_search *newton = &self->newton;
+    const fit_task *task = self->fit.task;
+    size_t iterations = self->fit.record->iterations;
+    if (iterations > MOST_NEWTON_ITERATIONS || !newton_aim(newton, self->map.lower, self->map.upper))
+        return FIT_BLOCKED;
+    if (newton->promised <
+        fmax(tolerance_of(&self->fit), fit_is_large(task, self->data->rows) ? LARGE_TOLERANCE : 0))
+        return FIT_SETTLED;
+    self->wants_information = newton->promised > GAIN_OF_AN_EVALUATION * self->information_cost &&
+                              newton_step_length(newton) > FAR_STEP;
+    return iterations < task->max_iterations ? FIT_NOT_RUN : FIT_ITERATIONS;
+}
+
+/* FIT_BLOCKED if L-BFGS-B must take over. */
+static fit_stop take_newton_step(local_state *self, double score, bool has_information) {
+    newton_search *newton = &self->newton;
+    const double *slope = find_slope(self->point, self);
+    fit_stop stop;
+    if (self->newton_has_begun && !newton_accepts(newton, -score)) {
+        stop = newton_retreat(newton, -score, slope) ? FIT_NOT_RUN : FIT_BLOCKED;
+    } else {
+        if (self->newton_has_begun) {
+            newton_advance(newton, -score, slope);
+            self->fit.record->iterations++;
+        }
+        if (has_information)
+            take_information(self, score);
+        stop = aim_newton(self);
+    }
+    if (stop == FIT_NOT_RUN)
+        coordinates_to_values(self->values, &self->map, newton->point);
+    return stop;
+}
+
 static fit_stop take_step(local_state *self, double score) {
     static const fit_stop stops[] = {
         [MINIMIZER_RUNNING] = FIT_NOT_RUN,       [MINIMIZER_FLAT] = FIT_FLAT,
@@ -141,10 +229,7 @@ static fit_stop take_step(local_state *self, double score) {
         [MINIMIZER_BAD_START] = FIT_FAILED};
     if (self->map.count == 0)
         return isfinite(score) ? FIT_NOTHING_FREE : FIT_FAILED;
-    double *slope = self->point;
-    coordinates_pull_back(slope, &self->map, self->values, self->posterior_gradient);
-    for (size_t at = 0; at < self->map.count; at++)
-        slope[at] = -slope[at];
+    double *slope = find_slope(self->point, self);
     size_t before = minimizer_iterations(self->search);
     minimizer_set_tolerance(self->search, tolerance_of(&self->fit));
     minimizer_tell(self->search, -score, slope);
@@ -157,7 +242,7 @@ static bool is_in_known_basin(const local_state *self) {
     if (!self->fit.known || !self->search || self->fit.record->iterations < 2 ||
         self->fit.record->log_posterior > self->fit.rival)
         return false;
-    const double *point = minimizer_best(self->search, NULL);
+    const double *point = self->newton.dimension ? self->newton.origin : minimizer_best(self->search, NULL);
     for (size_t at = 0; at < self->map.count; at++)
         if (fabs(point[at] - self->known_point[at]) > SAME_BASIN)
             return false;
@@ -178,20 +263,38 @@ static bool resume_if_needed(local_state *self) {
     } else {
         return true;
     }
+    end_newton(self);
     record->stop = FIT_NOT_RUN;
     self->has_factored = false;
+    return start_minimizer(self);
+}
+
+/* To L-BFGS-B, at the best point. False without memory. */
+static bool hand_over(local_state *self) {
+    end_newton(self);
+    self->fit.record->stop = FIT_NOT_RUN;
+    memcpy(self->values, self->fit.record->values, self->fit.task->parameters->count * sizeof(double));
     return start_minimizer(self);
 }
 
 bool local_fit_advance(local_state *self, const gp_evaluation *evaluation) {
     fit_start *record = self->fit.record;
     record->evaluations++;
+    record->work += self->fit.effort == EFFORT_VALUE
+                        ? VALUE_WORK
+                        : 1 + evaluation->has_information * self->information_cost;
     self->has_factored |= evaluation->factored;
     if (!self->has_factored) {
         retry_with_more_jitter(self, evaluation);
         return true;
     }
-    record->stop = take_step(self, score_evaluation(self, evaluation));
+    double score = score_evaluation(self, evaluation);
+    if (!self->newton_has_begun && !(evaluation->has_information && isfinite(score)))
+        end_newton(self);
+    record->stop = self->newton.dimension ? take_newton_step(self, score, evaluation->has_information)
+                                          : take_step(self, score);
+    if (self->newton.dimension && record->stop == FIT_BLOCKED && !hand_over(self))
+        return false;
     if (record->stop != FIT_FAILED && self->fit.effort == EFFORT_FULL && !extend_trace(self, record))
         return false;
     if (is_in_known_basin(self)) {

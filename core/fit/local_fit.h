@@ -1,15 +1,12 @@
-/* One run of the optimizer, from given values to the optimum whose basin they lie in. */
+/* One run of the optimizer, from given values to the optimum whose basin they lie in. It takes Newton's steps
+ * where evaluations come with their information, and L-BFGS-B's otherwise, or once those have failed. */
 #ifndef GPFIT_CORE_LOCAL_FIT_H
 #define GPFIT_CORE_LOCAL_FIT_H
 
 #include "core/fit/coordinates.h"
 #include "core/fit/fit.h"
 #include "core/fit/minimizer.h"
-
-enum {
-    LOCAL_FIT_CORRECTIONS = 30,                        /* pairs of vectors that its optimizer keeps */
-    LOCAL_FIT_VECTORS = 2 * LOCAL_FIT_CORRECTIONS + 24 /* about all that it holds, each [parameter_count] */
-};
+#include "core/fit/newton.h"
 
 typedef enum {
     EFFORT_FULL,  /* to the task's tolerance, with a trace */
@@ -27,12 +24,19 @@ typedef struct {
         *known; /* the rival's values, or NULL: on nearing them from below, it ends without a point */
 } local_fit;
 
+/* The doubles that it holds, about. */
+double local_fit_size(size_t parameter_count);
+
 /* What a local fit holds while it runs. */
 typedef struct {
     local_fit fit;
     const dataset *data;
     coordinate_map map;
     minimizer *search;
+    newton_search newton; /* which takes the steps while it has a dimension */
+    double *information;  /* [parameter_count]^2 */
+    double information_cost;
+    bool wants_information, newton_has_begun;
     double jitter, mean_diagonal, score_at_saddle;
     bool has_factored;
     size_t trace_capacity;
@@ -42,7 +46,7 @@ typedef struct {
 } local_state;
 
 /* False without memory. Free it either way. */
-bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *data);
+bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *data, const program *compiled);
 void local_fit_free(local_state *self);
 
 /* What to evaluate next. */

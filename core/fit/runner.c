@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "kernels/machine.h"
 
-static const double OPERATIONS_OF_A_ROUND = 5e9; /* for each thread of the CPU */
+static const double OPERATIONS_OF_A_ROUND = 5e9, FITS_OF_A_THREAD = 24; /* for each thread of the CPU */
 
 typedef struct {
     const local_fit *waiting, *end;
@@ -27,15 +27,17 @@ void runner_use(fit_runner *runner, const dataset *datasets, size_t count) {
 static size_t fits_at_once(const fit_runner *runner, size_t count) {
     double most = fmin((double)count, RUNNER_MOST_AT_ONCE);
     for (size_t i = 0; i < runner->dataset_count && !gp_engine_traits(runner->engine)->gpus; i++)
-        most = fmin(most, ceil(gp_engine_traits(runner->engine)->threads * OPERATIONS_OF_A_ROUND /
-                               gp_operations(runner->compiled, &runner->datasets[i])));
+        most = fmin(most,
+                    ceil(gp_engine_traits(runner->engine)->threads *
+                         fmin(FITS_OF_A_THREAD, OPERATIONS_OF_A_ROUND /
+                                                    gp_operations(runner->compiled, &runner->datasets[i]))));
     return (size_t)most;
 }
 
 static bool admit_waiting(fit_queue *queue, const fit_runner *runner) {
     for (; queue->active < queue->capacity && queue->waiting < queue->end; queue->waiting++)
         if (!local_fit_begin(&queue->states[queue->active++], queue->waiting,
-                             &runner->datasets[queue->waiting->dataset]))
+                             &runner->datasets[queue->waiting->dataset], runner->compiled))
             return false;
     return true;
 }

@@ -14,7 +14,6 @@ enum { FIRST_SAMPLE = 192, SAMPLE_GROWTH = 3, MOST_FOLLOWERS = 2, MOST_GAINS = 5
 
 /* Differences of log posterior. */
 static const double SAME_OPTIMUM = 0.3, CLEAR_GAIN = 1, AS_LIKELY = 2, CLOSE_RIVAL = 10;
-static const double VALUE_SHARE = 0.4; /* of the cost of an evaluation with its gradient */
 
 typedef struct {
     optimum_search *found;
@@ -23,6 +22,8 @@ typedef struct {
     dataset sample;
     size_t rows; /* of this stage; 0 once the search has ended */
     bool is_first_stage, has_new_incumbent;
+    bool follows_first; /* the incumbent descends from a first start that has been run */
+    bool was_contested; /* the last stage met gains or rivals */
 
     /* What decides when a stage ends. */
     double work, work_at_gain;
@@ -56,8 +57,12 @@ static size_t width_of(const search_state *self) {
 /* The stage after one of `rows` rows. A sample of most of the rows would save too little. */
 static size_t next_rows(size_t rows, const dataset *all) {
     size_t next = rows ? SAMPLE_GROWTH * rows : FIRST_SAMPLE;
-    bool is_cheaper = 17 * next <= 10 * all->rows && (!all->inference.block || next <= SEARCH_LARGE_TABLE);
+    bool is_cheaper = 17 * next <= 10 * all->rows && (!all->inference.block || next <= FIT_LARGE_TABLE);
     return rows == all->rows ? 0 : is_cheaper ? next : all->rows;
+}
+
+bool search_takes_samples(const dataset *data) {
+    return next_rows(0, data) < data->rows;
 }
 
 static bool begin_search(search_state *self, optimum_search *found, const dataset *all) {
@@ -137,6 +142,7 @@ static void offer_optimum(search_state *self, const fit_start *fitted) {
     double gain = score - incumbent_score(self);
     if (gain > SAME_OPTIMUM) {
         self->gains += found->optimum_count > 0 && gain > CLEAR_GAIN;
+        self->follows_first &= found->optimum_count == 0;
         self->fits_since_gain = 0;
         self->work_at_gain = self->work;
         self->has_new_incumbent = true;
@@ -175,12 +181,13 @@ static gpfit_status run_queued(search_group *group) {
     for (size_t i = 0; i < count; i++) { /* in case it is left waiting */
         group->fits[i].record->log_posterior = -INFINITY;
         group->fits[i].record->evaluations = 0;
+        group->fits[i].record->work = 0;
     }
     gpfit_status status = runner_run(group->runner, group->fits, count, group->error);
     for (const local_fit *fit = group->fits; fit < group->fits + count; fit++) {
         search_state *self = &group->states[fit->dataset];
         self->found->evaluations += fit->effort == EFFORT_FULL ? 0 : fit->record->evaluations;
-        self->work += (double)fit->record->evaluations * (fit->effort == EFFORT_VALUE ? VALUE_SHARE : 1);
+        self->work += fit->record->work;
     }
     for (const local_fit *fit = group->fits; !status && fit < group->fits + count; fit++)
         if (fit->effort != EFFORT_VALUE)
@@ -203,12 +210,15 @@ static bool has_run(const fit_start *start) {
     return start->stop != FIT_NOT_RUN;
 }
 
-/* The last stage's optima, and the first start's values, are screened on the new rows. */
+/* The last stage's optima, and the first start's values, are screened on the new rows. One that descends from
+ * the first start would only lead back to it on all the rows. */
 static void queue_inherited(search_group *group, search_state *self) {
     optimum_search *found = self->found;
     size_t bytes = width_of(self) * sizeof(double);
-    self->inherited = found->optimum_count;
-    memcpy(self->draws[0].values, found->optima, self->inherited * bytes);
+    self->follows_first |= self->is_first_stage && has_run(found->first);
+    size_t known = self->follows_first && self->rows == self->all->rows && found->optimum_count > 0;
+    self->inherited = found->optimum_count - known;
+    memcpy(self->draws[0].values, found->optima + known * width_of(self), self->inherited * bytes);
     if (!has_run(found->first) || self->rows < self->all->rows)
         memcpy(self->draws[self->inherited++].values, found->first->values, bytes);
     for (size_t d = 0; d < self->inherited && self->inherited > 1; d++)
@@ -261,26 +271,34 @@ static gpfit_status begin_stage(search_group *group) {
     return status;
 }
 
-/* In local fits without a gain. A smooth surface ends a stage soon, and each rival or gain prolongs it. */
-static size_t patience_of(const search_state *self) {
-    size_t least = (self->moves.period_count || self->moves.switch_count ? 9 : 3) + self->moves.leaf_count;
-    return (self->is_first_stage ? least : (least + 1) / 2) + MOVES * (self->rivals + self->gains);
+/* Periods and change points, each of which has many optima. */
+static size_t scanned_count(const search_state *self) {
+    return self->moves.period_count + self->moves.switch_count;
 }
 
-/* The arithmetic that a stage may spend without a gain: about two fits on all the rows, less on a large
- * table, and at least a few hundredths of a second. Gains show that the search pays, and multiply it. */
+/* In local fits without a gain. A smooth surface ends a stage soon, and each rival or gain prolongs it. If a
+ * sample showed one optimum alone, more rows get only the moves that their residuals call for. */
+static size_t patience_of(const search_state *self) {
+    size_t least = (scanned_count(self) ? 9 : 3) + self->moves.leaf_count;
+    if (!self->is_first_stage)
+        least = scanned_count(self) || self->was_contested ? (least + 1) / 2 : 0;
+    return least + MOVES * (self->rivals + self->gains);
+}
+
+/* The arithmetic that a stage may spend without a gain: a few fits on all the rows, less on a large table,
+ * and at least a few hundredths of a second. Gains show that the search pays, and multiply it. */
 static double budget_of(const search_state *self, const fit_runner *runner) {
     static const double MOMENT = 3e9;
-    double evaluations = !search_is_large(self->found->task, self->all->rows) ? 90
-                         : fit_iterates(self->found->task)                    ? 10
-                                                                              : 30;
+    double evaluations = !fit_is_large(self->found->task, self->all->rows) ? (scanned_count(self) ? 90 : 55)
+                         : fit_iterates(self->found->task)                 ? 10
+                                                                           : 30;
     return fmax(evaluations * gp_operations(runner->compiled, self->all),
-                MOMENT * (1 + fmin((double)(self->moves.period_count + self->moves.switch_count), 2))) *
+                MOMENT * (1 + fmin((double)scanned_count(self), 2))) *
            (1 + fmin((double)self->gains, 3));
 }
 
 static bool wants_round(const search_state *self, const fit_runner *runner) {
-    enum { EVALUATIONS_OF_A_ROUND = 60 };
+    enum { EVALUATIONS_OF_A_ROUND = 50 };
     double spent = (self->work - self->work_at_gain + EVALUATIONS_OF_A_ROUND) *
                    gp_operations(runner->compiled,
                                  self->rows < self->all->rows ? &(dataset){.rows = self->rows} : self->all);
@@ -383,6 +401,7 @@ gpfit_status search_optima(optimum_search *searches, const dataset *datasets, si
         for (search_state *self = group.states; self < group.states + count; self++) {
             self->rows = self->rows ? next_rows(self->rows, self->all) : 0;
             self->is_first_stage = false;
+            self->was_contested = self->rivals + self->gains > 0;
         }
     }
     runner_use(runner, datasets, count);

@@ -10,8 +10,7 @@
 
 enum {
     SEARCH_OPTIMA = 6,
-    SEARCH_LARGE_TABLE = 1000, /* rows, above which a fit on all of them is made only from the best start */
-    SEARCH_VECTORS = 224       /* about all that a search holds, each [parameter_count] */
+    SEARCH_VECTORS = 224 /* about all that a search holds, each [parameter_count] */
 };
 
 typedef struct {
@@ -30,9 +29,7 @@ typedef struct {
 gpfit_status search_optima(optimum_search *searches, const dataset *datasets, size_t count,
                            fit_runner *runner, gpfit_error *error);
 
-/* A likelihood that iterates costs as much with half the rows. */
-static inline bool search_is_large(const fit_task *task, size_t rows) {
-    return rows > SEARCH_LARGE_TABLE / (fit_iterates(task) ? 2 : 1);
-}
+/* Whether it begins on a sample of these rows. */
+bool search_takes_samples(const dataset *data);
 
 #endif

@@ -46,7 +46,11 @@ typedef struct {
     const double *warm;
     double *state, *sites;
     gp_accuracy accuracy;
+    /* [parameter_count]^2, or NULL: the average information (Gilmour, Thompson and Cullis, 1995), which is
+     * near minus the Hessian at an optimum, and is never indefinite. Not every model or back end gives it. */
+    double *information;
 
+    bool has_information;
     bool factored;
     double log_likelihood;
     double mean_diagonal; /* of the matrix, even if it does not factor */
@@ -63,6 +67,8 @@ void gp_batch_free(gp_batch *batch);
 
 /* The arithmetic of one evaluation with its gradient. */
 double gp_operations(const program *compiled, const dataset *data);
+/* What the information adds to the time of such an evaluation, as a share of it. */
+double gp_information_cost(const program *compiled, size_t rows);
 
 gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error);
 

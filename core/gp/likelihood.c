@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/gp/information.h"
 #include "core/gp/posterior.h"
 #include "core/gp/sites.h"
 
@@ -16,7 +17,8 @@ struct gp_batch {
     const dataset *datasets;
     size_t most_rows, capacity;
     backend_evaluation *evaluations; /* [capacity] */
-    double *observed; /* [capacity][4][most_rows]: residuals, variances, alpha and W's diagonal */
+    double *observed;   /* [capacity][4][most_rows]: residuals, variances, alpha and W's diagonal */
+    double *row_slopes; /* [capacity][most_rows][2][row_parameters], made when first needed */
     backend_dataset inputs[];
 };
 
@@ -45,7 +47,20 @@ void gp_batch_free(gp_batch *batch) {
     backend_call(batch->engine, batch_free, batch->matrices);
     free(batch->evaluations);
     free(batch->observed);
+    free(batch->row_slopes);
     free(batch);
+}
+
+/* Room for one evaluation's row slopes. NULL if it wants no information, or can have none: that of Vecchia's
+ * blocks would be indefinite, and no GPU kernel computes it. */
+static double *row_slopes_for(gp_batch *batch, const gp_evaluation *asked, size_t index) {
+    size_t each = information_slope_count(asked->at.parameters, batch->most_rows);
+    if (!asked->information || batch->datasets[asked->dataset].inference.block ||
+        gp_engine_traits(batch->engine)->gpus)
+        return NULL;
+    if (!batch->row_slopes)
+        batch->row_slopes = zeros_create(batch->capacity, each);
+    return batch->row_slopes ? batch->row_slopes + index * each : NULL;
 }
 
 static gpfit_status evaluate_sites(gp_batch *batch, gp_evaluation *asked, phase_times *phases,
@@ -54,15 +69,18 @@ static gpfit_status evaluate_sites(gp_batch *batch, gp_evaluation *asked, phase_
     double *sites = asked->sites ? asked->sites : batch->observed;
     site_problem problem = {batch->engine, batch->compiled,    batch->matrices, data,
                             sites,         sites + data->rows, phases};
-    return observation_likelihood(&asked->at) == LIKELIHOOD_STUDENT_T
-               ? student_evaluate(&problem, asked, error)
-               : laplace_evaluate(&problem, asked, error);
+    gpfit_status status = observation_likelihood(&asked->at) == LIKELIHOOD_STUDENT_T
+                              ? student_evaluate(&problem, asked, error)
+                              : laplace_evaluate(&problem, asked, error);
+    double *slopes = !status && asked->factored ? row_slopes_for(batch, asked, 0) : NULL;
+    return slopes ? information_of_sites(&problem, asked, slopes, error) : status;
 }
 
 static void take_answer(gp_evaluation *asked, const backend_evaluation *answer, const dataset *data) {
     asked->factored = answer->factored;
     asked->log_likelihood = answer->log_likelihood;
     asked->mean_diagonal = answer->mean_diagonal;
+    information_take(asked, answer);
     if (answer->factored && answer->alpha) {
         observation_pull_back(answer->gradient, &asked->at, data, answer->alpha, answer->w_diagonal);
     } else if (answer->factored && answer->gradient) {
@@ -76,6 +94,8 @@ gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t cou
     if (count > batch->capacity) {
         free(batch->evaluations);
         free(batch->observed);
+        free(batch->row_slopes);
+        batch->row_slopes = NULL;
         batch->evaluations = calloc(count, sizeof *batch->evaluations);
         batch->observed = zeros_create(count, 4 * batch->most_rows);
         if (!(batch->capacity = batch->evaluations && batch->observed ? count : 0))
@@ -94,6 +114,10 @@ gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t cou
                                  .gradient = asked->gradient,
                                  .alpha = by_row ? variance + rows : NULL,
                                  .w_diagonal = by_row ? variance + 2 * rows : NULL};
+        double *slopes = row_slopes_for(batch, asked, gaussian - 1);
+        if (slopes)
+            information_ask(&batch->evaluations[gaussian - 1], slopes, asked,
+                            &batch->datasets[asked->dataset]);
     }
     failure cause;
     if (gaussian > 0 && !backend_call(batch->engine, batch_evaluate, batch->matrices, batch->evaluations,

@@ -62,10 +62,36 @@ static double log_shape(const prior *belief, double x, double *slope) {
 }
 
 double prior_log_density(const prior *belief, double value, double *slope) {
+    if (belief->shoulder > 0 && value > belief->shoulder) {
+        double edge, density = prior_log_density(belief, belief->shoulder, &edge),
+                     ratio = belief->shoulder / value;
+        if (slope)
+            *slope = edge * ratio * ratio * ratio;
+        return density + edge * belief->shoulder * (1 - ratio * ratio) / 2;
+    }
     double by_own, density = log_shape(belief, belief->offset + belief->unit * value, &by_own);
     if (slope)
         *slope = by_own * belief->unit;
     return density + belief->log_constant;
+}
+
+double prior_curvature(const prior *belief, double value, size_t weights) {
+    double x = belief->offset + belief->unit * value, a = belief->a, b = belief->b,
+           squared_unit = belief->unit * belief->unit;
+    switch (belief->family) {
+    case PRIOR_GAMMA:
+        return squared_unit * b / x;
+    case PRIOR_LOGNORMAL:
+        return belief->shoulder > 0 && value > belief->shoulder ? 0 : squared_unit / (b * x * b * x);
+    case PRIOR_NORMAL:
+        return squared_unit / (b * b);
+    case PRIOR_HALF_CAUCHY:
+        return squared_unit * pow(2 * a / (a * a + x * x), 2);
+    case PRIOR_DIRICHLET:
+        return fmax(b - (double)weights, 0) / x;
+    default:
+        return 0;
+    }
 }
 
 const char *prior_family_name(prior_family family) {

@@ -1,19 +1,24 @@
 /* Small models run side by side, one to a thread; large ones, and those left over, run in turn on
- * all threads. Either way gives the same bits. After the first call nothing is allocated. */
+ * all threads. Either way gives the same bits. Repeating a call allocates nothing. */
 #include "kernels/cpu/batch.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "kernels/cpu/gradient.h"
+#include "kernels/cpu/information.h"
 #include "kernels/machine.h"
 
 /* Above this, a matrix for each thread would cost memory and gain nothing. */
 enum { MOST_ROWS_SIDE_BY_SIDE = 1024 };
 
+/* In doubles, for all the threads together. A tape pays while it stays in the last level of cache. */
+enum { LONGEST_TAPE = 20000000 / sizeof(double) };
+
 typedef struct {
     linear_system *system;
     gradient_workspace *gradient;
+    information_workspace *information; /* made when first needed */
     phase_times phases;
 } evaluator;
 
@@ -24,6 +29,8 @@ typedef struct {
     size_t set_count, most_rows;
     evaluator *evaluators; /* one for each thread, made when first needed; the first can use them all */
     backend_evaluation *evaluations;
+    double *tape; /* made when first needed; side by side, each thread has an equal part */
+    size_t tape_capacity;
 } cpu_batch;
 
 static cpu_engine single_threaded(cpu_engine engine) {
@@ -81,14 +88,34 @@ void cpu_batch_free(backend_batch *handle) {
     for (int i = 0; batch->evaluators && i < batch->engine.threads; i++) {
         linear_system_free(batch->evaluators[i].system);
         gradient_workspace_free(batch->evaluators[i].gradient);
+        information_workspace_free(batch->evaluators[i].information);
     }
+    free(batch->tape);
     free(batch->sets);
     free(batch->evaluators);
     free(batch);
 }
 
-static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, const evaluator *own,
+/* For so many evaluations at once. It is left out where it would hold under a third of the pairs. */
+static void prepare_tape(cpu_batch *batch, size_t parts) {
+    size_t lanes = batch->engine.routines->lanes,
+           whole = parts *
+                   tape_length(batch->evaluators[0].system->kernel, round_up(batch->most_rows, lanes), lanes),
+           length = smaller(whole, LONGEST_TAPE);
+    if (length <= batch->tape_capacity || 3 * length < whole)
+        return;
+    free(batch->tape);
+    batch->tape = doubles_create(length);
+    batch->tape_capacity = batch->tape ? length : 0;
+}
+
+/* It takes one of so many parts of the tape. */
+static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, size_t index, size_t parts,
                      phase_times *phases) {
+    evaluator *own = &batch->evaluators[index];
+    size_t share = batch->tape_capacity / parts / MOST_LANES * MOST_LANES;
+    own->system->tape = batch->tape && evaluation->gradient ? batch->tape + index * share : NULL;
+    own->system->tape_capacity = share;
     linear_system_build(own->system, &batch->sets[evaluation->dataset], &evaluation->model, 0, phases);
     evaluation->mean_diagonal = own->system->mean_diagonal;
     evaluation->w_trace = evaluation->alpha_sum = 0;
@@ -97,12 +124,17 @@ static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, con
     evaluation->factored =
         isfinite(evaluation->log_likelihood) &&
         (!evaluation->gradient || gradient_compute(evaluation, own->gradient, own->system, phases));
+    if (evaluation->factored && evaluation->information && !own->information)
+        own->information =
+            information_workspace_create(own->system, batch->most_rows, evaluation->row_parameters);
+    evaluation->has_information = evaluation->factored && evaluation->information && own->information &&
+                                  information_compute(evaluation, own->information, own->system);
 }
 
 static void evaluate_task(void *context, size_t index, int worker) {
     const cpu_batch *batch = context;
-    evaluator *own = &batch->evaluators[worker];
-    evaluate(&batch->evaluations[index], batch, own, &own->phases);
+    evaluate(&batch->evaluations[index], batch, (size_t)worker, (size_t)batch->engine.threads,
+             &batch->evaluators[worker].phases);
 }
 
 /* Shares the wall time out among the phases as the threads spent it. */
@@ -136,6 +168,8 @@ bool cpu_batch_evaluate(backend_batch *handle, backend_evaluation *evaluations, 
     phase_times unwanted = {0};
     phases = phases ? phases : &unwanted;
     size_t together = side_by_side_count(batch, count);
+    if (count > 0 && evaluations->gradient)
+        prepare_tape(batch, together ? (size_t)batch->engine.threads : 1);
     if (together > 0) {
         for (int i = 1; i < batch->engine.threads; i++)
             if (!prepare_evaluator(batch, i, cause))
@@ -148,6 +182,6 @@ bool cpu_batch_evaluate(backend_batch *handle, backend_evaluation *evaluations, 
         collect_phases(phases, batch, machine_seconds() - start);
     }
     for (size_t i = together; i < count; i++)
-        evaluate(&evaluations[i], batch, &batch->evaluators[0], phases);
+        evaluate(&evaluations[i], batch, 0, 1, phases);
     return true;
 }

@@ -35,6 +35,20 @@ static void assign_tables(bound_kernel *kernel, const program_instruction *leaf)
     }
 }
 
+static void assign_slots(bound_kernel *kernel) {
+    kernel->slot_count = 0;
+    for (size_t i = 0; i < kernel->compiled->instruction_count; i++) {
+        const program_instruction *instruction = &kernel->compiled->instructions[i];
+        bound_instruction *bound = &kernel->instructions[i];
+        bool has_slopes = instruction->op == OP_LEAF && instruction->is_free && !bound->has_tables;
+        bool is_read[BANK_COUNT] = {[BANK_VALUE] = !bound->has_tables || !bound->is_summand,
+                                    [BANK_SLOPE] = has_slopes && instruction->profile != PROFILE_EXPONENTIAL,
+                                    [BANK_SHAPE_SLOPE] = has_slopes && instruction->shape != NO_CONSTANT};
+        for (int bank = 0; bank < BANK_COUNT; bank++)
+            bound->slots[bank] = is_read[bank] ? (int)kernel->slot_count++ : NO_SLOT;
+    }
+}
+
 /* Long tiles spread the cost of interpreting, as long as a term's registers fit in the second-level cache. */
 static size_t tile_columns(size_t longest_term, size_t lanes) {
     size_t bytes_per_column = 2 * longest_term * lanes * sizeof(double);
@@ -60,9 +74,12 @@ bound_kernel *bound_kernel_create(const program *compiled, size_t lanes) {
         assign_adjoints(kernel, &compiled->terms[t]);
         kernel->longest_term = larger(kernel->longest_term, (size_t)compiled->terms[t].count);
     }
-    for (size_t i = 0; i < compiled->instruction_count; i++)
+    for (size_t i = 0; i < compiled->instruction_count; i++) {
         if (compiled->instructions[i].op == OP_LEAF)
             assign_tables(kernel, &compiled->instructions[i]);
+        kernel->instructions[i].has_tables = leaf_is_separable(&compiled->instructions[i]);
+    }
+    assign_slots(kernel);
     kernel->tile = tile_columns(kernel->longest_term, lanes);
     kernel->operations = program_operations(compiled);
     return kernel;
@@ -138,6 +155,7 @@ void bound_kernel_set(bound_kernel *kernel, const double *values, const input_un
         else
             set_operands(kernel, instruction, kernel->instructions[i].path_factor);
     }
+    assign_slots(kernel);
 }
 
 size_t bound_kernel_registers(const bound_kernel *kernel, size_t lanes) {

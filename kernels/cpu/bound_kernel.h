@@ -4,7 +4,7 @@
 
 #include "kernels/backend.h"
 
-enum { NO_TABLE = -1, TERM_ADJOINT = -1 };
+enum { NO_TABLE = -1, NO_SLOT = -1, TERM_ADJOINT = -1 };
 
 /* Each instruction of a term has a register, one tile long, in each of these banks. */
 enum { BANK_VALUE, BANK_SLOPE, BANK_ADJOINT, BANK_SHAPE_SLOPE, BANK_COUNT };
@@ -12,10 +12,11 @@ enum { BANK_VALUE, BANK_SLOPE, BANK_ADJOINT, BANK_SHAPE_SLOPE, BANK_COUNT };
 /* The operands of a sum share its adjoint: theirs differ from it only by a coefficient, which is
  * the same for all pairs, and so is applied once, as part of a path factor. */
 typedef struct {
-    int adjoint;        /* the instruction whose adjoint register this one reads, or TERM_ADJOINT */
-    double path_factor; /* the product of the coefficients above it */
-    bool has_tables;    /* a separable leaf whose tables are in range */
-    bool is_summand;    /* an operand of a sum, or a whole term */
+    int adjoint;           /* the instruction whose adjoint register this one reads, or TERM_ADJOINT */
+    double path_factor;    /* the product of the coefficients above it */
+    bool has_tables;       /* a separable leaf whose tables are in range */
+    bool is_summand;       /* an operand of a sum, or a whole term */
+    int slots[BANK_COUNT]; /* where a tape keeps each of its registers, or NO_SLOT */
 } bound_instruction;
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     size_t table_count;
     size_t longest_term; /* in instructions */
     size_t tile;         /* columns */
+    size_t slot_count;   /* the numbers for each pair that the backward pass reads of the forward one */
     double operations;   /* see program_operations */
 } bound_kernel;
 

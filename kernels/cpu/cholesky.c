@@ -103,17 +103,27 @@ static void strip_task(void *context, size_t index, int worker) {
         invert_strip(job, (index - job->factor_strips) * job->strip);
 }
 
+/* Each strip waits for the one before it, which lets about 0.44 order / strip threads work at once. Tall
+ * strips use the caches better, so they are halved only where threads would stand idle. A BLAS might round
+ * otherwise for another height. */
+size_t linear_system_strip(size_t order, const cpu_engine *engine) {
+    size_t strip = task_grid_of(order, engine->routines->lanes).strip;
+    while (strip > 24 && !engine->uses_blas && 3 * strip * (size_t)engine->threads > order)
+        strip /= 2;
+    return strip;
+}
+
 bool linear_system_solve(linear_system *system, size_t first, bool inverts, phase_times *phases) {
     double start = machine_seconds(), order = (double)system->order;
-    task_grid grid = task_grid_of(system->order, system->matrix.lanes);
+    size_t strip = linear_system_strip(system->order, &system->engine);
     cholesky_job job = {.system = system,
                         .first = first,
-                        .strip = grid.strip,
-                        .factor_strips = (system->order - first + grid.strip - 1) / grid.strip,
+                        .strip = strip,
+                        .factor_strips = (system->order - first + strip - 1) / strip,
                         .factored_rows = first,
                         .factored_at = start};
     engine_run(&system->engine, (order - (double)first) * order * order / 3,
-               job.factor_strips + (inverts ? grid.strips : 0), strip_task, &job);
+               job.factor_strips + (inverts ? (system->order + strip - 1) / strip : 0), strip_task, &job);
     phases->seconds[PHASE_FACTOR] += job.factored_at - start;
     phases->seconds[PHASE_INVERSE] += machine_seconds() - job.factored_at;
     return atomic_load(&job.factored_rows) != SIZE_MAX;

@@ -57,7 +57,7 @@ size_t linear_system_inherit(linear_system *system, const linear_system *earlier
 }
 
 task_grid task_grid_of(size_t order, size_t lanes) {
-    enum { MOST_PIECES = 8 };
+    enum { MOST_PIECES = 32 };
     size_t strip = order < 600    ? larger(24, 3 * lanes)
                    : order < 1500 ? 48
                    : order < 6000 ? 96
@@ -66,21 +66,26 @@ task_grid task_grid_of(size_t order, size_t lanes) {
     return (task_grid){order, strip, (order + strip - 1) / strip, piece, (order + piece - 1) / piece};
 }
 
-pair_block linear_system_task(const linear_system *system, task_grid grid, size_t index, int worker) {
-    /* The strips nearest the top, which have the fewest pairs, come last and even out the threads. */
-    size_t row = (grid.strips - 1 - index / grid.pieces) * grid.strip,
-           column = index % grid.pieces * grid.piece;
-    size_t end = smaller(row + grid.strip, grid.order);
+pair_block linear_system_pairs(const linear_system *system, int worker) {
     return (pair_block){.kernel = system->kernel,
                         .a = &system->rows,
                         .b = &system->rows,
-                        .row = row,
-                        .rows = end - row,
-                        .column = column,
-                        .columns = column < end ? smaller(grid.piece, end - column) : 0,
-                        .lower = true,
                         .component = ALL_COMPONENTS,
-                        .registers = system->registers + (size_t)worker * system->register_count};
+                        .registers = system->registers + (size_t)worker * system->register_count,
+                        .tape = system->tape,
+                        .taped_rows = system->taped_rows};
+}
+
+pair_block linear_system_task(const linear_system *system, task_grid grid, size_t index, int worker) {
+    pair_block block = linear_system_pairs(system, worker);
+    /* The strips nearest the top, which have the fewest pairs, come last and even out the threads. */
+    block.row = (grid.strips - 1 - index / grid.pieces) * grid.strip;
+    block.column = index % grid.pieces * grid.piece;
+    size_t end = smaller(block.row + grid.strip, grid.order);
+    block.rows = end - block.row;
+    block.columns = block.column < end ? smaller(grid.piece, end - block.column) : 0;
+    block.lower = true;
+    return block;
 }
 
 typedef struct {
@@ -127,6 +132,9 @@ void linear_system_build(linear_system *system, const training_set *set, const b
     system->order = round_up(set->rows.count, system->matrix.lanes);
     system->residual = model->residual;
     bound_kernel_set(system->kernel, model->values, set->units, set->ranges);
+    for (system->taped_rows = system->tape ? system->order : 0;
+         tape_length(kernel, system->taped_rows, system->matrix.lanes) > system->tape_capacity;)
+        system->taped_rows -= system->matrix.lanes;
     double order = (double)system->order;
     engine_run(&system->engine, 50 * order * (double)kernel->table_count, kernel->table_count, tabulate_task,
                system);

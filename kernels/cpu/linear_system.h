@@ -17,11 +17,14 @@ typedef struct {
     double *tables;
     double *registers; /* for each thread */
     size_t register_count;
+    double *tape; /* lent, for builds that a backward pass follows; see pair_block */
+    size_t tape_capacity;
 
     /* Set by linear_system_build. */
     const training_set *set;
     row_set rows; /* the set's, with tables */
     size_t order; /* the rows, padded */
+    size_t taped_rows;
     const double *residual;
     double mean_diagonal;
 } linear_system;
@@ -43,6 +46,9 @@ void linear_system_build(linear_system *system, const training_set *set, const b
  * False if K is not positive definite. */
 bool linear_system_solve(linear_system *system, size_t first, bool inverts, phase_times *phases);
 
+/* The rows of one task of that. */
+size_t linear_system_strip(size_t order, const cpu_engine *engine);
+
 /* Of the rows after the first `given`, given those. */
 double linear_system_log_likelihood(const linear_system *system, size_t given);
 
@@ -53,6 +59,9 @@ typedef struct {
 } task_grid;
 
 task_grid task_grid_of(size_t order, size_t lanes);
+
+/* Its own rows against themselves, for the caller to say which. */
+pair_block linear_system_pairs(const linear_system *system, int worker);
 
 /* The pairs of a task, whose index is below strips * pieces. It has no columns if it lies above the diagonal.
  */

@@ -17,7 +17,16 @@ typedef struct {
     bool plain;        /* b is not the training set, so its exponential tables may be out of range */
     int component;     /* or ALL_COMPONENTS */
     double *registers; /* scratch: bound_kernel_registers doubles */
+    /* For the lower triangle's first rows, the forward pass leaves here what the backward one would work out
+     * again. Both must cut the columns into the same tiles. */
+    double *tape;
+    size_t taped_rows;
 } pair_block;
+
+/* The doubles that a tape needs for so many rows. */
+static inline size_t tape_length(const bound_kernel *kernel, size_t rows, size_t lanes) {
+    return kernel->slot_count * (rows * (rows + lanes) / 2);
+}
 
 /* Marks an operand that is not triangular. */
 #define DENSE (PTRDIFF_MIN / 2)

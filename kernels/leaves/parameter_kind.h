@@ -30,6 +30,10 @@ static inline bool parameter_is_signed(parameter_kind kind) {
            kind == PARAMETER_AT || kind == PARAMETER_ANGLE || kind == PARAMETER_LOADING;
 }
 
+static inline bool parameter_shifts_mean(parameter_kind kind) {
+    return kind == PARAMETER_MEAN || kind == PARAMETER_SLOPE;
+}
+
 static inline bool parameter_may_be_zero(parameter_kind kind) {
     return kind == PARAMETER_NOISE || kind == PARAMETER_OWN;
 }

@@ -1,5 +1,5 @@
-/* The backward pass of each instruction. A term is run again, and its adjoint is pulled from the
- * last instruction to the first, into sums for either the constants or the rows' inputs. */
+/* The backward pass of each instruction. A term is run again, unless it is on the tape, and its adjoint is
+ * pulled from the last instruction to the first, into sums for either the constants or the rows' inputs. */
 #include <math.h>
 
 #include "kernels/cpu/simd/declarations.h"
@@ -78,15 +78,19 @@ LEAF void pull_distance(real *restrict sums, const tile *at, int index, const re
 LEAF void pull_leaf(real *restrict sums, const tile *at, int index, const real *adjoint, destination to) {
     const bound_kernel *kernel = at->block->kernel;
     const program_instruction *leaf = &kernel->compiled->instructions[index];
-    const real *slope = tile_register(at, BANK_SLOPE, index);
+    const real *slope = tile_register(at, BANK_SLOPE, index), *value = tile_register(at, BANK_VALUE, index);
     if (to == TO_CONSTANTS && leaf->shape != NO_CONSTANT) {
         const real *shape_slope = tile_register(at, BANK_SHAPE_SLOPE, index);
         ACCUMULATE(sums[leaf->shape], 1, adjoint[c], shape_slope[c]);
     }
     /* The last instruction's adjoint comes from outside, so its register is spare. */
     real *restrict by_q = tile_register(at, BANK_ADJOINT, at->term->first + at->term->count - 1);
-    EACH_COLUMN (at->columns)
-        by_q[c] = adjoint[c] * slope[c];
+    if (leaf->profile == PROFILE_EXPONENTIAL)
+        EACH_COLUMN (at->columns)
+            by_q[c] = -adjoint[c] * value[c];
+    else
+        EACH_COLUMN (at->columns)
+            by_q[c] = adjoint[c] * slope[c];
     for (int d = leaf->first; d < leaf->first + leaf->count; d++)
         pull_distance(sums, at, d, by_q, kernel->instructions[index].path_factor, to);
 }
@@ -165,7 +169,8 @@ void PER_ISA(backward)(double *sums, panels weights, const pair_block *block) {
             if (!compiled->constants[term->coefficient].is_free &&
                 !compiled->instructions[term->first + term->count - 1].is_free)
                 continue;
-            PER_ISA(tile_record)(&at);
+            if (!at.tape)
+                PER_ISA(run_term)(&at);
             pull_summand((real *)sums, &at, term->first + term->count - 1, term->coefficient, adjoint);
             pull_term((real *)sums, &at, adjoint, TO_CONSTANTS);
         }
@@ -176,7 +181,7 @@ void PER_ISA(backward_to_inputs)(const panels *gradients, const panels *weights,
                                  const pair_block *block) {
     for (tile at = {.block = block}; tile_next(&at);)
         while (tile_next_term(&at)) {
-            PER_ISA(tile_record)(&at);
+            PER_ISA(run_term)(&at);
             for (size_t w = 0; w < count; w++)
                 pull_term((real *)panels_at(gradients[w], at.row - block->row, 0), &at,
                           tile_part(&at, weights[w]), TO_INPUTS);

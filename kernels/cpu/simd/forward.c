@@ -28,7 +28,7 @@ LEAF void add_distance(real *restrict q, const tile *at, int index, bool is_firs
     }
 }
 
-LEAF void run_leaf(const tile *at, int index, bool record) {
+LEAF void run_leaf(const tile *at, int index) {
     const bound_kernel *kernel = at->block->kernel;
     const program_instruction *leaf = &kernel->compiled->instructions[index];
     real *restrict value = tile_register(at, BANK_VALUE, index);
@@ -36,18 +36,19 @@ LEAF void run_leaf(const tile *at, int index, bool record) {
     real *restrict shape_slope = tile_register(at, BANK_SHAPE_SLOPE, index);
     double shape = leaf->shape == NO_CONSTANT ? 0 : kernel->constants[leaf->shape];
 
-    add_distance(value, at, leaf->first, true);
+    real *restrict q = tile_register(at, BANK_ADJOINT, index); /* which is spare, and stays in cache */
+    add_distance(q, at, leaf->first, true);
     for (int d = 1; d < leaf->count; d++)
-        add_distance(value, at, leaf->first + d, false);
+        add_distance(q, at, leaf->first + d, false);
 
 #define RUN_PROFILE(constant, name, operations)                                                              \
     case PROFILE_##constant:                                                                                 \
         EACH_COLUMN (at->columns) {                                                                          \
             real dk_dq, dk_dshape = {0};                                                                     \
-            value[c] = profile_##name(value[c], shape, &dk_dq, &dk_dshape);                                  \
-            if (record)                                                                                      \
+            value[c] = profile_##name(q[c], shape, &dk_dq, &dk_dshape);                                      \
+            if (PROFILE_##constant != PROFILE_EXPONENTIAL) /* whose slope is -value */                       \
                 slope[c] = dk_dq;                                                                            \
-            if (record && profile_has_shape(PROFILE_##constant))                                             \
+            if (profile_has_shape(PROFILE_##constant))                                                       \
                 shape_slope[c] = dk_dshape;                                                                  \
         }                                                                                                    \
         break;
@@ -88,7 +89,7 @@ LEAF void run_product(real *restrict value, const tile *at, const program_operan
     }
 }
 
-LEAF void run_term(const tile *at, bool record) {
+void PER_ISA(run_term)(const tile *at) {
     const bound_kernel *kernel = at->block->kernel;
     for (int i = at->term->first; i < at->term->first + at->term->count; i++) {
         const program_instruction *instruction = &kernel->compiled->instructions[i];
@@ -97,7 +98,7 @@ LEAF void run_term(const tile *at, bool record) {
             if (!kernel->instructions[i].is_summand)
                 separable_add(value, at, i, 1, true);
         } else if (instruction->op == OP_LEAF) {
-            run_leaf(at, i, record);
+            run_leaf(at, i);
         } else if (instruction->op == OP_SUM) {
             run_sum(value, at, &kernel->compiled->operands[instruction->first], instruction->count);
         } else if (instruction->op == OP_PRODUCT) {
@@ -109,15 +110,11 @@ LEAF void run_term(const tile *at, bool record) {
     }
 }
 
-void PER_ISA(tile_record)(const tile *at) {
-    run_term(at, true);
-}
-
 void PER_ISA(forward)(panels out, const pair_block *block) {
     for (tile at = {.block = block}; tile_next(&at);) {
         real *restrict total = tile_part(&at, out);
         for (bool is_first = true; tile_next_term(&at); is_first = false) {
-            run_term(&at, false);
+            PER_ISA(run_term)(&at);
             int last = at.term->first + at.term->count - 1;
             if (is_first)
                 add_summand(total, &at, last, at.term->coefficient, true);

@@ -13,6 +13,7 @@ typedef struct {
     const pair_block *block;
     size_t row, column, columns;
     const program_term *term; /* the one being run */
+    real *tape;               /* its own part, [slot][columns]; or NULL */
 } tile;
 
 /* The statement runs for c = 0 to columns - 1, unrolled; u = c % LANES picks an accumulator. */
@@ -29,7 +30,10 @@ LEAF bool tile_next(tile *at) {
     for (; row < block->row + block->rows; row += LANES, column = block->column) {
         size_t end = smaller(block->column + block->columns, block->lower ? row + LANES : SIZE_MAX);
         if (column < end) {
-            *at = (tile){block, row, column, smaller(block->kernel->tile, end - column), NULL};
+            *at = (tile){block, row, column, smaller(block->kernel->tile, end - column), NULL, NULL};
+            if (row < block->taped_rows && column + at->columns <= row + LANES)
+                at->tape = (real *)(block->tape + tape_length(block->kernel, row, LANES)) +
+                           column * block->kernel->slot_count;
             return true;
         }
     }
@@ -48,6 +52,9 @@ LEAF bool tile_next_term(tile *at) {
 }
 
 LEAF real *tile_register(const tile *at, int bank, int instruction) {
+    int slot = at->block->kernel->instructions[instruction].slots[bank];
+    if (at->tape && slot != NO_SLOT)
+        return at->tape + (size_t)slot * at->columns;
     return (real *)at->block->registers +
            (size_t)(bank * at->term->count + instruction - at->term->first) * at->block->kernel->tile;
 }
@@ -85,6 +92,6 @@ void PER_ISA(shaped_pull)(real *sums, const tile *at, const program_distance *di
                           double path_factor, destination to);
 
 /* Runs the tile's term, keeping the values and slopes that its backward pass reads. */
-void PER_ISA(tile_record)(const tile *at);
+void PER_ISA(run_term)(const tile *at);
 
 #endif
