@@ -382,7 +382,8 @@ static bool guess_period(parameter_guess *guess, data_survey *survey, const para
         return true;
     size_t input = (size_t)(item->input >= 0 ? item->input : leaf->inputs[0]);
     input_survey *column = &survey->inputs[input];
-    if (!column->has_spectrum && !spectrum_find(&column->peaks, survey->data, survey->data->target, input))
+    if (!column->has_spectrum && !spectrum_find(&column->peaks, survey->data, survey->data->target, input,
+                                                parameters_task_input(&owner->parameters)))
         return false;
     column->has_spectrum = true;
     double span = encoder_input_at(owner->encoder, input)->span;
@@ -419,7 +420,8 @@ static bool guess_step(parameter_guess *guess, data_survey *survey, const parame
     guess->high = column->greatest;
     guess->start = (column->least + column->greatest) / 2;
     signal_steps steps = {0};
-    if (!item->given && !steps_find(&steps, survey->data, survey->data->target, (size_t)item->input))
+    if (!item->given && !steps_find(&steps, survey->data, survey->data->target, (size_t)item->input,
+                                    parameters_task_input(&survey->owner->parameters)))
         return false;
     size_t first = survey->inputs[item->input].steps_guessed[item->leaf->leaf->parameters[1].factor < 0]++;
     if (steps.count > 0)

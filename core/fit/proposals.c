@@ -64,7 +64,7 @@ bool proposer_init(proposer *self, const parameter_set *set, const dataset *data
             self->switches[self->switch_count++] = i;
             self->inputs[item->input].has_free_step = true;
             done = steps_find(&self->inputs[item->input].steps[OF_TARGET], data, data->target,
-                              (size_t)item->input);
+                              (size_t)item->input, parameters_task_input(set));
         }
         if (item->leaf && (int)i == item->leaf->lengthscale && item->leaf->leaf->role != ROLE_TREND)
             self->leaves[self->leaf_count++] = i;
@@ -74,8 +74,8 @@ bool proposer_init(proposer *self, const parameter_set *set, const dataset *data
             continue;
         self->periods[self->period_count++] = i;
         input_scales *input = &self->inputs[first_input(item)];
-        done = input->has_free_period ||
-               spectrum_find(&input->spectra[OF_TARGET], data, data->target, first_input(item));
+        done = input->has_free_period || spectrum_find(&input->spectra[OF_TARGET], data, data->target,
+                                                       first_input(item), parameters_task_input(set));
         input->has_free_period = true;
     }
     return done;
@@ -91,12 +91,13 @@ bool proposer_inspect_residuals(proposer *self, const dataset *rows, const doubl
     self->tried_count = self->harmonic_turn = self->period_clues = 0;
     double *scratch = calloc(3 * rows->rows, sizeof *scratch);
     bool done = scratch != NULL;
+    int tasks = parameters_task_input(self->set);
     for (size_t k = 0; done && k < rows->input_count; k++) {
         input_scales *input = &self->inputs[k];
         if (input->has_free_length)
             input->likeness = variogram_scan(rows, alpha, k, scratch);
-        done = !input->has_free_period || spectrum_find(&input->spectra[OF_RESIDUALS], rows, alpha, k);
-        done &= !input->has_free_step || steps_find(&input->steps[OF_RESIDUALS], rows, alpha, k);
+        done = !input->has_free_period || spectrum_find(&input->spectra[OF_RESIDUALS], rows, alpha, k, tasks);
+        done &= !input->has_free_step || steps_find(&input->steps[OF_RESIDUALS], rows, alpha, k, tasks);
         if (input->spectra[OF_RESIDUALS].stands_out)
             self->period_clues = self->period_count;
     }

@@ -18,7 +18,8 @@ enum {
     FITTED_STEPS = 16 * STEPS_PER_CYCLE, /* those at which a wave and the trend overlap */
     MOST_STEPS = 1 << 19,
     BACKGROUND_CYCLES = 12, /* to each side of a peak */
-    LEAST_DISTINCT = 8
+    LEAST_DISTINCT = 8,
+    MOST_TASKS = 8 /* that get a periodogram of their own */
 };
 
 static const double CYCLES_PER_MEAN_GAP = 10;
@@ -137,6 +138,37 @@ static void sweep_frequencies(periodogram *self, input_spacing spacing) {
     }
 }
 
+/* Tasks that are out of phase cancel when pooled, so each adds its own power, by its share of the rows. */
+static bool add_tasks(periodogram *self, const dataset *data, const double *signal, size_t input,
+                      size_t tasks, input_spacing spacing) {
+    size_t *rows = calloc(data->rows, sizeof *rows);
+    double *power = calloc(self->steps, sizeof *power);
+    dataset all = *data;
+    all.target = signal;
+    bool done = rows && power;
+    for (size_t task = 0; done && task < MOST_TASKS; task++) {
+        periodogram own = *self;
+        own.rows = 0;
+        own.power = power;
+        for (size_t row = 0; row < data->rows; row++)
+            if (data->inputs[row * data->input_count + tasks] == (double)task)
+                rows[own.rows++] = row;
+        dataset part = {0};
+        if (own.rows < LEAST_DISTINCT || !(done = dataset_copy(&part, NULL, &all, rows, own.rows)))
+            continue;
+        if (remove_trend(&own, &part, part.target, input, spacing)) {
+            memset(own.grid, 0, 2 * own.grid_size * sizeof *own.grid);
+            sweep_frequencies(&own, spacing);
+            for (size_t step = FIRST_STEP; step < own.steps && step < self->steps; step++)
+                self->power[step] += power[step] * (double)own.rows / (double)self->rows;
+        }
+        free(part.storage);
+    }
+    free(rows);
+    free(power);
+    return done;
+}
+
 static double background_at(const periodogram *self, size_t step) {
     enum { REACH = BACKGROUND_CYCLES * STEPS_PER_CYCLE };
     /* A window that is even about the peak, where it can be, cancels the slope of the background. */
@@ -220,7 +252,7 @@ static bool choose_peaks(spectrum_peaks *peaks, const periodogram *self, input_s
 }
 
 static bool search_spectrum(spectrum_peaks *peaks, const dataset *data, const double *signal, size_t input,
-                            input_spacing spacing) {
+                            int tasks, input_spacing spacing) {
     /* Bursts of rows resolve their own spacing, however far apart they are. */
     double gaps = (double)spacing.distinct - 1;
     double cycles =
@@ -239,13 +271,15 @@ static bool search_spectrum(spectrum_peaks *peaks, const dataset *data, const do
     bool done = true;
     if (remove_trend(&self, data, signal, input, spacing)) {
         sweep_frequencies(&self, spacing);
-        done = choose_peaks(peaks, &self, spacing);
+        done = (tasks < 0 || add_tasks(&self, data, signal, input, (size_t)tasks, spacing)) &&
+               choose_peaks(peaks, &self, spacing);
     }
     free(self.x);
     return done;
 }
 
-bool spectrum_find(spectrum_peaks *peaks, const dataset *data, const double *signal, size_t input) {
+bool spectrum_find(spectrum_peaks *peaks, const dataset *data, const double *signal, size_t input,
+                   int tasks) {
     *peaks = (spectrum_peaks){0};
     double *scratch = calloc(data->rows + 1, sizeof *scratch);
     if (!scratch)
@@ -253,5 +287,5 @@ bool spectrum_find(spectrum_peaks *peaks, const dataset *data, const double *sig
     input_spacing spacing = spacing_of(data, input, scratch);
     free(scratch);
     return spacing.distinct < LEAST_DISTINCT || !isfinite(spacing.range) ||
-           search_spectrum(peaks, data, signal, input, spacing);
+           search_spectrum(peaks, data, signal, input, tasks, spacing);
 }

@@ -15,7 +15,8 @@ typedef struct {
     double shortest;                /* the least period that the sampling can tell from longer ones */
 } spectrum_peaks;
 
-/* signal[data->rows] stands for the target. False without memory. */
-bool spectrum_find(spectrum_peaks *peaks, const dataset *data, const double *signal, size_t input);
+/* signal[data->rows] stands for the target. Unless `tasks` is -1, the labels of that input may each have a
+ * phase of their own. False without memory. */
+bool spectrum_find(spectrum_peaks *peaks, const dataset *data, const double *signal, size_t input, int tasks);
 
 #endif

@@ -12,7 +12,8 @@ typedef struct {
     size_t count;
 } signal_steps;
 
-/* signal[data->rows]. False without memory. */
-bool steps_find(signal_steps *steps, const dataset *data, const double *signal, size_t input);
+/* signal[data->rows]. Unless `tasks` is -1, the labels of that input may each step their own way. False
+ * without memory. */
+bool steps_find(signal_steps *steps, const dataset *data, const double *signal, size_t input, int tasks);
 
 #endif

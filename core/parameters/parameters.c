@@ -33,3 +33,12 @@ const char *parameter_kind_name(parameter_kind kind) {
         "loadings", "own",         "weights", "noise", "mean",  "slope", "variation", "degrees_of_freedom"};
     return names[kind];
 }
+
+int parameters_task_input(const parameter_set *set) {
+    if (set->observation.label_means.count)
+        return set->items[set->observation.label_means.first].input;
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i].kind == PARAMETER_LOADING)
+            return set->items[i].input;
+    return -1;
+}

@@ -77,6 +77,9 @@ static inline size_t parameters_first_noise(const parameter_set *set) {
     return set->observation.label_noises.count ? set->observation.label_noises.first : set->noise;
 }
 
+/* The input whose labels are outputs or tasks, which may move against each other; -1 if there is none. */
+int parameters_task_input(const parameter_set *set);
+
 /* The log prior of values[count]. Adds its derivative by each value to gradient, unless NULL. */
 double parameters_log_prior(const parameter_set *set, const double *values, double *gradient);
 
