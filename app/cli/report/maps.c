@@ -81,6 +81,24 @@ static void lay_out(map *self, const model_report *report) {
     self->is_to_scale = shares_units && self->aspect == shape;
 }
 
+/* A log-normal's mean grows with its uncertainty, and its deviation with its mean, so each would show the
+ * other. A log target gets its median, and the deviation of its logarithm. */
+static gpfit_status predict_points(double *mean, double *sd, const gpfit_points *points,
+                                   const model_report *report, gpfit_error *error) {
+    if (!report->summary.log_target) {
+        gpfit_prediction prediction = {.size = sizeof prediction, .mean = mean, .sd_latent = sd};
+        return gpfit_model_predict(report->model, points, &prediction, &report->call->options, error);
+    }
+    gpfit_posterior posterior = {.size = sizeof posterior, .mean = mean, .variance = sd};
+    gpfit_status status =
+        gpfit_model_posterior(report->model, points, &posterior, &report->call->options, error);
+    for (size_t i = 0; !status && i < points->count; i++) {
+        mean[i] = exp(mean[i]);
+        sd[i] = sqrt(sd[i]);
+    }
+    return status;
+}
+
 /* The cells reach a little beyond the rows, where a feature may not exist, so they stop at the rows' own
  * range. */
 static gpfit_status predict_cells(double *mean, double *sd, const map *self, const model_report *report,
@@ -98,23 +116,35 @@ static gpfit_status predict_cells(double *mean, double *sd, const map *self, con
         }
     }
     gpfit_points points = {.size = sizeof points, .count = CELLS, .values = values, .output = report->output};
-    gpfit_prediction prediction = {.size = sizeof prediction, .mean = mean, .sd_latent = sd};
-    gpfit_status status =
-        gpfit_model_predict(report->model, &points, &prediction, &report->call->options, error);
+    gpfit_status status = predict_points(mean, sd, &points, report, error);
     free(values);
     return status;
 }
 
-static void draw(const map *self, const model_report *report, const char *what, const double *values) {
+/* Far from the rows a prediction may run beyond all of them, and would take most of the shades. */
+static axis within_rows(axis reach, const model_report *report) {
+    axis seen = report_target_axis(report, NULL), scale = reach;
+    axis_include(&seen, report->target, report->summary.rows);
+    scale.low = fmax(reach.low, seen.low);
+    scale.high = fmin(reach.high, seen.high);
+    bool is_rate = !strcmp(report->summary.likelihood, "poisson"); /* whose exposure is not the rows' */
+    return scale.low < scale.high && !is_rate ? scale : reach;
+}
+
+static void draw(const map *self, const model_report *report, const double *values, bool is_deviation) {
+    bool is_log = report->summary.log_target;
+    const char *what = is_deviation ? (is_log ? "Standard deviation of log" : "Standard deviation of")
+                                    : (is_log ? "Predicted median of" : "Predicted");
     char *title = cli_format("%s %s", what, report->summary.target);
-    axis scale = report_target_axis(report, title);
-    axis_include(&scale, values, CELLS);
+    axis reach = is_deviation ? axis_named(title, AXIS_LINEAR) : report_target_axis(report, title);
+    axis_include(&reach, values, CELLS);
+    axis scale = is_deviation ? reach : within_rows(reach, report);
     plot figure = plot_begin_map(report->page, title, self->axes[0], self->axes[1], self->aspect);
     plot_cells(&figure, &scale, values, SIDE);
     if (report->summary.rows <= MOST_RINGED)
         plot_dots(&figure, "ring", self->seen[0], self->seen[1], report->summary.rows);
     plot_dots(&figure, "site", self->seen[0], self->seen[1], report->summary.rows);
-    plot_end_map(&figure, &scale);
+    plot_end_map(&figure, &scale, &reach);
     free(title);
 }
 
@@ -135,8 +165,8 @@ gpfit_status report_maps(const model_report *report, gpfit_error *error) {
                      self.is_to_scale ? " Both axes have the same scale." : "",
                      report->inputs > 2 ? " The other inputs stay at their median or commonest value." : "");
         html(report->page, "<div class=\"plots two\">\n");
-        draw(&self, report, "Predicted", mean);
-        draw(&self, report, "Standard deviation of", sd);
+        draw(&self, report, mean, false);
+        draw(&self, report, sd, true);
         html(report->page, "</div>\n");
     }
     free(mean);

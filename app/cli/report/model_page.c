@@ -4,6 +4,11 @@
 
 #include "app/cli/report/report.h"
 
+static void write_likelihood(const model_report *report) {
+    if (isfinite(report->summary.log_marginal_likelihood))
+        page_fact(report->page, "Log marginal likelihood", "%.2f", report->summary.log_marginal_likelihood);
+}
+
 static void write_headline(const model_report *report, const gpfit_leave_one_out *scores) {
     FILE *page = report->page;
     const gpfit_summary *summary = &report->summary;
@@ -27,8 +32,8 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
         page_fact(page, "Leave-one-out log loss", "%.3f", scores->nlpd);
     else
         page_fact(page, "Inside 95% intervals", "%.1f%%", 100 * scores->coverage95);
-    if (isfinite(summary->log_marginal_likelihood))
-        page_fact(page, "Log marginal likelihood", "%.2f", summary->log_marginal_likelihood);
+    if (gpfit_model_output_count(report->model) == 1)
+        write_likelihood(report);
     html(page, "</dl>\n");
 }
 
@@ -158,8 +163,12 @@ gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit
     gpfit_status status = outputs > 1 ? write_correlations(&report, error) : GPFIT_OK;
     for (; !status && report.output < outputs; report.output++)
         status = write_output(report, error);
-    if (outputs > 1)
-        html(page, "<h1 class=part>All targets</h1>\n");
+    if (outputs > 1) {
+        html(page, "<h1 class=part>All targets</h1>\n<dl class=facts>\n");
+        page_fact(page, "Values", "%zu", report.summary.rows);
+        write_likelihood(&report);
+        html(page, "</dl>\n");
+    }
     report_kernel(&report);
     report_trace(&report);
     page_end(page);

@@ -243,16 +243,16 @@ void plot_cells(const plot *self, const axis *scale, const double *values, int s
     }
 }
 
-void plot_end_map(const plot *self, const axis *scale) {
+void plot_end_map(const plot *self, const axis *scale, const axis *reach) {
     html(self->page,
-         "</svg></svg></div><div class=key>%s<svg viewBox=\"0 0 %d 1\" preserveAspectRatio=none "
+         "</svg></svg></div><div class=key>%s%s<svg viewBox=\"0 0 %d 1\" preserveAspectRatio=none "
          "aria-hidden=true>",
-         cli_round(scale->low, 3).text, SHADES);
+         reach->low < scale->low ? "≤ " : "", cli_round(scale->low, 3).text, SHADES);
     for (int shade = 0; shade < SHADES; shade++) {
         html(self->page, "<rect class=cell x=%d width=1 height=1", shade);
         write_shade(self->page, shade);
         html(self->page, "/>");
     }
-    html(self->page, "</svg>%s%s</div></figure>\n", cli_round(scale->high, 3).text,
-         scale->kind == AXIS_LOG ? " (log scale)" : "");
+    html(self->page, "</svg>%s%s%s</div></figure>\n", reach->high > scale->high ? "≥ " : "",
+         cli_round(scale->high, 3).text, scale->kind == AXIS_LOG ? " (log scale)" : "");
 }
