@@ -67,6 +67,16 @@ def test_masks_are_kept_and_a_frame_goes_by_position_after_an_array(friedman):
         regressor.predict(np.ma.masked_greater(x.to_numpy(), 0.9))
 
 
+def test_several_outputs_take_the_configs_names_and_are_scored_around_their_gaps():
+    x = np.linspace(0, 6, 20)[:, None]
+    y = np.c_[np.sin(x), np.exp(np.cos(x))] + np.random.default_rng(0).normal(0, 0.05, (20, 2))
+    y[:3, 0] = np.nan
+    regressor = GPRegressor(config={"data": {"target": ["a", "b"], "transform": {"b": "log"}}}).fit(x, y)
+    assert regressor.model_.outputs == ["a", "b"]
+    unexplained = np.nanmean((y - regressor.predict(x)) ** 2, 0) / np.nanvar(y, 0)
+    assert regressor.score(x, y) == pytest.approx(1 - unexplained.mean())
+
+
 def test_a_y_of_several_columns_is_modelled_jointly():
     x = np.linspace(0, 6, 40)[:, None]
     truth = np.c_[np.sin(x), 100 - 30 * np.sin(x)]

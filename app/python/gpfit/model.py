@@ -88,7 +88,7 @@ class Model:
             call(library.gpfit_config_set_text, made, b"data.target", target.encode())
             columns |= {} if named else {target: y}
         elif y is not None:
-            targets = {} if named else output_columns(y, columns)
+            targets = {} if named else output_columns(made, y, columns)
             call(library.gpfit_config_set, made, b"data.target", to_yaml(named or list(targets)).encode())
             columns |= targets
         table = None if X is None else make_table(columns)
@@ -139,7 +139,7 @@ class Model:
         columns = self._columns(X)
         if y is not None and not isinstance(y, str) and not are_names(y, columns):
             outputs = self.outputs
-            is_named = set(outputs) <= set(column_names(y) or ())
+            is_named = isinstance(y, Mapping) or bool(set(outputs) & set(column_names(y) or ()))
             columns |= (
                 {outputs[0]: y}
                 if len(outputs) == 1
@@ -376,9 +376,14 @@ def has_several_columns(y: Any) -> bool:
     return len(shape) == 2 and bool(shape[1] > 1)
 
 
-def output_columns(y: Any, inputs: Columns) -> Columns:
-    """By their own names, or as y0, y1, ...; but never by the name of an input."""
+def output_columns(config: Handle, y: Any, inputs: Columns) -> Columns:
+    """By their own names, or the config's, or as y0, y1, ...; but never by the name of an input."""
     names, outputs = column_names(y), {}
+    configured: list[str] = []
+    while text := library.gpfit_config_text(config, b"data.target.%d" % len(configured)):
+        configured.append(text.decode())
+    if configured and not names and not set(configured) & set(inputs):
+        return columns_of(y, configured)
     for i, (name, column) in enumerate(columns_of(y).items()):
         unique = name if names else f"y{i}"
         while unique in inputs or unique in outputs:

@@ -14,6 +14,7 @@ from .model import Array, has_several_columns
 
 if TYPE_CHECKING or HAS_SKLEARN:
     from sklearn.base import RegressorMixin
+    from sklearn.metrics import r2_score
     from sklearn.utils.validation import check_array, check_consistent_length, check_X_y
 else:
     RegressorMixin = type("RegressorMixin", (), {})
@@ -135,6 +136,21 @@ class GPRegressor(RegressorMixin, Estimator):
         X = self._validated_for_fitted(X)
         seed = seed_of(np.random.RandomState() if random_state is None else random_state)
         return np.moveaxis(self.model_.sample(X, n_samples, seed or 0), 0, -1)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R^2. Of several outputs, the mean of each one's over its filled cells."""
+        if np.ndim(y) < 2:
+            return float(super().score(X, y, sample_weight))
+        actual = np.ma.filled(np.ma.asarray(y, dtype=float), np.nan)
+        check_consistent_length(X, actual, sample_weight)
+        weights = np.ones(len(actual)) if sample_weight is None else np.asarray(sample_weight)
+        predicted = self.predict(X).reshape(len(actual), -1)
+        scores = [
+            r2_score(seen[filled], mean[filled], sample_weight=weights[filled])
+            for seen, mean, filled in zip(actual.T, predicted.T, ~np.isnan(actual.T), strict=True)
+            if filled.sum() > 1
+        ]
+        return float(np.mean(scores)) if scores else np.nan
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
