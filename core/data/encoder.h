@@ -77,6 +77,10 @@ gpfit_status encoder_usable_rows(const encoder *self, const gpfit_table *table, 
 
 /* ---- Fitting ---- */
 
+/* The next encoder_fit starts from the labels of one of `whole`'s inputs, in their order. Both encoders are
+ * for tables with the same columns. */
+void encoder_inherit_labels(encoder *self, const encoder *whole, size_t input);
+
 /* Learns labels, ranges and the target's scale from usable rows, of which there may be none. It forgets
  * any earlier fit; after a failure, the encoder is good for nothing but another fit. */
 gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *rows, size_t count,
@@ -90,6 +94,7 @@ void encoder_note_labels(const encoder *self, const gpfit_options *options);
 typedef struct {
     const char *name;
     bool as_labels, is_log, is_date;
+    const char *place_name; /* what a place's axes are called together; otherwise NULL */
     int place_axis;         /* from 1 to PLACE_AXES; 0 for any other input */
     double offset, span;    /* 0 and 1 for labels, and with normalize: false */
     double least, greatest; /* after log, before normalizing: a setting's range, or else the rows' */

@@ -48,6 +48,7 @@ void encoder_free(encoder *self) {
     free(self->filter_nodes);
     for (int axis = 0; axis < PLACE_AXES; axis++)
         free(self->place_names[axis]);
+    free(self->place_name);
     free(self);
 }
 
@@ -107,6 +108,9 @@ static gpfit_status add_sources(encoder *self, const gpfit_table *table, gpfit_e
         add_source(self, name, table, c);
         name = stpcpy(name, gpfit_table_column_name(table, c)) + 1;
     }
+    if (self->output_node !=
+        NO_NODE) /* a prediction's table has no such column, so features cannot read it */
+        self->nodes[self->output_node].name = NULL;
     free(is_setting);
     return status;
 }
@@ -127,6 +131,13 @@ gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_er
         *node = find_latest(self, name.text, false);
     if (*node != NO_NODE)
         return GPFIT_OK;
+    if (self->output_node != NO_NODE && !self->nodes[self->output_node].name &&
+        (strcmp(name.text, OUTPUT_NAME) == 0 || strcmp(name.text, OUTPUT_COLUMN) == 0))
+        return fail_at(
+            error, name.where,
+            "'" OUTPUT_NAME
+            "' labels the targets of data.target for the kernel alone, as in {coregion: " OUTPUT_NAME
+            "}; it is no column of the table");
     nearest_name nearest = {.wanted = name.text};
     for (size_t i = 0; error && i < self->node_count; i++)
         if (self->nodes[i].name)
@@ -288,11 +299,13 @@ static gpfit_status add_place(encoder *self, gpfit_error *error) {
         return fail_at(error, names[0].where, "'%s' cannot be both the latitude and the longitude",
                        names[0].text);
     self->place_node = (int)self->node_count;
+    char *name;
+    if (asprintf(&name, "%s,%s", self->nodes[nodes[1]].name, self->nodes[nodes[0]].name) < 0)
+        return fail_no_memory(error);
+    self->place_name = name;
     for (int axis = 0; axis < PLACE_AXES; axis++) {
         self->nodes[add_node(self, STEP_PLACE, nodes[1], nodes[0], axis)].is_coordinate = true;
-        char *name;
-        if (asprintf(&name, "%s,%s %s", self->nodes[nodes[1]].name, self->nodes[nodes[0]].name, axes[axis]) <
-            0)
+        if (asprintf(&name, "%s %s", self->place_name, axes[axis]) < 0)
             return fail_no_memory(error);
         self->place_names[axis] = name;
     }

@@ -53,6 +53,7 @@ typedef struct {
 typedef struct {
     encoder_raw raw;
     label_set labels;
+    const label_set *inherited; /* labels that the next fit starts from, or NULL */
     bool holds_text;
     size_t column;          /* in the table that the encoder was made for */
     gpfit_column_kind kind; /* of that column, at that time */
@@ -85,7 +86,7 @@ struct encoder {
     encoder_target targets[MOST_OUTPUTS];
     int output_node, output_input; /* or NO_NODE */
     int place_node;                /* the first of PLACE_AXES, or NO_NODE */
-    char *place_names[PLACE_AXES];
+    char *place_name, *place_names[PLACE_AXES];
     double centre_latitude, centre_longitude; /* in degrees */
     char *classes[2]; /* of a bernoulli target: the labels of 0 and 1; NULL for one that no row has */
 };

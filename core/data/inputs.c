@@ -210,6 +210,7 @@ static int input_of_node(encoder *self, int node, bool as_labels) {
                                     .as_labels = as_labels,
                                     .is_log = !as_labels && read->is_log,
                                     .is_date = !as_labels && is_date,
+                                    .place_name = axis ? self->place_name : NULL,
                                     .place_axis = axis,
                                     .span = 1,
                                     .range = 1}};

@@ -23,10 +23,20 @@ static bool is_choice(const label_set *labels, const data_setting *setting, cons
     return setting && *label && labels_code(labels, label) < (double)labels->count;
 }
 
+void encoder_inherit_labels(encoder *self, const encoder *whole, size_t input) {
+    int node = whole->inputs[input].node;
+    self->sources[node].inherited = &whole->sources[node].labels;
+}
+
 static bool learn_labels(encoder *self, row_cursor *cursor, const size_t *rows, size_t count) {
     for (size_t s = 0; s < self->source_count; s++) {
         const data_setting *setting = graph_setting(self, (int)s);
+        const label_set *inherited = self->sources[s].inherited;
+        self->sources[s].inherited = NULL;
         labels_clear(&self->sources[s].labels);
+        for (size_t i = 0; inherited && i < inherited->count; i++)
+            if (!labels_add(&self->sources[s].labels, inherited->texts[i]))
+                return false;
         for (size_t i = 0; setting && self->nodes[s].as_labels && i < setting->choices.count; i++)
             if (!labels_add(&self->sources[s].labels, setting->choices.items[i].text))
                 return false;

@@ -75,6 +75,24 @@ static gpfit_status choose_rows(definition *self, size_t *count, const definitio
     return GPFIT_OK;
 }
 
+static bool are_written_alike(const parameter_spec *a, const parameter_spec *b) {
+    return a->value_node == b->value_node && a->bounds_node == b->bounds_node &&
+           a->prior_node == b->prior_node && a->fixed_node == b->fixed_node;
+}
+
+/* A list goes label by label, and in a part of the table the labels may come in another order, or not at all.
+ */
+static void inherit_listed_labels(definition *self, const definition *whole) {
+    for (size_t i = 1; i < whole->parameters.count; i++) {
+        const parameter *item = &whole->parameters.items[i], *last = item - 1;
+        bool is_of_label = item->kind == PARAMETER_LOADING || item->kind == PARAMETER_OWN ||
+                           item->kind == PARAMETER_NOISE || item->kind == PARAMETER_MEAN;
+        if (is_of_label && item->input >= 0 && item->input == last->input && item->kind == last->kind &&
+            !are_written_alike(&whole->sources[i].spec, &whole->sources[i - 1].spec))
+            encoder_inherit_labels(self->encoder, whole->encoder, (size_t)item->input);
+    }
+}
+
 static gpfit_status encode_rows(definition *self, const definition_request *request,
                                 const gpfit_options *options, gpfit_error *error) {
     size_t count = 0;
@@ -87,6 +105,8 @@ static gpfit_status encode_rows(definition *self, const definition_request *requ
                        : self->spec.filter_count      ? "data.where leaves no row that can be used to model"
                                                       : "no row can be used to model",
                        self->spec.target.text);
+    if (request->whole)
+        inherit_listed_labels(self, request->whole);
     status = request->transforms ? encoder_restore(self->encoder, request->transforms, request->file, error)
                                  : encoder_fit(self->encoder, self->table, self->table_rows, count, error);
     return status ? status

@@ -61,6 +61,7 @@ typedef struct {
     bool only_settings;       /* see data_spec; the table may then have no rows */
     const json_t *transforms; /* from encoder_to_json, to restore the transforms and not fit them */
     const char *file;         /* names that JSON in messages */
+    const definition *whole; /* of a table that this one is part of, whose labels the config's lists follow */
 } definition_request;
 
 gpfit_status definition_create_with(definition **created, const gpfit_config *config,

@@ -370,6 +370,26 @@ static parameter_guess guess_lengthscale(const data_survey *survey, const parame
     return guess;
 }
 
+/* A wave that runs across the axes leaves no trace along any one of them. */
+static bool guess_plane_wave(parameter_guess *guess, data_survey *survey, const parameter *item,
+                             size_t turn) {
+    const kernel_node *leaf = item->leaf;
+    if (leaf->leaf->role != ROLE_WAVE || !leaf->ard || leaf->input_count < 2 ||
+        leaf->input_count > WAVE_MOST_INPUTS)
+        return true;
+    if (!survey->wave_leaf || !same_inputs(survey->wave_leaf, leaf, ROLE_WAVE)) {
+        survey->wave_leaf = leaf;
+        if (!plane_waves_find(&survey->waves, survey->data, leaf->inputs, leaf->input_count,
+                              parameters_task_input(&survey->owner->parameters)))
+            return false;
+    }
+    size_t entry = (size_t)(item - survey->owner->parameters.items - leaf->period);
+    if (turn < survey->waves.count)
+        guess->start = encoder_input_at(survey->owner->encoder, (size_t)item->input)->span *
+                       survey->waves.periods[turn][entry];
+    return true;
+}
+
 /* Leaves on one input take its spectrum's peaks in turn. */
 static bool guess_period(parameter_guess *guess, data_survey *survey, const parameter *item) {
     const definition *owner = survey->owner;
@@ -392,7 +412,7 @@ static bool guess_period(parameter_guess *guess, data_survey *survey, const para
         guess->start = span * column->peaks.periods[first % count];
     for (size_t i = 1; i < count && i <= PARAMETER_MAX_ALTERNATIVES; i++)
         guess->alternatives[guess->alternative_count++] = span * column->peaks.periods[(first + i) % count];
-    return true;
+    return guess_plane_wave(guess, survey, item, first);
 }
 
 static double own_range_of(const data_survey *survey, const parameter *item) {
@@ -459,17 +479,17 @@ static bool guess_task(parameter_guess *guess, data_survey *survey, size_t index
     for (int n = item->node; n >= 0; n = owner->nodes[n].parent)
         is_scaled |= owner->nodes[n].node->scale != NO_PARAMETER;
     size_t entry = index - (size_t)leaf->first[item->kind], label = is_own ? entry : entry / leaf->rank;
-    double unit = is_scaled ? 1 : survey->target_deviation, natural = unit;
+    double natural = is_scaled ? 1 : survey->target_deviation;
     if (item->input == encoder_output_input(owner->encoder))
         natural *= survey_of_output(survey, label).target_deviation / survey->target_deviation;
     if (is_own) {
-        double start = unit * unit * survey->task_starts[leaf->label_count * leaf->rank + entry];
+        double start = natural * natural * survey->task_starts[leaf->label_count * leaf->rank + entry];
         *guess = positive_guess(natural * natural, start, 5, 3);
         guess->weak_prior = peaked_at(0.1 * natural * natural, 2.5, natural * natural);
         return true;
     }
     *guess = signed_guess(natural, 1);
-    guess->start = unit * survey->task_starts[entry];
+    guess->start = natural * survey->task_starts[entry];
     guess->plausible_low = guess->start - natural / 2;
     guess->plausible_high = guess->start + natural / 2;
     return true;

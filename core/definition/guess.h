@@ -3,6 +3,7 @@
 #define GPFIT_CORE_GUESS_H
 
 #include "core/definition/definition.h"
+#include "core/definition/plane_waves.h"
 #include "core/fit/spectrum.h"
 #include "core/fit/steps.h"
 
@@ -34,9 +35,9 @@ typedef struct {
     double
         unexplained; /* at most 1: how far variances may lie below the target's, once the mean is taken off */
     bool target_is_constant;
-    const kernel_node *task_leaf;
-    double
-        *task_starts; /* of that leaf: its loadings, and then its own variances, in the target's deviations */
+    const kernel_node *wave_leaf, *task_leaf;
+    plane_waves waves;   /* over wave_leaf's inputs */
+    double *task_starts; /* task_leaf's loadings, and then its own variances, in their target's deviations */
 } data_survey;
 
 /* Both are false without memory. Guess the parameters in order. */

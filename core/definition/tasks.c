@@ -21,7 +21,14 @@ static double squared_distance(const data_survey *survey, size_t a, size_t b) {
     return sum;
 }
 
-/* values[anchors][labels], about each label's mean and in the target's deviations. nearest[labels] is
+static double deviation_of(const data_survey *survey, const kernel_node *leaf, size_t label) {
+    const encoder *coder = survey->owner->encoder;
+    if (leaf->inputs[0] != encoder_output_input(coder))
+        return survey->target_deviation;
+    return encoder_target_at(coder, label)->deviation / encoder_target_at(coder, label)->spread;
+}
+
+/* values[anchors][labels], about each label's mean and in its target's deviations. nearest[labels] is
  * scratch. */
 static void tabulate(double *values, double *nearest, const data_survey *survey, const kernel_node *leaf,
                      size_t anchors) {
@@ -37,7 +44,8 @@ static void tabulate(double *values, double *nearest, const data_survey *survey,
             double distance = squared_distance(survey, a * data->rows / anchors, row);
             if (code >= 0 && code < (double)labels && distance < nearest[(size_t)code]) {
                 nearest[(size_t)code] = distance;
-                values[a * labels + (size_t)code] = data->target[row] / survey->target_deviation;
+                values[a * labels + (size_t)code] =
+                    data->target[row] / deviation_of(survey, leaf, (size_t)code);
             }
         }
     }

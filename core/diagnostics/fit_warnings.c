@@ -138,10 +138,28 @@ static void check_loss(warning_list *list, const approximation *sizes) {
             sizes->estimated_loss, sizes->neighbours);
 }
 
+/* The config has put it there, perhaps in the wrong units. */
+static void check_change_points(warning_list *list, const gpfit_model *model) {
+    const definition *source = model->definition;
+    for (const definition_node *at = source->nodes; at < source->nodes + source->node_count; at++) {
+        if (at->node->at == NO_PARAMETER)
+            continue;
+        const encoder_input *input = encoder_input_at(source->encoder, (size_t)at->node->inputs[0]);
+        double value = model->fit.values[at->node->at];
+        if (value < input->least || value > input->greatest)
+            warning_add(list,
+                        "%s switches at %.7g, but %s%s runs from %.7g to %.7g, so no row shows the change: "
+                        "check at and its bounds%s",
+                        at->name, value, input->is_log ? "the logarithm of " : "", input->name, input->least,
+                        input->greatest, input->is_log ? ", which are logarithms too" : "");
+    }
+}
+
 bool warn_about_fit(warning_list *list, const gpfit_model *model, double relative_error) {
     const fit_result *fit = &model->fit;
     check_loss(list, &model->definition->rows.data.inference);
     check_stop(list, fit, model->definition->rows.data.rows);
+    check_change_points(list, model);
     if (fit->stop == FIT_ITERATIONS && fit->starts[fit->best_start].iterations == 0)
         return false; /* the values are the user's own */
     bool is_held = check_bounds(list, model, relative_error);

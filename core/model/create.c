@@ -4,16 +4,23 @@
 
 static const char NOISE_COLUMN[] = "noise_variance";
 
-gpfit_status gpfit_model_create(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,
-                                const gpfit_options *options, gpfit_error *error) {
+gpfit_status model_create_for_part(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,
+                                   const definition *whole, const gpfit_options *options,
+                                   gpfit_error *error) {
     *model = NULL;
     gpfit_options given = options_read(options);
     definition *source;
-    gpfit_status status = definition_create(&source, config, table, &given, error);
+    gpfit_status status =
+        definition_create_with(&source, config, table, &(definition_request){.whole = whole}, &given, error);
     if (status)
         return status;
     encoder_note_labels(source->encoder, &given);
     return model_from_definition(model, source, options, error);
+}
+
+gpfit_status gpfit_model_create(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,
+                                const gpfit_options *options, gpfit_error *error) {
+    return model_create_for_part(model, config, table, NULL, options, error);
 }
 
 gpfit_status model_read_arrays(gpfit_arrays *arrays, const gpfit_arrays *given, gpfit_error *error) {

@@ -101,7 +101,8 @@ size_t gpfit_model_kernel_input_count(const gpfit_model *model) {
 const char *gpfit_model_kernel_input(const gpfit_model *model, size_t index) {
     if (index >= gpfit_model_kernel_input_count(model))
         return NULL;
-    return encoder_input_at(model->definition->encoder, index)->name;
+    const encoder_input *input = encoder_input_at(model->definition->encoder, index);
+    return input->place_name ? input->place_name : input->name;
 }
 
 size_t gpfit_model_input_count(const gpfit_model *model) {
@@ -149,7 +150,8 @@ gpfit_status gpfit_model_program(const gpfit_model *model, char **text, gpfit_er
     size_t input_count = gpfit_model_kernel_input_count(model);
     const char **names = calloc(input_count + set->count, sizeof *names);
     for (size_t i = 0; names && i < input_count + set->count; i++)
-        names[i] = i < input_count ? gpfit_model_kernel_input(model, i) : set->items[i - input_count].name;
+        names[i] = i < input_count ? encoder_input_at(model->definition->encoder, i)->name
+                                   : set->items[i - input_count].name;
     *text = names ? program_describe(model->definition->program, names, names + input_count) : NULL;
     free(names);
     return *text ? GPFIT_OK : fail_no_memory(error);

@@ -38,6 +38,10 @@ struct gpfit_model {
     bool noted_unseen;
 };
 
+/* gpfit_model_create, for a table of some of `whole`'s rows. */
+gpfit_status model_create_for_part(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,
+                                   const definition *whole, const gpfit_options *options, gpfit_error *error);
+
 /* A model at the definition's starting values. It takes the definition over, even if it fails. */
 gpfit_status model_from_definition(gpfit_model **created, definition *source, const gpfit_options *options,
                                    gpfit_error *error);

@@ -1,6 +1,7 @@
 #include "core/search/candidate.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/definition/definition.h"
 
@@ -27,6 +28,25 @@ int candidate_parameter(const gpfit_model *model, size_t atom_index, parameter_k
         return node->first[kind] + (is_per_input && node->first[kind] != NO_PARAMETER ? (int)atom_index : 0);
     }
     return NO_PARAMETER;
+}
+
+const kernel_node *candidate_outputs_leaf(const gpfit_model *model, size_t term) {
+    const kernel_node *root = &model->definition->root,
+                      *product = root->kind == NODE_SUM ? &root->children[term] : root;
+    return &product->children[product->child_count - 1];
+}
+
+static size_t observation_count(const parameter_set *parameters) {
+    return parameters->count - parameters->mean - 1;
+}
+
+/* Where a term's loadings, and then its own variances, are in a candidate's memory. */
+static size_t term_offset(const search_ground *ground, size_t term) {
+    return observation_count(&ground->whole->parameters) + 2 * ground->whole->spec.outputs.count * term;
+}
+
+size_t candidate_memory_size(const candidate *self, const search_ground *ground) {
+    return term_offset(ground, self->kernel.term_count);
 }
 
 size_t model_free_parameters(const gpfit_model *model) {
@@ -60,6 +80,29 @@ static double unused_guess(const expression *kernel, const atom *own, const para
             return guess;
     }
     return item->start;
+}
+
+static void set_values(double *values, const parameter_set *parameters, int first, const double *given,
+                       size_t count) {
+    for (size_t i = 0; i < count; i++)
+        set_value(values, parameters, first + (int)i, given[i]);
+}
+
+static void recall_values(double *values, const gpfit_model *model, const candidate *self,
+                          const search_ground *ground) {
+    const parameter_set *parameters = &model->definition->parameters;
+    size_t outputs = ground->whole->spec.outputs.count;
+    set_values(values, parameters, (int)parameters->mean + 1, self->remembered,
+               observation_count(parameters));
+    for (size_t i = self->kernel.count; outputs && i-- > 0;) {
+        const atom *item = &self->kernel.atoms[i];
+        if (item->fitted_term < 0)
+            continue;
+        const kernel_node *leaf = candidate_outputs_leaf(model, item->term);
+        const double *kept = self->remembered + term_offset(ground, (size_t)item->fitted_term);
+        set_values(values, parameters, leaf->loadings, kept, outputs);
+        set_values(values, parameters, leaf->own, kept + outputs, outputs);
+    }
 }
 
 /* First what suits a new atom, then what the atoms remember: in reverse, so that the first one counts. */
@@ -96,11 +139,13 @@ gpfit_status candidate_model(gpfit_model **model, const candidate *self, const s
     if (!status)
         status = config_set_node(config, "kernel", kernel, error);
     if (!status)
-        status = gpfit_model_create(model, config, ground->table, options, error);
+        status = model_create_for_part(model, config, ground->table, ground->whole, options, error);
     if (!status) {
         double *values = arena_allocate(&memory, (*model)->definition->parameters.count, sizeof *values);
         if (values) {
             warm_values(values, *model, self);
+            if (self->remembered)
+                recall_values(values, *model, self, ground);
             model_set_values(*model, values);
         } else {
             status = fail_no_memory(error);
@@ -178,14 +223,27 @@ static gpfit_status score_model(candidate *self, gpfit_model *model, gpfit_kerne
     return status;
 }
 
-static void remember_values(candidate *self, const gpfit_model *model) {
+static void remember_values(candidate *self, const gpfit_model *model, const search_ground *ground) {
+    const parameter_set *parameters = &model->definition->parameters;
+    const double *values = model->fit.values;
+    size_t outputs = ground->whole->spec.outputs.count;
+    self->remembered =
+        memcpy(self->memory, values + parameters->mean + 1, observation_count(parameters) * sizeof *values);
+    for (size_t term = 0; outputs && term < self->kernel.term_count; term++) {
+        const kernel_node *leaf = candidate_outputs_leaf(model, term);
+        double *kept = self->memory + term_offset(ground, term);
+        memcpy(kept, values + leaf->loadings, outputs * sizeof *values);
+        memcpy(kept + outputs, values + leaf->own, outputs * sizeof *values);
+    }
+    for (size_t i = 0; i < self->kernel.count; i++)
+        self->kernel.atoms[i].fitted_term = (int)self->kernel.atoms[i].term;
     for (size_t i = 0; i < self->kernel.count; i++)
         for (parameter_kind kind = 0; (int)kind < ATOM_VALUES; kind++) {
             int index = candidate_parameter(model, i, kind);
-            self->kernel.atoms[i].values[kind] = index == NO_PARAMETER ? NAN : model->fit.values[index];
+            self->kernel.atoms[i].values[kind] = index == NO_PARAMETER ? NAN : values[index];
         }
-    self->noise = model->fit.values[model->definition->parameters.noise];
-    self->mean = model->fit.values[model->definition->parameters.mean];
+    self->noise = values[parameters->noise];
+    self->mean = values[parameters->mean];
 }
 
 gpfit_status candidate_fit(candidate *self, const search_ground *ground, candidate_effort effort,
@@ -200,7 +258,7 @@ gpfit_status candidate_fit(candidate *self, const search_ground *ground, candida
         status = score_model(self, model, ground->score, error);
     if (!status) {
         self->cost += selection_charge(&self->kernel, ground) + product_charge(&self->kernel, ground);
-        remember_values(self, model);
+        remember_values(self, model, ground);
     }
     gpfit_model_free(model);
     return status;

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/config/values.h"
 
 atom atom_make(size_t term, const leaf_type *leaf, size_t input) {
-    atom made = {.term = term, .input = input, .leaf = leaf};
+    atom made = {.term = term, .input = input, .leaf = leaf, .fitted_term = -1};
     for (int kind = 0; kind < ATOM_VALUES; kind++)
         made.values[kind] = NAN;
     return made;
@@ -141,7 +142,10 @@ static doc_node *term_document(const writer *out, size_t first, size_t end) {
         factors = doc_append(memory, factors, put_leaf(out, doc_new(memory, DOC_MAPPING), i, next));
     }
     if (out->outputs)
-        factors = doc_append(memory, factors, out->outputs);
+        factors =
+            doc_append(memory, factors,
+                       out->outputs->kind == DOC_LIST ? doc_at(out->outputs, out->kernel->atoms[first].term)
+                                                      : out->outputs);
     return doc_put(memory, put_values(out, node, PARAMETER_SCALE, first, first + 1), "product", factors);
 }
 

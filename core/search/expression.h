@@ -22,6 +22,7 @@ enum { ATOM_VALUES = PARAMETER_WIDTH + 1 };
 typedef struct {
     size_t term, input;
     const leaf_type *leaf;
+    int fitted_term; /* the term that it was in when last fitted, or -1 */
     /* By parameter_kind: its term's scale, its own lengthscale and period, and its leaf's others. NaN
      * where there is none, or none has been fitted yet. */
     double values[ATOM_VALUES];
@@ -55,8 +56,8 @@ char *expression_formula(arena *memory, const expression *self, size_t first, si
                          const search_input *inputs);
 
 /* The kernel as a config has it. With names[term_count], it is named and has the atoms' values; with
- * NULL, it leaves the starting values to the data. Each term is multiplied by `outputs`, unless that is NULL.
- * NULL without memory. */
+ * NULL, it leaves the starting values to the data. Each term is multiplied by `outputs`, or by its item of
+ * that list, unless it is NULL. NULL without memory. */
 doc_node *expression_document(arena *memory, const expression *self, const search_input *inputs,
                               const char *const *names, const doc_node *outputs);
 

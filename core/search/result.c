@@ -48,11 +48,47 @@ static gpfit_status write_level(gpfit_kernel_search *search, const gpfit_model *
     return node ? config_set_node(search->config, key, node, error) : fail_no_memory(error);
 }
 
+/* A value for each target, of a leaf or of the noise or mean. NULL without memory. */
+static doc_node *output_values(arena *memory, const gpfit_model *model, size_t first) {
+    doc_node *list = doc_new(memory, DOC_LIST);
+    for (size_t i = 0; i < model->definition->spec.outputs.count; i++) {
+        double value = config_value(model, (int)(first + i));
+        list = doc_append(memory, list,
+                          isnan(value) ? doc_new_word(memory, "auto") : doc_new_number(memory, value));
+    }
+    return list;
+}
+
+/* Each term's coregion, at its fitted values. NULL without memory. */
+static doc_node *fitted_outputs(arena *memory, const gpfit_model *model, size_t terms) {
+    doc_node *list = doc_new(memory, DOC_LIST);
+    for (size_t term = 0; term < terms; term++) {
+        const kernel_node *leaf = candidate_outputs_leaf(model, term);
+        doc_node *node = doc_put(memory, outputs_leaf(memory), "loadings",
+                                 output_values(memory, model, (size_t)leaf->loadings));
+        list = doc_append(memory, list,
+                          doc_put(memory, node, "own", output_values(memory, model, (size_t)leaf->own)));
+    }
+    return list;
+}
+
+/* The noise or the mean of several targets, unless the config says anything of it. */
+static gpfit_status write_levels(gpfit_kernel_search *search, const gpfit_model *model, parameter_run run,
+                                 gpfit_error *error) {
+    const char *key = parameter_kind_name(model->definition->parameters.items[run.first].kind);
+    if (doc_get(config_root(search->config), key))
+        return GPFIT_OK;
+    const doc_node *node = output_values(&search->memory, model, run.first);
+    return node ? config_set_node(search->config, key, node, error) : fail_no_memory(error);
+}
+
 static gpfit_status write_config(gpfit_kernel_search *search, const expression *fitted,
                                  const search_ground *ground, const gpfit_model *model, gpfit_error *error) {
     expression kernel = expression_copy(&search->memory, fitted, 0);
     const char **names = arena_allocate(&search->memory, kernel.term_count, sizeof *names);
-    if (!kernel.atoms || !names)
+    const doc_node *outputs =
+        ground->outputs ? fitted_outputs(&search->memory, model, kernel.term_count) : NULL;
+    if (!kernel.atoms || !names || (ground->outputs && !outputs))
         return fail_no_memory(error);
     for (size_t i = 0; i < kernel.count; i++) {
         names[kernel.atoms[i].term] = search->terms[kernel.atoms[i].term].name;
@@ -60,7 +96,7 @@ static gpfit_status write_config(gpfit_kernel_search *search, const expression *
             kernel.atoms[i].values[kind] = config_value(model, candidate_parameter(model, i, kind));
     }
     const doc_node *node =
-        expression_document(&search->memory, &kernel, ground->rules.inputs, names, ground->outputs);
+        expression_document(&search->memory, &kernel, ground->rules.inputs, names, outputs);
     gpfit_status status =
         node ? gpfit_config_copy(&search->config, ground->config, error) : fail_no_memory(error);
     if (!status)
@@ -69,6 +105,10 @@ static gpfit_status write_config(gpfit_kernel_search *search, const expression *
         status = write_level(search, model, model->definition->parameters.noise, error);
     if (!status)
         status = write_level(search, model, model->definition->parameters.mean, error);
+    if (!status && outputs)
+        status = write_levels(search, model, model->definition->parameters.observation.label_noises, error);
+    if (!status && outputs)
+        status = write_levels(search, model, model->definition->parameters.observation.label_means, error);
     return status;
 }
 

@@ -110,9 +110,17 @@ static gpfit_status best_neighbour(candidate *winner, arena *memory, const candi
     candidate *candidates = arena_allocate(memory, moves.count, sizeof *candidates);
     if (!candidates)
         return fail_no_memory(error);
-    for (size_t i = 0; i < moves.count; i++)
-        candidates[i] = (candidate){
-            .kernel = moves.items[i], .noise = current->noise, .mean = current->mean, .cost = INFINITY};
+    for (size_t i = 0; i < moves.count; i++) {
+        candidates[i] = (candidate){.kernel = moves.items[i],
+                                    .noise = current->noise,
+                                    .mean = current->mean,
+                                    .remembered = current->remembered,
+                                    .cost = INFINITY};
+        candidates[i].memory =
+            arena_allocate(memory, candidate_memory_size(&candidates[i], workers->ground), sizeof(double));
+        if (!candidates[i].memory)
+            return fail_no_memory(error);
+    }
     gpfit_status status = workers_fit(workers, candidates, moves.count, FIT_ROUGHLY, error);
     size_t finalists = choose_finalists(candidates, moves.count);
     if (!status && !workers->halt)
@@ -128,8 +136,13 @@ static gpfit_status accept(gpfit_kernel_search *search, candidate *best, const c
     const char *formula = expression_formula(&search->memory, &winner->kernel, 0, winner->kernel.count,
                                              workers->ground->rules.inputs);
     gpfit_kernel_step *steps = arena_grow(&search->memory, search->steps, search->step_count, sizeof *steps);
-    if (!best->kernel.atoms || !formula || !steps)
+    size_t kept = candidate_memory_size(winner, workers->ground);
+    best->memory = arena_allocate(&search->memory, kept, sizeof *best->memory);
+    if (!best->kernel.atoms || !formula || !steps || !best->memory)
         return fail_no_memory(error);
+    for (size_t i = 0; i < kept; i++)
+        best->memory[i] = winner->memory[i];
+    best->remembered = best->memory;
     search->steps = steps;
     steps[search->step_count++] = (gpfit_kernel_step){sizeof *steps, formula, best->score, workers->fits};
     search->summary.formula = formula;
@@ -201,6 +214,7 @@ static gpfit_status search_definition(gpfit_kernel_search *search, const definit
     if (!status)
         status = choose_rows(&rows, whole, ground.max_rows, &workers->options, error);
     ground.table = rows;
+    ground.whole = whole;
     workers->ground = &ground;
     if (!status) /* a GPU must repay compiling each candidate */
         status = workers_open(workers,

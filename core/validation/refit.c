@@ -32,7 +32,8 @@ static gpfit_status create_fold_model(wave *self, size_t member) {
     gpfit_table *training = NULL;
     gpfit_status status = gpfit_table_select(&training, gpfit_model_table(whole), self->rows, count, error);
     if (!status)
-        status = gpfit_model_create(&self->models[member], gpfit_model_config(whole), training, NULL, error);
+        status = model_create_for_part(&self->models[member], gpfit_model_config(whole), training,
+                                       whole->definition, NULL, error);
     if (!status)
         model_lend_engine(self->models[member], self->engine);
     gpfit_table_free(training);

@@ -251,3 +251,47 @@ def test_explain_and_the_report_show_every_leaf(project, gpfit, rows):
     page = re.sub("<[^>]*>", "", gpfit("report", "model.json", "-o", "-").stdout)
     for part in ["decay 11", "at 1921", "width 2.5", "angle -25 degrees", "loadings[b,1] -0.7", "u period 3"]:
         assert part in page
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"kernel": {"product": [{"rbf": "x"}, {"coregion": "k", "loadings": [1, -3], "own": 0.01}]}},
+        {
+            "kernel": {"rbf": "x"},
+            "mean": {"by": "k", "value": [-1, 2]},
+            "noise": {"by": "k", "value": [1, 9]},
+        },
+    ],
+)
+def test_a_list_keeps_its_labels_in_every_fold(project, gpfit, random, keys):
+    """With nothing fitted and no transforms, a refit changes nothing, though a fold may start at label b."""
+    x = np.linspace(0, 3, 12)
+    project.table(x=x, k=np.resize(["a", "b"], 12), y=np.sin(x) * np.resize([1, -3], 12))
+    given = {
+        "noise": 0.1,
+        "mean": 0,
+        "defaults": {"scale": 1, "lengthscale": 1},
+        "fit": {"max_iterations": 0},
+    }
+    config = project.config({"normalize": False, "standardize": False}, **given | keys)
+    for folds in ("--folds", 12), ("--group", "k"):
+        kept, refitted = (gpfit.json("cv", config, *folds, *refit)["nlpd"] for refit in ([], ["--refit"]))
+        assert refitted == pytest.approx(kept)
+
+
+def test_a_wave_across_two_inputs_is_found(project, random):
+    u, v = random.uniform(0, 10, (2, 100))
+    project.table(u=u, v=v, y=np.cos(2 * np.pi * (u / 1.3 + v / 2.1)) + random.normal(0, 0.1, 100))
+    found = project.fit(kernel={"cosine": ["u", "v"]}, fit={"starts": 1})["parameters"]
+    assert [found[f"kernel.period[{name}]"]["value"] for name in "uv"] == pytest.approx([1.3, 2.1], rel=0.02)
+
+
+def test_a_change_point_beyond_the_rows_is_a_warning(project, random):
+    x = np.linspace(1, 10, 30)
+    project.table(x=x, y=(x > 5) + random.normal(0, 0.1, 30))
+    kernel = {"sum": [{"after": "x", "at": {"value": 5, "fixed": True}}, "matern32"]}
+    assert "but the logarithm of x runs from 0 to" in " ".join(
+        project.fit({"log": "x"}, kernel=kernel)["warnings"]
+    )
+    assert "switches at" not in " ".join(project.fit(kernel=kernel)["warnings"])

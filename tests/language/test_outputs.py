@@ -123,6 +123,7 @@ def test_each_output_has_its_importance_and_its_part_of_the_report(project, gpfi
     assert (found["Na"]["scale"], found["b"]["scale"]) == ("own", "log")
     page = gpfit("report", "model.json", "-o", "-").stdout
     assert page.count("<h2>Maps") == 2 and "How the targets go together" in page
+    assert page.count("<dt>Log marginal likelihood") == 1
     assert "the predicted logarithm of b" in page and "the predicted Na" in page
 
 
@@ -169,8 +170,25 @@ def test_a_target_may_be_called_output_or_be_a_feature(project, gpfit, stacked):
 
 
 def test_find_kernel_relates_the_outputs(gpfit, project, stacked):
-    gpfit("find-kernel", project.config(LIST), "--fits", 25, "-o", "found.yaml")
-    assert gpfit.json("fit", "found.yaml")["correlations"]["Na"]["b"] < -0.8
+    found = gpfit.json("find-kernel", project.config(LIST), "--fits", 25, "-o", "found.yaml")
+    fit = gpfit.json("fit", "found.yaml")
+    assert fit["correlations"]["Na"]["b"] < -0.8
+    for likelihood in found, gpfit.json("eval", "found.yaml"):  # both are at the fitted values
+        assert likelihood["log_marginal_likelihood"] == pytest.approx(fit["log_marginal_likelihood"], abs=1)
+
+
+@pytest.mark.parametrize(("leaf", "name", "truth"), [("cosine", "period[x]", 7.3), ("after", "at", 71)])
+def test_opposite_outputs_do_not_cancel_in_a_first_guess(project, random, leaf, name, truth):
+    x = np.linspace(0, 100, 80)
+    signal = np.sin(2 * np.pi * x / truth) if leaf == "cosine" else 1.0 * (x > truth)
+    project.table(x=x, Na=signal + random.normal(0, 0.2, 80), b=-signal + random.normal(0, 0.2, 80))
+    start = project.eval(LIST, kernel={"product": [{leaf: "x"}, {"coregion": "output"}]})["parameters"]
+    assert start[f"kernel.0.{name}"]["value"] == pytest.approx(truth, rel=0.02)
+
+
+def test_the_start_does_not_depend_on_standardizing(project, stacked):
+    plain, standardized = (project.eval(LIST | {"standardize": flag}) for flag in (False, True))
+    assert plain["own_log_marginal_likelihood"] == pytest.approx(standardized["own_log_marginal_likelihood"])
 
 
 @pytest.mark.parametrize(
@@ -182,6 +200,9 @@ def test_find_kernel_relates_the_outputs(gpfit, project, stacked):
         ({"noise_sd": "x"}, {}, "data.noise_sd cannot be used with a list in data.target"),
         ({}, {"likelihood": "poisson"}, "likelihood: poisson cannot be used with a list in data.target"),
         ({}, {"mean": {"linear": "x"}}, "mean.linear cannot be used with a list in data.target"),
+        ({"where": {"(output)": "b"}}, {}, "for the kernel alone"),
+        ({"where": {"output": "b"}}, {}, "for the kernel alone"),
+        ({}, {"features": {"f": {"equals": ["(output)", "b"]}}}, "for the kernel alone"),
         ({"where": {"Na": ""}}, {}, "no row can be used to model 'Na'"),
     ],
 )

@@ -158,3 +158,21 @@ def test_a_map_shades_the_prediction_where_it_belongs(project, gpfit, random):
     assert sum((runs[:, 2] - runs[:, 0]).sum() for runs in shades) == 80 * 2000  # every cell, once
     assert shades[0][0, :2].tolist() == [0, 2000] and shades[-1][-1, 1:].tolist() == [25, 2000]
     assert re.search(r'dots site" d="([^"]*)', first)[1].count("M") == 60
+
+
+def test_a_log_target_is_mapped_within_its_rows(project, gpfit, random):
+    x = random.random(40)
+    z = x + random.normal(0, 0.1, 40)  # two corners have no rows
+    y = np.exp(5 * (x - z) + random.normal(0, 0.01, 40))
+    project.table(x=x, z=z, y=y)
+    project.fit({"transform": "log"})
+    page = gpfit("report", "model.json", "-o", "-").stdout
+    ends = re.search(r"Predicted median of y.*?<div class=key>≤ ([\d.]+)<.*?</svg>≥ ([\d.]+) ", page, re.S)
+    assert [float(end) for end in ends.groups()] == pytest.approx([y.min(), y.max()], rel=0.01)
+    assert "Standard deviation of log y" in page
+
+
+def test_a_place_is_named_by_its_columns(project, gpfit, random):
+    project.table(lat=random.uniform(0, 9, 8), lon=random.uniform(0, 9, 8), y=random.random(8))
+    config = project.config({"coordinates": {"latitude": "lat", "longitude": "lon"}})
+    assert "Inputs: lat,lon\n\nkernel: matern52 of lat,lon\n" in gpfit("explain", config).stdout

@@ -98,7 +98,8 @@ static int read_device(struct argp_state *state, const cli_option *option, const
 static void store(struct argp_state *state, const cli_option *option, const char *value) {
     if (option->text == &call.target && call.target && strcmp(call.target, value) != 0)
         argp_error(state,
-                   "--target is given twice, as '%s' and '%s'; a model has one target, so fit each in turn",
+                   "--target is given twice, as '%s' and '%s'; to model several together, use --set "
+                   "'data.target=[A, B]'",
                    call.target, value);
     if (option->text == &device)
         call.options.device = read_device(state, option, value);

@@ -34,6 +34,12 @@ void cli_print_fact(const char *label, const char *format, ...) {
     va_end(values);
 }
 
+/* As a place's three axes do. */
+static bool repeats_last_input(const gpfit_model *model, size_t index) {
+    return index > 0 &&
+           !strcmp(gpfit_model_kernel_input(model, index), gpfit_model_kernel_input(model, index - 1));
+}
+
 void cli_print_subject(const gpfit_model *model) {
     gpfit_summary summary = cli_summary(model);
     gpfit_output output = GPFIT_INIT(gpfit_output);
@@ -46,7 +52,8 @@ void cli_print_subject(const gpfit_model *model) {
     cli_text names;
     cli_text_open(&names);
     for (size_t i = 0; i < gpfit_model_kernel_input_count(model); i++)
-        fprintf(names.stream, "%s%s", i ? ", " : "", gpfit_model_kernel_input(model, i));
+        if (!repeats_last_input(model, i))
+            fprintf(names.stream, "%s%s", i ? ", " : "", gpfit_model_kernel_input(model, i));
     char *inputs = cli_text_close(&names);
     cli_print_paragraph("Inputs: ", *inputs ? inputs : "none");
     free(inputs);
@@ -54,13 +61,14 @@ void cli_print_subject(const gpfit_model *model) {
 
 static void print_parameter(const gpfit_model *model, const gpfit_parameter *parameter,
                             parameter_detail detail) {
+    int digits = strcmp(parameter->kind, "at") == 0 ? 6 : 3; /* of a bound, which may be a year */
     printf("%*.5g", NUMBER_WIDTH, parameter->value);
     if (detail != SHOW_VALUES && parameter->fixed)
         printf("%*s", (detail == SHOW_BOUNDS ? 2 : 1) * NUMBER_WIDTH, "");
     else if (detail == SHOW_GRADIENTS)
         printf("%*.4g", NUMBER_WIDTH, parameter->gradient);
     else if (detail == SHOW_BOUNDS)
-        printf("%*.3g%*.3g", NUMBER_WIDTH, parameter->lower, NUMBER_WIDTH, parameter->upper);
+        printf("%*.*g%*.*g", NUMBER_WIDTH, digits, parameter->lower, NUMBER_WIDTH, digits, parameter->upper);
     char *own = cli_own_units(model, parameter);
     printf("%s%s%s\n", *own ? "  " : "", own, parameter->fixed ? "  (fixed)" : "");
     free(own);
@@ -156,6 +164,7 @@ json_t *cli_evaluation_json(const gpfit_model *model) {
 json_t *cli_inputs_json(const gpfit_model *model) {
     json_t *inputs = json_array();
     for (size_t i = 0; i < gpfit_model_kernel_input_count(model); i++)
-        json_array_append_new(inputs, json_string(gpfit_model_kernel_input(model, i)));
+        if (!repeats_last_input(model, i))
+            json_array_append_new(inputs, json_string(gpfit_model_kernel_input(model, i)));
     return inputs;
 }

@@ -189,7 +189,8 @@ GPFIT_API bool gpfit_model_node(const gpfit_model *model, size_t index, gpfit_no
 GPFIT_API size_t gpfit_model_component_count(const gpfit_model *model);
 GPFIT_API const char *gpfit_model_component_name(const gpfit_model *model, size_t index);
 
-/* The columns and features that the kernel reads, and then any others of the mean, noise and exposure. */
+/* The columns and features that the kernel reads, and then any others of the mean, noise and exposure.
+ * A latitude and longitude make three in a row, each named LATITUDE,LONGITUDE. */
 GPFIT_API size_t gpfit_model_kernel_input_count(const gpfit_model *model);
 GPFIT_API const char *gpfit_model_kernel_input(const gpfit_model *model, size_t index);
 
