@@ -170,7 +170,7 @@ static gpfit_status search_greedily(gpfit_kernel_search *search, search_workers 
         arena round = {0};
         candidate winner;
         status = best_neighbour(&winner, &round, &best, workers, error);
-        improved = !status && is_better(&winner, &best);
+        improved = !status && winner.memory && is_better(&winner, &best);
         if (improved)
             status = accept(search, &best, &winner, workers, error);
         arena_free(&round);

@@ -172,6 +172,16 @@ def test_a_log_target_is_mapped_within_its_rows(project, gpfit, random):
     assert "Standard deviation of log y" in page
 
 
+def test_a_map_fades_far_from_its_rows(project, gpfit, random):
+    x = np.linspace(0, 1, 40)
+    project.table(x=x, z=x + random.normal(0, 0.02, 40), y=np.sin(20 * x))
+    project.fit(kernel={"rbf": ["x", "z"], "lengthscale": 0.1}, noise=0.01, fit={"max_iterations": 0})
+    (veil,) = re.findall(r'"cell veil" d="([^"]*)', gpfit("report", "model.json", "-o", "-").stdout)
+    runs = np.array(re.findall(r"M(\d+) (\d+)H(\d+)", veil), int)
+    assert runs[0, 1:].tolist() == [2000, 2000] and runs[0, 0] > 0  # the bottom right, and not the left
+    assert 0.5 < (runs[:, 2] - runs[:, 0]).sum() / (80 * 2000) < 0.9
+
+
 def test_a_place_is_named_by_its_columns(project, gpfit, random):
     project.table(lat=random.uniform(0, 9, 8), lon=random.uniform(0, 9, 8), y=random.random(8))
     config = project.config({"coordinates": {"latitude": "lat", "longitude": "lon"}})

@@ -131,7 +131,24 @@ static axis within_rows(axis reach, const model_report *report) {
     return scale.low < scale.high && !is_rate ? scale : reach;
 }
 
-static void draw(const map *self, const model_report *report, const double *values, bool is_deviation) {
+/* The deviation above which a cell says little: well beyond that at any row, and near the target's own. */
+static double doubt_limit(const map *self, const model_report *report, const double *sd) {
+    double at_rows = 0, mean = 0, squares = 0;
+    for (size_t row = 0; row < report->summary.rows; row++) {
+        size_t steps[2];
+        for (size_t k = 0; k < 2; k++)
+            steps[k] = (size_t)fmin(fmax(axis_share(&self->axes[k], self->seen[k][row]) * SIDE, 0), SIDE - 1);
+        at_rows = fmax(at_rows, sd[steps[1] * SIDE + steps[0]]);
+        double y = report->summary.log_target ? log(report->target[row]) : report->target[row],
+               step = y - mean;
+        mean += step / (double)(row + 1);
+        squares += step * (y - mean);
+    }
+    return fmax(1.5 * at_rows, 0.7 * sqrt(squares / (double)report->summary.rows));
+}
+
+static void draw(const map *self, const model_report *report, const double *values, const double *sd) {
+    bool is_deviation = values == sd;
     bool is_log = report->summary.log_target;
     const char *what = is_deviation ? (is_log ? "Standard deviation of log" : "Standard deviation of")
                                     : (is_log ? "Predicted median of" : "Predicted");
@@ -141,6 +158,8 @@ static void draw(const map *self, const model_report *report, const double *valu
     axis scale = is_deviation ? reach : within_rows(reach, report);
     plot figure = plot_begin_map(report->page, title, self->axes[0], self->axes[1], self->aspect);
     plot_cells(&figure, &scale, values, SIDE);
+    if (!is_deviation)
+        plot_veil(&figure, sd, SIDE, doubt_limit(self, report, sd));
     if (report->summary.rows <= MOST_RINGED)
         plot_dots(&figure, "ring", self->seen[0], self->seen[1], report->summary.rows);
     plot_dots(&figure, "site", self->seen[0], self->seen[1], report->summary.rows);
@@ -149,7 +168,7 @@ static void draw(const map *self, const model_report *report, const double *valu
 }
 
 gpfit_status report_maps(const model_report *report, gpfit_error *error) {
-    map self;
+    map self = {0};
     if (!choose_inputs(self.inputs, report))
         return GPFIT_OK;
     lay_out(&self, report);
@@ -161,12 +180,12 @@ gpfit_status report_maps(const model_report *report, gpfit_error *error) {
     } else if (!status) {
         page_section(report->page, "Maps",
                      "The dots are the rows. The deviation is that of the function, without noise, and grows "
-                     "away from them.%s%s",
+                     "away from them. Where it is large, the prediction is faded.%s%s",
                      self.is_to_scale ? " Both axes have the same scale." : "",
                      report->inputs > 2 ? " The other inputs stay at their median or commonest value." : "");
         html(report->page, "<div class=\"plots two\">\n");
-        draw(&self, report, mean, false);
-        draw(&self, report, sd, true);
+        draw(&self, report, mean, sd);
+        draw(&self, report, sd, sd);
         html(report->page, "</div>\n");
     }
     free(mean);

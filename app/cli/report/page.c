@@ -45,6 +45,7 @@ static const char STYLE[] =
     ".big-dots{stroke-width:8}.dots{stroke-width:5;opacity:.7}.small-dots{stroke-width:3;opacity:.7}"
     ".specks{stroke-width:2;opacity:.35}\n"
     ".reference{stroke-dasharray:4 5;stroke-width:1}.rug{stroke-width:1;opacity:.6}\n"
+    ".veil{fill:var(--paper);opacity:.75}\n"
     ".cell{stroke:none;shape-rendering:crispEdges}.map .axes>svg{height:auto}.ring{stroke-width:7;color:#fff}"
     ".site{color:#111}\n"
     ".key{display:flex;gap:6px;align-items:center;margin:0 24px 0 "

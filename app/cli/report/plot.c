@@ -225,22 +225,35 @@ static int shade_of(const axis *scale, double value) {
     return isnan(value) ? -1 : (int)fmin(fmax(share * SHADES, 0), SHADES - 1);
 }
 
+/* Ends a path with the cells of one shade. */
+static void write_cells(const plot *self, const axis *scale, const double *values, int side, int shade) {
+    html(self->page, " d=\"");
+    for (int row = 0; row < side; row++) {
+        for (int first = 0, end; first < side; first = end + 1) {
+            for (end = first; end < side && shade_of(scale, values[row * side + end]) == shade;)
+                end++;
+            if (end > first)
+                fprintf(self->page, "M%d %dH%dV%dH%dz", first * SIDE / side, SIDE - row * SIDE / side,
+                        end * SIDE / side, SIDE - (row + 1) * SIDE / side, first * SIDE / side);
+        }
+    }
+    end_path(self);
+}
+
 void plot_cells(const plot *self, const axis *scale, const double *values, int side) {
     for (int shade = 0; shade < SHADES; shade++) {
         html(self->page, "<path class=cell");
         write_shade(self->page, shade);
-        html(self->page, " d=\"");
-        for (int row = 0; row < side; row++) {
-            for (int first = 0, end; first < side; first = end + 1) {
-                for (end = first; end < side && shade_of(scale, values[row * side + end]) == shade;)
-                    end++;
-                if (end > first)
-                    fprintf(self->page, "M%d %dH%dV%dH%dz", first * SIDE / side, SIDE - row * SIDE / side,
-                            end * SIDE / side, SIDE - (row + 1) * SIDE / side, first * SIDE / side);
-            }
-        }
-        end_path(self);
+        write_cells(self, scale, values, side, shade);
     }
+}
+
+void plot_veil(const plot *self, const double *values, int side, double limit) {
+    axis scale = axis_named(NULL, AXIS_LINEAR);
+    scale.low = 0;
+    scale.high = limit * SHADES / (SHADES - 1); /* so that the last shade begins at the limit */
+    html(self->page, "<path class=\"cell veil\"");
+    write_cells(self, &scale, values, side, SHADES - 1);
 }
 
 void plot_end_map(const plot *self, const axis *scale, const axis *reach) {

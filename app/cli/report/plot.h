@@ -48,6 +48,8 @@ void plot_end(const plot *self);
 plot plot_begin_map(FILE *page, const char *title, axis x, axis y, double aspect);
 /* values[side][side] fill it, from the bottom left and along x first. */
 void plot_cells(const plot *self, const axis *scale, const double *values, int side);
+/* Fades the cells whose values are above a positive limit. */
+void plot_veil(const plot *self, const double *values, int side, double limit);
 /* `reach` is the span of the values, of which those beyond the scale have its last shades. */
 void plot_end_map(const plot *self, const axis *scale, const axis *reach);
 

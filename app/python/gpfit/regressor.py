@@ -141,7 +141,7 @@ class GPRegressor(RegressorMixin, Estimator):
         """R^2. Of several outputs, the mean of each one's over its filled cells."""
         if np.ndim(y) < 2:
             return float(super().score(X, y, sample_weight))
-        actual = np.ma.filled(np.ma.asarray(y, dtype=float), np.nan)
+        actual: Array = np.ma.filled(np.ma.asarray(y, dtype=float), np.nan)
         check_consistent_length(X, actual, sample_weight)
         weights = np.ones(len(actual)) if sample_weight is None else np.asarray(sample_weight)
         predicted = self.predict(X).reshape(len(actual), -1)
