@@ -255,9 +255,12 @@ static bool test_rows_if_smooth(warning_list *list, const residuals *fitted) {
         values[i] = fitted->model->fit.values[i];
         if (item->fixed)
             continue;
-        if (item->kind == PARAMETER_NOISE)
+        bool is_another_outputs =
+            source->spec.outputs.count && i != parameters_first_noise(set) + fitted->output;
+        if (item->kind == PARAMETER_NOISE && !is_another_outputs)
             values[i] = SMOOTH_NOISE * fitted->variance;
-        if (item->kind == PARAMETER_SCALE)
+        /* A fit may move any factor between a scale and a coregion, so they go back together. */
+        if (item->kind == PARAMETER_SCALE || item->kind == PARAMETER_LOADING || item->kind == PARAMETER_OWN)
             values[i] = item->start;
         if (node && item->kind == PARAMETER_LENGTHSCALE && node->leaf->role == ROLE_DISTANCE) {
             const encoder_input *input =

@@ -236,3 +236,14 @@ def test_another_program_can_predict_from_the_file(project, root, random):
     assert recipe["predict"](
         project.gpfit.folder / "model.json", new | {"day": [1970 + 18628 / 365.2425] * 2}
     ) == pytest.approx(expected)
+
+
+def test_outputs_of_unlike_sizes_raise_no_false_outlier(project):
+    random = np.random.default_rng(1)
+    x, z, g = np.sort(random.uniform(0, 10, 80)), random.uniform(0, 5, 80), random.choice(list("pqr"), 80)
+    a, b = np.sin(x) + random.normal(0, 0.05, 80), 1000 - 300 * np.sin(x) + random.normal(0, 10, 80)
+    c = np.cos(z) + random.normal(0, 0.05, 80)
+    a[50:] = b[random.random(80) < 0.2] = np.nan
+    project.table(x=x, z=z, g=g, a=cells(a), b=cells(b), c=c)
+    fit = project.fit({"target": ["a", "b", "c"], "standardize": False, "normalize": False})
+    assert "outlier" not in " ".join(fit["warnings"])
