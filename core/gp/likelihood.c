@@ -51,16 +51,19 @@ void gp_batch_free(gp_batch *batch) {
     free(batch);
 }
 
-/* Room for one evaluation's row slopes. NULL if it wants no information, or can have none: that of Vecchia's
- * blocks would be indefinite, and no GPU kernel computes it. */
-static double *row_slopes_for(gp_batch *batch, const gp_evaluation *asked, size_t index) {
-    size_t each = information_slope_count(asked->at.parameters, batch->most_rows);
-    if (!asked->information || batch->datasets[asked->dataset].inference.block ||
-        gp_engine_traits(batch->engine)->gpus)
-        return NULL;
-    if (!batch->row_slopes)
-        batch->row_slopes = zeros_create(batch->capacity, each);
-    return batch->row_slopes ? batch->row_slopes + index * each : NULL;
+/* The information of Vecchia's blocks would be indefinite, and no GPU kernel computes it. */
+static bool can_inform(const gp_batch *batch, const gp_evaluation *asked) {
+    return asked->information && !batch->datasets[asked->dataset].inference.block &&
+           !gp_engine_traits(batch->engine)->gpus;
+}
+
+static bool make_room_for_slopes(gp_batch *batch, const gp_evaluation *evaluations, size_t count) {
+    for (const gp_evaluation *asked = evaluations; !batch->row_slopes && asked < evaluations + count; asked++)
+        if (can_inform(batch, asked) &&
+            !(batch->row_slopes = zeros_create(
+                  batch->capacity, information_slope_count(asked->at.parameters, batch->most_rows))))
+            return false;
+    return true;
 }
 
 static gpfit_status evaluate_sites(gp_batch *batch, gp_evaluation *asked, phase_times *phases,
@@ -72,8 +75,8 @@ static gpfit_status evaluate_sites(gp_batch *batch, gp_evaluation *asked, phase_
     gpfit_status status = observation_likelihood(&asked->at) == LIKELIHOOD_STUDENT_T
                               ? student_evaluate(&problem, asked, error)
                               : laplace_evaluate(&problem, asked, error);
-    double *slopes = !status && asked->factored ? row_slopes_for(batch, asked, 0) : NULL;
-    return slopes ? information_of_sites(&problem, asked, slopes, error) : status;
+    bool informs = !status && asked->factored && batch->row_slopes && can_inform(batch, asked);
+    return informs ? information_of_sites(&problem, asked, batch->row_slopes, error) : status;
 }
 
 static void take_answer(gp_evaluation *asked, const backend_evaluation *answer, const dataset *data) {
@@ -101,6 +104,8 @@ gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t cou
         if (!(batch->capacity = batch->evaluations && batch->observed ? count : 0))
             return fail_no_memory(error);
     }
+    if (!make_room_for_slopes(batch, evaluations, count))
+        return fail_no_memory(error);
     size_t gaussian = 0, rows = batch->most_rows;
     for (const gp_evaluation *asked = evaluations; asked < evaluations + count; asked++) {
         if (observation_likelihood(&asked->at) != LIKELIHOOD_GAUSSIAN)
@@ -114,10 +119,11 @@ gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t cou
                                  .gradient = asked->gradient,
                                  .alpha = by_row ? variance + rows : NULL,
                                  .w_diagonal = by_row ? variance + 2 * rows : NULL};
-        double *slopes = row_slopes_for(batch, asked, gaussian - 1);
-        if (slopes)
-            information_ask(&batch->evaluations[gaussian - 1], slopes, asked,
-                            &batch->datasets[asked->dataset]);
+        if (can_inform(batch, asked))
+            information_ask(&batch->evaluations[gaussian - 1],
+                            batch->row_slopes +
+                                (gaussian - 1) * information_slope_count(asked->at.parameters, rows),
+                            asked, &batch->datasets[asked->dataset]);
     }
     failure cause;
     if (gaussian > 0 && !backend_call(batch->engine, batch_evaluate, batch->matrices, batch->evaluations,

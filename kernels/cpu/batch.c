@@ -109,6 +109,15 @@ static void prepare_tape(cpu_batch *batch, size_t parts) {
     batch->tape_capacity = batch->tape ? length : 0;
 }
 
+/* For the first `count` evaluators, while each still has all its threads. */
+static bool prepare_information(cpu_batch *batch, int count, size_t row_parameters, failure *cause) {
+    for (evaluator *own = batch->evaluators; own < batch->evaluators + count; own++)
+        if (!own->information &&
+            !(own->information = information_workspace_create(own->system, batch->most_rows, row_parameters)))
+            return failure_no_memory(cause);
+    return true;
+}
+
 /* It takes one of so many parts of the tape. */
 static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, size_t index, size_t parts,
                      phase_times *phases) {
@@ -124,10 +133,7 @@ static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, siz
     evaluation->factored =
         isfinite(evaluation->log_likelihood) &&
         (!evaluation->gradient || gradient_compute(evaluation, own->gradient, own->system, phases));
-    if (evaluation->factored && evaluation->information && !own->information)
-        own->information =
-            information_workspace_create(own->system, batch->most_rows, evaluation->row_parameters);
-    evaluation->has_information = evaluation->factored && evaluation->information && own->information &&
+    evaluation->has_information = evaluation->factored && evaluation->information &&
                                   information_compute(evaluation, own->information, own->system);
 }
 
@@ -168,12 +174,17 @@ bool cpu_batch_evaluate(backend_batch *handle, backend_evaluation *evaluations, 
     phase_times unwanted = {0};
     phases = phases ? phases : &unwanted;
     size_t together = side_by_side_count(batch, count);
-    if (count > 0 && evaluations->gradient)
-        prepare_tape(batch, together ? (size_t)batch->engine.threads : 1);
+    int used = together ? batch->engine.threads : 1;
+    for (int i = 1; i < used; i++)
+        if (!prepare_evaluator(batch, i, cause))
+            return false;
+    for (const backend_evaluation *asked = evaluations; asked < evaluations + count; asked++) {
+        if (asked->gradient)
+            prepare_tape(batch, (size_t)used);
+        if (asked->information && !prepare_information(batch, used, asked->row_parameters, cause))
+            return false;
+    }
     if (together > 0) {
-        for (int i = 1; i < batch->engine.threads; i++)
-            if (!prepare_evaluator(batch, i, cause))
-                return false;
         double start = machine_seconds();
         batch->evaluations = evaluations;
         batch->evaluators[0].system->engine = single_threaded(batch->engine);

@@ -8,3 +8,6 @@ target_link_libraries(bench_dense PRIVATE gpfit_internal ${GPFIT_LAPACKE})
 
 add_executable(bench_peak peak.c)
 target_link_libraries(bench_peak PRIVATE gpfit_internal)
+
+add_executable(bench_scaling scaling.c)
+target_link_libraries(bench_scaling PRIVATE gpfit_internal)

@@ -187,3 +187,49 @@ def test_a_fixed_noise_that_is_too_small_is_warned_about(gpfit, tmp_path):
     kernel = "kernel={rbf: x, lengthscale: {value: 1, fixed: true}}"
     assert "too narrow" in fit(gpfit, table, kernel, "noise={sd: 0.02, fixed: true}")["warnings"][0]
     assert not fit(gpfit, table, kernel, "noise=auto")["warnings"]
+
+
+def friedman(x):
+    return 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
+
+
+def write_friedman(path, rows, seed, noise=1):
+    random = np.random.default_rng(seed)
+    x = random.random((10, rows))
+    y = friedman(x) + noise * random.standard_normal(rows)
+    return write(path, **{f"x{i}": column for i, column in enumerate(x)}, y=y)
+
+
+def test_weak_priors_let_many_rows_switch_inputs_off(gpfit, tmp_path):
+    table = write_friedman(tmp_path / "t.csv", 500, 7)
+    truth = write_friedman(tmp_path / "truth.csv", 400, 8, noise=0)
+    errors = []
+    for priors in "weak", "none":
+        result = fit(gpfit, table, f"priors={priors}")
+        assert result["converged"] and not result["warnings"]
+        rows = gpfit.json("predict", "model.json", truth)["predictions"]
+        errors.append(np.sqrt(np.mean([(row["y_mean"] - float(row["y"])) ** 2 for row in rows])))
+    assert errors[0] < 1.03 * errors[1]
+
+
+def test_one_start_on_a_ridge_takes_few_evaluations(gpfit, tmp_path):
+    """L-BFGS-B alone takes over 50, since the scale and the lengthscales must grow together."""
+    table = write_friedman(tmp_path / "t.csv", 300, 9)
+    alone, searched = (fit(gpfit, table, "priors=none", *more) for more in (["fit.starts=1"], []))
+    assert alone["evaluations"] <= 30
+    assert alone["log_posterior"] == pytest.approx(searched["log_posterior"], abs=0.02)
+
+
+def test_outputs_of_very_different_sizes_need_no_standardizing(gpfit, tmp_path):
+    random = np.random.default_rng(0)
+    x = random.random(40)
+    small, large = np.sin(6 * x) + 0.1 * random.standard_normal((2, 40))
+    table = write(tmp_path / "t.csv", x=x, small=small, large=1e4 * large + 1e6)
+    results = [
+        fit(gpfit, table, "data.target=[small, large]", f"data.standardize={choice}", target="small")
+        for choice in ("true", "false")
+    ]
+    shift = 40 * np.log(small.std(ddof=1) * 1e4 * large.std(ddof=1))
+    assert results[1]["log_marginal_likelihood"] + shift == pytest.approx(
+        results[0]["log_marginal_likelihood"], abs=0.1
+    )

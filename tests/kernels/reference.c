@@ -192,6 +192,15 @@ double reference_gradient(const reference_model *model, size_t parameter) {
     return total;
 }
 
+void reference_direction(double *direction, const reference_model *model, size_t parameter) {
+    probe step = {model, (int)parameter, NO_INPUT, ALL_COMPONENTS};
+    for (size_t i = 0; i < model->dataset->rows; i++) {
+        direction[i] = 0;
+        for (size_t j = 0; j < model->dataset->rows; j++)
+            direction[i] += covariance_of(&step, row_of(model, i), row_of(model, j)) * model->alpha[j];
+    }
+}
+
 void reference_posterior(double *mean, double *covariance, const reference_model *model, const double *a,
                          const double *b, int component, int input) {
     probe stepped = {model, NO_PARAMETER, input, component},

@@ -18,6 +18,9 @@ void reference_release(reference_model *model);
 
 double reference_gradient(const reference_model *model, size_t parameter);
 
+/* direction[rows] = (dK/dparameter) alpha */
+void reference_direction(double *direction, const reference_model *model, size_t parameter);
+
 /* The posterior mean at a, and the covariance of a with b, of one component or of all. If `input`
  * is not NO_INPUT, their derivatives by that input of a instead. */
 void reference_posterior(double *mean, double *covariance, const reference_model *model, const double *a,

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "kernels/cpu/cpu_backend.h"
-#include "kernels/threads/pool.h"
+#include "kernels/cpu/engine.h"
 #include "tests/kernels/random_kernel.h"
 #include "tests/support/check.h"
 
@@ -52,6 +52,25 @@ static void bits_depend_on_neither_threads_nor_batch(void **state) {
         random_kernel_free(kernel);
         free(rows);
     }
+}
+
+/* Alone, this model's first rows are on the tape; side by side, none are. With many threads the strips of the
+ * factor are lower. */
+static void bits_depend_on_neither_tape_nor_strips(void **state) {
+    (void)state;
+    random_kernel *kernel = random_kernel_create(41, 2);
+    bound_kernel *bound = bound_kernel_create(kernel->compiled, MOST_LANES);
+    require(bound && bound->slot_count > 0);
+    random_rows *rows =
+        random_rows_create(3, (size_t)sqrt(1e7 / (double)bound->slot_count)); /* 40 MB of tape */
+    require(rows->dataset.rows > 600 && rows->dataset.rows <= 1024);
+    result alone = evaluate(kernel, rows, 1, 1), beside = evaluate(kernel, rows, 2, 2),
+           many = evaluate(kernel, rows, 9, 1);
+    assert_memory_equal(&beside, &alone, (2 + kernel->parameter_count) * sizeof(double));
+    assert_memory_equal(&many, &alone, (2 + kernel->parameter_count) * sizeof(double));
+    bound_kernel_free(bound);
+    random_kernel_free(kernel);
+    free(rows);
 }
 
 /* The baseline's products at this size are OpenBLAS's, so the two share little arithmetic. */
@@ -144,6 +163,7 @@ static void a_pool_works_in_a_forked_child(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(bits_depend_on_neither_threads_nor_batch),
+                                       cmocka_unit_test(bits_depend_on_neither_tape_nor_strips),
                                        cmocka_unit_test(a_large_model_agrees_with_the_baseline),
                                        cmocka_unit_test(an_unknown_instruction_set_is_refused),
                                        cmocka_unit_test(idle_workers_retire_and_come_back),

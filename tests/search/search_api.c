@@ -26,8 +26,9 @@ static void every_kind_of_edit_is_offered(void **state) {
     (void)state;
     const leaf_type *rbf = leaf_type_named("rbf"), *matern = leaf_type_named("matern32");
     grammar rules = {INPUTS, 4, {rbf, matern, leaf_type_named("periodic")}, 3, 3};
-    atom atoms[] = {
-        {0, 0, rbf, {2, 0.25, NAN, NAN}}, {0, 1, rbf, {2, 50, NAN, NAN}}, {1, 2, matern, {1, 1, NAN, NAN}}};
+    atom atoms[] = {{0, 0, rbf, -1, {2, 0.25, NAN, NAN}},
+                    {0, 1, rbf, -1, {2, 50, NAN, NAN}},
+                    {1, 2, matern, -1, {1, 1, NAN, NAN}}};
     expression current = {atoms, 3, 2};
     arena memory = {0};
     expression_list moves;
