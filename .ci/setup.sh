@@ -1,7 +1,7 @@
 # What ./run and .ci/run install, and how. Source this from bash.
 
 product_packages=(gcc libc6-dev binutils cmake ninja-build gfortran libopenblas-openmp-dev
-    liblbfgsb-dev libgsl-dev libyaml-dev libcsv-dev libjansson-dev libunistring-dev)
+    liblbfgsb-dev libgsl-dev libyaml-dev libcsv-dev libjansson-dev libunistring-dev zlib1g-dev)
 test_packages=(g++ liblapacke-dev libcmocka-dev python3-venv python3-dev pkg-config git patchelf file dpkg-dev)
 
 # Shows a command's output only if it fails.

@@ -26,7 +26,7 @@ set_target_properties(gpfit_static PROPERTIES OUTPUT_NAME gpfit LINKER_LANGUAGE 
 # run path keeps the program on the build of OpenBLAS that gpfit was configured with.
 set(static_dependencies "")
 foreach(library IN ITEMS ${GPFIT_OPENBLAS} ${GSL_LIBRARY} ${GPFIT_YAML} ${GPFIT_CSV} ${GPFIT_JANSSON}
-                         ${GPFIT_UNISTRING})
+                         ${GPFIT_UNISTRING} ${GPFIT_ZLIB})
   cmake_path(GET library PARENT_PATH folder)
   cmake_path(GET library STEM name)
   string(REGEX REPLACE "^lib" "-l" name ${name})
