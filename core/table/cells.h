@@ -17,8 +17,9 @@ bool byte_buffer_add(byte_buffer *buffer, const char *bytes, size_t length);
 typedef struct {
     double value;
     uint64_t text : 56; /* an offset into the table's text; 0 for none, as in a number from an array */
-    uint64_t kind : 7;  /* a gpfit_cell_kind */
+    uint64_t kind : 6;  /* a gpfit_cell_kind */
     uint64_t is_date : 1;
+    uint64_t is_period : 1; /* a date that is a quarter or a week */
 } table_cell;
 
 /* What the cells that can be read in only one way say about the others. */
@@ -30,6 +31,18 @@ enum {
     CLUE_DAY_FIRST = 16,
     CLUE_MONTH_FIRST = 32
 };
+
+/* Which spaces end a cell, in a table that is split by them. A tab always does. */
+typedef enum {
+    SPACES_ANY,
+    SPACES_BUT_TIMES, /* not the one between a date and its time of day */
+    SPACES_TWO        /* only two or more, as in aligned columns */
+} space_rule;
+
+typedef struct {
+    char separator;
+    space_rule spaces;
+} table_split;
 
 typedef struct {
     size_t name; /* an offset into the table's text */
@@ -45,7 +58,13 @@ struct gpfit_table {
     size_t column_count, column_capacity, row_count, row_capacity;
     gpfit_table_format format; /* as given, but with the separator and header row that were found */
     char decimal;              /* the mark that the file uses */
+    space_rule spaces;
+    bool has_row_names; /* in its file, the header has no cell for the first column */
 };
+
+static inline table_split table_split_of(const gpfit_table *table) {
+    return (table_split){table->format.separator, table->spaces};
+}
 
 static inline const char *cell_text(const gpfit_table *table, const table_cell *cell) {
     return table->text.bytes + cell->text;
@@ -76,7 +95,8 @@ gpfit_status table_refuse_summary_row(const gpfit_table *table, gpfit_error *err
 /* Sets the kind and value of a cell whose text is no number or date. */
 void cell_type_word(table_cell *cell, const char *text);
 
-/* Whether `text` has the form of a number, a date, a missing value or a failed trial. */
+/* Whether `text` has the form of a number, a date, a missing value or a failed trial. Quarters and weeks do
+ * not count, since they are as often the names of columns. */
 bool text_is_value(const char *text);
 
 #endif

@@ -168,6 +168,79 @@ static bool read_clock(date *parsed, const char *text, int at) {
     return read_suffix(parsed, text + at);
 }
 
+/* Exactly that many digits. */
+static bool read_digits(date *parsed, date_field field, int length, const char *text, int *at, int *value) {
+    parsed->spans[field].start = *at;
+    parsed->spans[field].length = length;
+    for (*value = 0; length && is_digit(text[*at]); length--)
+        *value = 10 * *value + (text[(*at)++] - '0');
+    return !length;
+}
+
+static bool take_letter(char letter, const char *text, int *at) {
+    bool is_there = is_letter(text[*at]) && (text[*at] | 32) == letter;
+    *at += is_there;
+    return is_there;
+}
+
+static void pass_mark(const char *text, int *at) {
+    *at += text[*at] && strchr("-/._ ", text[*at]);
+}
+
+/* The year, week and weekday of ISO 8601: a week begins on Monday, and belongs to the year of its Thursday.
+ */
+static void find_week(const date *moment, int *year, int *week, int *weekday) {
+    time_t seconds = (time_t)floor(date_seconds(moment));
+    struct tm civil = {0};
+    gmtime_r(&seconds, &civil);
+    *weekday = (civil.tm_wday + 6) % 7 + 1;
+    seconds += (time_t)(4 - *weekday) * SECONDS_PER_DAY;
+    gmtime_r(&seconds, &civil);
+    *year = civil.tm_year + 1900;
+    *week = civil.tm_yday / 7 + 1;
+}
+
+/* What follows the W of 2024-W05 or 2024-W05-3. */
+static bool read_week(date *parsed, const char *text, int at) {
+    int week, weekday = 1, found_year, found_week, found_weekday;
+    if (!is_digit(text[at]) || !read_digits(parsed, DATE_WEEK, 1 + is_digit(text[at + 1]), text, &at, &week))
+        return false;
+    if (text[at]) {
+        at += text[at] == '-';
+        if (!read_digits(parsed, DATE_WEEKDAY, 1, text, &at, &weekday) || text[at])
+            return false;
+    }
+    parsed->fields[DATE_DAY] = 4; /* of January, which is always in week 1 */
+    find_week(parsed, &found_year, &found_week, &found_weekday);
+    date_set_seconds(parsed,
+                     date_seconds(parsed) + (7.0 * (week - 1) + weekday - found_weekday) * SECONDS_PER_DAY);
+    find_week(parsed, &found_year, &found_week, &found_weekday);
+    return found_week == week && found_weekday == weekday;
+}
+
+/* 2024-Q1, Q1 2024 or 2024-W05, each as its first day. */
+static bool read_period(date *parsed, const char *text) {
+    int at = 0, quarter, *year = &parsed->fields[DATE_YEAR];
+    bool is_year_last = take_letter('q', text, &at);
+    if (!is_year_last) {
+        if (!read_digits(parsed, DATE_YEAR, 4, text, &at, year))
+            return false;
+        pass_mark(text, &at);
+        if (take_letter('w', text, &at))
+            return read_week(parsed, text, at);
+    }
+    if ((!is_year_last && !take_letter('q', text, &at)) ||
+        !read_digits(parsed, DATE_QUARTER, 1, text, &at, &quarter))
+        return false;
+    if (is_year_last) {
+        pass_mark(text, &at);
+        if (is_digit(text[at - 1]) || !read_digits(parsed, DATE_YEAR, 4, text, &at, year))
+            return false; /* Q12024 is a code */
+    }
+    parsed->fields[DATE_MONTH] = 3 * quarter - 2;
+    return quarter >= 1 && quarter <= 4 && !text[at];
+}
+
 int date_month_length(int year, int month) {
     if (month == 2)
         return 28 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
@@ -181,6 +254,8 @@ bool date_read(date *parsed, const char *text, gpfit_date_order order) {
         return false;
     if (text[1] == ':' || text[2] == ':')
         return read_clock(parsed, text, 0);
+    if (strpbrk(text, "QqWw"))
+        return read_period(parsed, text);
     int at = 0;
     if (!read_calendar(parsed, text, &at, order))
         return false;
@@ -215,8 +290,17 @@ double date_years(const date *moment) {
     return 1970 + (date_seconds(moment) - moment->zone_seconds) / (365.2425 * SECONDS_PER_DAY);
 }
 
+static int field_value(const date *moment, date_field field) {
+    if (moment->spans[DATE_WEEK].length) {
+        int year, week, weekday;
+        find_week(moment, &year, &week, &weekday);
+        return field == DATE_YEAR ? year : field == DATE_WEEK ? week : weekday;
+    }
+    return field < DATE_FIELDS ? moment->fields[field] : (moment->fields[DATE_MONTH] + 2) / 3;
+}
+
 static void write_field(char part[16], const date *moment, date_field field, const char *model, bool has_pm) {
-    int value = moment->fields[field], width = moment->spans[field].length;
+    int value = field_value(moment, field), width = moment->spans[field].length;
     if (field == DATE_YEAR && moment->has_short_year)
         value %= 100;
     if ((field == DATE_DAY || field == DATE_MONTH) && width == 2 &&
@@ -237,7 +321,7 @@ void date_write(char text[DATE_TEXT_SIZE], const date *moment, const char *model
     for (int at = 0; at < length;) {
         char part[16] = {model[at]};
         int width = 1, decimal_place = at - moment->fraction_span.start;
-        for (date_field field = 0; field < DATE_FIELDS; field++) {
+        for (date_field field = 0; field < DATE_SPANS; field++) {
             if (moment->spans[field].length && moment->spans[field].start == at) {
                 write_field(part, moment, field, model, has_pm);
                 width = moment->spans[field].length;

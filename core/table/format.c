@@ -22,6 +22,8 @@ static const format_word words[] = {{"separator", ",", ','},
                                     {"separator", "tab", '\t'},
                                     {"separator", "|", '|'},
                                     {"separator", "bar", '|'},
+                                    {"separator", " ", ' '},
+                                    {"separator", "space", ' '},
                                     {"decimal", ".", '.'},
                                     {"decimal", "point", '.'},
                                     {"decimal", ",", ','},
@@ -91,7 +93,7 @@ gpfit_status gpfit_table_format_set(gpfit_table_format *format, const char *key,
     int found = 0;
     gpfit_status status;
     if (strcmp(key, "separator") == 0) {
-        status = look_up(&found, key, value, "comma, semicolon, tab or bar", error);
+        status = look_up(&found, key, value, "comma, semicolon, tab, bar or space", error);
         format->separator = (char)found;
     } else if (strcmp(key, "decimal") == 0) {
         status = look_up(&found, key, value, "point or comma", error);
@@ -109,7 +111,7 @@ gpfit_status format_read(gpfit_table_format *format, const gpfit_table_format *g
     sized_struct_read(format, sizeof *format, given);
     format->size = sizeof *format;
     format->encoding[sizeof format->encoding - 1] = '\0';
-    if (!strchr(FORMAT_SEPARATORS, format->separator) || !strchr(".,", format->decimal) ||
+    if (!strchr(FORMAT_SEPARATORS " ", format->separator) || !strchr(".,", format->decimal) ||
         (unsigned)format->date_order > GPFIT_DATES_YMD)
         return fail_with(error, GPFIT_BAD_INPUT,
                          "the table's format has an unknown separator, decimal mark or date order");

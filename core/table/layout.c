@@ -2,88 +2,45 @@
 
 #include <string.h>
 
+#include "core/base/text.h"
 #include "core/table/format.h"
+#include "core/table/header.h"
 #include "core/table/scanner.h"
 
-enum { SAMPLED_RECORDS = 100, MOST_TITLE_RECORDS = 50 };
-
-/* A record that is not blank. */
+/* One way to take the file. */
 typedef struct {
-    size_t line, width, extent;
-    size_t filled, values; /* cells that hold anything, and those among them that are numbers or dates */
-    bool has_index;        /* only its first cell is empty, as in the header of a data frame */
-    bool follows_gap;
-    bool is_spaced; /* a space follows its first separator, as in prose */
-} record_shape;
+    survey found;
+    table_header header;
+} reading;
 
-typedef struct {
-    record_shape records[SAMPLED_RECORDS];
-    size_t count;
-    size_t usual_width, votes; /* the commonest width above 1, and how many records have it */
-} survey;
-
-static record_shape shape_of(const scanner *scan) {
-    record_shape shape = {.line = scan->first_line, .width = scan->field_count, .extent = scan->extent};
-    const char *field = scan->fields.bytes;
-    for (size_t i = 0; i < scan->extent; i++, field += strlen(field) + 1) {
-        shape.filled += *field != '\0';
-        shape.values += text_is_value(field);
-    }
-    shape.has_index = !*scan->fields.bytes && shape.filled + 1 == shape.extent;
-    return shape;
+static const record_shape *names_of(const reading *self) {
+    return &self->found.records[self->header.index];
 }
 
-static bool is_spaced(const char *record, size_t length, char separator) {
-    const char *first = memchr(record, separator, length);
-    return first && first[1] == ' ';
-}
-
-static void count_votes(survey *found) {
-    for (size_t i = 0; i < found->count; i++) {
-        size_t width = found->records[i].width, votes = 0;
-        for (size_t j = i; width > 1 && j < found->count; j++)
-            votes += found->records[j].width == width;
-        if (votes && votes >= found->votes) {
-            found->votes = votes;
-            found->usual_width = width;
-        }
-    }
-}
-
-static gpfit_status take_survey(survey *found, const byte_buffer *sample, size_t at, size_t line,
-                                char separator, const char *name, gpfit_error *error) {
-    scanner scan;
-    scanner_open(&scan, name, separator, line, false);
-    found->count = found->usual_width = found->votes = 0;
-    gpfit_status status = GPFIT_OK;
-    while (found->count < SAMPLED_RECORDS) {
-        size_t start = at;
-        status = scanner_feed(&scan, sample, &at, true, error);
-        if (status || !scan.is_complete)
-            break;
-        if (!scan.extent)
-            continue;
-        record_shape shape = shape_of(&scan);
-        shape.follows_gap = shape.line > line;
-        shape.is_spaced = is_spaced(sample->bytes + start, at - start, separator);
-        found->records[found->count++] = shape;
-        line = scan.line;
-    }
-    scanner_close(&scan);
-    count_votes(found);
+static gpfit_status try_split(reading *self, survey_start start, table_split split, bool is_header_first,
+                              gpfit_error *error) {
+    gpfit_status status = survey_take(&self->found, start, split, error);
+    self->header =
+        !status && self->found.count ? header_find(&self->found, is_header_first) : (table_header){0};
     return status;
 }
 
+static const record_shape *record_on_line(const reading *self, size_t line) {
+    for (size_t i = 0; i < self->found.count; i++)
+        if (self->found.records[i].line == line)
+            return &self->found.records[i];
+    return NULL;
+}
+
 /* The separator that splits the most records alike. One that splits only a few cells is mere text. */
-static gpfit_status choose_separator(char *chosen, const byte_buffer *sample, size_t at, size_t line,
-                                     const char *name, gpfit_error *error) {
+static gpfit_status choose_separator(char *chosen, survey_start start, gpfit_error *error) {
     size_t most = 0;
     *chosen = ',';
     for (const char *separator = FORMAT_SEPARATORS; *separator; separator++) {
-        if (!memchr(sample->bytes, *separator, sample->length))
+        if (!memchr(start.sample->bytes, *separator, start.sample->length))
             continue;
         survey found;
-        gpfit_status status = take_survey(&found, sample, at, line, *separator, name, error);
+        gpfit_status status = survey_take(&found, start, (table_split){.separator = *separator}, error);
         if (status)
             return status;
         if (!found.votes)
@@ -99,38 +56,62 @@ static gpfit_status choose_separator(char *chosen, const byte_buffer *sample, si
     return GPFIT_OK;
 }
 
-/* Whether the record at `later` shows that `earlier` is a title or a note, and not the header. */
-static bool displaces(const survey *found, size_t later, size_t earlier) {
-    const record_shape *title = &found->records[earlier], *header = &found->records[later];
-    size_t title_names = title->filled + (title->has_index && title->width == header->width);
-    if (title->extent == 1 && header->extent > 1 && header->values < header->filled)
-        return true;
-    if (header->values)
-        return false;
-    if (header->filled > title_names)
-        return true;
-    if (title->width != header->width && title->extent != header->extent &&
-        header->width == found->usual_width)
-        return true;
-    if (header->filled + header->has_index < title_names || later + 1 == found->count)
-        return false;
-    /* As wide as each other: it takes a title that is punctuated as the table is not, or else a blank
-     * line, with nothing before that like the data after it. */
-    if (later == earlier + 1 && title->is_spaced && !header->is_spaced && !header[1].is_spaced &&
-        header[1].values)
-        return true;
-    if (!header->follows_gap)
-        return false;
-    bool has_data = !title->values && later > earlier + 1 && title[1].values >= header[1].values;
-    return header[1].values && !has_data;
+static size_t count_words(const reading *self) {
+    size_t words = 0;
+    for (const record_shape *row = names_of(self) + 1; row < self->found.records + self->found.count; row++)
+        words += row->filled - row->values;
+    return words;
 }
 
-static size_t choose_header(const survey *found) {
-    size_t header = 0;
-    for (size_t i = 1; i < found->count && i < MOST_TITLE_RECORDS; i++)
-        if (displaces(found, i, header))
-            header = i;
-    return header;
+/* A rule that leaves some spaces inside cells must fit every row, and may not glue numbers into words. */
+static bool is_better_rule(const reading *other, const reading *plain) {
+    if (!other->found.count || !other->header.rows || !header_fits_all(other->header) ||
+        names_of(other)->width < 2 || names_of(other)->values || count_words(other) > count_words(plain))
+        return false;
+    return !header_fits_all(plain->header) || names_of(plain)->values ||
+           (names_of(other)->line == names_of(plain)->line &&
+            (names_of(other)->width < names_of(plain)->width ||
+             plain->header.has_row_names > other->header.has_row_names));
+}
+
+static gpfit_status try_spaces(reading *best, survey_start start, bool is_header_first, gpfit_error *error) {
+    gpfit_status status = try_split(best, start, (table_split){' ', SPACES_ANY}, is_header_first, error);
+    for (space_rule rule = SPACES_BUT_TIMES; !status && best->found.count && rule <= SPACES_TWO; rule++) {
+        reading other;
+        status = try_split(&other, start, (table_split){' ', rule}, is_header_first, error);
+        if (!status && is_better_rule(&other, best))
+            *best = other;
+    }
+    return status;
+}
+
+static bool has_columns(const reading *self) {
+    return names_of(self)->width + self->header.has_row_names > 1 &&
+           2 * self->header.fitting >= self->header.rows;
+}
+
+/* Whether spaces make a table of what the other separators leave as one column, or split by chance: at the
+ * comma of a title, or at decimal commas. One column of labels or dates has spaces too, and stays whole. */
+static bool prefers_spaces(const reading *spaced, const reading *marked) {
+    const record_shape *names = names_of(spaced), *unsplit = record_on_line(marked, names->line);
+    const record_shape *rival = record_on_line(spaced, names_of(marked)->line);
+    if (has_columns(marked) && !(rival && rival > names && rival->values && !names->values &&
+                                 header_fits_all(spaced->header) && unsplit && unsplit->width == 1))
+        return false;
+    if (names->width < 2 && !spaced->header.has_row_names)
+        return false;
+    if (!spaced->header.rows)
+        return names->line == marked->found.records[marked->found.count - 1].line;
+    size_t tabular = 0;
+    for (const record_shape *row = names + 1; row < spaced->found.records + spaced->found.count; row++) {
+        const record_shape *whole = record_on_line(marked, row->line);
+        bool is_one_cell = whole && whole->width == 1 && row->numbers < row->width &&
+                           (whole->values || whole->begins_with_date);
+        bool fits = row->width == names->width + spaced->header.has_row_names;
+        tabular += !is_one_cell && row->width > 1 &&
+                   (fits ? row->values || row->is_quoted : row->values > 1 && unsplit && unsplit->width == 1);
+    }
+    return 2 * tabular >= spaced->header.rows;
 }
 
 /* A spreadsheet with decimal commas saves a table of one column without any semicolon. */
@@ -162,31 +143,55 @@ static void skip_preamble(const byte_buffer *sample, size_t *at, size_t *line, c
     }
 }
 
+/* Whether the line is just that name, in a table with nothing else to split at. */
+static bool is_sole_column(const reading *marked, const char *sole_column) {
+    return sole_column && names_of(marked)->width == 1 &&
+           names_of(marked)->first_hash == text_hash(0, sole_column);
+}
+
+static gpfit_status choose_reading(reading *chosen, const gpfit_table_format *format, survey_start start,
+                                   gpfit_error *error) {
+    char separator = format->separator;
+    if (separator == ' ')
+        return try_spaces(chosen, start, format->header_row, error);
+    gpfit_status status = separator ? GPFIT_OK : choose_separator(&separator, start, error);
+    if (status ||
+        (status =
+             try_split(chosen, start, (table_split){.separator = separator}, format->header_row, error)) ||
+        format->separator || !chosen->found.count || is_sole_column(chosen, format->sole_column) ||
+        (has_columns(chosen) && chosen->header.index == 0))
+        return status;
+    reading spaced;
+    if (!(status = try_spaces(&spaced, start, format->header_row, error)) && spaced.found.count &&
+        prefers_spaces(&spaced, chosen))
+        *chosen = spaced;
+    return status;
+}
+
 gpfit_status layout_find(table_layout *layout, gpfit_table_format *format, const byte_buffer *sample,
                          const char *name, gpfit_error *error) {
     size_t at, line;
     skip_preamble(sample, &at, &line, &format->separator);
     skip_to_line(sample, &at, &line, format->header_row);
-    bool is_separator_given = format->separator;
-    gpfit_status status =
-        is_separator_given ? GPFIT_OK : choose_separator(&format->separator, sample, at, line, name, error);
-    survey found;
-    if (status || (status = take_survey(&found, sample, at, line, format->separator, name, error)))
+    reading chosen;
+    gpfit_status status = choose_reading(&chosen, format, (survey_start){sample, at, line, name}, error);
+    if (status)
         return status;
-    if (!found.count && format->header_row)
+    const survey *found = &chosen.found;
+    if (!found->count && format->header_row)
         return fail_at(error, (place){.file = name}, "data.header_row is %zu, but there is no header there",
                        format->header_row);
-    if (!found.count)
+    if (!found->count)
         return fail_at(error, (place){.file = name}, "the file is empty; it needs a line of column names");
-    size_t header = format->header_row ? 0 : choose_header(&found);
-    format->header_row = found.records[header].line;
+    format->header_row = names_of(&chosen)->line;
     skip_to_line(sample, &at, &line, format->header_row);
-    *layout = (table_layout){.offset = at};
-    if (!is_separator_given && format->separator == ',' && format->decimal != '.' &&
-        is_one_column_of_decimals(&found, header))
-        format->separator = ';';
-    for (size_t i = header; i < found.count; i++)
-        if (found.records[i].extent > layout->extent)
-            layout->extent = found.records[i].extent;
+    *layout = (table_layout){at, 0, found->split.spaces, chosen.header.has_row_names};
+    bool has_decimal_commas = !format->separator && found->split.separator == ',' && format->decimal != '.' &&
+                              !layout->has_row_names && is_one_column_of_decimals(found, chosen.header.index);
+    format->separator = has_decimal_commas ? ';' : found->split.separator;
+    format->sole_column = NULL; /* the table outlives it */
+    for (size_t i = chosen.header.index; i < found->count; i++)
+        if (found->records[i].extent > layout->extent)
+            layout->extent = found->records[i].extent;
     return GPFIT_OK;
 }

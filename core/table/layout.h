@@ -2,13 +2,13 @@
 #ifndef GPFIT_CORE_LAYOUT_H
 #define GPFIT_CORE_LAYOUT_H
 
-#include "core/table/cells.h"
-
-enum { LAYOUT_SAMPLE_BYTES = 1 << 20 };
+#include "core/table/survey.h"
 
 typedef struct {
     size_t offset; /* of the header's line */
     size_t extent; /* the most columns that hold anything, in the header and the rows after it */
+    space_rule spaces;
+    bool has_row_names; /* the header lacks a cell for the first column */
 } table_layout;
 
 /* Fills in the format's separator and header row, where they are not given, from the file's beginning. */

@@ -19,6 +19,7 @@ typedef struct {
     size_t width;              /* of the header, with any empty cells at its end */
     gpfit_table_writer writer; /* gathers the new text */
     byte_buffer encoded;
+    bool is_gzip;
 } log_file;
 
 static void log_close(log_file *log) {
@@ -29,13 +30,24 @@ static void log_close(log_file *log) {
     gpfit_table_free(log->table);
 }
 
-static gpfit_status read_all(byte_buffer *text, FILE *stream, const char *path, const char *encoding,
-                             gpfit_error *error) {
+static gpfit_status read_bytes(log_file *log, FILE *stream, size_t size, gpfit_error *error) {
+    if (!byte_buffer_reserve(&log->bytes, size))
+        return fail_no_memory(error);
+    log->bytes.length = fread(log->bytes.bytes, 1, size, stream);
+    return ferror(stream) ? fail_at(error, (place){.file = log->path}, "cannot read it: %s", strerror(errno))
+                          : GPFIT_OK;
+}
+
+/* The encoding and compression that the file shows are the ones to write. */
+static gpfit_status read_text(log_file *log, FILE *stream, gpfit_error *error) {
     text_source source;
-    gpfit_status status = text_source_open(&source, stream, path, encoding, error);
+    gpfit_status status = text_source_open(&source, stream, log->path, log->format.encoding, error);
     if (!status)
         status = text_source_fill(&source, SIZE_MAX, error);
-    *text = source.text;
+    if (source.has_mark)
+        snprintf(log->format.encoding, sizeof log->format.encoding, "%s", source.encoding);
+    log->is_gzip = source.text.length || source.file.is_gzip ? source.file.is_gzip : log->is_gzip;
+    log->text = source.text;
     source.text = (byte_buffer){0};
     text_source_close(&source);
     return status;
@@ -51,9 +63,8 @@ static gpfit_status load(log_file *log, FILE *stream, gpfit_error *error) {
     struct stat facts;
     if (fstat(fileno(stream), &facts) || !S_ISREG(facts.st_mode))
         return fail_at(error, (place){.file = log->path}, "only an ordinary file can be changed");
-    gpfit_status status = read_all(&log->bytes, stream, log->path, "", error);
-    if (status || (status = read_again(log, stream, error)) ||
-        (status = read_all(&log->text, stream, log->path, log->format.encoding, error)))
+    gpfit_status status = read_bytes(log, stream, facts.st_size, error);
+    if (status || (status = read_again(log, stream, error)) || (status = read_text(log, stream, error)))
         return status;
     if (strspn(log->text.bytes, " \t\r\n\ufeff") == log->text.length)
         return GPFIT_OK;
@@ -69,7 +80,7 @@ static gpfit_status find_record(const log_file *log, size_t line, size_t *start,
         *start = next_line_start(&log->text, *start);
     *end = *start + (line == 1 && strncmp(log->text.bytes, "\ufeff", 3) == 0 ? 3 : 0);
     scanner scan;
-    scanner_open(&scan, log->path, log->table->format.separator, line, false);
+    scanner_open(&scan, log->path, table_split_of(log->table), line, false);
     gpfit_status status = scanner_feed(&scan, &log->text, end, true, error);
     *width = scan.field_count;
     *end += scan.after_return && log->text.bytes[*end] == '\n';
@@ -89,6 +100,8 @@ static gpfit_status log_open(log_file *log, const char *path, const gpfit_table_
         return status;
     log->writer.separator = log->format.separator ? log->format.separator : ',';
     log->writer.decimal = log->format.decimal ? log->format.decimal : '.';
+    const char *ending = strrchr(path, '.');
+    log->is_gzip = ending && strcmp(ending, ".gz") == 0; /* until the file has contents to go by */
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return errno == ENOENT ? GPFIT_OK
@@ -102,7 +115,9 @@ static gpfit_status log_open(log_file *log, const char *path, const gpfit_table_
     if (line_break && *line_break == '\r')
         log->writer.line_end = line_break[1] == '\n' ? "\r\n" : "\r";
     size_t start, end;
-    return find_record(log, log->table->format.header_row, &start, &end, &log->width, error);
+    status = find_record(log, log->table->format.header_row, &start, &end, &log->width, error);
+    log->width += log->table->has_row_names;
+    return status;
 }
 
 static gpfit_status keep_text(log_file *log, size_t start, size_t end, gpfit_error *error) {
@@ -167,7 +182,7 @@ static gpfit_status extend_file(const log_file *log, gpfit_error *error) {
 
 static gpfit_status log_save(log_file *log, bool may_extend, gpfit_error *error) {
     gpfit_status status = encode(log, error);
-    if (status)
+    if (status || (log->is_gzip && (status = gzip_compress(&log->encoded, error))))
         return status;
     size_t kept = log->bytes.length;
     if (may_extend && kept && log->encoded.length >= kept &&

@@ -17,7 +17,7 @@ struct gpfit_table_reader {
     text_source source;
     size_t at; /* in source.text */
     scanner scan;
-    bool has_begun;
+    bool has_begun, has_rows, skips_comments;
 };
 
 /* Moves on to a record that is not blank. At the end of the file, the scanner's is not complete. */
@@ -26,7 +26,9 @@ static gpfit_status next_record(gpfit_table_reader *reader, gpfit_error *error) 
     for (;;) {
         gpfit_status status =
             scanner_feed(&reader->scan, &source->text, &reader->at, source->has_ended, error);
-        if (status || (reader->scan.is_complete ? reader->scan.extent > 0 : source->has_ended))
+        bool is_wanted =
+            reader->scan.extent && !(reader->skips_comments && scanner_is_at_comment(&reader->scan));
+        if (status || (reader->scan.is_complete ? is_wanted : source->has_ended))
             return status;
         if (!reader->scan.is_complete) {
             source->text.length = reader->at = 0;
@@ -36,21 +38,39 @@ static gpfit_status next_record(gpfit_table_reader *reader, gpfit_error *error) 
     }
 }
 
+/* NumPy writes "# " before the header. But "# of runs" is a name, and so is any that needs the mark to differ
+ * from another. */
+static const char *first_name(const scanner *scan) {
+    const char *name = scan->fields.bytes;
+    bool is_marked = scan->split.separator == ' ' ? *name == '#' && name[1] && !scan->opens_with_quote
+                                                  : scan->opens_with_hash && strncmp(name, "# of ", 5) != 0;
+    const char *bare = name + strspn(name, "# "), *other = name;
+    for (size_t c = 1; is_marked && c < scan->field_count; c++) {
+        other += strlen(other) + 1;
+        is_marked = strcmp(other, bare) != 0;
+    }
+    return is_marked && *bare ? bare : name;
+}
+
 static gpfit_status read_header(gpfit_table_reader *reader, size_t extent, gpfit_error *error) {
     const scanner *scan = &reader->scan;
     gpfit_status status = next_record(reader, error);
     if (status)
         return status;
-    reader->named_width = scan->extent;
-    reader->header_width = scan->field_count;
-    size_t width = extent < scan->field_count ? extent : scan->field_count;
-    width = width > scan->extent ? width : scan->extent;
+    size_t unnamed = reader->header->has_row_names;
+    reader->named_width = unnamed + scan->extent;
+    reader->header_width = unnamed + scan->field_count;
+    reader->skips_comments = scan->split.separator == ' ' || reader->named_width > 1;
+    size_t width = extent < reader->header_width ? extent : reader->header_width;
+    width = width > reader->named_width ? width : reader->named_width;
     if (width > TABLE_MAX_COLUMNS)
         return fail_at(error, ((place){scan->name, scan->first_line, 0}),
                        "the header has %zu columns, and the limit is %d", width, TABLE_MAX_COLUMNS);
     const char *field = scan->fields.bytes;
-    for (size_t c = 0; !status && c < width; c++, field += strlen(field) + 1)
-        status = table_add_column(reader->header, field, error);
+    if (unnamed)
+        status = table_add_column(reader->header, "", error);
+    for (size_t c = unnamed; !status && c < width; c++, field += strlen(field) + 1)
+        status = table_add_column(reader->header, c == unnamed ? first_name(scan) : field, error);
     return status;
 }
 
@@ -63,11 +83,13 @@ static gpfit_status start(gpfit_table_reader *reader, FILE *stream, const char *
     table_layout layout;
     if ((status = format_read(format, given, error)) ||
         (status = text_source_open(&reader->source, stream, name, format->encoding, error)) ||
-        (status = text_source_fill(&reader->source, LAYOUT_SAMPLE_BYTES, error)) ||
+        (status = text_source_fill(&reader->source, SURVEY_SAMPLE_BYTES, error)) ||
         (status = layout_find(&layout, format, &reader->source.text, name, error)))
         return status;
     reader->at = layout.offset;
-    scanner_open(&reader->scan, name, format->separator, format->header_row, true);
+    reader->header->spaces = layout.spaces;
+    reader->header->has_row_names = layout.has_row_names;
+    scanner_open(&reader->scan, name, table_split_of(reader->header), format->header_row, true);
     status = read_header(reader, layout.extent, error);
     reader->source.name = reader->scan.name = gpfit_table_name(reader->header); /* which now stays put */
     return status;
@@ -116,20 +138,32 @@ void gpfit_table_reader_close(gpfit_table_reader *reader) {
     free(reader);
 }
 
-static gpfit_status add_row(gpfit_table *table, const gpfit_table_reader *reader, gpfit_error *error) {
+static gpfit_status refuse_row(const gpfit_table_reader *reader, bool is_short, gpfit_error *error) {
+    const scanner *scan = &reader->scan;
+    const gpfit_table *header = reader->header;
+    size_t cells = scan->field_count, wanted = is_short ? reader->named_width : reader->header_width;
+    const char *remedy = "";
+    if (scan->split.separator == ' ')
+        remedy = is_short
+                     ? "between spaces, write an empty cell as \"\" or NA, and begin a note with '# '; "
+                     : "between spaces, put a cell that holds one in quotes, and begin a note with '# '; ";
+    bool may_be_named = cells == wanted + 1 && !header->has_row_names && !reader->has_rows;
+    return fail_at(
+        error, ((place){scan->name, scan->first_line, 0}),
+        "this row has %zu cell%s, but the header on line %zu has %zu%s; %s%s%s set data.separator or "
+        "data.header_row",
+        cells, cells == 1 ? "" : "s", header->format.header_row, wanted - header->has_row_names,
+        header->has_row_names ? ", and the other rows have a row name too" : "", remedy,
+        may_be_named ? "if a column has no name, give it one; " : "",
+        cells == 1 ? "remove the line if it is a note, or else" : "if the file is misread,");
+}
+
+static gpfit_status add_row(gpfit_table *table, gpfit_table_reader *reader, gpfit_error *error) {
     const scanner *scan = &reader->scan;
     bool is_short = scan->field_count < reader->named_width;
-    if (is_short && scan->field_count == 1)
-        return fail_at(error, ((place){scan->name, scan->first_line, 0}),
-                       "this row has 1 cell, but the header on line %zu has %zu; remove the line if it is a "
-                       "note, or else set data.separator or data.header_row",
-                       table->format.header_row, reader->named_width);
     if (is_short || scan->extent > reader->header_width)
-        return fail_at(error, ((place){scan->name, scan->first_line, 0}),
-                       "this row has %zu cells, but the header on line %zu has %zu; if the file is misread, "
-                       "set data.separator or data.header_row",
-                       scan->field_count, table->format.header_row,
-                       is_short ? reader->named_width : reader->header_width);
+        return refuse_row(reader, is_short, error);
+    reader->has_rows = true;
     size_t row = table->row_count;
     gpfit_status status = table_reserve_rows(table, row < 16 ? 16 : row + 1, error);
     if (status)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/table/spaces.h"
 
 bool text_begins_formula(const char *text) {
     char first = text[strspn(text, "'")];
@@ -58,16 +59,21 @@ static void on_record(int terminator, void *context) {
     ((scanner *)context)->is_complete = true;
 }
 
-void scanner_open(scanner *self, const char *name, char separator, size_t line, bool is_strict) {
-    *self = (scanner){.name = name, .line = line, .first_line = line, .is_strict = is_strict};
+void scanner_open(scanner *self, const char *name, table_split split, size_t line, bool is_strict) {
+    *self = (scanner){.name = name, .split = split, .line = line, .first_line = line, .is_strict = is_strict};
     csv_init(&self->parser, CSV_REPALL_NL | CSV_APPEND_NULL | (is_strict ? CSV_STRICT | CSV_STRICT_FINI : 0));
-    csv_set_delim(&self->parser, separator);
+    csv_set_delim(&self->parser, split.separator == ' ' ? '\t' : split.separator);
     csv_set_blk_size(&self->parser, 1 << 14);
 }
 
 void scanner_close(scanner *self) {
     csv_free(&self->parser);
     free(self->fields.bytes);
+    free(self->spaced.bytes);
+}
+
+bool scanner_is_at_comment(const scanner *self) {
+    return self->opens_with_hash && (self->split.separator == ' ' || self->field_count == 1);
 }
 
 /* The offset just past the next \r or \n, or else the text's length. */
@@ -88,22 +94,54 @@ static gpfit_status refuse(scanner *self, const char *definition, gpfit_error *e
     return fail_at(error, ((place){self->name, self->first_line, self->field_count + 1}), "%s", definition);
 }
 
+static gpfit_status parse(scanner *self, const char *text, size_t length, gpfit_error *error) {
+    if (csv_parse(&self->parser, text, length, on_field, on_record, self) == length)
+        return GPFIT_OK;
+    return refuse(self, "misplaced quote: put a cell that holds \" in quotes, and double the one inside",
+                  error);
+}
+
+/* The length of a comment's mark, with the spaces before it; 0 for a label such as #12. */
+static size_t hash_length(const char *line) {
+    size_t indent = strspn(line, " "), marks = strspn(line + indent, "#");
+    return marks && strchr(" \r\n", line[indent + marks]) ? indent + marks : 0;
+}
+
+static gpfit_status parse_spaced(scanner *self, gpfit_error *error) {
+    byte_buffer *line = &self->spaced;
+    size_t mark = self->in_quotes ? 0 : hash_length(line->bytes);
+    self->opens_with_hash |= mark > 0;
+    memset(line->bytes, ' ', mark);
+    spaces_to_tabs(line, self->split.spaces, &self->in_quotes);
+    size_t length = line->length;
+    line->length = 0;
+    return parse(self, line->bytes, length, error);
+}
+
 static gpfit_status feed_line(scanner *self, const byte_buffer *text, size_t *at, gpfit_error *error) {
     const char *start = text->bytes + *at;
     size_t length = past_line_break(text, *at) - *at;
+    char last = start[length - 1];
+    if (!self->record_bytes) {
+        self->opens_with_quote = start[strspn(start, " ")] == '"';
+        self->opens_with_hash = self->split.separator != ' ' && hash_length(start);
+    }
     *at += length;
     self->record_bytes += length;
     if (self->record_bytes > TABLE_MAX_ROW_BYTES)
         return fail_at(error, ((place){self->name, self->first_line, 0}),
                        "this row is longer than the limit of %d MB; is a quote left open?",
                        TABLE_MAX_ROW_BYTES >> 20);
-    if (csv_parse(&self->parser, start, length, on_field, on_record, self) != length)
-        return refuse(self, "misplaced quote: put a cell that holds \" in quotes, and double the one inside",
-                      error);
-    char last = start[length - 1];
+    gpfit_status status = GPFIT_OK;
+    if (self->split.separator != ' ')
+        status = parse(self, start, length, error);
+    else if (!byte_buffer_add(&self->spaced, start, length))
+        status = fail_no_memory(error);
+    else if (last == '\r' || last == '\n')
+        status = parse_spaced(self, error);
     self->line += last == '\r' || (last == '\n' && !(length == 1 && self->after_return));
     self->after_return = last == '\r';
-    return GPFIT_OK;
+    return status;
 }
 
 gpfit_status scanner_feed(scanner *self, const byte_buffer *text, size_t *at, bool is_last,
@@ -116,6 +154,8 @@ gpfit_status scanner_feed(scanner *self, const byte_buffer *text, size_t *at, bo
     gpfit_status status = GPFIT_OK;
     while (!status && !self->is_complete && *at < text->length)
         status = feed_line(self, text, at, error);
+    if (!status && is_last && self->spaced.length)
+        status = parse_spaced(self, error);
     if (!status && !self->is_complete && is_last && csv_fini(&self->parser, on_field, on_record, self))
         status = refuse(self, "the quote that opens this cell is never closed", error);
     if (self->is_out_of_memory)

@@ -13,7 +13,12 @@ typedef struct {
     size_t field_count;
     size_t extent; /* the number of the last field that is not empty; 0 in a blank record */
     size_t first_line;
+    bool opens_with_quote;
+    bool opens_with_hash; /* as a comment does; between spaces, that mark is no field */
 
+    table_split split;
+    byte_buffer spaced; /* between spaces, the line so far */
+    bool in_quotes;
     struct csv_parser parser;
     const char *name;
     size_t line, record_bytes;
@@ -22,12 +27,15 @@ typedef struct {
 } scanner;
 
 /* A lenient scanner takes any bytes and any quoting. `line` is that of the first byte. */
-void scanner_open(scanner *self, const char *name, char separator, size_t line, bool is_strict);
+void scanner_open(scanner *self, const char *name, table_split split, size_t line, bool is_strict);
 
 /* Reads from text[*at] until a record is complete or the text is used up, and advances `at`. With
  * `is_last`, the end of the text completes a record. Blank records count too. */
 gpfit_status scanner_feed(scanner *self, const byte_buffer *text, size_t *at, bool is_last,
                           gpfit_error *error);
+
+/* Whether the record, if it lies among the rows, is a comment and cannot be one of them. */
+bool scanner_is_at_comment(const scanner *self);
 void scanner_close(scanner *self);
 
 /* Whether the text, after any apostrophes, begins as a spreadsheet's formula does. */

@@ -49,7 +49,8 @@ static bool is_weekend(double seconds) {
 }
 
 static bool steps_by_months(const series *points) {
-    return points->shares_time && (points->shares_day || points->ends_months);
+    return !points->last.spans[DATE_WEEK].length && points->shares_time &&
+           (points->shares_day || points->ends_months);
 }
 
 static double month_number(const date *moment) {
@@ -110,7 +111,8 @@ static gpfit_status write_dates(gpfit_table *ahead, const series *points, double
         date_write(text, &moment, model);
         status = table_set_text(ahead, row, 0, text, error);
         table_cell *cell = &ahead->columns[0].cells[row];
-        *cell = (table_cell){date_years(&moment), cell->text, GPFIT_CELL_NUMBER, true};
+        *cell =
+            (table_cell){date_years(&moment), cell->text, GPFIT_CELL_NUMBER, true, date_is_period(&moment)};
     }
     return status;
 }

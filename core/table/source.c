@@ -4,13 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 1 << 15, MOST_GROWTH = 12 /* bytes of UTF-8 from one byte of any encoding */ };
+#include "core/table/foreign.h"
 
-gpfit_status text_source_open(text_source *source, FILE *stream, const char *name, const char *encoding,
-                              gpfit_error *error) {
-    *source = (text_source){.stream = stream, .name = name, .encoding = encoding};
-    return *encoding ? format_open_converter(&source->converter, encoding, true, error) : GPFIT_OK;
-}
+enum { MOST_GROWTH = 12 }; /* bytes of UTF-8 from one byte of any encoding */
 
 static gpfit_status convert_pending(text_source *source, gpfit_error *error) {
     byte_buffer *pending = &source->pending, *text = &source->text;
@@ -26,24 +22,45 @@ static gpfit_status convert_pending(text_source *source, gpfit_error *error) {
     memmove(pending->bytes, from, left);
     pending->length = left;
     if (is_invalid)
-        return fail_at(error, (place){.file = source->name}, "byte %zu is not %s, which data.encoding names",
-                       source->bytes_converted + 1, source->encoding);
+        return fail_at(error, (place){.file = source->name}, "byte %zu is not %s, which %s names",
+                       source->bytes_converted + 1, source->encoding,
+                       source->has_mark ? "the file's byte-order mark" : "data.encoding");
     return GPFIT_OK;
+}
+
+/* These names keep the mark as a character, so a file that is written back keeps its byte order. */
+static const char *marked_encoding(const byte_buffer *start) {
+    if (start->length >= 4 && memcmp(start->bytes, "\xff\xfe\0\0", 4) == 0)
+        return NULL; /* UTF-32 */
+    if (strncmp(start->bytes, "\xff\xfe", 2) == 0)
+        return "UTF-16LE";
+    return strncmp(start->bytes, "\xfe\xff", 2) == 0 ? "UTF-16BE" : NULL;
+}
+
+gpfit_status text_source_open(text_source *source, FILE *stream, const char *name, const char *encoding,
+                              gpfit_error *error) {
+    *source = (text_source){.file = {.stream = stream}, .name = name, .encoding = encoding};
+    gpfit_status status = gzip_read_block(&source->file, name, &source->pending, &source->has_ended, error);
+    if (status || (status = foreign_refuse(&source->pending, name, error)))
+        return status;
+    const char *marked = marked_encoding(&source->pending);
+    source->has_mark = marked;
+    source->encoding = marked ? marked : encoding;
+    if (!*source->encoding) {
+        source->text = source->pending;
+        source->pending = (byte_buffer){0};
+        return GPFIT_OK;
+    }
+    status = format_open_converter(&source->converter, source->encoding, true, error);
+    return status ? status : convert_pending(source, error);
 }
 
 gpfit_status text_source_fill(text_source *source, size_t length, gpfit_error *error) {
     byte_buffer *buffer = source->converter ? &source->pending : &source->text;
     gpfit_status status = GPFIT_OK;
     while (!status && !source->has_ended && source->text.length < length) {
-        if (!byte_buffer_reserve(buffer, BLOCK_BYTES))
-            return fail_no_memory(error);
-        size_t count = fread(buffer->bytes + buffer->length, 1, BLOCK_BYTES, source->stream);
-        if (ferror(source->stream))
-            return fail_at(error, (place){.file = source->name}, "cannot read it: %s", strerror(errno));
-        buffer->length += count;
-        buffer->bytes[buffer->length] = '\0';
-        source->has_ended = count < BLOCK_BYTES;
-        if (source->converter)
+        status = gzip_read_block(&source->file, source->name, buffer, &source->has_ended, error);
+        if (!status && source->converter)
             status = convert_pending(source, error);
     }
     return status;
@@ -52,6 +69,7 @@ gpfit_status text_source_fill(text_source *source, size_t length, gpfit_error *e
 void text_source_close(text_source *source) {
     if (source->converter)
         iconv_close(source->converter);
+    gzip_close(&source->file);
     free(source->pending.bytes);
     free(source->text.bytes);
 }

@@ -1,21 +1,23 @@
-/* A stream's text in UTF-8, a block at a time. */
+/* A stream's text in UTF-8, a block at a time: inflated if it is gzip, and then converted. */
 #ifndef GPFIT_CORE_SOURCE_H
 #define GPFIT_CORE_SOURCE_H
 
-#include "core/table/cells.h"
 #include "core/table/format.h"
+#include "core/table/gzip.h"
 
 typedef struct {
-    FILE *stream;
-    const char *name, *encoding;
-    iconv_t converter;   /* NULL for UTF-8 */
-    byte_buffer pending; /* read, but not yet converted */
-    byte_buffer text;    /* the caller may empty this at any time */
+    gzip_reader file;
+    const char *name;
+    const char *encoding; /* the one given, until a UTF-16 byte-order mark states another */
+    iconv_t converter;    /* NULL for UTF-8 */
+    byte_buffer pending;  /* read, but not yet converted */
+    byte_buffer text;     /* the caller may empty this at any time */
     size_t bytes_converted;
-    bool has_ended;
+    bool has_mark, has_ended;
 } text_source;
 
-/* The stream and both names must outlive the source, which needs closing even after a failure. */
+/* Reads the first block. The stream and both names must outlive the source, which may not be moved, and
+ * needs closing even after a failure. */
 gpfit_status text_source_open(text_source *source, FILE *stream, const char *name, const char *encoding,
                               gpfit_error *error);
 

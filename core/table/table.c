@@ -254,6 +254,8 @@ gpfit_status gpfit_table_select(gpfit_table **selected, const gpfit_table *table
         return status;
     (*selected)->format = table->format;
     (*selected)->decimal = table->decimal;
+    (*selected)->spaces = table->spaces;
+    (*selected)->has_row_names = table->has_row_names;
     for (size_t i = 0; i < count; i++)
         (*selected)->lines[i] = table->lines[rows ? rows[i] : i];
     for (size_t c = 0; !status && c < table->column_count; c++)

@@ -41,7 +41,8 @@ void cell_type_word(table_cell *cell, const char *text) {
 bool text_is_value(const char *text) {
     date parsed;
     return number_is_readable(text) || text_is_missing(text) || names_match(text, "failed") ||
-           date_read(&parsed, text, GPFIT_DATES_DMY) || date_read(&parsed, text, GPFIT_DATES_MDY);
+           ((date_read(&parsed, text, GPFIT_DATES_DMY) || date_read(&parsed, text, GPFIT_DATES_MDY)) &&
+            !date_is_period(&parsed));
 }
 
 static bool type_number(table_cell *cell, const char *text, const gpfit_table_format *format,
@@ -71,6 +72,7 @@ static bool type_date(table_cell *cell, const char *text, gpfit_date_order order
     bool is_first = date_read(&first, text, order ? order : GPFIT_DATES_DMY);
     if (is_first && (order || !first.needs_order)) {
         set_value(cell, date_years(&first));
+        cell->is_period = date_is_period(&first);
         return true;
     }
     if (order)
@@ -143,12 +145,13 @@ static bool has_one_stray_word(const gpfit_table *table, const table_cell *cells
     size_t count = 0;
     const char *word = NULL;
     for (const table_cell *cell = cells; cell < cells + table->row_count; cell++) {
-        if (cell->kind == GPFIT_CELL_TEXT && word && strcmp(word, cell_text(table, cell)) != 0)
+        bool is_word = cell->kind == GPFIT_CELL_TEXT || cell->is_period;
+        if (is_word && word && strcmp(word, cell_text(table, cell)) != 0)
             return false;
-        if (cell->kind == GPFIT_CELL_TEXT)
+        if (is_word)
             word = cell_text(table, cell);
-        bool is_new =
-            count < VARIED_NUMBERS && (cell->kind == GPFIT_CELL_NUMBER || cell->kind == GPFIT_CELL_AMBIGUOUS);
+        bool is_new = !is_word && count < VARIED_NUMBERS &&
+                      (cell->kind == GPFIT_CELL_NUMBER || cell->kind == GPFIT_CELL_AMBIGUOUS);
         for (size_t i = 0; is_new && i < count; i++)
             is_new = distinct[i] != cell->value;
         if (is_new)
@@ -158,18 +161,22 @@ static bool has_one_stray_word(const gpfit_table *table, const table_cell *cells
 }
 
 gpfit_column_kind table_column_majority(const gpfit_table *table, size_t column) {
-    size_t numbers = 0, dates = 0, words = 0, failures = 0;
+    size_t numbers = 0, dates = 0, periods = 0, words = 0, failures = 0;
     for (size_t row = 0; row < table->row_count; row++) {
         const table_cell *cell = &table->columns[column].cells[row];
         if (cell->kind == GPFIT_CELL_TEXT)
             words++;
         else if (cell->kind == GPFIT_CELL_FAILED)
             failures++;
+        else if (cell->is_period)
+            periods++;
         else if (cell->is_date)
             dates++;
         else if (cell->kind != GPFIT_CELL_EMPTY && cell->kind != GPFIT_CELL_MISSING)
             numbers++;
     }
+    /* Beside anything but dates, 2024-Q1 is as likely a label, such as the name of a batch. */
+    *(words + numbers + failures ? &words : &dates) += periods;
     if (numbers + dates == 0 ||
         (words > numbers + dates && !has_one_stray_word(table, table->columns[column].cells)))
         return words + failures ? GPFIT_COLUMN_TEXT : GPFIT_COLUMN_EMPTY;

@@ -12,6 +12,7 @@ gpfit_table_writer writer_make(FILE *stream, const gpfit_table *like) {
     return (gpfit_table_writer){.stream = stream,
                                 .separator = like ? like->format.separator : ',',
                                 .decimal = like ? like->decimal : '.',
+                                .doubles_spaces = like && like->spaces == SPACES_TWO,
                                 .line_end = "\n"};
 }
 
@@ -39,6 +40,11 @@ static void put(gpfit_table_writer *writer, const char *bytes, size_t length) {
 static bool needs_quotes(const gpfit_table_writer *writer, const char *text) {
     if (strchr(text, writer->separator) || strpbrk(text, "\"\r\n;\t|"))
         return true;
+    bool is_spaced = writer->separator == ' ';
+    if (is_spaced && !text[strspn(text, "-=")])
+        return true; /* it would vanish, or be taken for a rule */
+    if (!writer->cells_in_row && *text == '#' && (is_spaced || (text[1] && strchr("# ", text[1]))))
+        return true; /* it would begin a comment */
     if (strncmp(text, "\ufeff", 3) == 0 || strncmp(text, "sep=", 4) == 0)
         return true; /* at the start of a file, these would not be read as a cell */
     return strchr(text, ',') && !number_is_readable(text);
@@ -46,6 +52,7 @@ static bool needs_quotes(const gpfit_table_writer *writer, const char *text) {
 
 static void put_cell(gpfit_table_writer *writer, const char *text, bool is_guarded) {
     bool is_quoted = needs_quotes(writer, text);
+    put(writer, " ", writer->doubles_spaces && writer->cells_in_row);
     put(writer, &writer->separator, writer->cells_in_row++ > 0);
     put(writer, "\"", is_quoted);
     put(writer, "'", is_guarded);

@@ -29,17 +29,19 @@ typedef enum {
     GPFIT_DATES_YMD = 3
 } gpfit_date_order;
 
-/* How a file is written. What is left at zero is worked out from the file, except the encoding. */
+/* How a file is written. What is left at zero is worked out from the file, except the encoding,
+ * which only a byte-order mark tells. A gzip file is inflated. */
 typedef struct {
     size_t size;
     char encoding[32];           /* data.encoding: a name that iconv knows; UTF-8 if empty */
-    char separator;              /* data.separator: , ; | or tab */
+    char separator;              /* data.separator: , ; | tab or space */
     char decimal;                /* data.decimal: . or , (the other may then group thousands) */
     gpfit_date_order date_order; /* data.date_order: dmy, mdy or ymd, for dates such as 03/04/2020 */
     size_t header_row;           /* data.header_row: the line that holds the column names, from 1 */
+    const char *sole_column;     /* if the header is just this name, its spaces separate nothing */
 } gpfit_table_format;
 
-/* The keys above, without "data.", in turn; then NULL. */
+/* The data keys above, without "data.", in turn; then NULL. */
 GPFIT_API const char *gpfit_table_format_key(size_t index);
 
 /* Sets one of those keys from a user's text. The error has no place. */
@@ -177,8 +179,8 @@ GPFIT_API void gpfit_table_writer_close(gpfit_table_writer *writer);
 GPFIT_API gpfit_status gpfit_table_write(const gpfit_table *table, FILE *stream, gpfit_error *error);
 
 /* Adds `rows` to the end of the file at `path`, in that file's columns, separator, decimal mark, line
- * ending and encoding, and syncs it to disk. A file that is missing or empty gets a header first. A
- * column of `rows` that the file lacks is an error. On failure the file is as it was. */
+ * ending, encoding and compression, and syncs it to disk. A file that is missing or empty gets a header
+ * first. A column of `rows` that the file lacks is an error. On failure the file is as it was. */
 GPFIT_API gpfit_status gpfit_table_append_to_file(const char *path, const gpfit_table_format *format,
                                                   const gpfit_table *rows, gpfit_error *error);
 

@@ -1,0 +1,107 @@
+#include "core/table/header.h"
+
+#include <math.h>
+
+enum { MOST_TITLE_RECORDS = 50, GREATEST_FIRST_ROW_NUMBER = 9 };
+
+/* Whether the record at `later` shows that `earlier` is a title or a note, and not the header. */
+static bool displaces(const survey *found, size_t later, size_t earlier) {
+    const record_shape *title = &found->records[earlier], *header = &found->records[later];
+    bool is_split_at_spaces = found->split.separator == ' ';
+    size_t title_names = title->filled + (title->has_index && title->width == header->width);
+    if (title->extent == 1 && header->extent > 1 && header->values < header->filled)
+        return true;
+    if (header->values)
+        return false;
+    if (header->filled > title_names)
+        return true;
+    bool may_lack_row_names =
+        later + 1 < found->count && (header->is_quoted || header->indent > header[1].indent);
+    if (title->width != header->width && title->extent != header->extent &&
+        (header->width == found->usual_width ||
+         (may_lack_row_names && header->width + 1 == found->usual_width)))
+        return true;
+    if (header->filled + header->has_index < title_names || later + 1 == found->count)
+        return false;
+    /* As wide as each other: it takes a comment, a title that is punctuated as the table is not, or else a
+     * blank line, with nothing before that like the data after it. */
+    if (header[-1].is_comment && title->is_comment && header[1].values)
+        return true;
+    if (is_split_at_spaces && header[1].values && later == earlier + 1 &&
+        (title->values || (header->is_quoted && !title->is_quoted)))
+        return true;
+    if (later == earlier + 1 && title->is_spaced && !header->is_spaced && !header[1].is_spaced &&
+        header[1].values)
+        return true;
+    if (!header->follows_gap)
+        return false;
+    bool has_data = !title->values && later > earlier + 1 && title[1].values >= header[1].values;
+    return header[1].values && !has_data;
+}
+
+/* Between spaces any note has many cells, and one below the data must not pass for the header. */
+static bool is_row_under(const survey *found, size_t later, size_t earlier) {
+    const record_shape *header = &found->records[earlier], *row = &found->records[later];
+    return found->split.separator == ' ' && !header->values && row->values && !row->is_comment &&
+           row->width == found->usual_width &&
+           (row->width == header->width || row->width == header->width + 1) &&
+           (row->values == row->width || (later + 1 < found->count && row[1].values));
+}
+
+static size_t choose_header(const survey *found) {
+    size_t header = 0;
+    for (size_t i = 1; i < found->count && i < MOST_TITLE_RECORDS && !is_row_under(found, i, header); i++)
+        if (displaces(found, i, header))
+            header = i;
+    return header;
+}
+
+/* Rows with a cell too many may as well hold an unquoted separator, or have a last column without a name.
+ * So the first cells must look like row names: all different, and either quoted as the header is, or left of
+ * an aligned header, or counting from near 1, or words. */
+static bool has_row_names(const survey *found, const record_shape *header) {
+    const record_shape *first = header + 1, *end = found->records + found->count;
+    char separator = found->split.separator;
+    bool are_quoted = header->is_quoted, are_outdented = separator == ' ', are_whole = true, are_words = true;
+    bool fills_last = false, has_point = false, precede_unit = separator == ' ' && end - first > 1;
+    bool count_up = true;
+    double least = INFINITY;
+    size_t longer = 0;
+    for (const record_shape *row = first; row < end; row++) {
+        if (row->width != header->width + 1)
+            continue;
+        longer++;
+        for (const record_shape *other = first; row->first_length && other < row; other++)
+            if (other->first_hash == row->first_hash)
+                return false;
+        are_quoted &= row->is_quoted;
+        are_outdented &= row->indent + row->first_length < header->indent && !row->has_split_time;
+        are_whole &= row->first_number >= 0 && row->first_number == floor(row->first_number);
+        are_words &= !row->begins_with_value;
+        count_up &= row->first_number == first->first_number + (double)(row - first);
+        precede_unit &= row->is_second_a_word && row->second_hash == first->second_hash; /* 5 mg, 10 mg */
+        least = fmin(least, row->first_number);
+        fills_last |= row->extent == row->width;
+        has_point |= row->has_point;
+    }
+    if (2 * longer <= (size_t)(end - first))
+        return false;
+    are_whole &= least <= GREATEST_FIRST_ROW_NUMBER && (count_up || !precede_unit);
+    if (are_quoted && are_whole)
+        return true;
+    if (!fills_last || (separator == ',' && !has_point && !are_quoted))
+        return false; /* a separator ends each row; or the comma may be a decimal one */
+    return are_quoted || are_outdented || are_whole || (are_words && separator != ' ');
+}
+
+table_header header_find(const survey *found, bool is_first) {
+    table_header header = {.index = is_first ? 0 : choose_header(found)};
+    const record_shape *names = &found->records[header.index];
+    header.has_row_names = has_row_names(found, names);
+    for (const record_shape *row = names + 1; row < found->records + found->count; row++) {
+        header.rows += !row->is_comment;
+        header.fitting += !row->is_comment && row->width >= names->extent + header.has_row_names &&
+                          row->extent <= names->width + header.has_row_names;
+    }
+    return header;
+}

@@ -1,0 +1,90 @@
+#include "core/table/survey.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/table/date.h"
+#include "core/table/number.h"
+#include "core/table/scanner.h"
+
+static bool is_date(const char *text) {
+    date parsed;
+    return date_read(&parsed, text, GPFIT_DATES_DMY) || date_read(&parsed, text, GPFIT_DATES_MDY);
+}
+
+static record_shape shape_of(const scanner *scan) {
+    const char *field = scan->fields.bytes, *previous = "";
+    record_shape shape = {.line = scan->first_line,
+                          .width = scan->field_count,
+                          .extent = scan->extent,
+                          .first_length = strlen(field),
+                          .first_hash = text_hash(0, field),
+                          .begins_with_value = text_is_value(field),
+                          .begins_with_date = is_date(field),
+                          .is_quoted = scan->opens_with_quote,
+                          .is_comment = scan->opens_with_hash};
+    if (!gpfit_number_parse(field, &shape.first_number))
+        shape.first_number = NAN;
+    for (size_t i = 0; i < scan->extent; i++, previous = field, field += strlen(field) + 1) {
+        bool is_number = number_is_readable(field), is_value = is_number || text_is_value(field);
+        shape.filled += *field != '\0';
+        shape.values += is_value;
+        shape.numbers += is_number;
+        shape.has_point |= is_number && strchr(field, '.');
+        shape.has_split_time |= is_value && strchr(field, ':') && is_date(previous) && !strchr(previous, ':');
+        if (i == 1) {
+            shape.second_hash = text_hash(0, field);
+            shape.is_second_a_word = !is_value;
+        }
+    }
+    shape.has_index = !*scan->fields.bytes && shape.filled + 1 == shape.extent;
+    return shape;
+}
+
+static bool is_spaced(const char *record, size_t length, char separator) {
+    const char *first = memchr(record, separator, length);
+    return separator != ' ' && first && first[1] == ' ';
+}
+
+static void count_votes(survey *found) {
+    for (size_t i = 0; i < found->count; i++) {
+        size_t width = found->records[i].width, votes = 0;
+        for (size_t j = i; width > 1 && j < found->count; j++)
+            votes += found->records[j].width == width;
+        if (votes && votes >= found->votes) {
+            found->votes = votes;
+            found->usual_width = width;
+        }
+    }
+}
+
+gpfit_status survey_take(survey *found, survey_start start, table_split split, gpfit_error *error) {
+    const byte_buffer *sample = start.sample;
+    size_t at = start.at, line = start.line;
+    scanner scan;
+    scanner_open(&scan, start.name, split, line, false);
+    found->split = split;
+    found->count = found->usual_width = found->votes = 0;
+    gpfit_status status = GPFIT_OK;
+    bool has_data = false;
+    while (found->count < SURVEYED_RECORDS) {
+        size_t first = at;
+        status = scanner_feed(&scan, sample, &at, true, error);
+        bool may_be_cut = at == sample->length && at >= SURVEY_SAMPLE_BYTES && found->count > 1;
+        if (status || !scan.is_complete || may_be_cut)
+            break;
+        if (!scan.extent || (has_data && scanner_is_at_comment(&scan)))
+            continue;
+        record_shape shape = shape_of(&scan);
+        shape.follows_gap = shape.line > line;
+        shape.is_spaced = is_spaced(sample->bytes + first, at - first, split.separator);
+        shape.indent = strspn(sample->bytes + first + (sample->bytes[first] == '\n'), " ");
+        found->records[found->count++] = shape;
+        has_data |= !shape.is_comment && shape.values && shape.width > 1;
+        line = scan.line;
+    }
+    scanner_close(&scan);
+    count_votes(found);
+    return status;
+}
