@@ -23,6 +23,20 @@ typedef struct {
     size_t weight_count;
 } posterior_query;
 
+/* A sample is a few points. A swap is the first of them, with some inputs taken from another. Where a
+ * distance reads one of those inputs and a second, the second must be among them or be the same in both
+ * points. */
+typedef struct {
+    size_t point;
+    const int *inputs;
+    size_t input_count;
+} input_swap;
+
+typedef struct {
+    const input_swap *items;
+    size_t count, point_count;
+} input_swaps;
+
 enum { PHASE_PREPARE, PHASE_FORWARD, PHASE_FACTOR, PHASE_INVERSE, PHASE_BACKWARD, PHASE_COUNT };
 
 typedef struct {

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "core/analysis/halton.h"
+#include "core/analysis/swap_plan.h"
 #include "core/base/options.h"
 #include "core/base/random.h"
 #include "core/definition/definition.h"
@@ -20,7 +21,11 @@ enum {
     DEFAULT_SAMPLES = 4096,
     FEW_SAMPLES = 512, /* where each prediction factors a matrix */
     REPLICATES = 8,
-    BLOCK_POINTS = 2048
+    BLOCK_POINTS = 2048,
+    SWAPPED_BLOCK_VALUES = 1 << 20,
+    LEAST_SAVING =
+        8, /* swaps are slower for each point than the back end's predictions, and never on a GPU */
+    MOST_SWAPPED_VALUES = 1 << 18 /* in one sample; each thread holds several */
 };
 
 struct gpfit_importance {
@@ -36,31 +41,52 @@ typedef struct {
     double *changes, *change_squares, *products; /* [inputs] of d = f(A_i) - f(A), d^2 and f(B) d */
 } tally;
 
-/* A sample is the inputs + 2 points A_0, A_1, ..., A, B. */
+/* A sample gives f at A_0, A_1, ..., A, B: from those points, or else from the few that a swap plan needs. */
 typedef struct {
     const gpfit_model *model;
     gp_posterior *posterior;
     size_t rows, inputs, width, block; /* width: the kernel's inputs; block: samples predicted at once */
-    double *sorted;                    /* [inputs][rows] */
-    halton_axis *axes;                 /* [2 inputs] */
+    size_t each;                       /* points in a sample */
+    input_swaps plan;
+    gp_swaps *swaps;   /* NULL if the plan is not used */
+    double *sorted;    /* [inputs][rows] */
+    halton_axis *axes; /* [2 inputs] */
     size_t output;
     size_t drawn;           /* from the present scrambling */
-    double *raw;            /* [inputs + 2][inputs] one sample */
-    double *points, *means; /* [block][inputs + 2][width] and [block][inputs + 2] */
+    double *raw;            /* [each][inputs] one sample */
+    double *points, *means; /* [block][each][width] and [block][inputs + 2] */
     double origin;
     tally tallies[REPLICATES];
     size_t skipped;
     gpfit_error refusal; /* why the last skipped sample was */
 } estimator;
 
+/* Block Vecchia chooses each point's neighbours anew, so its mean is no sum that a swap could update. */
+static gpfit_status plan_samples(estimator *self, arena *memory, gpfit_error *error) {
+    const definition *source = self->model->definition;
+    self->each = self->inputs + 2;
+    self->block = BLOCK_POINTS / self->each + 1;
+    if (source->rows.data.inference.block)
+        return GPFIT_OK;
+    if (!swap_plan_make(&self->plan, source->encoder, source->program, memory))
+        return fail_no_memory(error);
+    size_t values = self->plan.point_count * (self->width > self->inputs ? self->width : self->inputs);
+    if (LEAST_SAVING * self->plan.point_count > self->each || values > MOST_SWAPPED_VALUES)
+        return GPFIT_OK;
+    self->each = self->plan.point_count;
+    for (self->block = FEW_SAMPLES; self->block > 8 && self->block * values > SWAPPED_BLOCK_VALUES;)
+        self->block /= 2;
+    return gp_swaps_create(&self->swaps, self->posterior, &self->plan, error);
+}
+
 static bool prepare(estimator *self, arena *memory) {
-    size_t inputs = self->inputs, points = self->block * (inputs + 2);
+    size_t inputs = self->inputs, points = self->block * self->each;
     double *sums = arena_allocate(memory, 3 * inputs * REPLICATES, sizeof(double));
     self->sorted = arena_allocate(memory, self->rows * inputs, sizeof(double));
     self->axes = arena_allocate(memory, 2 * inputs, sizeof *self->axes);
-    self->raw = arena_allocate(memory, (inputs + 2) * inputs, sizeof(double));
+    self->raw = arena_allocate(memory, self->each * inputs, sizeof(double));
     self->points = arena_allocate(memory, points * self->width, sizeof(double));
-    self->means = arena_allocate(memory, points, sizeof(double));
+    self->means = arena_allocate(memory, self->block * (inputs + 2), sizeof(double));
     if (!sums || !self->sorted || !self->axes || !self->raw || !self->points || !self->means)
         return false;
     for (size_t j = 0; j < inputs; j++) /* empty cells come last */
@@ -76,17 +102,18 @@ static bool prepare(estimator *self, arena *memory) {
 
 static void draw_sample(estimator *self) {
     size_t inputs = self->inputs;
-    double *a = self->raw + inputs * inputs, *b = a + inputs;
+    double *a = self->raw + (self->swaps ? 0 : inputs * inputs), *b = self->raw + (self->each - 1) * inputs;
     for (size_t j = 0; j < 2 * inputs; j++) {
         double quantile = halton_at(&self->axes[j], self->drawn);
         size_t rank = (size_t)fmin(quantile * (double)self->rows, (double)self->rows - 1);
-        a[j] = self->sorted[j % inputs * self->rows + rank]; /* B follows A */
+        (j < inputs ? a : b)[j % inputs] = self->sorted[j % inputs * self->rows + rank];
     }
     self->drawn++;
-    for (size_t i = 0; i < inputs; i++) {
-        memcpy(self->raw + i * inputs, a, inputs * sizeof *a);
-        self->raw[i * inputs + i] = b[i];
-    }
+    for (double *point = self->raw; point < b; point += inputs)
+        if (point != a)
+            memcpy(point, a, inputs * sizeof *a);
+    for (size_t i = 0; i < inputs; i++)
+        self->raw[(self->swaps ? self->plan.items[i].point : i) * inputs + i] = b[i];
 }
 
 static void tally_sample(estimator *self, tally *sums, const double *means) {
@@ -106,7 +133,7 @@ static void tally_sample(estimator *self, tally *sums, const double *means) {
 
 /* A feature, such as the logarithm of a difference, may not exist for values from different rows. */
 static gpfit_status add_samples(estimator *self, tally *sums, size_t count, gpfit_error *error) {
-    size_t each = self->inputs + 2, kept = 0;
+    size_t each = self->each, kept = 0;
     for (size_t k = 0; k < count; k++) {
         draw_sample(self);
         gpfit_status status =
@@ -121,9 +148,11 @@ static gpfit_status add_samples(estimator *self, tally *sums, size_t count, gpfi
         model_aim_point(self->model, self->points + i * self->width, self->output);
     posterior_query query = {
         .count = kept * each, .points = self->points, .component = ALL_COMPONENTS, .mean = self->means};
-    gpfit_status status = gp_predict(self->posterior, &query, error);
+    gpfit_status status = self->swaps ? GPFIT_OK : gp_predict(self->posterior, &query, error);
+    if (self->swaps)
+        gp_swaps_predict(self->swaps, self->means, self->points, kept);
     for (size_t k = 0; !status && k < kept; k++)
-        tally_sample(self, sums, self->means + k * each);
+        tally_sample(self, sums, self->means + k * (self->inputs + 2));
     return status;
 }
 
@@ -186,9 +215,16 @@ static gpfit_input_importance indices_of(const estimator *self, size_t input) {
         mains[s] = sums->products[input] - mean * sums->changes[input];
     }
     gpfit_input_importance found = GPFIT_INIT(gpfit_input_importance);
+    found.input = input;
     found.total = share(&found.total_se, totals, variances);
     found.main = fmin(share(&found.main_se, mains, variances), found.total);
     return found;
+}
+
+static int compare_ranks(const void *first, const void *second) {
+    const gpfit_input_importance *a = first, *b = second;
+    return a->total != b->total ? (a->total < b->total) - (a->total > b->total)
+                                : (a->input > b->input) - (a->input < b->input);
 }
 
 static bool rank_inputs(gpfit_importance *result, const estimator *self) {
@@ -200,11 +236,9 @@ static bool rank_inputs(gpfit_importance *result, const estimator *self) {
         found.name = arena_text(&result->memory, encoder_raw_at(self->model->definition->encoder, i)->name);
         if (!found.name)
             return false;
-        size_t rank = result->count++;
-        for (; rank > 0 && result->inputs[rank - 1].total < found.total; rank--)
-            result->inputs[rank] = result->inputs[rank - 1];
-        result->inputs[rank] = found;
+        result->inputs[result->count++] = found;
     }
+    qsort(result->inputs, result->count, sizeof *result->inputs, compare_ranks);
     return true;
 }
 
@@ -226,18 +260,20 @@ gpfit_status gpfit_model_importance(gpfit_importance **importance, gpfit_model *
                       .inputs = inputs,
                       .output = given.output,
                       .width = model->definition->program->input_count,
-                      .block = BLOCK_POINTS / (inputs + 2) + 1,
                       .origin = NAN,
                       .refusal = GPFIT_INIT(gpfit_error)};
     arena scratch = {0};
     gpfit_importance *result = calloc(1, sizeof *result);
-    gpfit_status status = result && prepare(&self, &scratch) ? GPFIT_OK : fail_no_memory(error);
+    gpfit_status status = result ? model_posterior(model, &self.posterior, error) : fail_no_memory(error);
     if (!status)
-        status = model_posterior(model, &self.posterior, error);
+        status = plan_samples(&self, &scratch, error);
+    if (!status && !prepare(&self, &scratch))
+        status = fail_no_memory(error);
     if (!status)
         status = sample(&self, given, &callbacks, error);
     if (!status && !rank_inputs(result, &self))
         status = fail_no_memory(error);
+    gp_swaps_free(self.swaps);
     arena_free(&scratch);
     if (status)
         gpfit_importance_free(result);

@@ -173,6 +173,17 @@ typedef struct {
 size_t encoder_raw_count(const encoder *self);
 const encoder_raw *encoder_raw_at(const encoder *self, size_t index);
 
+/* Lists in raws[raw_count] those that an input is made from. False without memory. */
+bool encoder_input_raws(const encoder *self, size_t input, int *raws, size_t *count);
+
+/* The spacing of a raw column of times that lie too close for their numbers of years; otherwise zeros. False
+ * without memory. */
+bool encoder_blurred_times(time_spacing *spacing, const encoder *self, size_t index,
+                           const gpfit_table *table);
+
+/* Notes each such column. False without memory. */
+bool encoder_note_times(const encoder *self, const gpfit_table *table, const gpfit_options *options);
+
 /* The raw value that stands for a label or choice in that column, seen before or not. */
 double encoder_raw_value(const encoder *self, size_t index, const char *label);
 

@@ -27,8 +27,9 @@ static bool allocate(encoder *self, size_t sources, size_t nodes, size_t name_by
     self->inputs = calloc(2 * nodes + 1, sizeof *self->inputs);
     self->filter_nodes = calloc(self->spec->filter_count + 1, sizeof *self->filter_nodes);
     self->units = calloc(2 * nodes + 1, sizeof *self->units);
-    return self->column_names && self->sources && self->raws && self->nodes && self->candidates &&
-           self->inputs && self->units && self->filter_nodes;
+    self->by_name = json_object();
+    return self->by_name && self->column_names && self->sources && self->raws && self->nodes &&
+           self->candidates && self->inputs && self->units && self->filter_nodes;
 }
 
 void encoder_free(encoder *self) {
@@ -42,6 +43,7 @@ void encoder_free(encoder *self) {
     free(self->sources);
     free(self->raws);
     free(self->nodes);
+    json_decref(self->by_name);
     free(self->candidates);
     free(self->inputs);
     free(self->units);
@@ -63,11 +65,25 @@ static int add_node(encoder *self, graph_step step, int left, int right, double 
     return index;
 }
 
-static void add_source(encoder *self, const char *name, const gpfit_table *table, size_t column) {
+static int find_exactly(const encoder *self, const char *name) {
+    const json_t *node = json_object_get(self->by_name, name);
+    return node ? (int)json_integer_value(node) : NO_NODE;
+}
+
+/* The latest node has the name, so that a feature hides the column that it is named after. */
+bool graph_name(encoder *self, int node, const char *name) {
+    if (self->nodes[node].name)
+        json_object_del(self->by_name, self->nodes[node].name);
+    self->nodes[node].name = name;
+    return find_exactly(self, name) > node ||
+           !json_object_set_new_nocheck(self->by_name, name, json_integer(node));
+}
+
+static gpfit_status add_source(encoder *self, const char *name, const gpfit_table *table, size_t column,
+                               gpfit_error *error) {
     gpfit_column_kind kind = gpfit_table_column_kind(table, column);
     int index = add_node(self, STEP_SOURCE, NO_NODE, NO_NODE, 0);
     const data_setting *setting = graph_setting(self, index);
-    self->nodes[index].name = name;
     self->nodes[index].is_log = setting && setting->log;
     self->nodes[index].is_excluded = !setting && kind == GPFIT_COLUMN_EMPTY;
     self->sources[self->source_count++] = (graph_source){
@@ -75,6 +91,7 @@ static void add_source(encoder *self, const char *name, const gpfit_table *table
         .holds_text = setting ? setting->choices.count > 0 : kind == GPFIT_COLUMN_TEXT,
         .column = column,
         .kind = kind};
+    return graph_name(self, index, name) ? GPFIT_OK : fail_no_memory(error);
 }
 
 static gpfit_status add_settings(encoder *self, const gpfit_table *table, bool *is_setting,
@@ -89,7 +106,8 @@ static gpfit_status add_settings(encoder *self, const gpfit_table *table, bool *
             return fail_at(error, name.where, "setting '%s' has the same column as an earlier one",
                            name.text);
         is_setting[column] = true;
-        add_source(self, name.text, table, column);
+        if (add_source(self, name.text, table, column, error))
+            return GPFIT_NO_MEMORY;
     }
     return GPFIT_OK;
 }
@@ -104,27 +122,19 @@ static gpfit_status add_sources(encoder *self, const gpfit_table *table, gpfit_e
             continue;
         if (self->spec->outputs.count && strcmp(gpfit_table_column_name(table, c), OUTPUT_COLUMN) == 0)
             self->output_node = (int)self->source_count;
-        add_source(self, name, table, c);
-        name = stpcpy(name, gpfit_table_column_name(table, c)) + 1;
+        char *end = stpcpy(name, gpfit_table_column_name(table, c));
+        status = add_source(self, name, table, c, error);
+        name = end + 1;
     }
     free(is_setting);
     return status;
 }
 
-/* The latest node of that name, so that a feature hides the column that it is named after. */
-static int find_latest(const encoder *self, const char *name, bool exactly) {
-    for (int node = (int)self->node_count - 1; node >= 0; node--) {
-        const char *candidate = self->nodes[node].name;
-        if (candidate && (exactly ? strcmp(candidate, name) == 0 : names_match(candidate, name)))
-            return node;
-    }
-    return NO_NODE;
-}
-
 gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_error *error) {
-    *node = find_latest(self, name.text, true);
-    if (*node == NO_NODE)
-        *node = find_latest(self, name.text, false);
+    *node = find_exactly(self, name.text);
+    for (int i = (int)self->node_count - 1; *node == NO_NODE && i >= 0; i--)
+        if (self->nodes[i].name && names_match(self->nodes[i].name, name.text))
+            *node = i;
     if (*node != NO_NODE)
         return GPFIT_OK;
     nearest_name nearest = {.wanted = name.text};
@@ -196,13 +206,14 @@ static gpfit_status compile(encoder *self, const feature_expression *expression,
 static gpfit_status add_features(encoder *self, gpfit_error *error) {
     for (size_t i = 0; i < self->spec->feature_count; i++) {
         const data_feature *feature = &self->spec->features[i];
-        int node = NO_NODE, hidden = find_latest(self, feature->name.text, true);
+        int node = NO_NODE, hidden = find_exactly(self, feature->name.text);
         gpfit_status status = compile(self, &feature->expression, &node, error);
         if (status)
             return status;
         if (self->nodes[node].name)
             node = add_node(self, STEP_COPY, node, NO_NODE, 0);
-        self->nodes[node].name = feature->name.text;
+        if (!graph_name(self, node, feature->name.text))
+            return fail_no_memory(error);
         if (hidden != NO_NODE)
             self->nodes[hidden].is_excluded = true;
     }

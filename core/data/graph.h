@@ -47,7 +47,9 @@ typedef struct {
     bool is_log;                   /* data.log or its setting says so */
     bool is_read_plainly;          /* some input reads its number other than through a logarithm */
     bool is_coordinate;            /* data.coordinates lists it */
-    bool is_excluded;              /* from all inputs */
+    bool is_candidate;
+    int inputs[2];    /* 1 + the input that reads it as a number, and as labels; or 0 */
+    bool is_excluded; /* from all inputs */
 } graph_node;
 
 typedef struct {
@@ -72,6 +74,7 @@ struct encoder {
     const data_spec *spec;
     char *column_names; /* a block that the names of sources point into */
     graph_node *nodes;
+    json_t *by_name; /* the latest node of each name */
     graph_source *sources;
     graph_candidate *candidates;
     graph_input *inputs; /* with room for each node twice, as has units */
@@ -92,6 +95,9 @@ struct encoder {
 
 /* The column or feature of that name, or an error at its place that offers the nearest. */
 gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_error *error);
+
+/* False without memory. */
+bool graph_name(encoder *self, int node, const char *name);
 
 /* Marks a node, and all that it is made from, as needed. */
 void graph_need(encoder *self, int node, graph_purpose purpose, bool as_labels);

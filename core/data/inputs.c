@@ -91,18 +91,19 @@ static gpfit_status choose_named(encoder *self, data_name name, gpfit_error *err
     gpfit_status status = find_input(self, name, &node, error);
     if (status || is_ignored(self, node))
         return status;
-    for (size_t i = 0; i < self->candidate_count; i++)
-        if (self->candidates[i].node == node)
-            return fail_at(error, name.where, "'%s' is listed twice", name.text);
+    if (self->nodes[node].is_candidate)
+        return fail_at(error, name.where, "'%s' is listed twice", name.text);
+    self->nodes[node].is_candidate = true;
     self->candidates[self->candidate_count++] = (graph_candidate){name.text, node};
     return GPFIT_OK;
 }
 
 /* The labels take their name only now, so that data.target and data.ignore can mean a column that has it too.
  */
-static void name_output(encoder *self) {
-    self->nodes[self->output_node].name = self->sources[self->output_node].raw.name = OUTPUT_NAME;
+static bool name_output(encoder *self) {
+    self->sources[self->output_node].raw.name = OUTPUT_NAME;
     self->sources[self->output_node].holds_text = true;
+    return graph_name(self, self->output_node, OUTPUT_NAME);
 }
 
 static gpfit_status choose_output(encoder *self, gpfit_error *error) {
@@ -128,8 +129,8 @@ static gpfit_status choose_output(encoder *self, gpfit_error *error) {
 static gpfit_status choose_candidates(encoder *self, const gpfit_table *table, gpfit_error *error) {
     const data_spec *spec = self->spec;
     gpfit_status status = exclude(self, spec->ignore, true, error);
-    if (self->output_node != NO_NODE)
-        name_output(self);
+    if (self->output_node != NO_NODE && !name_output(self))
+        return fail_no_memory(error);
     if (!status && !spec->has_inputs && !graph_is_trial_log(self))
         return choose_by_default(self, table, error);
     size_t count = spec->has_inputs ? spec->inputs.count : spec->setting_count;
@@ -166,18 +167,43 @@ static void mark_plain_readings(encoder *self) {
     }
 }
 
-static void list_raws(encoder *self) {
-    mark_plain_readings(self);
-    self->raw_count = 0;
-    for (size_t i = 0; i < self->source_count; i++) {
-        if (!graph_needs(self, i, FOR_INPUTS) || (int)i == self->output_node)
-            continue;
-        encoder_raw *raw = &self->sources[i].raw;
-        raw->is_smooth = self->nodes[i].as_number & FOR_INPUTS;
-        raw->is_text = !raw->is_smooth && (self->sources[i].holds_text || raw->is_date);
-        raw->is_log = raw->is_smooth && !self->nodes[i].is_read_plainly;
-        self->raws[self->raw_count++] = (int)i;
+/* Where a source stands among the raws, or would. */
+static size_t raw_position(const encoder *self, int source) {
+    size_t low = 0, high = self->raw_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (self->raws[middle] < source)
+            low = middle + 1;
+        else
+            high = middle;
     }
+    return low;
+}
+
+static void list_raw(encoder *self, int source) {
+    if (!graph_needs(self, source, FOR_INPUTS) || source == self->output_node)
+        return;
+    encoder_raw *raw = &self->sources[source].raw;
+    raw->is_smooth = self->nodes[source].as_number & FOR_INPUTS;
+    raw->is_text = !raw->is_smooth && (self->sources[source].holds_text || raw->is_date);
+    raw->is_log = raw->is_smooth && !self->nodes[source].is_read_plainly;
+    size_t position = raw_position(self, source);
+    if (position < self->raw_count && self->raws[position] == source)
+        return;
+    memmove(self->raws + position + 1, self->raws + position,
+            (self->raw_count++ - position) * sizeof *self->raws);
+    self->raws[position] = source;
+}
+
+/* Brings the raws up to date with a new input that reads this node. */
+static void list_raws(encoder *self, int node) {
+    if ((size_t)node < self->source_count) {
+        list_raw(self, node);
+        return;
+    }
+    mark_plain_readings(self);
+    for (size_t i = 0; i < self->source_count; i++)
+        list_raw(self, (int)i);
 }
 
 static gpfit_status check_choices_are_numbers(const encoder *self, data_name name, gpfit_error *error) {
@@ -197,10 +223,10 @@ static gpfit_status check_choices_are_numbers(const encoder *self, data_name nam
 }
 
 static int input_of_node(encoder *self, int node, bool as_labels) {
-    for (size_t i = 0; i < self->input_count; i++)
-        if (self->inputs[i].node == node && self->inputs[i].described.as_labels == as_labels)
-            return (int)i;
     graph_node *read = &self->nodes[node];
+    if (read->inputs[as_labels])
+        return read->inputs[as_labels] - 1;
+    read->inputs[as_labels] = (int)self->input_count + 1;
     bool is_date = (size_t)node < self->source_count && self->sources[node].raw.is_date;
     int axis = read->step == STEP_PLACE ? (int)read->number + 1 : 0;
     self->units[self->input_count] = (input_unit){0, 1};
@@ -217,7 +243,7 @@ static int input_of_node(encoder *self, int node, bool as_labels) {
     if (node == self->output_node)
         self->output_input = (int)self->input_count;
     graph_need(self, node, FOR_INPUTS, as_labels);
-    list_raws(self);
+    list_raws(self, node);
     return (int)self->input_count++;
 }
 
@@ -272,6 +298,32 @@ size_t encoder_raw_count(const encoder *self) {
 
 const encoder_raw *encoder_raw_at(const encoder *self, size_t index) {
     return &self->sources[self->raws[index]].raw;
+}
+
+bool encoder_input_raws(const encoder *self, size_t input, int *raws, size_t *count) {
+    int last = self->inputs[input].node;
+    *count = 0;
+    if ((size_t)last < self->source_count) {
+        if (last != self->output_node)
+            raws[(*count)++] = (int)raw_position(self, last);
+        return true;
+    }
+    bool *feeds = calloc(last + 1, sizeof *feeds);
+    if (!feeds)
+        return false;
+    feeds[last] = true;
+    for (size_t i = last; i >= self->source_count; i--) {
+        if (!feeds[i])
+            continue;
+        feeds[self->nodes[i].left] = true;
+        if (self->nodes[i].right != NO_NODE)
+            feeds[self->nodes[i].right] = true;
+    }
+    for (size_t r = 0; r < self->raw_count; r++)
+        if (feeds[self->raws[r]])
+            raws[(*count)++] = (int)r;
+    free(feeds);
+    return true;
 }
 
 double encoder_raw_value(const encoder *self, size_t index, const char *label) {

@@ -7,9 +7,17 @@
 
 enum { LABELS_COMPARED = 100, FEWEST_QUANTITIES = 8 };
 
-/* Such as $12, (3.5) or 40 ms: a digit comes before any letter. */
+static bool is_letter_of_name(char c) {
+    return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '.';
+}
+
+/* Such as $12, (3.5) or 40 ms, where a digit comes before any letter; or a number as a program prints it,
+ * such as tensor(0.63), np.float64(2.5) or tf.Tensor(0.63, shape=(), dtype=float32). */
 static bool is_quantity(const char *label) {
-    for (; *label && !is_digit(*label); label++)
+    const char *past_name = label;
+    while (is_letter_of_name(*past_name) || (past_name > label && is_digit(*past_name)))
+        past_name++;
+    for (label = *past_name == '(' ? past_name : label; *label && !is_digit(*label); label++)
         if ((*label | 32) >= 'a' && (*label | 32) <= 'z')
             return false;
     return *label;

@@ -45,6 +45,20 @@ static void check_row_numbers(warning_list *list, const gpfit_model *model, doub
     }
 }
 
+static void check_close_times(warning_list *list, const gpfit_model *model) {
+    const encoder *coder = model->definition->encoder;
+    for (size_t k = 0; k < encoder_raw_count(coder); k++) {
+        time_spacing spacing;
+        list->failed |= !encoder_blurred_times(&spacing, coder, k, gpfit_model_table(model));
+        if (spacing.gap > 0)
+            warning_add(
+                list,
+                "input %s has times %.3g microseconds apart, but dates are rounded to %.2g microseconds, so "
+                "their spacing is lost: write them as numbers, such as the seconds since the first",
+                encoder_raw_at(coder, k)->name, 1e6 * spacing.gap, 1e6 * spacing.rounding);
+    }
+}
+
 /* Positive, over two decades or more, and with half of its values at the very bottom of its range. */
 static bool wants_log(const encoder_input *input, const double *sorted, size_t count) {
     if (count < LEAST_ROWS || input->as_labels || input->is_log || input->is_date)
@@ -326,6 +340,7 @@ bool warn_about_data(warning_list *list, const gpfit_model *model) {
     for (size_t k = 0; k < encoder_raw_count(source->encoder); k++)
         has_far_cells |= warn_about_far_input(list, model, k);
     check_row_numbers(list, model, scratch);
+    check_close_times(list, model);
     check_spreads(list, source, scratch);
     check_isotropy(list, source);
     check_outputs_differ(list, source);

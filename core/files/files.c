@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
+#include "core/files/json_text.h"
 #include "gpfit/model.h"
 
 static gpfit_status fail_to_write(file_writer *writer, const char *path, gpfit_error *error) {
@@ -92,7 +93,7 @@ gpfit_status file_write_json(const char *path, const json_t *document, gpfit_err
     gpfit_status status = file_begin(&writer, path, error);
     if (status)
         return status;
-    if (json_dumpf(document, writer.stream, JSON_INDENT(1)) != 0)
+    if (!json_write(writer.stream, document, JSON_INDENT(1)))
         return fail_to_write(&writer, path, error);
     fputc('\n', writer.stream);
     return file_commit(&writer, error);

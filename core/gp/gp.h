@@ -110,6 +110,17 @@ gpfit_status gp_estimate_loss(gp_posterior *posterior, double *loss, gpfit_error
 gpfit_status gp_size_predictions(gp_posterior *posterior, approximation *sizes, bool chooses_neighbours,
                                  bool chooses_inducing, gpfit_error *error);
 
+/* ---- The exact posterior mean after each of many swaps of inputs, until the posterior changes ---- */
+
+typedef struct gp_swaps gp_swaps;
+
+/* `swaps` must outlive it. It needs freeing even after a failure. */
+gpfit_status gp_swaps_create(gp_swaps **created, gp_posterior *posterior, const input_swaps *swaps,
+                             gpfit_error *error);
+/* means[count][swaps] from samples[count][point_count][input_count]. */
+void gp_swaps_predict(gp_swaps *self, double *means, const double *samples, size_t count);
+void gp_swaps_free(gp_swaps *self);
+
 /* ---- The posterior covariance of any points with a few references, until the posterior changes ---- */
 
 typedef struct gp_references gp_references;

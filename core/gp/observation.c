@@ -50,9 +50,14 @@ static double variation(const gp_values *at, const dataset *data, size_t row, do
     return sum;
 }
 
+double observation_level(const gp_values *at, const dataset *data, size_t row) {
+    return average(at,
+                   level_of(at, at->parameters->mean, at->parameters->observation.label_means, data, row));
+}
+
 double observation_mean(const gp_values *at, const dataset *data, size_t row) {
     const observation_layout *layout = &at->parameters->observation;
-    double mean = average(at, level_of(at, at->parameters->mean, layout->label_means, data, row));
+    double mean = observation_level(at, data, row);
     for (size_t i = layout->slopes.first; i < layout->slopes.first + layout->slopes.count; i++)
         mean += at->values[i] * input_of(at, i, data, row);
     if (layout->has_exposure)

@@ -26,6 +26,7 @@ static inline likelihood_kind observation_likelihood(const gp_values *at) {
 bool observation_varies(const parameter_set *set);
 
 /* These read the dataset's inputs only if they must, and never its target. */
+double observation_level(const gp_values *at, const dataset *data, size_t row); /* the mean's first part */
 double observation_mean(const gp_values *at, const dataset *data, size_t row);
 double observation_variance(const gp_values *at, const dataset *data, size_t row);
 

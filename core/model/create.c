@@ -13,7 +13,10 @@ gpfit_status gpfit_model_create(gpfit_model **model, const gpfit_config *config,
     if (status)
         return status;
     encoder_note_labels(source->encoder, &given);
-    return model_from_definition(model, source, options, error);
+    if (encoder_note_times(source->encoder, source->table, &given))
+        return model_from_definition(model, source, options, error);
+    definition_free(source);
+    return fail_no_memory(error);
 }
 
 gpfit_status model_read_arrays(gpfit_arrays *arrays, const gpfit_arrays *given, gpfit_error *error) {

@@ -4,6 +4,7 @@
 
 #include "core/definition/source.h"
 #include "core/files/files.h"
+#include "core/files/json_text.h"
 #include "core/files/json_values.h"
 #include "core/model/model_file.h"
 #include "core/table/table.h"
@@ -104,8 +105,7 @@ static bool write_head(FILE *stream, json_t *head) {
     json_t *value;
     json_object_foreach(head, key, value) {
         is_whole = is_whole && fprintf(stream, "\"%s\": ", key) > 0 &&
-                   json_dumpf(value, stream, JSON_INDENT(1) | JSON_ENCODE_ANY) == 0 &&
-                   fputs(",\n", stream) >= 0;
+                   json_write(stream, value, JSON_INDENT(1) | JSON_ENCODE_ANY) && fputs(",\n", stream) >= 0;
     }
     return is_whole;
 }
@@ -121,7 +121,7 @@ static bool write_table(FILE *stream, uint64_t *hash, const definition *source) 
         json_t *column = table_column_to_json(source->table, c, source->table_rows, count, uses[c],
                                               source->rows.data.inference.block > 0);
         is_whole =
-            column && fputs(c ? ",\n " : "\n ", stream) >= 0 && json_dumpf(column, stream, JSON_COMPACT) == 0;
+            column && fputs(c ? ",\n " : "\n ", stream) >= 0 && json_write(stream, column, JSON_COMPACT);
         columns = checksum_with_item(columns, checksum_hash(column));
         json_decref(column);
     }

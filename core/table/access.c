@@ -57,6 +57,10 @@ static size_t find_matches(const gpfit_table *table, const char *name, bool exac
 
 gpfit_status gpfit_table_find(const gpfit_table *table, const char *name, size_t *column,
                               gpfit_error *error) {
+    const json_t *only = json_object_get(table->by_name, name);
+    *column = (size_t)json_integer_value(only);
+    if (json_is_integer(only))
+        return GPFIT_OK;
     size_t found[2] = {0}, count = find_matches(table, name, true, found);
     if (!count)
         count = find_matches(table, name, false, found);

@@ -54,7 +54,8 @@ typedef struct {
 struct gpfit_table {
     byte_buffer text; /* begins with an empty string, and then the table's name */
     table_column *columns;
-    size_t *lines; /* [row_capacity] */
+    size_t *lines;   /* [row_capacity] */
+    json_t *by_name; /* each column's index; null for a name that several have */
     size_t column_count, column_capacity, row_count, row_capacity;
     gpfit_table_format format; /* as given, but with the separator and header row that were found */
     char decimal;              /* the mark that the file uses */

@@ -2,7 +2,7 @@
 #ifndef GPFIT_CORE_NUMBER_H
 #define GPFIT_CORE_NUMBER_H
 
-#include "gpfit/table.h"
+#include "core/base/plain_number.h"
 
 typedef struct {
     double value; /* infinite if it overflows */
@@ -16,12 +16,5 @@ bool number_read(number_reading *reading, const char *text, char decimal);
 
 /* Whether it is one with either mark. */
 bool number_is_readable(const char *text);
-
-/* `value` rounded to that many significant digits. */
-double number_round(double value, int digits);
-
-static inline bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
 
 #endif

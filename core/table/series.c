@@ -1,11 +1,10 @@
 /* Continuing a column of dates or numbers at its usual step. */
-#include <gsl/gsl_sort_double.h>
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/table/cells.h"
-#include "core/table/date.h"
 #include "core/table/number.h"
+#include "core/table/spacing.h"
 
 enum { LAST_YEAR = 9999, WORKING_DAYS_SEEN = 10 };
 
@@ -19,28 +18,13 @@ typedef struct {
 /* The median gap between distinct positions, or 0 if there is none; the positions are used up. On an
  * even grid the whole span gives the step more exactly than one gap does. */
 static double usual_step(series *points, bool refine) {
-    double *values = points->positions;
-    gsl_sort(values, 1, points->count);
-    double span = values[points->count - 1] - values[0];
-    size_t gaps = 0;
-    for (size_t i = 1; i < points->count; i++) {
-        double gap = values[i] - values[i - 1];
-        if (gap > 0)
-            values[gaps++] = gap;
-    }
-    if (!gaps)
+    double least, greatest;
+    gsl_stats_minmax(&least, &greatest, points->positions, 1, points->count);
+    double step = median_gap(points->positions, points->count), span = greatest - least;
+    if (step == 0)
         return 0;
-    gsl_sort(values, 1, gaps);
-    double step = values[(gaps - 1) / 2], refined = span / round(span / step);
+    double refined = span / round(span / step);
     return refine && fabs(refined - step) < 1e-3 * step ? refined : step;
-}
-
-/* Reads a cell again, in whichever order gives the value that it has. */
-static bool reread_date(date *parsed, const gpfit_table *table, const table_cell *cell) {
-    for (gpfit_date_order order = GPFIT_DATES_DMY; order <= GPFIT_DATES_YMD; order++)
-        if (date_read(parsed, cell_text(table, cell), order) && date_years(parsed) == cell->value)
-            return true;
-    return false;
 }
 
 static bool is_weekend(double seconds) {
@@ -71,11 +55,11 @@ static void place_dates(series *points, const gpfit_table *table, const table_ce
     points->shares_time = points->shares_day = points->ends_months = true;
     points->skips_weekends = points->count >= WORKING_DAYS_SEEN;
     for (size_t row = 0; row < table->row_count; row++)
-        if (reread_date(&moment, table, &cells[row]))
+        if (cell_reread_date(&moment, table, &cells[row]))
             compare_with_last(points, &moment);
     points->count = 0;
     for (size_t row = 0; row < table->row_count; row++)
-        if (reread_date(&moment, table, &cells[row]))
+        if (cell_reread_date(&moment, table, &cells[row]))
             points->positions[points->count++] =
                 steps_by_months(points) ? month_number(&moment) : date_seconds(&moment);
 }
@@ -139,12 +123,12 @@ static gpfit_status fill_ahead(gpfit_table *ahead, series *points, const gpfit_t
             return status;
         if (isnan(value))
             continue;
-        if (!points->count || value > cells[points->last_row].value)
+        if (!points->count || value >= cells[points->last_row].value) /* close times have one value */
             points->last_row = row;
         points->positions[points->count++] = value;
     }
     const table_cell *last = &cells[points->last_row];
-    bool has_dates = points->count && reread_date(&points->last, table, last);
+    bool has_dates = points->count && cell_reread_date(&points->last, table, last);
     if (has_dates)
         place_dates(points, table, cells);
     double step = points->count ? usual_step(points, !has_dates) : 0;

@@ -86,8 +86,8 @@ gpfit_status gpfit_table_create(gpfit_table **table, const char *name, size_t ro
     self->format = (gpfit_table_format){.size = sizeof self->format, .separator = ','};
     self->decimal = '.';
     name = name ? name : "table";
-    bool is_named =
-        byte_buffer_add(&self->text, "", 1) && byte_buffer_add(&self->text, name, strlen(name) + 1);
+    bool is_named = (self->by_name = json_object()) && byte_buffer_add(&self->text, "", 1) &&
+                    byte_buffer_add(&self->text, name, strlen(name) + 1);
     gpfit_status status = is_named ? table_reserve_rows(self, rows, error) : fail_no_memory(error);
     if (status) {
         gpfit_table_free(self);
@@ -105,6 +105,7 @@ void gpfit_table_free(gpfit_table *table) {
     for (size_t c = 0; c < table->column_count; c++)
         free(table->columns[c].cells);
     free(table->columns);
+    json_decref(table->by_name);
     free(table->lines);
     free(table->text.bytes);
     free(table);
@@ -135,8 +136,13 @@ gpfit_status table_add_column(gpfit_table *table, const char *name, gpfit_error 
     if (status)
         return status;
     added.cells = calloc(table->row_capacity, sizeof *added.cells);
-    if (!added.cells)
+    bool is_repeated = json_object_get(table->by_name, name);
+    if (!added.cells || json_object_set_new_nocheck(
+                            table->by_name, name,
+                            is_repeated ? json_null() : json_integer((json_int_t)table->column_count))) {
+        free(added.cells);
         return fail_no_memory(error);
+    }
     empty_cells(added.cells, table->row_count);
     table->columns[table->column_count++] = added;
     return GPFIT_OK;
@@ -145,9 +151,8 @@ gpfit_status table_add_column(gpfit_table *table, const char *name, gpfit_error 
 static gpfit_status add_named_column(gpfit_table *table, const char *name, gpfit_error *error) {
     if (!name || !text_is_utf8(name, strlen(name)))
         return fail_with(error, GPFIT_BAD_INPUT, "column %zu needs a name in UTF-8", table->column_count + 1);
-    for (size_t c = 0; *name && c < table->column_count; c++)
-        if (strcmp(gpfit_table_column_name(table, c), name) == 0)
-            return fail_with(error, GPFIT_BAD_INPUT, "the table already has a column '%s'", name);
+    if (*name && json_object_get(table->by_name, name))
+        return fail_with(error, GPFIT_BAD_INPUT, "the table already has a column '%s'", name);
     return table_add_column(table, name, error);
 }
 
@@ -185,10 +190,12 @@ gpfit_status gpfit_table_add_texts(gpfit_table *table, const char *name, const c
                                                   : fail_at(error, table_place(table, row, column),
                                                             "this cell of '%s' is not UTF-8", name);
     }
-    if (status)
+    if (status) {
         free(table->columns[--table->column_count].cells);
-    else
+        json_object_del(table->by_name, name);
+    } else {
         table_type_columns(table, column);
+    }
     return status;
 }
 

@@ -31,6 +31,15 @@ gpfit_status table_cell_input(const gpfit_table *table, size_t row, size_t colum
 const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,
                              char scratch[GPFIT_NUMBER_SIZE]);
 
+/* In seconds: the usual gap between a column's times as they are written, and the step that their numbers are
+ * rounded to. Both are 0 unless some time has a fraction of a second. */
+typedef struct {
+    double gap, rounding;
+} time_spacing;
+
+bool table_time_spacing(time_spacing *spacing, const gpfit_table *table,
+                        size_t column); /* false without memory */
+
 typedef struct {
     bool is_read;
     gpfit_column_kind kind;

@@ -50,6 +50,10 @@ typedef struct {
     int shapes, shape_count;
 } program_distance;
 
+static inline bool distance_reads_two_inputs(const program_distance *distance) {
+    return metric_has_shapes(distance->metric) && distance->other != distance->input;
+}
+
 typedef struct {
     int instruction;
     int coefficient; /* a constant in a sum; NO_CONSTANT in a product */

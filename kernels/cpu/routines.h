@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/bound_kernel.h"
 #include "kernels/cpu/panels.h"
+#include "kernels/cpu/swap_steps.h"
 
 /* Pairs of rows: a's [row, row + rows) against b's [column, column + columns). */
 typedef struct {
@@ -54,6 +55,10 @@ typedef struct {
     /* rising = exp(rate (x - centre)), falling = 1 / rising */
     void (*exponential_tables)(double *rising, double *falling, const double *x, size_t count, double centre,
                                double rate);
+    /* sums[swap][lanes] += weights[j] k(swapped point, b[j]), over one tile from `column`; a block for each
+     * point */
+    void (*swap_sums)(double *sums, const swap_steps *built, const pair_block *blocks, size_t column,
+                      const double *weights);
 
     void (*subtract_product)(const panel_product *product);
     void (*solve)(const panel_solve *system);

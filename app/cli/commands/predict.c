@@ -93,6 +93,7 @@ static int predict_with(const cli *call, gpfit_model *model) {
             "rows in a table, and predict that",
             inputs);
     gpfit_table_format format = GPFIT_INIT(gpfit_table_format);
+    format.sole_column = inputs == 1 ? cli_input(model, 0).name : NULL;
     int exit_status = inherit_format(model, &format);
     for (size_t i = 0; !exit_status && i < sets.count; i++)
         exit_status = set_format(sets.items[i], &format);

@@ -113,6 +113,8 @@ char *cli_text_close(cli_text *text) __attribute__((returns_nonnull));
 
 /* A JSON number, or null for NaN and infinities. */
 json_t *cli_json_number(double value);
+/* As json_dumpf with those flags, but each number has only the digits that it needs. */
+bool cli_write_json(FILE *stream, const json_t *value, size_t flags);
 /* Prints the value on standard output, and releases it. Returns the exit status. */
 int cli_print_json(json_t *value);
 

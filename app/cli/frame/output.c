@@ -48,11 +48,19 @@ void cli_json_add(json_t *object, const char *format, ...) {
         exit(cli_error(CLI_FAILED, "the results cannot be written as JSON"));
 }
 
+bool cli_write_json(FILE *stream, const json_t *value, size_t flags) {
+    char *text = cli_checked(json_dumps(value, flags));
+    gpfit_json_shorten_numbers(text);
+    bool is_written = fputs(text, stream) >= 0;
+    free(text);
+    return is_written;
+}
+
 int cli_print_json(json_t *value) {
     cli_progress_clear();
     if (!value)
         return cli_error(CLI_FAILED, "the results cannot be written as JSON");
-    bool failed = json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY) || putchar('\n') == EOF;
+    bool failed = !cli_write_json(stdout, value, JSON_INDENT(2) | JSON_ENCODE_ANY) || putchar('\n') == EOF;
     int exit_status = failed ? fail_to_write("to standard output") : CLI_DONE;
     json_decref(value);
     return exit_status;

@@ -60,13 +60,6 @@ static gpfit_status write_correlations(const model_report *report, gpfit_error *
     return status;
 }
 
-static size_t input_index(const model_report *report, const char *name) {
-    size_t index = 0;
-    while (index + 1 < report->inputs && strcmp(cli_input(report->model, index).name, name) != 0)
-        index++;
-    return index;
-}
-
 gpfit_status report_importance(model_report *report, gpfit_error *error) {
     if (report->inputs < 2)
         return GPFIT_OK;
@@ -87,7 +80,7 @@ gpfit_status report_importance(model_report *report, gpfit_error *error) {
          "<div class=scroll><table><tr><th>input<th><th class=number>share<th class=number>alone</tr>\n");
     gpfit_input_importance input = GPFIT_INIT(gpfit_input_importance);
     for (size_t i = 0; i < report->inputs && gpfit_importance_at(importance, i, &input); i++) {
-        report->order[i] = input_index(report, input.name);
+        report->order[i] = input.input;
         html(page, "<tr><td>%s</td><td>", input.name);
         page_bar(page, input.total);
         html(page, "</td><td class=number>%.1f%%</td><td class=number>%.1f%%</td></tr>\n", 100 * input.total,

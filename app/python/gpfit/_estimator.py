@@ -25,14 +25,8 @@ class Estimator(BaseEstimator):
     random_state: Any
 
     def _fitted_model(self, X: Any, y: Any, **keys: Any) -> Model:
-        keys |= {
-            name: getattr(self, name) for name in ("kernel", "mean", "priors", "backend", "threads", "device")
-        }
-        keys |= {
-            "fit.starts": self.starts,
-            "fit.max_iterations": self.max_iterations,
-            "fit.seed": seed_of(self.random_state),
-        }
+        shared = "kernel mean priors starts max_iterations random_state backend threads device".split()
+        keys |= {name: getattr(self, name) for name in shared}
         return Model(X, y, self.config, **keys).fit()
 
     def _validated_for_fitted(self, X: Any) -> Any:
@@ -55,9 +49,3 @@ class Estimator(BaseEstimator):
         if hasattr(X, "columns") or np.ma.isMaskedArray(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan" if self.config else True)
-
-
-def seed_of(random_state: Any) -> int | None:
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    return None if random_state is None else int(random_state)

@@ -1,7 +1,8 @@
 """Arrays, mappings of columns and data frames as a gpfit_table. pandas is never imported here."""
 
 import ctypes
-from collections.abc import Mapping, Sequence
+import datetime
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,20 @@ def column_names(data: Any) -> list[str] | None:
     return names if all(isinstance(name, str) for name in names) else None
 
 
+def is_cell(value: Any) -> bool:
+    """A number, text, date, duration or missing value, as against a column of them."""
+    if isinstance(value, str | bytes | np.generic):
+        return True
+    return not isinstance(value, Iterable) and not hasattr(value, "__array__")
+
+
 def columns_of(data: Any, names: Sequence[str] | None = None) -> Columns:
     """An array's columns take `names`, or else x0, x1, ... A flat array is one column."""
     own_names = column_names(data)
     if own_names is not None:
         if len(set(own_names)) < len(own_names):
             raise InputError(f"two columns are named {max(own_names, key=own_names.count)!r}")
-        if isinstance(data, Mapping) and all(map(np.isscalar, data.values())):  # one row
+        if isinstance(data, Mapping) and all(map(is_cell, data.values())):  # one row
             return {name: [cell] for name, cell in data.items()}
         return {name: data[name] for name in own_names}
     if hasattr(data, "iloc") and data.ndim == 2:
@@ -46,8 +54,16 @@ def columns_of(data: Any, names: Sequence[str] | None = None) -> Columns:
 def cell_text(cell: Any) -> bytes | None:
     if cell is None:
         return None
+    if isinstance(cell, datetime.timedelta):
+        cell = cell.total_seconds()
     text = cell.isoformat() if hasattr(cell, "isoformat") else str(cell)
     return None if text in ("nan", "NaT", "<NA>") and not isinstance(cell, str) else text.encode()
+
+
+def date_cells(dates: Any) -> Any:
+    """Python's own dates end at microseconds, so finer ones go as text, for the library to see their spacing."""
+    coarse = dates.astype("datetime64[us]")
+    return np.where(coarse < dates, dates.astype(str), coarse.astype(object))
 
 
 def add_column(table: Handle, name: str, column: Any, rows: int) -> None:
@@ -66,7 +82,7 @@ def add_column(table: Handle, name: str, column: Any, rows: int) -> None:
         numbers = np.ascontiguousarray(values, dtype=np.float64)
         call(library.gpfit_table_add_numbers, table, name.encode(), numbers.ctypes.data)
     elif values.dtype.kind in "OUSTMb":
-        cells = values.astype("datetime64[us]").astype(object) if values.dtype.kind == "M" else values
+        cells = date_cells(values) if values.dtype.kind == "M" else values
         texts = (ctypes.c_char_p * rows)(
             *map(cell_text, cells.astype(str) if values.dtype.kind == "S" else cells)
         )

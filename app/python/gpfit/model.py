@@ -63,6 +63,7 @@ class Model:
     For several outputs, y has a column for each, with NaN where there is no value, or is a list of names.
     Without X, the config's `data.file` is read. `config` is YAML text, a mapping or a file's path, and
     further keywords (`kernel`, `noise`, `likelihood`, `fit`, ...) replace its top-level keys.
+    `starts`, `max_iterations` and `random_state` (the seed) set those of `fit`, as in GPRegressor.
     """
 
     def __init__(
@@ -71,6 +72,9 @@ class Model:
         y: Any = None,
         config: ConfigLike = None,
         *,
+        starts: int | None = None,
+        max_iterations: int | None = None,
+        random_state: Any = None,
         backend: str = "auto",
         threads: int | None = None,
         device: int | str = 0,
@@ -81,6 +85,8 @@ class Model:
         named = [y] if isinstance(y, str) else list(y) if are_names(y, columns) else []
         if X is None and y is not None and not named:
             raise InputError("y has values, but there is no X to go with them")
+        fit = {"starts": starts, "max_iterations": max_iterations, "seed": seed_of(random_state)}
+        keys |= {f"fit.{key}": value for key, value in fit.items() if value is not None}
         made = make_config(config, keys, [name for name in columns if name not in named])
         self._array_columns = list(columns) if X is not None and y is not None and not named else None
         if isinstance(y, str) or (y is not None and not named and not has_several_columns(y)):
@@ -350,6 +356,12 @@ class Model:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._running, self._array_columns, text = state["running"], state["array_columns"], state["model"]
         self._open(library.gpfit_model_from_string, text, len(text))
+
+
+def seed_of(random_state: Any) -> int | None:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    return None if random_state is None else int(random_state)
 
 
 def points_in(table: Handle, **members: int) -> Any:

@@ -7,10 +7,10 @@ import numpy as np
 
 from ._calls import InputError, listed
 from ._config import ConfigLike
-from ._estimator import HAS_SKLEARN, Estimator, seed_of
+from ._estimator import HAS_SKLEARN, Estimator
 from ._library import COutput, library
 from .kernels import Kernel
-from .model import Array, has_several_columns
+from .model import Array, has_several_columns, seed_of
 
 if TYPE_CHECKING or HAS_SKLEARN:
     from sklearn.base import RegressorMixin

@@ -87,6 +87,7 @@ typedef struct {
     const char *name;       /* lives as long as the gpfit_importance */
     double total, total_se; /* the share of the variance that involves this input */
     double main, main_se;   /* the share that it explains alone */
+    size_t input;           /* its index for gpfit_model_input */
 } gpfit_input_importance;
 
 typedef struct gpfit_importance gpfit_importance;

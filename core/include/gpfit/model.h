@@ -299,6 +299,9 @@ GPFIT_API gpfit_status gpfit_model_to_string(const gpfit_model *model, char **te
 GPFIT_API gpfit_status gpfit_model_from_string(gpfit_model **model, const char *text, size_t length,
                                                const gpfit_options *options, gpfit_error *error);
 
+/* Rewrites each real number of a JSON text, in place, with the fewest digits that give the same double. */
+GPFIT_API void gpfit_json_shorten_numbers(char *text);
+
 /* Writes any result the same safe way: to a temporary file beside `path`, which then replaces it. */
 GPFIT_API gpfit_status gpfit_write_file(const char *path, const void *bytes, size_t length,
                                         gpfit_error *error);

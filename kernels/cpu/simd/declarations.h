@@ -7,6 +7,7 @@
 
 #define VECTOR_ROUTINES(X)                                                                                   \
     X(forward)                                                                                               \
+    X(swap_sums)                                                                                             \
     X(backward)                                                                                              \
     X(backward_to_inputs) X(exponential_tables) X(subtract_product) X(solve) X(factor) X(outer) X(dot)
 

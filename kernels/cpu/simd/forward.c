@@ -28,6 +28,10 @@ LEAF void add_distance(real *restrict q, const tile *at, int index, bool is_firs
     }
 }
 
+void PER_ISA(tile_distance)(real *q, const tile *at, int index) {
+    add_distance(q, at, index, true);
+}
+
 LEAF void run_leaf(const tile *at, int index, bool record) {
     const bound_kernel *kernel = at->block->kernel;
     const program_instruction *leaf = &kernel->compiled->instructions[index];

@@ -84,6 +84,9 @@ void PER_ISA(shaped_add)(real *q, const tile *at, const program_distance *distan
 void PER_ISA(shaped_pull)(real *sums, const tile *at, const program_distance *distance, const real *by_q,
                           double path_factor, destination to);
 
+/* q = weight * metric, for any of the program's distances. */
+void PER_ISA(tile_distance)(real *q, const tile *at, int index);
+
 /* Runs the tile's term, keeping the values and slopes that its backward pass reads. */
 void PER_ISA(tile_record)(const tile *at);
 

@@ -137,7 +137,7 @@ static void write_json_row(const predictor *self, const gpfit_table *table, size
         cli_json_add(object, "{so}", self->names[i],
                      cli_json_number(values[i * gpfit_table_rows(table) + row]));
     fputs(self->rows_written ? ",\n  " : "\n  ", self->stream);
-    json_dumpf(object, self->stream, 0);
+    cli_write_json(self->stream, object, 0);
     json_decref(object);
 }
 
