@@ -173,6 +173,8 @@ typedef struct {
 size_t encoder_raw_count(const encoder *self);
 const encoder_raw *encoder_raw_at(const encoder *self, size_t index);
 
+bool encoder_find_raw(const encoder *self, const char *name, size_t *index);
+
 /* Lists in raws[raw_count] those that an input is made from. False without memory. */
 bool encoder_input_raws(const encoder *self, size_t input, int *raws, size_t *count);
 

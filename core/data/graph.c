@@ -65,7 +65,7 @@ static int add_node(encoder *self, graph_step step, int left, int right, double 
     return index;
 }
 
-static int find_exactly(const encoder *self, const char *name) {
+int graph_find_exactly(const encoder *self, const char *name) {
     const json_t *node = json_object_get(self->by_name, name);
     return node ? (int)json_integer_value(node) : NO_NODE;
 }
@@ -75,7 +75,7 @@ bool graph_name(encoder *self, int node, const char *name) {
     if (self->nodes[node].name)
         json_object_del(self->by_name, self->nodes[node].name);
     self->nodes[node].name = name;
-    return find_exactly(self, name) > node ||
+    return graph_find_exactly(self, name) > node ||
            !json_object_set_new_nocheck(self->by_name, name, json_integer(node));
 }
 
@@ -131,9 +131,9 @@ static gpfit_status add_sources(encoder *self, const gpfit_table *table, gpfit_e
 }
 
 gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_error *error) {
-    *node = find_exactly(self, name.text);
+    *node = graph_find_exactly(self, name.text);
     for (int i = (int)self->node_count - 1; *node == NO_NODE && i >= 0; i--)
-        if (self->nodes[i].name && names_match(self->nodes[i].name, name.text))
+        if (self->nodes[i].name && column_names_match(self->nodes[i].name, name.text))
             *node = i;
     if (*node != NO_NODE)
         return GPFIT_OK;
@@ -206,7 +206,7 @@ static gpfit_status compile(encoder *self, const feature_expression *expression,
 static gpfit_status add_features(encoder *self, gpfit_error *error) {
     for (size_t i = 0; i < self->spec->feature_count; i++) {
         const data_feature *feature = &self->spec->features[i];
-        int node = NO_NODE, hidden = find_exactly(self, feature->name.text);
+        int node = NO_NODE, hidden = graph_find_exactly(self, feature->name.text);
         gpfit_status status = compile(self, &feature->expression, &node, error);
         if (status)
             return status;
@@ -343,6 +343,7 @@ static gpfit_status add_target(encoder *self, data_name name, bool is_log, const
     int node;
     gpfit_status status = graph_find(self, name, &node, error);
     if (status) {
+        table_explain_header(table, error);
         point_at_header(table, name.text, error);
         return status;
     }

@@ -96,6 +96,8 @@ struct encoder {
 /* The column or feature of that name, or an error at its place that offers the nearest. */
 gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_error *error);
 
+int graph_find_exactly(const encoder *self, const char *name); /* or NO_NODE */
+
 /* False without memory. */
 bool graph_name(encoder *self, int node, const char *name);
 

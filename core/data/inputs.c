@@ -300,6 +300,17 @@ const encoder_raw *encoder_raw_at(const encoder *self, size_t index) {
     return &self->sources[self->raws[index]].raw;
 }
 
+bool encoder_find_raw(const encoder *self, const char *name, size_t *index) {
+    int node = graph_find_exactly(self, name);
+    if (node == NO_NODE)
+        return false;
+    *index = (size_t)node < self->source_count ? raw_position(self, node) : 0;
+    for (; *index < self->raw_count; ++*index) /* a feature may hide the column */
+        if (strcmp(encoder_raw_at(self, *index)->name, name) == 0)
+            return true;
+    return false;
+}
+
 bool encoder_input_raws(const encoder *self, size_t input, int *raws, size_t *count) {
     int last = self->inputs[input].node;
     *count = 0;

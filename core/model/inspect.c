@@ -128,6 +128,10 @@ bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *inpu
     return true;
 }
 
+bool gpfit_model_find_input(const gpfit_model *model, const char *name, size_t *index) {
+    return name && encoder_find_raw(model->definition->encoder, name, index);
+}
+
 void gpfit_model_training_rows(const gpfit_model *model, double *points, double *target) {
     size_t rows = model->definition->rows.data.rows;
     if (points)

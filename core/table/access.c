@@ -44,15 +44,34 @@ place table_place(const gpfit_table *table, size_t row, size_t column) {
     return (place){gpfit_table_name(table), table->lines[row], column + 1};
 }
 
+static const char *unmarked(const char *name) {
+    return *name == '#' && name[strspn(name, "#")] == ' ' ? name + strspn(name, "# ") : name;
+}
+
+bool column_names_match(const char *a, const char *b) {
+    return names_match(unmarked(a), unmarked(b));
+}
+
 /* Fills found[2] with the first columns that have the name, and counts them. */
 static size_t find_matches(const gpfit_table *table, const char *name, bool exactly, size_t found[2]) {
     size_t count = 0;
     for (size_t c = 0; c < table->column_count && count < 2; c++) {
         const char *candidate = gpfit_table_column_name(table, c);
-        if (exactly ? strcmp(candidate, name) == 0 : names_match(candidate, name))
+        if (exactly ? strcmp(candidate, name) == 0 : column_names_match(candidate, name))
             found[count++] = c;
     }
     return count;
+}
+
+void table_explain_header(const gpfit_table *table, gpfit_error *error) {
+    if (!error || !table->format.header_row)
+        return;
+    size_t used = strlen(error->message), room = sizeof error->message - used;
+    if (table->column_count == 1 && strpbrk(gpfit_table_column_name(table, 0), " \t,;|"))
+        snprintf(error->message + used, room, "; the header was read as one name, so set data.separator");
+    else if (table->format.header_row > 1)
+        snprintf(error->message + used, room, "; if the names are not on line %zu, set data.header_row",
+                 table->format.header_row);
 }
 
 gpfit_status gpfit_table_find(const gpfit_table *table, const char *name, size_t *column,
@@ -78,7 +97,10 @@ gpfit_status gpfit_table_find(const gpfit_table *table, const char *name, size_t
         nearest_name_offer(&nearest, gpfit_table_column_name(table, c));
     if (!nearest.best)
         return fail_at(error, header, "there is no column '%s'", name);
-    return fail_at(error, header, "there is no column '%s'; the nearest is '%s'", name, nearest.best);
+    error_set(error, GPFIT_BAD_INPUT, header, "there is no column '%s'; the nearest is '%s'", name,
+              nearest.best);
+    table_explain_header(table, error);
+    return GPFIT_BAD_INPUT;
 }
 
 const char *gpfit_table_text(const gpfit_table *table, size_t row, size_t column,

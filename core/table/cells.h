@@ -35,13 +35,15 @@ enum {
 /* Which spaces end a cell, in a table that is split by them. A tab always does. */
 typedef enum {
     SPACES_ANY,
-    SPACES_BUT_TIMES, /* not the one between a date and its time of day */
-    SPACES_TWO        /* only two or more, as in aligned columns */
+    SPACES_BUT_DATES, /* not those inside a date or time */
+    SPACES_TWO,       /* only two or more, as in aligned columns */
+    SPACES_EACH       /* and two enclose an empty cell, as a CSV writer leaves one */
 } space_rule;
 
 typedef struct {
     char separator;
     space_rule spaces;
+    bool has_spaced_header; /* after its '# ', spaces set the names apart, whatever splits the rows */
 } table_split;
 
 typedef struct {
@@ -60,11 +62,12 @@ struct gpfit_table {
     gpfit_table_format format; /* as given, but with the separator and header row that were found */
     char decimal;              /* the mark that the file uses */
     space_rule spaces;
+    bool has_spaced_header;
     bool has_row_names; /* in its file, the header has no cell for the first column */
 };
 
 static inline table_split table_split_of(const gpfit_table *table) {
-    return (table_split){table->format.separator, table->spaces};
+    return (table_split){table->format.separator, table->spaces, table->has_spaced_header};
 }
 
 static inline const char *cell_text(const gpfit_table *table, const table_cell *cell) {

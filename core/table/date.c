@@ -265,6 +265,11 @@ bool date_read(date *parsed, const char *text, gpfit_date_order order) {
     return !text[at] || ((text[at] == 'T' || text[at] == ' ') && read_clock(parsed, text, at + 1));
 }
 
+bool text_is_date(const char *text) {
+    date parsed;
+    return date_read(&parsed, text, GPFIT_DATES_DMY) || date_read(&parsed, text, GPFIT_DATES_MDY);
+}
+
 double date_seconds(const date *moment) {
     /* Years are counted from March, so that a leap day comes last, and from 400 years before year 0. */
     const int *fields = moment->fields;

@@ -34,6 +34,9 @@ typedef struct {
 /* Whether the whole of `text` is a valid date. `order` applies only to forms that need one. */
 bool date_read(date *parsed, const char *text, gpfit_date_order order);
 
+/* Whether it is one in either order. */
+bool text_is_date(const char *text);
+
 /* Whether it is written as a quarter or an ISO week. */
 static inline bool date_is_period(const date *moment) {
     return moment->spans[DATE_QUARTER].length || moment->spans[DATE_WEEK].length;

@@ -16,7 +16,7 @@ typedef struct {
 #define WITH_PANDAS(read) "convert it in Python: pandas." read ".to_csv('table.csv', index=False)"
 #define WITH_NUMPY(array)                                                                                    \
     "convert it in Python, with a name for each column: numpy.savetxt('table.txt', " array ", header='a b "  \
-                                                                                           "y')"
+    "y')"
 #define WITH_R(table) "convert it in R: write.csv(" table ", 'table.csv')"
 
 static const foreign_kind kinds[] = {

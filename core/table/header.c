@@ -11,7 +11,7 @@ static bool displaces(const survey *found, size_t later, size_t earlier) {
     size_t title_names = title->filled + (title->has_index && title->width == header->width);
     if (title->extent == 1 && header->extent > 1 && header->values < header->filled)
         return true;
-    if (header->values)
+    if (header->values || (header->is_comment && header->units == header->filled))
         return false;
     if (header->filled > title_names)
         return true;
@@ -28,7 +28,8 @@ static bool displaces(const survey *found, size_t later, size_t earlier) {
     if (header[-1].is_comment && title->is_comment && header[1].values)
         return true;
     if (is_split_at_spaces && header[1].values && later == earlier + 1 &&
-        (title->values || (header->is_quoted && !title->is_quoted)))
+        (title->values || (header->is_quoted && !title->is_quoted) ||
+         (header->is_aligned && !title->is_aligned)))
         return true;
     if (later == earlier + 1 && title->is_spaced && !header->is_spaced && !header[1].is_spaced &&
         header[1].values)
@@ -58,20 +59,24 @@ static size_t choose_header(const survey *found) {
 
 /* Rows with a cell too many may as well hold an unquoted separator, or have a last column without a name.
  * So the first cells must look like row names: all different, and either quoted as the header is, or left of
- * an aligned header, or counting from near 1, or words. */
+ * an aligned header, or counting from near 1, or words; between spaces, words that no second word follows. */
 static bool has_row_names(const survey *found, const record_shape *header) {
     const record_shape *first = header + 1, *end = found->records + found->count;
     char separator = found->split.separator;
     bool are_quoted = header->is_quoted, are_outdented = separator == ' ', are_whole = true, are_words = true;
     bool fills_last = false, has_point = false, precede_unit = separator == ' ' && end - first > 1;
-    bool count_up = true;
+    bool count_up = true, precede_values = end - first > 2;
     double least = INFINITY;
     size_t longer = 0;
     for (const record_shape *row = first; row < end; row++) {
         if (row->width != header->width + 1)
             continue;
         longer++;
-        for (const record_shape *other = first; row->first_length && other < row; other++)
+        fills_last |= row->extent == header->extent + 1;
+        has_point |= row->has_point;
+        if (!row->first_length)
+            continue; /* a row that gpfit added to a log */
+        for (const record_shape *other = first; other < row; other++)
             if (other->first_hash == row->first_hash)
                 return false;
         are_quoted &= row->is_quoted;
@@ -80,9 +85,8 @@ static bool has_row_names(const survey *found, const record_shape *header) {
         are_words &= !row->begins_with_value;
         count_up &= row->first_number == first->first_number + (double)(row - first);
         precede_unit &= row->is_second_a_word && row->second_hash == first->second_hash; /* 5 mg, 10 mg */
+        precede_values &= !row->is_second_a_word;
         least = fmin(least, row->first_number);
-        fills_last |= row->extent == row->width;
-        has_point |= row->has_point;
     }
     if (2 * longer <= (size_t)(end - first))
         return false;
@@ -91,7 +95,7 @@ static bool has_row_names(const survey *found, const record_shape *header) {
         return true;
     if (!fills_last || (separator == ',' && !has_point && !are_quoted))
         return false; /* a separator ends each row; or the comma may be a decimal one */
-    return are_quoted || are_outdented || are_whole || (are_words && separator != ' ');
+    return are_quoted || are_outdented || are_whole || (are_words && (separator != ' ' || precede_values));
 }
 
 table_header header_find(const survey *found, bool is_first) {

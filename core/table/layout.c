@@ -68,17 +68,22 @@ static bool is_better_rule(const reading *other, const reading *plain) {
     if (!other->found.count || !other->header.rows || !header_fits_all(other->header) ||
         names_of(other)->width < 2 || names_of(other)->values || count_words(other) > count_words(plain))
         return false;
-    return !header_fits_all(plain->header) || names_of(plain)->values ||
-           (names_of(other)->line == names_of(plain)->line &&
-            (names_of(other)->width < names_of(plain)->width ||
-             plain->header.has_row_names > other->header.has_row_names));
+    if (!header_fits_all(plain->header))
+        return true;
+    space_rule rule = other->found.split.spaces;
+    if (rule == SPACES_EACH || (rule == SPACES_TWO && !names_of(other)->is_aligned))
+        return false;
+    return names_of(plain)->values || (names_of(other)->line == names_of(plain)->line &&
+                                       (names_of(other)->width < names_of(plain)->width ||
+                                        plain->header.has_row_names > other->header.has_row_names));
 }
 
 static gpfit_status try_spaces(reading *best, survey_start start, bool is_header_first, gpfit_error *error) {
-    gpfit_status status = try_split(best, start, (table_split){' ', SPACES_ANY}, is_header_first, error);
-    for (space_rule rule = SPACES_BUT_TIMES; !status && best->found.count && rule <= SPACES_TWO; rule++) {
+    gpfit_status status = try_split(best, start, (table_split){.separator = ' '}, is_header_first, error);
+    for (space_rule rule = SPACES_BUT_DATES; !status && best->found.count && rule <= SPACES_EACH; rule++) {
         reading other;
-        status = try_split(&other, start, (table_split){' ', rule}, is_header_first, error);
+        status =
+            try_split(&other, start, (table_split){.separator = ' ', .spaces = rule}, is_header_first, error);
         if (!status && is_better_rule(&other, best))
             *best = other;
     }
@@ -95,6 +100,13 @@ static bool has_columns(const reading *self) {
 static bool prefers_spaces(const reading *spaced, const reading *marked) {
     const record_shape *names = names_of(spaced), *unsplit = record_on_line(marked, names->line);
     const record_shape *rival = record_on_line(spaced, names_of(marked)->line);
+    if (unsplit == names_of(marked) &&
+        marked->header.has_row_names) /* one name, unless its spaces make more */
+        return unsplit->width == 1 && !spaced->header.has_row_names && header_fits_all(spaced->header);
+    if (unsplit && unsplit->width > 1 && !names->is_comment &&
+        marked->found.usual_width == unsplit->width + 1 && marked->found.split.separator == '\t' &&
+        marked->found.votes == spaced->header.rows)
+        return false; /* the tabs are in order, but a name is missing */
     if (has_columns(marked) && !(rival && rival > names && rival->values && !names->values &&
                                  header_fits_all(spaced->header) && unsplit && unsplit->width == 1))
         return false;
@@ -149,17 +161,35 @@ static bool is_sole_column(const reading *marked, const char *sole_column) {
            names_of(marked)->first_hash == text_hash(0, sole_column);
 }
 
+static bool is_sound(const reading *self) {
+    return self->found.count && self->header.rows && header_fits_all(self->header) &&
+           names_of(self)->width > 1 && !names_of(self)->values;
+}
+
+/* numpy.savetxt(..., delimiter=",", header="a b y") */
+static gpfit_status try_spaced_header(reading *best, survey_start start, bool is_header_first,
+                                      gpfit_error *error) {
+    reading other;
+    table_split split = {.separator = best->found.split.separator, .has_spaced_header = true};
+    if (!best->found.count || !best->found.records[0].is_comment || is_sound(best))
+        return GPFIT_OK;
+    gpfit_status status = try_split(&other, start, split, is_header_first, error);
+    if (!status && is_sound(&other) && names_of(&other)->is_comment && !other.header.has_row_names)
+        *best = other;
+    return status;
+}
+
 static gpfit_status choose_reading(reading *chosen, const gpfit_table_format *format, survey_start start,
                                    gpfit_error *error) {
     char separator = format->separator;
     if (separator == ' ')
         return try_spaces(chosen, start, format->header_row, error);
     gpfit_status status = separator ? GPFIT_OK : choose_separator(&separator, start, error);
-    if (status ||
-        (status =
-             try_split(chosen, start, (table_split){.separator = separator}, format->header_row, error)) ||
-        format->separator || !chosen->found.count || is_sole_column(chosen, format->sole_column) ||
-        (has_columns(chosen) && chosen->header.index == 0))
+    if (!status)
+        status = try_split(chosen, start, (table_split){.separator = separator}, format->header_row, error);
+    if (status || !chosen->found.count || is_sole_column(chosen, format->sole_column) ||
+        (status = try_spaced_header(chosen, start, format->header_row, error)) || format->separator ||
+        (has_columns(chosen) && names_of(chosen)->width > 1 && chosen->header.index == 0))
         return status;
     reading spaced;
     if (!(status = try_spaces(&spaced, start, format->header_row, error)) && spaced.found.count &&
@@ -185,7 +215,7 @@ gpfit_status layout_find(table_layout *layout, gpfit_table_format *format, const
         return fail_at(error, (place){.file = name}, "the file is empty; it needs a line of column names");
     format->header_row = names_of(&chosen)->line;
     skip_to_line(sample, &at, &line, format->header_row);
-    *layout = (table_layout){at, 0, found->split.spaces, chosen.header.has_row_names};
+    *layout = (table_layout){at, 0, found->split, chosen.header.has_row_names};
     bool has_decimal_commas = !format->separator && found->split.separator == ',' && format->decimal != '.' &&
                               !layout->has_row_names && is_one_column_of_decimals(found, chosen.header.index);
     format->separator = has_decimal_commas ? ';' : found->split.separator;

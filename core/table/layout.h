@@ -7,7 +7,7 @@
 typedef struct {
     size_t offset; /* of the header's line */
     size_t extent; /* the most columns that hold anything, in the header and the rows after it */
-    space_rule spaces;
+    table_split split;
     bool has_row_names; /* the header lacks a cell for the first column */
 } table_layout;
 

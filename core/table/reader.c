@@ -20,14 +20,19 @@ struct gpfit_table_reader {
     bool has_begun, has_rows, skips_comments;
 };
 
+static bool is_comment(const gpfit_table_reader *reader) {
+    const scanner *scan = &reader->scan;
+    return reader->skips_comments && (scanner_is_at_comment(scan) ||
+                                      (scan->opens_with_hash && scan->field_count < reader->named_width));
+}
+
 /* Moves on to a record that is not blank. At the end of the file, the scanner's is not complete. */
 static gpfit_status next_record(gpfit_table_reader *reader, gpfit_error *error) {
     text_source *source = &reader->source;
     for (;;) {
         gpfit_status status =
             scanner_feed(&reader->scan, &source->text, &reader->at, source->has_ended, error);
-        bool is_wanted =
-            reader->scan.extent && !(reader->skips_comments && scanner_is_at_comment(&reader->scan));
+        bool is_wanted = reader->scan.extent && !is_comment(reader);
         if (status || (reader->scan.is_complete ? is_wanted : source->has_ended))
             return status;
         if (!reader->scan.is_complete) {
@@ -87,7 +92,8 @@ static gpfit_status start(gpfit_table_reader *reader, FILE *stream, const char *
         (status = layout_find(&layout, format, &reader->source.text, name, error)))
         return status;
     reader->at = layout.offset;
-    reader->header->spaces = layout.spaces;
+    reader->header->spaces = layout.split.spaces;
+    reader->header->has_spaced_header = layout.split.has_spaced_header;
     reader->header->has_row_names = layout.has_row_names;
     scanner_open(&reader->scan, name, table_split_of(reader->header), format->header_row, true);
     status = read_header(reader, layout.extent, error);

@@ -72,8 +72,13 @@ void scanner_close(scanner *self) {
     free(self->spaced.bytes);
 }
 
+/* Whether the line in hand is split at spaces. */
+static bool is_spaced(const scanner *self) {
+    return self->split.separator == ' ' || (self->split.has_spaced_header && self->opens_with_hash);
+}
+
 bool scanner_is_at_comment(const scanner *self) {
-    return self->opens_with_hash && (self->split.separator == ' ' || self->field_count == 1);
+    return self->opens_with_hash && (is_spaced(self) || self->field_count == 1);
 }
 
 /* The offset just past the next \r or \n, or else the text's length. */
@@ -109,10 +114,15 @@ static size_t hash_length(const char *line) {
 
 static gpfit_status parse_spaced(scanner *self, gpfit_error *error) {
     byte_buffer *line = &self->spaced;
+    if (!self->in_quotes)
+        spaces_for_no_breaks(line);
     size_t mark = self->in_quotes ? 0 : hash_length(line->bytes);
     self->opens_with_hash |= mark > 0;
     memset(line->bytes, ' ', mark);
-    spaces_to_tabs(line, self->split.spaces, &self->in_quotes);
+    if (mark)
+        spaces_for_marks(line->bytes);
+    space_rule rule = mark && self->split.spaces == SPACES_EACH ? SPACES_ANY : self->split.spaces;
+    spaces_to_separators(line, rule, (char)csv_get_delim(&self->parser), &self->in_quotes);
     size_t length = line->length;
     line->length = 0;
     return parse(self, line->bytes, length, error);
@@ -133,7 +143,7 @@ static gpfit_status feed_line(scanner *self, const byte_buffer *text, size_t *at
                        "this row is longer than the limit of %d MB; is a quote left open?",
                        TABLE_MAX_ROW_BYTES >> 20);
     gpfit_status status = GPFIT_OK;
-    if (self->split.separator != ' ')
+    if (!is_spaced(self))
         status = parse(self, start, length, error);
     else if (!byte_buffer_add(&self->spaced, start, length))
         status = fail_no_memory(error);

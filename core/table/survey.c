@@ -8,11 +8,6 @@
 #include "core/table/number.h"
 #include "core/table/scanner.h"
 
-static bool is_date(const char *text) {
-    date parsed;
-    return date_read(&parsed, text, GPFIT_DATES_DMY) || date_read(&parsed, text, GPFIT_DATES_MDY);
-}
-
 static record_shape shape_of(const scanner *scan) {
     const char *field = scan->fields.bytes, *previous = "";
     record_shape shape = {.line = scan->first_line,
@@ -21,7 +16,7 @@ static record_shape shape_of(const scanner *scan) {
                           .first_length = strlen(field),
                           .first_hash = text_hash(0, field),
                           .begins_with_value = text_is_value(field),
-                          .begins_with_date = is_date(field),
+                          .begins_with_date = text_is_date(field),
                           .is_quoted = scan->opens_with_quote,
                           .is_comment = scan->opens_with_hash};
     if (!gpfit_number_parse(field, &shape.first_number))
@@ -31,8 +26,10 @@ static record_shape shape_of(const scanner *scan) {
         shape.filled += *field != '\0';
         shape.values += is_value;
         shape.numbers += is_number;
+        shape.units += *field == '[' || *field == '(';
         shape.has_point |= is_number && strchr(field, '.');
-        shape.has_split_time |= is_value && strchr(field, ':') && is_date(previous) && !strchr(previous, ':');
+        shape.has_split_time |=
+            is_value && strchr(field, ':') && text_is_date(previous) && !strchr(previous, ':');
         if (i == 1) {
             shape.second_hash = text_hash(0, field);
             shape.is_second_a_word = !is_value;
@@ -45,6 +42,13 @@ static record_shape shape_of(const scanner *scan) {
 static bool is_spaced(const char *record, size_t length, char separator) {
     const char *first = memchr(record, separator, length);
     return separator != ' ' && first && first[1] == ' ';
+}
+
+static bool has_wide_gap(const char *record, size_t length) {
+    for (size_t at = strspn(record, " \t\r\n#"); at + 1 < length; at++)
+        if (record[at] == '\t' || (record[at] == ' ' && record[at + 1] == ' '))
+            return true;
+    return false;
 }
 
 static void count_votes(survey *found) {
@@ -79,6 +83,7 @@ gpfit_status survey_take(survey *found, survey_start start, table_split split, g
         record_shape shape = shape_of(&scan);
         shape.follows_gap = shape.line > line;
         shape.is_spaced = is_spaced(sample->bytes + first, at - first, split.separator);
+        shape.is_aligned = has_wide_gap(sample->bytes + first, at - first);
         shape.indent = strspn(sample->bytes + first + (sample->bytes[first] == '\n'), " ");
         found->records[found->count++] = shape;
         has_data |= !shape.is_comment && shape.values && shape.width > 1;

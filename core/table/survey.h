@@ -10,7 +10,7 @@ enum { SURVEY_SAMPLE_BYTES = 1 << 20, SURVEYED_RECORDS = 100 };
 typedef struct {
     size_t line, width, extent;
     size_t filled, values; /* cells that hold anything, and those among them that are numbers or dates */
-    size_t numbers;
+    size_t numbers, units; /* the second counts cells in brackets */
     size_t indent, first_length; /* in bytes: the spaces before the first cell, and that cell */
     uint64_t first_hash, second_hash;
     double first_number; /* NaN unless the first cell is a plain number */
@@ -18,6 +18,7 @@ typedef struct {
     bool has_index; /* only its first cell is empty, as in the header of a data frame */
     bool has_point; /* some number has a decimal point */
     bool has_split_time;
+    bool is_aligned; /* a tab, or several spaces, follow a cell */
     bool follows_gap, is_quoted, is_comment;
     bool is_spaced; /* a space follows its first separator, as in prose */
 } record_shape;

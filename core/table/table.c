@@ -262,6 +262,7 @@ gpfit_status gpfit_table_select(gpfit_table **selected, const gpfit_table *table
     (*selected)->format = table->format;
     (*selected)->decimal = table->decimal;
     (*selected)->spaces = table->spaces;
+    (*selected)->has_spaced_header = table->has_spaced_header;
     (*selected)->has_row_names = table->has_row_names;
     for (size_t i = 0; i < count; i++)
         (*selected)->lines[i] = table->lines[rows ? rows[i] : i];

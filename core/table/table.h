@@ -19,6 +19,13 @@ place table_place(const gpfit_table *table, size_t row, size_t column);
 /* Whether its rows are lines of one file, and not rows of arrays, of a saved model or of several tables. */
 bool table_has_lines(const gpfit_table *table);
 
+/* As names_match, but without the "# " that NumPy puts before a header. Configs, saved models and files that
+ * a spreadsheet saved again may have it in a name. */
+bool column_names_match(const char *a, const char *b);
+
+/* To an error about a column that is missing, adds how the header may have been misread. */
+void table_explain_header(const gpfit_table *table, gpfit_error *error);
+
 /* A cell's number: NaN if it is empty or missing, and an error at the cell if it is anything else. */
 gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,
                                gpfit_error *error);

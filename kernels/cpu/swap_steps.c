@@ -2,11 +2,17 @@
 
 #include <stdlib.h>
 
-enum { NONE = -1 };
+/* A register for every node would outgrow the processor's cache. So the nodes inside a twig, a subtree that
+ * is as large as it can be up to TWIG_NODES, take turns in a few slots, and are computed again when they are
+ * needed. */
+enum { NONE = -1, TWIG_NODES = 32, SLOTS = 8 };
 
-/* The first steps are the tree's nodes, operands first, and each has the register of its own number. */
+/* In post-order, so that a subtree is the `size` nodes that end at its root. */
 typedef struct {
-    int parent, left, right;
+    swap_operation operation;
+    int index, left, right, parent, size;
+    int twig;    /* the root of the one that it lies inside, or NONE */
+    int kept;    /* its own register, unless it lies inside a twig */
     int changed; /* the register that holds it after the swap in hand, or NONE */
 } tree_node;
 
@@ -22,24 +28,21 @@ typedef struct {
     input_reader *readers;
     int *first_readers; /* [input_count] */
     int pending_count, reader_count, node_count;
+    int slot_twigs[SLOTS], next_slot;
+    int first_spare; /* of the registers, which a swap uses as a stack from there on */
+    bool is_out_of_memory;
 } builder;
 
-static int register_of(const builder *self, int node) {
-    return node == NONE ? 0 : self->nodes[node].changed == NONE ? node : self->nodes[node].changed;
-}
-
 static void push_node(builder *self, swap_operation operation, int index, int operand_count) {
-    int node = self->node_count++;
-    int right = operand_count == 2 ? self->pending[--self->pending_count] : NONE;
-    int left = operand_count ? self->pending[--self->pending_count] : NONE;
-    self->built->steps[self->built->count++] =
-        (swap_step){operation, index, 0, node, register_of(self, left), register_of(self, right)};
-    self->nodes[node] = (tree_node){NONE, left, right, NONE};
-    if (left != NONE)
-        self->nodes[left].parent = node;
-    if (right != NONE)
-        self->nodes[right].parent = node;
-    self->pending[self->pending_count++] = node;
+    tree_node *node = &self->nodes[self->node_count];
+    *node = (tree_node){operation, index, NONE, NONE, NONE, 1, NONE, NONE, NONE};
+    for (; operand_count > 0; operand_count--) {
+        int operand = self->pending[--self->pending_count];
+        *(operand_count == 2 ? &node->right : &node->left) = operand;
+        self->nodes[operand].parent = self->node_count;
+        node->size += self->nodes[operand].size;
+    }
+    self->pending[self->pending_count++] = self->node_count++;
 }
 
 /* After operand `done` (from 1) of `count`, pairs up the subtrees of equal size, and at the end all the rest.
@@ -89,6 +92,62 @@ static void push_terms(builder *self) {
     }
 }
 
+static void add_step(builder *self, swap_step step) {
+    swap_steps *built = self->built;
+    if (built->count == built->capacity) {
+        swap_step *steps = reallocarray(built->steps, 2 * built->count + 1, sizeof *steps);
+        self->is_out_of_memory |= !steps;
+        if (!steps)
+            return;
+        built->steps = steps;
+        built->capacity = 2 * built->count + 1;
+    }
+    built->steps[built->count++] = step;
+    if ((size_t)step.out >= built->register_count)
+        built->register_count = step.out + 1;
+}
+
+static int register_of(builder *self, int node);
+
+static void add_unchanged(builder *self, int index, int out) {
+    const tree_node *node = &self->nodes[index];
+    int left = register_of(self, node->left), right = register_of(self, node->right);
+    add_step(self, (swap_step){node->operation, node->index, 0, out, left, right});
+}
+
+static int slot_of(builder *self, int twig) {
+    for (int slot = 0; slot < SLOTS; slot++)
+        if (self->slot_twigs[slot] == twig)
+            return slot;
+    int slot = self->next_slot++ % SLOTS;
+    self->slot_twigs[slot] = twig;
+    for (int node = twig - self->nodes[twig].size + 1; node < twig; node++)
+        add_unchanged(self, node, register_of(self, node));
+    return slot;
+}
+
+/* Of its value before any swap. */
+static int register_of(builder *self, int index) {
+    if (index == NONE)
+        return 0;
+    const tree_node *node = &self->nodes[index];
+    return node->twig == NONE ? node->kept : slot_of(self, node->twig) * TWIG_NODES + node->twig - index;
+}
+
+static void add_tree(builder *self) {
+    for (int i = self->node_count - 2; i >= 0; i--) {
+        const tree_node *parent = &self->nodes[self->nodes[i].parent];
+        if (parent->size <= TWIG_NODES)
+            self->nodes[i].twig = parent->twig == NONE ? self->nodes[i].parent : parent->twig;
+    }
+    for (int slot = 0; slot < SLOTS; slot++)
+        self->slot_twigs[slot] = NONE;
+    self->first_spare = SLOTS * TWIG_NODES;
+    for (int i = 0; i < self->node_count; i++)
+        if (self->nodes[i].twig == NONE)
+            add_unchanged(self, i, self->nodes[i].kept = self->first_spare++);
+}
+
 static int compare_nodes(const void *a, const void *b) {
     return *(const int *)a - *(const int *)b;
 }
@@ -104,57 +163,48 @@ static void find_changes(builder *self, const int *inputs, size_t count) {
     qsort(self->pending, self->pending_count, sizeof *self->pending, compare_nodes);
 }
 
-static bool add_swap(builder *self, const input_swap *swap, int index) {
-    swap_steps *built = self->built;
+static int swapped_register(builder *self, int node) {
+    return node != NONE && self->nodes[node].changed != NONE ? self->nodes[node].changed
+                                                             : register_of(self, node);
+}
+
+static void add_swap(builder *self, const input_swap *swap, int index) {
     find_changes(self, swap->inputs, swap->input_count);
-    if (built->count + self->pending_count + 1 > built->capacity) {
-        built->capacity = 2 * built->capacity + 1; /* the tree alone filled no more than the first */
-        swap_step *steps = reallocarray(built->steps, built->capacity, sizeof *steps);
-        if (!steps)
-            return false;
-        built->steps = steps;
+    for (int i = 0, spare = self->first_spare; i < self->pending_count; i++) {
+        tree_node *node = &self->nodes[self->pending[i]];
+        int left = swapped_register(self, node->left), right = swapped_register(self, node->right);
+        spare -= (left >= self->first_spare) + (right >= self->first_spare);
+        node->changed = spare++;
+        add_step(self,
+                 (swap_step){node->operation, node->index, (int)swap->point, node->changed, left, right});
     }
-    int spare = self->node_count; /* a stack of registers, after the tree's own */
-    for (int i = 0; i < self->pending_count; i++) {
-        swap_step step = built->steps[self->pending[i]];
-        step.left = register_of(self, self->nodes[self->pending[i]].left);
-        step.right = register_of(self, self->nodes[self->pending[i]].right);
-        spare -= (step.left >= self->node_count) + (step.right >= self->node_count);
-        self->nodes[self->pending[i]].changed = step.out = spare++;
-        step.point = (int)swap->point;
-        built->steps[built->count++] = step;
-        if ((size_t)spare > built->register_count)
-            built->register_count = spare;
-    }
-    built->steps[built->count++] =
-        (swap_step){SWAP_RESULT, index, .left = register_of(self, self->node_count - 1)};
+    add_step(self, (swap_step){SWAP_RESULT, index, .left = swapped_register(self, self->node_count - 1)});
     for (int i = 0; i < self->pending_count; i++)
         self->nodes[self->pending[i]].changed = NONE;
-    return true;
 }
 
 bool swap_steps_build(swap_steps *built, const program *compiled, const input_swaps *swaps) {
     size_t most_nodes = 2 * (compiled->distance_count + compiled->operand_count + compiled->term_count) +
                         compiled->instruction_count;
-    *built = (swap_steps){.steps = calloc(most_nodes, sizeof(swap_step)), .capacity = most_nodes};
+    *built = (swap_steps){0};
     builder self = {.built = built,
                     .compiled = compiled,
                     .nodes = calloc(most_nodes, sizeof(tree_node)),
                     .pending = calloc(most_nodes, sizeof(int)),
                     .readers = calloc(2 * compiled->distance_count + 1, sizeof(input_reader)),
                     .first_readers = calloc(compiled->input_count + 1, sizeof(int))};
-    bool is_built = built->steps && self.nodes && self.pending && self.readers && self.first_readers;
+    bool is_built = self.nodes && self.pending && self.readers && self.first_readers;
     if (is_built) {
         for (size_t input = 0; input < compiled->input_count; input++)
             self.first_readers[input] = NONE;
         push_terms(&self);
-        built->register_count = self.node_count;
+        add_tree(&self);
     }
     for (size_t s = 0; is_built && s < swaps->count; s++)
-        is_built = add_swap(&self, &swaps->items[s], (int)s);
+        add_swap(&self, &swaps->items[s], (int)s);
     free(self.nodes);
     free(self.pending);
     free(self.readers);
     free(self.first_readers);
-    return is_built;
+    return is_built && !self.is_out_of_memory;
 }

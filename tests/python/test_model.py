@@ -241,3 +241,29 @@ def test_gradients_by_latitude_and_longitude():
     points = np.array([55, 183]) + 1e-4 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
     found = model.posterior(points, gradients=True)
     assert found.mean_gradient[0] == pytest.approx((found.mean[1::2] - found.mean[2::2]) / 2e-4, rel=1e-6)
+
+
+def test_one_row_may_hold_dates_and_durations():
+    days = pd.date_range("2024-03-01", periods=8, freq="3D")
+    frame = pd.DataFrame({"day": days, "wait": pd.to_timedelta([5, 1, 7, 2, 9, 4, 3, 8], "s")})
+    model = Model(frame, np.sin(np.arange(8)))
+    expected = model.predict(frame).mean[2]
+    for day in (days[2], days[2].date(), days[2].to_pydatetime(), days[2].to_datetime64(), "2024-03-07"):
+        for wait in (frame.wait[2], datetime.timedelta(seconds=7), np.timedelta64(7, "s")):
+            assert model.predict({"day": day, "wait": wait}).mean == pytest.approx([expected], rel=1e-12)
+
+
+def test_times_nanoseconds_apart_get_a_warning():
+    times = pd.date_range("2024-03-01", periods=8, freq="10ns")
+    with pytest.warns(Note, match="too coarse"):
+        model = Model({"t": times}, np.sin(np.arange(8))).fit()
+    assert any("0.01 microseconds apart" in warning for warning in model.warnings)
+
+
+def test_the_regressors_fit_arguments():
+    X, y = wave(20)
+    given = Model(X, y, starts=3, max_iterations=2, random_state=5).fit()
+    written = Model(X, y, fit={"starts": 3, "max_iterations": 2, "seed": 5}).fit()
+    assert given.summary["starts"] == 3
+    assert given.summary["log_marginal_likelihood"] == written.summary["log_marginal_likelihood"]
+    assert Model(X, y, fit={"starts": 3, "seed": 5}, starts=2).fit().summary["starts"] == 2

@@ -73,3 +73,46 @@ def test_a_constant_target_has_no_shares(gpfit):
 
 def test_a_missing_model(gpfit):
     assert "nowhere.json" in gpfit("importance", "nowhere.json", status=2).stderr
+
+
+WIDE = [f"x{i}" for i in range(40)]
+WIDE_MODELS = {
+    "default": {},
+    "a term for each, and a mean": {
+        "kernel": {"sum": [{"matern32": WIDE[2:], "each": True}]},
+        "mean": {"linear": WIDE[:2], "by": "side"},
+    },
+    "features and a rotation": {
+        "features": {"ratio": {"ratio": ["x0", "x1"]}, "gap": {"difference": ["x1", "x2"]}},
+        "kernel": {
+            "sum": [
+                {"rbf": ["ratio", "gap"]},
+                {"rbf": ["x3", "x4"], "rotate": True, "angle": 30, "lengthscale": [0.3, 3]},
+                {"product": [{"rq": WIDE[5:], "lengthscale": 9}, {"hamming": "side"}]},
+            ]
+        },
+    },
+}
+
+
+@pytest.mark.parametrize("name", WIDE_MODELS)
+def test_many_columns_give_what_predictions_at_every_point_give(gpfit, name):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.uniform(1, 2, (48, len(WIDE))), columns=WIDE)
+    frame["side"] = random.choice(["heads", "tails"], len(frame))
+    y = frame.x0 / frame.x1 + np.sin(2 * (frame.x3 + frame.x4)) / 2 + (frame.side == "heads") / 2
+    fit(gpfit, frame.assign(y=y), **WIDE_MODELS[name])
+    count, checked = 1024, ["x0", "x1", "x2", "x3", "x4", "x39", "side"]
+    ranks = (len(frame) * qmc.Sobol(2 * frame.shape[1], seed=1).random(count)).astype(int).T
+    a, b = (
+        pd.DataFrame({column: np.sort(frame[column])[rank] for column, rank in zip(frame, half, strict=True)})
+        for half in np.split(ranks, 2)
+    )
+    points = pd.concat([a, *(a.assign(**{column: b[column]}) for column in checked)])
+    points.to_csv(gpfit.folder / "points.csv", index=False, float_format="%.5f")
+    gpfit("predict", "model.json", "points.csv", "-o", "means.csv")
+    base, *swapped = pd.read_csv(gpfit.folder / "means.csv").y_mean.to_numpy().reshape(-1, count)
+    expected = dict(zip(checked, np.mean((swapped - base) ** 2, axis=1) / (2 * base.var()), strict=True))
+    total = shares(gpfit, "total")
+    assert {column: total[column] for column in checked} == pytest.approx(expected, rel=0.1, abs=0.005)
+    assert shares(gpfit, "total", "--threads", 1) == total

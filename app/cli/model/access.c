@@ -46,12 +46,9 @@ gpfit_input cli_input(const gpfit_model *model, size_t index) {
 }
 
 static gpfit_input input_named(const gpfit_model *model, const char *name) {
-    for (size_t i = 0; name && i < gpfit_model_input_count(model); i++) {
-        gpfit_input input = cli_input(model, i);
-        if (!strcmp(input.name, name))
-            return input;
-    }
-    return (gpfit_input)GPFIT_INIT(gpfit_input);
+    size_t index;
+    return gpfit_model_find_input(model, name, &index) ? cli_input(model, index)
+                                                       : (gpfit_input)GPFIT_INIT(gpfit_input);
 }
 
 static char *describe_position(const gpfit_input *input, double own) {

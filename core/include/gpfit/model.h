@@ -207,6 +207,8 @@ typedef struct {
 
 GPFIT_API size_t gpfit_model_input_count(const gpfit_model *model);
 GPFIT_API bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *input);
+/* The index of the input with exactly that name, if there is one. */
+GPFIT_API bool gpfit_model_find_input(const gpfit_model *model, const char *name, size_t *index);
 
 /* The training rows as points[rows][input_count] and target[rows], in their own units. Either may be NULL. */
 GPFIT_API void gpfit_model_training_rows(const gpfit_model *model, double *points, double *target);
