@@ -95,6 +95,11 @@ static bool has_columns(const reading *self) {
            2 * self->header.fitting >= self->header.rows;
 }
 
+static bool is_sound(const reading *self) {
+    return self->found.count && self->header.rows && header_fits_all(self->header) &&
+           names_of(self)->width > 1 && !names_of(self)->values;
+}
+
 /* Whether spaces make a table of what the other separators leave as one column, or split by chance: at the
  * comma of a title, or at decimal commas. One column of labels or dates has spaces too, and stays whole. */
 static bool prefers_spaces(const reading *spaced, const reading *marked) {
@@ -107,6 +112,9 @@ static bool prefers_spaces(const reading *spaced, const reading *marked) {
         marked->found.usual_width == unsplit->width + 1 && marked->found.split.separator == '\t' &&
         marked->found.votes == spaced->header.rows)
         return false; /* the tabs are in order, but a name is missing */
+    if (marked->found.split.separator == '\t' && unsplit == names_of(marked) &&
+        unsplit->width == names->width && !header_fits_all(marked->header) && is_sound(spaced))
+        return true; /* some rows have spaces where the header has tabs */
     if (has_columns(marked) && !(rival && rival > names && rival->values && !names->values &&
                                  header_fits_all(spaced->header) && unsplit && unsplit->width == 1))
         return false;
@@ -161,11 +169,6 @@ static bool is_sole_column(const reading *marked, const char *sole_column) {
            names_of(marked)->first_hash == text_hash(0, sole_column);
 }
 
-static bool is_sound(const reading *self) {
-    return self->found.count && self->header.rows && header_fits_all(self->header) &&
-           names_of(self)->width > 1 && !names_of(self)->values;
-}
-
 /* numpy.savetxt(..., delimiter=",", header="a b y") */
 static gpfit_status try_spaced_header(reading *best, survey_start start, bool is_header_first,
                                       gpfit_error *error) {
@@ -189,7 +192,8 @@ static gpfit_status choose_reading(reading *chosen, const gpfit_table_format *fo
         status = try_split(chosen, start, (table_split){.separator = separator}, format->header_row, error);
     if (status || !chosen->found.count || is_sole_column(chosen, format->sole_column) ||
         (status = try_spaced_header(chosen, start, format->header_row, error)) || format->separator ||
-        (has_columns(chosen) && names_of(chosen)->width > 1 && chosen->header.index == 0))
+        (has_columns(chosen) && names_of(chosen)->width > 1 && chosen->header.index == 0 &&
+         header_fits_all(chosen->header)))
         return status;
     reading spaced;
     if (!(status = try_spaces(&spaced, start, format->header_row, error)) && spaced.found.count &&
