@@ -53,7 +53,7 @@ typedef struct {
     halton_axis *axes; /* [2 inputs] */
     size_t output;
     size_t drawn;           /* from the present scrambling */
-    double *raw;            /* [each][inputs] one sample */
+    double *raw;            /* [block][each][inputs] */
     double *points, *means; /* [block][each][width] and [block][inputs + 2] */
     double origin;
     tally tallies[REPLICATES];
@@ -84,7 +84,7 @@ static bool prepare(estimator *self, arena *memory) {
     double *sums = arena_allocate(memory, 3 * inputs * REPLICATES, sizeof(double));
     self->sorted = arena_allocate(memory, self->rows * inputs, sizeof(double));
     self->axes = arena_allocate(memory, 2 * inputs, sizeof *self->axes);
-    self->raw = arena_allocate(memory, self->each * inputs, sizeof(double));
+    self->raw = arena_allocate(memory, points * inputs, sizeof(double));
     self->points = arena_allocate(memory, points * self->width, sizeof(double));
     self->means = arena_allocate(memory, self->block * (inputs + 2), sizeof(double));
     if (!sums || !self->sorted || !self->axes || !self->raw || !self->points || !self->means)
@@ -100,20 +100,38 @@ static bool prepare(estimator *self, arena *memory) {
     return true;
 }
 
-static void draw_sample(estimator *self) {
+static double *drawn_point(const estimator *self, size_t sample, bool is_b) {
+    size_t point = is_b ? self->each - 1 : self->swaps ? 0 : self->inputs;
+    return self->raw + (sample * self->each + point) * self->inputs;
+}
+
+/* A column at a time, so that its values stay in the cache however many columns there are. */
+static void draw_samples(estimator *self, size_t count) {
     size_t inputs = self->inputs;
-    double *a = self->raw + (self->swaps ? 0 : inputs * inputs), *b = self->raw + (self->each - 1) * inputs;
     for (size_t j = 0; j < 2 * inputs; j++) {
-        double quantile = halton_at(&self->axes[j], self->drawn);
-        size_t rank = (size_t)fmin(quantile * (double)self->rows, (double)self->rows - 1);
-        (j < inputs ? a : b)[j % inputs] = self->sorted[j % inputs * self->rows + rank];
+        bool is_b = j >= inputs;
+        size_t column = is_b ? j - inputs : j;
+        for (size_t k = 0; k < count; k++) {
+            double quantile = halton_at(&self->axes[j], self->drawn + k);
+            size_t rank = (size_t)(quantile * (double)self->rows);
+            drawn_point(self, k, is_b)[column] =
+                self->sorted[column * self->rows + (rank < self->rows ? rank : self->rows - 1)];
+        }
     }
-    self->drawn++;
-    for (double *point = self->raw; point < b; point += inputs)
+    self->drawn += count;
+}
+
+/* Fills in the points that lie between a sample's A and B. */
+static const double *mix_sample(const estimator *self, size_t sample) {
+    size_t inputs = self->inputs;
+    double *points = self->raw + sample * self->each * inputs;
+    const double *a = drawn_point(self, sample, false), *b = drawn_point(self, sample, true);
+    for (double *point = points; point < b; point += inputs)
         if (point != a)
             memcpy(point, a, inputs * sizeof *a);
     for (size_t i = 0; i < inputs; i++)
-        self->raw[(self->swaps ? self->plan.items[i].point : i) * inputs + i] = b[i];
+        points[(self->swaps ? self->plan.items[i].point : i) * inputs + i] = b[i];
+    return points;
 }
 
 static void tally_sample(estimator *self, tally *sums, const double *means) {
@@ -134,11 +152,11 @@ static void tally_sample(estimator *self, tally *sums, const double *means) {
 /* A feature, such as the logarithm of a difference, may not exist for values from different rows. */
 static gpfit_status add_samples(estimator *self, tally *sums, size_t count, gpfit_error *error) {
     size_t each = self->each, kept = 0;
+    draw_samples(self, count);
     for (size_t k = 0; k < count; k++) {
-        draw_sample(self);
         gpfit_status status =
             encoder_encode_points(self->points + kept * each * self->width, self->model->definition->encoder,
-                                  self->raw, each, &self->refusal);
+                                  mix_sample(self, k), each, &self->refusal);
         if (status == GPFIT_NO_MEMORY)
             return fail_no_memory(error);
         kept += status == GPFIT_OK;

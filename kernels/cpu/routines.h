@@ -55,10 +55,9 @@ typedef struct {
     /* rising = exp(rate (x - centre)), falling = 1 / rising */
     void (*exponential_tables)(double *rising, double *falling, const double *x, size_t count, double centre,
                                double rate);
-    /* sums[swap][lanes] += weights[j] k(swapped point, b[j]), over one tile from `column`; a block for each
+    /* sums[swap][lanes] += weights[j] k(swapped point, b[j]), for j < SWAP_TILE; a block for each
      * point */
-    void (*swap_sums)(double *sums, const swap_steps *built, const pair_block *blocks, size_t column,
-                      const double *weights);
+    void (*swap_sums)(double *sums, const swap_steps *built, const pair_block *blocks, const double *weights);
 
     void (*subtract_product)(const panel_product *product);
     void (*solve)(const panel_solve *system);

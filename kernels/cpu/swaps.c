@@ -18,6 +18,9 @@ struct swap_predictor {
     swap_steps built;
     bound_kernel *kernel;
     training_set set;
+    row_set *tiles; /* its rows again, with each tile's inputs together, so that they are read in order */
+    double *tile_storage;
+    size_t tile_count;
     double *weights; /* with zeros up to a whole tile */
     size_t swap_count, point_count;
 
@@ -36,6 +39,24 @@ static void tabulate_angles(const row_set *rows, const swap_predictor *self) {
             row_set_tabulate(rows, table, kernel, self->set.ranges, self->engine.routines);
 }
 
+static bool make_tiles(swap_predictor *self, const backend_dataset *rows) {
+    size_t inputs = self->kernel->compiled->input_count,
+           each = (inputs + 2 * self->kernel->table_count) * SWAP_TILE;
+    self->tiles = calloc(self->tile_count, sizeof *self->tiles);
+    self->tile_storage = doubles_create(self->tile_count * each);
+    if (!self->tiles || !self->tile_storage)
+        return false;
+    for (size_t t = 0; t < self->tile_count; t++) {
+        double *first = self->tile_storage + t * each;
+        self->tiles[t] =
+            (row_set){.stride = SWAP_TILE, .inputs = first, .tables = first + inputs * SWAP_TILE};
+        row_set_load(&self->tiles[t], rows->inputs + t * SWAP_TILE * inputs,
+                     smaller(SWAP_TILE, rows->rows - t * SWAP_TILE), inputs);
+        tabulate_angles(&self->tiles[t], self);
+    }
+    return true;
+}
+
 static bool scratch_init(swap_scratch *own, const swap_predictor *self) {
     size_t inputs = self->kernel->compiled->input_count, per_point = inputs + 2 * self->kernel->table_count;
     size_t registers = self->built.register_count * SWAP_TILE;
@@ -51,23 +72,24 @@ static bool scratch_init(swap_scratch *own, const swap_predictor *self) {
         double *first = own->gathered + MOST_LANES * (inputs + p * per_point);
         own->points[p] =
             (row_set){.stride = MOST_LANES, .inputs = first, .tables = first + MOST_LANES * inputs};
-        own->blocks[p] = (pair_block){
-            .kernel = self->kernel, .a = &own->points[p], .b = &self->set.rows, .registers = own->storage};
+        own->blocks[p] =
+            (pair_block){.kernel = self->kernel, .a = &own->points[p], .registers = own->storage};
     }
     return true;
 }
 
 static bool prepare(swap_predictor *self, const program *compiled, const double *values,
                     const backend_dataset *rows, const input_swaps *swaps) {
+    self->tile_count = (rows->rows + SWAP_TILE - 1) / SWAP_TILE;
     if ((self->engine.threads > 1 && !(self->engine.pool = pool_create(self->engine.threads))) ||
         !swap_steps_build(&self->built, compiled, swaps) ||
         !(self->kernel = bound_kernel_create(compiled, self->engine.routines->lanes)) ||
         !training_set_init(&self->set, compiled->input_count, rows) ||
-        !(self->set.rows.tables = doubles_create(2 * self->kernel->table_count * self->set.rows.stride)) ||
-        !(self->weights = doubles_create(round_up(rows->rows, SWAP_TILE))))
+        !(self->weights = doubles_create(self->tile_count * SWAP_TILE)))
         return false;
     bound_kernel_set(self->kernel, values, rows->units, self->set.ranges);
-    tabulate_angles(&self->set.rows, self);
+    if (!make_tiles(self, rows))
+        return false;
     for (int worker = 0; worker < self->engine.threads; worker++)
         if (!scratch_init(&self->scratches[worker], self))
             return false;
@@ -104,7 +126,8 @@ void swap_predictor_free(swap_predictor *self) {
     pool_free(self->engine.pool);
     free(self->built.steps);
     bound_kernel_free(self->kernel);
-    free(self->set.rows.tables);
+    free(self->tiles);
+    free(self->tile_storage);
     training_set_release(&self->set);
     free(self->weights);
     free(self);
@@ -124,8 +147,11 @@ static void run_task(void *context, size_t index, int worker) {
         tabulate_angles(&own->points[p], self);
     }
     memset(own->sums, 0, self->swap_count * lanes * sizeof(double));
-    for (size_t column = 0; column < self->set.rows.count; column += SWAP_TILE)
-        self->engine.routines->swap_sums(own->sums, &self->built, own->blocks, column, self->weights);
+    for (size_t t = 0; t < self->tile_count; t++) {
+        for (size_t p = 0; p < self->point_count; p++)
+            own->blocks[p].b = &self->tiles[t];
+        self->engine.routines->swap_sums(own->sums, &self->built, own->blocks, self->weights + t * SWAP_TILE);
+    }
     for (size_t lane = 0; lane < count; lane++)
         for (size_t s = 0; s < self->swap_count; s++)
             self->sums[(first + lane) * self->swap_count + s] = own->sums[s * lanes + lane];

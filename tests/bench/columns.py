@@ -52,6 +52,7 @@ def measure(gpfit: Path, inputs: int, commands: Sequence[str], kernel: object) -
             "fit": ["fit", config, "-o", "model.json"],
             "predict": ["predict", "model.json", "data.csv"],
             "importance": ["importance", "model.json"],
+            "importance --samples 1024": ["importance", "model.json", "--samples", "1024"],
             "report": ["report", "model.json", "-o", "report.html"],
         }
         return [user_seconds(gpfit, folder, arguments[command]) for command in commands]
@@ -63,7 +64,7 @@ def main() -> int:
     gpfit = parser.parse_args().gpfit.resolve()
     additive = {"sum": [{"matern52": None, "each": True}]}
     cases: list[tuple[str, object, int, int, list[str]]] = [
-        ("default", None, 1000, 9999, ["eval", "fit", "predict", "importance", "report"]),
+        ("default", None, 1000, 9999, ["eval", "fit", "predict", "importance --samples 1024"]),
         ("default", None, 100, 1000, ["fit", "importance", "report"]),
         ("a term for each", additive, 100, 1000, ["fit", "importance", "report"]),
     ]

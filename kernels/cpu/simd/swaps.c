@@ -23,7 +23,7 @@ LEAF real weighted_sum(const real *values, const double *weights) {
     return even + odd;
 }
 
-void PER_ISA(swap_sums)(double *sums, const swap_steps *built, const pair_block *blocks, size_t column,
+void PER_ISA(swap_sums)(double *sums, const swap_steps *built, const pair_block *blocks,
                         const double *weights) {
     const bound_kernel *kernel = blocks->kernel;
     real *registers = (real *)blocks->registers;
@@ -34,7 +34,7 @@ void PER_ISA(swap_sums)(double *sums, const swap_steps *built, const pair_block 
         switch (step->operation) {
         case SWAP_DISTANCE:
             PER_ISA(tile_distance)
-            (out, &(tile){&blocks[step->point], 0, column, SWAP_TILE, NULL}, step->index);
+            (out, &(tile){&blocks[step->point], 0, 0, SWAP_TILE, NULL}, step->index);
             break;
         case SWAP_PROFILE:
             run_profile(out, left, kernel, step->index);
@@ -57,7 +57,7 @@ void PER_ISA(swap_sums)(double *sums, const swap_steps *built, const pair_block 
                 out[c] = left[c] * right[c];
             break;
         case SWAP_RESULT:
-            ((real *)sums)[step->index] += weighted_sum(left, weights + column);
+            ((real *)sums)[step->index] += weighted_sum(left, weights);
         }
     }
 }
