@@ -40,11 +40,14 @@ void gpfit_json_shorten_numbers(char *text) {
     *to = '\0';
 }
 
+/* Not through json_dumps, which leaves out a key if its buffer cannot grow. */
 bool json_write(FILE *stream, const json_t *value, size_t flags) {
-    char *text = json_dumps(value, flags);
-    if (text)
+    size_t length = json_dumpb(value, NULL, 0, flags);
+    char *text = calloc(length + 1, 1);
+    bool is_whole = length && text && json_dumpb(value, text, length, flags) == length;
+    if (is_whole)
         gpfit_json_shorten_numbers(text);
-    bool is_written = text && fputs(text, stream) >= 0;
+    is_whole = is_whole && fputs(text, stream) >= 0;
     free(text);
-    return is_written;
+    return is_whole;
 }

@@ -100,21 +100,30 @@ static bool is_sound(const reading *self) {
            names_of(self)->width > 1 && !names_of(self)->values;
 }
 
+/* Whether every row has a tab more than the header, so that a name is missing and spaces are no remedy. */
+static bool lacks_a_name(const reading *marked, const record_shape *header, size_t rows) {
+    return marked->found.split.separator == '\t' && header->width > 1 && !header->is_comment &&
+           marked->found.usual_width == header->width + 1 && marked->found.votes == rows;
+}
+
+/* Whether some rows have spaces where the header has tabs. */
+static bool mixes_tabs_and_spaces(const reading *spaced, const reading *marked) {
+    return marked->found.split.separator == '\t' && names_of(marked)->line == names_of(spaced)->line &&
+           names_of(marked)->width == names_of(spaced)->width && !header_fits_all(marked->header) &&
+           is_sound(spaced);
+}
+
 /* Whether spaces make a table of what the other separators leave as one column, or split by chance: at the
  * comma of a title, or at decimal commas. One column of labels or dates has spaces too, and stays whole. */
 static bool prefers_spaces(const reading *spaced, const reading *marked) {
     const record_shape *names = names_of(spaced), *unsplit = record_on_line(marked, names->line);
     const record_shape *rival = record_on_line(spaced, names_of(marked)->line);
-    if (unsplit == names_of(marked) &&
-        marked->header.has_row_names) /* one name, unless its spaces make more */
+    if (unsplit && unsplit == names_of(marked) && marked->header.has_row_names)
         return unsplit->width == 1 && !spaced->header.has_row_names && header_fits_all(spaced->header);
-    if (unsplit && unsplit->width > 1 && !names->is_comment &&
-        marked->found.usual_width == unsplit->width + 1 && marked->found.split.separator == '\t' &&
-        marked->found.votes == spaced->header.rows)
-        return false; /* the tabs are in order, but a name is missing */
-    if (marked->found.split.separator == '\t' && unsplit == names_of(marked) &&
-        unsplit->width == names->width && !header_fits_all(marked->header) && is_sound(spaced))
-        return true; /* some rows have spaces where the header has tabs */
+    if (unsplit && lacks_a_name(marked, unsplit, spaced->header.rows))
+        return false;
+    if (mixes_tabs_and_spaces(spaced, marked))
+        return true;
     if (has_columns(marked) && !(rival && rival > names && rival->values && !names->values &&
                                  header_fits_all(spaced->header) && unsplit && unsplit->width == 1))
         return false;

@@ -59,7 +59,9 @@ def measure(gpfit: Path, inputs: int, commands: Sequence[str], kernel: object) -
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("gpfit", type=Path)
     gpfit = parser.parse_args().gpfit.resolve()
     additive = {"sum": [{"matern52": None, "each": True}]}

@@ -65,7 +65,14 @@ def test_files_that_other_programs_wrote(gpfit, shared_cases):
     frame = pd.read_csv(files / "packed.csv.gz")
     frame.to_csv(gpfit.folder / "all.csv", index=False)
     frame[["dose", "weight", "yield"]].to_csv(gpfit.folder / "numbers.csv", index=False)
-    for name in ("packed.csv.gz", "excel-unicode.txt", "r-row-names.tsv", "r-spaces.txt", "numpy-commas.csv", "numpy-spaces.txt"):
+    for name in (
+        "packed.csv.gz",
+        "excel-unicode.txt",
+        "r-row-names.tsv",
+        "r-spaces.txt",
+        "numpy-commas.csv",
+        "numpy-spaces.txt",
+    ):
         likelihood, parameters = evaluate(gpfit, files / name, "yield")
         clean = "numbers.csv" if name.startswith("numpy") else "all.csv"
         assert (likelihood.expected, parameters) == evaluate(gpfit, clean, "yield")
@@ -106,7 +113,12 @@ def test_a_models_only_input_keeps_its_spaces(gpfit):
 
 @pytest.mark.parametrize(
     ("cell", "is_noted"),
-    [("tensor(0.{})", True), ("np.float64(-{}.5)", True), ("tensor([{}.], device='cuda:0')", True), ("run{}", False)],
+    [
+        ("tensor(0.{})", True),
+        ("np.float64(-{}.5)", True),
+        ("tensor([{}.], device='cuda:0')", True),
+        ("run{}", False),
+    ],
 )
 def test_printed_numbers_get_the_note_for_amounts(gpfit, cell, is_noted):
     frame = pd.DataFrame({"a": [cell.format(i) for i in range(10)], "y": np.sin(range(10))})
@@ -128,7 +140,10 @@ def test_json_numbers_have_no_more_digits_than_they_need(gpfit):
     label = 'a "1.9947999999999999\\'
     FRAME.assign(note=label, whole=3).to_csv(gpfit.folder / "a.csv", index=False)
     texts = [gpfit("fit", "a.csv", "--target", "y", "--json", "-o", "model.json").stdout]
-    texts += [gpfit("predict", "model.json", "a.csv", "--json").stdout, (gpfit.folder / "model.json").read_text()]
+    texts += [
+        gpfit("predict", "model.json", "a.csv", "--json").stdout,
+        (gpfit.folder / "model.json").read_text(),
+    ]
     for text in texts:
         reals = []
         json.loads(text, parse_float=reals.append)

@@ -49,9 +49,16 @@ void cli_json_add(json_t *object, const char *format, ...) {
 }
 
 bool cli_write_json(FILE *stream, const json_t *value, size_t flags) {
-    char *text = cli_checked(json_dumps(value, flags));
+    char short_text[4096]; /* enough for a predicted row, which then is printed only once */
+    size_t length = json_dumpb(value, short_text, sizeof short_text, flags);
+    char *text = cli_allocate(length + 1, 1);
+    if (length <= sizeof short_text)
+        memcpy(text, short_text, length);
+    else
+        length = json_dumpb(value, text, length, flags);
+    text[length] = '\0';
     gpfit_json_shorten_numbers(text);
-    bool is_written = fputs(text, stream) >= 0;
+    bool is_written = length && fputs(text, stream) >= 0;
     free(text);
     return is_written;
 }

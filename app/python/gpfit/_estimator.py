@@ -25,8 +25,8 @@ class Estimator(BaseEstimator):
     random_state: Any
 
     def _fitted_model(self, X: Any, y: Any, **keys: Any) -> Model:
-        shared = "kernel mean priors starts max_iterations random_state backend threads device".split()
-        keys |= {name: getattr(self, name) for name in shared}
+        names = ("kernel", "mean", "priors", "starts", "max_iterations", "random_state")
+        keys |= {name: getattr(self, name) for name in (*names, "backend", "threads", "device")}
         return Model(X, y, self.config, **keys).fit()
 
     def _validated_for_fitted(self, X: Any) -> Any:

@@ -61,7 +61,7 @@ def cell_text(cell: Any) -> bytes | None:
 
 
 def date_cells(dates: Any) -> Any:
-    """Python's own dates end at microseconds, so finer ones go as text, for the library to see their spacing."""
+    """Python's dates end at microseconds, so finer ones go as text, which keeps their spacing."""
     coarse = dates.astype("datetime64[us]")
     return np.where(coarse < dates, dates.astype(str), coarse.astype(object))
 
