@@ -1,6 +1,7 @@
 /* Resolving a spec against a table: sources, features and the target. */
 #include "core/data/graph.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,6 +54,15 @@ void encoder_free(encoder *self) {
     free(self);
 }
 
+static void include_operand(graph_node *node, const graph_node *operand) {
+    if (operand->least_step < node->least_step)
+        node->least_step = operand->least_step;
+    if (operand->least_source < node->least_source)
+        node->least_source = operand->least_source;
+    if (operand->greatest_source > node->greatest_source)
+        node->greatest_source = operand->greatest_source;
+}
+
 static int add_node(encoder *self, graph_step step, int left, int right, double number) {
     int index = (int)self->node_count++;
     int placed = right != NO_NODE && self->nodes[left].step == STEP_NUMBER ? right : left;
@@ -61,7 +71,14 @@ static int add_node(encoder *self, graph_step step, int left, int right, double 
                      .left = left,
                      .right = right,
                      .number = number,
+                     .least_step = step == STEP_SOURCE ? INT_MAX : index,
+                     .least_source = step == STEP_SOURCE ? index : INT_MAX,
+                     .greatest_source = step == STEP_SOURCE ? index : NO_NODE,
                      .first_source = left == NO_NODE ? index : self->nodes[placed].first_source};
+    if (left != NO_NODE)
+        include_operand(&self->nodes[index], &self->nodes[left]);
+    if (right != NO_NODE)
+        include_operand(&self->nodes[index], &self->nodes[right]);
     return index;
 }
 
@@ -214,8 +231,11 @@ static gpfit_status add_features(encoder *self, gpfit_error *error) {
             node = add_node(self, STEP_COPY, node, NO_NODE, 0);
         if (!graph_name(self, node, feature->name.text))
             return fail_no_memory(error);
-        if (hidden != NO_NODE)
+        if (hidden != NO_NODE) {
             self->nodes[hidden].is_excluded = true;
+            self->nodes[node].hides =
+                (size_t)hidden < self->source_count ? hidden + 1 : self->nodes[hidden].hides;
+        }
     }
     return GPFIT_OK;
 }
@@ -225,7 +245,7 @@ void graph_need(encoder *self, int node, graph_purpose purpose, bool as_labels) 
         self->nodes[node].as_labels |= purpose;
     else
         self->nodes[node].as_number |= purpose;
-    for (int i = node; i >= (int)self->source_count; i--) {
+    for (int i = node; i >= self->nodes[node].least_step; i--) {
         const graph_node *user = &self->nodes[i];
         graph_node *left = &self->nodes[user->left];
         *(user->step == STEP_EQUALS ? &left->as_labels : &left->as_number) |= user->as_number;

@@ -43,10 +43,13 @@ typedef struct {
     const char *label; /* EQUALS */
     const char *name;  /* of a source or a whole feature; otherwise NULL */
     int first_source;  /* to point at in messages */
+    /* All that it is made from lies among the nodes from least_step to it, and the sources in this range. */
+    int least_step, least_source, greatest_source;
     unsigned as_number, as_labels; /* the purposes that read it so */
     bool is_log;                   /* data.log or its setting says so */
     bool is_read_plainly;          /* some input reads its number other than through a logarithm */
     bool is_coordinate;            /* data.coordinates lists it */
+    int hides;                     /* 1 + the source that this feature is named after; or 0 */
     bool is_candidate;
     int inputs[2];    /* 1 + the input that reads it as a number, and as labels; or 0 */
     bool is_excluded; /* from all inputs */

@@ -154,8 +154,8 @@ encoder_candidate encoder_candidate_at(const encoder *self, size_t index) {
                                .is_used = graph_needs(self, candidate.node, FOR_INPUTS)};
 }
 
-static void mark_plain_readings(encoder *self) {
-    for (size_t i = self->node_count; i-- > self->source_count;) {
+static void mark_plain_readings(encoder *self, int last) {
+    for (int i = last; i >= self->nodes[last].least_step; i--) {
         const graph_node *node = &self->nodes[i];
         bool passes_on = node->step == STEP_FILL || node->step == STEP_COPY;
         if (!(node->as_number & FOR_INPUTS) || node->step == STEP_LOG || node->step == STEP_EQUALS ||
@@ -197,13 +197,9 @@ static void list_raw(encoder *self, int source) {
 
 /* Brings the raws up to date with a new input that reads this node. */
 static void list_raws(encoder *self, int node) {
-    if ((size_t)node < self->source_count) {
-        list_raw(self, node);
-        return;
-    }
-    mark_plain_readings(self);
-    for (size_t i = 0; i < self->source_count; i++)
-        list_raw(self, (int)i);
+    mark_plain_readings(self, node);
+    for (int source = self->nodes[node].least_source; source <= self->nodes[node].greatest_source; source++)
+        list_raw(self, source);
 }
 
 static gpfit_status check_choices_are_numbers(const encoder *self, data_name name, gpfit_error *error) {
@@ -302,37 +298,30 @@ const encoder_raw *encoder_raw_at(const encoder *self, size_t index) {
 
 bool encoder_find_raw(const encoder *self, const char *name, size_t *index) {
     int node = graph_find_exactly(self, name);
-    if (node == NO_NODE)
-        return false;
-    *index = (size_t)node < self->source_count ? raw_position(self, node) : 0;
-    for (; *index < self->raw_count; ++*index) /* a feature may hide the column */
-        if (strcmp(encoder_raw_at(self, *index)->name, name) == 0)
-            return true;
-    return false;
+    if (node != NO_NODE && self->nodes[node].hides)
+        node = self->nodes[node].hides - 1;
+    *index = raw_position(self, node);
+    return *index < self->raw_count && self->raws[*index] == node;
 }
 
 bool encoder_input_raws(const encoder *self, size_t input, int *raws, size_t *count) {
     int last = self->inputs[input].node;
+    const graph_node *made = &self->nodes[last];
     *count = 0;
-    if ((size_t)last < self->source_count) {
-        if (last != self->output_node)
-            raws[(*count)++] = (int)raw_position(self, last);
-        return true;
-    }
     bool *feeds = calloc(last + 1, sizeof *feeds);
     if (!feeds)
         return false;
     feeds[last] = true;
-    for (size_t i = last; i >= self->source_count; i--) {
+    for (int i = last; i >= made->least_step; i--) {
         if (!feeds[i])
             continue;
         feeds[self->nodes[i].left] = true;
         if (self->nodes[i].right != NO_NODE)
             feeds[self->nodes[i].right] = true;
     }
-    for (size_t r = 0; r < self->raw_count; r++)
-        if (feeds[self->raws[r]])
-            raws[(*count)++] = (int)r;
+    for (int source = made->least_source; source <= made->greatest_source; source++)
+        if (feeds[source] && source != self->output_node)
+            raws[(*count)++] = (int)raw_position(self, source);
     free(feeds);
     return true;
 }

@@ -10,7 +10,7 @@ typedef struct {
     const char *kind, *remedy;
 } foreign_kind;
 
-#define AT(offset, signature) offset, sizeof signature - 1, signature
+#define AT(offset, signature) offset, sizeof(signature) - 1, signature
 #define IN_ZIP AT(0, "PK\3\4")
 #define SAVE_SHEET "save the sheet as CSV, or run: libreoffice --headless --convert-to csv FILE"
 #define WITH_PANDAS(read) "convert it in Python: pandas." read ".to_csv('table.csv', index=False)"

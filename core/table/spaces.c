@@ -28,7 +28,7 @@ static bool is_rule(const char *line) {
 }
 
 void spaces_for_no_breaks(byte_buffer *line) {
-    if (strpbrk(line->bytes, " \t"))
+    if (strpbrk(line->bytes + strspn(line->bytes, " "), " \t"))
         return;
     char *to = line->bytes;
     for (const char *from = to; from < line->bytes + line->length; from++) {

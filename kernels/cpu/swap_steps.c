@@ -107,7 +107,7 @@ static void add_step(builder *self, swap_step step) {
         built->register_count = step.out + 1;
 }
 
-static int register_of(builder *self, int node);
+static int register_of(builder *self, int index);
 
 static void add_unchanged(builder *self, int index, int out) {
     const tree_node *node = &self->nodes[index];

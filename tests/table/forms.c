@@ -24,7 +24,7 @@ static void spaces_and_numpys_header(void **state) {
         "x y\n1.5 -2\n30 4\n",
         "  x   y \r\n1.5  -2 \r\n 30   4",
         "x\t y\n1.5 -2\n30\t4\n",
-        "x\u00a0y\n1.5\u00a0-2\n30\u00a04\n",
+        " x\u00a0y\n1.5\u00a0-2\n30\u00a04\n",
         "x    y\n---  ---\n1.5  -2\n30   4\n",
         "Spring trial\nx    y\n1.5  -2\n30   4\n",
         "Results of the trial, 3 May\n\nx y\n1.5 -2\n30 4\n",
