@@ -51,6 +51,7 @@ void encoder_free(encoder *self) {
     free(self->filter_nodes);
     for (int axis = 0; axis < PLACE_AXES; axis++)
         free(self->place_names[axis]);
+    free(self->place_name);
     free(self);
 }
 
@@ -92,7 +93,7 @@ bool graph_name(encoder *self, int node, const char *name) {
     if (self->nodes[node].name)
         json_object_del(self->by_name, self->nodes[node].name);
     self->nodes[node].name = name;
-    return graph_find_exactly(self, name) > node ||
+    return !name || graph_find_exactly(self, name) > node ||
            !json_object_set_new_nocheck(self->by_name, name, json_integer(node));
 }
 
@@ -143,6 +144,9 @@ static gpfit_status add_sources(encoder *self, const gpfit_table *table, gpfit_e
         status = add_source(self, name, table, c, error);
         name = end + 1;
     }
+    /* A prediction's table has no such column, so features cannot read it. */
+    if (self->output_node != NO_NODE)
+        graph_name(self, self->output_node, NULL);
     free(is_setting);
     return status;
 }
@@ -154,6 +158,13 @@ gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_er
             *node = i;
     if (*node != NO_NODE)
         return GPFIT_OK;
+    if (self->output_node != NO_NODE && !self->nodes[self->output_node].name &&
+        (strcmp(name.text, OUTPUT_NAME) == 0 || strcmp(name.text, OUTPUT_COLUMN) == 0))
+        return fail_at(
+            error, name.where,
+            "'" OUTPUT_NAME
+            "' labels the targets of data.target for the kernel alone, as in {coregion: " OUTPUT_NAME
+            "}; it is no column of the table");
     nearest_name nearest = {.wanted = name.text};
     for (size_t i = 0; error && i < self->node_count; i++)
         if (self->nodes[i].name)
@@ -319,11 +330,13 @@ static gpfit_status add_place(encoder *self, gpfit_error *error) {
         return fail_at(error, names[0].where, "'%s' cannot be both the latitude and the longitude",
                        names[0].text);
     self->place_node = (int)self->node_count;
+    char *name;
+    if (asprintf(&name, "%s,%s", self->nodes[nodes[1]].name, self->nodes[nodes[0]].name) < 0)
+        return fail_no_memory(error);
+    self->place_name = name;
     for (int axis = 0; axis < PLACE_AXES; axis++) {
         self->nodes[add_node(self, STEP_PLACE, nodes[1], nodes[0], axis)].is_coordinate = true;
-        char *name;
-        if (asprintf(&name, "%s,%s %s", self->nodes[nodes[1]].name, self->nodes[nodes[0]].name, axes[axis]) <
-            0)
+        if (asprintf(&name, "%s %s", self->place_name, axes[axis]) < 0)
             return fail_no_memory(error);
         self->place_names[axis] = name;
     }

@@ -34,7 +34,7 @@ void PER_ISA(swap_sums)(double *sums, const swap_steps *built, const pair_block 
         switch (step->operation) {
         case SWAP_DISTANCE:
             PER_ISA(tile_distance)
-            (out, &(tile){&blocks[step->point], 0, 0, SWAP_TILE, NULL}, step->index);
+            (out, &(tile){.block = &blocks[step->point], .columns = SWAP_TILE}, step->index);
             break;
         case SWAP_PROFILE:
             run_profile(out, left, kernel, step->index);
