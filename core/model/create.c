@@ -15,7 +15,10 @@ gpfit_status model_create_for_part(gpfit_model **model, const gpfit_config *conf
     if (status)
         return status;
     encoder_note_labels(source->encoder, &given);
-    return model_from_definition(model, source, options, error);
+    if (encoder_note_times(source->encoder, source->table, &given))
+        return model_from_definition(model, source, options, error);
+    definition_free(source);
+    return fail_no_memory(error);
 }
 
 gpfit_status gpfit_model_create(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,

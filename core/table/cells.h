@@ -17,8 +17,9 @@ bool byte_buffer_add(byte_buffer *buffer, const char *bytes, size_t length);
 typedef struct {
     double value;
     uint64_t text : 56; /* an offset into the table's text; 0 for none, as in a number from an array */
-    uint64_t kind : 7;  /* a gpfit_cell_kind */
+    uint64_t kind : 6;  /* a gpfit_cell_kind */
     uint64_t is_date : 1;
+    uint64_t is_period : 1; /* a date that is a quarter or a week */
 } table_cell;
 
 /* What the cells that can be read in only one way say about the others. */
@@ -31,6 +32,20 @@ enum {
     CLUE_MONTH_FIRST = 32
 };
 
+/* Which spaces end a cell, in a table that is split by them. A tab always does. */
+typedef enum {
+    SPACES_ANY,
+    SPACES_BUT_DATES, /* not those inside a date or time */
+    SPACES_TWO,       /* only two or more, as in aligned columns */
+    SPACES_EACH       /* and two enclose an empty cell, as a CSV writer leaves one */
+} space_rule;
+
+typedef struct {
+    char separator;
+    space_rule spaces;
+    bool has_spaced_header; /* after its '# ', spaces set the names apart, whatever splits the rows */
+} table_split;
+
 typedef struct {
     size_t name; /* an offset into the table's text */
     gpfit_column_kind kind;
@@ -41,11 +56,19 @@ typedef struct {
 struct gpfit_table {
     byte_buffer text; /* begins with an empty string, and then the table's name */
     table_column *columns;
-    size_t *lines; /* [row_capacity] */
+    size_t *lines;   /* [row_capacity] */
+    json_t *by_name; /* each column's index; null for a name that several have */
     size_t column_count, column_capacity, row_count, row_capacity;
     gpfit_table_format format; /* as given, but with the separator and header row that were found */
     char decimal;              /* the mark that the file uses */
+    space_rule spaces;
+    bool has_spaced_header;
+    bool has_row_names; /* in its file, the header has no cell for the first column */
 };
+
+static inline table_split table_split_of(const gpfit_table *table) {
+    return (table_split){table->format.separator, table->spaces, table->has_spaced_header};
+}
 
 static inline const char *cell_text(const gpfit_table *table, const table_cell *cell) {
     return table->text.bytes + cell->text;
@@ -76,7 +99,8 @@ gpfit_status table_refuse_summary_row(const gpfit_table *table, gpfit_error *err
 /* Sets the kind and value of a cell whose text is no number or date. */
 void cell_type_word(table_cell *cell, const char *text);
 
-/* Whether `text` has the form of a number, a date, a missing value or a failed trial. */
+/* Whether `text` has the form of a number, a date, a missing value or a failed trial. Quarters and weeks do
+ * not count, since they are as often the names of columns. */
 bool text_is_value(const char *text);
 
 #endif

@@ -48,11 +48,26 @@ void cli_json_add(json_t *object, const char *format, ...) {
         exit(cli_error(CLI_FAILED, "the results cannot be written as JSON"));
 }
 
+bool cli_write_json(FILE *stream, const json_t *value, size_t flags) {
+    char short_text[4096]; /* enough for a predicted row, which then is printed only once */
+    size_t length = json_dumpb(value, short_text, sizeof short_text, flags);
+    char *text = cli_allocate(length + 1, 1);
+    if (length <= sizeof short_text)
+        memcpy(text, short_text, length);
+    else
+        length = json_dumpb(value, text, length, flags);
+    text[length] = '\0';
+    gpfit_json_shorten_numbers(text);
+    bool is_written = length && fputs(text, stream) >= 0;
+    free(text);
+    return is_written;
+}
+
 int cli_print_json(json_t *value) {
     cli_progress_clear();
     if (!value)
         return cli_error(CLI_FAILED, "the results cannot be written as JSON");
-    bool failed = json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY) || putchar('\n') == EOF;
+    bool failed = !cli_write_json(stdout, value, JSON_INDENT(2) | JSON_ENCODE_ANY) || putchar('\n') == EOF;
     int exit_status = failed ? fail_to_write("to standard output") : CLI_DONE;
     json_decref(value);
     return exit_status;
