@@ -31,12 +31,13 @@ typedef struct {
 
     /* [parameter_count]^2, or NULL: V' K^-1 V, where column i of V is (dK/dparameter i) alpha plus the mean's
      * derivative. It needs the gradient, and no given rows. The residuals and variances depend on the last
-     * few parameters alone, by row_slopes[rows][2][row_parameters]: of the mean, and of the variance. */
+     * few parameters alone, by row_slopes[rows][2][row_parameters]: of the mean, and of the variance. They
+     * are as many in every evaluation of a batch, and at least one. */
     double *information;
     const double *row_slopes;
     size_t row_parameters;
 
-    bool has_information; /* a back end may decline, and leave this as it was */
+    bool has_information; /* set if it was asked for, and is finite */
     bool factored;        /* false if K is not positive definite, or a result is not finite */
     double log_likelihood;
     double alpha_sum, w_trace; /* with the gradient */

@@ -47,7 +47,7 @@ typedef struct {
     double *state, *sites;
     gp_accuracy accuracy;
     /* [parameter_count]^2, or NULL: the average information (Gilmour, Thompson and Cullis, 1995), which is
-     * near minus the Hessian at an optimum, and is never indefinite. Not every model or back end gives it. */
+     * near minus the Hessian at an optimum, and is never indefinite. Only exact inference gives it. */
     double *information;
 
     bool has_information;

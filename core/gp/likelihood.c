@@ -51,10 +51,9 @@ void gp_batch_free(gp_batch *batch) {
     free(batch);
 }
 
-/* The information of Vecchia's blocks would be indefinite, and no GPU kernel computes it. */
+/* The information of Vecchia's blocks, a difference of two, would be indefinite. */
 static bool can_inform(const gp_batch *batch, const gp_evaluation *asked) {
-    return asked->information && !batch->datasets[asked->dataset].inference.block &&
-           !gp_engine_traits(batch->engine)->gpus;
+    return asked->information && !batch->datasets[asked->dataset].inference.block;
 }
 
 static bool make_room_for_slopes(gp_batch *batch, const gp_evaluation *evaluations, size_t count) {

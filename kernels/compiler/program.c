@@ -116,6 +116,24 @@ void program_pull_back(double *gradient, const program *compiled, const double *
     }
 }
 
+bool program_pull_back_matrix(double *out, const program *compiled, const double *values,
+                              const input_unit *units, double *matrix, size_t extra, double *half) {
+    size_t constants = compiled->constant_count, count = constants + extra, width = compiled->parameter_count;
+    for (size_t i = 0; i < count; i++) {
+        program_pull_back(half + i * width, compiled, values, units, matrix + i * count);
+        memcpy(half + (i + 1) * width - extra, matrix + i * count + constants, extra * sizeof *half);
+    }
+    bool finite = true;
+    for (size_t j = 0; j < width; j++) {
+        for (size_t i = 0; i < count; i++)
+            matrix[i] = half[i * width + j];
+        program_pull_back(out + j * width, compiled, values, units, matrix);
+        memcpy(out + (j + 1) * width - extra, matrix + constants, extra * sizeof *out);
+        finite &= isfinite(out[j * width + j]) != 0;
+    }
+    return finite;
+}
+
 static double leaf_operations(const program *compiled, const program_instruction *leaf, double *backward) {
     double forward = profile_formulas[leaf->profile].operations;
     *backward = 3;

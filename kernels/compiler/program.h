@@ -116,6 +116,12 @@ void program_bind(double *constants, const program *compiled, const double *valu
 void program_pull_back(double *gradient, const program *compiled, const double *values,
                        const input_unit *units, const double *constant_gradient);
 
+/* out[parameter_count]^2 = J' matrix J, where J is the derivative of the constants, and then of the last
+ * `extra` parameters themselves. It overwrites matrix[constant_count + extra]^2, and half[constant_count +
+ * extra] [parameter_count]. False if the result is not finite. */
+bool program_pull_back_matrix(double *out, const program *compiled, const double *values,
+                              const input_unit *units, double *matrix, size_t extra, double *half);
+
 /* A listing for people, to be freed by the caller; NULL without memory. */
 char *program_describe(const program *compiled, const char *const *input_names,
                        const char *const *parameter_names);

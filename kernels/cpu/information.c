@@ -104,22 +104,11 @@ static void whiten_task(void *context, size_t index, int worker) {
     }
 }
 
-static void pull_back(double *by_parameter, const information_workspace *self, const double *values,
-                      const double *by_direction) {
-    const program *compiled = self->system->kernel->compiled;
-    program_pull_back(by_parameter, compiled, values, self->system->set->units, by_direction);
-    memcpy(by_parameter + compiled->parameter_count - self->row_parameters, by_direction + self->constants,
-           self->row_parameters * sizeof(double));
-}
-
 bool information_compute(const backend_evaluation *evaluation, information_workspace *workspace,
                          const linear_system *system) {
     static const double ones[MOST_LANES] __attribute__((aligned(64))) = {1, 1, 1, 1, 1, 1, 1, 1};
-    if (evaluation->row_parameters != workspace->row_parameters)
-        return false;
     gram_matrix *directions = &workspace->directions;
-    size_t lanes = system->matrix.lanes, count = directions->count, order = system->order,
-           width = system->kernel->compiled->parameter_count;
+    size_t lanes = system->matrix.lanes, count = directions->count, order = system->order;
     double pairs = (double)order * (double)order;
     workspace->system = system;
     workspace->row_slopes = evaluation->row_slopes;
@@ -131,17 +120,7 @@ bool information_compute(const backend_evaluation *evaluation, information_works
     engine_run(&system->engine, pairs * (double)count / 2,
                ((count - 1) / lanes + SOLVED_PANELS) / SOLVED_PANELS, whiten_task, workspace);
     gram_finish(workspace->products, directions, -1, NULL, NULL);
-
-    for (size_t i = 0; i < count; i++)
-        pull_back(workspace->half + i * width, workspace, evaluation->model.values,
-                  workspace->products + i * count);
-    bool finite = true;
-    for (size_t j = 0; j < width; j++) {
-        for (size_t i = 0; i < count; i++)
-            workspace->products[i] = workspace->half[i * width + j];
-        pull_back(evaluation->information + j * width, workspace, evaluation->model.values,
-                  workspace->products);
-        finite &= isfinite(evaluation->information[j * width + j]) != 0;
-    }
-    return finite;
+    return program_pull_back_matrix(evaluation->information, system->kernel->compiled,
+                                    evaluation->model.values, system->set->units, workspace->products,
+                                    workspace->row_parameters, workspace->half);
 }

@@ -12,7 +12,7 @@ information_workspace *information_workspace_create(const linear_system *system,
                                                     size_t row_parameters);
 void information_workspace_free(information_workspace *workspace);
 
-/* From a solved and inverted system. False if it is not finite, or has another number of row parameters. */
+/* From a solved and inverted system. False if it is not finite. */
 bool information_compute(const backend_evaluation *evaluation, information_workspace *workspace,
                          const linear_system *system);
 

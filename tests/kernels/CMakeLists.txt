@@ -8,7 +8,6 @@ endforeach()
 
 gpfit_c_test(compiler test_compiler.c random_kernel.c)
 gpfit_c_test(cpu_threads test_cpu_threads.c random_kernel.c)
-gpfit_c_test(information test_information.c reference.c random_kernel.c)
 gpfit_c_test(swaps test_swaps.c reference.c random_kernel.c)
 gpfit_c_test(vector_math test_vector_math.c random_kernel.c)
 target_compile_definitions(test_vector_math PRIVATE LANES=2)

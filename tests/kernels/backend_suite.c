@@ -105,6 +105,50 @@ static void check_evaluation(test_case *used) {
     used->call->batch_free(batch);
 }
 
+/* V' K^-1 V, for a spread of the parameters, and for two more: a slope of the mean, and a noise. It is asked
+ * of the second of two models. */
+static void check_information(test_case *used) {
+    enum { CHECKED = 6, EXTRA = 2 };
+    program widened = *used->kernel->compiled;
+    size_t n = used->rows->dataset.rows, own = widened.parameter_count,
+           width = widened.parameter_count += EXTRA;
+    size_t parameters[CHECKED + EXTRA] = {own, own + 1}, count = EXTRA;
+    double *information = calloc((width + 2) * width + (2 * EXTRA + CHECKED + EXTRA) * n, sizeof(double));
+    require(information);
+    double *gradients = information + width * width, *slopes = gradients + 2 * width,
+           *directions = slopes + 4 * n;
+    for (size_t i = 0; i < n; i++) {
+        directions[i] = slopes[4 * i] = sin((double)i);
+        slopes[4 * i + 3] = 2 + cos((double)i);
+        directions[n + i] = slopes[4 * i + 3] * used->reference.alpha[i];
+    }
+    for (size_t p = 0; p < own; p += 1 + own / CHECKED)
+        if (!used->kernel->is_fixed[p]) {
+            reference_direction(directions + n * count, &used->reference, p);
+            parameters[count++] = p;
+        }
+    backend_evaluation both[] = {{.model = used->model, .gradient = gradients},
+                                 {.model = used->model,
+                                  .gradient = gradients + width,
+                                  .information = information,
+                                  .row_slopes = slopes,
+                                  .row_parameters = EXTRA}};
+    backend_batch *batch =
+        used->call->batch_create(current.subject, &widened, &used->rows->dataset, 1, &used->cause);
+    succeed(used, batch && used->call->batch_evaluate(batch, both, 2, NULL, &used->cause));
+    require(both[1].has_information && !both[0].has_information);
+    for (size_t pair = 0; pair < count * count; pair++) {
+        size_t a = pair / count, b = pair % count;
+        double expected = 0, size = sqrt(fabs(information[parameters[a] * (width + 1)] *
+                                              information[parameters[b] * (width + 1)]));
+        for (size_t i = 0; i < n * n; i++)
+            expected += directions[a * n + i / n] * used->reference.inverse[i] * directions[b * n + i % n];
+        assert_close(information[parameters[a] * width + parameters[b]], expected, 1e-9 * (1 + size));
+    }
+    used->call->batch_free(batch);
+    free(information);
+}
+
 static void check_points(test_case *used, backend_posterior *posterior, size_t count, int component) {
     random_rows *points = random_rows_create(count, count);
     memcpy(points->storage, used->rows->storage, RANDOM_INPUTS * sizeof(double)); /* one on a training row */
@@ -303,6 +347,11 @@ static void likelihood_and_gradient_match(void **state) {
     for_small_cases(check_evaluation, 100);
 }
 
+static void information_matches(void **state) {
+    (void)state;
+    for_small_cases(check_information, 100);
+}
+
 static void posterior_matches(void **state) {
     (void)state;
     for_small_cases(check_posterior, 100);
@@ -320,6 +369,8 @@ static void larger_models_match(void **state) {
     for (size_t i = 0; i < COUNT(LARGE_SIZES) && LARGE_SIZES[i] <= current.most_rows; i++) {
         test_case made = case_create(700 + i, 1, LARGE_SIZES[i]);
         check_evaluation(&made);
+        if (LARGE_SIZES[i] < 200)
+            check_information(&made);
         check_posterior(&made);
         check_appending(&made);
         case_release(&made);
@@ -381,6 +432,7 @@ static void failures_leave_the_batch_alone(void **state) {
 
 int backend_suite_run(const char *name, backend_suite suite) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(likelihood_and_gradient_match),
+                                       cmocka_unit_test(information_matches),
                                        cmocka_unit_test(posterior_matches),
                                        cmocka_unit_test(appended_rows_match),
                                        cmocka_unit_test(larger_models_match),

@@ -43,6 +43,11 @@ typedef struct {
     const int *info;         /* [models], from the factorization */
     cuda_summary *summaries; /* [models] */
     long order, leading, strips;
+
+    /* If this is set, the backward kernel makes each row's sums apart, and `sums` is [models][rows of the
+     * grid] [slots + row_parameters]. It is [models][order][2][row_parameters]: see backend_evaluation. */
+    const double *row_slopes;
+    long row_parameters;
 } cuda_wave_job;
 
 /* totals[item][slot] = the sum of sums[item][warp][slot] over the warps. */

@@ -71,19 +71,34 @@ KERNEL(extract_alpha, cuda_wave_job) {
 }
 
 /* Contracts W = (alpha alpha' - K^-1) / 2 with dK, counting pairs below the diagonal twice. Lanes
- * without a pair still take part in the shuffles, with a weight of 0. Grid: (any, models). */
+ * without a pair still take part in the shuffles, with a weight of 0. Grid: (any, models).
+ *
+ * With row slopes, a warp instead takes one whole column, contracts it with alpha, and copies its part of K^-1
+ * above the diagonal. Grid: (order / BLOCK_WARPS, models). One kernel does both, so the pass is compiled once. */
 KERNEL(backward, cuda_wave_job) {
     const cuda_model *model = job.models + blockIdx.y;
-    double *sums = claim_sums(job.sums, (long)blockIdx.y * gridDim.x + blockIdx.x, CONSTANT_SLOTS);
-    for (long strip = blockIdx.x; strip < job.strips; strip += gridDim.x) {
-        long row, column;
-        locate_pair(strip, &row, &column);
+    const double *alpha = job.vectors + blockIdx.y * job.leading;
+    const int by_column = job.row_slopes != 0;
+    const long own_column = (long)blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP;
+    double *sums = claim_sums(job.sums, (long)blockIdx.y * gridDim.x + blockIdx.x, CONSTANT_SLOTS + (int)job.row_parameters);
+    if (by_column && own_column < model->rows && threadIdx.x % WARP < SLOT_GROUP) {
+        const double *slopes = job.row_slopes + 2 * (blockIdx.y * job.order + own_column) * job.row_parameters;
+        for (long k = threadIdx.x % WARP; k < job.row_parameters; k += SLOT_GROUP)
+            sums[CONSTANT_SLOTS + k] = slopes[k] + slopes[job.row_parameters + k] * alpha[own_column];
+    }
+    for (long strip = by_column ? 0 : blockIdx.x; strip < job.strips; strip += by_column ? 1 : gridDim.x) {
+        long row = strip * WARP + threadIdx.x % WARP, column = own_column;
+        if (!by_column)
+            locate_pair(strip, &row, &column);
+        if (by_column && row > column && row < job.order)
+            own_matrix(job)[row * job.leading + column] = own_matrix(job)[column * job.leading + row];
         if (UNIFORM(column >= model->rows))
             continue;
-        const double *alpha = job.vectors + blockIdx.y * job.leading;
         real weight = 0, to_trace = 0, to_alpha_sum = 0;
-        if (row < column || row >= model->rows) {
+        if (row >= model->rows || (row < column && !by_column)) {
             row = column;
+        } else if (by_column) {
+            weight = alpha[row];
         } else {
             weight = alpha[row] * alpha[column] - own_matrix(job)[column * job.leading + row];
             if (row == column) {

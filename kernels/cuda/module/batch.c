@@ -56,6 +56,7 @@ static size_t lay_out_wave(cuda_wave *wave, const cuda_batch *batch, long count)
 
 static void release_wave(cuda_batch *batch) {
     cuda_release(&batch->wave);
+    cuda_release(&batch->directions);
     for (int branch = 0; branch < MOST_BRANCHES; branch++)
         cuda_workspace_release(&batch->workspaces[branch]);
     if (batch->pinned)

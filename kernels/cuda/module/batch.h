@@ -29,7 +29,7 @@ typedef struct {
     size_t dataset_count;
     long order, leading;     /* of every bordered matrix */
     long strips, sum_blocks; /* the blocks of the forward and backward kernels, for one model */
-    cuda_buffer rows, wave;
+    cuda_buffer rows, wave, directions;
     void *pinned;
     long capacity; /* the models that wave and pinned have room for */
     long most;     /* the capacity beyond which it is no use asking again */
@@ -56,5 +56,8 @@ typedef struct {
 
 /* Makes room for `wanted` models, or as many as fit, and lays out a wave of that many. */
 bool cuda_batch_next_wave(cuda_batch *batch, cuda_wave *wave, size_t wanted);
+
+/* After a wave has been read, for those of its evaluations that ask. */
+bool cuda_wave_inform(cuda_batch *batch, const cuda_wave *wave, backend_evaluation *evaluations);
 
 #endif

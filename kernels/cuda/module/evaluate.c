@@ -1,4 +1,4 @@
-/* One wave of models is one upload, one download and one wait. */
+/* One wave of models is one upload, one download and one wait; its information takes a second. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,6 +132,8 @@ static bool run_waves(cuda_batch *batch, backend_evaluation *evaluations, size_t
             (phases && !add_phases(batch->kernels->device, phases)))
             return false;
         read_results(batch, &wave, evaluations + done);
+        if (!cuda_wave_inform(batch, &wave, evaluations + done))
+            return false;
     }
     return true;
 }
