@@ -26,11 +26,7 @@ if(GPFIT_SANITIZE)
   add_link_options(-fsanitize=${GPFIT_SANITIZE})
 endif()
 
-# A wheel links OpenBLAS in, with its names hidden, so that it cannot meet NumPy's or PyTorch's BLAS.
-if(SKBUILD)
-  find_library(GPFIT_OPENBLAS libopenblas.a PATH_SUFFIXES openblas-openmp REQUIRED)
-endif()
-
+include(core/packaging/dependencies.cmake)
 add_subdirectory(kernels)
 add_subdirectory(core)
 file(GLOB applications CONFIGURE_DEPENDS app/*/CMakeLists.txt)

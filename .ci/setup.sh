@@ -1,7 +1,13 @@
 # What ./run and .ci/run install, and how. Source this from bash.
 
-product_packages=(gcc libc6-dev binutils cmake ninja-build gfortran libopenblas-openmp-dev
-    liblbfgsb-dev libgsl-dev libyaml-dev libcsv-dev libjansson-dev libunistring-dev zlib1g-dev)
+# library_packages COLUMN: a column of the table of libraries, without its dashes.
+library_packages() {
+    awk -v column="$1" '/^[A-Z]/ && $column != "-" && !seen[$column]++ { print $column }' \
+        "${BASH_SOURCE[0]%/*}/../core/packaging/dependencies.txt"
+}
+
+mapfile -t product_packages < <(library_packages 4)
+product_packages+=(gcc libc6-dev binutils cmake ninja-build)
 test_packages=(g++ liblapacke-dev libcmocka-dev python3-venv python3-dev pkg-config git patchelf file dpkg-dev)
 
 # Shows a command's output only if it fails.
@@ -13,9 +19,22 @@ quietly() {
     }
 }
 
-# Without dpkg, CMake says which library it cannot find.
+# Once these are there, CMake names the libraries that it cannot find.
+check_build_tools() {
+    local tool missing=()
+    for tool in "${CC:-cc}" cmake ninja; do
+        command -v "${tool%% *}" >/dev/null || missing+=("$tool")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "run: cannot find ${missing[*]}. This gives the tools and the libraries (see docs/installing.md):"
+    echo "  conda install -c conda-forge c-compiler cmake ninja" \
+        "$(library_packages 5 | sed "/[*]/s/.*/'&'/" | paste -s -d ' ')"
+    return 1
+} >&2
+
+# Where there is no apt, or conda's compiler is in use, which does not see apt's packages, they are left to the user.
 install_packages() {
-    command -v dpkg-query >/dev/null || return 0
+    command -v apt-get >/dev/null && command -v dpkg-query >/dev/null && [ -z "${CONDA_BUILD_SYSROOT:-}" ] || return 0
     local installed missing=() as_root=()
     installed=$'\n'$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "$@" 2>/dev/null || true)
     for package; do

@@ -2,57 +2,30 @@
 
 #include <math.h>
 #include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = 4096 };
+#include "kernels/control_groups.h"
 
-/* The number that a control file begins with, and the one after it. Absent or "max" is infinite. */
-static double read_limit(const char *folder, const char *name, double *second) {
-    char path[2 * PATH_SIZE], line[128], *end;
-    snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return INFINITY;
-    long long first = fgets(line, sizeof line, file) ? strtoll(line, &end, 10) : 0;
-    if (first > 0 && second)
-        *second = (double)strtoll(end, NULL, 10);
-    fclose(file);
-    return first > 0 ? (double)first : INFINITY;
+static const control_groups OWN_GROUPS = {"/proc/self/cgroup", "/sys/fs/cgroup"};
+
+/* A thread's stack and its arena of malloc's; and what is kept for the program and OpenBLAS. */
+static const double THREAD_BYTES = 72 << 20, RESERVED_BYTES = 400 << 20;
+
+static double resource_limit(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? (double)limit.rlim_cur
+                                                                               : INFINITY;
 }
 
-/* The least limit of this process's version 2 control group and those above it. */
-static double least_limit(double (*limit_of)(const char *folder)) {
-    char line[PATH_SIZE] = "";
-    FILE *file = fopen("/proc/self/cgroup", "re");
-    bool found = false;
-    while (file && !found && fgets(line, sizeof line, file))
-        found = strncmp(line, "0::", 3) == 0;
-    if (file)
-        fclose(file);
-    if (!found)
-        return limit_of("");
-    char *folder = line + 3;
-    folder[strcspn(folder, "\n")] = '\0';
-    double least = limit_of(folder);
-    for (char *slash; (slash = strrchr(folder, '/'));) {
-        *slash = '\0';
-        least = fmin(least, limit_of(folder));
-    }
-    return least;
+double machine_address_limit(void) {
+    return fmin(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
 }
 
-static double core_limit(const char *folder) {
-    double period = 1, quota = read_limit(folder, "cpu.max", &period);
-    return quota / period;
-}
-
-static double memory_limit(const char *folder) {
-    return read_limit(folder, "memory.max", NULL);
+int machine_affordable_threads(int wanted) {
+    double affordable = 1 + (machine_address_limit() - RESERVED_BYTES) / 2 / THREAD_BYTES;
+    return (int)fmax(1, fmin(wanted, affordable));
 }
 
 int machine_cores(void) {
@@ -60,24 +33,16 @@ int machine_cores(void) {
     double cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                        ? CPU_COUNT(&allowed)
                        : (double)sysconf(_SC_NPROCESSORS_ONLN);
-    if (cores > 1) {
-        double version1_quota = read_limit("/cpu", "cpu.cfs_quota_us", NULL);
-        if (isfinite(version1_quota))
-            cores = fmin(cores, version1_quota / read_limit("/cpu", "cpu.cfs_period_us", NULL));
-        cores = fmin(cores, least_limit(core_limit));
-    }
-    return cores > 1 ? (int)ceil(cores) : 1;
+    if (cores > 1)
+        cores = fmin(cores, control_groups_cores(OWN_GROUPS));
+    return machine_affordable_threads((int)ceil(cores));
 }
 
 bool machine_check_memory(double bytes, const char *purpose, failure *cause) {
     if (bytes < 16e6) /* less than the process already has: not worth reading the limits */
         return true;
     double available = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    available = fmin(available, least_limit(memory_limit));
-    available = fmin(available, read_limit("/memory", "memory.limit_in_bytes", NULL));
-    struct rlimit address_space;
-    if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY)
-        available = fmin(available, (double)address_space.rlim_cur);
+    available = fmin(available, fmin(control_groups_bytes(OWN_GROUPS), machine_address_limit()));
     if (bytes <= available)
         return true;
     return failure_set(cause, FAILURE_MEMORY, "%s needs %.*f GB of memory, and this process may use %.*f GB",

@@ -8,7 +8,6 @@ foreach(command IN LISTS commands)
 endforeach()
 file(CONFIGURE OUTPUT command_list.inc CONTENT "${command_list}")
 
-find_library(GPFIT_JANSSON jansson REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(gpfit_cli ${sources})
 target_include_directories(gpfit_cli PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,8 +1,5 @@
 if(SKBUILD)
-  find_package(Python REQUIRED COMPONENTS Interpreter)
-  install(CODE "execute_process(COMMAND \"${Python_EXECUTABLE}\" \"${CMAKE_CURRENT_SOURCE_DIR}/vendor_libraries.py\"
-                  \"\${CMAKE_INSTALL_PREFIX}/gpfit/_binaries\" \"${PROJECT_BINARY_DIR}\" COMMAND_ERROR_IS_FATAL ANY)"
-          COMPONENT python)
+  include(wheel.cmake)
 else()
   # PYTHONPATH=build/python imports the package from this checkout, over the library just built.
   set(package ${PROJECT_BINARY_DIR}/python/gpfit)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +11,8 @@
 #include "core/base/error.h"
 #include "gpfit/model.h"
 
+enum { MOST_LINKS = 40 }; /* as Linux allows */
+
 static gpfit_status fail_to_write(file_writer *writer, const char *path, gpfit_error *error) {
     gpfit_status status = errno == ENOMEM ? GPFIT_NO_MEMORY : GPFIT_FAILED;
     error_set(error, status, (place){0}, "cannot write %s: %m", path);
@@ -17,13 +20,40 @@ static gpfit_status fail_to_write(file_writer *writer, const char *path, gpfit_e
     return status;
 }
 
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* Unlike realpath, this can end at a file that does not exist. NULL sets errno. */
+static char *follow_links(const char *path) {
+    char *followed = strdup(path), link[PATH_MAX];
+    ssize_t length;
+    for (int links = 0; followed && (length = readlink(followed, link, sizeof link)) > 0; links++) {
+        char *next = NULL;
+        int kept = *link == '/' ? 0 : folder_length(followed);
+        errno = ELOOP;
+        if (links < MOST_LINKS && asprintf(&next, "%.*s%.*s", kept, followed, (int)length, link) < 0)
+            next = NULL;
+        free(followed);
+        followed = next;
+    }
+    return followed;
+}
+
+gpfit_status gpfit_follow_links(const char *path, char **target, gpfit_error *error) {
+    if ((*target = follow_links(path)))
+        return GPFIT_OK;
+    return errno == ENOMEM ? fail_no_memory(error)
+                           : fail_with(error, GPFIT_BAD_INPUT, "cannot write %s: %m", path);
+}
+
 /* Unlike mkstemp, this lets the umask decide who may read a new file. */
 static int create_temporary(file_writer *writer) {
-    const char *slash = strrchr(writer->path, '/');
-    int folder_length = slash ? (int)(slash - writer->path) + 1 : 0;
     for (unsigned attempt = 0;; attempt++) {
         char *name;
-        if (asprintf(&name, "%.*s.gpfit-%d-%u.tmp", folder_length, writer->path, getpid(), attempt) < 0)
+        if (asprintf(&name, "%.*s.gpfit-%d-%u.tmp", folder_length(writer->path), writer->path, getpid(),
+                     attempt) < 0)
             return -1;
         int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0) {
@@ -40,7 +70,7 @@ gpfit_status file_begin(file_writer *writer, const char *path, gpfit_error *erro
     *writer = (file_writer){0};
     struct stat old;
     bool exists = stat(path, &old) == 0, replace = !exists || S_ISREG(old.st_mode);
-    writer->path = exists && replace ? realpath(path, NULL) : strdup(path);
+    writer->path = replace ? follow_links(path) : strdup(path);
     if (!writer->path)
         return fail_to_write(writer, path, error);
     int descriptor = replace ? create_temporary(writer) : open(path, O_WRONLY | O_CLOEXEC);

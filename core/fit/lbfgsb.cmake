@@ -1,7 +1,7 @@
 # L-BFGS-B prints to standard output even when told to be silent, and asks the system for the time
 # several times an iteration. gpfit links a private copy of the system's static library, in which
 # those calls lead to the stand-ins in lbfgsb_runtime.c, and whose names cannot clash with a host program's.
-find_library(GPFIT_LBFGSB_ARCHIVE liblbfgsb.a REQUIRED)
+# Its calls to the BLAS lead to lbfgsb_algebra.c.
 set(lbfgsb_object ${CMAKE_CURRENT_BINARY_DIR}/lbfgsb_private.o)
 set(lbfgsb_renames ${CMAKE_CURRENT_LIST_DIR}/lbfgsb_renames.txt)
 add_custom_command(

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "core/fit/lbfgsb.h"
-#include "kernels/threads/serial.h"
 
 enum { RECENT_ITERATIONS = 4 };
 
@@ -196,9 +195,9 @@ void minimizer_tell(minimizer *search, double value, const double *gradient) {
         copy(search, search->best_gradient, gradient);
     }
     if (first)
-        SERIALLY(search->state = usable ? restart(search) : MINIMIZER_BAD_START);
+        search->state = usable ? restart(search) : MINIMIZER_BAD_START;
     else
-        SERIALLY(search->state = continue_line_search(search, value, usable ? gradient : NULL));
+        search->state = continue_line_search(search, value, usable ? gradient : NULL);
 }
 
 void minimizer_set_tolerance(minimizer *search, double absolute_tolerance) {

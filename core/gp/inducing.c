@@ -3,14 +3,13 @@
  *
  * Given u, compact groups of rows are taken to be independent, each with the mean H u and the covariance S
  * that exact inference from u gives it. So u has the precision K^-1 + sum of H' S^-1 H. */
-#include <cblas.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/gp/lapack.h"
 #include "core/gp/vecchia.h"
+#include "kernels/openblas.h"
 
 enum { LEAST_CANDIDATES = 2048, GROUP = 128 };
 static const double NUGGET = 1e-9; /* of the largest variance */
@@ -24,6 +23,7 @@ typedef struct {
     const backend_model *model;
     const row_tree *tree;
     failure *cause;
+    const openblas *blas;
 } table_of_rows;
 
 static void copy_inputs(double *to, const table_of_rows *all, size_t position) {
@@ -59,7 +59,8 @@ static bool choose_points(inducing_points *points, size_t most, const table_of_r
     int size = (int)count, rank = 0, info, *pivots = (int *)(work + 2 * count); /* from 1 */
     double tolerance = fmax(UNEXPLAINED * noise / (double)all->data->rows, 10 * points->nugget);
     if (done)
-        SERIALLY(dpstrf_("L", &size, covariance, &size, pivots, &rank, &tolerance, work, &info, 1));
+        SERIALLY(
+            all->blas->dpstrf_("L", &size, covariance, &size, pivots, &rank, &tolerance, work, &info, 1));
     for (points->count = 0; done && points->count < most && points->count <= (size_t)rank; points->count++)
         memcpy(points->inputs + points->count * width,
                inputs + (points->count ? (size_t)pivots[points->count - 1] - 1 : 0) * width,
@@ -85,24 +86,25 @@ static bool add_group(inducing_points *points, backend_posterior *given_u, const
         residual[i] = all->model->residual[all->tree->row_at[first + i]];
         spread[i * count + i] += all->model->variance[all->tree->row_at[first + i]] + points->nugget;
     }
+    const openblas *blas = all->blas;
     int rows = (int)count, m = (int)points->count, info;
-    SERIALLY(dpotrf_("L", &rows, spread, &rows, &info, 1)); /* in columns, `weights` is H' */
-    SERIALLY(cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, m, rows, 1, spread,
-                         rows, weights, m));
-    SERIALLY(
-        cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, rows, spread, rows, residual, 1));
-    SERIALLY(cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, m, rows, 1, weights, m, 1,
-                         points->covariance, m));
-    SERIALLY(
-        cblas_dgemv(CblasColMajor, CblasNoTrans, m, rows, 1, weights, m, residual, 1, 1, points->mean, 1));
+    SERIALLY(blas->dpotrf_("L", &rows, spread, &rows, &info, 1)); /* in columns, `weights` is H' */
+    SERIALLY(blas->cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, m, rows, 1,
+                               spread, rows, weights, m));
+    SERIALLY(blas->cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, rows, spread, rows,
+                               residual, 1));
+    SERIALLY(blas->cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, m, rows, 1, weights, m, 1,
+                               points->covariance, m));
+    SERIALLY(blas->cblas_dgemv(CblasColMajor, CblasNoTrans, m, rows, 1, weights, m, residual, 1, 1,
+                               points->mean, 1));
     return info == 0;
 }
 
-static bool invert_precision(inducing_points *points) {
+static bool invert_precision(inducing_points *points, const openblas *blas) {
     int m = (int)points->count, one = 1, info;
-    SERIALLY(dposv_("L", &m, &one, points->covariance, &m, points->mean, &m, &info, 1));
+    SERIALLY(blas->dposv_("L", &m, &one, points->covariance, &m, points->mean, &m, &info, 1));
     if (info == 0)
-        SERIALLY(dpotri_("L", &m, points->covariance, &m, &info, 1));
+        SERIALLY(blas->dpotri_("L", &m, points->covariance, &m, &info, 1));
     for (size_t i = 0; i < points->count; i++)
         for (size_t j = 0; j < i; j++)
             points->covariance[i * points->count + j] = points->covariance[j * points->count + i];
@@ -112,12 +114,12 @@ static bool invert_precision(inducing_points *points) {
 bool inducing_points_fit(inducing_points *points, size_t most, backend *exact, const program *compiled,
                          const backend_dataset *data, const backend_model *model, const row_tree *tree,
                          failure *cause) {
-    table_of_rows all = {exact, compiled, data, model, tree, cause};
+    table_of_rows all = {exact, compiled, data, model, tree, cause, openblas_load(cause)};
     size_t width = compiled->input_count;
     *points = (inducing_points){.inputs = zeros_create(most, width + most + 1)};
     double *variances = zeros_create(most + GROUP * (GROUP + most + width + 1), 1);
     size_t *every = calloc(most, sizeof *every);
-    bool done = ((points->inputs && variances && every) || failure_no_memory(cause)) &&
+    bool done = all.blas && ((points->inputs && variances && every) || failure_no_memory(cause)) &&
                 choose_points(points, most, &all);
     backend_posterior *given_u = NULL;
     backend_dataset rows = {points->count, points->inputs, data->units};
@@ -139,7 +141,7 @@ bool inducing_points_fit(inducing_points *points, size_t most, backend *exact, c
     backend_call(exact, posterior_free, given_u);
     free(variances);
     free(every);
-    done = done && invert_precision(points);
+    done = done && invert_precision(points, all.blas);
     points->count = done ? points->count : 0;
     return done;
 }

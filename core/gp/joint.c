@@ -4,16 +4,18 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
-#include "core/gp/lapack.h"
 #include "core/gp/posterior.h"
 #include "kernels/machine.h"
+#include "kernels/openblas.h"
 
-/* [count + 4][count] zeros. */
-static gpfit_status make_square(double **square, size_t count, const char *purpose, gpfit_error *error) {
+/* [count + 4][count] zeros, and the routines that factor them. */
+static gpfit_status make_square(double **square, const openblas **blas, size_t count, const char *purpose,
+                                gpfit_error *error) {
     failure cause;
     *square = NULL;
-    if (count > 1000 &&
-        !machine_check_memory((double)count * (double)count * sizeof(double), purpose, &cause))
+    if (!(*blas = openblas_load(&cause)) ||
+        (count > 1000 &&
+         !machine_check_memory((double)count * (double)count * sizeof(double), purpose, &cause)))
         return fail_from_kernels(error, &cause);
     return (*square = zeros_create(count + 4, count)) ? GPFIT_OK : fail_no_memory(error);
 }
@@ -23,7 +25,8 @@ static gpfit_status make_square(double **square, size_t count, const char *purpo
 gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t count, double *samples,
                        size_t sample_count, gsl_rng *random, gpfit_error *error) {
     double *factor;
-    gpfit_status status = make_square(&factor, count, "joint samples at these points", error);
+    const openblas *blas;
+    gpfit_status status = make_square(&factor, &blas, count, "joint samples at these points", error);
     if (status)
         return status;
     double *mean = factor + count * count, *normals = mean + count, automatic = -1;
@@ -31,7 +34,7 @@ gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t cou
     status = gp_predict(posterior,
                         &(posterior_query){count, points, ALL_COMPONENTS, mean, .covariance = factor}, error);
     if (!status)
-        SERIALLY(dpstrf_("U", &size, factor, &size, pivots, &rank, &automatic, normals, &info, 1));
+        SERIALLY(blas->dpstrf_("U", &size, factor, &size, pivots, &rank, &automatic, normals, &info, 1));
     for (double *sample = samples; !status && sample < samples + sample_count * count; sample += count) {
         for (int k = 0; k < rank; k++)
             normals[k] = gsl_ran_gaussian_ziggurat(random, 1);
@@ -129,7 +132,8 @@ gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const dou
     if (posterior->data.inference.block)
         return predict_from_others(posterior, rows, count, moments, error);
     double *block;
-    gpfit_status status = make_square(&block, count, "the largest fold", error);
+    const openblas *blas;
+    gpfit_status status = make_square(&block, &blas, count, "the largest fold", error);
     if (status)
         return status;
     double *miss = block + count * count;
@@ -137,9 +141,9 @@ gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const dou
     for (size_t i = 0; i < count; i++)
         miss[i] = alpha[rows[i]];
     if (!(status = gp_precision_block(posterior, rows, count, block, error)))
-        SERIALLY(dposv_("U", &size, &one, block, &size, miss, &size, &info, 1));
+        SERIALLY(blas->dposv_("U", &size, &one, block, &size, miss, &size, &info, 1));
     if (!status && info == 0)
-        SERIALLY(dpotri_("U", &size, block, &size, &info, 1));
+        SERIALLY(blas->dpotri_("U", &size, block, &size, &info, 1));
     for (size_t i = 0; i < count; i++)
         moments[i] = held_out_row(posterior, rows[i], miss[i], block[i * count + i]);
     free(block);

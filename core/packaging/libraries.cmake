@@ -22,10 +22,11 @@ add_library(gpfit_static STATIC ${static_object})
 set_target_properties(gpfit_static PROPERTIES OUTPUT_NAME gpfit LINKER_LANGUAGE C
                                               ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# What a program that links the static library needs after it. OpenBLAS comes before GSL, and the
-# run path keeps the program on the build of OpenBLAS that gpfit was configured with.
-set(static_dependencies "")
-foreach(library IN ITEMS ${GPFIT_OPENBLAS} ${GSL_LIBRARY} ${GPFIT_YAML} ${GPFIT_CSV} ${GPFIT_JANSSON}
+# What a program that links the static library needs after it. The first run path keeps the program on
+# the build of OpenBLAS that gpfit was configured with.
+cmake_path(GET GPFIT_OPENBLAS PARENT_PATH openblas_folder)
+set(static_dependencies -Wl,-rpath,${openblas_folder})
+foreach(library IN ITEMS ${GPFIT_GSL} ${GPFIT_GSL_CBLAS} ${GPFIT_YAML} ${GPFIT_CSV} ${GPFIT_JANSSON}
                          ${GPFIT_UNISTRING} ${GPFIT_ZLIB})
   cmake_path(GET library PARENT_PATH folder)
   cmake_path(GET library STEM name)
@@ -35,8 +36,7 @@ foreach(library IN ITEMS ${GPFIT_OPENBLAS} ${GSL_LIBRARY} ${GPFIT_YAML} ${GPFIT_
   endif()
   list(APPEND static_dependencies ${name})
 endforeach()
-find_package(OpenMP REQUIRED COMPONENTS C)
-foreach(name IN LISTS OpenMP_C_LIB_NAMES CMAKE_DL_LIBS ITEMS pthread m)
+foreach(name IN LISTS CMAKE_DL_LIBS ITEMS pthread m)
   list(APPEND static_dependencies -l${name})
 endforeach()
 list(REMOVE_DUPLICATES static_dependencies)

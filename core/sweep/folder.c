@@ -8,6 +8,7 @@
 
 #include "core/files/files.h"
 #include "core/sweep/fingerprint.h"
+#include "gpfit/model.h"
 
 static const char MARKER[] = "gpfit-sweep.json", FORMAT[] = "gpfit-sweep";
 
@@ -25,9 +26,12 @@ sweep_path sweep_run_file(const sweep_folder *folder, uint64_t key, const char *
 }
 
 gpfit_status sweep_make_folder(const char *path, gpfit_error *error) {
-    if (mkdir(path, 0777) != 0 && errno != EEXIST)
-        return fail_with(error, GPFIT_FAILED, "cannot make the folder %s: %m", path);
-    return GPFIT_OK;
+    char *target;
+    gpfit_status status = gpfit_follow_links(path, &target, error);
+    if (!status && mkdir(target, 0777) != 0 && errno != EEXIST)
+        status = fail_with(error, GPFIT_FAILED, "cannot make the folder %s: %m", target);
+    gpfit_free(target);
+    return status;
 }
 
 static gpfit_status create_folder(const sweep_folder *folder, gpfit_error *error) {

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/options.h"
 #include "core/config/config.h"
@@ -56,13 +57,14 @@ static gpfit_status add_named_options(command_line *sbatch, const doc_node *sect
     return GPFIT_OK;
 }
 
-/* These would change which tasks run or which queue to watch, or keep sbatch from returning. */
+/* These would change which tasks run or which queue to watch, or keep sbatch from returning. sbatch takes
+ * the beginning of a long option for the whole, and short ones in a bunch. */
 static bool is_reserved(const char *option) {
-    static const char *const reserved[] = {"-a",        "--array",    "--wrap", "-M",
-                                           "--cluster", "--clusters", "-W",     "--wait"};
-    size_t length = option[0] == '-' && option[1] != '-' ? 2 : strcspn(option, "=");
-    for (size_t i = 0; i < sizeof reserved / sizeof *reserved; i++)
-        if (strlen(reserved[i]) == length && !strncmp(option, reserved[i], length))
+    static const char *const reserved[] = {"--array", "--wrap", "--clusters", "--wait"};
+    if (option[0] == '-' && option[1] != '-')
+        return strspn(option + 1 + strspn(option + 1, "HOQsv"), "aMW") > 0;
+    for (size_t i = 0; option[0] == '-' && i < sizeof reserved / sizeof *reserved; i++)
+        if (strncmp(option, reserved[i], strcspn(option, "=")) == 0)
             return true;
     return false;
 }
@@ -147,6 +149,12 @@ gpfit_status slurm_run_sbatch(uint64_t *job, const command_line *sbatch, const g
                               gpfit_error *error) {
     char *output, *rest;
     *job = 0;
+    for (char **entry = environ; *entry; entry++)
+        if (process_variable_is_reserved(*entry))
+            options_note(
+                options,
+                "%s is ignored: gpfit lays out its jobs on the default cluster, and waits for them itself",
+                *entry);
     gpfit_status status =
         sbatch->failed ? fail_no_memory(error) : process_output(&output, sbatch->words, error);
     if (status)

@@ -1,9 +1,8 @@
 #include "kernels/cpu/blas.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 
-#include "kernels/threads/serial.h"
+#include "kernels/openblas.h"
 
 enum { SMALLEST_SIDE = 48 };
 
@@ -26,15 +25,16 @@ bool blas_subtract_product(const panel_product *product) {
         product->a_diagonal + (ptrdiff_t)rows > (ptrdiff_t)product->begin ||
         product->b_diagonal + (ptrdiff_t)columns > (ptrdiff_t)product->begin)
         return false;
-    double *a = malloc(((rows + columns) * depth + rows * columns) * sizeof *a);
+    const openblas *blas = openblas_load(&(failure){0});
+    double *a = blas ? malloc(((rows + columns) * depth + rows * columns) * sizeof *a) : NULL;
     if (!a)
         return false;
     double *b = a + rows * depth, *c = b + columns * depth;
     convert(a, panels_from(product->a, 0, product->begin), rows, depth, true);
     convert(b, panels_from(product->b, 0, product->begin), columns, depth, true);
     convert(c, product->c, rows, columns, true);
-    SERIALLY(cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, (int)rows, (int)columns, (int)depth, -1, a,
-                         (int)rows, b, (int)columns, 1, c, (int)rows));
+    SERIALLY(blas->cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, (int)rows, (int)columns, (int)depth,
+                               -1, a, (int)rows, b, (int)columns, 1, c, (int)rows));
     convert(c, product->c, rows, columns, false);
     free(a);
     return true;

@@ -1,12 +1,13 @@
 #include "kernels/cpu/cpu_backend.h"
 
-#include <cblas.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "kernels/cpu/batch.h"
 #include "kernels/cpu/posterior.h"
 #include "kernels/machine.h"
+#include "kernels/openblas.h"
 
 enum { MOST_THREADS = 1024 };
 
@@ -42,13 +43,19 @@ backend *cpu_backend_open_with(const cpu_routines *routines, int threads, failur
         return failure_null(cause);
     }
     /* With wide vectors, products on panels beat dgemm, which must pack its operands first. The
-     * portable baseline knows nothing of the processor, and OpenBLAS does. */
-    self->engine = (cpu_engine){routines, pool, threads, routines->lanes < 4};
+     * portable baseline knows nothing of the processor, and OpenBLAS does. But in a limited address space
+     * its calls take turns. */
+    bool wants_blas = routines->lanes < 4 && !isfinite(machine_address_limit());
+    const openblas *blas = wants_blas ? openblas_load(&(failure){0}) : NULL;
+    self->engine = (cpu_engine){routines, pool, threads, blas != NULL};
     self->base = (backend){.operations = &operations, .traits = {.name = "cpu", .threads = threads}};
     snprintf(self->base.traits.isa, sizeof self->base.traits.isa, "%s", routines->name);
-    snprintf(self->base.traits.detail, sizeof self->base.traits.detail,
-             "OpenBLAS runs its %s kernels; an evaluation %s", openblas_get_corename(),
-             self->engine.uses_blas ? "uses it for large blocks" : "does not depend on them");
+    if (blas)
+        snprintf(self->base.traits.detail, sizeof self->base.traits.detail,
+                 "an evaluation uses OpenBLAS's %s kernels for large blocks", blas->openblas_get_corename());
+    else
+        snprintf(self->base.traits.detail, sizeof self->base.traits.detail,
+                 "an evaluation does not use OpenBLAS");
     return &self->base;
 }
 

@@ -19,6 +19,11 @@ target_link_libraries(gpfit_cuda_objects PUBLIC gpfit_cuda_shared)
 # The driver comes first, so that loading fails at once on a machine without one.
 add_library(gpfit_cuda MODULE)
 target_link_libraries(gpfit_cuda PRIVATE gpfit_cuda_objects CUDA::cuda_driver CUDA::nvrtc CUDA::cublas CUDA::cusolver)
-# CUDA's libraries are looked for in the toolkit. A Python wheel puts NVIDIA's own wheels before it.
-set_target_properties(gpfit_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH
-  "${CUDAToolkit_LIBRARY_DIR};/usr/local/cuda/lib64")
+# CUDA's libraries are looked for in the toolkit. A Python wheel looks first in NVIDIA's own wheels, two
+# folders up, where CUDA 13 has one folder and CUDA 12 one for each library.
+set(toolkit ${CUDAToolkit_LIBRARY_DIR} /usr/local/cuda/lib64)
+set_target_properties(gpfit_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${toolkit}")
+set(wheels cu13 cuda_nvrtc cublas cusolver)
+list(TRANSFORM wheels REPLACE ".+" "$ORIGIN/../../nvidia/\\0/lib")
+string(JOIN ":" run_path ${wheels} ${toolkit})
+set(GPFIT_CUDA_WHEEL_RPATH ${run_path} CACHE INTERNAL "")

@@ -134,7 +134,7 @@ static void ensure_workers(thread_pool *pool) {
 }
 
 thread_pool *pool_create(int threads) {
-    int size = threads > 1 ? threads : 1;
+    int size = machine_affordable_threads(threads);
     thread_pool *pool = calloc(1, sizeof *pool + (size_t)size * sizeof(pool_worker));
     if (pool)
         pool->size = size;

@@ -10,7 +10,7 @@ typedef struct thread_pool thread_pool;
 /* `worker` is below the pool's size, and no two running tasks share one. The caller is worker 0. */
 typedef void (*pool_task)(void *context, size_t index, int worker);
 
-/* `threads` counts the caller. NULL without memory. */
+/* `threads` counts the caller; a limited address space may allow fewer. NULL without memory. */
 thread_pool *pool_create(int threads);
 void pool_free(thread_pool *pool);
 

@@ -1,5 +1,5 @@
 gpfit_pytest(cli_frame test_frame.py test_manual.py)
-gpfit_pytest(cli_commands test_fit.py test_predict.py test_inspect.py)
+gpfit_pytest(cli_commands test_fit.py test_predict.py test_inspect.py test_links.py)
 gpfit_pytest(cli_report test_report.py)
 gpfit_pytest(docs_examples test_docs_examples.py)
 set_tests_properties(docs_examples PROPERTIES LABELS release-only)

@@ -1,9 +1,9 @@
 """Which back end and cards a command takes, and what it does when they fail, under emulation."""
 
 import csv
-import importlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -154,14 +154,15 @@ def test_python_takes_all_cards(build_dir, emulation, tmp_path):
 
 
 @pytest.mark.parametrize("folders", [["cu13"] * 3, ["cuda_nvrtc", "cublas", "cusolver"]], ids=["13", "12"])
-def test_a_wheel_finds_nvidias_wheels(
-    gpfit, emulation, build_dir, root, small, tmp_path, monkeypatch, folders
-):
+def test_a_wheel_finds_nvidias_wheels(gpfit, emulation, build_dir, small, tmp_path, folders):
     """The doubles lie as the libraries do in NVIDIA's wheels. Only the driver is on the loader's path."""
-    monkeypatch.syspath_prepend(root / "app/python")
     binaries, doubles = tmp_path / "gpfit/_binaries", build_dir / "tests/cuda/emulation"
     binaries.mkdir(parents=True)
-    importlib.import_module("vendor_libraries").copy_cuda_module(build_dir, binaries)
+    run_path = re.search("GPFIT_CUDA_WHEEL_RPATH:INTERNAL=(.*)", (build_dir / "CMakeCache.txt").read_text())[
+        1
+    ]
+    module = shutil.copy(build_dir / "libgpfit_cuda.so", binaries)
+    subprocess.run(["patchelf", "--set-rpath", run_path, module], check=True)
     for file in build_dir / "libgpfit.so.0", doubles / "libcuda.so.1":
         shutil.copy(file, binaries)
     for folder, library in zip(folders, ["nvrtc", "cublas", "cusolver"], strict=True):

@@ -1,6 +1,5 @@
 #include "core/fit/minimizer.h"
 
-#include <omp.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -110,13 +109,6 @@ static void keeps_to_the_iteration_limit(void **state) {
     }
 }
 
-static void leaves_the_thread_setting_alone(void **state) {
-    (void)state;
-    omp_set_num_threads(3);
-    minimize(valley, TIGHT, -1.2, 1, LOWEST, HIGHEST);
-    assert_int_equal(omp_get_max_threads(), 3);
-}
-
 /* A step too small to move the point makes the library write "ascent direction in projection".
  * Fortran holds its output back until exit, so this runs in a process of its own. */
 static void the_library_never_prints(void **state) {
@@ -158,7 +150,6 @@ int main(void) {
         cmocka_unit_test(unusable_points_only_shorten_steps),
         cmocka_unit_test(a_wall_is_not_convergence),
         cmocka_unit_test(keeps_to_the_iteration_limit),
-        cmocka_unit_test(leaves_the_thread_setting_alone),
         cmocka_unit_test(random_streams_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,8 +27,15 @@ def test_it_holds_its_libraries(bundle, tmp_path):
     for binary in "gpfit", "test_cuda_suite", "python/gpfit/_binaries/libgpfit.so.0":
         listing = subprocess.check_output(["ldd", tmp_path / "build" / binary], text=True)
         found = dict(re.findall(r"(\S+) => (\S+)", listing))
-        assert "libopenblas.so.0" in found
+        assert "libm.so.6" in found
         assert [name for name in found if not (HOSTS_OWN.match(name) or str(tmp_path) in found[name])] == []
+    folds = [tmp_path / "build/gpfit", "cv", bundle / "configs/small.yaml", "--folds=2", "--backend=cpu"]
+    log = subprocess.run(folds, env=os.environ | {"LD_DEBUG": "libs"}, capture_output=True, text=True).stderr
+    loaded = [
+        path for path in re.findall(r"calling init: (.*/lib\w+\.so.*)", log) if not HOSTS_OWN.search(path)
+    ]
+    assert any("libopenblas" in path for path in loaded)
+    assert all(path.startswith(str(tmp_path)) for path in loaded)
 
 
 def test_without_a_card_its_checks_are_skipped(bundle, tmp_path):

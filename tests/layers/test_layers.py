@@ -79,3 +79,11 @@ def test_no_circle_of_folders(includes, calls):
         for file, used in graph.items():
             rooms[room(file)] |= {room(other) for other in used} - {room(file)}
     graphlib.TopologicalSorter(rooms).prepare()
+
+
+def test_openblas_is_only_reached_through_its_loader(build_dir):
+    """A direct call would link all the same, to GSL's slow copy of the BLAS."""
+    used = subprocess.check_output(
+        ["nm", "--dynamic", "--undefined-only", build_dir / "libgpfit.so"], text=True
+    )
+    assert "dlopen" in used and "cblas_" not in used

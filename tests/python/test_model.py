@@ -182,6 +182,61 @@ def test_threads_and_forked_children_share_a_model():
     assert child.exitcode == 0
 
 
+def exit_status_of_child(work):
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    child.join(60)
+    child.kill()
+    child.join()
+    return child.exitcode
+
+
+def test_a_child_can_use_a_model_that_another_thread_keeps_busy():
+    x, y = wave(200)
+    model, done = Model(x, y, threads=2), threading.Event()
+    expected = model.sample(x, 1)
+
+    def use():
+        np.testing.assert_array_equal(model.sample(x, 1), expected)
+
+    def keep_busy():
+        while not done.is_set():
+            use()
+
+    with ThreadPoolExecutor(2) as pool:
+        threads = [pool.submit(keep_busy) for _ in range(2)]
+        try:
+            for _ in range(5):
+                assert exit_status_of_child(use) == 0
+        finally:
+            done.set()
+    assert not any(thread.exception() for thread in threads)
+
+
+def test_a_fork_during_a_long_call_costs_the_child_only_that_model(monkeypatch):
+    monkeypatch.setattr("gpfit._turns.LONG_CALL_SECONDS", 0.01)
+    x, y = wave(20)
+    busy, idle, meeting = Model(x, y), Model(x, y), threading.Barrier(2)
+
+    def long_call():
+        with busy._handle:
+            meeting.wait()
+            meeting.wait()
+
+    def in_child():
+        with pytest.raises(RuntimeError, match="forked while another thread"):
+            busy.predict(x)
+        idle.predict(x)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(long_call)
+        meeting.wait()
+        status = exit_status_of_child(in_child)
+        meeting.wait()
+    assert status == 0
+    np.testing.assert_array_equal(busy.predict(x).mean, idle.predict(x).mean)
+
+
 def test_the_manuals_code_runs(root, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -1,9 +1,14 @@
-"""Builds the wheel from a git+file URL, and uses it in a fresh environment outside the checkout."""
+"""Builds the manylinux wheel, and uses it in a fresh environment outside the checkout."""
 
+import _ctypes
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -13,24 +18,39 @@ for name in sys.argv[1:]:
     importlib.import_module(name)
 import gpfit, numpy as np
 x = np.linspace(0, 1, 20)[:, None]
-mean = gpfit.GPRegressor().fit(x, np.sin(6 * x[:, 0])).predict([[0.25]])[0]
+model = gpfit.Model(x, np.sin(6 * x[:, 0])).fit()
+mean = model.sample([[0.25]], 100).mean()  # sampling loads OpenBLAS
 print(json.dumps({"mean": mean, "maps": open("/proc/self/maps").read()}))
 """
+ON_EVERY_SYSTEM = [
+    "libdl.so.2",
+    "libpthread.so.0",
+    "librt.so.1",
+    "libgcc_s.so.1",
+    "libstdc++.so.6",
+    "libz.so.1",
+]
 
 
-def output_of(*command, cwd):
-    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+def output_of(*command, cwd, env=None):
+    result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
 
 @pytest.fixture(scope="module")
-def environment(root, tmp_path_factory):
+def wheel(root, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    source = f"git+{root.as_uri()}" if (root / ".git").exists() else root
-    output_of(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-cache-dir", source, cwd=folder)
+    tools = {"PYTHON": sys.executable, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    output_of(root / "app/python/build-wheel", cwd=folder, env=os.environ | tools)
+    (built,) = folder.glob("dist/*")
+    return built
+
+
+@pytest.fixture(scope="module")
+def environment(wheel):
+    folder = wheel.parent.parent
     output_of(sys.executable, "-m", "venv", "--without-pip", "fresh", cwd=folder)
-    (wheel,) = folder.glob("gpfit-*.whl")
     output_of(
         sys.executable,
         "-m",
@@ -56,7 +76,7 @@ def test_it_fits_the_same_in_any_import_order_on_its_own_libraries(environment):
     loaded = re.findall(
         r"/\S*lib\w*(?:gpfit|blas|gomp|gsl|yaml|csv|jansson|unistring|gfortran)\S*", first["maps"]
     )
-    assert any("libgpfit" in path for path in loaded)
+    assert any("libgpfit_blas" in path for path in loaded)
     assert all(path.startswith(str(environment)) for path in loaded)
 
 
@@ -65,3 +85,34 @@ def test_it_installs_the_command(environment, root):
         output_of(environment / "bin/gpfit", "eval", root / "configs/co2.yaml", "--json", cwd=environment)
     )
     assert result["log_marginal_likelihood"] == pytest.approx(-117.023, abs=1e-3)
+
+
+def test_it_is_a_manylinux_wheel_without_cudas_libraries(wheel):
+    assert re.fullmatch(r"gpfit-[\d.]+-py3-none-manylinux_2_\d+_\w+\.whl", wheel.name)
+    with zipfile.ZipFile(wheel) as archive:
+        assert not [name for name in archive.namelist() if re.search("/lib(cu|nv)", name)]
+
+
+def test_its_cuda_module_looks_in_nvidias_wheels(environment, build_dir):
+    if not (build_dir / "libgpfit_cuda.so").exists():
+        pytest.skip("there is no CUDA toolkit")
+    (module,) = environment.rglob("libgpfit_cuda.so")
+    assert "$ORIGIN/../../nvidia/cu13/lib" in output_of("readelf", "--dynamic", module, cwd=environment)
+
+
+def test_it_works_where_no_other_library_is_installed(environment, root, tmp_path):
+    """In a private mount namespace, the system's folder of libraries holds only what Python itself needs."""
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("this system allows no mount namespaces")
+    listing = output_of("ldd", sys.executable, getattr(_ctypes, "__file__", sys.executable), cwd=tmp_path)
+    needed = [Path(path) for path in re.findall(r"(/\S+) \(0x", listing)]
+    system = next(path for path in needed if path.name == "libc.so.6").resolve().parent
+    for library in *needed, *(system / name for name in ON_EVERY_SYSTEM):
+        shutil.copy(library, tmp_path)
+    bare = [*unshare, "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"', tmp_path, system]
+    fitted = json.loads(output_of(*bare, environment / "bin/python", "-c", FIT, cwd=environment))
+    assert fitted["mean"] == pytest.approx(0.997, abs=0.01)
+    command = ["cv", root / "configs/small.yaml", "--folds", "3", "--json"]
+    scores = json.loads(output_of(*bare, environment / "bin/gpfit", *command, cwd=environment))
+    assert scores["folds"] == 3

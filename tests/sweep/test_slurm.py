@@ -97,3 +97,21 @@ def test_a_task_uses_the_cores_that_it_was_given(project):
     project.write({"fit.seed": [1]}, slurm={"cpus": 3})
     job = project.run("--slurm")["job"]
     assert "--threads=3" in (project.out / f"slurm/{job}_0.log").read_text()
+
+
+def test_the_users_variables_neither_hide_a_job_nor_set_reserved_options(project, monkeypatch):
+    project.write({"fit.seed": [1, 2]}, slurm={"options": ["--hold"]})
+    variables = {"SQUEUE_STATES": "RUNNING", "SQUEUE_PARTITION": "usual", "SQUEUE_NAMES": "x"}
+    variables |= {
+        "SBATCH_WAIT": "1",
+        "SBATCH_CLUSTERS": "x",
+        "SLURM_CLUSTERS": "x",
+        "SBATCH_PARTITION": "other",
+    }
+    with monkeypatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        first, second = (project.run("--slurm", "--detach")["job"] for _ in range(2))
+    assert first == second
+    assert queue("--states=PENDING", "--partition=other") == [f"{first}_0", f"{first}_1"]
+    slurm("scancel", first)

@@ -1,6 +1,7 @@
 """`gpfit optimize --slurm` against a real slurmctld and slurmd."""
 
 import csv
+import os
 import signal
 import subprocess
 
@@ -68,10 +69,12 @@ def test_the_jobs_of_a_killed_run_are_taken_over_and_a_cancelled_one_fails(gpfit
     assert [row["y"] for row in logged(tmp_path)] == ["failed", "2"]
 
 
-def test_an_interrupt_cancels_the_jobs(gpfit, tmp_path):
+def test_an_interrupt_cancels_the_jobs_whatever_the_users_variables(gpfit, tmp_path):
     command = arguments(2, "echo 1", "--jobs", "2", "--set", "slurm.options=[--hold]")
-    with subprocess.Popen([gpfit.path, *command], cwd=tmp_path) as process:
+    variables = {"SCANCEL_STATE": "RUNNING", "SQUEUE_STATES": "RUNNING", "SBATCH_ARRAY_INX": "0-2"}
+    with subprocess.Popen([gpfit.path, *command], cwd=tmp_path, env=os.environ | variables) as process:
         wait_until(lambda: len(list(tmp_path.glob("*.slurm/*.trial"))) == 2)
+        assert len(queue("--states=PENDING", "--array")) == 2
         process.send_signal(signal.SIGINT)
     assert process.returncode == 130
     assert not queue("--states=PENDING") and not list(tmp_path.glob("*.slurm/*.trial"))
@@ -85,7 +88,11 @@ def test_a_command_that_the_nodes_lack_stops_the_run(gpfit, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("edit", "status", "cause"), [("slurm.partition=none", 1, "partition"), ("slurm.options=[-W]", 2, "-W")]
+    ("edit", "status", "cause"),
+    [
+        ("slurm.partition=none", 1, "partition"),
+        *((f"slurm.options=[{option}]", 2, f"cannot hold {option}") for option in ["-W", "-vW", "--arr=0-3"]),
+    ],
 )
 def test_a_refused_submission_is_no_trial(gpfit, tmp_path, edit, status, cause):
     assert cause in gpfit(*arguments(1, "echo 1", "--set", edit), status=status).stderr

@@ -73,11 +73,17 @@ int cli_check_output(const char *path, const char *source) {
         input.st_ino == output.st_ino)
         return cli_error(CLI_BAD_USAGE, "writing %s would replace the input %s; choose another name", path,
                          source);
-    char *copy = cli_format("%s", path);
+    char *target;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (gpfit_follow_links(path, &target, &error) != GPFIT_OK)
+        return cli_fail(&error);
     int exit_status = CLI_DONE;
-    if (access(exists ? path : dirname(copy), W_OK))
-        exit_status = cli_error(CLI_BAD_USAGE, "cannot write %s: %s", path, strerror(errno));
-    free(copy);
+    bool is_link = strcmp(target, path) != 0;
+    char *name = is_link ? cli_format("%s, a link to %s", path, target) : cli_format("%s", path);
+    if (access(exists ? path : dirname(target), W_OK))
+        exit_status = cli_error(CLI_BAD_USAGE, "cannot write %s: %s", name, strerror(errno));
+    free(name);
+    gpfit_free(target);
     return exit_status;
 }
 
@@ -90,7 +96,9 @@ int cli_output_open(cli_output *output, const char *path) {
     /* A link is written through, and a device or pipe is written to rather than replaced. */
     struct stat existing;
     bool exists = !stat(path, &existing), replaces = !exists || S_ISREG(existing.st_mode);
-    output->path = exists && replaces ? cli_checked(realpath(path, NULL)) : cli_format("%s", path);
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (gpfit_follow_links(path, &output->path, &error) != GPFIT_OK)
+        return cli_fail(&error);
     if (replaces)
         output->temporary = cli_format("%s.%ld.tmp", output->path, (long)getpid());
     output->stream = fopen(replaces ? output->temporary : path, "we");
@@ -111,7 +119,7 @@ int cli_output_close(cli_output *output, int exit_status) {
         if (exit_status && output->temporary)
             unlink(output->temporary);
     }
-    free(output->path);
+    gpfit_free(output->path);
     free(output->temporary);
     *output = (cli_output){0};
     return exit_status;

@@ -13,6 +13,7 @@ from types import FrameType
 from typing import Any
 
 from ._library import CError, COptions, NoteCallback, ProgressCallback, library
+from ._turns import Turns
 
 
 class Error(Exception):
@@ -131,21 +132,15 @@ def interruptible() -> Iterator[None]:
             raise interruption from None
 
 
-class Handle:
+class Handle(Turns):
     """An object of the library's, freed with this one. `with handle:` keeps other threads out of it."""
 
     def __init__(self, free: Callable[..., None], create: Callable[..., int], *arguments: Any) -> None:
+        super().__init__()
         self._as_parameter_ = ctypes.c_void_p()
-        self._lock = threading.RLock()
         # Not at exit: a daemon thread may still be using it then.
         weakref.finalize(self, free, self._as_parameter_).atexit = False
         call(create, ctypes.byref(self._as_parameter_), *arguments)
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-
-    def __exit__(self, *exception: object) -> None:
-        self._lock.release()
 
 
 def listed(function: Callable[..., bool], handle: Handle, struct: Any) -> list[dict[str, Any]]:

@@ -6,7 +6,6 @@ and the optimizer is rebuilt from the study's history whenever that changes.
 
 import math
 import secrets
-import threading
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -17,6 +16,7 @@ from optuna.samplers import BaseSampler, RandomSampler
 from optuna.trial import FrozenTrial, TrialState
 
 from ._calls import InputError
+from ._turns import Turns
 from .optimizer import Optimizer, SpaceExhausted, Suggestion
 
 Distributions = dict[str, BaseDistribution]
@@ -134,7 +134,7 @@ class Sampler(BaseSampler):
         self._seed = secrets.randbits(31) if seed is None else seed
         self._keys = keys
         self._random = RandomSampler(self._seed)
-        self._lock = threading.Lock()
+        self._lock = Turns()
         self._mirror: _Mirror | None = None
         self._shares: dict[tuple[str, int], dict[str, float]] = {}  # by study and running trial
 
@@ -142,7 +142,7 @@ class Sampler(BaseSampler):
         return {name: value for name, value in vars(self).items() if name != "_lock"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
+        vars(self).update(state, _lock=Turns())
 
     def reseed_rng(self) -> None:
         self._random.reseed_rng()

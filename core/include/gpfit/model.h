@@ -303,4 +303,8 @@ GPFIT_API gpfit_status gpfit_model_from_string(gpfit_model **model, const char *
 GPFIT_API gpfit_status gpfit_write_file(const char *path, const void *bytes, size_t length,
                                         gpfit_error *error);
 
+/* Where a write to `path` lands: the end of its symbolic links, even if nothing is there yet. Free *target
+ * with gpfit_free. */
+GPFIT_API gpfit_status gpfit_follow_links(const char *path, char **target, gpfit_error *error);
+
 #endif
