@@ -32,9 +32,10 @@ check_build_tools() {
     return 1
 } >&2
 
-# Where there is no apt, or conda's compiler is in use, which does not see apt's packages, they are left to the user.
+# Packages are left to the user where there is no apt, or where the compiler is conda's and cannot use them.
 install_packages() {
-    command -v apt-get >/dev/null && command -v dpkg-query >/dev/null && [ -z "${CONDA_BUILD_SYSROOT:-}" ] || return 0
+    command -v apt-get >/dev/null && command -v dpkg-query >/dev/null || return 0
+    [[ -z ${CONDA_PREFIX:-} || $(command -v "${CC:-cc}") != "$CONDA_PREFIX"/* ]] || return 0
     local installed missing=() as_root=()
     installed=$'\n'$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "$@" 2>/dev/null || true)
     for package; do

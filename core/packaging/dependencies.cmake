@@ -3,10 +3,17 @@ set(table ${CMAKE_CURRENT_LIST_DIR}/dependencies.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
 file(STRINGS ${table} rows REGEX "^[A-Z]")
 
-# conda-forge's shared GSL would bring OpenBLAS in as the program starts; see kernels/openblas.h.
+# An active conda environment is searched last, or alone if the compiler is its own: that one cannot use
+# the system's headers.
 if(DEFINED ENV{CONDA_PREFIX})
-  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
-  find_library(GPFIT_GSL libgsl.a PATHS $ENV{CONDA_PREFIX}/lib NO_DEFAULT_PATH)
+  set(environment $ENV{CONDA_PREFIX})
+  cmake_path(IS_PREFIX environment ${CMAKE_C_COMPILER} has_own_compiler)
+  if(has_own_compiler)
+    list(APPEND CMAKE_PREFIX_PATH ${environment})
+    set(scope NO_CMAKE_SYSTEM_PATH NO_SYSTEM_ENVIRONMENT_PATH)
+  else()
+    list(APPEND CMAKE_SYSTEM_PREFIX_PATH ${environment})
+  endif()
 endif()
 
 foreach(row IN LISTS rows)
@@ -15,9 +22,9 @@ foreach(row IN LISTS rows)
   list(APPEND GPFIT_DEBIAN_PACKAGES ${debian})
   # Debian keeps each OpenBLAS build in a folder of its own. The OpenMP one can be held to one
   # thread for a single caller, which leaves the host program's settings alone.
-  find_library(GPFIT_${name} ${library} PATH_SUFFIXES openblas-openmp)
+  find_library(GPFIT_${name} ${library} PATH_SUFFIXES openblas-openmp ${scope})
   if(NOT header STREQUAL "-")
-    find_path(GPFIT_${name}_INCLUDE ${header} PATH_SUFFIXES openblas-openmp openblas)
+    find_path(GPFIT_${name}_INCLUDE ${header} PATH_SUFFIXES openblas-openmp openblas ${scope})
   endif()
   if(GPFIT_${name} AND (GPFIT_${name}_INCLUDE OR header STREQUAL "-"))
     include_directories(SYSTEM ${GPFIT_${name}_INCLUDE})
@@ -48,4 +55,10 @@ if(missing)
     string(APPEND advice " Not on conda-forge, but quick to build (see docs/installing.md): ${from_source}\n")
   endif()
   message(FATAL_ERROR "${advice}")
+endif()
+
+# conda-forge's shared GSL would bring OpenBLAS in as the program starts; see kernels/openblas.h.
+cmake_path(GET GPFIT_GSL PARENT_PATH gsl_folder)
+if(EXISTS ${gsl_folder}/../conda-meta AND EXISTS ${gsl_folder}/libgsl.a)
+  set(GPFIT_GSL ${gsl_folder}/libgsl.a)
 endif()
