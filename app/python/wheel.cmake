@@ -1,10 +1,10 @@
 # What `pip` puts into the package's _binaries. build-wheel then adds the system's libraries.
 set(binaries gpfit/_binaries)
 
-# OpenBLAS is linked in and bound to itself, so that it cannot meet NumPy's or PyTorch's BLAS.
+# A static OpenBLAS is linked in and bound to itself, so that it cannot meet NumPy's or PyTorch's BLAS.
 find_package(OpenMP REQUIRED COMPONENTS C)
 cmake_path(GET GPFIT_OPENBLAS PARENT_PATH openblas_folder)
-find_library(GPFIT_OPENBLAS_ARCHIVE libopenblas.a HINTS ${openblas_folder} REQUIRED)
+find_library(GPFIT_OPENBLAS_ARCHIVE NAMES libopenblas.a openblas HINTS ${openblas_folder} REQUIRED)
 add_library(gpfit_blas MODULE ${PROJECT_SOURCE_DIR}/kernels/wheel/openblas_module.c)
 target_include_directories(gpfit_blas PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gpfit_blas PRIVATE ${GPFIT_OPENBLAS_ARCHIVE} ${OpenMP_C_LIBRARIES} m)
