@@ -144,12 +144,9 @@ static void random_streams_differ(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_library_never_prints),
-        cmocka_unit_test(finds_the_minimum),
-        cmocka_unit_test(stops_on_a_bound),
-        cmocka_unit_test(unusable_points_only_shorten_steps),
-        cmocka_unit_test(a_wall_is_not_convergence),
-        cmocka_unit_test(keeps_to_the_iteration_limit),
+        cmocka_unit_test(the_library_never_prints),  cmocka_unit_test(finds_the_minimum),
+        cmocka_unit_test(stops_on_a_bound),          cmocka_unit_test(unusable_points_only_shorten_steps),
+        cmocka_unit_test(a_wall_is_not_convergence), cmocka_unit_test(keeps_to_the_iteration_limit),
         cmocka_unit_test(random_streams_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
