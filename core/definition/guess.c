@@ -176,6 +176,19 @@ static prior peaked_at(double mode, double sigma, double natural) {
     return belief;
 }
 
+/* Where the priors of scales and lengthscales level off, as a multiple of their peaks; 0 for never. An idle
+ * input wants an endless lengthscale, and a smooth function a huge scale, at a price that no number of rows
+ * repays. Few rows would take that way by chance. So would an optimizer's gathered trials, and separable
+ * classes. */
+static double shoulder_of(const data_survey *survey) {
+    const definition *owner = survey->owner;
+    double rows_per_input =
+        (double)survey->data->rows / fmax((double)encoder_input_count(owner->encoder), 10);
+    bool levels_off = rows_per_input >= 15 && !owner->space.setting_count &&
+                      !likelihood_is_discrete(owner->parameters.observation.likelihood);
+    return levels_off ? fmax(2000 / (rows_per_input * rows_per_input), 2) : 0;
+}
+
 /* `natural` is what 1 in normalized and standardized units comes to. */
 static parameter_guess positive_guess(double natural, double start, double below, double above) {
     return (parameter_guess){.start = start,
@@ -203,6 +216,7 @@ static parameter_guess guess_scale(const data_survey *survey, const parameter_so
                                                      : positive_guess(1, source->share, 5, 5);
     double usual = guess.start * (source->carries_variance ? survey->unexplained : 1);
     guess.weak_prior = peaked_at(usual, 2, usual / source->share);
+    guess.weak_prior.shoulder = shoulder_of(survey) * usual;
     if (guess.has_units && encoder_output_count(survey->owner->encoder) > 1) {
         guess.unit = 1;
         guess.has_units = false;
@@ -347,6 +361,7 @@ static parameter_guess guess_distance(const data_survey *survey, const parameter
         double start = root * served.deviation * stretch_among_siblings(survey->owner, node);
         guess = positive_guess(served.range, start, 2 + 18 / (root * root), 5);
         guess.weak_prior = peaked_at(0.2 * root * served.range, sqrt(3), served.range);
+        guess.weak_prior.shoulder = shoulder_of(survey) * 0.2 * root * served.range;
     }
     guess.has_units = served.same_spans;
     guess.mixes_units = !served.same_spans;
@@ -370,6 +385,26 @@ static parameter_guess guess_lengthscale(const data_survey *survey, const parame
     return guess;
 }
 
+/* A wave that runs across the axes leaves no trace along any one of them. */
+static bool guess_plane_wave(parameter_guess *guess, data_survey *survey, const parameter *item,
+                             size_t turn) {
+    const kernel_node *leaf = item->leaf;
+    if (leaf->leaf->role != ROLE_WAVE || !leaf->ard || leaf->input_count < 2 ||
+        leaf->input_count > WAVE_MOST_INPUTS)
+        return true;
+    if (!survey->wave_leaf || !same_inputs(survey->wave_leaf, leaf, ROLE_WAVE)) {
+        survey->wave_leaf = leaf;
+        if (!plane_waves_find(&survey->waves, survey->data, leaf->inputs, leaf->input_count,
+                              parameters_task_input(&survey->owner->parameters)))
+            return false;
+    }
+    size_t entry = (size_t)(item - survey->owner->parameters.items - leaf->period);
+    if (turn < survey->waves.count)
+        guess->start = encoder_input_at(survey->owner->encoder, (size_t)item->input)->span *
+                       survey->waves.periods[turn][entry];
+    return true;
+}
+
 /* Leaves on one input take its spectrum's peaks in turn. */
 static bool guess_period(parameter_guess *guess, data_survey *survey, const parameter *item) {
     const definition *owner = survey->owner;
@@ -382,7 +417,8 @@ static bool guess_period(parameter_guess *guess, data_survey *survey, const para
         return true;
     size_t input = (size_t)(item->input >= 0 ? item->input : leaf->inputs[0]);
     input_survey *column = &survey->inputs[input];
-    if (!column->has_spectrum && !spectrum_find(&column->peaks, survey->data, survey->data->target, input))
+    if (!column->has_spectrum && !spectrum_find(&column->peaks, survey->data, survey->data->target, input,
+                                                parameters_task_input(&owner->parameters)))
         return false;
     column->has_spectrum = true;
     double span = encoder_input_at(owner->encoder, input)->span;
@@ -391,7 +427,7 @@ static bool guess_period(parameter_guess *guess, data_survey *survey, const para
         guess->start = span * column->peaks.periods[first % count];
     for (size_t i = 1; i < count && i <= PARAMETER_MAX_ALTERNATIVES; i++)
         guess->alternatives[guess->alternative_count++] = span * column->peaks.periods[(first + i) % count];
-    return true;
+    return guess_plane_wave(guess, survey, item, first);
 }
 
 static double own_range_of(const data_survey *survey, const parameter *item) {
@@ -419,7 +455,8 @@ static bool guess_step(parameter_guess *guess, data_survey *survey, const parame
     guess->high = column->greatest;
     guess->start = (column->least + column->greatest) / 2;
     signal_steps steps = {0};
-    if (!item->given && !steps_find(&steps, survey->data, survey->data->target, (size_t)item->input))
+    if (!item->given && !steps_find(&steps, survey->data, survey->data->target, (size_t)item->input,
+                                    parameters_task_input(&survey->owner->parameters)))
         return false;
     size_t first = survey->inputs[item->input].steps_guessed[item->leaf->leaf->parameters[1].factor < 0]++;
     if (steps.count > 0)
@@ -457,17 +494,17 @@ static bool guess_task(parameter_guess *guess, data_survey *survey, size_t index
     for (int n = item->node; n >= 0; n = owner->nodes[n].parent)
         is_scaled |= owner->nodes[n].node->scale != NO_PARAMETER;
     size_t entry = index - (size_t)leaf->first[item->kind], label = is_own ? entry : entry / leaf->rank;
-    double unit = is_scaled ? 1 : survey->target_deviation, natural = unit;
+    double natural = is_scaled ? 1 : survey->target_deviation;
     if (item->input == encoder_output_input(owner->encoder))
         natural *= survey_of_output(survey, label).target_deviation / survey->target_deviation;
     if (is_own) {
-        double start = unit * unit * survey->task_starts[leaf->label_count * leaf->rank + entry];
+        double start = natural * natural * survey->task_starts[leaf->label_count * leaf->rank + entry];
         *guess = positive_guess(natural * natural, start, 5, 3);
         guess->weak_prior = peaked_at(0.1 * natural * natural, 2.5, natural * natural);
         return true;
     }
     *guess = signed_guess(natural, 1);
-    guess->start = unit * survey->task_starts[entry];
+    guess->start = natural * survey->task_starts[entry];
     guess->plausible_low = guess->start - natural / 2;
     guess->plausible_high = guess->start + natural / 2;
     return true;

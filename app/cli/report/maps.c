@@ -81,6 +81,24 @@ static void lay_out(map *self, const model_report *report) {
     self->is_to_scale = shares_units && self->aspect == shape;
 }
 
+/* A log-normal's mean grows with its uncertainty, and its deviation with its mean, so each would show the
+ * other. A log target gets its median, and the deviation of its logarithm. */
+static gpfit_status predict_points(double *mean, double *sd, const gpfit_points *points,
+                                   const model_report *report, gpfit_error *error) {
+    if (!report->summary.log_target) {
+        gpfit_prediction prediction = {.size = sizeof prediction, .mean = mean, .sd_latent = sd};
+        return gpfit_model_predict(report->model, points, &prediction, &report->call->options, error);
+    }
+    gpfit_posterior posterior = {.size = sizeof posterior, .mean = mean, .variance = sd};
+    gpfit_status status =
+        gpfit_model_posterior(report->model, points, &posterior, &report->call->options, error);
+    for (size_t i = 0; !status && i < points->count; i++) {
+        mean[i] = exp(mean[i]);
+        sd[i] = sqrt(sd[i]);
+    }
+    return status;
+}
+
 /* The cells reach a little beyond the rows, where a feature may not exist, so they stop at the rows' own
  * range. */
 static gpfit_status predict_cells(double *mean, double *sd, const map *self, const model_report *report,
@@ -98,28 +116,59 @@ static gpfit_status predict_cells(double *mean, double *sd, const map *self, con
         }
     }
     gpfit_points points = {.size = sizeof points, .count = CELLS, .values = values, .output = report->output};
-    gpfit_prediction prediction = {.size = sizeof prediction, .mean = mean, .sd_latent = sd};
-    gpfit_status status =
-        gpfit_model_predict(report->model, &points, &prediction, &report->call->options, error);
+    gpfit_status status = predict_points(mean, sd, &points, report, error);
     free(values);
     return status;
 }
 
-static void draw(const map *self, const model_report *report, const char *what, const double *values) {
+/* Far from the rows a prediction may run beyond all of them, and would take most of the shades. */
+static axis within_rows(axis reach, const model_report *report) {
+    axis seen = report_target_axis(report, NULL), scale = reach;
+    axis_include(&seen, report->target, report->summary.rows);
+    scale.low = fmax(reach.low, seen.low);
+    scale.high = fmin(reach.high, seen.high);
+    bool is_rate = !strcmp(report->summary.likelihood, "poisson"); /* whose exposure is not the rows' */
+    return scale.low < scale.high && !is_rate ? scale : reach;
+}
+
+/* The deviation above which a cell says little: well beyond that at any row, and near the target's own. */
+static double doubt_limit(const map *self, const model_report *report, const double *sd) {
+    double at_rows = 0, mean = 0, squares = 0;
+    for (size_t row = 0; row < report->summary.rows; row++) {
+        size_t steps[2];
+        for (size_t k = 0; k < 2; k++)
+            steps[k] = (size_t)fmin(fmax(axis_share(&self->axes[k], self->seen[k][row]) * SIDE, 0), SIDE - 1);
+        at_rows = fmax(at_rows, sd[steps[1] * SIDE + steps[0]]);
+        double y = report->summary.log_target ? log(report->target[row]) : report->target[row],
+               step = y - mean;
+        mean += step / (double)(row + 1);
+        squares += step * (y - mean);
+    }
+    return fmax(1.5 * at_rows, 0.7 * sqrt(squares / (double)report->summary.rows));
+}
+
+static void draw(const map *self, const model_report *report, const double *values, const double *sd) {
+    bool is_deviation = values == sd;
+    bool is_log = report->summary.log_target;
+    const char *what = is_deviation ? (is_log ? "Standard deviation of log" : "Standard deviation of")
+                                    : (is_log ? "Predicted median of" : "Predicted");
     char *title = cli_format("%s %s", what, report->summary.target);
-    axis scale = report_target_axis(report, title);
-    axis_include(&scale, values, CELLS);
+    axis reach = is_deviation ? axis_named(title, AXIS_LINEAR) : report_target_axis(report, title);
+    axis_include(&reach, values, CELLS);
+    axis scale = is_deviation ? reach : within_rows(reach, report);
     plot figure = plot_begin_map(report->page, title, self->axes[0], self->axes[1], self->aspect);
     plot_cells(&figure, &scale, values, SIDE);
+    if (!is_deviation)
+        plot_veil(&figure, sd, SIDE, doubt_limit(self, report, sd));
     if (report->summary.rows <= MOST_RINGED)
         plot_dots(&figure, "ring", self->seen[0], self->seen[1], report->summary.rows);
     plot_dots(&figure, "site", self->seen[0], self->seen[1], report->summary.rows);
-    plot_end_map(&figure, &scale);
+    plot_end_map(&figure, &scale, &reach);
     free(title);
 }
 
 gpfit_status report_maps(const model_report *report, gpfit_error *error) {
-    map self;
+    map self = {0};
     if (!choose_inputs(self.inputs, report))
         return GPFIT_OK;
     lay_out(&self, report);
@@ -131,12 +180,12 @@ gpfit_status report_maps(const model_report *report, gpfit_error *error) {
     } else if (!status) {
         page_section(report->page, "Maps",
                      "The dots are the rows. The deviation is that of the function, without noise, and grows "
-                     "away from them.%s%s",
+                     "away from them. Where it is large, the prediction is faded.%s%s",
                      self.is_to_scale ? " Both axes have the same scale." : "",
                      report->inputs > 2 ? " The other inputs stay at their median or commonest value." : "");
         html(report->page, "<div class=\"plots two\">\n");
-        draw(&self, report, "Predicted", mean);
-        draw(&self, report, "Standard deviation of", sd);
+        draw(&self, report, mean, sd);
+        draw(&self, report, sd, sd);
         html(report->page, "</div>\n");
     }
     free(mean);

@@ -225,34 +225,47 @@ static int shade_of(const axis *scale, double value) {
     return isnan(value) ? -1 : (int)fmin(fmax(share * SHADES, 0), SHADES - 1);
 }
 
+/* Ends a path with the cells of one shade. */
+static void write_cells(const plot *self, const axis *scale, const double *values, int side, int shade) {
+    html(self->page, " d=\"");
+    for (int row = 0; row < side; row++) {
+        for (int first = 0, end; first < side; first = end + 1) {
+            for (end = first; end < side && shade_of(scale, values[row * side + end]) == shade;)
+                end++;
+            if (end > first)
+                fprintf(self->page, "M%d %dH%dV%dH%dz", first * SIDE / side, SIDE - row * SIDE / side,
+                        end * SIDE / side, SIDE - (row + 1) * SIDE / side, first * SIDE / side);
+        }
+    }
+    end_path(self);
+}
+
 void plot_cells(const plot *self, const axis *scale, const double *values, int side) {
     for (int shade = 0; shade < SHADES; shade++) {
         html(self->page, "<path class=cell");
         write_shade(self->page, shade);
-        html(self->page, " d=\"");
-        for (int row = 0; row < side; row++) {
-            for (int first = 0, end; first < side; first = end + 1) {
-                for (end = first; end < side && shade_of(scale, values[row * side + end]) == shade;)
-                    end++;
-                if (end > first)
-                    fprintf(self->page, "M%d %dH%dV%dH%dz", first * SIDE / side, SIDE - row * SIDE / side,
-                            end * SIDE / side, SIDE - (row + 1) * SIDE / side, first * SIDE / side);
-            }
-        }
-        end_path(self);
+        write_cells(self, scale, values, side, shade);
     }
 }
 
-void plot_end_map(const plot *self, const axis *scale) {
+void plot_veil(const plot *self, const double *values, int side, double limit) {
+    axis scale = axis_named(NULL, AXIS_LINEAR);
+    scale.low = 0;
+    scale.high = limit * SHADES / (SHADES - 1); /* so that the last shade begins at the limit */
+    html(self->page, "<path class=\"cell veil\"");
+    write_cells(self, &scale, values, side, SHADES - 1);
+}
+
+void plot_end_map(const plot *self, const axis *scale, const axis *reach) {
     html(self->page,
-         "</svg></svg></div><div class=key>%s<svg viewBox=\"0 0 %d 1\" preserveAspectRatio=none "
+         "</svg></svg></div><div class=key>%s%s<svg viewBox=\"0 0 %d 1\" preserveAspectRatio=none "
          "aria-hidden=true>",
-         cli_round(scale->low, 3).text, SHADES);
+         reach->low < scale->low ? "≤ " : "", cli_round(scale->low, 3).text, SHADES);
     for (int shade = 0; shade < SHADES; shade++) {
         html(self->page, "<rect class=cell x=%d width=1 height=1", shade);
         write_shade(self->page, shade);
         html(self->page, "/>");
     }
-    html(self->page, "</svg>%s%s</div></figure>\n", cli_round(scale->high, 3).text,
-         scale->kind == AXIS_LOG ? " (log scale)" : "");
+    html(self->page, "</svg>%s%s%s</div></figure>\n", reach->high > scale->high ? "≥ " : "",
+         cli_round(scale->high, 3).text, scale->kind == AXIS_LOG ? " (log scale)" : "");
 }
