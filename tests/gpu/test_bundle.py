@@ -5,7 +5,9 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 HOSTS_OWN = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s)\.so")
@@ -40,6 +42,9 @@ def test_it_holds_its_libraries(bundle, tmp_path):
 
 def test_without_a_card_its_checks_are_skipped(bundle, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    (site,) = tmp_path.glob("bare/lib/*/site-packages")
+    for package in Path(np.__file__).parent.parent.glob("numpy*"):  # the host has it, with PyTorch
+        (site / package.name).symlink_to(package)
     environment = os.environ | {"PYTHON": str(tmp_path / "bare/bin/python"), "CUDA_VISIBLE_DEVICES": ""}
     result = subprocess.run([bundle / "check"], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 77, result.stdout + result.stderr
