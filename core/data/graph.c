@@ -1,6 +1,7 @@
 /* Resolving a spec against a table: sources, features and the target. */
 #include "core/data/graph.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,8 +28,9 @@ static bool allocate(encoder *self, size_t sources, size_t nodes, size_t name_by
     self->inputs = calloc(2 * nodes + 1, sizeof *self->inputs);
     self->filter_nodes = calloc(self->spec->filter_count + 1, sizeof *self->filter_nodes);
     self->units = calloc(2 * nodes + 1, sizeof *self->units);
-    return self->column_names && self->sources && self->raws && self->nodes && self->candidates &&
-           self->inputs && self->units && self->filter_nodes;
+    self->by_name = json_object();
+    return self->by_name && self->column_names && self->sources && self->raws && self->nodes &&
+           self->candidates && self->inputs && self->units && self->filter_nodes;
 }
 
 void encoder_free(encoder *self) {
@@ -42,6 +44,7 @@ void encoder_free(encoder *self) {
     free(self->sources);
     free(self->raws);
     free(self->nodes);
+    json_decref(self->by_name);
     free(self->candidates);
     free(self->inputs);
     free(self->units);
@@ -52,6 +55,15 @@ void encoder_free(encoder *self) {
     free(self);
 }
 
+static void include_operand(graph_node *node, const graph_node *operand) {
+    if (operand->least_step < node->least_step)
+        node->least_step = operand->least_step;
+    if (operand->least_source < node->least_source)
+        node->least_source = operand->least_source;
+    if (operand->greatest_source > node->greatest_source)
+        node->greatest_source = operand->greatest_source;
+}
+
 static int add_node(encoder *self, graph_step step, int left, int right, double number) {
     int index = (int)self->node_count++;
     int placed = right != NO_NODE && self->nodes[left].step == STEP_NUMBER ? right : left;
@@ -60,15 +72,36 @@ static int add_node(encoder *self, graph_step step, int left, int right, double 
                      .left = left,
                      .right = right,
                      .number = number,
+                     .least_step = step == STEP_SOURCE ? INT_MAX : index,
+                     .least_source = step == STEP_SOURCE ? index : INT_MAX,
+                     .greatest_source = step == STEP_SOURCE ? index : NO_NODE,
                      .first_source = left == NO_NODE ? index : self->nodes[placed].first_source};
+    if (left != NO_NODE)
+        include_operand(&self->nodes[index], &self->nodes[left]);
+    if (right != NO_NODE)
+        include_operand(&self->nodes[index], &self->nodes[right]);
     return index;
 }
 
-static void add_source(encoder *self, const char *name, const gpfit_table *table, size_t column) {
+int graph_find_exactly(const encoder *self, const char *name) {
+    const json_t *node = json_object_get(self->by_name, name);
+    return node ? (int)json_integer_value(node) : NO_NODE;
+}
+
+/* The latest node has the name, so that a feature hides the column that it is named after. */
+bool graph_name(encoder *self, int node, const char *name) {
+    if (self->nodes[node].name)
+        json_object_del(self->by_name, self->nodes[node].name);
+    self->nodes[node].name = name;
+    return !name || graph_find_exactly(self, name) > node ||
+           !json_object_set_new_nocheck(self->by_name, name, json_integer(node));
+}
+
+static gpfit_status add_source(encoder *self, const char *name, const gpfit_table *table, size_t column,
+                               gpfit_error *error) {
     gpfit_column_kind kind = gpfit_table_column_kind(table, column);
     int index = add_node(self, STEP_SOURCE, NO_NODE, NO_NODE, 0);
     const data_setting *setting = graph_setting(self, index);
-    self->nodes[index].name = name;
     self->nodes[index].is_log = setting && setting->log;
     self->nodes[index].is_excluded = !setting && kind == GPFIT_COLUMN_EMPTY;
     self->sources[self->source_count++] = (graph_source){
@@ -76,6 +109,7 @@ static void add_source(encoder *self, const char *name, const gpfit_table *table
         .holds_text = setting ? setting->choices.count > 0 : kind == GPFIT_COLUMN_TEXT,
         .column = column,
         .kind = kind};
+    return graph_name(self, index, name) ? GPFIT_OK : fail_no_memory(error);
 }
 
 static gpfit_status add_settings(encoder *self, const gpfit_table *table, bool *is_setting,
@@ -90,7 +124,8 @@ static gpfit_status add_settings(encoder *self, const gpfit_table *table, bool *
             return fail_at(error, name.where, "setting '%s' has the same column as an earlier one",
                            name.text);
         is_setting[column] = true;
-        add_source(self, name.text, table, column);
+        if (add_source(self, name.text, table, column, error))
+            return GPFIT_NO_MEMORY;
     }
     return GPFIT_OK;
 }
@@ -105,30 +140,22 @@ static gpfit_status add_sources(encoder *self, const gpfit_table *table, gpfit_e
             continue;
         if (self->spec->outputs.count && strcmp(gpfit_table_column_name(table, c), OUTPUT_COLUMN) == 0)
             self->output_node = (int)self->source_count;
-        add_source(self, name, table, c);
-        name = stpcpy(name, gpfit_table_column_name(table, c)) + 1;
+        char *end = stpcpy(name, gpfit_table_column_name(table, c));
+        status = add_source(self, name, table, c, error);
+        name = end + 1;
     }
-    if (self->output_node !=
-        NO_NODE) /* a prediction's table has no such column, so features cannot read it */
-        self->nodes[self->output_node].name = NULL;
+    /* A prediction's table has no such column, so features cannot read it. */
+    if (self->output_node != NO_NODE)
+        graph_name(self, self->output_node, NULL);
     free(is_setting);
     return status;
 }
 
-/* The latest node of that name, so that a feature hides the column that it is named after. */
-static int find_latest(const encoder *self, const char *name, bool exactly) {
-    for (int node = (int)self->node_count - 1; node >= 0; node--) {
-        const char *candidate = self->nodes[node].name;
-        if (candidate && (exactly ? strcmp(candidate, name) == 0 : names_match(candidate, name)))
-            return node;
-    }
-    return NO_NODE;
-}
-
 gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_error *error) {
-    *node = find_latest(self, name.text, true);
-    if (*node == NO_NODE)
-        *node = find_latest(self, name.text, false);
+    *node = graph_find_exactly(self, name.text);
+    for (int i = (int)self->node_count - 1; *node == NO_NODE && i >= 0; i--)
+        if (self->nodes[i].name && column_names_match(self->nodes[i].name, name.text))
+            *node = i;
     if (*node != NO_NODE)
         return GPFIT_OK;
     if (self->output_node != NO_NODE && !self->nodes[self->output_node].name &&
@@ -207,15 +234,19 @@ static gpfit_status compile(encoder *self, const feature_expression *expression,
 static gpfit_status add_features(encoder *self, gpfit_error *error) {
     for (size_t i = 0; i < self->spec->feature_count; i++) {
         const data_feature *feature = &self->spec->features[i];
-        int node = NO_NODE, hidden = find_latest(self, feature->name.text, true);
+        int node = NO_NODE, hidden = graph_find_exactly(self, feature->name.text);
         gpfit_status status = compile(self, &feature->expression, &node, error);
         if (status)
             return status;
         if (self->nodes[node].name)
             node = add_node(self, STEP_COPY, node, NO_NODE, 0);
-        self->nodes[node].name = feature->name.text;
-        if (hidden != NO_NODE)
+        if (!graph_name(self, node, feature->name.text))
+            return fail_no_memory(error);
+        if (hidden != NO_NODE) {
             self->nodes[hidden].is_excluded = true;
+            self->nodes[node].hides =
+                (size_t)hidden < self->source_count ? hidden + 1 : self->nodes[hidden].hides;
+        }
     }
     return GPFIT_OK;
 }
@@ -225,7 +256,7 @@ void graph_need(encoder *self, int node, graph_purpose purpose, bool as_labels) 
         self->nodes[node].as_labels |= purpose;
     else
         self->nodes[node].as_number |= purpose;
-    for (int i = node; i >= (int)self->source_count; i--) {
+    for (int i = node; i >= self->nodes[node].least_step; i--) {
         const graph_node *user = &self->nodes[i];
         graph_node *left = &self->nodes[user->left];
         *(user->step == STEP_EQUALS ? &left->as_labels : &left->as_number) |= user->as_number;
@@ -345,6 +376,7 @@ static gpfit_status add_target(encoder *self, data_name name, bool is_log, const
     int node;
     gpfit_status status = graph_find(self, name, &node, error);
     if (status) {
+        table_explain_header(table, error);
         point_at_header(table, name.text, error);
         return status;
     }

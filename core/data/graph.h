@@ -43,11 +43,16 @@ typedef struct {
     const char *label; /* EQUALS */
     const char *name;  /* of a source or a whole feature; otherwise NULL */
     int first_source;  /* to point at in messages */
+    /* All that it is made from lies among the nodes from least_step to it, and the sources in this range. */
+    int least_step, least_source, greatest_source;
     unsigned as_number, as_labels; /* the purposes that read it so */
     bool is_log;                   /* data.log or its setting says so */
     bool is_read_plainly;          /* some input reads its number other than through a logarithm */
     bool is_coordinate;            /* data.coordinates lists it */
-    bool is_excluded;              /* from all inputs */
+    int hides;                     /* 1 + the source that this feature is named after; or 0 */
+    bool is_candidate;
+    int inputs[2];    /* 1 + the input that reads it as a number, and as labels; or 0 */
+    bool is_excluded; /* from all inputs */
 } graph_node;
 
 typedef struct {
@@ -73,6 +78,7 @@ struct encoder {
     const data_spec *spec;
     char *column_names; /* a block that the names of sources point into */
     graph_node *nodes;
+    json_t *by_name; /* the latest node of each name */
     graph_source *sources;
     graph_candidate *candidates;
     graph_input *inputs; /* with room for each node twice, as has units */
@@ -93,6 +99,11 @@ struct encoder {
 
 /* The column or feature of that name, or an error at its place that offers the nearest. */
 gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_error *error);
+
+int graph_find_exactly(const encoder *self, const char *name); /* or NO_NODE */
+
+/* NULL takes the node's name away. False without memory. */
+bool graph_name(encoder *self, int node, const char *name);
 
 /* Marks a node, and all that it is made from, as needed. */
 void graph_need(encoder *self, int node, graph_purpose purpose, bool as_labels);

@@ -19,6 +19,13 @@ place table_place(const gpfit_table *table, size_t row, size_t column);
 /* Whether its rows are lines of one file, and not rows of arrays, of a saved model or of several tables. */
 bool table_has_lines(const gpfit_table *table);
 
+/* As names_match, but without the "# " that NumPy puts before a header. Configs, saved models and files that
+ * a spreadsheet saved again may have it in a name. */
+bool column_names_match(const char *a, const char *b);
+
+/* To an error about a column that is missing, adds how the header may have been misread. */
+void table_explain_header(const gpfit_table *table, gpfit_error *error);
+
 /* A cell's number: NaN if it is empty or missing, and an error at the cell if it is anything else. */
 gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,
                                gpfit_error *error);
@@ -30,6 +37,15 @@ gpfit_status table_cell_input(const gpfit_table *table, size_t row, size_t colum
 /* A cell as a label: its text, but with "true" and "false" in lower case, and a decimal point. */
 const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,
                              char scratch[GPFIT_NUMBER_SIZE]);
+
+/* In seconds: the usual gap between a column's times as they are written, and the step that their numbers are
+ * rounded to. Both are 0 unless some time has a fraction of a second. */
+typedef struct {
+    double gap, rounding;
+} time_spacing;
+
+bool table_time_spacing(time_spacing *spacing, const gpfit_table *table,
+                        size_t column); /* false without memory */
 
 typedef struct {
     bool is_read;

@@ -1,6 +1,7 @@
 """gpfit optimize. The commands are small shell scripts, which start much faster than Python."""
 
 import csv
+import gzip
 import json
 import os
 import resource
@@ -264,6 +265,25 @@ def test_a_new_column_leaves_the_rest_of_the_log_as_it_was(gpfit, tmp_path):
     text = (tmp_path / "log.csv").read_bytes()
     assert text.startswith(b'\xef\xbb\xbfx;who;y;seconds\r\n1,50;"Ann";5,0;\r\n2,5;"B\r\nC";4;\r\n')
     assert text.endswith(b";;0;1,5\r\n")
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        b"x y\n1 5\n2 4\n",
+        b"   x     y\n   1   5.0\n   2   4.0\n",
+        b"# x y\n1 5\n2 4\n",
+        b'"x" "y"\n"1" 1 5\n"2" 2 4\n',
+        gzip.compress(b"x,y\n1,5\n2,4\n"),
+        "x\ty\r\n1\t5\r\n2\t4\r\n".encode("utf-16"),
+    ],
+    ids=["spaces", "aligned", "numpy", "r", "gzip", "utf-16"],
+)
+def test_a_log_of_any_form_takes_new_columns(gpfit, tmp_path, log):
+    (tmp_path / "log.csv").write_bytes(log)
+    answering(gpfit, '{"y": 3, "run time": 1.5}', '{"y": 0, "run time": 2.5, "note": "a b"}')
+    found = gpfit.json("suggest", "line.yaml")
+    assert (found["trials"]["done"], found["best"]["trial"], found["best"]["value"]) == (4, 4, 0)
 
 
 def test_no_key_can_make_the_log_unreadable(gpfit, tmp_path):

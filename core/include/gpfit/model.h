@@ -208,6 +208,8 @@ typedef struct {
 
 GPFIT_API size_t gpfit_model_input_count(const gpfit_model *model);
 GPFIT_API bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *input);
+/* The index of the input with exactly that name, if there is one. */
+GPFIT_API bool gpfit_model_find_input(const gpfit_model *model, const char *name, size_t *index);
 
 /* The training rows as points[rows][input_count] and target[rows], in their own units. Either may be NULL. */
 GPFIT_API void gpfit_model_training_rows(const gpfit_model *model, double *points, double *target);
@@ -299,6 +301,9 @@ GPFIT_API gpfit_status gpfit_model_load(gpfit_model **model, const char *path, c
 GPFIT_API gpfit_status gpfit_model_to_string(const gpfit_model *model, char **text, gpfit_error *error);
 GPFIT_API gpfit_status gpfit_model_from_string(gpfit_model **model, const char *text, size_t length,
                                                const gpfit_options *options, gpfit_error *error);
+
+/* Rewrites each real number of a JSON text, in place, with the fewest digits that give the same double. */
+GPFIT_API void gpfit_json_shorten_numbers(char *text);
 
 /* Writes any result the same safe way: to a temporary file beside `path`, which then replaces it. */
 GPFIT_API gpfit_status gpfit_write_file(const char *path, const void *bytes, size_t length,
