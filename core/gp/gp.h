@@ -46,7 +46,11 @@ typedef struct {
     const double *warm;
     double *state, *sites;
     gp_accuracy accuracy;
+    /* [parameter_count]^2, or NULL: the average information (Gilmour, Thompson and Cullis, 1995), which is
+     * near minus the Hessian at an optimum, and is never indefinite. Only exact inference gives it. */
+    double *information;
 
+    bool has_information;
     bool factored;
     double log_likelihood;
     double mean_diagonal; /* of the matrix, even if it does not factor */
@@ -63,6 +67,8 @@ void gp_batch_free(gp_batch *batch);
 
 /* The arithmetic of one evaluation with its gradient. */
 double gp_operations(const program *compiled, const dataset *data);
+/* What the information adds to the time of such an evaluation, as a share of it. */
+double gp_information_cost(const program *compiled, size_t rows);
 
 gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error);
 
@@ -109,6 +115,17 @@ gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t cou
 gpfit_status gp_estimate_loss(gp_posterior *posterior, double *loss, gpfit_error *error);
 gpfit_status gp_size_predictions(gp_posterior *posterior, approximation *sizes, bool chooses_neighbours,
                                  bool chooses_inducing, gpfit_error *error);
+
+/* ---- The exact posterior mean after each of many swaps of inputs, until the posterior changes ---- */
+
+typedef struct gp_swaps gp_swaps;
+
+/* `swaps` must outlive it. It needs freeing even after a failure. */
+gpfit_status gp_swaps_create(gp_swaps **created, gp_posterior *posterior, const input_swaps *swaps,
+                             gpfit_error *error);
+/* means[count][swaps] from samples[count][point_count][input_count]. */
+void gp_swaps_predict(gp_swaps *self, double *means, const double *samples, size_t count);
+void gp_swaps_free(gp_swaps *self);
 
 /* ---- The posterior covariance of any points with a few references, until the posterior changes ---- */
 

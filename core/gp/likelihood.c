@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/gp/information.h"
 #include "core/gp/posterior.h"
 #include "core/gp/sites.h"
 
@@ -16,7 +17,8 @@ struct gp_batch {
     const dataset *datasets;
     size_t most_rows, capacity;
     backend_evaluation *evaluations; /* [capacity] */
-    double *observed; /* [capacity][4][most_rows]: residuals, variances, alpha and W's diagonal */
+    double *observed;   /* [capacity][4][most_rows]: residuals, variances, alpha and W's diagonal */
+    double *row_slopes; /* [capacity][most_rows][2][row_parameters], made when first needed */
     backend_dataset inputs[];
 };
 
@@ -45,7 +47,22 @@ void gp_batch_free(gp_batch *batch) {
     backend_call(batch->engine, batch_free, batch->matrices);
     free(batch->evaluations);
     free(batch->observed);
+    free(batch->row_slopes);
     free(batch);
+}
+
+/* The information of Vecchia's blocks, a difference of two, would be indefinite. */
+static bool can_inform(const gp_batch *batch, const gp_evaluation *asked) {
+    return asked->information && !batch->datasets[asked->dataset].inference.block;
+}
+
+static bool make_room_for_slopes(gp_batch *batch, const gp_evaluation *evaluations, size_t count) {
+    for (const gp_evaluation *asked = evaluations; !batch->row_slopes && asked < evaluations + count; asked++)
+        if (can_inform(batch, asked) &&
+            !(batch->row_slopes = zeros_create(
+                  batch->capacity, information_slope_count(asked->at.parameters, batch->most_rows))))
+            return false;
+    return true;
 }
 
 static gpfit_status evaluate_sites(gp_batch *batch, gp_evaluation *asked, phase_times *phases,
@@ -54,15 +71,18 @@ static gpfit_status evaluate_sites(gp_batch *batch, gp_evaluation *asked, phase_
     double *sites = asked->sites ? asked->sites : batch->observed;
     site_problem problem = {batch->engine, batch->compiled,    batch->matrices, data,
                             sites,         sites + data->rows, phases};
-    return observation_likelihood(&asked->at) == LIKELIHOOD_STUDENT_T
-               ? student_evaluate(&problem, asked, error)
-               : laplace_evaluate(&problem, asked, error);
+    gpfit_status status = observation_likelihood(&asked->at) == LIKELIHOOD_STUDENT_T
+                              ? student_evaluate(&problem, asked, error)
+                              : laplace_evaluate(&problem, asked, error);
+    bool informs = !status && asked->factored && batch->row_slopes && can_inform(batch, asked);
+    return informs ? information_of_sites(&problem, asked, batch->row_slopes, error) : status;
 }
 
 static void take_answer(gp_evaluation *asked, const backend_evaluation *answer, const dataset *data) {
     asked->factored = answer->factored;
     asked->log_likelihood = answer->log_likelihood;
     asked->mean_diagonal = answer->mean_diagonal;
+    information_take(asked, answer);
     if (answer->factored && answer->alpha) {
         observation_pull_back(answer->gradient, &asked->at, data, answer->alpha, answer->w_diagonal);
     } else if (answer->factored && answer->gradient) {
@@ -76,11 +96,15 @@ gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t cou
     if (count > batch->capacity) {
         free(batch->evaluations);
         free(batch->observed);
+        free(batch->row_slopes);
+        batch->row_slopes = NULL;
         batch->evaluations = calloc(count, sizeof *batch->evaluations);
         batch->observed = zeros_create(count, 4 * batch->most_rows);
         if (!(batch->capacity = batch->evaluations && batch->observed ? count : 0))
             return fail_no_memory(error);
     }
+    if (!make_room_for_slopes(batch, evaluations, count))
+        return fail_no_memory(error);
     size_t gaussian = 0, rows = batch->most_rows;
     for (const gp_evaluation *asked = evaluations; asked < evaluations + count; asked++) {
         if (observation_likelihood(&asked->at) != LIKELIHOOD_GAUSSIAN)
@@ -94,6 +118,11 @@ gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t cou
                                  .gradient = asked->gradient,
                                  .alpha = by_row ? variance + rows : NULL,
                                  .w_diagonal = by_row ? variance + 2 * rows : NULL};
+        if (can_inform(batch, asked))
+            information_ask(&batch->evaluations[gaussian - 1],
+                            batch->row_slopes +
+                                (gaussian - 1) * information_slope_count(asked->at.parameters, rows),
+                            asked, &batch->datasets[asked->dataset]);
     }
     failure cause;
     if (gaussian > 0 && !backend_call(batch->engine, batch_evaluate, batch->matrices, batch->evaluations,

@@ -87,6 +87,38 @@ static doc_node *copy_keys(arena *memory, doc_node *to, const doc_node *from, co
     return to;
 }
 
+/* Whether numeric choices are spaced like 1, 2, 4, 8: over a decade or more, with a widest gap that is a smaller
+ * share of the whole between their logarithms. */
+static bool has_even_ratios(const space_setting *setting) {
+    if (!setting->ordered || setting->low <= 0 || setting->high < 10 * setting->low)
+        return false;
+    double difference = 0, ratio = 1;
+    for (size_t k = 0; k < setting->choice_count; k++) {
+        double next = setting_next(setting, setting->numbers[k], 1);
+        difference = fmax(difference, next - setting->numbers[k]);
+        ratio = fmax(ratio, next / setting->numbers[k]);
+    }
+    return setting->choice_count > 2 &&
+           log(ratio) / log(setting->high / setting->low) < difference / (setting->high - setting->low);
+}
+
+/* The default model reads such choices by their logarithms, unless the config says which it wants. Returns the
+ * config with that written in, or NULL without memory. */
+static const doc_node *choose_scales(optimizer_spec *self, const doc_node *root) {
+    arena *memory = &self->memory;
+    const doc_node *written = doc_get(root, "space");
+    doc_node *space = doc_without(memory, written, NULL);
+    for (size_t i = 0; !self->has_own_model && i < self->space.setting_count; i++) {
+        const doc_node *node = written->items[i].value;
+        if (doc_get(node, "log") || !has_even_ratios(&self->space.settings[i]))
+            continue;
+        self->space.settings[i].log = true;
+        space = doc_put(memory, space, written->items[i].key->text,
+                        doc_put(memory, doc_without(memory, node, NULL), "log", doc_new_word(memory, "true")));
+    }
+    return doc_put(memory, doc_without(memory, root, NULL), "space", space);
+}
+
 static doc_node *plain_document(optimizer_spec *self, const doc_node *root) {
     arena *memory = &self->memory;
     doc_node *data =
@@ -121,8 +153,6 @@ static gpfit_status derive_configs(optimizer_spec *self, const doc_node *root, g
                                          doc_new_word(&self->memory, "bernoulli"));
     if (!plain || !objective || !classifier)
         return fail_no_memory(error);
-    self->has_own_model = doc_get(root, "kernel") || doc_get(root, "defaults") || doc_get(root, "priors") ||
-                          self->data->keep_input_units || self->data->keep_target_units;
     self->has_own_noise = doc_get(root, "noise");
     gpfit_status status;
     if ((status = config_from_document(&self->plain_config, plain, "", error)) ||
@@ -219,6 +249,10 @@ gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const g
         status = region_check(&self->allowed, error);
     if (status != GPFIT_OK)
         return status;
+    self->has_own_model = doc_get(root, "kernel") || doc_get(root, "defaults") || doc_get(root, "priors") ||
+                          self->data->keep_input_units || self->data->keep_target_units;
+    if (!(root = choose_scales(self, root)))
+        return fail_no_memory(error);
     note_wide_ranges(self, doc_get(root, "space"), options);
     return derive_configs(self, root, error);
 }

@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/bound_kernel.h"
 #include "kernels/cpu/panels.h"
+#include "kernels/cpu/swap_steps.h"
 
 /* Pairs of rows: a's [row, row + rows) against b's [column, column + columns). */
 typedef struct {
@@ -17,7 +18,16 @@ typedef struct {
     bool plain;        /* b is not the training set, so its exponential tables may be out of range */
     int component;     /* or ALL_COMPONENTS */
     double *registers; /* scratch: bound_kernel_registers doubles */
+    /* For the lower triangle's first rows, the forward pass leaves here what the backward one would work out
+     * again. Both must cut the columns into the same tiles. */
+    double *tape;
+    size_t taped_rows;
 } pair_block;
+
+/* The doubles that a tape needs for so many rows. */
+static inline size_t tape_length(const bound_kernel *kernel, size_t rows, size_t lanes) {
+    return kernel->slot_count * (rows * (rows + lanes) / 2);
+}
 
 /* Marks an operand that is not triangular. */
 #define DENSE (PTRDIFF_MIN / 2)
@@ -54,6 +64,9 @@ typedef struct {
     /* rising = exp(rate (x - centre)), falling = 1 / rising */
     void (*exponential_tables)(double *rising, double *falling, const double *x, size_t count, double centre,
                                double rate);
+    /* sums[swap][lanes] += weights[j] k(swapped point, b[j]), for j < SWAP_TILE; a block for each
+     * point */
+    void (*swap_sums)(double *sums, const swap_steps *built, const pair_block *blocks, const double *weights);
 
     void (*subtract_product)(const panel_product *product);
     void (*solve)(const panel_solve *system);

@@ -5,7 +5,9 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 HOSTS_OWN = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s)\.so")
@@ -27,12 +29,22 @@ def test_it_holds_its_libraries(bundle, tmp_path):
     for binary in "gpfit", "test_cuda_suite", "python/gpfit/_binaries/libgpfit.so.0":
         listing = subprocess.check_output(["ldd", tmp_path / "build" / binary], text=True)
         found = dict(re.findall(r"(\S+) => (\S+)", listing))
-        assert "libopenblas.so.0" in found
+        assert "libm.so.6" in found
         assert [name for name in found if not (HOSTS_OWN.match(name) or str(tmp_path) in found[name])] == []
+    folds = [tmp_path / "build/gpfit", "cv", bundle / "configs/small.yaml", "--folds=2", "--backend=cpu"]
+    log = subprocess.run(folds, env=os.environ | {"LD_DEBUG": "libs"}, capture_output=True, text=True).stderr
+    loaded = [
+        path for path in re.findall(r"calling init: (.*/lib\w+\.so.*)", log) if not HOSTS_OWN.search(path)
+    ]
+    assert any("libopenblas" in path for path in loaded)
+    assert all(path.startswith(str(tmp_path)) for path in loaded)
 
 
 def test_without_a_card_its_checks_are_skipped(bundle, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    (site,) = tmp_path.glob("bare/lib/*/site-packages")
+    for package in Path(np.__file__).parent.parent.glob("numpy*"):  # the host has it, with PyTorch
+        (site / package.name).symlink_to(package)
     environment = os.environ | {"PYTHON": str(tmp_path / "bare/bin/python"), "CUDA_VISIBLE_DEVICES": ""}
     result = subprocess.run([bundle / "check"], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 77, result.stdout + result.stderr

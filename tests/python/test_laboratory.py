@@ -216,8 +216,9 @@ def test_a_long_list_gives_its_best_rows_and_survives_pickling():
     assert pickle.loads(pickle.dumps(optimizer)).ask(2) == optimizer.ask(2)
 
 
-def test_numeric_choices_are_ordered():
-    sizes = {"choices": [2**k for k in range(12)], "log": True}
+@pytest.mark.parametrize("scale", [{"log": True}, {}])
+def test_numeric_choices_are_ordered_and_even_ratios_count_as_even(scale):
+    sizes = {"choices": [2**k for k in range(12)], **scale}
     optimizer = Optimizer(dict.fromkeys("abc", sizes), "minimize")
     run(optimizer, lambda a, b, c: math.dist(map(math.log2, (a, b, c)), (2, 9, 6)) ** 2, 24)
     assert optimizer.best.settings == {"a": 4, "b": 512, "c": 64}

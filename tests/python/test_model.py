@@ -182,6 +182,61 @@ def test_threads_and_forked_children_share_a_model():
     assert child.exitcode == 0
 
 
+def exit_status_of_child(work):
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    child.join(60)
+    child.kill()
+    child.join()
+    return child.exitcode
+
+
+def test_a_child_can_use_a_model_that_another_thread_keeps_busy():
+    x, y = wave(200)
+    model, done = Model(x, y, threads=2), threading.Event()
+    expected = model.sample(x, 1)
+
+    def use():
+        np.testing.assert_array_equal(model.sample(x, 1), expected)
+
+    def keep_busy():
+        while not done.is_set():
+            use()
+
+    with ThreadPoolExecutor(2) as pool:
+        threads = [pool.submit(keep_busy) for _ in range(2)]
+        try:
+            for _ in range(5):
+                assert exit_status_of_child(use) == 0
+        finally:
+            done.set()
+    assert not any(thread.exception() for thread in threads)
+
+
+def test_a_fork_during_a_long_call_costs_the_child_only_that_model(monkeypatch):
+    monkeypatch.setattr("gpfit._turns.LONG_CALL_SECONDS", 0.01)
+    x, y = wave(20)
+    busy, idle, meeting = Model(x, y), Model(x, y), threading.Barrier(2)
+
+    def long_call():
+        with busy._handle:
+            meeting.wait()
+            meeting.wait()
+
+    def in_child():
+        with pytest.raises(RuntimeError, match="forked while another thread"):
+            busy.predict(x)
+        idle.predict(x)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(long_call)
+        meeting.wait()
+        status = exit_status_of_child(in_child)
+        meeting.wait()
+    assert status == 0
+    np.testing.assert_array_equal(busy.predict(x).mean, idle.predict(x).mean)
+
+
 def test_the_manuals_code_runs(root, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -241,3 +296,29 @@ def test_gradients_by_latitude_and_longitude():
     points = np.array([55, 183]) + 1e-4 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
     found = model.posterior(points, gradients=True)
     assert found.mean_gradient[0] == pytest.approx((found.mean[1::2] - found.mean[2::2]) / 2e-4, rel=1e-6)
+
+
+def test_one_row_may_hold_dates_and_durations():
+    days = pd.date_range("2024-03-01", periods=8, freq="3D")
+    frame = pd.DataFrame({"day": days, "wait": pd.to_timedelta([5, 1, 7, 2, 9, 4, 3, 8], "s")})
+    model = Model(frame, np.sin(np.arange(8)))
+    expected = model.predict(frame).mean[2]
+    for day in (days[2], days[2].date(), days[2].to_pydatetime(), days[2].to_datetime64(), "2024-03-07"):
+        for wait in (frame.wait[2], datetime.timedelta(seconds=7), np.timedelta64(7, "s")):
+            assert model.predict({"day": day, "wait": wait}).mean == pytest.approx([expected], rel=1e-12)
+
+
+def test_times_nanoseconds_apart_get_a_warning():
+    times = pd.date_range("2024-03-01", periods=8, freq="10ns")
+    with pytest.warns(Note, match="too coarse"):
+        model = Model({"t": times}, np.sin(np.arange(8))).fit()
+    assert any("0.01 microseconds apart" in warning for warning in model.warnings)
+
+
+def test_the_regressors_fit_arguments():
+    X, y = wave(20)
+    given = Model(X, y, starts=3, max_iterations=2, random_state=5).fit()
+    written = Model(X, y, fit={"starts": 3, "max_iterations": 2, "seed": 5}).fit()
+    assert given.summary["starts"] == 3
+    assert given.summary["log_marginal_likelihood"] == written.summary["log_marginal_likelihood"]
+    assert Model(X, y, fit={"starts": 3, "seed": 5}, starts=2).fit().summary["starts"] == 2

@@ -48,11 +48,26 @@ void cli_json_add(json_t *object, const char *format, ...) {
         exit(cli_error(CLI_FAILED, "the results cannot be written as JSON"));
 }
 
+bool cli_write_json(FILE *stream, const json_t *value, size_t flags) {
+    char short_text[4096]; /* enough for a predicted row, which then is printed only once */
+    size_t length = json_dumpb(value, short_text, sizeof short_text, flags);
+    char *text = cli_allocate(length + 1, 1);
+    if (length <= sizeof short_text)
+        memcpy(text, short_text, length);
+    else
+        length = json_dumpb(value, text, length, flags);
+    text[length] = '\0';
+    gpfit_json_shorten_numbers(text);
+    bool is_written = length && fputs(text, stream) >= 0;
+    free(text);
+    return is_written;
+}
+
 int cli_print_json(json_t *value) {
     cli_progress_clear();
     if (!value)
         return cli_error(CLI_FAILED, "the results cannot be written as JSON");
-    bool failed = json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY) || putchar('\n') == EOF;
+    bool failed = !cli_write_json(stdout, value, JSON_INDENT(2) | JSON_ENCODE_ANY) || putchar('\n') == EOF;
     int exit_status = failed ? fail_to_write("to standard output") : CLI_DONE;
     json_decref(value);
     return exit_status;
@@ -73,11 +88,17 @@ int cli_check_output(const char *path, const char *source) {
         input.st_ino == output.st_ino)
         return cli_error(CLI_BAD_USAGE, "writing %s would replace the input %s; choose another name", path,
                          source);
-    char *copy = cli_format("%s", path);
+    char *target;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (gpfit_follow_links(path, &target, &error) != GPFIT_OK)
+        return cli_fail(&error);
     int exit_status = CLI_DONE;
-    if (access(exists ? path : dirname(copy), W_OK))
-        exit_status = cli_error(CLI_BAD_USAGE, "cannot write %s: %s", path, strerror(errno));
-    free(copy);
+    bool is_link = strcmp(target, path) != 0;
+    char *name = is_link ? cli_format("%s, a link to %s", path, target) : cli_format("%s", path);
+    if (access(exists ? path : dirname(target), W_OK))
+        exit_status = cli_error(CLI_BAD_USAGE, "cannot write %s: %s", name, strerror(errno));
+    free(name);
+    gpfit_free(target);
     return exit_status;
 }
 
@@ -90,7 +111,9 @@ int cli_output_open(cli_output *output, const char *path) {
     /* A link is written through, and a device or pipe is written to rather than replaced. */
     struct stat existing;
     bool exists = !stat(path, &existing), replaces = !exists || S_ISREG(existing.st_mode);
-    output->path = exists && replaces ? cli_checked(realpath(path, NULL)) : cli_format("%s", path);
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (gpfit_follow_links(path, &output->path, &error) != GPFIT_OK)
+        return cli_fail(&error);
     if (replaces)
         output->temporary = cli_format("%s.%ld.tmp", output->path, (long)getpid());
     output->stream = fopen(replaces ? output->temporary : path, "we");
@@ -111,7 +134,7 @@ int cli_output_close(cli_output *output, int exit_status) {
         if (exit_status && output->temporary)
             unlink(output->temporary);
     }
-    free(output->path);
+    gpfit_free(output->path);
     free(output->temporary);
     *output = (cli_output){0};
     return exit_status;

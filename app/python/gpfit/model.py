@@ -63,6 +63,7 @@ class Model:
     For several outputs, y has a column for each, with NaN where there is no value, or is a list of names.
     Without X, the config's `data.file` is read. `config` is YAML text, a mapping or a file's path, and
     further keywords (`kernel`, `noise`, `likelihood`, `fit`, ...) replace its top-level keys.
+    `starts`, `max_iterations` and `random_state` (the seed) set those of `fit`, as in GPRegressor.
     """
 
     def __init__(
@@ -71,6 +72,9 @@ class Model:
         y: Any = None,
         config: ConfigLike = None,
         *,
+        starts: int | None = None,
+        max_iterations: int | None = None,
+        random_state: Any = None,
         backend: str = "auto",
         threads: int | None = None,
         device: int | str = 0,
@@ -81,6 +85,8 @@ class Model:
         named = [y] if isinstance(y, str) else list(y) if are_names(y, columns) else []
         if X is None and y is not None and not named:
             raise InputError("y has values, but there is no X to go with them")
+        fit = {"starts": starts, "max_iterations": max_iterations, "seed": seed_of(random_state)}
+        keys |= {f"fit.{key}": value for key, value in fit.items() if value is not None}
         made = make_config(config, keys, [name for name in columns if name not in named])
         self._array_columns = list(columns) if X is not None and y is not None and not named else None
         if isinstance(y, str) or (y is not None and not named and not has_several_columns(y)):
@@ -88,7 +94,7 @@ class Model:
             call(library.gpfit_config_set_text, made, b"data.target", target.encode())
             columns |= {} if named else {target: y}
         elif y is not None:
-            targets = {} if named else output_columns(y, columns)
+            targets = {} if named else output_columns(made, y, columns)
             call(library.gpfit_config_set, made, b"data.target", to_yaml(named or list(targets)).encode())
             columns |= targets
         table = None if X is None else make_table(columns)
@@ -139,7 +145,7 @@ class Model:
         columns = self._columns(X)
         if y is not None and not isinstance(y, str) and not are_names(y, columns):
             outputs = self.outputs
-            is_named = set(outputs) <= set(column_names(y) or ())
+            is_named = isinstance(y, Mapping) or bool(set(outputs) & set(column_names(y) or ()))
             columns |= (
                 {outputs[0]: y}
                 if len(outputs) == 1
@@ -352,6 +358,12 @@ class Model:
         self._open(library.gpfit_model_from_string, text, len(text))
 
 
+def seed_of(random_state: Any) -> int | None:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    return None if random_state is None else int(random_state)
+
+
 def points_in(table: Handle, **members: int) -> Any:
     points = CPoints(table=table._as_parameter_, **members)
     points.owner = table
@@ -376,9 +388,14 @@ def has_several_columns(y: Any) -> bool:
     return len(shape) == 2 and bool(shape[1] > 1)
 
 
-def output_columns(y: Any, inputs: Columns) -> Columns:
-    """By their own names, or as y0, y1, ...; but never by the name of an input."""
+def output_columns(config: Handle, y: Any, inputs: Columns) -> Columns:
+    """By their own names, or the config's, or as y0, y1, ...; but never by the name of an input."""
     names, outputs = column_names(y), {}
+    configured: list[str] = []
+    while text := library.gpfit_config_text(config, b"data.target.%d" % len(configured)):
+        configured.append(text.decode())
+    if configured and not names and not set(configured) & set(inputs):
+        return columns_of(y, configured)
     for i, (name, column) in enumerate(columns_of(y).items()):
         unique = name if names else f"y{i}"
         while unique in inputs or unique in outputs:

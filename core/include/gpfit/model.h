@@ -189,7 +189,8 @@ GPFIT_API bool gpfit_model_node(const gpfit_model *model, size_t index, gpfit_no
 GPFIT_API size_t gpfit_model_component_count(const gpfit_model *model);
 GPFIT_API const char *gpfit_model_component_name(const gpfit_model *model, size_t index);
 
-/* The columns and features that the kernel reads, and then any others of the mean, noise and exposure. */
+/* The columns and features that the kernel reads, and then any others of the mean, noise and exposure.
+ * A latitude and longitude make three in a row, each named LATITUDE,LONGITUDE. */
 GPFIT_API size_t gpfit_model_kernel_input_count(const gpfit_model *model);
 GPFIT_API const char *gpfit_model_kernel_input(const gpfit_model *model, size_t index);
 
@@ -207,6 +208,8 @@ typedef struct {
 
 GPFIT_API size_t gpfit_model_input_count(const gpfit_model *model);
 GPFIT_API bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *input);
+/* The index of the input with exactly that name, if there is one. */
+GPFIT_API bool gpfit_model_find_input(const gpfit_model *model, const char *name, size_t *index);
 
 /* The training rows as points[rows][input_count] and target[rows], in their own units. Either may be NULL. */
 GPFIT_API void gpfit_model_training_rows(const gpfit_model *model, double *points, double *target);
@@ -299,8 +302,15 @@ GPFIT_API gpfit_status gpfit_model_to_string(const gpfit_model *model, char **te
 GPFIT_API gpfit_status gpfit_model_from_string(gpfit_model **model, const char *text, size_t length,
                                                const gpfit_options *options, gpfit_error *error);
 
+/* Rewrites each real number of a JSON text, in place, with the fewest digits that give the same double. */
+GPFIT_API void gpfit_json_shorten_numbers(char *text);
+
 /* Writes any result the same safe way: to a temporary file beside `path`, which then replaces it. */
 GPFIT_API gpfit_status gpfit_write_file(const char *path, const void *bytes, size_t length,
                                         gpfit_error *error);
+
+/* Where a write to `path` lands: the end of its symbolic links, even if nothing is there yet. Free *target
+ * with gpfit_free. */
+GPFIT_API gpfit_status gpfit_follow_links(const char *path, char **target, gpfit_error *error);
 
 #endif
