@@ -51,10 +51,12 @@ bool plateaus_find(plateaus *found, const gpfit_optimizer *owner, const trial_ro
         losses[count++] = spec_goal_loss(spec->goals, owner->trials[t].values[0]);
         mean += (losses[count - 1] - mean) / (double)count;
     }
-    for (size_t k = 0; k < count; k++) {
+    for (size_t k = 0, best = 0, repeats = 0; k < count; k++) {
         double width = losses[k] < mean ? plateau_width(&spec->space, positions, losses, k) : 0;
         if (width > 0)
-            found->width += (width - found->width) / (double)++found->count;
+            found->width += (width - found->width) / (double)++repeats;
+        best = losses[k] < losses[best] ? k : best;
+        found->count = best == k ? 0 : found->count + (width > 0);
     }
     found->width = fmin(found->width, WIDEST);
     free(losses);

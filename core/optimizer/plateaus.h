@@ -10,7 +10,7 @@
 #include "core/optimizer/training.h"
 
 typedef struct {
-    size_t count; /* of trials on one */
+    size_t count; /* of trials on one, since the best result came in */
     double width; /* their mean distance from the trial that they repeat, between positions; 0 without any */
 } plateaus;
 

@@ -13,6 +13,7 @@ static const double NEGLIGIBLE_GAIN = -8; /* the logarithm of an expected improv
 /* A front draws trials to many places by itself. At their full variance they would go to the corners of the
  * box, where one goal or another can always be imagined to be better. */
 static const double FRONT_VARIANCE_SHARE = 0.25;
+static const double VARIANCE_PER_PLATEAU = 3;
 
 static acquisition_term objective_term(const surrogate_set *set, double mean, double variance) {
     double best = set->ranking[0].costs[0];
@@ -57,7 +58,8 @@ static void add_gradient(double *gradient, const predicted_cost *predicted, size
 static void add_gains(const surrogate_set *set, const predicted_cost *predicted, size_t count, double *scores,
                       double *gradient) {
     const search_space *space = &set->owner->spec.space;
-    double variance_factor = space->goal_count > 1 ? FRONT_VARIANCE_SHARE : 1 + (double)set->flat.count;
+    double variance_factor =
+        space->goal_count > 1 ? FRONT_VARIANCE_SHARE : 1 + VARIANCE_PER_PLATEAU * (double)set->flat.count;
     bool may_huddle = !set->owner->spec.candidates.table || set->owner->spec.repeats;
     for (size_t k = 0; k < count; k++) {
         double mean[SPACE_MAX_GOALS] = {0}, variance[SPACE_MAX_GOALS] = {0}, weight = 1;

@@ -10,9 +10,10 @@
 enum { MOST_INITIAL_TRIALS = 100000 };
 static const double WIDE_RANGE = 1000; /* high over low */
 
-/* Enough to show a trend along each setting, but at some point the model is the better explorer. */
-static size_t default_initial_trials(size_t settings) {
-    size_t trials = 2 * settings + 2;
+/* Enough to show a trend along each setting, but at some point the model is the better explorer. Among
+ * candidates, which someone chose as plausible, it is so from the start. */
+static size_t default_initial_trials(const optimizer_spec *self) {
+    size_t trials = self->candidates.table ? 0 : 2 * self->space.setting_count + 2;
     return trials < 5 ? 5 : trials > 10 ? 10 : trials;
 }
 
@@ -20,7 +21,7 @@ static gpfit_status read_section(optimizer_spec *self, const doc_node *section, 
     static const char *const keys[] = {"acquisition", "initial_trials", "beta", "repeats", "warp", NULL};
     static const char *const acquisitions[] = {"auto", "log_ei", "noisy_ei", "ucb", "thompson", NULL};
     int acquisition = ACQUIRE_AUTO;
-    self->initial_trials = default_initial_trials(self->space.setting_count);
+    self->initial_trials = default_initial_trials(self);
     self->beta = 4;
     self->warp = true;
     gpfit_status status;
@@ -87,8 +88,8 @@ static doc_node *copy_keys(arena *memory, doc_node *to, const doc_node *from, co
     return to;
 }
 
-/* Whether numeric choices are spaced like 1, 2, 4, 8: over a decade or more, with a widest gap that is a smaller
- * share of the whole between their logarithms. */
+/* Whether numeric choices are spaced like 1, 2, 4, 8: over a decade or more, with a widest gap that is a
+ * smaller share of the whole between their logarithms. */
 static bool has_even_ratios(const space_setting *setting) {
     if (!setting->ordered || setting->low <= 0 || setting->high < 10 * setting->low)
         return false;
@@ -102,8 +103,8 @@ static bool has_even_ratios(const space_setting *setting) {
            log(ratio) / log(setting->high / setting->low) < difference / (setting->high - setting->low);
 }
 
-/* The default model reads such choices by their logarithms, unless the config says which it wants. Returns the
- * config with that written in, or NULL without memory. */
+/* The default model reads such choices by their logarithms, unless the config says which it wants. Returns
+ * the config with that written in, or NULL without memory. */
 static const doc_node *choose_scales(optimizer_spec *self, const doc_node *root) {
     arena *memory = &self->memory;
     const doc_node *written = doc_get(root, "space");
@@ -113,8 +114,9 @@ static const doc_node *choose_scales(optimizer_spec *self, const doc_node *root)
         if (doc_get(node, "log") || !has_even_ratios(&self->space.settings[i]))
             continue;
         self->space.settings[i].log = true;
-        space = doc_put(memory, space, written->items[i].key->text,
-                        doc_put(memory, doc_without(memory, node, NULL), "log", doc_new_word(memory, "true")));
+        space =
+            doc_put(memory, space, written->items[i].key->text,
+                    doc_put(memory, doc_without(memory, node, NULL), "log", doc_new_word(memory, "true")));
     }
     return doc_put(memory, doc_without(memory, root, NULL), "space", space);
 }

@@ -1,10 +1,10 @@
-"""Several goals, mixtures, candidate lists, batches and failures, beside Optuna and BoTorch on their defaults.
+"""Several goals, mixtures, lists, batches and failures, beside Optuna and BoTorch on their defaults.
 
     python tests/bench/optimization_lab.py quality --tables DIR    what each finds, over seeds
     python tests/bench/optimization_lab.py timing --tables DIR     how long each takes, on one thread
 
-DIR holds barrel.csv, silver.csv, blend.csv and arylation.csv; without it their cases are left out. Run it with
-a Python that has numpy, and optuna and botorch for the peers.
+DIR holds barrel.csv, silver.csv, blend.csv and arylation.csv; without it their cases are left out.
+Run it with a Python that has numpy, and optuna and botorch for the peers.
 """
 
 import argparse
@@ -99,7 +99,7 @@ def compare_times(cases: dict[str, Case], arguments: argparse.Namespace) -> None
                 run(each, replace(case, trials=11, batch=1), range(1))
             ours, theirs = run("gpfit", case, range(5))[1], run(who, case, range(arguments.peer_seeds))[1]
             rows.append([name, ours, who, theirs, theirs / ours])
-    title = f"Seconds for a whole run on one thread: the median of 5 seeds, and of {arguments.peer_seeds} for a peer"
+    title = f"Seconds for a run on one thread: medians of 5 seeds, and of {arguments.peer_seeds} for a peer"
     print_table(title, ["case", "gpfit", "peer", "its time", "peer / gpfit"], rows)
 
 

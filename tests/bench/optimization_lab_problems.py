@@ -1,5 +1,5 @@
-"""Problems for tests/bench/optimization_lab.py. Every goal is minimized, and a measured constraint is met at 0
-or less. Defaults are chosen on TUNING, and figures are reported on REPORTED."""
+"""Problems for tests/bench/optimization_lab.py. Every goal is minimized, and a measured constraint is met
+at 0 or less. Defaults are chosen on TUNING, and figures are reported on REPORTED."""
 
 import csv
 import itertools
@@ -320,7 +320,7 @@ def read_table(path: Path) -> tuple[list[list[str]], list[float]]:
 
 
 def laboratory_cases(folder: Path) -> dict[str, Case]:
-    """From the measured tables of Liang et al. (2021) and Shields et al. (2021), which are not in this tree."""
+    """From the tables of Liang et al. (2021) and Shields et al. (2021), which are not in this tree."""
     cases = {}
     for name, sign in ("barrel", -1), ("silver", 1), ("blend", -1):
         rows, results = read_table(folder / f"{name}.csv")

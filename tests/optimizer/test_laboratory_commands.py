@@ -135,7 +135,8 @@ def test_a_bad_fix_is_refused(gpfit, write, fixed, message):
 
 
 def test_a_fixed_label_picks_its_campaign_for_the_best(gpfit, write):
-    config = "data: {file: log.csv, target: y}\ngoal: minimize\nspace: {task: {choices: [old, new]}, x: {range: [0, 1]}}"
+    space = "space: {task: {choices: [old, new]}, x: {range: [0, 1]}}"
+    config = "data: {file: log.csv, target: y}\ngoal: minimize\n" + space
     write(tasks_yaml=config, log_csv="task,x,y\nold,0.5,1\nnew,0.2,8\n")
     assert (
         json.loads(gpfit("suggest", "tasks.yaml", "--json", "--fix", "task=new").stdout)["best"]["trial"] == 2

@@ -7,12 +7,7 @@ and the optimizer is rebuilt from the study's history whenever that, or its set 
 import contextlib
 import math
 import secrets
-<<<<<<< HEAD
-import threading
 from collections.abc import Callable, Sequence
-=======
-from collections.abc import Sequence
->>>>>>> main
 from itertools import pairwise
 from typing import Any
 
