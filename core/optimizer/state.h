@@ -64,11 +64,18 @@ typedef struct {
 /* `candidates`, unless it is NULL, is copied, and stands in for the config's file of them. */
 gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const gpfit_table *candidates,
                        const gpfit_options *options, gpfit_error *error);
-gpfit_status spec_read_outcomes(optimizer_spec *self, const doc_node *root, gpfit_error *error);
 void spec_release(optimizer_spec *self);
 bool spec_is_feature(const optimizer_spec *self, const char *name);
 bool spec_add_former_label(optimizer_spec *self, size_t setting,
                            const char *label); /* false without memory */
+
+/* The steps of spec_read. The default model reads choices with even ratios by their logarithms, unless the
+ * config says which it wants: spec_choose_scales gives the config with that written in, or NULL without
+ * memory. */
+gpfit_status spec_read_outcomes(optimizer_spec *self, const doc_node *root, gpfit_error *error);
+const doc_node *spec_choose_scales(optimizer_spec *self, const doc_node *root);
+void spec_note_wide_ranges(const optimizer_spec *self, const doc_node *written, const gpfit_options *options);
+gpfit_status spec_derive_configs(optimizer_spec *self, const doc_node *root, gpfit_error *error);
 
 /* A goal's value, turned so that lower is better. */
 double spec_goal_loss(const optimizer_goal *goal, double value);

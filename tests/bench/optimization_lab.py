@@ -41,7 +41,7 @@ TIMED = [
 def run_gpfit(campaign: Campaign) -> None:
     case = campaign.case
     goals, measured = [f"y{i}" for i in range(case.goals)], [f"g{i}" for i in range(case.constraints)]
-    limits = {name: {"max": 0} for name in measured}
+    limits: dict[str, dict[str, float]] = {name: {"max": 0} for name in measured}
     limits |= {name: {"max": limit} for name, limit in zip(goals, case.corner, strict=False)}
     optimizer = importlib.import_module("gpfit").Optimizer(
         None if case.candidates else case.space,

@@ -169,7 +169,7 @@ def tabulated(function: Any, width: int, count: int, noise: float) -> Case:
 
 
 def branin_currin(x: Any) -> Outcome:
-    cubic = np.polyval([2300, 1900, 2092, 60], x[0]) / np.polyval([100, 500, 4, 20], x[0])
+    cubic = float(np.polyval([2300, 1900, 2092, 60], x[0]) / np.polyval([100, 500, 4, 20], x[0]))
     return [branin([15 * x[0] - 5, 15 * x[1]]), (1 - math.exp(-0.5 / max(x[1], 1e-9))) * cubic]
 
 
@@ -191,7 +191,8 @@ def fonseca(x: Any) -> Outcome:
 
 
 def viennet(x: Any) -> Outcome:
-    a, b, r = *x, (x**2).sum()
+    a, b = x
+    r = a * a + b * b
     second = (3 * a - 2 * b + 4) ** 2 / 8 + (a - b + 1) ** 2 / 27 + 15
     return [r / 2 + math.sin(r), second, 1 / (r + 1) - 1.1 * math.exp(-r)]
 

@@ -1,0 +1,92 @@
+/* Deriving from the config those of the optimizer's own models. */
+#include "core/base/text.h"
+#include "core/optimizer/state.h"
+
+/* Whether a name is a setting, or one of the features kept so far. */
+static bool is_suggested(const optimizer_spec *self, const doc_node *features, const char *name) {
+    for (size_t i = 0; i < features->count; i++)
+        if (names_match(features->items[i].key->text, name))
+            return true;
+    for (size_t i = 0; i < self->space.setting_count; i++)
+        if (names_match(self->space.settings[i].name, name))
+            return true;
+    return false;
+}
+
+static bool reads_only_suggested(const optimizer_spec *self, const doc_node *features,
+                                 const feature_expression *expression) {
+    for (size_t i = 0; i < expression->operand_count; i++)
+        if (!reads_only_suggested(self, features, &expression->operands[i]))
+            return false;
+    double number;
+    return expression->operand_count > 0 || gpfit_number_parse(expression->name, &number) ||
+           is_suggested(self, features, expression->name);
+}
+
+/* The others derive from measurements, which a point that is yet to be tried does not have. */
+static doc_node *features_of_settings(optimizer_spec *self, const doc_node *written) {
+    doc_node *kept = doc_new(&self->memory, DOC_MAPPING);
+    for (size_t i = 0; kept && i < self->data->feature_count; i++) {
+        const data_feature *feature = &self->data->features[i];
+        if (reads_only_suggested(self, kept, &feature->expression))
+            kept = doc_put(&self->memory, kept, feature->name.text, doc_find(written, feature->name.text));
+    }
+    return kept;
+}
+
+static doc_node *suggested_among(optimizer_spec *self, const doc_node *features, data_names names) {
+    doc_node *kept = doc_new(&self->memory, DOC_LIST);
+    for (size_t i = 0; i < names.count; i++)
+        if (is_suggested(self, features, names.items[i].text))
+            kept = doc_append(&self->memory, kept, doc_new_text(&self->memory, names.items[i].text));
+    return kept;
+}
+
+static doc_node *copy_keys(arena *memory, doc_node *to, const doc_node *from, const char *const *keys) {
+    for (; *keys; keys++)
+        if (doc_get(from, *keys))
+            to = doc_put(memory, to, *keys, doc_get(from, *keys));
+    return to;
+}
+
+static doc_node *plain_document(optimizer_spec *self, const doc_node *root) {
+    arena *memory = &self->memory;
+    doc_node *data =
+        doc_put(memory, doc_new(memory, DOC_MAPPING), "target", doc_new_text(memory, MODELLED_COLUMN));
+    data = doc_put(memory, data, "empty_inputs", doc_new_text(memory, "fill"));
+    doc_node *document = doc_put(memory, doc_new(memory, DOC_MAPPING), "data", data);
+    return copy_keys(memory, document, root, (const char *const[]){"space", NULL});
+}
+
+static doc_node *objective_document(optimizer_spec *self, const doc_node *root) {
+    arena *memory = &self->memory;
+    doc_node *document = plain_document(self, root),
+             *features = features_of_settings(self, doc_get(root, "features"));
+    if (!document || !features)
+        return NULL;
+    doc_node *data = copy_keys(memory, doc_without(memory, doc_get(document, "data"), NULL),
+                               doc_get(root, "data"), (const char *const[]){"inputs", "normalize", NULL});
+    data = doc_put(memory, data, "log", suggested_among(self, features, self->data->log));
+    data = doc_put(memory, data, "labels", suggested_among(self, features, self->data->labels));
+    data = doc_put(memory, data, "ignore", suggested_among(self, features, self->data->ignore));
+    if (self->data->coordinates.count > 0)
+        data = doc_put(memory, data, "coordinates", suggested_among(self, features, self->data->coordinates));
+    data = copy_keys(memory, data, doc_get(root, "data"), (const char *const[]){"standardize", NULL});
+    document = doc_put(memory, doc_put(memory, document, "data", data), "features", features);
+    return copy_keys(memory, document, root,
+                     (const char *const[]){"defaults", "kernel", "noise", "mean", "priors", "fit", NULL});
+}
+
+gpfit_status spec_derive_configs(optimizer_spec *self, const doc_node *root, gpfit_error *error) {
+    const doc_node *plain = plain_document(self, root), *objective = objective_document(self, root);
+    const doc_node *classifier = doc_put(&self->memory, plain_document(self, root), "likelihood",
+                                         doc_new_word(&self->memory, "bernoulli"));
+    if (!plain || !objective || !classifier)
+        return fail_no_memory(error);
+    self->has_own_noise = doc_get(root, "noise");
+    gpfit_status status;
+    if ((status = config_from_document(&self->plain_config, plain, "", error)) ||
+        (status = config_from_document(&self->failure_config, classifier, "", error)))
+        return status;
+    return config_from_document(&self->objective_config, objective, "", error);
+}
