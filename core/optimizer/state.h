@@ -129,7 +129,7 @@ static inline const optimizer_goal *goal_of_model(const optimizer_spec *spec, si
 }
 
 /* A label's position among the choices. One that is new joins the former labels, with a note. */
-gpfit_status optimizer_read_label(double *value, gpfit_optimizer *self, size_t setting, const char *label,
+gpfit_status optimizer_read_label(double *value, gpfit_optimizer *self, size_t index, const char *label,
                                   place where, gpfit_error *error);
 
 /* Of the stage "suggest". GPFIT_INTERRUPTED if the caller wants it to stop. */

@@ -126,7 +126,7 @@ static gpfit_status build_front(surrogate_set *set, gpfit_error *error) {
     for (; feasible < set->ranked_count && set->ranking[feasible].feasible; feasible++)
         own += !set->ranking[feasible].is_moved;
     size_t heeded = feasible ? feasible : set->ranked_count;
-    ranked_trial *copy = malloc(heeded * sizeof *copy);
+    ranked_trial *copy = malloc((heeded + 1) * sizeof *copy);
     double *costs = zeros_create(feasible, goals);
     front_free(set->front);
     set->front = NULL;
