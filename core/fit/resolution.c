@@ -25,6 +25,10 @@ input_spacing spacing_of(const dataset *data, size_t input, double *scratch) {
 static double phase_gap(const dataset *data, size_t input, double period, double *scratch) {
     double cycle = period / dataset_unit(data, input).span;
     input_spacing spacing = spacing_of(data, input, scratch);
+    /* A period a little off a whole number of gaps smears the same few phases, and resolves nothing more. */
+    double gap = spacing.range / round(spacing.range / spacing.median_gap), whole = gap * round(cycle / gap);
+    if (fabs(cycle - whole) * spacing.range / cycle < gap)
+        cycle = whole > 0 ? whole : cycle;
     for (size_t row = 0; row < data->rows; row++)
         scratch[row] = fmod((data->inputs[row * data->input_count + input] - spacing.least) / cycle, 1);
     gsl_sort(scratch, 1, data->rows);

@@ -46,7 +46,7 @@ def test_a_fast_signal_is_found_among_many_rows_and_inputs(gpfit, tmp_path):
 
 
 def test_one_start_is_the_configs_own(gpfit):
-    alone = fit(gpfit, FIXTURES / "period-guess.csv", "kernel={periodic: t, period: 10}", "fit.starts=1")
+    alone = fit(gpfit, FIXTURES / "period-guess.csv", "kernel={periodic: t, period: 8}", "fit.starts=1")
     assert alone["starts"] == 1
     assert own(alone, "period[") != pytest.approx(11.3, rel=0.01)
 
@@ -224,11 +224,10 @@ def test_outputs_of_very_different_sizes_need_no_standardizing(gpfit, tmp_path):
     random = np.random.default_rng(0)
     x = random.random(40)
     small, large = np.sin(6 * x) + 0.1 * random.standard_normal((2, 40))
-    table = write(tmp_path / "t.csv", x=x, small=small, large=1e4 * large + 1e6)
-    results = [
-        fit(gpfit, table, "data.target=[small, large]", f"data.standardize={choice}", target="small")
-        for choice in ("true", "false")
-    ]
+    write(tmp_path / "t.csv", x=x, small=small, large=1e4 * large + 1e6)
+    config = tmp_path / "model.yaml"
+    config.write_text("data: {file: t.csv, target: [small, large]}")
+    results = [gpfit.json("fit", config, "--set", f"data.standardize={on}") for on in ("true", "false")]
     shift = 40 * np.log(small.std(ddof=1) * 1e4 * large.std(ddof=1))
     assert results[1]["log_marginal_likelihood"] + shift == pytest.approx(
         results[0]["log_marginal_likelihood"], abs=0.1

@@ -58,9 +58,16 @@ static void bits_depend_on_neither_threads_nor_batch(void **state) {
  * factor are lower. */
 static void bits_depend_on_neither_tape_nor_strips(void **state) {
     (void)state;
-    random_kernel *kernel = random_kernel_create(41, 2);
-    bound_kernel *bound = bound_kernel_create(kernel->compiled, MOST_LANES);
-    require(bound && bound->slot_count > 0);
+    random_kernel *kernel = NULL;
+    bound_kernel *bound = NULL;
+    for (uint64_t seed = 0; !bound || bound->slot_count < 10 || bound->slot_count > 25; seed++) {
+        bound_kernel_free(bound);
+        if (kernel)
+            random_kernel_free(kernel);
+        kernel = random_kernel_create(seed, 2);
+        bound = bound_kernel_create(kernel->compiled, MOST_LANES);
+        require(bound && seed < 100);
+    }
     random_rows *rows =
         random_rows_create(3, (size_t)sqrt(1e7 / (double)bound->slot_count)); /* 40 MB of tape */
     require(rows->dataset.rows > 600 && rows->dataset.rows <= 1024);

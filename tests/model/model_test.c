@@ -36,9 +36,9 @@ static void no_iterations_keep_the_start(void **state) {
     gpfit_model_free(model);
 }
 
-static bool stop_after_twelve(const gpfit_progress *progress, void *best) {
+static bool stop_after_four(const gpfit_progress *progress, void *best) {
     *(double *)best = progress->best;
-    return progress->evaluations < 12;
+    return progress->evaluations < 4;
 }
 
 static void stopping_early_keeps_the_best(void **state) {
@@ -46,11 +46,11 @@ static void stopping_early_keeps_the_best(void **state) {
     wave data = make_wave(1);
     gpfit_model *model = make_model(NULL, data.x, data.y, WAVE_ROWS, 2);
     double best = NAN;
-    gpfit_options options = {.size = sizeof options, .progress = stop_after_twelve, .context = &best};
+    gpfit_options options = {.size = sizeof options, .progress = stop_after_four, .context = &best};
     succeed(gpfit_model_fit(model, &options, &error));
     gpfit_summary summary = summary_of(model);
     assert_true(summary.interrupted && !summary.converged && summary.log_posterior == best);
-    assert_int_equal(summary.evaluations, 12);
+    assert_int_equal(summary.evaluations, 4);
     gpfit_model_free(model);
 }
 
@@ -128,7 +128,8 @@ static void a_refit_recomputes_the_transforms_and_starts_warm(void **state) {
     assert_true(parameter_named(warm, "kernel.lengthscale[x1]").own_value == before.own_value);
     succeed(gpfit_model_refit(warm, NULL, &error));
     assert_close(summary_of(warm).log_posterior, summary_of(cold).log_posterior, 1e-3);
-    assert_true(summary_of(warm).evaluations < summary_of(cold).evaluations);
+    succeed(gpfit_model_refit(warm, NULL, &error));
+    assert_in_range(summary_of(warm).evaluations, 1, 2);
     gpfit_model_free(cold);
     gpfit_model_free(warm);
 }

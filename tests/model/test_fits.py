@@ -76,10 +76,23 @@ def test_the_same_bits_twice_on_any_threads(gpfit, tmp_path):
     data = write_rows(tmp_path / "rows.csv", 70)
     saved = []
     for threads, seed in (1, 0), (2, 0), (2, 0), (2, 1):
-        gpfit("fit", data, "--target", "y", "--threads", threads, "--seed", seed, "-o", "model.json")
+        gpfit(
+            "fit",
+            data,
+            "--target",
+            "y",
+            "--threads",
+            threads,
+            "--seed",
+            seed,
+            "-o",
+            "model.json",
+            "--set",
+            "fit.starts=8",
+        )
         saved.append((tmp_path / "model.json").read_text())
     assert saved[0] == saved[1] == saved[2]
-    assert json.loads(saved[0])["fit"]["starts"][1] != json.loads(saved[3])["fit"]["starts"][1]
+    assert json.loads(saved[0])["fit"]["starts"][-1] != json.loads(saved[3])["fit"]["starts"][-1]
 
 
 def processor_seconds(process):

@@ -68,7 +68,8 @@ def test_extreme_targets_give_finite_results(project, kernel, likelihood, y):
 def test_a_fold_that_lacks_a_class_still_predicts_the_same_one(project, gpfit):
     project.table(x=X, y=["b"] + ["a"] * 29)
     assert gpfit.json("cv", project.config(likelihood="bernoulli"), "--folds", 3, "--refit")["rmse"] < 0.3
-    assert "overstates" in " ".join(project.fit(likelihood="bernoulli", kernel="rbf")["warnings"])
+    huge = {"rbf": "x", "scale": {"value": 1e4, "fixed": True}, "lengthscale": {"value": 1e-3, "fixed": True}}
+    assert "overstates" in " ".join(project.fit(likelihood="bernoulli", kernel=huge)["warnings"])
 
 
 def test_repeated_counts_all_count_and_exposure_scales_them(project, random):

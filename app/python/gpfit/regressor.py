@@ -21,7 +21,7 @@ else:
 
 
 class GPRegressor(RegressorMixin, Estimator):
-    """Gaussian-process regression, fitted by L-BFGS-B on the marginal likelihood.
+    """Gaussian-process regression, fitted by maximizing the marginal likelihood.
 
     kernel: YAML text, a mapping, or objects from gpfit.kernels; None for the default model.
     noise, mean, priors, inference, starts, max_iterations: as in a config; None leaves the config's own.

@@ -51,6 +51,10 @@ MIXED_EXPRESSIONS = {
     r"bfi\.b(32|64)": ("T T T u32 u32", "insert_bits({0}, {1}, {2}, {3})"),
     r"cvt\.rni\.f64\.f64": ("T T", "__builtin_rint({0})"),
     r"cvt\.rzi\.f64\.f64": ("T T", "__builtin_trunc({0})"),
+    r"cvt\.rzi\.s32\.f64": (
+        "s32 T",
+        "truncate_to_s64({0} > 0x7fffffff ? 0x7fffffff : {0} < -0x1p31 ? -0x1p31 : {0})",
+    ),
     r"cvt\.rzi\.s64\.f64": ("s64 T", "truncate_to_s64({0})"),
     r"vote\.sync\.all\.pred": ("T T u32", "grid->all({1}, {0})"),
 }
