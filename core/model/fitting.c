@@ -6,7 +6,7 @@
 #include "core/base/options.h"
 #include "core/model/query.h"
 
-static const double LONG_FIT_SECONDS = 120;
+static const double LONG_FIT_SECONDS = 120, EVALUATIONS_OF_A_LONG_FIT = 12;
 static const double REGRESSIONS_OF_AN_EVALUATION = 4; /* roughly, where the likelihood iterates */
 
 fit_task model_fit_task(const gpfit_model *model) {
@@ -55,7 +55,7 @@ static gpfit_status run_task(gpfit_model *model, fit_task *task, const gpfit_opt
          is_gaussian = model->definition->spec.likelihood == LIKELIHOOD_GAUSSIAN;
     double seconds = gp_engine_seconds(
         engine, (job_size){compiled, task->data.rows,
-                           fit_typical_evaluations(1) * (is_gaussian ? 1 : REGRESSIONS_OF_AN_EVALUATION)});
+                           EVALUATIONS_OF_A_LONG_FIT * (is_gaussian ? 1 : REGRESSIONS_OF_AN_EVALUATION)});
     gpfit_options given = options_read(options);
     if (is_exact && task->max_iterations && seconds > LONG_FIT_SECONDS && gp_fits_in_memory(task->data.rows))
         options_note(&given, "an exact fit of %zu rows will take about %.0f minutes; %s is far faster",

@@ -73,25 +73,18 @@ KERNEL(extract_alpha, cuda_wave_job) {
 /* Contracts W = (alpha alpha' - K^-1) / 2 with dK, counting pairs below the diagonal twice. Lanes
  * without a pair still take part in the shuffles, with a weight of 0. Grid: (any, models).
  *
- * With row slopes, a warp instead takes one whole column, contracts it with alpha, and copies its part of K^-1
- * above the diagonal. Grid: (order / BLOCK_WARPS, models). One kernel does both, so the pass is compiled once. */
+ * With row slopes, a warp instead contracts one whole column with alpha. Grid: (order / BLOCK_WARPS, models).
+ * One kernel does both, so that the pass is compiled once. */
 KERNEL(backward, cuda_wave_job) {
     const cuda_model *model = job.models + blockIdx.y;
     const double *alpha = job.vectors + blockIdx.y * job.leading;
     const int by_column = job.row_slopes != 0;
     const long own_column = (long)blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP;
     double *sums = claim_sums(job.sums, (long)blockIdx.y * gridDim.x + blockIdx.x, CONSTANT_SLOTS + (int)job.row_parameters);
-    if (by_column && own_column < model->rows && threadIdx.x % WARP < SLOT_GROUP) {
-        const double *slopes = job.row_slopes + 2 * (blockIdx.y * job.order + own_column) * job.row_parameters;
-        for (long k = threadIdx.x % WARP; k < job.row_parameters; k += SLOT_GROUP)
-            sums[CONSTANT_SLOTS + k] = slopes[k] + slopes[job.row_parameters + k] * alpha[own_column];
-    }
     for (long strip = by_column ? 0 : blockIdx.x; strip < job.strips; strip += by_column ? 1 : gridDim.x) {
         long row = strip * WARP + threadIdx.x % WARP, column = own_column;
         if (!by_column)
             locate_pair(strip, &row, &column);
-        if (by_column && row > column && row < job.order)
-            own_matrix(job)[row * job.leading + column] = own_matrix(job)[column * job.leading + row];
         if (UNIFORM(column >= model->rows))
             continue;
         real weight = 0, to_trace = 0, to_alpha_sum = 0;
@@ -109,6 +102,19 @@ KERNEL(backward, cuda_wave_job) {
         pull_to_constants(sums, row_of(model->inputs, row), row_of(model->inputs, column), model->constants,
                           weight, to_trace, to_alpha_sum);
     }
+}
+
+/* After that, adds the row parameters' directions, and copies K^-1 above its diagonal. Grid: the same. */
+KERNEL(complete_directions, cuda_wave_job) {
+    const long column = (long)blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP, extra = job.row_parameters;
+    for (long row = column + 1 + threadIdx.x % WARP; row < job.order; row += WARP)
+        own_matrix(job)[row * job.leading + column] = own_matrix(job)[column * job.leading + row];
+    if (column >= job.models[blockIdx.y].rows)
+        return;
+    const double *slopes = job.row_slopes + 2 * (blockIdx.y * job.order + column) * extra;
+    double *direction = job.sums + ((long)blockIdx.y * gridDim.x * BLOCK_WARPS + column) * (CONSTANT_SLOTS + extra);
+    for (long k = threadIdx.x % WARP; k < extra; k += WARP)
+        direction[CONSTANT_SLOTS + k] = slopes[k] + slopes[extra + k] * job.vectors[blockIdx.y * job.leading + column];
 }
 
 #endif

@@ -35,6 +35,7 @@ static bool queue_products(const information_layout *card, const cuda_batch *bat
     int width = (int)card->width, rows = (int)batch->order - 1, count = (int)wave->stack.count;
     long stride = card->width * card->rows;
     return cuda_launch(batch->kernels, KERNEL_BACKWARD, card->rows / BLOCK_WARPS, count, &job) &&
+           cuda_launch(batch->kernels, KERNEL_COMPLETE_DIRECTIONS, card->rows / BLOCK_WARPS, count, &job) &&
            CALL_BLAS(device, cublasDgemmStridedBatched, CUBLAS_OP_N, CUBLAS_OP_N, width, rows, rows, &one,
                      card->directions, width, stride, job.matrices, (int)batch->leading,
                      batch->order * batch->leading, &zero, card->solved, width, stride, count) &&

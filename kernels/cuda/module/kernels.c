@@ -16,6 +16,7 @@ static const struct {
     [KERNEL_SUMMARIZE] = {"summarize", {[PART_LIKELIHOOD] = true}},
     [KERNEL_EXTRACT_ALPHA] = {"extract_alpha", {[PART_LIKELIHOOD] = true}},
     [KERNEL_BACKWARD] = {"backward", {[PART_LIKELIHOOD] = true}},
+    [KERNEL_COMPLETE_DIRECTIONS] = {"complete_directions", {[PART_LIKELIHOOD] = true}},
     [KERNEL_CROSS] = {"cross", {[PART_PREDICTION] = true}},
     [KERNEL_COLUMN_DOTS] = {"column_dots", {[PART_PREDICTION] = true}},
     [KERNEL_SLOPES] = {"slopes", {[PART_PREDICTION] = true}},
