@@ -7,7 +7,9 @@ static const double NEAR_BOUND = 0.01; /* relative */
 static const double LARGE_LOSS = 0.05; /* in nats for a row */
 static const double HELD_BACK = 0.5;   /* the log posterior that moving a bound by a factor of e would gain */
 static const double NO_NOISE = 1e-5;   /* of the target's variance */
-static const double EXACT = 0.1;       /* of the target's deviation: an error that hides little noise */
+static const double IDLE =
+    1e5; /* ranges: exact data gain from a longer lengthscale still, but predict the same */
+static const double EXACT = 0.1; /* of the target's deviation: an error that hides little noise */
 
 static bool is_at(const parameter *item, double value, double bound) {
     return isfinite(bound) &&
@@ -56,8 +58,9 @@ static bound_case bound_case_of(const gpfit_model *model, size_t i, double relat
     const encoder_target *target = encoder_target_at(model->definition->encoder, 0);
     double variance = pow(target->deviation / target->spread, 2);
     bool is_polynomial = item->kind == PARAMETER_SCALE && value > variance / NO_NOISE;
+    bool is_idle = item->kind == PARAMETER_LENGTHSCALE && value > IDLE * item->natural;
     if (is_at(item, value, item->high) && slope > 0)
-        return slope > HELD_BACK && !is_polynomial ? HELD_DOWN : BOUND_CASES;
+        return slope > HELD_BACK && !is_polynomial && !is_idle ? HELD_DOWN : BOUND_CASES;
     if (!is_at(item, value, item->low))
         return BOUND_CASES;
     if (item->kind == PARAMETER_NOISE && value < NO_NOISE * variance)

@@ -232,3 +232,9 @@ def test_outputs_of_very_different_sizes_need_no_standardizing(gpfit, tmp_path):
     assert results[1]["log_marginal_likelihood"] + shift == pytest.approx(
         results[0]["log_marginal_likelihood"], abs=0.1
     )
+
+
+def test_idle_inputs_of_exact_data_raise_no_warning(gpfit, tmp_path):
+    result = fit(gpfit, write_friedman(tmp_path / "t.csv", 200, 1, noise=0))
+    assert result["parameters"]["kernel.lengthscale[x9]"]["value"] == 1e6
+    assert result["converged"] and not result["warnings"]
