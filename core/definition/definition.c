@@ -29,11 +29,16 @@ static gpfit_status read_config(definition *self, const gpfit_config *config, gp
     return parameter_defaults_check(doc_get(root, "defaults"), error);
 }
 
-static gpfit_status take_table(definition *self, const gpfit_table *table, gpfit_error *error) {
-    if (!table && !self->spec.outputs.count)
-        return config_read_table(&self->table, self->config, error);
+static gpfit_status take_table(definition *self, const gpfit_table *table, const gpfit_options *options,
+                               gpfit_error *error) {
     gpfit_table *read = NULL;
     gpfit_status status = table ? GPFIT_OK : config_read_table(&read, self->config, error);
+    if (!status)
+        table_note_doubt(table ? table : read, options);
+    if (read && !self->spec.outputs.count) {
+        self->table = table_without_doubt(read);
+        return GPFIT_OK;
+    }
     if (!status)
         status = table_stack_outputs(&self->table, table ? table : read, &self->spec, error);
     gpfit_table_free(read);
@@ -174,7 +179,7 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
     gpfit_status status = read_config(self, config, error);
     self->spec.only_settings = request->only_settings;
     if (!status)
-        status = take_table(self, table, error);
+        status = take_table(self, table, options, error);
     if (!status)
         status = build_parameters(self, error);
     if (!status)

@@ -22,6 +22,9 @@ static gpfit_status read_table(query_points *query, gpfit_model *model, bool wit
                                const gpfit_options *options, gpfit_error *error) {
     const encoder *coder = model->definition->encoder;
     query->count = gpfit_table_rows(query->table);
+    gpfit_options given = options_read(options);
+    if (notes)
+        table_note_doubt(query->table, &given);
     gpfit_status status =
         encoder_encode(&query->encoded, coder, query->table, NULL, query->count, false, error);
     if (!status && notes)

@@ -152,6 +152,7 @@ static gpfit_status read_log(gpfit_optimizer *self, const char *path, gpfit_erro
     gpfit_status status = gpfit_table_read(&table, path, &self->spec.data->format, error);
     if (status != GPFIT_OK)
         return status;
+    table_note_doubt(table, &self->options);
     arena memory = {0};
     log_columns log = {.table = table, .rows = gpfit_table_rows(table)};
     status = read_columns(&log, &memory, &self->spec, error);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "core/base/options.h"
 #include "core/base/text.h"
 #include "core/table/number.h"
 
@@ -72,6 +73,30 @@ void table_explain_header(const gpfit_table *table, gpfit_error *error) {
     else if (table->format.header_row > 1)
         snprintf(error->message + used, room, "; if the names are not on line %zu, set data.header_row",
                  table->format.header_row);
+}
+
+void table_note_doubt(const gpfit_table *table, const gpfit_options *options) {
+    if (!table->doubt || !table->row_count)
+        return;
+    const table_column *named = &table->columns[table->doubt == DOUBT_ROW_NAMES];
+    const char *file = gpfit_table_name(table), *name = table->text.bytes + named->name;
+    if (table->doubt == DOUBT_ROW_NAMES)
+        options_note(
+            options,
+            "the rows of %s have a cell more than its header, so their first is taken as a row name, and "
+            "'%s' begins with '%s'; if another column lacks its name, add it",
+            file, name, cell_text(table, named->cells));
+    else
+        options_note(
+            options,
+            "each word in the header of %s is taken as a name, so '%s' begins with '%s'; if that is a row "
+            "name, put the name that holds a space in quotes",
+            file, name, cell_text(table, named->cells));
+}
+
+gpfit_table *table_without_doubt(gpfit_table *table) {
+    table->doubt = DOUBT_NONE;
+    return table;
 }
 
 gpfit_status gpfit_table_find(const gpfit_table *table, const char *name, size_t *column,

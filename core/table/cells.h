@@ -37,6 +37,7 @@ typedef enum {
     SPACES_ANY,
     SPACES_BUT_DATES, /* not those inside a date or time */
     SPACES_TWO,       /* only two or more, as in aligned columns */
+    SPACES_BUT_WORDS, /* not a single one between two words, or inside a date */
     SPACES_EACH       /* and two enclose an empty cell, as a CSV writer leaves one */
 } space_rule;
 
@@ -45,6 +46,13 @@ typedef struct {
     space_rule spaces;
     bool has_spaced_header; /* after its '# ', spaces set the names apart, whatever splits the rows */
 } table_split;
+
+/* Another way in which a file could be read, and give other values under the same names. */
+typedef enum {
+    DOUBT_NONE,
+    DOUBT_ROW_NAMES, /* the column that lacks a name may not be the first */
+    DOUBT_SPLIT_NAME /* the first column may be row names, and two names in the header one */
+} table_doubt;
 
 typedef struct {
     size_t name; /* an offset into the table's text */
@@ -64,6 +72,7 @@ struct gpfit_table {
     space_rule spaces;
     bool has_spaced_header;
     bool has_row_names; /* in its file, the header has no cell for the first column */
+    table_doubt doubt;  /* only the table that has the first rows of the file holds it */
 };
 
 static inline table_split table_split_of(const gpfit_table *table) {

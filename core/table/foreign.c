@@ -17,6 +17,8 @@ typedef struct {
 #define WITH_NUMPY(array)                                                                                    \
     "convert it in Python, with a name for each column: numpy.savetxt('table.txt', " array ", header='a b "  \
     "y')"
+#define WITH_MATLAB "convert it in MATLAB: writetable(TABLE, 'table.csv')"
+#define FROM_JSON WITH_PANDAS("read_json(FILE)") ", with lines=True if each line is an object"
 #define WITH_R(table) "convert it in R: write.csv(" table ", 'table.csv')"
 
 static const foreign_kind kinds[] = {
@@ -34,6 +36,14 @@ static const foreign_kind kinds[] = {
     {AT(0, "\x93NUMPY"), NULL, "a NumPy .npy array", WITH_NUMPY("numpy.load(FILE)")},
     {AT(0, "X\n\0\0\0"), NULL, "an R .rds file", WITH_R("readRDS(FILE)")},
     {AT(4, "\nX\n\0\0\0"), NULL, "an R workspace", WITH_R("get(load(FILE))")},
+    {AT(0, "\x80\4\x95"), NULL, "a Python pickle", WITH_PANDAS("read_pickle(FILE)")},
+    {AT(0, "\x80\5\x95"), NULL, "a Python pickle", WITH_PANDAS("read_pickle(FILE)")},
+    {AT(0, "<stata_dta>"), NULL, "a Stata file", WITH_PANDAS("read_stata(FILE)")},
+    {AT(0, "\x72\2\1\0"), NULL, "a Stata file", WITH_PANDAS("read_stata(FILE)")},
+    {AT(0, "MATLAB 5.0 MAT-file"), NULL, "a MATLAB file", WITH_MATLAB},
+    {AT(0, "MATLAB 7.3 MAT-file"), NULL, "a MATLAB file", WITH_MATLAB},
+    {AT(0, "{\""), NULL, "a JSON file", FROM_JSON},
+    {AT(0, "[{\""), NULL, "a JSON file", FROM_JSON},
     {AT(257, "ustar\0"), NULL, "a tar archive", "unpack the table with tar -xf, and name that file"},
     {AT(257, "ustar  \0"), NULL, "a tar archive", "unpack the table with tar -xf, and name that file"},
     {AT(4, "1AY&SY"), NULL, "a bzip2 file", "unpack it with bunzip2"},

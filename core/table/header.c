@@ -57,6 +57,17 @@ static size_t choose_header(const survey *found) {
     return header;
 }
 
+static bool is_outdented(const record_shape *row, const record_shape *header) {
+    return row->indent + row->first_length < header->indent && !row->has_split_time;
+}
+
+static bool repeats_first_cell(const record_shape *row, const record_shape *first) {
+    for (const record_shape *other = first; other < row; other++)
+        if (other->first_hash == row->first_hash)
+            return true;
+    return false;
+}
+
 /* Rows with a cell too many may as well hold an unquoted separator, or have a last column without a name.
  * So the first cells must look like row names: all different, and either quoted as the header is, or left of
  * an aligned header, or counting from near 1, or words; between spaces, words that no second word follows. */
@@ -76,11 +87,10 @@ static bool has_row_names(const survey *found, const record_shape *header) {
         has_point |= row->has_point;
         if (!row->first_length)
             continue; /* a row that gpfit added to a log */
-        for (const record_shape *other = first; other < row; other++)
-            if (other->first_hash == row->first_hash)
-                return false;
+        if (repeats_first_cell(row, first))
+            return false;
         are_quoted &= row->is_quoted;
-        are_outdented &= row->indent + row->first_length < header->indent && !row->has_split_time;
+        are_outdented &= is_outdented(row, header);
         are_whole &= row->first_number >= 0 && row->first_number == floor(row->first_number);
         are_words &= !row->begins_with_value;
         count_up &= row->first_number == first->first_number + (double)(row - first);
@@ -98,10 +108,34 @@ static bool has_row_names(const survey *found, const record_shape *header) {
     return are_quoted || are_outdented || are_whole || (are_words && (separator != ' ' || precede_values));
 }
 
+/* Only quotes, or a place left of an aligned header, show that first cells are row names. Without them, a
+ * count or a list of different words may or may not be. */
+static table_doubt find_doubt(const survey *found, const record_shape *header, bool has_row_names) {
+    const record_shape *first = header + 1, *end = found->records + found->count;
+    bool is_spaced = found->split.separator == ' ';
+    bool are_quoted = header->is_quoted, are_outdented = is_spaced, are_words = true, count_up = true;
+    for (const record_shape *row = first; row < end; row++) {
+        if (!row->first_length || row->is_comment)
+            continue;
+        are_quoted &= row->is_quoted;
+        are_outdented &= is_outdented(row, header);
+        are_words &= !row->begins_with_value && !row->begins_with_date && !repeats_first_cell(row, first);
+        count_up &= row->first_number == (first->first_number == 1) + (double)(row - first);
+    }
+    if (has_row_names)
+        return are_quoted || are_outdented ? DOUBT_NONE : DOUBT_ROW_NAMES;
+    bool may_hold_split_name = is_spaced && header->width > 2 && header->first_length &&
+                               header->has_narrow_gap && !header->is_quoted && !header->is_comment;
+    return may_hold_split_name && end - first > 1 && (are_outdented || are_words || count_up)
+               ? DOUBT_SPLIT_NAME
+               : DOUBT_NONE;
+}
+
 table_header header_find(const survey *found, bool is_first) {
     table_header header = {.index = is_first ? 0 : choose_header(found)};
     const record_shape *names = &found->records[header.index];
     header.has_row_names = has_row_names(found, names);
+    header.doubt = find_doubt(found, names, header.has_row_names);
     for (const record_shape *row = names + 1; row < found->records + found->count; row++) {
         header.rows += !row->is_comment;
         header.fitting += !row->is_comment && row->width >= names->extent + header.has_row_names &&

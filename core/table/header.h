@@ -8,6 +8,7 @@ typedef struct {
     size_t index;         /* in the survey */
     bool has_row_names;   /* the header has no cell above the first of each row, as R writes it */
     size_t rows, fitting; /* the surveyed rows below it, and those with a cell for each name and no more */
+    table_doubt doubt;
 } table_header;
 
 /* With `is_first`, the survey begins at the header. It must have a record. */

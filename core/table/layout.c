@@ -73,6 +73,10 @@ static bool is_better_rule(const reading *other, const reading *plain) {
     space_rule rule = other->found.split.spaces;
     if (rule == SPACES_EACH || (rule == SPACES_TWO && !names_of(other)->is_aligned))
         return false;
+    bool has_clear_row_names = other->header.has_row_names && other->header.doubt == DOUBT_NONE;
+    if (!has_clear_row_names &&
+        (rule == SPACES_BUT_WORDS || other->header.has_row_names > plain->header.has_row_names))
+        return false; /* it would take a column that has a name for row names, or two names for one */
     return names_of(plain)->values || (names_of(other)->line == names_of(plain)->line &&
                                        (names_of(other)->width < names_of(plain)->width ||
                                         plain->header.has_row_names > other->header.has_row_names));
@@ -228,7 +232,7 @@ gpfit_status layout_find(table_layout *layout, gpfit_table_format *format, const
         return fail_at(error, (place){.file = name}, "the file is empty; it needs a line of column names");
     format->header_row = names_of(&chosen)->line;
     skip_to_line(sample, &at, &line, format->header_row);
-    *layout = (table_layout){at, 0, found->split, chosen.header.has_row_names};
+    *layout = (table_layout){at, 0, found->split, chosen.header.has_row_names, chosen.header.doubt};
     bool has_decimal_commas = !format->separator && found->split.separator == ',' && format->decimal != '.' &&
                               !layout->has_row_names && is_one_column_of_decimals(found, chosen.header.index);
     format->separator = has_decimal_commas ? ';' : found->split.separator;

@@ -9,6 +9,7 @@ typedef struct {
     size_t extent; /* the most columns that hold anything, in the header and the rows after it */
     table_split split;
     bool has_row_names; /* the header lacks a cell for the first column */
+    table_doubt doubt;
 } table_layout;
 
 /* Fills in the format's separator and header row, where they are not given, from the file's beginning. */

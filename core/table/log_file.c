@@ -299,6 +299,56 @@ static bool lacks_column(const log_file *log, const gpfit_table *cells, size_t c
     return log->table && gpfit_table_find(log->table, gpfit_table_column_name(cells, column), &found, NULL);
 }
 
+static bool keeps_columns(const gpfit_table *wider, const gpfit_table *table, size_t added) {
+    bool is_same = wider->row_count == table->row_count && wider->column_count >= table->column_count + added;
+    for (size_t c = 0; is_same && c < table->column_count; c++)
+        is_same = strcmp(gpfit_table_column_name(wider, c), gpfit_table_column_name(table, c)) == 0;
+    return is_same;
+}
+
+/* A file's layout is worked out from its cells, which new ones must not change. */
+static gpfit_status check_wider_text(const log_file *log, size_t added, gpfit_error *error) {
+    FILE *stream = fmemopen(log->writer.text.bytes, log->writer.text.length, "r");
+    if (!stream)
+        return fail_no_memory(error);
+    gpfit_table_format format = log->format;
+    *format.encoding = '\0';
+    gpfit_table *wider;
+    gpfit_status status = gpfit_table_read_stream(&wider, stream, log->path, &format, error);
+    fclose(stream);
+    if (status != GPFIT_NO_MEMORY && (status || !keeps_columns(wider, log->table, added)))
+        status =
+            fail_at(error, (place){.file = log->path},
+                    "with more columns it would be misread; save it as CSV, with a name for each column");
+    gpfit_table_free(wider);
+    return status;
+}
+
+/* Row names cannot be told from a column once the rows end in empty cells, so they get a cell in the header.
+ */
+static gpfit_status name_row_names(log_file *log, size_t *kept, size_t header_start, gpfit_error *error) {
+    const char *header = log->text.bytes + header_start;
+    header += strncmp(header, "\ufeff", 3) == 0 ? 3 : 0;
+    header += strncmp(header, "# ", 2) == 0 ? 2 : 0;
+    *kept = header - log->text.bytes;
+    gpfit_status status = keep_text(log, 0, *kept, error);
+    const char cell[] = {'"', '"', log->writer.separator};
+    return status || byte_buffer_add(&log->writer.text, cell, sizeof cell) ? status : fail_no_memory(error);
+}
+
+/* Between spaces, quotes keep a new name from joining the one before it. */
+static void write_new_names(log_file *log, const gpfit_table *cells) {
+    char separator = log->writer.separator;
+    if (log->table->has_spaced_header)
+        log->writer.separator = ' ';
+    log->writer.quotes_all = log->writer.separator == ' ';
+    for (size_t c = 0; c < cells->column_count; c++)
+        if (lacks_column(log, cells, c))
+            gpfit_table_writer_text(&log->writer, gpfit_table_column_name(cells, c));
+    log->writer.quotes_all = false;
+    log->writer.separator = separator;
+}
+
 /* Each record keeps its text, and gains cells at its end. */
 static gpfit_status add_columns(log_file *log, const gpfit_table *cells, size_t added, gpfit_error *error) {
     if (log->width + added > TABLE_MAX_COLUMNS)
@@ -311,19 +361,20 @@ static gpfit_status add_columns(log_file *log, const gpfit_table *cells, size_t 
             find_record(&at, log, row ? log->table->lines[row - 1] : log->table->format.header_row, error);
         while (at.end > at.start && strchr("\r\n", log->text.bytes[at.end - 1]))
             at.end--;
+        if (!status && row == 0 && log->table->has_row_names)
+            status = name_row_names(log, &kept, at.start, error);
         if (status || (status = keep_text(log, kept, at.end, error)))
             return status;
         kept = at.end;
         log->writer.cells_in_row = at.width + (row == 0 && log->table->has_row_names);
-        for (size_t c = 0; row == 0 && c < cells->column_count; c++)
-            if (lacks_column(log, cells, c))
-                gpfit_table_writer_text(&log->writer, gpfit_table_column_name(cells, c));
+        if (row == 0)
+            write_new_names(log, cells);
         while (log->writer.cells_in_row < log->width + added)
             gpfit_table_writer_text(&log->writer, "");
     }
     gpfit_status status =
         log->writer.is_out_of_memory ? fail_no_memory(error) : keep_text(log, kept, log->text.length, error);
-    return status ? status : log_save(log, false, error);
+    return status || (status = check_wider_text(log, added, error)) ? status : log_save(log, false, error);
 }
 
 gpfit_status gpfit_table_put_in_file(const char *path, const gpfit_table_format *format, size_t row,

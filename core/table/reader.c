@@ -95,6 +95,7 @@ static gpfit_status start(gpfit_table_reader *reader, FILE *stream, const char *
     reader->header->spaces = layout.split.spaces;
     reader->header->has_spaced_header = layout.split.has_spaced_header;
     reader->header->has_row_names = layout.has_row_names;
+    reader->header->doubt = layout.doubt;
     scanner_open(&reader->scan, name, table_split_of(reader->header), format->header_row, true);
     status = read_header(reader, layout.extent, error);
     reader->source.name = reader->scan.name = gpfit_table_name(reader->header); /* which now stays put */
@@ -187,6 +188,8 @@ static gpfit_status add_row(gpfit_table *table, gpfit_table_reader *reader, gpfi
 static gpfit_status read_rows(gpfit_table **table, gpfit_table_reader *reader, size_t max_rows,
                               gpfit_error *error) {
     gpfit_status status = gpfit_table_select(table, reader->header, NULL, 0, error);
+    if (!status && !reader->has_begun)
+        (*table)->doubt = reader->header->doubt;
     while (!status && (*table)->row_count < max_rows) {
         status = next_record(reader, error);
         if (status || !reader->scan.is_complete)

@@ -23,6 +23,11 @@ static size_t spaced_date_length(const char *text) {
     return longest;
 }
 
+static bool is_word(const char *text, size_t length) {
+    char alone[DATE_TEXT_SIZE] = {0};
+    return length && (length >= sizeof alone || !text_is_value(memcpy(alone, text, length)));
+}
+
 static bool is_rule(const char *line) {
     return strchr("\r\n", line[strspn(line, "-= \t")]) && (strstr(line, "---") || strstr(line, "==="));
 }
@@ -46,7 +51,7 @@ void spaces_for_marks(char *line) {
         in_quotes ^= *line == '"';
         depth += (strchr("([{", *line) != NULL) - (depth > 0 && strchr(")]}", *line));
         if (!depth && !in_quotes && strchr(",;|", *line))
-            *line = ' ';
+            *line = '\t';
     }
 }
 
@@ -57,11 +62,12 @@ void spaces_to_separators(byte_buffer *line, space_rule rule, char separator, bo
     if (!*in_quotes && rule != SPACES_EACH)
         from += strspn(from, is_rule(from) ? "-= \t" : " \t");
     for (const char *date_end = from; from < end;) {
-        if (rule == SPACES_BUT_DATES && to == cell && !*in_quotes)
+        if ((rule == SPACES_BUT_DATES || rule == SPACES_BUT_WORDS) && to == cell && !*in_quotes)
             date_end = from + spaced_date_length(from);
         size_t blanks = *in_quotes || from < date_end ? 0 : strspn(from, " \t");
-        bool is_inner =
-            rule == SPACES_TWO && blanks == 1 && *from == ' ' && !is_quoted_cell && from[1] != '"';
+        bool is_inner = blanks == 1 && *from == ' ' && !is_quoted_cell && from[1] != '"' &&
+                        (rule == SPACES_TWO || (rule == SPACES_BUT_WORDS && is_word(cell, to - cell) &&
+                                                is_word(from + 1, strcspn(from + 1, " \t\r\n"))));
         if (blanks && !is_inner) {
             from += rule == SPACES_EACH ? 1 : blanks;
             if (rule == SPACES_EACH || (from < end && *from != '\r' && *from != '\n'))

@@ -51,6 +51,13 @@ static bool has_wide_gap(const char *record, size_t length) {
     return false;
 }
 
+static bool has_narrow_gap(const char *record, size_t length) {
+    for (size_t at = 1; at + 1 < length; at++)
+        if (record[at] == ' ' && !strchr(" \t\n", record[at - 1]) && !strchr(" \t\r\n", record[at + 1]))
+            return true;
+    return false;
+}
+
 static void count_votes(survey *found) {
     for (size_t i = 0; i < found->count; i++) {
         size_t width = found->records[i].width, votes = 0;
@@ -84,6 +91,7 @@ gpfit_status survey_take(survey *found, survey_start start, table_split split, g
         shape.follows_gap = shape.line > line;
         shape.is_spaced = is_spaced(sample->bytes + first, at - first, split.separator);
         shape.is_aligned = has_wide_gap(sample->bytes + first, at - first);
+        shape.has_narrow_gap = has_narrow_gap(sample->bytes + first, at - first);
         shape.indent = strspn(sample->bytes + first + (sample->bytes[first] == '\n'), " ");
         found->records[found->count++] = shape;
         has_data |= !shape.is_comment && shape.values && shape.width > 1;

@@ -18,7 +18,8 @@ typedef struct {
     bool has_index; /* only its first cell is empty, as in the header of a data frame */
     bool has_point; /* some number has a decimal point */
     bool has_split_time;
-    bool is_aligned; /* a tab, or several spaces, follow a cell */
+    bool is_aligned;     /* a tab, or several spaces, follow a cell */
+    bool has_narrow_gap; /* a single space follows a cell */
     bool follows_gap, is_quoted, is_comment;
     bool is_spaced; /* a space follows its first separator, as in prose */
 } record_shape;

@@ -26,6 +26,12 @@ bool column_names_match(const char *a, const char *b);
 /* To an error about a column that is missing, adds how the header may have been misread. */
 void table_explain_header(const gpfit_table *table, gpfit_error *error);
 
+/* A note if the table's file can be read in another way, with other values under the same names. */
+void table_note_doubt(const gpfit_table *table, const gpfit_options *options);
+
+/* The same table, which gets that note no more. */
+gpfit_table *table_without_doubt(gpfit_table *table);
+
 /* A cell's number: NaN if it is empty or missing, and an error at the cell if it is anything else. */
 gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,
                                gpfit_error *error);

@@ -12,7 +12,8 @@ gpfit_table_writer writer_make(FILE *stream, const gpfit_table *like) {
     return (gpfit_table_writer){.stream = stream,
                                 .separator = like ? like->format.separator : ',',
                                 .decimal = like ? like->decimal : '.',
-                                .doubles_spaces = like && like->spaces == SPACES_TWO,
+                                .doubles_spaces =
+                                    like && (like->spaces == SPACES_TWO || like->spaces == SPACES_BUT_WORDS),
                                 .line_end = "\n"};
 }
 
@@ -38,7 +39,7 @@ static void put(gpfit_table_writer *writer, const char *bytes, size_t length) {
 /* Any separator but the writer's own decimal mark is quoted: a spreadsheet may split at another than
  * the writer's, and what followed would begin a cell. */
 static bool needs_quotes(const gpfit_table_writer *writer, const char *text) {
-    if (strchr(text, writer->separator) || strpbrk(text, "\"\r\n;\t|"))
+    if (writer->quotes_all || strchr(text, writer->separator) || strpbrk(text, "\"\r\n;\t|"))
         return true;
     bool is_spaced = writer->separator == ' ';
     if (is_spaced && !text[strspn(text, "-=")])

@@ -9,6 +9,7 @@ struct gpfit_table_writer {
     byte_buffer text;
     char separator, decimal;
     bool doubles_spaces; /* for a file in which a single space is part of a cell */
+    bool quotes_all;
     const char *line_end;
     size_t cells_in_row;
     bool is_out_of_memory;

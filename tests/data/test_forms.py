@@ -152,3 +152,51 @@ def test_json_numbers_have_no_more_digits_than_they_need(gpfit):
     assert '"dose": 1.9948,' in texts[1]
     row = json.loads(texts[1])["predictions"][0]
     assert (row["note"], repr(row["whole"])) == (label, "3.0")
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "note"),
+    [
+        ("flow rate y", "{i} {x} {y}", "'flow' begins with '1'"),
+        ("flow rate y", "s{i} {x} {y}", "'flow' begins with 's1'"),
+        ("run,x,y", "{i},{x},{y},{x}", "'run' begins with '0.5'"),
+        ("# x y", "{i} {x} {y}", "'x' begins with '0.5'"),
+        ('"x" "y"', '"{i}" {x} {y}', None),
+        ('"run" x y', "{i} {x} {y}", None),
+        ("run  x  y", "{i}  {x}  {y}", None),
+        ("x run y", "{x} {i} {y}", None),
+        ("   x  y", "{i}  {x}  {y}", None),
+    ],
+)
+def test_a_file_that_can_be_read_in_two_ways_gets_one_note(gpfit, header, row, note):
+    rows = [row.format(i=i, x=x, y=y) for i, (x, y) in enumerate(FRAME.to_numpy(), 1)]
+    (gpfit.folder / "a.txt").write_text("\n".join([header, *rows]))
+    for run in (
+        gpfit("fit", "a.txt", "--target", "y", "-o", "model.json"),
+        gpfit("predict", "model.json", "a.txt"),
+    ):
+        assert run.stderr.count(note or "begins with") == bool(note)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x\ty\n1\t0.25\t5\n2\t0.5\t6\n",
+        "     x  y\n0  0.25  5\n1  0.5  6\n",
+        '\ufeff"x","y"\n"a",0.25,5\n"b",0.5,6\n',
+        "x     y\n0.25  5\n0.5   6\n",
+        "x y\n0.25 5\n0.5 6\n",
+        "# x y\n0.25,5\n0.5,6\n",
+        "# x, y\n0.25 5\n0.5 6\n",
+    ],
+)
+def test_a_log_of_any_form_takes_another_column(gpfit, text):
+    (gpfit.folder / "log.txt").write_text(text)
+    (gpfit.folder / "a.yaml").write_text(
+        "data: {file: log.txt, target: y}\ngoal: minimize\nspace: {x: {range: [0, 1]}}"
+    )
+    command = ["sh", "-c", """echo '{"y": 7, "note": "fine"}'"""]
+    result = json.loads(gpfit("optimize", "a.yaml", "--trials", 4, "--json", "--", *command).stdout)
+    assert result["trials"]["done"] == 4
+    assert (result["best"]["settings"], result["best"]["value"]) == ({"x": 0.25}, 5)
+    assert (gpfit.folder / "log.txt").read_text().count("fine") == 2

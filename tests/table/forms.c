@@ -57,6 +57,14 @@ static void spaces_inside_cells(void **state) {
                  "t|y|\nJan 2024|1|\nFeb 2024|2|\nMar 2024|3|\n");
     assert_cells("day time y\n2024-03-01 12:30 1\n", "day|time|y|\n2024-03-01|12:30|1|\n");
     assert_cells("a b y\n1  3\n4 5 \n7 8 9\n", "a|b|y|\n1||3|\n4|5||\n7|8|9|\n");
+    const char *const named[] = {"flow rate     y\n0.125 0.250\n", "# flow rate, y\n0.125 0.250\n",
+                                 "# flow rate\ty\n0.125 0.250\n"};
+    for (size_t i = 0; i < sizeof named / sizeof *named; i++)
+        assert_cells(named[i], "flow rate|y|\n0.125|0.250|\n");
+    assert_cells("   flow rate     y\n0       1.5 -2.25\n1       2.5 -1.25\n",
+                 "|flow rate|y|\n0|1.5|-2.25|\n1|2.5|-1.25|\n");
+    assert_cells("run temperature   y\n1    20.5    3\n2    21.5    4\n",
+                 "run|temperature|y|\n1|20.5|3|\n2|21.5|4|\n");
     assert_cells("flow rate\n1.5\n2.5\n", "flow rate|\n1.5|\n2.5|\n");
     assert_cells("start time\n2024-03-01 12:30\n", "start time|\n2024-03-01 12:30|\n");
 }
@@ -103,6 +111,10 @@ static void other_files_are_named(void **state) {
     ASSERT_REFUSED("PK\3\4\24\0runs.csv", "a zip archive");
     ASSERT_REFUSED("PAR1\x15\4", "pandas.read_parquet");
     ASSERT_REFUSED("\x93NUMPY\1\0", "numpy.savetxt");
+    ASSERT_REFUSED("\x80\5\x95\1", "pandas.read_pickle");
+    ASSERT_REFUSED("<stata_dta><header>", "pandas.read_stata");
+    ASSERT_REFUSED("MATLAB 5.0 MAT-file, Platform", "writetable");
+    ASSERT_REFUSED("{\"x\": 1, \"y\": 2}\n", "a JSON file");
     ASSERT_REFUSED("\x1f\x8b\x08\0\0", "gzip file is damaged");
     ASSERT_REFUSED("x\0,\0y\0\n\0", "data.encoding");
     assert_cells("PAR1,PK\n1,2\n", "PAR1|PK|\n1|2|\n");
