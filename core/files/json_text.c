@@ -40,14 +40,20 @@ void gpfit_json_shorten_numbers(char *text) {
     *to = '\0';
 }
 
-/* Not through json_dumps, which leaves out a key if its buffer cannot grow. */
-bool json_write(FILE *stream, const json_t *value, size_t flags) {
+char *json_text(const json_t *value, size_t flags) {
     size_t length = json_dumpb(value, NULL, 0, flags);
-    char *text = calloc(length + 1, 1);
-    bool is_whole = length && text && json_dumpb(value, text, length, flags) == length;
-    if (is_whole)
+    char *text = length ? calloc(length + 1, 1) : NULL;
+    if (text && json_dumpb(value, text, length, flags) == length) {
         gpfit_json_shorten_numbers(text);
-    is_whole = is_whole && fputs(text, stream) >= 0;
+        return text;
+    }
+    free(text);
+    return NULL;
+}
+
+bool json_write(FILE *stream, const json_t *value, size_t flags) {
+    char *text = json_text(value, flags);
+    bool is_whole = text && fputs(text, stream) >= 0;
     free(text);
     return is_whole;
 }

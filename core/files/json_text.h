@@ -5,7 +5,9 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* As json_dumpf with those flags, but with 1.9948 for 1.9947999999999999. */
+/* As json_dumps and json_dumpf with those flags, but with 1.9948 for 1.9947999999999999. Without memory they
+ * fail, where json_dumps may leave out a key. */
+char *json_text(const json_t *value, size_t flags);
 bool json_write(FILE *stream, const json_t *value, size_t flags);
 
 #endif

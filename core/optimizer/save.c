@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/files/files.h"
+#include "core/files/json_text.h"
 #include "core/files/json_values.h"
 #include "core/optimizer/state.h"
 #include "core/optimizer/warp.h"
@@ -53,7 +54,7 @@ gpfit_status gpfit_optimizer_save(const gpfit_optimizer *optimizer, const char *
 gpfit_status gpfit_optimizer_to_json(const gpfit_optimizer *optimizer, char **json, gpfit_error *error) {
     json_t *document = NULL;
     gpfit_status status = optimizer_to_json(&document, optimizer, error);
-    *json = status == GPFIT_OK ? json_dumps(document, JSON_COMPACT) : NULL;
+    *json = status == GPFIT_OK ? json_text(document, JSON_COMPACT) : NULL;
     json_decref(document);
     return status == GPFIT_OK && !*json ? fail_no_memory(error) : status;
 }

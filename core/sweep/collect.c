@@ -5,6 +5,7 @@
 
 #include "core/base/options.h"
 #include "core/files/files.h"
+#include "core/files/json_text.h"
 #include "core/files/json_values.h"
 #include "core/sweep/fingerprint.h"
 #include "core/sweep/order.h"
@@ -122,13 +123,12 @@ static json_t *grid_texts(const sweep_plan *plan, const ranked_row *row) {
 }
 
 static gpfit_status write_ranking_line(collector *self, json_t *line, gpfit_error *error) {
-    char *text = line ? json_dumps(line, JSON_COMPACT) : NULL;
+    FILE *stream = self->ranking_file.stream;
+    bool is_whole = line && json_write(stream, line, JSON_COMPACT);
     json_decref(line);
-    if (!text)
-        return fail_no_memory(error);
-    fprintf(self->ranking_file.stream, "%s\n", text);
-    free(text);
-    return GPFIT_OK;
+    fputc('\n', stream);
+    return is_whole || ferror(stream) ? GPFIT_OK
+                                      : fail_no_memory(error); /* file_commit tells of the stream */
 }
 
 static gpfit_status write_headers(collector *self, gpfit_error *error) {
