@@ -1,6 +1,8 @@
 /* The gpfit command: picks a subcommand and runs it. */
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "app/cli/frame/internal.h"
 #include "app/cli/model/model.h"
@@ -59,9 +61,7 @@ static int run_command(const char *name, int count, char **words) {
     cli_attach_terminal(call);
     if ((*command)->interruptible)
         cli_catch_interrupts();
-    int exit_status = cli_shield_stdout();
-    if (!exit_status)
-        exit_status = (*command)->run ? (*command)->run(call) : load_and_run(*command, call);
+    int exit_status = (*command)->run ? (*command)->run(call) : load_and_run(*command, call);
     cli_progress_clear();
     return exit_status;
 }
@@ -90,7 +90,16 @@ static void let_write_fail(int number) {
     (void)number;
 }
 
+/* A closed one would go to the next file that is opened, and messages would overwrite that file. Results for
+ * a closed standard output still fail to be written. */
+static void occupy_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", descriptor == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv) {
+    occupy_standard_descriptors();
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = let_write_fail}, NULL);
     if (argc < 2) {
         print_overview(stderr);

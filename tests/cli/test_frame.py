@@ -89,6 +89,17 @@ def test_a_full_standard_output_is_a_failure(gpfit, series, tmp_path, arguments)
     assert "No space left" in result.stderr
 
 
+@pytest.mark.parametrize(("closing", "status"), [("<&-", 0), (">&-", 1), ("2>&-", 0), ("<&- >&- 2>&-", 1)])
+def test_a_closed_standard_stream_does_no_harm_to_a_log(gpfit, tmp_path, closing, status):
+    (tmp_path / "a.yaml").write_text(
+        "data: {file: log.csv, target: y}\ngoal: minimize\nspace: {x: {range: [0, 1]}}"
+    )
+    command = [gpfit.path, "optimize", "a.yaml", "--trials", "2", "--", "sh", "-c", "cat && echo 7"]
+    result = subprocess.run(["sh", "-c", f'"$@" {closing}', "sh", *command], cwd=tmp_path)
+    assert result.returncode == status
+    assert re.fullmatch(r"x,y\n([\d.]+,7\n){2}", (tmp_path / "log.csv").read_text())
+
+
 def test_without_a_terminal_there_is_no_progress_line(gpfit, series):
     assert "\033" not in gpfit("fit", series).stderr
     assert gpfit("fit", series, "--quiet").stderr == ""
@@ -120,13 +131,11 @@ def test_ctrl_c_on_a_terminal_saves_the_best_model_so_far(gpfit, root, tmp_path)
         shown = b""
         while b"best" not in shown:
             shown += os.read(screen, 4096)
-        descriptor_1 = os.readlink(f"/proc/{process.pid}/fd/1")
         process.send_signal(signal.SIGINT)
         result = json.load(process.stdout)
     os.close(screen)
 
     assert b"\rfit:" in shown
-    assert descriptor_1 == "/dev/null"  # where the optimizer library's own prints end up
     assert process.returncode == 130
     assert result["interrupted"] and not result["converged"]
     assert "y_mean" in gpfit("predict", "model.json", root / "datasets/friedman-100.csv").stdout

@@ -2,8 +2,7 @@
  *
  * A command is one file, commands/NAME.c, that defines `const cli_command command_NAME` (a hyphen in NAME
  * becomes an underscore). Its --help, its part of the man page and its completion all come from that
- * definition. Results go to `stdout`, which the frame shields from libraries' prints and checks for write
- * errors at exit. */
+ * definition. Results go to `stdout`, which the frame checks for write errors at exit. */
 #ifndef GPFIT_CLI_H
 #define GPFIT_CLI_H
 

@@ -18,8 +18,7 @@ void cli_print_completion(const cli_command *const *commands);
 void cli_attach_terminal(cli *call);
 void cli_catch_interrupts(void);
 
-/* Both return the exit status. */
-int cli_shield_stdout(void);
+/* Returns the exit status. */
 int cli_finish_stdout(int exit_status);
 
 /* Prints each line of `lines` between `before` and `after`. */

@@ -1,6 +1,5 @@
 /* Standard output, and files of results. */
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,21 +11,6 @@
 
 static int fail_to_write(const char *what) {
     return cli_error(CLI_FAILED, "cannot write %s: %s", what, strerror(errno));
-}
-
-/* liblbfgsb's Fortran writes to descriptor 1 even when silenced. So `stdout`, an ordinary variable in
- * glibc, moves to a copy of that descriptor, and the original is pointed at /dev/null. */
-int cli_shield_stdout(void) {
-    int copy = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    FILE *results = copy < 0 ? NULL : fdopen(copy, "w");
-    if (!results)
-        return fail_to_write("to standard output");
-    stdout = results;
-    int sink = open("/dev/null", O_WRONLY);
-    if (sink < 0 || dup2(sink, STDOUT_FILENO) < 0)
-        return fail_to_write("to /dev/null");
-    close(sink);
-    return CLI_DONE;
 }
 
 int cli_finish_stdout(int exit_status) {
