@@ -182,7 +182,8 @@ static bool is_sole_column(const reading *marked, const char *sole_column) {
            names_of(marked)->first_hash == text_hash(0, sole_column);
 }
 
-/* numpy.savetxt(..., delimiter=",", header="a b y") */
+/* numpy.savetxt(..., delimiter=",", header="a b y"). But a single row of words below a comment is the header
+ * of an empty log. */
 static gpfit_status try_spaced_header(reading *best, survey_start start, bool is_header_first,
                                       gpfit_error *error) {
     reading other;
@@ -190,7 +191,8 @@ static gpfit_status try_spaced_header(reading *best, survey_start start, bool is
     if (!best->found.count || !best->found.records[0].is_comment || is_sound(best))
         return GPFIT_OK;
     gpfit_status status = try_split(&other, start, split, is_header_first, error);
-    if (!status && is_sound(&other) && names_of(&other)->is_comment && !other.header.has_row_names)
+    if (!status && is_sound(&other) && names_of(&other)->is_comment && !other.header.has_row_names &&
+        (other.header.rows > 1 || names_of(&other)[1].values))
         *best = other;
     return status;
 }

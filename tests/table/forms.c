@@ -40,6 +40,7 @@ static void spaces_and_numpys_header(void **state) {
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
         assert_cells(files[i], "x|y|\n1.5|-2|\n30|4|\n");
+    assert_cells("# made by Kim\nx, k, y\n", "x|k|y|\n");
     assert_cells("# x f(x,y)\n1 2\n", "x|f(x,y)|\n1|2|\n");
     assert_cells("# of runs,y\n1,2\n", "# of runs|y|\n1|2|\n");
 }
