@@ -63,6 +63,22 @@ static size_t count_words(const reading *self) {
     return words;
 }
 
+/* A date and its time count as one. */
+static size_t count_values(const reading *self) {
+    size_t values = 0;
+    for (const record_shape *row = names_of(self) + 1; row < self->found.records + self->found.count; row++)
+        values += row->values - row->has_split_time;
+    return values;
+}
+
+/* In aligned columns, a single space may follow the widest cell. So "485 north" is two cells where the header
+ * has a name for each, and none of those is a unit. */
+static bool joins_cells(const reading *other, const reading *plain) {
+    bool is_joined = count_values(other) + count_words(other) < count_values(plain) + count_words(plain);
+    return is_joined && !plain->header.has_row_names && count_words(plain) && !names_of(plain)->units &&
+           !names_of(plain)->values;
+}
+
 /* A rule that leaves some spaces inside cells must fit every row, and may not glue numbers into words. */
 static bool is_better_rule(const reading *other, const reading *plain) {
     if (!other->found.count || !other->header.rows || !header_fits_all(other->header) ||
@@ -71,11 +87,12 @@ static bool is_better_rule(const reading *other, const reading *plain) {
     if (!header_fits_all(plain->header))
         return true;
     space_rule rule = other->found.split.spaces;
-    if (rule == SPACES_EACH || (rule == SPACES_TWO && !names_of(other)->is_aligned))
+    if (rule == SPACES_EACH || (rule != SPACES_BUT_DATES && !names_of(other)->is_aligned))
         return false;
-    bool has_clear_row_names = other->header.has_row_names && other->header.doubt == DOUBT_NONE;
-    if (!has_clear_row_names &&
-        (rule == SPACES_BUT_WORDS || other->header.has_row_names > plain->header.has_row_names))
+    bool has_clear_row_names =
+        other->header.has_row_names && other->header.doubt == DOUBT_NONE && !names_of(other)->is_quoted;
+    if (!has_clear_row_names && (rule == SPACES_BUT_WORDS || joins_cells(other, plain) ||
+                                 other->header.has_row_names > plain->header.has_row_names))
         return false; /* it would take a column that has a name for row names, or two names for one */
     return names_of(plain)->values || (names_of(other)->line == names_of(plain)->line &&
                                        (names_of(other)->width < names_of(plain)->width ||

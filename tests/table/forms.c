@@ -66,6 +66,9 @@ static void spaces_inside_cells(void **state) {
                  "|flow rate|y|\n0|1.5|-2.25|\n1|2.5|-1.25|\n");
     assert_cells("run temperature   y\n1    20.5    3\n2    21.5    4\n",
                  "run|temperature|y|\n1|20.5|3|\n2|21.5|4|\n");
+    assert_cells("\"name\"  x y\n\"a\"  1 2\n\"b\"  3 4\n", "name|x|y|\na|1|2|\nb|3|4|\n");
+    assert_cells("x   site   y\n485 north  1\n480 Oslo   2\n", "x|site|y|\n485|north|1|\n480|Oslo|2|\n");
+    assert_cells("run site   y\n485 north  1\n480 Oslo   2\n", "run|site|y|\n485|north|1|\n480|Oslo|2|\n");
     assert_cells("flow rate\n1.5\n2.5\n", "flow rate|\n1.5|\n2.5|\n");
     assert_cells("start time\n2024-03-01 12:30\n", "start time|\n2024-03-01 12:30|\n");
 }
