@@ -63,6 +63,22 @@ static size_t count_words(const reading *self) {
     return words;
 }
 
+/* A date and its time count as one. */
+static size_t count_values(const reading *self) {
+    size_t values = 0;
+    for (const record_shape *row = names_of(self) + 1; row < self->found.records + self->found.count; row++)
+        values += row->values - row->has_split_time;
+    return values;
+}
+
+/* In aligned columns, a single space may follow the widest cell. So "485 north" is two cells where the header
+ * has a name for each, and none of those is a unit. */
+static bool joins_cells(const reading *other, const reading *plain) {
+    bool is_joined = count_values(other) + count_words(other) < count_values(plain) + count_words(plain);
+    return is_joined && !plain->header.has_row_names && count_words(plain) && !names_of(plain)->units &&
+           !names_of(plain)->values;
+}
+
 /* A rule that leaves some spaces inside cells must fit every row, and may not glue numbers into words. */
 static bool is_better_rule(const reading *other, const reading *plain) {
     if (!other->found.count || !other->header.rows || !header_fits_all(other->header) ||
@@ -71,8 +87,13 @@ static bool is_better_rule(const reading *other, const reading *plain) {
     if (!header_fits_all(plain->header))
         return true;
     space_rule rule = other->found.split.spaces;
-    if (rule == SPACES_EACH || (rule == SPACES_TWO && !names_of(other)->is_aligned))
+    if (rule == SPACES_EACH || (rule != SPACES_BUT_DATES && !names_of(other)->is_aligned))
         return false;
+    bool has_clear_row_names =
+        other->header.has_row_names && other->header.doubt == DOUBT_NONE && !names_of(other)->is_quoted;
+    if (!has_clear_row_names && (rule == SPACES_BUT_WORDS || joins_cells(other, plain) ||
+                                 other->header.has_row_names > plain->header.has_row_names))
+        return false; /* it would take a column that has a name for row names, or two names for one */
     return names_of(plain)->values || (names_of(other)->line == names_of(plain)->line &&
                                        (names_of(other)->width < names_of(plain)->width ||
                                         plain->header.has_row_names > other->header.has_row_names));
@@ -178,7 +199,8 @@ static bool is_sole_column(const reading *marked, const char *sole_column) {
            names_of(marked)->first_hash == text_hash(0, sole_column);
 }
 
-/* numpy.savetxt(..., delimiter=",", header="a b y") */
+/* numpy.savetxt(..., delimiter=",", header="a b y"). But a single row of words below a comment is the header
+ * of an empty log. */
 static gpfit_status try_spaced_header(reading *best, survey_start start, bool is_header_first,
                                       gpfit_error *error) {
     reading other;
@@ -186,7 +208,8 @@ static gpfit_status try_spaced_header(reading *best, survey_start start, bool is
     if (!best->found.count || !best->found.records[0].is_comment || is_sound(best))
         return GPFIT_OK;
     gpfit_status status = try_split(&other, start, split, is_header_first, error);
-    if (!status && is_sound(&other) && names_of(&other)->is_comment && !other.header.has_row_names)
+    if (!status && is_sound(&other) && names_of(&other)->is_comment && !other.header.has_row_names &&
+        (other.header.rows > 1 || names_of(&other)[1].values))
         *best = other;
     return status;
 }
@@ -228,7 +251,7 @@ gpfit_status layout_find(table_layout *layout, gpfit_table_format *format, const
         return fail_at(error, (place){.file = name}, "the file is empty; it needs a line of column names");
     format->header_row = names_of(&chosen)->line;
     skip_to_line(sample, &at, &line, format->header_row);
-    *layout = (table_layout){at, 0, found->split, chosen.header.has_row_names};
+    *layout = (table_layout){at, 0, found->split, chosen.header.has_row_names, chosen.header.doubt};
     bool has_decimal_commas = !format->separator && found->split.separator == ',' && format->decimal != '.' &&
                               !layout->has_row_names && is_one_column_of_decimals(found, chosen.header.index);
     format->separator = has_decimal_commas ? ';' : found->split.separator;
