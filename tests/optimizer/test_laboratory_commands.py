@@ -5,6 +5,7 @@ import html
 import io
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -164,3 +165,12 @@ def test_a_long_log_is_fitted_on_a_sample_and_still_points_to_the_optimum(gpfit,
     write(long_yaml=config, log_csv=log)
     point = json.loads(gpfit("suggest", "long.yaml", "--json").stdout)["suggestions"][0]
     assert point == pytest.approx({"a": 0.3, "b": 0.6}, abs=0.005)
+
+
+def test_a_model_of_version_1_keeps_its_numeric_choices_as_labels(gpfit, write):
+    write(query_csv="n,x\n2,0.8\n")
+    stored = Path(__file__).parent / "fixtures" / "numeric-choices-model-v1.json"
+    (row,) = rows_of(gpfit("predict", stored, "query.csv").stdout)
+    assert (float(row["y_mean"]), float(row["y_sd"])) == pytest.approx(
+        (4.173589151624641, 0.30204074965332295)
+    )
