@@ -40,7 +40,8 @@ static double discount_for_noise(const surrogate_set *set, const double *varianc
 }
 
 /* Where the model is sure of no gain, the logarithm falls so fast that it would outweigh any risk of
- * failure. Below NEGLIGIBLE_GAIN this keeps the order of points, and little else. */
+ * failure, and any distance penalty. Below NEGLIGIBLE_GAIN this keeps the order of points, and little else.
+ */
 static double soften_tail(double gain, double *slope) {
     double depth = fmax(NEGLIGIBLE_GAIN - gain, 0);
     *slope = 1 / (1 + depth);
@@ -60,6 +61,7 @@ static void add_gains(const surrogate_set *set, const predicted_cost *predicted,
     const search_space *space = &set->owner->spec.space;
     double variance_factor =
         space->goal_count > 1 ? FRONT_VARIANCE_SHARE : 1 + VARIANCE_PER_PLATEAU * (double)set->flat.count;
+    bool softens = set->models[MODEL_FAILURE] || distance_penalty_applies(set->penalty);
     bool may_huddle = !set->owner->spec.candidates.table || set->owner->spec.repeats;
     for (size_t k = 0; k < count; k++) {
         double mean[SPACE_MAX_GOALS] = {0}, variance[SPACE_MAX_GOALS] = {0}, weight = 1;
@@ -72,7 +74,7 @@ static void add_gains(const surrogate_set *set, const predicted_cost *predicted,
                                  : (slopes[0] = objective_term(set, mean[0], variance[0])).value;
         if (set->acquisition == ACQUIRE_NOISY_EI && may_huddle)
             gain += discount_for_noise(set, variance, slopes);
-        scores[k] += set->models[MODEL_FAILURE] ? soften_tail(gain, &weight) : gain;
+        scores[k] += softens ? soften_tail(gain, &weight) : gain;
         for (size_t g = 0; g < space->goal_count; g++) {
             slopes[g].by_variance *= variance_factor;
             add_gradient(gradient, &predicted[g], k, space->setting_count, slopes[g], weight);

@@ -61,8 +61,11 @@ def test_goals_that_reach_a_floor_do_not_draw_trials_to_the_faces():
         radius, a, b = 1 + (c - 0.3) ** 2 + (d - 0.6) ** 2, a * math.pi / 2, b * math.pi / 2
         return [radius * math.cos(a) * math.cos(b), radius * math.cos(a) * math.sin(b), radius * math.sin(a)]
 
-    optimizer = run(Optimizer(cube("abcd"), dict.fromkeys("xyz", "minimize")), octant, 40)
-    assert sum(math.hypot(*trial.value.values()) < 1.03 for trial in optimizer.trials) >= 12
+    on_a_face = 0  # about 111 of the 200 trials, and 140 if the floors go unnoticed
+    for seed in range(5):
+        optimizer = run(Optimizer(cube("abcd"), dict.fromkeys("xyz", "minimize"), seed=seed), octant, 40)
+        on_a_face += sum(min(trial.value.values()) < 1e-3 for trial in optimizer.trials)
+    assert on_a_face < 128
 
 
 def test_six_goals_one_of_them_known():
