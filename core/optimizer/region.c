@@ -48,11 +48,10 @@ bool region_contains(const region *self, const double *point, double slack) {
     return region_meets_constraints(self, point, slack);
 }
 
-bool region_keeps_fixed(const region *self, const double *point, bool only_labels) {
+bool region_keeps_fixed(const region *self, const double *point, bool only_choices) {
     for (size_t i = 0; i < self->space->setting_count; i++) {
         const space_setting *setting = &self->space->settings[i];
-        if (setting->is_fixed && point[i] != setting->fixed &&
-            (!only_labels || (setting->choices && !setting->ordered)))
+        if (setting->is_fixed && point[i] != setting->fixed && (!only_choices || setting->choices))
             return false;
     }
     return true;

@@ -174,3 +174,17 @@ def test_a_model_of_version_1_keeps_its_numeric_choices_as_labels(gpfit, write):
     assert (float(row["y_mean"]), float(row["y_sd"])) == pytest.approx(
         (4.173589151624641, 0.30204074965332295)
     )
+
+
+def test_the_best_has_a_fixed_numeric_choice_and_another_number_is_noted(gpfit, write):
+    space = "space: {site: {choices: [1, 2]}, x: {range: [0, 1]}}"
+    config = "data: {file: log.csv, target: y}\ngoal: minimize\n" + space
+    write(sites_yaml=config, log_csv="site,x,y\n1,0.5,1\n2,0.2,8\n")
+    assert "counts as best" not in gpfit("suggest", "sites.yaml", "--fix", "x=0.5").stderr
+    noted = "trial 1 counts as best though it did not have x=0.2"
+    assert noted in gpfit("suggest", "sites.yaml", "--fix", "x=0.2").stderr
+    assert noted in gpfit("optimize", "sites.yaml", "--fix", "x=0.2", "--until", 2, "--", "false").stderr
+    result = gpfit(
+        "optimize", "sites.yaml", "--json", "--fix", "site=2", "--until", 2, "--", "echo", "{site}"
+    )
+    assert json.loads(result.stdout)["best"]["trial"] == 3

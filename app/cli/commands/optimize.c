@@ -215,6 +215,7 @@ static int report(campaign *state) {
     else if (stopped == state->rule_met && strcmp(stopped, "trials") != 0)
         cli_note(state->call, "stopped by --%s", stopped);
     trial_counts_note(state->call, optimizer);
+    trial_note_unfixed(state->call, optimizer, fixed);
     size_t unbeaten, *front = trial_front(optimizer, &unbeaten);
     int exit_status = CLI_DONE;
     if (state->call->json) {

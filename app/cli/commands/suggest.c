@@ -100,6 +100,7 @@ static void note_best(const cli *call, const gpfit_optimizer *optimizer) {
 static int suggest(const cli *call, gpfit_optimizer *optimizer) {
     trial_counts_note(call, optimizer);
     note_best(call, optimizer);
+    trial_note_unfixed(call, optimizer, fixed);
     json_t *counts = trial_counts_json(optimizer);
     double *points = cli_allocate(wanted, gpfit_optimizer_setting_count(optimizer) * sizeof *points);
     size_t *ids = cli_allocate(wanted, sizeof *ids), count = 0;

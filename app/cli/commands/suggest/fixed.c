@@ -61,3 +61,27 @@ int trial_fix_settings(gpfit_optimizer *optimizer, cli_list assignments) {
     free(values);
     return exit_status;
 }
+
+void trial_note_unfixed(const cli *call, gpfit_optimizer *optimizer, cli_list assignments) {
+    size_t count, *ids = trial_front(optimizer, &count);
+    if (gpfit_optimizer_goal_count(optimizer) == 1 && count > 1)
+        count = 1; /* of those that tie */
+    for (size_t k = 0; k < assignments.count; k++) {
+        const char *assignment = assignments.items[k];
+        size_t setting = setting_named_in(optimizer, assignment);
+        const char *name = gpfit_optimizer_setting_name(optimizer, setting);
+        double value;
+        if (!name || gpfit_optimizer_parse(optimizer, setting, assignment + strlen(name) + 1, &value, NULL))
+            continue;
+        gpfit_trial trial = GPFIT_INIT(gpfit_trial);
+        for (size_t i = 0; i < count && gpfit_optimizer_trial(optimizer, ids[i], &trial); i++)
+            if (trial.point[setting] != value) {
+                cli_note(call,
+                         "note: trial %zu counts as best though it did not have %s; to compare only "
+                         "trials with that value, give '%s' choices in place of a range",
+                         ids[i], assignment, name);
+                break;
+            }
+    }
+    free(ids);
+}

@@ -34,6 +34,9 @@ json_t *trial_add_front_json(json_t *output, const gpfit_optimizer *optimizer);
 /* Holds the settings of a list of NAME=VALUE. Returns the exit status. */
 int trial_fix_settings(gpfit_optimizer *optimizer, cli_list assignments);
 
+/* Says so if the best trial, or one on the front, has another value than those assignments give. */
+void trial_note_unfixed(const cli *call, gpfit_optimizer *optimizer, cli_list assignments);
+
 /* Workers that add to one log take turns, or they would be given the same trial or lose each other's rows.
  * Closing the descriptor, unless it is negative, ends the turn. */
 int trial_log_take_turn(const char *path);
