@@ -1,5 +1,6 @@
 #include "core/optimizer/candidates.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,8 @@
 #include "core/data/labels.h"
 #include "core/optimizer/domain.h"
 #include "core/table/table.h"
+
+static const double STEP_SLACK = 1e-4; /* of a step, for numbers that were rounded or held as floats */
 
 static bool is_listed(data_names names, const char *name) {
     for (size_t i = 0; i < names.count; i++)
@@ -143,6 +146,17 @@ static gpfit_status read_row(double *point, const candidate_list *self, const se
     return GPFIT_OK;
 }
 
+static bool is_on_steps(const search_space *space, const double *point) {
+    for (size_t i = 0; i < space->setting_count; i++) {
+        const space_setting *setting = &space->settings[i];
+        if (!setting->choices && setting->step > 0 &&
+            fabs(remainder(point[i] - setting->low, setting->step)) >
+                STEP_SLACK * setting->step + 4 * DBL_EPSILON * (fabs(point[i]) + fabs(setting->low)))
+            return false;
+    }
+    return true;
+}
+
 static gpfit_status read_rows(candidate_list *self, const region *allowed, label_set *choices,
                               gpfit_error *error) {
     const search_space *space = allowed->space;
@@ -165,7 +179,7 @@ static gpfit_status read_rows(candidate_list *self, const region *allowed, label
         if (status != GPFIT_OK)
             return status;
         self->rows[self->count] = row;
-        self->count += region_contains(allowed, point, 0);
+        self->count += is_on_steps(space, point) && region_contains(allowed, point, 0);
     }
     return GPFIT_OK;
 }

@@ -69,6 +69,21 @@ static gpfit_status read_settings(optimizer_spec *self, const gpfit_table *candi
     return GPFIT_OK;
 }
 
+/* A list may hold results, as for a dry run, or values that are known beforehand, such as prices. */
+static void note_listed_constraints(const optimizer_spec *self, const gpfit_options *options) {
+    const gpfit_table *table = self->candidates.table;
+    for (size_t i = 0, column; table && i < self->space.constraint_count; i++) {
+        const char *name = self->space.constraints[i].column;
+        if (!self->sources[i].known && gpfit_table_find(table, name, &column, NULL) == GPFIT_OK &&
+            gpfit_table_column_kind(table, column) != GPFIT_COLUMN_EMPTY)
+            options_note(options,
+                         "the constraint '%s' is taken as measured, so the candidates' values of it are not "
+                         "read, and suggestions may break it; if they are known, make it a setting in space, "
+                         "with that range",
+                         name);
+    }
+}
+
 gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const gpfit_table *candidates,
                        const gpfit_options *options, gpfit_error *error) {
     gpfit_status status;
@@ -100,6 +115,7 @@ gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const g
                           self->data->keep_input_units || self->data->keep_target_units;
     if (!(root = spec_choose_scales(self, root)))
         return fail_no_memory(error);
+    note_listed_constraints(self, options);
     spec_note_wide_ranges(self, doc_get(root, "space"), options);
     return spec_derive_configs(self, root, error);
 }

@@ -188,3 +188,18 @@ def test_the_best_has_a_fixed_numeric_choice_and_another_number_is_noted(gpfit, 
         "optimize", "sites.yaml", "--json", "--fix", "site=2", "--until", 2, "--", "echo", "{site}"
     )
     assert json.loads(result.stdout)["best"]["trial"] == 3
+
+
+def test_candidates_between_steps_are_left_out(gpfit, write):
+    space = "space: {n: {range: [1, 9], integer: true}, dose: {range: [0.1, 1], step: 0.2}}\n"
+    listed = "name,n,dose\nA,2.5,0.3\nB,2,0.4\nC,3,0.7\n"
+    write(list_yaml=LISTED + space, list_csv=listed, log_csv="n,dose,y\n")
+    assert [row["name"] for row in rows_of(gpfit("suggest", "list.yaml", "-n", 3).stdout)] == ["C"]
+
+
+def test_a_constraint_on_a_listed_column_is_noted(gpfit, write):
+    config = LISTED + "constraints: {price: {max: 10}}\n"
+    write(list_yaml=config, list_csv="name,x,price\nA,1,50\nB,2,5\n", log_csv="x,y,price\n")
+    assert "'price' is taken as measured" in gpfit("suggest", "list.yaml").stderr
+    write(list_csv="name,x,price\nA,1,\nB,2,\n")
+    assert "taken as measured" not in gpfit("suggest", "list.yaml").stderr
