@@ -33,10 +33,14 @@ static bool is_result(const config_settings *settings, const char *name) {
     for (size_t i = 0; i < settings->space.setting_count; i++)
         if (names_match(settings->space.settings[i].name, name))
             return false;
-    for (size_t i = 0; data->target.text && i < data->feature_count; i++)
-        if (names_match(data->features[i].name.text, data->target.text) &&
-            reads_column(&data->features[i].expression, name))
+    for (size_t i = 0; i < data->feature_count; i++) {
+        const data_feature *at = &data->features[i];
+        bool is_target = data->target.text && names_match(at->name.text, data->target.text);
+        /* Until there is a space, a column that another goal or a constraint reads may be a setting. */
+        bool is_outcome = settings->space.setting_count > 0 && is_listed(data->reserved, at->name.text);
+        if ((is_target || is_outcome) && reads_column(&at->expression, name))
             return true;
+    }
     return is_listed(data->reserved, name) || (data->target.text && names_match(data->target.text, name)) ||
            (data->noise_variance.text && names_match(data->noise_variance.text, name));
 }
@@ -225,13 +229,15 @@ static bool find_row(size_t *row, const candidate_list *self, const search_space
     return false;
 }
 
+/* A row of SIZE_MAX gives an empty cell. */
 static gpfit_status copy_column(gpfit_table *copy, arena *memory, const gpfit_table *table, size_t column,
                                 const size_t *rows, gpfit_error *error) {
     const char **cells = arena_allocate(memory, gpfit_table_rows(copy), sizeof *cells);
     bool is_whole = cells;
     for (size_t k = 0; is_whole && k < gpfit_table_rows(copy); k++) {
         char scratch[GPFIT_NUMBER_SIZE];
-        is_whole = (cells[k] = arena_text(memory, table_cell_label(table, rows[k], column, scratch)));
+        const char *text = rows[k] == SIZE_MAX ? "" : table_cell_label(table, rows[k], column, scratch);
+        is_whole = (cells[k] = arena_text(memory, text));
     }
     return is_whole ? gpfit_table_add_texts(copy, gpfit_table_column_name(table, column), cells, error)
                     : fail_no_memory(error);
@@ -257,5 +263,25 @@ gpfit_status candidates_tabulate(gpfit_table **copy, const candidate_list *self,
         gpfit_table_free(*copy);
         *copy = NULL;
     }
+    return status;
+}
+
+gpfit_status candidates_add_names(gpfit_table *trials, const candidate_list *self,
+                                  const config_settings *settings, const double *const *points,
+                                  const gpfit_table *log, gpfit_error *error) {
+    arena memory = {0};
+    size_t count = gpfit_table_rows(trials), *rows = arena_allocate(&memory, count, sizeof *rows);
+    gpfit_status status = rows ? GPFIT_OK : fail_no_memory(error);
+    for (size_t k = 0; status == GPFIT_OK && k < count; k++)
+        if (!find_row(&rows[k], self, &settings->space, points[k]))
+            rows[k] = SIZE_MAX;
+    for (size_t column = 0, found; status == GPFIT_OK && column < gpfit_table_columns(self->table);
+         column++) {
+        const char *name = gpfit_table_column_name(self->table, column);
+        if (*name && !is_result(settings, name) && gpfit_table_find(trials, name, &found, NULL) != GPFIT_OK &&
+            (!log || gpfit_table_find(log, name, &found, NULL) == GPFIT_OK))
+            status = copy_column(trials, &memory, self->table, column, rows, error);
+    }
+    arena_free(&memory);
     return status;
 }

@@ -29,4 +29,10 @@ gpfit_status candidates_tabulate(gpfit_table **copy, const candidate_list *self,
                                  const config_settings *settings, const double *points, size_t count,
                                  gpfit_error *error);
 
+/* Gives `trials`, whose rows are at points[rows], the list's further columns, such as names: those that `log`
+ * has, or all if it is NULL. They are empty for a point that is no candidate. */
+gpfit_status candidates_add_names(gpfit_table *trials, const candidate_list *self,
+                                  const config_settings *settings, const double *const *points,
+                                  const gpfit_table *log, gpfit_error *error);
+
 #endif

@@ -255,6 +255,24 @@ static gpfit_status tabulate(gpfit_table *rows, const gpfit_optimizer *self, con
     return status;
 }
 
+static gpfit_status add_names(gpfit_table *rows, const gpfit_optimizer *self, const size_t *ids,
+                              const char *path, gpfit_error *error) {
+    const optimizer_spec *spec = &self->spec;
+    const double **points = calloc(gpfit_table_rows(rows) + 1, sizeof *points);
+    if (!points)
+        return fail_no_memory(error);
+    for (size_t i = 0; i < gpfit_table_rows(rows); i++)
+        points[i] = self->trials[ids[i] - 1].point;
+    gpfit_table *log = NULL;
+    gpfit_status status =
+        is_unwritten(path) ? GPFIT_OK : gpfit_table_read(&log, path, &spec->data->format, error);
+    if (status == GPFIT_OK)
+        status = candidates_add_names(rows, &spec->candidates, spec->settings, points, log, error);
+    gpfit_table_free(log);
+    free(points);
+    return status;
+}
+
 gpfit_status gpfit_optimizer_append_to_log(const gpfit_optimizer *optimizer, const size_t *ids, size_t count,
                                            gpfit_error *error) {
     char *path = NULL;
@@ -264,6 +282,8 @@ gpfit_status gpfit_optimizer_append_to_log(const gpfit_optimizer *optimizer, con
         status = gpfit_table_create(&rows, "trials", count, error);
     if (status == GPFIT_OK)
         status = tabulate(rows, optimizer, ids, error);
+    if (status == GPFIT_OK && optimizer->spec.candidates.table && strcmp(path, "-") != 0)
+        status = add_names(rows, optimizer, ids, path, error);
     if (status == GPFIT_OK)
         status = gpfit_table_append_to_file(path, &optimizer->spec.data->format, rows, error);
     gpfit_table_free(rows);

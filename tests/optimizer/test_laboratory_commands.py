@@ -203,3 +203,20 @@ def test_a_constraint_on_a_listed_column_is_noted(gpfit, write):
     assert "'price' is taken as measured" in gpfit("suggest", "list.yaml").stderr
     write(list_csv="name,x,price\nA,1,\nB,2,\n")
     assert "taken as measured" not in gpfit("suggest", "list.yaml").stderr
+
+
+@pytest.mark.parametrize("header", ["", "y,name,salt,dose\n"])
+def test_a_candidates_name_goes_into_the_log(gpfit, write, tmp_path, header):
+    write(list_yaml=LISTED, list_csv=LIST, log_csv=header)
+    gpfit("optimize", "list.yaml", "--trials", 2, "--", "echo", "{dose}")
+    gpfit("suggest", "list.yaml", "-n", 2, "--append")
+    logged = {row["name"]: float(row["dose"]) for row in rows_of((tmp_path / "log.csv").read_text())}
+    assert logged == {row["name"]: float(row["dose"]) for row in rows_of(LIST)}
+
+
+def test_listed_results_stay_out_of_the_log(gpfit, write, tmp_path):
+    config = LISTED + "space: {x: {range: [0, 1]}}\nfeatures: {twice: {sum: [h, h]}}\n"
+    config += "constraints: {twice: {max: 9}}\n"
+    write(list_yaml=config, list_csv="name,x,y,h\nA,1,2,3\n", log_csv="name,x,y,h\n")
+    gpfit("suggest", "list.yaml", "--append")
+    assert (tmp_path / "log.csv").read_text() == "name,x,y,h\nA,1,,\n"

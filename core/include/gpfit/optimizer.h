@@ -148,7 +148,8 @@ GPFIT_API gpfit_status gpfit_optimizer_best_predicted(gpfit_optimizer *optimizer
 
 /* Adds trials to the end of the config's `data.file`, in its own columns and style: a pending one
  * with an empty target, a failed one as `failed`, an abandoned one as `NA`. A count of 0 checks that
- * results could be added, and gives a missing log its header. */
+ * results could be added, and gives a missing log its header. A candidate's further cells, such as its name,
+ * go to a new log, and to the columns that an existing one has for them. */
 GPFIT_API gpfit_status gpfit_optimizer_append_to_log(const gpfit_optimizer *optimizer, const size_t *ids,
                                                      size_t count, gpfit_error *error);
 

@@ -125,6 +125,27 @@ static gpfit_status add_other_keys(gpfit_table *cells, json_t *object, const gpf
     return status;
 }
 
+/* A candidate's further cells, such as its name, where the log has columns for them. A result is worth
+ * writing without them. */
+static gpfit_status add_names(gpfit_table *cells, const trial_log *log, const double *point,
+                              gpfit_error *error) {
+    gpfit_table *listed = NULL, *logged = NULL;
+    if (gpfit_optimizer_candidate_rows(log->optimizer, point, 1, &listed, NULL) == GPFIT_OK && listed)
+        (void)gpfit_table_read(&logged, log->path, &log->format, NULL);
+    gpfit_status status = GPFIT_OK;
+    for (size_t column = 0, found; !status && logged && column < gpfit_table_columns(listed); column++) {
+        const char *name = gpfit_table_column_name(listed, column);
+        char scratch[GPFIT_NUMBER_SIZE];
+        if (gpfit_table_find(logged, name, &found, NULL) == GPFIT_OK &&
+            gpfit_table_find(cells, name, &found, NULL) != GPFIT_OK)
+            status =
+                add_cell(cells, name, cli_format("%s", gpfit_table_text(listed, 0, column, scratch)), error);
+    }
+    gpfit_table_free(logged);
+    gpfit_table_free(listed);
+    return status;
+}
+
 /* Without a result, the row is a forgotten trial. */
 static gpfit_status write_row(trial_log *log, size_t row, const double *point, const trial_result *result,
                               gpfit_error *error) {
@@ -148,6 +169,8 @@ static gpfit_status write_row(trial_log *log, size_t row, const double *point, c
     }
     if (!status && result)
         status = add_other_keys(cells, result->object, log->config, error);
+    if (!status)
+        status = add_names(cells, log, point, error);
     if (!status)
         status = gpfit_table_put_in_file(log->path, &log->format, row - 1, cells, error);
     gpfit_table_free(cells);
