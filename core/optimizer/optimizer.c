@@ -40,14 +40,22 @@ gpfit_status gpfit_optimizer_from_yaml(gpfit_optimizer **created, const char *ya
     return status;
 }
 
+void optimizer_forget(gpfit_optimizer *self) {
+    for (size_t i = 0; self->warm && i < optimizer_model_count(self); i++) {
+        free(self->warm[i].values);
+        self->warm[i] = (warm_start){0};
+    }
+    trials_truncate(self, 0);
+    self->revision = 0;
+    gp_engine_close(self->engine);
+    self->engine = NULL;
+}
+
 void gpfit_optimizer_free(gpfit_optimizer *optimizer) {
     if (!optimizer)
         return;
-    for (size_t i = 0; optimizer->warm && i < optimizer_model_count(optimizer); i++)
-        free(optimizer->warm[i].values);
-    trials_truncate(optimizer, 0);
+    optimizer_forget(optimizer);
     free(optimizer->trials);
-    gp_engine_close(optimizer->engine);
     spec_release(&optimizer->spec);
     free(optimizer);
 }

@@ -128,6 +128,9 @@ static inline const optimizer_goal *goal_of_model(const optimizer_spec *spec, si
     return model == MODEL_OBJECTIVE ? spec->goals : model >= second ? &spec->goals[model - second + 1] : NULL;
 }
 
+/* Drops the trials, the fits and the engine. */
+void optimizer_forget(gpfit_optimizer *self);
+
 /* A label's position among the choices. One that is new joins the former labels, with a note. */
 gpfit_status optimizer_read_label(double *value, gpfit_optimizer *self, size_t index, const char *label,
                                   place where, gpfit_error *error);

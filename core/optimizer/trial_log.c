@@ -160,18 +160,28 @@ static gpfit_status read_log(gpfit_optimizer *self, const char *path, gpfit_erro
     return status;
 }
 
+gpfit_status gpfit_optimizer_read_log(gpfit_optimizer *optimizer, const gpfit_options *options,
+                                      gpfit_error *error) {
+    const optimizer_spec *spec = &optimizer->spec;
+    optimizer_forget(optimizer);
+    optimizer->options = options_read(options);
+    char *path = NULL;
+    gpfit_status status = gpfit_config_data_path(spec->config, &path, error);
+    if (status == GPFIT_OK && !spec->data->target.text && !spec->space.goals->column)
+        status = fail_at(error, spec->data->target.where, "data.target must name the column of results");
+    if (status == GPFIT_OK)
+        status = read_log(optimizer, path, error);
+    gpfit_free(path);
+    if (status != GPFIT_OK)
+        optimizer_forget(optimizer);
+    return status;
+}
+
 gpfit_status gpfit_optimizer_from_log(gpfit_optimizer **created, const gpfit_config *config,
                                       const gpfit_options *options, gpfit_error *error) {
-    char *path = NULL;
     gpfit_status status = gpfit_optimizer_create(created, config, options, error);
     if (status == GPFIT_OK)
-        status = gpfit_config_data_path(config, &path, error);
-    if (status == GPFIT_OK && !(*created)->spec.data->target.text && !(*created)->spec.space.goals->column)
-        status = fail_at(error, (*created)->spec.data->target.where,
-                         "data.target must name the column of results");
-    if (status == GPFIT_OK)
-        status = read_log(*created, path, error);
-    gpfit_free(path);
+        status = gpfit_optimizer_read_log(*created, options, error);
     if (status != GPFIT_OK) {
         gpfit_optimizer_free(*created);
         *created = NULL;

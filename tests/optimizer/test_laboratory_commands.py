@@ -220,3 +220,11 @@ def test_listed_results_stay_out_of_the_log(gpfit, write, tmp_path):
     write(list_yaml=config, list_csv="name,x,y,h\nA,1,2,3\n", log_csv="name,x,y,h\n")
     gpfit("suggest", "list.yaml", "--append")
     assert (tmp_path / "log.csv").read_text() == "name,x,y,h\nA,1,,\n"
+
+
+def test_optimize_reads_the_candidates_once(gpfit, write):
+    write(list_yaml=LISTED, list_csv=LIST)
+    result = gpfit(
+        "optimize", "list.yaml", "--json", "--trials", 3, "--", "sh", "-c", "rm -f list.csv; echo 1"
+    )
+    assert json.loads(result.stdout)["trials"]["done"] == 3

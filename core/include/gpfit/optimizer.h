@@ -32,6 +32,11 @@ GPFIT_API gpfit_status gpfit_optimizer_from_yaml(gpfit_optimizer **created, cons
 GPFIT_API gpfit_status gpfit_optimizer_from_log(gpfit_optimizer **created, const gpfit_config *config,
                                                 const gpfit_options *options, gpfit_error *error);
 
+/* The same for an optimizer that exists: the log replaces its trials and fits, and `options` its own. It
+ * keeps its candidates and fixed settings. After a failure it has no trials. */
+GPFIT_API gpfit_status gpfit_optimizer_read_log(gpfit_optimizer *optimizer, const gpfit_options *options,
+                                                gpfit_error *error);
+
 GPFIT_API void gpfit_optimizer_free(gpfit_optimizer *optimizer);
 
 /* The space. Text belongs to the optimizer; an index out of range gives NULL or 0. */

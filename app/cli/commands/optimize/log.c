@@ -15,12 +15,11 @@ int log_read(trial_log *log) {
     options.progress = NULL;
     options.note = log->optimizer ? NULL : options.note;
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    gpfit_optimizer *optimizer;
-    if (gpfit_optimizer_from_log(&optimizer, log->config, &options, &error) != GPFIT_OK)
+    if (log->optimizer)
+        return gpfit_optimizer_read_log(log->optimizer, &options, &error) ? cli_fail(&error) : CLI_DONE;
+    if (gpfit_optimizer_from_log(&log->optimizer, log->config, &options, &error) != GPFIT_OK)
         return cli_fail(&error);
-    gpfit_optimizer_free(log->optimizer);
-    log->optimizer = optimizer;
-    return trial_fix_settings(optimizer, log->fixed);
+    return trial_fix_settings(log->optimizer, log->fixed);
 }
 
 /* Two runs on one log would try the same points. The lock has to follow the log whenever that is replaced.
