@@ -325,6 +325,7 @@ def test_a_file_size_limit_tears_no_row(gpfit, tmp_path, answer):
     )
     assert result.returncode == 1
     assert "File too large" in result.stderr and "not recorded: x=" in result.stderr
+    assert " y=3.0123456789\n" in result.stderr
     assert set(results(tmp_path)) == {"NA", "3.0123456789"}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["line.yaml", "log.csv"]
 

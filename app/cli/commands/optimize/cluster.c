@@ -115,8 +115,8 @@ static int remember(const cluster *self, const job *trial) {
                                settings, "point", point);
     cli_output file;
     int exit_status = cli_output_open(&file, path);
-    if (!exit_status)
-        json_dumpf(stored, file.stream, 0);
+    if (!exit_status && !(stored && cli_write_json(file.stream, stored, 0)))
+        exit_status = cli_error(CLI_FAILED, "cannot write %s", path);
     exit_status = cli_output_close(&file, exit_status);
     if (!exit_status)
         cli_note(self->log->call, "submitted job %" PRIu64 ": %s", trial->slurm_job, settings);
