@@ -278,3 +278,12 @@ def test_a_file_of_version_2_opens_whole():
     assert optimizer.trials[3][2:4] == ({"heat": 30, "salt": "KCl"}, {"yield": 50, "cost": 1})
     assert [trial.id for trial in optimizer.pareto] == [1, 2]
     assert len(optimizer.ask(9)) == 2
+
+
+def test_rows_of_a_data_frame_and_unmeasured_constraints_are_taken():
+    pandas = pytest.importorskip("pandas")
+    optimizer = Optimizer({"x": {"range": [0, 1]}}, "minimize", constraints={"c": {"max": 1}})
+    optimizer.tell({"x": 0.1}, None, constraints={"c": None})
+    optimizer.tell(pandas.Series({"x": 0.5}), 1, constraints=pandas.Series({"c": 0.3}))
+    assert [trial.constraints for trial in optimizer.trials] == [{}, {"c": 0.3}]
+    assert optimizer.ask(fixed=pandas.Series({"x": 0.2})) == {"x": 0.2}

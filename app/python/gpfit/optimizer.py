@@ -93,6 +93,10 @@ def with_labels(spec: Any) -> Any:
     return spec
 
 
+def number_or_nan(value: float | None) -> float:
+    return math.nan if value is None else value
+
+
 def doubles(values: list[float]) -> Any:
     return (ctypes.c_double * len(values))(*values)
 
@@ -208,7 +212,7 @@ class Optimizer:
         """Keeps other threads out, and the settings fixed."""
         with self._handle:
             try:
-                if fixed:
+                if fixed is not None and len(fixed):
                     call(library.gpfit_optimizer_fix, self._handle, self._encode(fixed, False))
                 yield
             finally:
@@ -246,7 +250,7 @@ class Optimizer:
         value: Result,
         *,
         variance: float = 0,
-        constraints: Mapping[str, float] | None = None,
+        constraints: Mapping[str, float | None] | None = None,
     ) -> int:
         """Records a result, and returns the trial's id. None or NaN is a failure. Several goals take a
         mapping, or a list in the order of those that are measured. The settings need not have been asked
@@ -277,7 +281,7 @@ class Optimizer:
         check_names("goal", value, names)
         for name in set(measured).difference(value.keys()):
             raise InputError(f"the result has no value for the goal {name!r}; give None if that failed")
-        return [math.nan if value.get(name) is None else value[name] for name in names]
+        return [number_or_nan(value.get(name)) for name in names]
 
     def _tell(
         self,
@@ -285,14 +289,14 @@ class Optimizer:
         state: str,
         value: Result = None,
         variance: float = 0,
-        constraints: Mapping[str, float] | None = None,
+        constraints: Mapping[str, float | None] | None = None,
     ) -> int:
-        measured = constraints or {}
+        measured = constraints if constraints is not None and len(constraints) else {}
         check_names("constraint", measured, self._constraints)
         with self._handle:
             point = self._encode(settings, True)
         values = doubles(self._goal_values(value))
-        levels = doubles([measured.get(name, math.nan) for name in self._constraints])
+        levels = doubles([number_or_nan(measured.get(name)) for name in self._constraints])
         trial = CTrial(
             state=STATES.index(state),
             point=ctypes.addressof(point),
