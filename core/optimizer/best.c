@@ -3,7 +3,7 @@
 
 #include "core/optimizer/surrogate_set.h"
 
-/* A fixed choice picks one campaign of a log. A fixed range, such as today's humidity, excludes no trial. */
+/* A fixed label picks one campaign of a log. A fixed number, such as today's humidity, excludes no trial. */
 static bool competes(const optimizer_spec *spec, const trial_record *trial) {
     return trial_is_feasible(spec, trial) && region_keeps_fixed(&spec->allowed, trial->point, true);
 }

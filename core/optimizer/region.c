@@ -48,10 +48,11 @@ bool region_contains(const region *self, const double *point, double slack) {
     return region_meets_constraints(self, point, slack);
 }
 
-bool region_keeps_fixed(const region *self, const double *point, bool only_choices) {
+bool region_keeps_fixed(const region *self, const double *point, bool only_labels) {
     for (size_t i = 0; i < self->space->setting_count; i++) {
         const space_setting *setting = &self->space->settings[i];
-        if (setting->is_fixed && point[i] != setting->fixed && (!only_choices || setting->choices))
+        if (setting->is_fixed && point[i] != setting->fixed &&
+            (!only_labels || (setting->choices && !setting->ordered)))
             return false;
     }
     return true;

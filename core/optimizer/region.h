@@ -26,7 +26,7 @@ bool region_meets_constraints(const region *self, const double *point, double sl
 bool region_contains(const region *self, const double *point, double slack);
 
 /* Whether a point has the fixed settings' values: all of them, or only those that are labels. */
-bool region_keeps_fixed(const region *self, const double *point, bool only_choices);
+bool region_keeps_fixed(const region *self, const double *point, bool only_labels);
 
 double region_evaluate(const region *self, const formula *feature, const double *point);
 

@@ -176,7 +176,7 @@ def test_a_model_of_version_1_keeps_its_numeric_choices_as_labels(gpfit, write):
     )
 
 
-def test_the_best_has_a_fixed_numeric_choice_and_another_number_is_noted(gpfit, write):
+def test_a_best_trial_without_the_fixed_number_is_noted(gpfit, write):
     space = "space: {site: {choices: [1, 2]}, x: {range: [0, 1]}}"
     config = "data: {file: log.csv, target: y}\ngoal: minimize\n" + space
     write(sites_yaml=config, log_csv="site,x,y\n1,0.5,1\n2,0.2,8\n")
@@ -184,10 +184,9 @@ def test_the_best_has_a_fixed_numeric_choice_and_another_number_is_noted(gpfit, 
     noted = "trial 1 counts as best though it did not have x=0.2"
     assert noted in gpfit("suggest", "sites.yaml", "--fix", "x=0.2").stderr
     assert noted in gpfit("optimize", "sites.yaml", "--fix", "x=0.2", "--until", 2, "--", "false").stderr
-    result = gpfit(
-        "optimize", "sites.yaml", "--json", "--fix", "site=2", "--until", 2, "--", "echo", "{site}"
-    )
-    assert json.loads(result.stdout)["best"]["trial"] == 3
+    assert "did not have site=2" in gpfit("suggest", "sites.yaml", "--fix", "site=2").stderr
+    result = gpfit("suggest", "sites.yaml", "--fix", "site=2", "--set", "space.site.ordered=false")
+    assert "in trial 2" in result.stderr and "counts as best" not in result.stderr
 
 
 def test_candidates_between_steps_are_left_out(gpfit, write):

@@ -78,7 +78,7 @@ GPFIT_API gpfit_status gpfit_optimizer_parse(gpfit_optimizer *optimizer, size_t 
                                              double *value, gpfit_error *error);
 
 /* Holds settings at values[setting_count] in later suggestions; NaN leaves one free, and NULL all. While a
- * choice is fixed, only trials with it can be the best. This is not saved. After a failure all are free. */
+ * label is fixed, only trials with it can be the best. This is not saved. After a failure all are free. */
 GPFIT_API gpfit_status gpfit_optimizer_fix(gpfit_optimizer *optimizer, const double *values,
                                            gpfit_error *error);
 
