@@ -9,6 +9,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/base/random.h"
 #include "core/optimizer/domain.h"
 
 enum { CANDIDATES = 8, MOST_CANDIDATES = 64, MOST_LISTED = 2048 };
@@ -177,6 +178,12 @@ gpfit_status design_next(double *point, bool *found, gpfit_optimizer *self, gsl_
     arena_free(&memory);
     if (!allocated)
         return fail_no_memory(error);
-    return *found || has_list ? GPFIT_OK
-                              : region_find(&self->spec.allowed, point, found, is_tried, self, random, error);
+    if (*found || has_list)
+        return GPFIT_OK;
+    region *allowed = &self->spec.allowed;
+    gpfit_status status = region_find(allowed, point, found, is_tried, self, random, error);
+    if (status != GPFIT_OK || *found || allowed->known.count == 0)
+        return status;
+    /* With these draws, region_check found a point. */
+    return region_find(allowed, point, found, is_tried, self, random_stream(0, 0), error);
 }

@@ -287,3 +287,14 @@ def test_rows_of_a_data_frame_and_unmeasured_constraints_are_taken():
     optimizer.tell(pandas.Series({"x": 0.5}), 1, constraints=pandas.Series({"c": 0.3}))
     assert [trial.constraints for trial in optimizer.trials] == [{}, {"c": 0.3}]
     assert optimizer.ask(fixed=pandas.Series({"x": 0.2})) == {"x": 0.2}
+
+
+def test_a_region_of_one_point_is_not_called_exhausted():
+    optimizer = Optimizer(
+        {"a": {"range": [0, 5]}, "b": {"range": [0.01, 5], "log": True}},
+        "minimize",
+        seed=128,
+        features={"t": {"sum": [{"product": [2, "a"]}, "b"]}, "q": {"product": ["a", "b"]}},
+        constraints={"t": {"equals": 10.01}, "q": {"max": 0.05}},
+    )
+    assert optimizer.ask() == pytest.approx({"a": 5, "b": 0.01}, abs=1e-9)
