@@ -87,10 +87,28 @@ void proposer_release(proposer *self) {
     free(self->leaves);
 }
 
+/* A pattern that runs across the axes leaves no likeness along any one of them. Uses scratch[2 * rows +
+ * input_count]. */
+static residual_likeness likeness_of_neighbours(const proposer *self, const dataset *rows,
+                                                const double *alpha, double *scratch) {
+    enum { MOST_ROWS = 2000 };
+    size_t count = 0;
+    for (size_t k = 0; k < rows->input_count; k++) {
+        const input_scales *input = &self->inputs[k];
+        scratch[k] = input->has_free_length && input->spacing.range > 0 ? 1 / input->spacing.range : 0;
+        count += scratch[k] > 0;
+    }
+    return count > 1 && rows->rows <= MOST_ROWS
+               ? variogram_neighbours(rows, alpha, scratch, scratch + rows->input_count)
+               : (residual_likeness){0};
+}
+
 bool proposer_inspect_residuals(proposer *self, const dataset *rows, const double *alpha) {
     self->tried_count = self->harmonic_turn = self->period_clues = 0;
-    double *scratch = calloc(3 * rows->rows, sizeof *scratch);
+    double *scratch = calloc(3 * rows->rows + rows->input_count, sizeof *scratch);
     bool done = scratch != NULL;
+    if (done)
+        self->neighbours = likeness_of_neighbours(self, rows, alpha, scratch);
     int tasks = parameters_task_input(self->set);
     for (size_t k = 0; done && k < rows->input_count; k++) {
         input_scales *input = &self->inputs[k];
@@ -114,7 +132,7 @@ static input_scales *strongest_likeness(const proposer *self) {
 }
 
 size_t proposer_clues(const proposer *self) {
-    return self->period_clues + (strongest_likeness(self) != NULL);
+    return self->period_clues + (strongest_likeness(self) != NULL) + (self->neighbours.z > BEYOND_CHANCE);
 }
 
 void proposer_remember(proposer *self, size_t index, double value) {
@@ -336,6 +354,28 @@ static size_t move_to_likeness(proposer *self, double *draws, const double *incu
     return count;
 }
 
+/* Each leaf in turn, with all its lengthscales at a few times the distance between neighbours. */
+static size_t move_to_neighbours(proposer *self, double *draws, const double *incumbent) {
+    enum { MOST_DRAWS = 12, LEVELS = 3 };
+    const parameter_set *set = self->set;
+    size_t count = 0;
+    for (size_t k = 0; k < self->leaf_count && count < MOST_DRAWS; k++) {
+        size_t first = self->leaves[k];
+        const parameter *item = &set->items[first];
+        for (int level = 0; is_distance(item->leaf) && level < LEVELS; level++) {
+            double *values = copy_values(self, draws, count++, incumbent);
+            for (size_t i = first; i < first + node_entry_count(item->leaf); i++)
+                put(values, set, i,
+                    ldexp(self->neighbours.length, level) *
+                        self->inputs[first_input(&set->items[i])].spacing.range);
+            revive(values, set, item, self->leaf_count > 1 ? fmax(noise_share(self, incumbent), 1e-4) : 1);
+            put(values, set, set->noise, incumbent[set->noise] / 3);
+        }
+    }
+    self->neighbours.z = 0;
+    return count;
+}
+
 static size_t move_afresh(proposer *self, double *draws, const double *incumbent) {
     enum { DRAWS = 2 };
     for (size_t d = 0; d < DRAWS; d++)
@@ -485,6 +525,8 @@ size_t proposer_draw(proposer *self, double *draws, int *period, const double *i
         count = move_period(self, draws, period, incumbent);
     } else if (strongest_likeness(self)) {
         count = move_to_likeness(self, draws, incumbent, strongest_likeness(self));
+    } else if (self->neighbours.z > BEYOND_CHANCE) {
+        count = move_to_neighbours(self, draws, incumbent);
     }
     if (count)
         return count;

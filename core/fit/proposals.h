@@ -38,7 +38,8 @@ typedef struct {
         double value;
     } tried[PROPOSAL_PERIODS_REMEMBERED];
     size_t tried_count;
-    size_t period_clues; /* moves that are owed to a peak of the residuals */
+    size_t period_clues;          /* moves that are owed to a peak of the residuals */
+    residual_likeness neighbours; /* in all the inputs together, in ranges; z is 0 once followed up */
     gsl_rng generator, *random;
 } proposer;
 

@@ -39,3 +39,41 @@ residual_likeness variogram_scan(const dataset *data, const double *residuals, s
     }
     return strongest;
 }
+
+static double squared_distance(const dataset *data, size_t a, size_t b, const double *weights) {
+    size_t width = data->input_count;
+    double squares = 0;
+    for (size_t k = 0; k < width; k++) {
+        double difference = weights[k] * (data->inputs[a * width + k] - data->inputs[b * width + k]);
+        squares += difference * difference;
+    }
+    return squares;
+}
+
+/* Replicates tell nothing of a lengthscale. Ties add up, so that the rows' order does not matter. */
+static void offer_neighbour(double *least, double *beside, double squares, double residual) {
+    if (squares > *least || squares == 0)
+        return;
+    *beside = residual + (squares == *least ? *beside : 0);
+    *least = squares;
+}
+
+residual_likeness variogram_neighbours(const dataset *data, const double *residuals, const double *weights,
+                                       double *scratch) {
+    double *least = scratch, *beside = least + data->rows, sum = 0, squares = 0, distance = 0;
+    for (size_t i = 0; i < data->rows; i++) {
+        least[i] = INFINITY;
+        beside[i] = 0;
+        for (size_t j = 0; j < i; j++) {
+            double apart = squared_distance(data, i, j, weights);
+            offer_neighbour(&least[i], &beside[i], apart, residuals[j]);
+            offer_neighbour(&least[j], &beside[j], apart, residuals[i]);
+        }
+    }
+    for (size_t i = 0; i < data->rows; i++) {
+        sum += residuals[i] * beside[i];
+        squares += 2 * pow(residuals[i] * beside[i], 2); /* most pairs come twice */
+        distance += sqrt(least[i]) / (double)data->rows;
+    }
+    return squares > 0 ? (residual_likeness){sum / sqrt(squares), distance} : (residual_likeness){0};
+}
