@@ -217,6 +217,16 @@ bool coordinates_below_resolution(const coordinate_map *map, const dataset *data
     return false;
 }
 
+bool coordinates_held_above_resolution(const coordinate_map *map, const dataset *data, const double *values) {
+    for (size_t at = 0; at < map->count; at++) {
+        size_t i = map->parameter[at];
+        if (map->parameters->items[i].follows_sampling && values[i] <= 1.001 * map->least[at] &&
+            resolved_lower_bound(map->parameters, i, data, values, map->scratch) < 0.95 * values[i])
+            return true;
+    }
+    return false;
+}
+
 /* The kernel depends on q = 1 / lengthscale^2, so the slope by the reciprocal vanishes at 0 whichever way the
  * slope by q points. */
 bool coordinates_leave_saddles(double *values, const coordinate_map *map, const double *gradient) {

@@ -45,6 +45,9 @@ void coordinates_adapt(double *curvature, coordinate_map *map, const double *val
 /* Whether a period has moved so far that its lengthscale is under what the rows resolve there. */
 bool coordinates_below_resolution(const coordinate_map *map, const dataset *data, const double *values);
 
+/* Whether a lengthscale rests on a floor that was set for the period at the start, and is lower now. */
+bool coordinates_held_above_resolution(const coordinate_map *map, const dataset *data, const double *values);
+
 /* Shortens each far lengthscale whose input would repay it. False if there is none. */
 bool coordinates_leave_saddles(double *values, const coordinate_map *map, const double *gradient);
 

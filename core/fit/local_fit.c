@@ -13,7 +13,7 @@ static const double VALUE_WORK = 0.4;
 enum { FULL_CORRECTIONS = 30, ROUGH_CORRECTIONS = 12, ITERATIONS_TO_CATCH_UP = 40 };
 
 /* Beyond so many parameters, the cube of their number costs more than it saves. */
-enum { MOST_NEWTON_PARAMETERS = 256, MOST_NEWTON_ITERATIONS = 60 };
+enum { MOST_NEWTON_PARAMETERS = 256, MOST_NEWTON_ITERATIONS = 60, MOST_STEPS_UNINFORMED = 12 };
 
 double local_fit_size(size_t parameter_count) {
     double count = (double)parameter_count;
@@ -180,11 +180,14 @@ static void take_information(local_state *self, double score) {
     find_slope(newton->gradient, self);
     newton->value = -score;
     self->newton_has_begun = true;
+    self->informed_at = self->fit.record->iterations;
     if (self->fit.known)
         coordinates_from_values(self->known_point, &self->map, self->fit.known);
 }
 
-/* The information is asked for again where a step goes far, and promises enough to repay it. */
+/* The information is asked for again where a step goes far, and promises enough to repay it. It is also
+ * renewed after many short steps: where the function bends the other way, each correction inflates the
+ * curvature across the path, until the model promises nothing on a steep slope. */
 static fit_stop aim_newton(local_state *self) {
     static const double FAR_STEP = 0.3, GAIN_OF_AN_EVALUATION = 4;
     newton_search *newton = &self->newton;
@@ -195,8 +198,9 @@ static fit_stop aim_newton(local_state *self) {
     if (newton->promised <
         fmax(tolerance_of(&self->fit), fit_is_large(task, self->data->rows) ? LARGE_TOLERANCE : 0))
         return FIT_SETTLED;
-    self->wants_information = newton->promised > GAIN_OF_AN_EVALUATION * self->information_cost &&
-                              newton_step_length(newton) > FAR_STEP;
+    self->wants_information = iterations - self->informed_at >= MOST_STEPS_UNINFORMED ||
+                              (newton->promised > GAIN_OF_AN_EVALUATION * self->information_cost &&
+                               newton_step_length(newton) > FAR_STEP);
     return iterations < task->max_iterations ? FIT_NOT_RUN : FIT_ITERATIONS;
 }
 
@@ -249,7 +253,7 @@ static bool is_in_known_basin(const local_state *self) {
     return true;
 }
 
-/* The optimizer has converged, but perhaps below the resolution or on a saddle. False without memory. */
+/* The optimizer has converged, but perhaps off the resolution or on a saddle. False without memory. */
 static bool resume_if_needed(local_state *self) {
     fit_start *record = self->fit.record;
     memcpy(self->values, record->values, self->fit.task->parameters->count * sizeof(double));
@@ -258,7 +262,8 @@ static bool resume_if_needed(local_state *self) {
         record->trace_count = 0;
     } else if (record->log_posterior >
                    fmax(self->score_at_saddle + LEAST_ESCAPE, self->fit.rival - NEAR_RIVAL) &&
-               coordinates_leave_saddles(self->values, &self->map, self->best_gradient)) {
+               (coordinates_leave_saddles(self->values, &self->map, self->best_gradient) ||
+                coordinates_held_above_resolution(&self->map, self->data, self->values))) {
         self->score_at_saddle = record->log_posterior;
     } else {
         return true;

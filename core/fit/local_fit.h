@@ -36,6 +36,7 @@ typedef struct {
     newton_search newton; /* which takes the steps while it has a dimension */
     double *information;  /* [parameter_count]^2 */
     double information_cost;
+    size_t informed_at; /* the iteration that last had the information */
     bool wants_information, newton_has_begun;
     double jitter, mean_diagonal, score_at_saddle;
     bool has_factored;

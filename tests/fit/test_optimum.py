@@ -238,3 +238,28 @@ def test_idle_inputs_of_exact_data_raise_no_warning(gpfit, tmp_path):
     result = fit(gpfit, write_friedman(tmp_path / "t.csv", 200, 1, noise=0))
     assert result["parameters"]["kernel.lengthscale[x9]"]["value"] == 1e6
     assert result["converged"] and not result["warnings"]
+
+
+def test_a_long_run_of_short_steps_does_not_settle_on_a_slope(gpfit):
+    settings = "kernel={oscillator: x, scale: {prior: {half_cauchy: 0.01}}}", "noise=1e-12", "fit.starts=1"
+    result = fit(gpfit, FIXTURES / "crawl.csv", *settings)
+    decay = result["parameters"]["kernel.decay"]
+    assert result["converged"] and abs(decay["value"] * decay["gradient"]) < 0.1
+
+
+def test_a_periodic_lengthscale_is_not_held_by_the_floor_of_its_first_period(gpfit, tmp_path):
+    config = tmp_path / "model.yaml"
+    config.write_text(
+        f"data: {{file: {FIXTURES / 'moving-period.csv'}, target: [y, z]}}\n"
+        "kernel: {product: [{periodic: x, scale: auto}, {coregion: output}]}"
+    )
+    result = gpfit.json("fit", config, "--set", "fit.starts=1")
+    assert result["converged"] and result["log_posterior"] > -35  # -44.5 on that floor
+
+
+def test_a_pattern_across_the_axes_that_a_sample_hides_is_found(gpfit, tmp_path):
+    random = np.random.default_rng(109)
+    a, b = random.random((2, 450))
+    y = np.sin(4 * a) + 0.5 * np.sin(30 * (a + b)) + 0.2 * random.standard_normal(450)
+    result = fit(gpfit, write(tmp_path / "t.csv", a=a, b=b, y=y), "kernel=rbf")
+    assert np.sqrt(own(result, "noise")) == pytest.approx(0.2, rel=0.25)
