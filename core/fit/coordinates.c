@@ -7,7 +7,7 @@
 
 #include "core/fit/resolution.h"
 
-static const double LOGIT_LIMIT = 20;
+static const double LOGIT_LIMIT = 20, LOADING_STRETCH = 2;
 static const double KNEE = 3;            /* times the input's range, or the start if that is longer */
 static const double SWITCHED_OFF = 1000; /* ranges: a start beyond this says nothing of the scale */
 static const double PAST_KNEE = 1e12;    /* where a lengthscale with no upper bound ends */
@@ -27,7 +27,10 @@ static double stretch_of(const parameter_set *set, const parameter *item, double
     if (item->kind == PARAMETER_SLOPE)
         return 0.5 / item->natural;
     if (item->kind == PARAMETER_ANGLE || item->kind == PARAMETER_LOADING || item->kind == PARAMETER_AT)
-        return (item->kind == PARAMETER_AT ? 50 : item->kind == PARAMETER_LOADING ? 2 : 1) / item->natural;
+        return (item->kind == PARAMETER_AT        ? 50
+                : item->kind == PARAMETER_LOADING ? LOADING_STRETCH
+                                                  : 1) /
+               item->natural;
     if (item->kind == PARAMETER_MEAN && !likelihood_is_discrete(set->observation.likelihood)) {
         double deviation = data->rows > 1 ? gsl_stats_sd(data->target, 1, data->rows) : 0;
         if ((item->input >= 0 || set->observation.likelihood == LIKELIHOOD_STUDENT_T) &&
@@ -154,15 +157,29 @@ static double knee_at_floor(const parameter *item, double value, double gradient
                      : fmin(knee, fmax(value, item->plausible_low));
 }
 
-static void adapt_coordinate(coordinate_map *map, size_t at, double value, double gradient,
+/* A scale may shrink while a coregion leaf's own variances grow. Its loadings must then go as far, or they
+ * are left on the saddle at 0, where the labels are unrelated. */
+static double loading_stretch(const parameter_set *set, const parameter *loading, const double *values) {
+    static const double OUTGROWN = 10;
+    double least = INFINITY;
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i].kind == PARAMETER_OWN && set->items[i].node == loading->node)
+            least = fmin(least, sqrt(values[i]));
+    return LOADING_STRETCH /
+           (isfinite(least) && least > OUTGROWN * loading->natural ? least : loading->natural);
+}
+
+static void adapt_coordinate(coordinate_map *map, size_t at, const double *values, double gradient,
                              double information) {
     const parameter *item = &map->parameters->items[map->parameter[at]];
-    double power = power_of(item);
+    double power = power_of(item), value = values[map->parameter[at]];
     if (power != 0 && (item->belief.family == PRIOR_NONE || (power < 0 && item->belief.shoulder > 0))) {
         map->power[at] = power;
         map->knee[at] = knee_at_floor(item, value, gradient, information);
     } else if (parameter_shifts_mean(item->kind) && information > 0) {
         map->stretch[at] = fmin(map->stretch[at], sqrt(information)); /* under a huge scale it may go far */
+    } else if (item->kind == PARAMETER_LOADING) {
+        map->stretch[at] = loading_stretch(map->parameters, item, values);
     } else {
         return;
     }
@@ -186,7 +203,7 @@ void coordinates_adapt(double *curvature, coordinate_map *map, const double *val
     size_t width = map->parameters->count;
     for (size_t at = 0; at < map->count; at++) {
         size_t i = map->parameter[at];
-        adapt_coordinate(map, at, values[i], gradient[i], information[i * width + i]);
+        adapt_coordinate(map, at, values, gradient[i], information[i * width + i]);
         information[i * width + i] += prior_curvature(&items[i].belief, values[i], items[i].group_size);
     }
     set_slopes(map, values);

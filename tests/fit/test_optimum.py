@@ -263,3 +263,13 @@ def test_a_pattern_across_the_axes_that_a_sample_hides_is_found(gpfit, tmp_path)
     y = np.sin(4 * a) + 0.5 * np.sin(30 * (a + b)) + 0.2 * random.standard_normal(450)
     result = fit(gpfit, write(tmp_path / "t.csv", a=a, b=b, y=y), "kernel=rbf")
     assert np.sqrt(own(result, "noise")) == pytest.approx(0.2, rel=0.25)
+
+
+def test_loadings_keep_up_with_own_variances_that_grow(gpfit, tmp_path):
+    config = tmp_path / "model.yaml"
+    config.write_text(
+        f"data: {{file: {FIXTURES / 'opposites.csv'}, target: [y, z]}}\n"
+        "kernel: {product: [{rq: x, scale: auto}, {coregion: output}]}\n"
+        "noise: {value: 1e-8, fixed: true}"
+    )
+    assert gpfit.json("fit", config)["correlations"]["y"]["z"] < -0.9
