@@ -37,15 +37,6 @@ static gpfit_status suggest_one(double *point, bool *found, surrogate_set *set, 
     return trials_add(self, &trial, (place){0}, error);
 }
 
-gpfit_status optimizer_report_progress(const gpfit_optimizer *self, size_t done, size_t total,
-                                       gpfit_error *error) {
-    gpfit_progress progress = {
-        .size = sizeof progress, .stage = "suggest", .done = done, .total = total, .best = NAN};
-    if (!self->options.progress || self->options.progress(&progress, self->options.context))
-        return GPFIT_OK;
-    return fail_with(error, GPFIT_INTERRUPTED, "interrupted");
-}
-
 gpfit_status gpfit_optimizer_ask(gpfit_optimizer *optimizer, size_t count, double *points, size_t *ids,
                                  size_t *suggested, gpfit_error *error) {
     size_t before = optimizer->trial_count, made = 0;

@@ -240,3 +240,12 @@ bool gpfit_optimizer_trial(const gpfit_optimizer *optimizer, size_t id, gpfit_tr
     sized_struct_write(trial, &found, sizeof found);
     return true;
 }
+
+gpfit_status optimizer_report_progress(const gpfit_optimizer *self, size_t done, size_t total,
+                                       gpfit_error *error) {
+    gpfit_progress progress = {
+        .size = sizeof progress, .stage = "suggest", .done = done, .total = total, .best = NAN};
+    if (!self->options.progress || self->options.progress(&progress, self->options.context))
+        return GPFIT_OK;
+    return fail_with(error, GPFIT_INTERRUPTED, "interrupted");
+}

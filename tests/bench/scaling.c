@@ -56,7 +56,7 @@ static void deal_strips(schedule *self, job size) {
     double block = pow((double)size.order / (double)strips, 3);
     for (size_t index = 0; index < 2 * strips; index++) {
         bool inverts = index >= strips;
-        size_t strip = index % strips, first = inverts ? strip : 0;
+        size_t strip = inverts ? index - strips : index, first = inverts ? strip : 0;
         double *thread = first_free(self), unhindered = 0;
         for (size_t column = first; column < (inverts ? strips : strip + 1); column++) {
             bool waits = inverts || column < strip;
