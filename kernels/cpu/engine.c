@@ -37,6 +37,46 @@ void engine_run(const cpu_engine *engine, double operations, size_t count, pool_
     pool_run(engine_shares(engine, operations) ? engine->pool : NULL, count, run_flushed, &job);
 }
 
+enum { MOST_QUEUES = 64 };
+
+/* Queue q holds the groups q, q + queues, and so on. */
+typedef struct {
+    struct {
+        _Alignas(64) atomic_size_t taken;
+    } queues[MOST_QUEUES];
+    size_t queue_count, groups, size;
+    pool_task task;
+    void *context;
+} grouped_job;
+
+static void drain_queues(void *context, size_t unused, int worker) {
+    (void)unused;
+    grouped_job *job = context;
+    for (size_t turn = 0; turn < job->queue_count;) {
+        size_t queue = ((size_t)worker + turn) % job->queue_count,
+               place = atomic_fetch_add(&job->queues[queue].taken, 1),
+               group = queue + place / job->size * job->queue_count;
+        if (group < job->groups)
+            job->task(job->context, group * job->size + place % job->size, worker);
+        else
+            turn++;
+    }
+}
+
+void engine_run_groups(const cpu_engine *engine, double operations, size_t groups, size_t size,
+                       pool_task task, void *context) {
+    size_t threads = engine_shares(engine, operations) ? (size_t)engine->threads : 1;
+    grouped_job job;
+    job.queue_count = smaller(threads, MOST_QUEUES);
+    job.groups = groups;
+    job.size = size;
+    job.task = task;
+    job.context = context;
+    for (size_t queue = 0; queue < job.queue_count; queue++)
+        atomic_init(&job.queues[queue].taken, 0);
+    engine_run(engine, operations, threads, drain_queues, &job);
+}
+
 void engine_subtract_product(const cpu_engine *engine, panel_product product) {
     for (size_t end = product.end; product.begin < end; product.begin = product.end) {
         product.end = end - product.begin < DEPTH + DEPTH / 2 ? end : product.begin + DEPTH;

@@ -27,6 +27,11 @@ bool engine_shares(const cpu_engine *engine, double operations);
  * kernels with short lengthscales are full of them, and they are slow on many processors. */
 void engine_run(const cpu_engine *engine, double operations, size_t count, pool_task task, void *context);
 
+/* The same for groups of `size` tasks that wait for no others. A thread takes the same groups in every call,
+ * and then helps with the rest, so that what a task wrote last time is still in its core's caches. */
+void engine_run_groups(const cpu_engine *engine, double operations, size_t groups, size_t size,
+                       pool_task task, void *context);
+
 /* routines->subtract_product, of at most LARGEST_BLOCK rows and columns and any depth. */
 void engine_subtract_product(const cpu_engine *engine, panel_product product);
 

@@ -154,8 +154,8 @@ bool gradient_compute(backend_evaluation *evaluation, gradient_workspace *worksp
     workspace->w_diagonal = evaluation->w_diagonal;
     workspace->first_column = evaluation->given ? condition_inverse(system, evaluation->given) : 0;
     workspace->grid = task_grid_of(system->order, system->matrix.lanes);
-    engine_run(&system->engine, order * order * (order / 6 + kernel->operations / 3),
-               workspace->grid.strips * workspace->grid.pieces, gradient_task, workspace);
+    engine_run_groups(&system->engine, order * order * (order / 6 + kernel->operations / 3),
+                      workspace->grid.strips, workspace->grid.pieces, gradient_task, workspace);
     add_up_tasks(workspace);
 
     double *totals = workspace->totals, *extra = totals + workspace->constants;

@@ -141,8 +141,8 @@ void linear_system_build(linear_system *system, const training_set *set, const b
     double prepared = machine_seconds();
 
     build_job job = {system, task_grid_of(system->order, system->matrix.lanes), first};
-    engine_run(&system->engine, (order - (double)first) * order / 2 * kernel->operations / 3,
-               job.grid.strips * job.grid.pieces, fill_task, &job);
+    engine_run_groups(&system->engine, (order - (double)first) * order / 2 * kernel->operations / 3,
+                      job.grid.strips, job.grid.pieces, fill_task, &job);
     finish_diagonal(system, model->variance, first);
     phases->seconds[PHASE_PREPARE] += prepared - start;
     phases->seconds[PHASE_FORWARD] += machine_seconds() - prepared;

@@ -139,6 +139,8 @@ LEAF void pull_term(real *restrict sums, const tile *at, const real *term_adjoin
     const program *compiled = kernel->compiled;
     for (int i = at->term->first + at->term->count - 1; i >= at->term->first; i--) {
         const program_instruction *instruction = &compiled->instructions[i];
+        if (!tile_is_separable(at, i) || !kernel->instructions[i].is_summand)
+            tile_fetch_ahead(at, i);
         if (to == TO_CONSTANTS && !instruction->is_free)
             continue;
         int source = kernel->instructions[i].adjoint;

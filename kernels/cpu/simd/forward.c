@@ -98,6 +98,8 @@ void PER_ISA(run_term)(const tile *at) {
     for (int i = at->term->first; i < at->term->first + at->term->count; i++) {
         const program_instruction *instruction = &kernel->compiled->instructions[i];
         real *value = tile_register(at, BANK_VALUE, i);
+        if (!tile_is_separable(at, i) || !kernel->instructions[i].is_summand)
+            tile_fetch_ahead(at, i);
         if (tile_is_separable(at, i)) {
             if (!kernel->instructions[i].is_summand)
                 separable_add(value, at, i, 1, true);

@@ -32,6 +32,7 @@ LEAF real separable_decay(const separable_leaf *leaf, size_t c) {
 LEAF void separable_add(real *restrict out, const tile *at, int instruction, double coefficient,
                         bool is_first) {
     separable_leaf leaf = separable_at(at, instruction);
+    tile_fetch_ahead(at, instruction);
     real p1 = splat(coefficient * leaf.bound->value[0]), p2 = splat(coefficient * leaf.bound->value[1]);
     EACH_COLUMN (at->columns) {
         real d = vabs(leaf.x.a - leaf.x.b[c]), polynomial = coefficient + d * (p1 + d * p2);
@@ -45,14 +46,15 @@ LEAF void separable_add(real *restrict out, const tile *at, int instruction, dou
 LEAF void separable_to_constants(real *restrict sums, const tile *at, int instruction, int coefficient,
                                  const real *adjoint) {
     separable_leaf leaf = separable_at(at, instruction);
+    tile_fetch_ahead(at, instruction);
     real m0[2] = {0}, m1[2] = {0}, m2[2] = {0}, m3[2] = {0};
     EACH_COLUMN (at->columns) {
-        real d = vabs(leaf.x.a - leaf.x.b[c]), weighted = adjoint[c] * separable_decay(&leaf, c);
-        real by_d = weighted * d, square = d * d;
+        real d = vabs(leaf.x.a - leaf.x.b[c]), weighted = vhold(adjoint[c] * separable_decay(&leaf, c));
+        real by_d = vhold(weighted * d), by_square = vhold(by_d * d);
         m0[u % 2] += weighted;
         m1[u % 2] += by_d;
-        m2[u % 2] += weighted * square;
-        m3[u % 2] += by_d * square;
+        m2[u % 2] += by_square;
+        m3[u % 2] += by_square * d;
     }
     const double *value = leaf.bound->value, *slope = leaf.bound->slope;
     real first = m1[0] + m1[1], second = m2[0] + m2[1], third = m3[0] + m3[1];

@@ -14,6 +14,8 @@ typedef struct {
     size_t row, column, columns;
     const program_term *term; /* the one being run */
     real *tape;               /* its own part, [slot][columns]; or NULL */
+    const char *ahead;        /* the next tile's, or NULL */
+    size_t ahead_share;       /* the bytes of that to fetch for each instruction */
 } tile;
 
 /* The statement runs for c = 0 to columns - 1, unrolled; u = c % LANES picks an accumulator. */
@@ -22,15 +24,17 @@ typedef struct {
         UNROLLED                                                                                             \
     for (size_t u = 0, c = group; u < LANES; u++, c++)
 
-/* Steps through a block's tiles, starting from (tile){.block = block}. */
-LEAF bool tile_next(tile *at) {
+LEAF bool tile_step(tile *at) {
     const pair_block *block = at->block;
     size_t row = at->columns ? at->row : block->row,
            column = at->columns ? at->column + at->columns : block->column;
     for (; row < block->row + block->rows; row += LANES, column = block->column) {
         size_t end = smaller(block->column + block->columns, block->lower ? row + LANES : SIZE_MAX);
         if (column < end) {
-            *at = (tile){block, row, column, smaller(block->kernel->tile, end - column), NULL, NULL};
+            *at = (tile){.block = block,
+                         .row = row,
+                         .column = column,
+                         .columns = smaller(block->kernel->tile, end - column)};
             if (row < block->taped_rows && column + at->columns <= row + LANES)
                 at->tape = (real *)(block->tape + tape_length(block->kernel, row, LANES)) +
                            column * block->kernel->slot_count;
@@ -38,6 +42,27 @@ LEAF bool tile_next(tile *at) {
         }
     }
     return false;
+}
+
+/* Steps through a block's tiles, starting from (tile){.block = block}. */
+LEAF bool tile_next(tile *at) {
+    if (!tile_step(at))
+        return false;
+    tile next = *at;
+    const bound_kernel *kernel = at->block->kernel;
+    if (at->tape && tile_step(&next)) {
+        at->ahead = (const char *)next.tape;
+        at->ahead_share = round_up(
+            next.columns * kernel->slot_count * sizeof(real) / kernel->compiled->instruction_count + 1, 64);
+    }
+    return true;
+}
+
+/* The tape is used in bursts, each of which would wait for memory. So every instruction fetches a share of
+ * the next tile's part, into the second level of cache. */
+LEAF void tile_fetch_ahead(const tile *at, int instruction) {
+    for (size_t byte = 0; at->ahead && byte < at->ahead_share; byte += 64)
+        __builtin_prefetch(at->ahead + (size_t)instruction * at->ahead_share + byte, 0, 2);
 }
 
 /* Steps through the terms that the block asks for. */
