@@ -44,7 +44,7 @@ static bool has_own_start(const fit_task *task) {
 }
 
 static size_t start_count_of(const fit_task *task) {
-    return !task_searches(task) ? 1 : task->starts ? task->starts : 2;
+    return !task_searches(task) ? 1 : task->starts ? task->starts : 3;
 }
 
 static gpfit_status check_memory(const fit_task *tasks, size_t count, size_t starts, gpfit_error *error) {
@@ -111,28 +111,34 @@ static gpfit_status run_own_starts(fit_group *group) {
     return runner_run(&group->runner, group->fits, count, group->error);
 }
 
-/* From the search's optima in turn, and then from random values. */
+/* From the search's optima in turn, and then from random values. Left to itself, it makes only those that may
+ * win: from a better optimum, and from the config's own values if those have met only samples, which
+ * disagreed. */
 static size_t queue_further_starts(local_fit *fits, fit_task *task, size_t index, const optimum_search *found,
                                    bool interrupted) {
     fit_result *result = &task->result;
     double first = fit_start_score(result->starts);
     bool is_beaten = found->optimum_count > 0 && found->scores[0] > first;
-    if (!is_beaten && (interrupted || task->starts == 0)) {
-        while (task->starts == 0 && result->start_count > 1)
-            free(result->starts[--result->start_count].values);
+    bool tries_own =
+        found->was_contested && !has_own_start(task) && !task->data.inference.block && !interrupted;
+    size_t count = task->starts ? result->start_count : 1 + (size_t)is_beaten + (size_t)tries_own;
+    while (result->start_count > count)
+        free(result->starts[--result->start_count].values);
+    if (interrupted && !is_beaten)
         return 0;
-    }
     size_t width = task->parameters->count;
-    for (size_t start = 1; start < result->start_count; start++) {
+    for (size_t start = 1; start < count; start++) {
         fit_start *record = &result->starts[start];
-        if (start <= found->optimum_count)
+        if (tries_own && start == count - 1)
+            fit_own_values(record->values, task);
+        else if (start <= found->optimum_count)
             memcpy(record->values, found->optima + (start - 1) * width, width * sizeof(double));
         else
             draw_start(record->values, task->parameters, task->seed, start);
         fits[start - 1] =
             (local_fit){task, index, EFFORT_FULL, task->starts ? -INFINITY : first, record, NULL};
     }
-    return result->start_count - 1;
+    return count - 1;
 }
 
 static gpfit_status run_further_starts(fit_group *group) {

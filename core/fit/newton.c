@@ -29,15 +29,15 @@ void newton_free(newton_search *self) {
     *self = (newton_search){0};
 }
 
-static double dot(const double *a, const double *b, size_t count) {
-    double sums[4] = {0};
+/* Eight sums, which the compiler keeps in vectors. */
+static inline double dot(const double *a, const double *b, size_t count) {
+    double sums[8] = {0}, rest = 0;
     size_t i = 0;
-    for (; i + 4 <= count; i += 4)
-        for (size_t k = 0; k < 4; k++)
-            sums[k] += a[i + k] * b[i + k];
+    for (; i + 8 <= count; i += 8)
+        _Pragma("GCC unroll 8") for (size_t k = 0; k < 8; k++) sums[k] += a[i + k] * b[i + k];
     for (; i < count; i++)
-        sums[0] += a[i] * b[i];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        rest += a[i] * b[i];
+    return rest + (((sums[0] + sums[2]) + (sums[4] + sums[6])) + ((sums[1] + sums[3]) + (sums[5] + sums[7])));
 }
 
 /* The model's change over a step, and its slope there. */

@@ -132,6 +132,19 @@ static bool is_same_optimum(const search_state *self, size_t index, const double
                NO_PARAMETER;
 }
 
+/* Periods and change points, each of which has many optima. */
+static size_t scanned_count(const search_state *self) {
+    return self->moves.period_count + self->moves.switch_count;
+}
+
+/* Past the first sample, a lower optimum that predicts alike is an input or a term switched off, and no sign
+ * of further ones. */
+static bool is_rival(const search_state *self, const double *values, double gain) {
+    return fabs(gain) < CLOSE_RIVAL &&
+           (self->is_first_stage || gain > 0 || scanned_count(self) ||
+            proposer_telling_difference(&self->moves, self->found->optima, values) != NO_PARAMETER);
+}
+
 /* Keeps the optima in order, and of two that are the same the better. */
 static void offer_optimum(search_state *self, const fit_start *fitted) {
     optimum_search *found = self->found;
@@ -155,7 +168,7 @@ static void offer_optimum(search_state *self, const fit_start *fitted) {
     if (at == SEARCH_OPTIMA || replaced < at)
         return;
     if (replaced == found->optimum_count) {
-        self->rivals += fabs(gain) < CLOSE_RIVAL;
+        self->rivals += is_rival(self, fitted->values, gain);
         replaced = replaced < SEARCH_OPTIMA ? found->optimum_count++ : replaced - 1;
     }
     memmove(found->optima + (at + 1) * width, found->optima + at * width,
@@ -271,11 +284,6 @@ static gpfit_status begin_stage(search_group *group) {
     return status;
 }
 
-/* Periods and change points, each of which has many optima. */
-static size_t scanned_count(const search_state *self) {
-    return self->moves.period_count + self->moves.switch_count;
-}
-
 /* In local fits without a gain. A smooth surface ends a stage soon, and each rival or gain prolongs it. If a
  * sample showed one optimum alone, more rows get only the moves that their residuals call for. */
 static size_t patience_of(const search_state *self) {
@@ -289,7 +297,7 @@ static size_t patience_of(const search_state *self) {
  * and at least a few hundredths of a second. Gains show that the search pays, and multiply it. */
 static double budget_of(const search_state *self, const fit_runner *runner) {
     static const double MOMENT = 3e9;
-    double evaluations = !fit_is_large(self->found->task, self->all->rows) ? (scanned_count(self) ? 90 : 55)
+    double evaluations = !fit_is_large(self->found->task, self->all->rows) ? (scanned_count(self) ? 90 : 40)
                          : fit_iterates(self->found->task)                 ? 10
                                                                            : 30;
     return fmax(evaluations * gp_operations(runner->compiled, self->all),
@@ -402,6 +410,8 @@ gpfit_status search_optima(optimum_search *searches, const dataset *datasets, si
             self->rows = self->rows ? next_rows(self->rows, self->all) : 0;
             self->is_first_stage = false;
             self->was_contested = self->rivals + self->gains > 0;
+            if (self->was_contested)
+                self->found->was_contested = true;
         }
     }
     runner_use(runner, datasets, count);

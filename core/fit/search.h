@@ -23,6 +23,7 @@ typedef struct {
     double scores[SEARCH_OPTIMA];
     size_t optimum_count, evaluations;
     fit_rival rival;
+    bool was_contested; /* some stage met gains or close rivals */
 } optimum_search;
 
 /* datasets[i] holds the rows of searches[i]; one whose task is NULL is left out. */

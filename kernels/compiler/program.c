@@ -94,43 +94,55 @@ void program_bind(double *constants, const program *compiled, const double *valu
     }
 }
 
+/* `seed` times a constant's derivative by its i-th parameter. No division: a weight can underflow to 0. */
+static double factor_slope(double seed, const program *compiled, const program_constant *constant, int i,
+                           const double *values, const input_unit *units) {
+    if (constant->form == FORM_DIAGONAL)
+        return seed * constant->factor *
+               (i < constant->power ? 1 : 2 * values[compiled->factors[constant->first + i]]);
+    double by_product;
+    product_value(&by_product, seed, constant, parameter_product(compiled, constant, values, -1), units);
+    return by_product * parameter_product(compiled, constant, values, i);
+}
+
 void program_pull_back(double *gradient, const program *compiled, const double *values,
                        const input_unit *units, const double *constant_gradient) {
     memset(gradient, 0, compiled->parameter_count * sizeof *gradient);
     for (size_t c = 0; c < compiled->constant_count; c++) {
         const program_constant *constant = &compiled->constants[c];
-        const int *parameters = compiled->factors + constant->first;
-        if (!constant->is_free)
-            continue;
-        if (constant->form == FORM_DIAGONAL) {
-            for (int i = 0; i < constant->count; i++)
-                gradient[parameters[i]] += constant_gradient[c] * constant->factor *
-                                           (i < constant->power ? 1 : 2 * values[parameters[i]]);
-            continue;
-        }
-        double by_product;
-        product_value(&by_product, constant_gradient[c], constant,
-                      parameter_product(compiled, constant, values, -1), units);
-        for (int i = 0; i < constant->count; i++) /* no division: a weight can underflow to 0 */
-            gradient[parameters[i]] += by_product * parameter_product(compiled, constant, values, i);
+        for (int i = 0; constant->is_free && i < constant->count; i++)
+            gradient[compiled->factors[constant->first + i]] +=
+                factor_slope(constant_gradient[c], compiled, constant, i, values, units);
     }
 }
 
-bool program_pull_back_matrix(double *out, const program *compiled, const double *values,
-                              const input_unit *units, double *matrix, size_t extra, double *half) {
+/* to[parameter_count][rows] = J' from', where from is [rows][constant_count + extra]. */
+static void pull_back_rows(double *to, const program *compiled, const double *values, const input_unit *units,
+                           const double *from, size_t rows, size_t extra) {
     size_t constants = compiled->constant_count, count = constants + extra, width = compiled->parameter_count;
-    for (size_t i = 0; i < count; i++) {
-        program_pull_back(half + i * width, compiled, values, units, matrix + i * count);
-        memcpy(half + (i + 1) * width - extra, matrix + i * count + constants, extra * sizeof *half);
+    memset(to, 0, width * rows * sizeof *to);
+    for (size_t c = 0; c < constants; c++) {
+        const program_constant *constant = &compiled->constants[c];
+        for (int i = 0; constant->is_free && i < constant->count; i++) {
+            double slope = factor_slope(1, compiled, constant, i, values, units),
+                   *own = to + (size_t)compiled->factors[constant->first + i] * rows;
+            for (size_t row = 0; row < rows; row++)
+                own[row] += slope * from[row * count + c];
+        }
     }
+    for (size_t k = 0; k < extra; k++)
+        for (size_t row = 0; row < rows; row++)
+            to[(width - extra + k) * rows + row] = from[row * count + constants + k];
+}
+
+bool program_pull_back_matrix(double *out, const program *compiled, const double *values,
+                              const input_unit *units, const double *matrix, size_t extra, double *half) {
+    size_t width = compiled->parameter_count;
+    pull_back_rows(half, compiled, values, units, matrix, compiled->constant_count + extra, extra);
+    pull_back_rows(out, compiled, values, units, half, width, extra);
     bool finite = true;
-    for (size_t j = 0; j < width; j++) {
-        for (size_t i = 0; i < count; i++)
-            matrix[i] = half[i * width + j];
-        program_pull_back(out + j * width, compiled, values, units, matrix);
-        memcpy(out + (j + 1) * width - extra, matrix + constants, extra * sizeof *out);
+    for (size_t j = 0; j < width; j++)
         finite &= isfinite(out[j * width + j]) != 0;
-    }
     return finite;
 }
 

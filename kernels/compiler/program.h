@@ -117,10 +117,10 @@ void program_pull_back(double *gradient, const program *compiled, const double *
                        const input_unit *units, const double *constant_gradient);
 
 /* out[parameter_count]^2 = J' matrix J, where J is the derivative of the constants, and then of the last
- * `extra` parameters themselves. It overwrites matrix[constant_count + extra]^2, and half[constant_count +
- * extra] [parameter_count]. False if the result is not finite. */
+ * `extra` parameters themselves. matrix[constant_count + extra]^2 is symmetric, and
+ * half[parameter_count][constant_count + extra] is scratch. False if the result is not finite. */
 bool program_pull_back_matrix(double *out, const program *compiled, const double *values,
-                              const input_unit *units, double *matrix, size_t extra, double *half);
+                              const input_unit *units, const double *matrix, size_t extra, double *half);
 
 /* A listing for people, to be freed by the caller; NULL without memory. */
 char *program_describe(const program *compiled, const char *const *input_names,

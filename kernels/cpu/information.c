@@ -15,7 +15,7 @@ struct information_workspace {
     panels alpha;           /* one panel, every row of which is alpha */
     double *sums;           /* [threads][sum_count] */
     double *products;       /* [count][count], of the directions */
-    double *half;           /* [count][parameter_count]: pulled back from one side */
+    double *half;           /* [parameter_count][count]: pulled back from one side */
 
     const linear_system *system;
     const double *row_slopes;
