@@ -14,6 +14,7 @@ enum { MOST_ROWS_SIDE_BY_SIDE = 1024 };
 
 /* In doubles, for all the threads together. A tape pays while it stays in the last level of cache. */
 enum { LONGEST_TAPE = 20000000 / sizeof(double) };
+enum { MOST_TAPED_ROWS = 1200 }; /* beyond them, a kernel that fits the tape is a small part of the work */
 
 typedef struct {
     linear_system *system;
@@ -102,7 +103,7 @@ static void prepare_tape(cpu_batch *batch, size_t parts) {
            whole = parts *
                    tape_length(batch->evaluators[0].system->kernel, round_up(batch->most_rows, lanes), lanes),
            length = smaller(whole, LONGEST_TAPE);
-    if (length <= batch->tape_capacity || 3 * length < whole)
+    if (length <= batch->tape_capacity || 3 * length < whole || batch->most_rows > MOST_TAPED_ROWS)
         return;
     free(batch->tape);
     batch->tape = doubles_create(length);
