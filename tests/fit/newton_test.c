@@ -77,15 +77,16 @@ static void a_poor_curvature_is_corrected_on_the_way(void **state) {
 
 static void it_gives_up_at_a_wall(void **state) {
     (void)state;
+    const double lower = -INFINITY, upper = INFINITY;
     newton_search search;
     require(newton_create(&search, 1));
     search.gradient[0] = search.curvature[0] = 1;
-    require(newton_aim(&search, &(double){-INFINITY}, &(double){INFINITY}));
+    require(newton_aim(&search, &lower, &upper));
     int retreats = 0;
     while (!newton_accepts(&search, NAN) && newton_retreat(&search, NAN, NULL))
         require(++retreats < 4);
     search.curvature[0] = -1;
-    assert_false(newton_aim(&search, &(double){-INFINITY}, &(double){INFINITY}));
+    assert_false(newton_aim(&search, &lower, &upper));
     newton_free(&search);
 }
 
