@@ -128,3 +128,13 @@ bool linear_system_solve(linear_system *system, size_t first, bool inverts, phas
     phases->seconds[PHASE_INVERSE] += machine_seconds() - job.factored_at;
     return atomic_load(&job.factored_rows) != SIZE_MAX;
 }
+
+void linear_system_whiten(const linear_system *system, panels x, size_t rows) {
+    enum { STRETCH = 96 };
+    panel_solve solve = {
+        .x = x, .rows = rows, .x_diagonal = DENSE, .factor = system->matrix, .pivots = system->pivots};
+    for (; solve.first < system->order; solve.first = solve.last) {
+        solve.last = smaller(solve.first + STRETCH, system->order);
+        engine_solve(&system->engine, solve);
+    }
+}

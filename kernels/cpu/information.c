@@ -7,7 +7,7 @@
 
 #include "kernels/cpu/gram.h"
 
-enum { PANELS_OF_A_TASK = 2, SOLVED_PANELS = 3, STRETCH = 96 };
+enum { PANELS_OF_A_TASK = 2, SOLVED_PANELS = 3 };
 
 struct information_workspace {
     size_t constants, row_parameters, sum_count;
@@ -92,16 +92,8 @@ static void whiten_task(void *context, size_t index, int worker) {
     const information_workspace *self = context;
     const linear_system *system = self->system;
     size_t lanes = system->matrix.lanes, row = index * SOLVED_PANELS * lanes;
-    panel_solve solve = {.x = panels_from(self->directions.rows, row, 0),
-                         .rows =
-                             smaller(SOLVED_PANELS * lanes, round_up(self->directions.count, lanes) - row),
-                         .x_diagonal = DENSE,
-                         .factor = system->matrix,
-                         .pivots = system->pivots};
-    for (; solve.first < system->order; solve.first = solve.last) {
-        solve.last = smaller(solve.first + STRETCH, system->order);
-        engine_solve(&system->engine, solve);
-    }
+    linear_system_whiten(system, panels_from(self->directions.rows, row, 0),
+                         smaller(SOLVED_PANELS * lanes, round_up(self->directions.count, lanes) - row));
 }
 
 bool information_compute(const backend_evaluation *evaluation, information_workspace *workspace,

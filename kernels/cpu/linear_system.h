@@ -49,6 +49,9 @@ bool linear_system_solve(linear_system *system, size_t first, bool inverts, phas
 /* The rows of one task of that. */
 size_t linear_system_strip(size_t order, const cpu_engine *engine);
 
+/* x[rows][order] = x inverse(L)', for at most LARGEST_BLOCK rows, on the calling thread. */
+void linear_system_whiten(const linear_system *system, panels x, size_t rows);
+
 /* Of the rows after the first `given`, given those. */
 double linear_system_log_likelihood(const linear_system *system, size_t given);
 

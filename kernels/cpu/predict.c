@@ -129,19 +129,6 @@ static void write_means(const point_task *task, size_t mean) {
     }
 }
 
-static void whiten(const point_task *task) {
-    const linear_system *system = task->scratch->system;
-    panel_solve solve = {.x = task->cross,
-                         .rows = task->pairs.rows,
-                         .x_diagonal = DENSE,
-                         .factor = system->matrix,
-                         .pivots = system->pivots};
-    for (; solve.first < system->order; solve.first = solve.last) {
-        solve.last = smaller(solve.first + STRETCH, system->order);
-        engine_solve(&system->engine, solve);
-    }
-}
-
 /* One panel of points against itself: k(x, x) lies on the diagonal. */
 static pair_block own_pairs(const point_task *task, size_t row) {
     size_t lanes = task->cross.lanes;
@@ -265,7 +252,7 @@ static void predict_task(void *context, size_t index, int worker) {
     for (size_t mean = 0; query->mean && mean < mean_count(query); mean++)
         write_means(&task, mean);
     if (solves)
-        whiten(&task);
+        linear_system_whiten(task.scratch->system, task.cross, task.pairs.rows);
     if (query->variance)
         write_variances(&task);
     bool pulls = query->mean_gradient || query->variance_gradient || query->solved;
