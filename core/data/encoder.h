@@ -43,6 +43,10 @@ typedef struct {
 size_t encoder_candidate_count(const encoder *self);
 encoder_candidate encoder_candidate_at(const encoder *self, size_t index);
 
+/* Its column in the table; false if it is a feature or a setting, or if a feature or filter needs its number.
+ */
+bool encoder_candidate_column(const encoder *self, size_t index, size_t *column);
+
 /* Gives the index of the input that reads a column or feature, as labels or as numbers, and adds it if
  * it is new. An unknown name (with the nearest), or the target, is an error at the name's place. */
 gpfit_status encoder_add_input(encoder *self, data_name name, bool as_labels, int *index, gpfit_error *error);

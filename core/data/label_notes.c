@@ -3,6 +3,7 @@
 #include "core/base/options.h"
 #include "core/base/text.h"
 #include "core/data/graph.h"
+#include "core/table/date.h"
 #include "core/table/number.h"
 
 enum { LABELS_COMPARED = 100, FEWEST_QUANTITIES = 8 };
@@ -28,6 +29,9 @@ static void note_quantities(const graph_source *source, const gpfit_options *opt
     const char *example = NULL;
     size_t count = 0;
     for (size_t i = 0; i < labels->count; i++) {
+        date moment;
+        if (date_read(&moment, labels->texts[i], GPFIT_DATES_DMY))
+            continue;
         count += is_quantity(labels->texts[i]);
         if (!example && is_quantity(labels->texts[i]) && !number_is_readable(labels->texts[i]))
             example = labels->texts[i];

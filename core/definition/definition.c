@@ -45,8 +45,12 @@ static gpfit_status take_table(definition *self, const gpfit_table *table, const
     return status;
 }
 
-static gpfit_status build_parameters(definition *self, gpfit_error *error) {
+static gpfit_status build_parameters(definition *self, const gpfit_options *options, gpfit_error *error) {
     gpfit_status status = encoder_create(&self->encoder, &self->spec, self->table, error);
+    if (!status && definition_label_periods(self, options)) {
+        encoder_free(self->encoder);
+        status = encoder_create(&self->encoder, &self->spec, self->table, error);
+    }
     if (!status)
         status = definition_build_kernel(self, false, error);
     return status ? status : definition_add_observed_inputs(self, error);
@@ -181,7 +185,7 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
     if (!status)
         status = take_table(self, table, options, error);
     if (!status)
-        status = build_parameters(self, error);
+        status = build_parameters(self, options, error);
     if (!status)
         status = encode_rows(self, request, options, error);
     if (!status)

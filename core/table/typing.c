@@ -25,7 +25,7 @@ static void set_value(table_cell *cell, double value) {
 void cell_type_word(table_cell *cell, const char *text) {
     const char *magnitude = text + (*text == '-' || *text == '+');
     cell->value = NAN;
-    cell->is_date = false;
+    cell->is_date = cell->is_period = false;
     if (!*text)
         cell->kind = GPFIT_CELL_EMPTY;
     else if (!text_is_ascii(text))
@@ -181,6 +181,24 @@ gpfit_column_kind table_column_majority(const gpfit_table *table, size_t column)
         (words > numbers + dates && !has_one_stray_word(table, table->columns[column].cells)))
         return words + failures ? GPFIT_COLUMN_TEXT : GPFIT_COLUMN_EMPTY;
     return dates >= numbers ? GPFIT_COLUMN_DATE : GPFIT_COLUMN_NUMBER;
+}
+
+bool table_holds_periods(const gpfit_table *table, size_t column) {
+    const table_column *held = &table->columns[column];
+    bool has_periods = false;
+    for (size_t row = 0; held->kind == GPFIT_COLUMN_DATE && row < table->row_count; row++) {
+        if (held->cells[row].is_date && !held->cells[row].is_period)
+            return false;
+        has_periods |= held->cells[row].is_period;
+    }
+    return has_periods;
+}
+
+void table_retype_as_text(gpfit_table *table, size_t column) {
+    table_column *held = &table->columns[column];
+    held->kind = GPFIT_COLUMN_TEXT;
+    for (table_cell *cell = held->cells; cell < held->cells + table->row_count; cell++)
+        cell_type_word(cell, cell_text(table, cell));
 }
 
 /* A date among numbers is what a spreadsheet made of 1.5, and a number among dates is its serial day. */

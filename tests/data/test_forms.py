@@ -200,3 +200,50 @@ def test_a_log_of_any_form_takes_another_column(gpfit, text):
     assert result["trials"]["done"] == 4
     assert (result["best"]["settings"], result["best"]["value"]) == ({"x": 0.25}, 5)
     assert (gpfit.folder / "log.txt").read_text().count("fine") == 2
+
+
+@pytest.fixture
+def quarters(project, random):
+    """A table of quarters, and the same table with words and with days in their place."""
+    columns = {"x": random.random(24), "site": ["north", "south", "west"] * 8, "y": random.normal(size=24)}
+    steps = [(2020 + i // 8, i // 2 % 4) for i in range(24)]
+    project.table(t=[f"{year}-Q{quarter + 1}" for year, quarter in steps], **columns)
+    project.table("words.csv", t=[f"term {year} {quarter}" for year, quarter in steps], **columns)
+    project.table("days.csv", t=[f"{year}-{3 * quarter + 1:02}-01" for year, quarter in steps], **columns)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("like", "data", "keys"),
+    [
+        ("words.csv", {"ignore": "site"}, {"kernel": "hamming"}),
+        ("words.csv", {}, {"kernel": {"product": ["matern52", "hamming"]}}),
+        ("words.csv", {}, {"kernel": {"sum": ["rbf", {"hamming": "t"}]}}),
+        ("words.csv", {}, {"kernel": {"sum": ["rbf", {"hamming": None, "each": True}]}}),
+        ("words.csv", {"labels": "t"}, {}),
+        ("days.csv", {}, {}),
+        ("days.csv", {}, {"kernel": "rbf"}),
+        ("days.csv", {}, {"kernel": {"product": ["rbf", {"hamming": "site"}]}}),
+        ("days.csv", {}, {"kernel": {"product": [{"rbf": ["t", "x"]}, "hamming"]}}),
+        ("days.csv", {}, {"kernel": "hamming", "mean": {"linear": "t"}}),
+        (
+            "days.csv",
+            {},
+            {"kernel": {"sum": ["rbf", "hamming"]}, "features": {"t": {"difference": ["t", 2020]}}},
+        ),
+    ],
+)
+def test_quarters_are_dates_unless_the_kernel_compares_them_as_labels(quarters, like, data, keys):
+    found, expected = (quarters.eval(data | {"file": file}, **keys) for file in ("data.csv", like))
+    assert found["log_marginal_likelihood"] == expected["log_marginal_likelihood"]
+
+
+def test_a_saved_model_keeps_quarters_as_labels(quarters):
+    kernel = {"sum": ["matern52", "hamming"]}
+    (note,) = quarters.gpfit("eval", quarters.config(kernel=kernel)).stderr.splitlines()
+    assert "'t' is read as labels; to read it as dates" in note
+    means = []
+    for file in ("data.csv", "words.csv"):
+        quarters.fit({"file": file}, kernel=kernel)
+        means.append(quarters.predict(file)["y_mean"])
+    np.testing.assert_allclose(*means, rtol=1e-12)
