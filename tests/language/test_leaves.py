@@ -77,6 +77,31 @@ def test_a_leaf_is_its_formula_and_has_its_gradient(project, rows, leaf):
         assert (up - down) / 2 == pytest.approx(gradient @ step, rel=1e-5), key
 
 
+@pytest.mark.parametrize("isa", [{}, {"GPFIT_ISA": "baseline"}], ids=["best", "baseline"])
+@pytest.mark.parametrize("width", range(1, 15))
+def test_leaves_of_every_width_have_their_gradient(project, random, width, isa):
+    """The CPU takes squared distances several at a time. The product is one leaf, with a label amid them."""
+    x, g, y = random.random((width, 37)), np.resize(list("abc"), 37), random.normal(size=37)
+    names, lengths = [f"x{i}" for i in range(width)], random.uniform(0.5, 3, (3, width))
+    project.table(**dict(zip(names, x, strict=True)), g=g, y=y)
+    matern, first, last = ({"lengthscale": row.tolist(), "name": f"k{i}"} for i, row in enumerate(lengths))
+    factors = [first | {"rbf": names}, {"hamming": "g", "lengthscale": 1}, last | {"rbf": names}]
+    kernel = {"sum": [matern | {"matern32": names, "scale": 1}, {"product": factors, "scale": 1}]}
+    found = project.gpfit.json("eval", project.config(BARE, kernel=kernel, noise=0.3, mean=0), env=isa)
+
+    def expected(lengths):
+        squares = ((x[:, :, None] - x[:, None]) / np.ptp(x, axis=1)[:, None, None]) ** 2
+        q = np.tensordot(lengths**-2, squares, 1)
+        s, product = np.sqrt(3 * q[0]), np.exp(-(q[1] + q[2]) / 2 - (g[:, None] != g))
+        return density((1 + s) * np.exp(-s) + product + 0.3 * np.eye(37), y)
+
+    assert found["log_marginal_likelihood"] == pytest.approx(expected(lengths), rel=1e-10)
+    gradient = [item["gradient"] for name, item in found["parameters"].items() if re.match(r"k\d.len", name)]
+    steps = 1e-5 * np.eye(lengths.size).reshape(-1, *lengths.shape)
+    differences = [(expected(lengths + step) - expected(lengths - step)) / 2e-5 for step in steps]
+    assert gradient == pytest.approx(differences, rel=1e-6, abs=1e-8)
+
+
 def test_loadings_may_be_a_list_for_each_label(project, rows):
     nested = LEAVES[4] | {"loadings": {"value": [[0.9, 0.1], [-0.4, 0.5], [0.2, -0.7]]}}
     found = project.eval(kernel=nested)

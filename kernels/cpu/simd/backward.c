@@ -75,24 +75,53 @@ LEAF void pull_distance(real *restrict sums, const tile *at, int index, const re
     }
 }
 
+/* To the weights of `count` squared differences, where q's adjoint is sign adjoint slope. */
+LEAF void pull_squares(real *restrict sums, const tile *at, int first, int count, const real *adjoint,
+                       const real *slope, double sign) {
+    const program_distance *distances = at->block->kernel->compiled->distances + first;
+    const int chains = count < 4 ? 2 : 1; /* enough to hide the latency of an addition */
+    tile_operands x[MOST_FUSED];
+    real partial[MOST_FUSED][2] = {0}, unused;
+    UNROLLED
+    for (int d = 0; d < count; d++)
+        x[d] = tile_input(at, distances[d].input);
+    EACH_COLUMN (at->columns) {
+        real by_q = adjoint[c] * slope[c];
+        UNROLLED
+        for (int d = 0; d < count; d++)
+            partial[d][u % chains] += by_q * metric_squared(x[d].a, splat(x[d].b[c]), &unused);
+    }
+    UNROLLED
+    for (int d = 0; d < count; d++)
+        sums[distances[d].weight] += sign * (partial[d][0] + partial[d][1]);
+}
+
 LEAF void pull_leaf(real *restrict sums, const tile *at, int index, const real *adjoint, destination to) {
     const bound_kernel *kernel = at->block->kernel;
     const program_instruction *leaf = &kernel->compiled->instructions[index];
-    const real *slope = tile_register(at, BANK_SLOPE, index), *value = tile_register(at, BANK_VALUE, index);
     if (to == TO_CONSTANTS && leaf->shape != NO_CONSTANT) {
         const real *shape_slope = tile_register(at, BANK_SHAPE_SLOPE, index);
         ACCUMULATE(sums[leaf->shape], 1, adjoint[c], shape_slope[c]);
     }
+    bool is_exponential = leaf->profile == PROFILE_EXPONENTIAL; /* whose slope is -value */
+    const real *slope = tile_register(at, is_exponential ? BANK_VALUE : BANK_SLOPE, index);
+    double sign = is_exponential ? -1 : 1;
     /* The last instruction's adjoint comes from outside, so its register is spare. */
     real *restrict by_q = tile_register(at, BANK_ADJOINT, at->term->first + at->term->count - 1);
-    if (leaf->profile == PROFILE_EXPONENTIAL)
-        EACH_COLUMN (at->columns)
-            by_q[c] = -adjoint[c] * value[c];
-    else
-        EACH_COLUMN (at->columns)
-            by_q[c] = adjoint[c] * slope[c];
-    for (int d = leaf->first; d < leaf->first + leaf->count; d++)
-        pull_distance(sums, at, d, by_q, kernel->instructions[index].path_factor, to);
+    bool has_by_q = false;
+    for (int d = leaf->first, past = d + leaf->count; d < past;) {
+#define PULL_SQUARES(count)                                                                                  \
+    case count:                                                                                              \
+        pull_squares(sums, at, d, count, adjoint, slope, sign);                                              \
+        d += (count);                                                                                        \
+        continue;
+        switch (to == TO_CONSTANTS ? tile_fused_squares(at, d, past) : 0) { FUSED_COUNTS(PULL_SQUARES) }
+        if (!has_by_q)
+            EACH_COLUMN (at->columns)
+                by_q[c] = sign * adjoint[c] * slope[c];
+        has_by_q = true;
+        pull_distance(sums, at, d++, by_q, kernel->instructions[index].path_factor, to);
+    }
 }
 
 /* Pulls to a summand's coefficient; for a separable leaf, to its weight too. */

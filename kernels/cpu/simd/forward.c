@@ -32,6 +32,52 @@ void PER_ISA(tile_distance)(real *q, const tile *at, int index) {
     add_distance(q, at, index, true);
 }
 
+LEAF void add_squares(real *restrict q, const tile *at, int first, int count, bool is_first) {
+    const bound_kernel *kernel = at->block->kernel;
+    tile_operands x[MOST_FUSED];
+    real weights[MOST_FUSED], unused;
+    UNROLLED
+    for (int d = 0; d < count; d++) {
+        x[d] = tile_input(at, kernel->compiled->distances[first + d].input);
+        weights[d] = splat(kernel->constants[kernel->compiled->distances[first + d].weight]);
+    }
+    EACH_COLUMN (at->columns) {
+        real total = is_first ? splat(0) : q[c];
+        UNROLLED
+        for (int d = 0; d < count; d++)
+            total += weights[d] * metric_squared(x[d].a, splat(x[d].b[c]), &unused);
+        q[c] = total;
+    }
+}
+
+/* As many distances as one pass takes; returns their number. */
+LEAF int add_distances(real *restrict q, const tile *at, int first, int end, bool is_first) {
+#define ADD_SQUARES(constant)                                                                                \
+    case constant:                                                                                           \
+        add_squares(q, at, first, constant, is_first);                                                       \
+        return constant;
+    switch (tile_fused_squares(at, first, end)) { FUSED_COUNTS(ADD_SQUARES) }
+    add_distance(q, at, first, is_first);
+    return 1;
+}
+
+typedef real matern_form(real s, real decay, real *dk_dq);
+
+/* A root is slow, and its exponential would wait for it, so the roots are taken a group of columns ahead. */
+LEAF void run_matern(real *restrict value, real *restrict slope, const real *q, size_t columns,
+                     matern_form *form) {
+    real roots[LANES];
+    UNROLLED
+    for (size_t u = 0; u < LANES; u++)
+        roots[u] = vsqrt(q[u]);
+    EACH_COLUMN (columns) {
+        real s = roots[u], dk_dq;
+        roots[u] = vsqrt(q[group + LANES < columns ? c + LANES : c]);
+        value[c] = form(s, vexp(-s), &dk_dq);
+        slope[c] = dk_dq;
+    }
+}
+
 LEAF void run_leaf(const tile *at, int index) {
     const bound_kernel *kernel = at->block->kernel;
     const program_instruction *leaf = &kernel->compiled->instructions[index];
@@ -41,9 +87,16 @@ LEAF void run_leaf(const tile *at, int index) {
     double shape = leaf->shape == NO_CONSTANT ? 0 : kernel->constants[leaf->shape];
 
     real *restrict q = tile_register(at, BANK_ADJOINT, index); /* which is spare, and stays in cache */
-    add_distance(q, at, leaf->first, true);
-    for (int d = 1; d < leaf->count; d++)
-        add_distance(q, at, leaf->first + d, false);
+    int past = leaf->first + leaf->count;
+    for (int d = leaf->first + add_distances(q, at, leaf->first, past, true); d < past;)
+        d += add_distances(q, at, d, past, false);
+
+#define RUN_MATERN(constant, name, operations)                                                               \
+    if (leaf->profile == PROFILE_##constant) {                                                               \
+        run_matern(value, slope, q, at->columns, name);                                                      \
+        return;                                                                                              \
+    }
+    MATERN_PROFILES(RUN_MATERN)
 
 #define RUN_PROFILE(constant, name, operations)                                                              \
     case PROFILE_##constant:                                                                                 \

@@ -109,6 +109,18 @@ LEAF tile_operands tile_table(const tile *at, int distance, int which) {
                            b->tables + table * b->stride + at->column};
 }
 
+/* Squared differences are most of the distances, and loads and stores most of their cost, so several that
+ * stand together share one pass over the tile. This counts them, from `first` up to `end`. */
+enum { MOST_FUSED = 6 }; /* each takes two of AVX2's 16 registers */
+#define FUSED_COUNTS(X) X(1) X(2) X(3) X(4) X(5) X(6)
+LEAF int tile_fused_squares(const tile *at, int first, int end) {
+    const program_distance *distances = at->block->kernel->compiled->distances + first;
+    int count = 0;
+    while (count < MOST_FUSED && first + count < end && distances[count].metric == METRIC_SQUARED)
+        count++;
+    return count;
+}
+
 typedef enum { TO_CONSTANTS, TO_INPUTS } destination;
 
 /* For a distance whose metric is shaped or tabled: q += weight * metric, and the reverse from q's adjoint. */
