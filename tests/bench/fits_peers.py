@@ -7,12 +7,12 @@ time runs out.
 import json
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from harness import capped_output
 
 Fitter = Callable[[Any, Any], Callable[[Any], Any]]
 
@@ -70,19 +70,10 @@ PEERS: dict[str, Callable[[], Fitter]] = {
 
 
 def main(peer: str, train_path: str, test_path: str, seconds: float) -> None:
-    out = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # some print their warnings
-
-    def give_up() -> None:
-        print("null", file=out, flush=True)
-        os._exit(0)
-
+    out = capped_output(seconds)
     train, test = (np.loadtxt(path, delimiter=",", skiprows=1) for path in (train_path, test_path))
     x, y, points = map(np.ascontiguousarray, (train[:, :-1], train[:, -1], test[:, :-1]))
     fit = PEERS[peer]()
-    timer = threading.Timer(seconds, give_up)
-    timer.daemon = True
-    timer.start()
     times: list[float] = []
     while len(times) < 3 and sum(times) < 3:
         began = time.perf_counter()

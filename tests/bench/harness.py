@@ -6,11 +6,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 HERE = Path(__file__).resolve().parent
 
@@ -23,6 +24,21 @@ class Run:
     output: Any
     seconds: float
     megabytes: float
+
+
+def capped_output(seconds: float) -> TextIO:
+    """A peer's real stdout, which gets null if the time runs out. What the peer prints goes to stderr."""
+    out = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    def give_up() -> None:
+        print("null", file=out, flush=True)
+        os._exit(0)
+
+    timer = threading.Timer(seconds, give_up)
+    timer.daemon = True
+    timer.start()
+    return out
 
 
 def run_process(command: Sequence[object], environment: dict[str, str], given: str = "") -> Run:

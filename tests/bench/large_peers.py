@@ -6,12 +6,12 @@ The last column is the target. Prints null if the time runs out.
 import json
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from harness import capped_output
 
 Predictor = Callable[[Any], tuple[Any, Any]]
 INDUCING, ADAM_STEPS = 256, 50
@@ -74,19 +74,10 @@ def fit_sgpr(x: Any, y: Any, smoothness: float) -> Predictor:
 
 
 def main(peer: str, train_path: str, test_path: str, smoothness: float, seconds: float) -> None:
-    out = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # GPBoost prints its warnings
-
-    def give_up() -> None:
-        print("null", file=out, flush=True)
-        os._exit(0)
-
+    out = capped_output(seconds)
     train, test = (np.loadtxt(path, delimiter=",", skiprows=1) for path in (train_path, test_path))
     centre, spread = train.mean(0), train.std(0)
     train, points = (train - centre) / spread, ((test - centre) / spread)[:, :-1]
-    timer = threading.Timer(seconds, give_up)
-    timer.daemon = True
-    timer.start()
     began = time.perf_counter()
     predict = {"gpboost": fit_gpboost, "sgpr": fit_sgpr}[peer](train[:, :-1], train[:, -1], smoothness)
     fitted = time.perf_counter()
