@@ -239,13 +239,15 @@ static void pull_back_point(double *raw_gradient, const encoder *self, row_slot 
 }
 
 gpfit_status encoder_pull_back(double *raw_gradient, const encoder *self, const double *points,
-                               const double *input_gradient, size_t count, gpfit_error *error) {
+                               const double *input_gradient, size_t count, size_t sets, gpfit_error *error) {
     row_cursor cursor;
     gpfit_status status = row_open(&cursor, self, NULL, FOR_INPUTS, error);
-    for (size_t i = 0; !status && i < count; i++)
-        if (!(status = row_read_point(&cursor, i, points + i * self->raw_count, error)))
-            pull_back_point(raw_gradient + i * self->raw_count, self, cursor.slots,
-                            input_gradient + i * self->input_count);
+    for (size_t i = 0; !status && i < count; i++) {
+        status = row_read_point(&cursor, i, points + i * self->raw_count, error);
+        for (size_t set = 0; !status && set < sets; set++)
+            pull_back_point(raw_gradient + (i * sets + set) * self->raw_count, self, cursor.slots,
+                            input_gradient + (set * count + i) * self->input_count);
+    }
     row_close(&cursor);
     return status;
 }

@@ -210,10 +210,10 @@ gpfit_status encoder_read_points(double *points, const encoder *self, const gpfi
 gpfit_status encoder_encode_points(double *inputs, const encoder *self, const double *points, size_t count,
                                    gpfit_error *error);
 
-/* The chain rule through transforms and features: raw_gradient[count][raw_count], by own units, from
- * input_gradient[count][input_count]. It is 0 by labels and empty cells. */
+/* The chain rule through transforms and features: raw_gradient[count][sets][raw_count], by own units, from
+ * input_gradient[sets][count][input_count]. It is 0 by labels and empty cells. */
 gpfit_status encoder_pull_back(double *raw_gradient, const encoder *self, const double *points,
-                               const double *input_gradient, size_t count, gpfit_error *error);
+                               const double *input_gradient, size_t count, size_t sets, gpfit_error *error);
 
 /* ---- Saving ----
  *

@@ -1,7 +1,6 @@
 /* The latent posterior at a caller's points, with gradients by the raw inputs, and draws from it. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/base/options.h"
 #include "core/base/random.h"
@@ -25,10 +24,11 @@ static void pairs_to_own_scale(const query_points *query, const gpfit_model *mod
                                size_t width) {
     size_t count = query->count;
     for (size_t i = 0; values && i < count; i++)
-        for (size_t j = 0; j < count; j++)
+        for (size_t j = 0; j < count; j++) {
+            double factor = query_target(query, model, i)->spread * query_target(query, model, j)->spread;
             for (size_t k = 0; k < width; k++)
-                values[(i * count + j) * width + k] *=
-                    query_target(query, model, i)->spread * query_target(query, model, j)->spread;
+                values[(i * count + j) * width + k] *= factor;
+        }
     query_blank_dropped(query, values, count * width);
 }
 
@@ -48,22 +48,18 @@ static void rescale_results(const gpfit_posterior *wanted, const query_points *q
 static gpfit_status differentiate_covariance(double *gradient, const query_points *query, gpfit_model *model,
                                              const double *solved, gpfit_error *error) {
     const encoder *coder = model->definition->encoder;
-    size_t count = query->count, raw_count = encoder_raw_count(coder),
-           cells = count * encoder_input_count(coder);
+    size_t count = query->count;
     gp_references *references = NULL;
-    double *raw = zeros_create(count, raw_count + cells), *by_inputs = raw + count * raw_count;
-    gpfit_status status =
-        raw ? gp_references_create(&references, model->posterior, query->encoded.inputs, count, solved, error)
-            : fail_no_memory(error);
+    double *by_inputs = zeros_create(count, count * encoder_input_count(coder));
+    gpfit_status status = by_inputs ? gp_references_create(&references, model->posterior,
+                                                           query->encoded.inputs, count, solved, error)
+                                    : fail_no_memory(error);
     if (!status)
         status = gp_cross_covariance(references, query->encoded.inputs, count, NULL, by_inputs, error);
-    for (size_t j = 0; !status && j < count; j++) {
-        status = encoder_pull_back(raw, coder, query->raw, by_inputs + j * cells, count, error);
-        for (size_t i = 0; i < count; i++)
-            memcpy(gradient + (i * count + j) * raw_count, raw + i * raw_count, raw_count * sizeof *raw);
-    }
+    if (!status)
+        status = encoder_pull_back(gradient, coder, query->raw, by_inputs, count, count, error);
     gp_references_free(references);
-    free(raw);
+    free(by_inputs);
     return status;
 }
 
@@ -88,10 +84,10 @@ static gpfit_status answer(const gpfit_posterior *wanted, const query_points *qu
     gpfit_status status = query_answer(query, model, asked, error);
     if (!status && asked.mean_gradient)
         status =
-            encoder_pull_back(wanted->mean_gradient, coder, query->raw, asked.mean_gradient, count, error);
+            encoder_pull_back(wanted->mean_gradient, coder, query->raw, asked.mean_gradient, count, 1, error);
     if (!status && asked.variance_gradient)
         status = encoder_pull_back(wanted->variance_gradient, coder, query->raw, asked.variance_gradient,
-                                   count, error);
+                                   count, 1, error);
     if (!status && asked.solved && count > 0)
         status = differentiate_covariance(wanted->covariance_gradient, query, model, asked.solved, error);
     gp_values at = model_values(model);

@@ -179,7 +179,7 @@ static gpfit_status pull_back(const surrogate *self, double *gradient, const dou
                               double factor, const double *raw, size_t count, double *scratch,
                               gpfit_error *error) {
     size_t width = self->space->setting_count;
-    gpfit_status status = encoder_pull_back(scratch, encoder_of(self), raw, input_gradient, count, error);
+    gpfit_status status = encoder_pull_back(scratch, encoder_of(self), raw, input_gradient, count, 1, error);
     memset(gradient, 0, count * width * sizeof *gradient);
     for (size_t r = 0; status == GPFIT_OK && r < self->raw_count; r++)
         for (size_t k = 0, i = (size_t)(setting_of_raw(self, r) - self->space->settings); k < count; k++)

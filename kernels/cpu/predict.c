@@ -5,8 +5,8 @@
 
 #include "kernels/cpu/gram.h"
 
-/* What one pass over the kernel pulls back: the variance, and a few means. */
-enum { VARIANCE, FIRST_MEAN, OUTPUTS = FIRST_MEAN + 4 };
+/* What one pass over the kernel pulls back: the variance and one mean. */
+enum { VARIANCE, MEAN, OUTPUTS };
 
 /* Columns are solved, and gradients pulled back, this many at a time. */
 enum { STRETCH = 96 };
@@ -15,7 +15,7 @@ enum { STRETCH = 96 };
 typedef struct {
     row_set points;
     panels cross;              /* k, and then v: [height][order] */
-    panels weights[OUTPUTS];   /* -beta, and each alpha: [height][STRETCH] */
+    panels weights[OUTPUTS];   /* -beta, and alpha: [height][STRETCH] */
     panels gradients[OUTPUTS]; /* [height][input_count] */
 } point_block;
 
@@ -26,7 +26,9 @@ struct predictor {
 
     /* Of the query in hand. */
     const posterior_query *query;
-    const double *alphas; /* [means][order] */
+    const double *alphas;  /* [means][order] */
+    panels negated_alphas; /* the same, for the gradients of several means */
+    panels slopes, sums;   /* for those too: [threads * input_count * lanes][STRETCH, and means] */
     size_t task_points;
     const gram_matrix *covariance;
     row_set all_points;
@@ -188,25 +190,22 @@ static void write_solved(const point_task *task, const pair_block *pairs) {
                 -*panels_at(task->own->weights[VARIANCE], i, j - pairs->column);
 }
 
-/* For the means from `mean` on, as many as one pass takes; and for all that needs beta. */
-static void write_gradients(const point_task *task, size_t mean) {
+/* For a single mean, and for all that needs beta. */
+static void write_gradients(const point_task *task) {
     const linear_system *system = task->scratch->system;
     const posterior_query *query = task->scratch->query;
     const point_block *own = task->own;
-    size_t inputs = system->kernel->compiled->input_count,
-           first = query->variance_gradient ? VARIANCE : FIRST_MEAN;
-    size_t end = query->mean_gradient ? smaller(FIRST_MEAN + mean_count(query) - mean, OUTPUTS) : FIRST_MEAN;
+    size_t inputs = system->kernel->compiled->input_count, first = query->variance_gradient ? VARIANCE : MEAN;
+    size_t end = query->mean_gradient && mean_count(query) == 1 ? OUTPUTS : MEAN;
     for (size_t output = first; output < end; output++)
         panels_clear(own->gradients[output], task->pairs.rows, inputs);
     if (query->variance_gradient)
         pull_prior_variances(task);
     for (pair_block pairs = task->pairs; pairs.column < system->order; pairs.column += STRETCH) {
         pairs.columns = smaller(STRETCH, system->order - pairs.column);
-        for (size_t output = FIRST_MEAN; output < end; output++)
-            system->engine.routines->outer(own->weights[output], task->scratch->ones,
-                                           task->scratch->alphas +
-                                               (mean + output - FIRST_MEAN) * system->order + pairs.column,
-                                           pairs.rows, pairs.columns);
+        if (end > MEAN)
+            system->engine.routines->outer(own->weights[MEAN], task->scratch->ones,
+                                           task->scratch->alphas + pairs.column, pairs.rows, pairs.columns);
         if (query->variance_gradient || query->solved)
             form_negative_beta(own->weights[VARIANCE], task, &pairs);
         if (query->solved)
@@ -216,14 +215,56 @@ static void write_gradients(const point_task *task, size_t mean) {
                                                         end - first, &pairs);
     }
     for (size_t output = first; output < end; output++) {
-        double *out = output == VARIANCE
-                          ? query->variance_gradient
-                          : query->mean_gradient + (mean + output - FIRST_MEAN) * query->count * inputs;
+        double *out = output == VARIANCE ? query->variance_gradient : query->mean_gradient;
         for (size_t i = 0; i < task->count; i++)
             for (size_t input = 0; input < inputs; input++)
                 out[(task->first + i) * inputs + input] =
                     (output == VARIANCE ? 2 : 1) * *panels_at(own->gradients[output], i, input);
     }
+}
+
+static bool pulls_several_means(const posterior_query *query) {
+    return query->mean_gradient && mean_count(query) > 1;
+}
+
+/* For the panel of points at `row`. One pass over the kernel gives every pair's slopes, and their product
+ * with the alphas gives all the means' gradients. Both have a panel for each input, with the points in its
+ * lanes. */
+static void write_several_mean_gradients(const point_task *task, size_t row) {
+    const predictor *scratch = task->scratch;
+    const posterior_query *query = scratch->query;
+    const cpu_routines *routines = scratch->system->engine.routines;
+    size_t inputs = scratch->system->kernel->compiled->input_count, order = scratch->system->order;
+    size_t lanes = routines->lanes, rows = inputs * lanes, means = round_up(query->weight_count, lanes);
+    panels slopes = panels_from(scratch->slopes, (size_t)task->worker * rows, 0);
+    panels sums = panels_from(scratch->sums, (size_t)task->worker * rows, 0), ones = task->own->weights[MEAN];
+    routines->outer(ones, scratch->ones, scratch->ones, lanes, STRETCH);
+    panels_clear(sums, rows, means);
+    pair_block pairs = task->pairs;
+    pairs.row = row;
+    pairs.rows = lanes;
+    for (; pairs.column < order; pairs.column += STRETCH) {
+        pairs.columns = smaller(STRETCH, order - pairs.column);
+        slopes.stride = pairs.columns * lanes;
+        panels_clear(slopes, rows, pairs.columns);
+        routines->backward_to_slopes(slopes.data, ones, &pairs);
+        routines->subtract_product(
+            &(panel_product){.c = sums,
+                             .a = slopes,
+                             .b = panels_from(scratch->negated_alphas, 0, pairs.column),
+                             .rows = rows,
+                             .columns = means,
+                             .end = pairs.columns,
+                             .a_diagonal = DENSE,
+                             .b_diagonal = DENSE,
+                             .c_diagonal = DENSE});
+    }
+    for (size_t mean = 0; mean < query->weight_count; mean++)
+        for (size_t lane = 0; lane < smaller(lanes, task->count - row); lane++) {
+            double *out = query->mean_gradient + (mean * query->count + task->first + row + lane) * inputs;
+            for (size_t input = 0; input < inputs; input++)
+                out[input] = panels_at(sums, input * lanes, mean)[lane];
+        }
 }
 
 static void predict_task(void *context, size_t index, int worker) {
@@ -255,9 +296,10 @@ static void predict_task(void *context, size_t index, int worker) {
         linear_system_whiten(task.scratch->system, task.cross, task.pairs.rows);
     if (query->variance)
         write_variances(&task);
-    bool pulls = query->mean_gradient || query->variance_gradient || query->solved;
-    for (size_t mean = 0; pulls && mean < mean_count(query); mean += OUTPUTS - FIRST_MEAN)
-        write_gradients(&task, mean);
+    if (query->mean_gradient || query->variance_gradient || query->solved)
+        write_gradients(&task);
+    for (size_t row = 0; pulls_several_means(query) && row < task.count; row += task.cross.lanes)
+        write_several_mean_gradients(&task, row);
 }
 
 static void predict_points(predictor *scratch) {
@@ -301,6 +343,22 @@ static bool predict_jointly(predictor *scratch, failure *cause) {
     return made;
 }
 
+static bool prepare_several_means(predictor *scratch, const posterior_query *query) {
+    const linear_system *system = scratch->system;
+    size_t lanes = system->matrix.lanes, means = round_up(query->weight_count, lanes),
+           rows = system->rows.count;
+    size_t height = (size_t)system->engine.threads * system->kernel->compiled->input_count * lanes;
+    scratch->negated_alphas = panels_create(means, system->order, lanes);
+    scratch->slopes = panels_create(height, STRETCH, lanes);
+    scratch->sums = panels_create(height, means, lanes);
+    if (!scratch->negated_alphas.data || !scratch->slopes.data || !scratch->sums.data)
+        return false;
+    for (size_t mean = 0; mean < query->weight_count; mean++)
+        for (size_t j = 0; j < rows; j++)
+            *panels_at(scratch->negated_alphas, mean, j) = -query->weights[mean * rows + j];
+    return true;
+}
+
 bool predictor_run(predictor *scratch, const posterior_query *query, failure *cause) {
     size_t rows = scratch->system->rows.count, order = scratch->system->order;
     double *padded = query->weights ? doubles_create(query->weight_count * order) : NULL;
@@ -310,8 +368,16 @@ bool predictor_run(predictor *scratch, const posterior_query *query, failure *ca
         memcpy(padded + mean * order, query->weights + mean * rows, rows * sizeof *padded);
     scratch->alphas = padded ? padded : scratch->system->alpha;
     scratch->query = query;
-    if (!query->covariance)
+    bool done =
+        !pulls_several_means(query) || prepare_several_means(scratch, query) || failure_no_memory(cause);
+    if (done && query->covariance)
+        done = predict_jointly(scratch, cause);
+    else if (done)
         predict_points(scratch);
     free(padded);
-    return !query->covariance || predict_jointly(scratch, cause);
+    free(scratch->negated_alphas.data);
+    free(scratch->slopes.data);
+    free(scratch->sums.data);
+    scratch->negated_alphas = scratch->slopes = scratch->sums = (panels){0};
+    return done;
 }

@@ -61,6 +61,8 @@ typedef struct {
     /* gradients[w][i][input] += sum over j of weights[w][i][j] dk/da[input], for w < count */
     void (*backward_to_inputs)(const panels *gradients, const panels *weights, size_t count,
                                const pair_block *block);
+    /* slopes[input][j][i] += weights[i][j] dk/da[input], for a block of one panel of rows */
+    void (*backward_to_slopes)(double *slopes, panels weights, const pair_block *block);
     /* rising = exp(rate (x - centre)), falling = 1 / rising */
     void (*exponential_tables)(double *rising, double *falling, const double *x, size_t count, double centre,
                                double rate);

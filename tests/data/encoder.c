@@ -204,7 +204,7 @@ static void features_have_their_values_and_derivatives(void **state) {
     assert_int_equal(encoder_encode_points(inputs[0], f.plan, points[0], 3, NULL), GPFIT_OK);
     assert_memory_equal(inputs, f.encoded.inputs, sizeof inputs);
     for (size_t i = 0; i < 3; i++) {
-        assert_int_equal(encoder_pull_back(gradient, f.plan, points[i], weights, 1, NULL), GPFIT_OK);
+        assert_int_equal(encoder_pull_back(gradient, f.plan, points[i], weights, 1, 1, NULL), GPFIT_OK);
         assert_close(gradient[2], 0, 0);
         for (size_t r = 0; r < 2; r++) {
             double sides[2][3], slope = 0;

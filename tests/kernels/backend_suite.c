@@ -218,35 +218,35 @@ static void check_inverse(test_case *used, backend_posterior *posterior) {
 }
 
 /* With K^-1 k(rows, b) for weights, the mean at a is the part of k(a, b) that the rows explain. */
-static void check_weights(test_case *used, backend_posterior *posterior) {
-    enum { POINTS = 6 };
+static void check_weights(test_case *used, backend_posterior *posterior, size_t count, size_t sets) {
     size_t rows = used->rows->dataset.rows;
-    random_rows *points = random_rows_create(1, POINTS);
-    double *solved = calloc(POINTS * rows, sizeof *solved), sums[POINTS][POINTS],
-           slopes[POINTS][POINTS][RANDOM_INPUTS];
+    random_rows *points = random_rows_create(1, count);
+    double *solved = calloc(sets * (rows + count * (1 + RANDOM_INPUTS)), sizeof *solved);
     require(solved);
-    posterior_query solve = {POINTS, points->storage, ALL_COMPONENTS, .solved = solved};
-    posterior_query sum = {POINTS,
+    double *sums = solved + sets * rows, *slopes = sums + sets * count;
+    posterior_query solve = {sets, points->storage, ALL_COMPONENTS, .solved = solved};
+    posterior_query sum = {count,
                            points->storage,
                            ALL_COMPONENTS,
-                           &sums[0][0],
-                           .mean_gradient = &slopes[0][0][0],
+                           sums,
+                           .mean_gradient = slopes,
                            .weights = solved,
-                           .weight_count = POINTS};
+                           .weight_count = sets};
     succeed(used, used->call->posterior_predict(posterior, &solve, &used->cause));
-    for (size_t i = 0; i < POINTS * rows; i++) /* the emulator would take a subnormal for a host address */
+    for (size_t i = 0; i < sets * rows; i++) /* the emulator would take a subnormal for a host address */
         solved[i] = isnormal(solved[i]) ? solved[i] : 0;
     succeed(used, used->call->posterior_predict(posterior, &sum, &used->cause));
     reference_model unconditioned = used->reference;
     unconditioned.dataset = &(backend_dataset){0, NULL, used->rows->units};
-    for (size_t set = 0; set < POINTS; set++) {
-        size_t point = (set + 2) % POINTS;
+    for (size_t set = 0; set < sets; set++) {
+        size_t point = (3 * set + 2) % count, pair = set * count + point;
         const double *a = points->storage + point * RANDOM_INPUTS, *b = points->storage + set * RANDOM_INPUTS;
-        for (int input = NO_INPUT; input < 2; input++) {
+        for (int input = NO_INPUT; input < RANDOM_NUMERIC_INPUTS; input++) {
             double mean, before, after;
             reference_posterior(&mean, &before, &unconditioned, a, b, ALL_COMPONENTS, input);
             reference_posterior(&mean, &after, &used->reference, a, b, ALL_COMPONENTS, input);
-            assert_agrees(input == NO_INPUT ? sums[set][point] : slopes[set][point][input], before - after);
+            assert_agrees(input == NO_INPUT ? sums[pair] : slopes[pair * RANDOM_INPUTS + (size_t)input],
+                          before - after);
         }
     }
     free(solved);
@@ -262,7 +262,8 @@ static void check_posterior(test_case *used) {
     check_points(used, posterior, rows % 3 == 0 ? 101 : 1 + rows % 14, ALL_COMPONENTS);
     check_points(used, posterior, 3, (int)compiled->component_count - 1);
     check_inverse(used, posterior);
-    check_weights(used, posterior);
+    check_weights(used, posterior, 3, 1);
+    check_weights(used, posterior, rows % 3 == 0 ? 29 : 5, rows % 3 == 0 ? 9 : 5);
     used->call->posterior_free(posterior);
 }
 

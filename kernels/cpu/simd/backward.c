@@ -14,6 +14,18 @@
         (target) += (factor)*add_up(partial);                                                                \
     } while (0)
 
+/* The same to an input, as `to` asks. */
+#define PULL_TO_INPUT(input, factor, x, y)                                                                   \
+    do {                                                                                                     \
+        if (to == TO_SLOPES) {                                                                               \
+            real *slopes = tile_slopes(sums, at, input);                                                     \
+            EACH_COLUMN (at->columns)                                                                        \
+                slopes[c] += (factor) * (x) * (y);                                                           \
+        } else {                                                                                             \
+            ACCUMULATE(sums[input], factor, x, y);                                                           \
+        }                                                                                                    \
+    } while (0)
+
 LEAF real add_up(real partial[LANES]) {
     UNROLLED
     for (int width = LANES / 2; width > 0; width /= 2)
@@ -51,15 +63,15 @@ LEAF void pull_distance(real *restrict sums, const tile *at, int index, const re
         if (to == TO_CONSTANTS)                                                                              \
             ACCUMULATE(sums[distance->weight], 1, by_q[c], metric_##name(x.a, splat(x.b[c]), &unused));      \
         else if (!metric_reads_labels(METRIC_##constant))                                                    \
-            ACCUMULATE(sums[distance->input], factor, by_q[c], plain_slope(metric_##name, x, c));            \
+            PULL_TO_INPUT(distance->input, factor, by_q[c], plain_slope(metric_##name, x, c));               \
         break;
 #define PULL_ANGLE(constant, name, operations)                                                               \
     case METRIC_##constant: {                                                                                \
         tile_operands sine = tile_table(at, index, 0), cosine = tile_table(at, index, 1);                    \
         double period = kernel->constants[distance->period];                                                 \
-        if (to == TO_INPUTS)                                                                                 \
-            ACCUMULATE(sums[distance->input], factor *(M_PI / period), by_q[c],                              \
-                       angle_slope(metric_##name, sine, cosine, c));                                         \
+        if (to != TO_CONSTANTS)                                                                              \
+            PULL_TO_INPUT(distance->input, factor *(M_PI / period), by_q[c],                                 \
+                          angle_slope(metric_##name, sine, cosine, c));                                      \
         else                                                                                                 \
             ACCUMULATE(sums[distance->weight], 1, by_q[c],                                                   \
                        metric_##name(sine.a, cosine.a, splat(sine.b[c]), splat(cosine.b[c]), &unused));      \
@@ -175,8 +187,8 @@ LEAF void pull_term(real *restrict sums, const tile *at, const real *term_adjoin
         int source = kernel->instructions[i].adjoint;
         const real *adjoint = source == TERM_ADJOINT ? term_adjoint : tile_register(at, BANK_ADJOINT, source);
         if (tile_is_separable(at, i)) {
-            if (to == TO_INPUTS)
-                separable_to_input(sums, at, i, adjoint);
+            if (to != TO_CONSTANTS)
+                separable_to_input(sums, at, i, adjoint, to);
             else if (!kernel->instructions[i].is_summand)
                 separable_to_constants(sums, at, i, NO_CONSTANT, adjoint);
         } else if (instruction->op == OP_LEAF) {
@@ -216,5 +228,13 @@ void PER_ISA(backward_to_inputs)(const panels *gradients, const panels *weights,
             for (size_t w = 0; w < count; w++)
                 pull_term((real *)panels_at(gradients[w], at.row - block->row, 0), &at,
                           tile_part(&at, weights[w]), TO_INPUTS);
+        }
+}
+
+void PER_ISA(backward_to_slopes)(double *slopes, panels weights, const pair_block *block) {
+    for (tile at = {.block = block}; tile_next(&at);)
+        while (tile_next_term(&at)) {
+            PER_ISA(run_term)(&at);
+            pull_term((real *)slopes, &at, tile_part(&at, weights), TO_SLOPES);
         }
 }

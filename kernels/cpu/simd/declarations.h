@@ -9,6 +9,7 @@
     X(forward)                                                                                               \
     X(swap_sums)                                                                                             \
     X(backward)                                                                                              \
+    X(backward_to_slopes)                                                                                    \
     X(backward_to_inputs) X(exponential_tables) X(subtract_product) X(solve) X(factor) X(outer) X(dot)
 
 #define DECLARE_ROUTINE(name) __typeof__(*((cpu_routines *)0)->name) PER_ISA(name);

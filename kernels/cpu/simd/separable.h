@@ -64,19 +64,26 @@ LEAF void separable_to_constants(real *restrict sums, const tile *at, int instru
 }
 
 /* k depends on weight d^2, so dk/da = 2 weight sign(a - b) (dk/dweight) / d. */
-LEAF void separable_to_input(real *restrict sums, const tile *at, int instruction, const real *adjoint) {
+LEAF void separable_to_input(real *restrict sums, const tile *at, int instruction, const real *adjoint,
+                             destination to) {
     const bound_kernel *kernel = at->block->kernel;
     separable_leaf leaf = separable_at(at, instruction);
     const double *slope = leaf.bound->slope;
     real s0 = splat(slope[0]), s1 = splat(slope[1]), s2 = splat(slope[2]), total[2] = {0};
+    double factor =
+        2 * kernel->constants[leaf.distance->weight] * kernel->instructions[instruction].path_factor;
     EACH_COLUMN (at->columns) {
         real difference = leaf.x.a - leaf.x.b[c], d = vabs(difference);
         real at_kink = vkeep_if_positive(d, vtimes_sign(s0, difference));
-        total[u % 2] += adjoint[c] * separable_decay(&leaf, c) * (at_kink + difference * (s1 + d * s2));
+        real weighted = adjoint[c] * separable_decay(&leaf, c),
+             polynomial = at_kink + difference * (s1 + d * s2);
+        if (to == TO_SLOPES)
+            tile_slopes(sums, at, leaf.distance->input)[c] += factor * weighted * polynomial;
+        else
+            total[u % 2] += weighted * polynomial;
     }
-    double factor =
-        2 * kernel->constants[leaf.distance->weight] * kernel->instructions[instruction].path_factor;
-    sums[leaf.distance->input] += factor * (total[0] + total[1]);
+    if (to == TO_INPUTS)
+        sums[leaf.distance->input] += factor * (total[0] + total[1]);
 }
 
 #endif

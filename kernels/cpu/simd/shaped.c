@@ -71,17 +71,23 @@ LEAF void pull_to_constants(real *restrict sums, const tile *at, const program_d
 }
 
 LEAF void pull_to_inputs(real *restrict sums, const tile *at, const program_distance *distance,
-                         const real *by_q, shaped_metric *metric, double path_factor) {
+                         const real *by_q, shaped_metric *metric, double path_factor, destination to) {
     shaped_tile self = shaped_at(at, distance, false);
+    double factor = path_factor * self.constants[distance->weight];
     real by_a = {0}, by_other = {0};
     for (size_t c = 0, columns = at->columns; c < columns; c++) {
         metric_result m = metric(column_arguments(&self, c, false));
         by_a += by_q[c] * m.by_a;
         by_other += by_q[c] * m.by_other_a;
+        if (to == TO_SLOPES) {
+            tile_slopes(sums, at, distance->input)[c] += factor * by_q[c] * m.by_a;
+            tile_slopes(sums, at, distance->other)[c] += factor * by_q[c] * m.by_other_a;
+        }
     }
-    double factor = path_factor * self.constants[distance->weight];
-    sums[distance->input] += factor * by_a;
-    sums[distance->other] += factor * by_other;
+    if (to == TO_INPUTS) {
+        sums[distance->input] += factor * by_a;
+        sums[distance->other] += factor * by_other;
+    }
 }
 
 void PER_ISA(shaped_add)(real *q, const tile *at, const program_distance *distance, bool is_first) {
@@ -98,7 +104,7 @@ void PER_ISA(shaped_pull)(real *sums, const tile *at, const program_distance *di
     if (distance->metric == METRIC_##constant && to == TO_CONSTANTS)                                         \
         pull_to_constants(sums, at, distance, by_q, metric_##name, metric_is_tabled(METRIC_##constant));     \
     else if (distance->metric == METRIC_##constant && !metric_reads_labels(METRIC_##constant))               \
-        pull_to_inputs(sums, at, distance, by_q, metric_##name, path_factor);
+        pull_to_inputs(sums, at, distance, by_q, metric_##name, path_factor, to);
     SHAPED_METRICS(PULL)
     TABLED_METRICS(PULL)
 }

@@ -121,7 +121,13 @@ LEAF int tile_fused_squares(const tile *at, int first, int end) {
     return count;
 }
 
-typedef enum { TO_CONSTANTS, TO_INPUTS } destination;
+/* The first two are summed over the columns. TO_SLOPES is by the inputs too, and keeps the columns apart. */
+typedef enum { TO_CONSTANTS, TO_INPUTS, TO_SLOPES } destination;
+
+/* The tile's part of slopes[input][the block's columns]. */
+LEAF real *tile_slopes(real *slopes, const tile *at, int input) {
+    return slopes + (size_t)input * at->block->columns + (at->column - at->block->column);
+}
 
 /* For a distance whose metric is shaped or tabled: q += weight * metric, and the reverse from q's adjoint. */
 void PER_ISA(shaped_add)(real *q, const tile *at, const program_distance *distance, bool is_first);
