@@ -1,5 +1,5 @@
 /* The seam between inference and the hardware: factor matrices, contract them with the kernel's derivatives,
- * and predict. Above it, only core/gp may include this.
+ * and predict. Above it, only core/inference may include this.
  *
  * A model's matrix is K = k(X, X) + diag(variance), and its residual has the density N(0, K).
  * Every pointer here is to host memory. A back end, and what was made from it, serves one thread at a time.

@@ -6,7 +6,7 @@
 
 #include "core/base/options.h"
 #include "core/definition/source.h"
-#include "core/gp/gp.h"
+#include "core/inference/gp.h"
 
 enum { UNUSED_INPUTS_SHOWN = 20 };
 

@@ -3,7 +3,7 @@
 #ifndef GPFIT_CORE_FIT_H
 #define GPFIT_CORE_FIT_H
 
-#include "core/gp/gp.h"
+#include "core/inference/gp.h"
 
 typedef enum {
     FIT_NOT_RUN,

@@ -4,7 +4,7 @@
 
 #include "core/base/options.h"
 #include "core/config/config.h"
-#include "core/gp/gp.h"
+#include "core/inference/gp.h"
 #include "core/optimizer/candidates.h"
 #include "gpfit/optimizer.h"
 

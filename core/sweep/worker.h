@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "core/gp/gp.h"
+#include "core/inference/gp.h"
 #include "core/sweep/record.h"
 
 /* What the workers of one call share. */

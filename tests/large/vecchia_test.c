@@ -1,5 +1,5 @@
 /* Block Vecchia over random kernels, against the exact back end that it stands on. */
-#include "core/gp/vecchia.h"
+#include "core/inference/vecchia.h"
 #include "tests/kernels/random_kernel.h"
 #include "tests/support/check.h"
 

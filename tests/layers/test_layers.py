@@ -1,4 +1,4 @@
-"""Dependencies point one way, between folders and between files, and only core/gp reaches a back end."""
+"""Dependencies point one way, between folders and between files, and only core/inference reaches a back end."""
 
 import graphlib
 import json
@@ -35,7 +35,7 @@ def calls(root, build_dir):
                 users[str(source.relative_to(root))].add(symbol)
             elif kind in "TDRB":
                 definers[symbol] = str(source.relative_to(root))
-    assert "core/gp/engine.c" in users
+    assert "core/inference/engine.c" in users
     return {
         file: {definers[name] for name in used if name in definers} - {file} for file, used in users.items()
     }
@@ -50,10 +50,10 @@ def test_only_core_gp_reaches_a_back_end(includes, calls):
     reaching = {
         file for graph in (includes, calls) for file in graph if any(map(BACK_END.match, graph[file]))
     }
-    assert {room(file) for file in reaching} == {"kernels", "core/gp"}
+    assert {room(file) for file in reaching} == {"kernels", "core/inference"}
     private = {file for file in reaching if file.endswith(".h")}
     assert not [
-        file for file in includes if room(file) not in ("kernels", "core/gp") and includes[file] & private
+        file for file in includes if room(file) not in ("kernels", "core/inference") and includes[file] & private
     ]
 
 

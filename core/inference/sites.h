@@ -4,7 +4,7 @@
 #define GPFIT_CORE_GP_SITES_H
 
 #include "core/base/error.h"
-#include "core/gp/gp.h"
+#include "core/inference/gp.h"
 #include "kernels/backend.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
-#include "core/gp/sites.h"
+#include "core/inference/sites.h"
 
 static const double CONFOUNDED =
     1e-10; /* of a coefficient's information: what is left once the others are known */

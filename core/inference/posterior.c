@@ -1,5 +1,5 @@
 /* A posterior: a factored matrix on the back end, and the rows that it was made from. */
-#include "core/gp/posterior.h"
+#include "core/inference/posterior.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/options.h"
-#include "core/gp/gp.h"
+#include "core/inference/gp.h"
 #include "kernels/backend.h"
 #include "kernels/choice/cost.h"
 #include "kernels/cuda/generator/source.h"

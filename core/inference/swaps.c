@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
-#include "core/gp/posterior.h"
+#include "core/inference/posterior.h"
 #include "kernels/cpu/swaps.h"
 
 struct gp_swaps {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
-#include "core/gp/posterior.h"
+#include "core/inference/posterior.h"
 
 struct gp_references {
     gp_posterior *posterior, *own; /* the second holds the references as its rows */

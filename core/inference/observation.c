@@ -1,4 +1,4 @@
-#include "core/gp/observation.h"
+#include "core/inference/observation.h"
 
 #include <math.h>
 

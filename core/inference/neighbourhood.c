@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/gp/vecchia.h"
+#include "core/inference/vecchia.h"
 #include "kernels/machine.h"
 #include "kernels/threads/pool.h"
 

@@ -3,8 +3,8 @@
 #define GPFIT_CORE_GP_POSTERIOR_H
 
 #include "core/base/error.h"
-#include "core/gp/gp.h"
-#include "core/gp/vecchia.h"
+#include "core/inference/gp.h"
+#include "core/inference/vecchia.h"
 
 struct gp_posterior {
     gp_engine *engine, *hardware; /* the first is the second, or the wrapper around it */

@@ -1,4 +1,4 @@
-#include "core/gp/information.h"
+#include "core/inference/information.h"
 
 #include <gsl/gsl_sf_psi.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef GPFIT_CORE_GP_INFORMATION_H
 #define GPFIT_CORE_GP_INFORMATION_H
 
-#include "core/gp/sites.h"
+#include "core/inference/sites.h"
 
 /* The length of `slopes` below. */
 static inline size_t information_slope_count(const parameter_set *set, size_t rows) {

@@ -1,6 +1,6 @@
 /* The integrands are smooth and fall off fast, so the trapezoid rule converges geometrically: a step of about
  * half their width leaves errors near 1e-9. */
-#include "core/gp/predictive.h"
+#include "core/inference/predictive.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The likelihood, leave-one-out, and the table of operations. Predictions are in neighbourhood.c. */
-#include "core/gp/vecchia.h"
+#include "core/inference/vecchia.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
-#include "core/gp/posterior.h"
+#include "core/inference/posterior.h"
 #include "kernels/machine.h"
 #include "kernels/openblas.h"
 

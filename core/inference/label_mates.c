@@ -1,4 +1,4 @@
-#include "core/gp/label_mates.h"
+#include "core/inference/label_mates.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "core/gp/embedding.h"
+#include "core/inference/embedding.h"
 
 enum { ANY_RANK = UINT32_MAX };
 

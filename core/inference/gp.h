@@ -5,7 +5,7 @@
 
 #include <gsl/gsl_rng.h>
 
-#include "core/gp/predictive.h"
+#include "core/inference/predictive.h"
 #include "kernels/work.h"
 
 /* ---- Engines: the hardware that the options ask for ---- */

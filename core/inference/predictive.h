@@ -2,7 +2,7 @@
 #ifndef GPFIT_CORE_PREDICTIVE_H
 #define GPFIT_CORE_PREDICTIVE_H
 
-#include "core/gp/observation.h"
+#include "core/inference/observation.h"
 
 /* On the modelled scale. */
 typedef struct {

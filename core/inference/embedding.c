@@ -1,4 +1,4 @@
-#include "core/gp/embedding.h"
+#include "core/inference/embedding.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "core/gp/posterior.h"
+#include "core/inference/posterior.h"
 
 enum {
     LOSS_PROBES = 96,

@@ -7,7 +7,7 @@
 #define GPFIT_CORE_VECCHIA_H
 
 #include "core/data/dataset.h"
-#include "core/gp/row_tree.h"
+#include "core/inference/row_tree.h"
 
 typedef struct {
     backend base;

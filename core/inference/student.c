@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/gp/sites.h"
+#include "core/inference/sites.h"
 
 enum { ROW_STEPS = 30 };
 

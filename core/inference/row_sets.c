@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/gp/vecchia.h"
+#include "core/inference/vecchia.h"
 #include "kernels/machine.h"
 
 bool row_sets_create(row_sets *sets, backend *exact, const program *compiled, const backend_dataset *all,

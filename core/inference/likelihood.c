@@ -5,9 +5,9 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
-#include "core/gp/information.h"
-#include "core/gp/posterior.h"
-#include "core/gp/sites.h"
+#include "core/inference/information.h"
+#include "core/inference/posterior.h"
+#include "core/inference/sites.h"
 
 struct gp_batch {
     gp_engine *engine;

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/gp/sites.h"
+#include "core/inference/sites.h"
 
 enum { MOST_STEPS = 100, MOST_HALVINGS = 60 };
 
