@@ -1,12 +1,15 @@
 """What GPRegressor and GPClassifier share of scikit-learn's interface. It works without scikit-learn too."""
 
+import contextlib
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._calls import InputError
-from ._config import ConfigLike
+from ._config import ConfigLike, make_config
+from ._frames import frame_of
+from ._library import library
 from ._table import column_names, columns_of
 from .model import Model
 
@@ -42,10 +45,23 @@ class Estimator(BaseEstimator):
         return X
 
     def _validated(self, X: Any, y: Any, reset: bool) -> Any:
-        """A frame keeps its labels and dates, and a masked array its mask. Empty cells are the library's
-        to refuse or fill, by `data.empty_inputs`, which only a config can set."""
+        """A frame keeps its labels and dates, and a masked array its mask."""
         if y is None:
             validate_data(self, X, y)  # raises scikit-learn's own error
-        if hasattr(X, "columns") or np.ma.isMaskedArray(X):
+        if (frame := frame_of(X)) is not None:
+            X = frame.to_native()
+        if frame is not None or np.ma.isMaskedArray(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan" if self.config else True)
+        return validate_data(
+            self, X, reset=reset, ensure_all_finite="allow-nan" if self._takes_gaps() else True
+        )
+
+    def _takes_gaps(self) -> bool:
+        config = make_config(self.config, {})
+        return library.gpfit_config_text(config, b"data.empty_inputs") not in (None, b"error")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        with contextlib.suppress(InputError):  # a bad config is for `fit` to report
+            tags.input_tags.allow_nan = self._takes_gaps()
+        return tags

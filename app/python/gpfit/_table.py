@@ -1,4 +1,4 @@
-"""Arrays, mappings of columns and data frames as a gpfit_table. pandas is never imported here."""
+"""Arrays, mappings of columns and data frames as a gpfit_table."""
 
 import ctypes
 import datetime
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._calls import Handle, InputError, call
+from ._frames import frame_of, series_of, series_values
 from ._library import library
 
 Columns = dict[str, Any]
@@ -17,7 +18,10 @@ def column_names(data: Any) -> list[str] | None:
     """None for an array, or a frame whose columns are numbered."""
     if isinstance(data, np.ndarray) and data.dtype.names:
         return list(data.dtype.names)
-    names = list(data if isinstance(data, Mapping) else getattr(data, "columns", [0]))
+    frame = frame_of(data)
+    if frame is None and not isinstance(data, Mapping):
+        return None
+    names = list(data if frame is None else frame.columns)
     return names if all(isinstance(name, str) for name in names) else None
 
 
@@ -30,15 +34,17 @@ def is_cell(value: Any) -> bool:
 
 def columns_of(data: Any, names: Sequence[str] | None = None) -> Columns:
     """An array's columns take `names`, or else x0, x1, ... A flat array is one column."""
-    own_names = column_names(data)
-    if own_names is not None:
-        if len(set(own_names)) < len(own_names):
-            raise InputError(f"two columns are named {max(own_names, key=own_names.count)!r}")
+    frame = frame_of(data)
+    own_names = column_names(data if frame is None else frame)
+    if frame is not None:
+        columns = list(frame.iter_columns())
+        names = own_names or names
+    elif own_names is not None:
         if isinstance(data, Mapping) and all(map(is_cell, data.values())):  # one row
             return {name: [cell] for name, cell in data.items()}
         return {name: data[name] for name in own_names}
-    if hasattr(data, "iloc") and data.ndim == 2:
-        columns = [data.iloc[:, i] for i in range(data.shape[1])]
+    elif (series := series_of(data)) is not None:
+        columns = [series]
     else:
         array = data if np.ma.isMaskedArray(data) else np.asarray(data)
         if array.ndim not in (1, 2):
@@ -66,11 +72,25 @@ def date_cells(dates: Any) -> Any:
     return np.where(coarse < dates, dates.astype(str), coarse.astype(object))
 
 
+def column_values(column: Any) -> tuple[Any, bool]:
+    """An array, and whether the column is declared to hold labels."""
+    series = series_of(column)
+    return (np.asarray(column), False) if series is None else series_values(series)
+
+
+def numbers_of(data: Any) -> Any:
+    """[rows][columns], with NaN for every kind of gap."""
+    columns = [
+        np.ma.filled(column.astype(float), np.nan)
+        if np.ma.isMaskedArray(column)
+        else column_values(column)[0]
+        for column in columns_of(data).values()
+    ]
+    return np.column_stack(columns).astype(float)
+
+
 def add_column(table: Handle, name: str, column: Any, rows: int) -> None:
-    dtype = getattr(column, "dtype", None)
-    is_category = getattr(dtype, "name", "") == "category"
-    is_nullable_number = getattr(dtype, "kind", "O") in "iuf" and hasattr(dtype, "na_value")
-    values = np.asarray(column.astype(object) if is_category or is_nullable_number else column)
+    values, is_category = column_values(column)
     if values.shape not in ((rows,), (rows, 1)):
         raise InputError(f"{name!r} should hold {rows} values, but has the shape {values.shape}")
     if values.dtype.kind == "m":
@@ -99,14 +119,14 @@ def add_column(table: Handle, name: str, column: Any, rows: int) -> None:
 
 
 def make_table(columns: Columns) -> Handle:
-    rows = np.size(next(iter(columns.values()), ()))
+    rows = np.size(column_values(next(iter(columns.values()), ()))[0])
     table = Handle(library.gpfit_table_free, library.gpfit_table_create, b"data", rows)
     for name, column in columns.items():
         add_column(table, name, column, rows)
     return table
 
 
-def select_rows(table: Handle, first: int, end: int) -> Handle:
+def select_rows(table: Handle, wanted: Any) -> Handle:
     """Messages about these rows still give their places in the whole table."""
-    rows = np.arange(first, end, dtype=np.uintp)
+    rows = np.ascontiguousarray(wanted, dtype=np.uintp)
     return Handle(library.gpfit_table_free, library.gpfit_table_select, table, rows.ctypes.data, len(rows))

@@ -51,7 +51,7 @@ class GPClassifier(ClassifierMixin, Estimator):
         self.threads = threads
         self.device = device
 
-    def fit(self, X: Any, y: Any) -> "GPClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "GPClassifier":
         if HAS_SKLEARN:
             X = self._validated(X, y, reset=True)
             _, y = check_X_y(np.zeros((len(X), 1)), y, estimator=self)
@@ -61,7 +61,9 @@ class GPClassifier(ClassifierMixin, Estimator):
         self.classes_, codes = np.unique(y, return_inverse=True)
         count = len(self.classes_)
         self.models_ = [
-            self._fitted_model(X, (codes == code).astype(float), likelihood="bernoulli")
+            self._fitted_model(
+                X, (codes == code).astype(float), likelihood="bernoulli", sample_weight=sample_weight
+            )
             for code in ([1] if count == 2 else range(count))
         ]
         self.log_marginal_likelihood_ = float(
@@ -78,6 +80,10 @@ class GPClassifier(ClassifierMixin, Estimator):
             return np.hstack([1 - shares, shares])
         normalized: Array = shares / shares.sum(axis=1, keepdims=True)
         return normalized
+
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
     def predict(self, X: Any) -> Any:
         best = self.predict_proba(X).argmax(axis=1)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ._calls import Handle, InputError, call, call_for_text, interruptible, listed, options
 from ._config import ConfigLike, make_config, to_yaml
+from ._frames import narwhals_form, series_of
 from ._library import (
     CImportance,
     CImportanceSettings,
@@ -26,6 +27,7 @@ from ._library import (
     library,
 )
 from ._table import Columns, column_names, columns_of, make_table, select_rows
+from ._weights import weighted_table
 
 Array = NDArray[np.float64]
 
@@ -64,6 +66,7 @@ class Model:
     Without X, the config's `data.file` is read. `config` is YAML text, a mapping or a file's path, and
     further keywords (`kernel`, `noise`, `likelihood`, `fit`, ...) replace its top-level keys.
     `starts`, `max_iterations` and `random_state` (the seed) set those of `fit`, as in GPRegressor.
+    A row with a whole `sample_weight` counts as that many rows.
     """
 
     def __init__(
@@ -75,6 +78,7 @@ class Model:
         starts: int | None = None,
         max_iterations: int | None = None,
         random_state: Any = None,
+        sample_weight: Any = None,
         backend: str = "auto",
         threads: int | None = None,
         device: int | str = 0,
@@ -98,6 +102,8 @@ class Model:
             call(library.gpfit_config_set, made, b"data.target", to_yaml(named or list(targets)).encode())
             columns |= targets
         table = None if X is None else make_table(columns)
+        if sample_weight is not None:
+            table = weighted_table(table, sample_weight)
         self._open(library.gpfit_model_create, made, table)
 
     def _open(self, create: Any, *source: Any) -> None:
@@ -149,7 +155,9 @@ class Model:
             columns |= (
                 {outputs[0]: y}
                 if len(outputs) == 1
-                else columns_of(y if is_named else np.asarray(y), None if is_named else outputs)
+                else columns_of(y)
+                if is_named
+                else columns_by_position(y, outputs)
             )
         return self._run(library.gpfit_model_add_rows, make_table(columns))
 
@@ -174,7 +182,9 @@ class Model:
             arrays = {name: np.empty((targets, count)) for name in fields}
             step = max(LEAST_POINTS_PER_CALL, OPERATIONS_PER_CALL // self.summary["rows"] ** 2)
             for first in range(0, max(count, 1), step):
-                part = table if count <= step else select_rows(table, first, min(first + step, count))
+                part = (
+                    table if count <= step else select_rows(table, np.arange(first, min(first + step, count)))
+                )
                 for output in range(targets):
                     places = addresses({name: array[output, first:] for name, array in arrays.items()})
                     self._run(
@@ -214,9 +224,7 @@ class Model:
         table = make_table(self._columns(X))
         shape = (library.gpfit_table_rows(table), len(self.outputs))
         rows, outputs = np.indices(shape, dtype=np.uintp)
-        repeated = Handle(
-            library.gpfit_table_free, library.gpfit_table_select, table, rows.ctypes.data, rows.size
-        )
+        repeated = select_rows(table, rows.ravel())
         samples = np.empty((count, *shape))
         self._run(
             library.gpfit_model_sample,
@@ -384,8 +392,16 @@ def are_names(y: Any, columns: Columns) -> bool:
 def has_several_columns(y: Any) -> bool:
     if isinstance(y, Mapping):
         return True
-    shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
+    found = narwhals_form(y)
+    shape = (np.asarray(y) if found is None else found).shape
     return len(shape) == 2 and bool(shape[1] > 1)
+
+
+def columns_by_position(y: Any, names: list[str]) -> Columns:
+    columns = columns_of(y, names)
+    if len(columns) != len(names):
+        raise InputError(f"the model has {len(names)} targets ({', '.join(names)}), and y {len(columns)}")
+    return dict(zip(names, columns.values(), strict=True))
 
 
 def output_columns(config: Handle, y: Any, inputs: Columns) -> Columns:
@@ -406,7 +422,8 @@ def output_columns(config: Handle, y: Any, inputs: Columns) -> Columns:
 
 def target_name(config: Handle, y: Any, columns: Columns) -> str:
     """The config's target, or the series' own name, or y; but never the name of an input."""
-    configured, own = library.gpfit_config_text(config, b"data.target"), getattr(y, "name", None)
+    configured, series = library.gpfit_config_text(config, b"data.target"), series_of(y)
+    own = None if series is None else series.name
     name: str = configured.decode() if configured else own if isinstance(own, str) and own else "y"
     while name in columns and not configured:
         name += "_"

@@ -8,7 +8,9 @@ import numpy as np
 from ._calls import InputError, listed
 from ._config import ConfigLike
 from ._estimator import HAS_SKLEARN, Estimator
+from ._frames import frame_of, series_of
 from ._library import COutput, library
+from ._table import column_names, numbers_of
 from .kernels import Kernel
 from .model import Array, has_several_columns, seed_of
 
@@ -66,26 +68,14 @@ class GPRegressor(RegressorMixin, Estimator):
         self.device = device
         self.inference = inference
 
-    def fit(self, X: Any, y: Any) -> "GPRegressor":
-        if HAS_SKLEARN and y is not None and has_several_columns(y):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "GPRegressor":
+        if HAS_SKLEARN:
             X = self._validated(X, y, reset=True)
-            if not isinstance(y, Mapping):
-                values = check_array(y, ensure_all_finite="allow-nan", estimator=self, input_name="y")
-                check_consistent_length(X, values)
-                y = y if hasattr(y, "columns") or np.ma.isMaskedArray(y) else values
-        elif HAS_SKLEARN:
-            X = self._validated(X, y, reset=True)
-            series_name = getattr(y, "name", None)
-            _, values = check_X_y(np.zeros((len(X), 1)), y, y_numeric=True, estimator=self)
-            y = (
-                y
-                if np.ma.isMaskedArray(y)
-                or (isinstance(series_name, str) and np.asarray(y).dtype.kind in "iuf")
-                else np.asarray(values, dtype=float)
-            )
+            y = self._validated_target(X, y)
         self.model_ = self._fitted_model(
             X,
             y,
+            sample_weight=sample_weight,
             noise=self.noise,
             inference=self.inference,
             likelihood=self.likelihood,
@@ -95,6 +85,24 @@ class GPRegressor(RegressorMixin, Estimator):
         self.parameters_ = {name: parameter["value"] for name, parameter in self.model_.parameters.items()}
         self.warnings_ = self.model_.warnings
         return self
+
+    def _validated_target(self, X: Any, y: Any) -> Any:
+        """Names and masks are kept."""
+        if isinstance(y, Mapping):
+            return y
+        if has_several_columns(y):
+            is_kept = frame_of(y) is not None or np.ma.isMaskedArray(y)
+            values = numbers_of(y) if is_kept else y
+            values = check_array(values, ensure_all_finite="allow-nan", estimator=self, input_name="y")
+            check_consistent_length(X, values)
+            return y if is_kept else values
+        if np.ma.isMaskedArray(y):
+            check_consistent_length(X, y)
+            return y
+        series = series_of(y)
+        is_named = series is not None and series.dtype.is_numeric() and frame_of(y) is None
+        _, values = check_X_y(np.zeros((len(X), 1)), y, y_numeric=True, estimator=self)
+        return y if is_named else np.asarray(values, dtype=float)
 
     def predict(
         self, X: Any, return_std: bool = False, return_cov: bool = False, *, noise: bool = True
@@ -138,16 +146,19 @@ class GPRegressor(RegressorMixin, Estimator):
         return np.moveaxis(self.model_.sample(X, n_samples, seed or 0), 0, -1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R^2. Of several outputs, the mean of each one's over its filled cells."""
-        if np.ndim(y) < 2:
-            return float(super().score(X, y, sample_weight))
-        actual: Array = np.ma.filled(np.ma.asarray(y, dtype=float), np.nan)
-        check_consistent_length(X, actual, sample_weight)
+        """R^2 over the rows that have both a value and a prediction. Of several outputs, their mean."""
+        names = column_names(y)
+        actual = numbers_of(y)
+        if names and set(names) == set(self.model_.outputs):
+            actual = actual[:, [names.index(name) for name in self.model_.outputs]]
         weights = np.ones(len(actual)) if sample_weight is None else np.asarray(sample_weight)
-        predicted = self.predict(X).reshape(len(actual), -1)
+        predicted = self.predict(X)
+        check_consistent_length(predicted, actual, weights)
+        predicted = predicted.reshape(len(actual), -1)
+        is_filled = ~np.isnan(actual + predicted)
         scores = [
             r2_score(seen[filled], mean[filled], sample_weight=weights[filled])
-            for seen, mean, filled in zip(actual.T, predicted.T, ~np.isnan(actual.T), strict=True)
+            for seen, mean, filled in zip(actual.T, predicted.T, is_filled.T, strict=True)
             if filled.sum() > 1
         ]
         return float(np.mean(scores)) if scores else np.nan
