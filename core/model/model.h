@@ -101,6 +101,13 @@ void model_error_units(double units[MOST_OUTPUTS], const gpfit_model *model);
 
 /* ---- For the files of this folder ---- */
 
+/* gpfit_model_posterior and gpfit_model_sample of one member, on the scale that it models. */
+gpfit_status member_posterior(gpfit_model *model, const gpfit_points *points,
+                              const gpfit_posterior *posterior, const gpfit_options *options,
+                              gpfit_error *error);
+gpfit_status member_sample(gpfit_model *model, const gpfit_points *points, size_t sample_count, uint64_t seed,
+                           double *samples, const gpfit_options *options, gpfit_error *error);
+
 bool model_list_nodes(gpfit_model *model);    /* false without memory */
 void model_forget_scores(gpfit_model *model); /* the likelihood, its gradient, and leave-one-out */
 bool model_value_is_possible(const parameter *item, double value);

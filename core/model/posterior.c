@@ -100,9 +100,9 @@ static gpfit_status answer(const gpfit_posterior *wanted, const query_points *qu
     return status;
 }
 
-gpfit_status gpfit_model_posterior(gpfit_model *model, const gpfit_points *points,
-                                   const gpfit_posterior *posterior, const gpfit_options *options,
-                                   gpfit_error *error) {
+gpfit_status member_posterior(gpfit_model *model, const gpfit_points *points,
+                              const gpfit_posterior *posterior, const gpfit_options *options,
+                              gpfit_error *error) {
     gpfit_posterior wanted;
     sized_struct_read(&wanted, sizeof wanted, posterior);
     size_t components = gpfit_model_component_count(model);
@@ -122,9 +122,8 @@ gpfit_status gpfit_model_posterior(gpfit_model *model, const gpfit_points *point
     return status;
 }
 
-gpfit_status gpfit_model_sample(gpfit_model *model, const gpfit_points *points, size_t sample_count,
-                                uint64_t seed, double *samples, const gpfit_options *options,
-                                gpfit_error *error) {
+gpfit_status member_sample(gpfit_model *model, const gpfit_points *points, size_t sample_count, uint64_t seed,
+                           double *samples, const gpfit_options *options, gpfit_error *error) {
     query_points query;
     gp_posterior *posterior;
     gpfit_status status = query_read(&query, model, points, false, options, error);
