@@ -9,7 +9,7 @@
 
 #include "core/base/memory.h"
 #include "core/inference/vecchia.h"
-#include "kernels/openblas.h"
+#include "kernels/dense.h"
 
 enum { LEAST_CANDIDATES = 2048, GROUP = 128 };
 static const double NUGGET = 1e-9; /* of the largest variance */
@@ -23,7 +23,6 @@ typedef struct {
     const backend_model *model;
     const row_tree *tree;
     failure *cause;
-    const openblas *blas;
 } table_of_rows;
 
 static void copy_inputs(double *to, const table_of_rows *all, size_t position) {
@@ -37,11 +36,11 @@ static bool choose_points(inducing_points *points, size_t most, const table_of_r
     size_t width = all->compiled->input_count,
            count = 2 * most > LEAST_CANDIDATES ? 2 * most : LEAST_CANDIDATES;
     count = count < all->data->rows ? count : all->data->rows;
-    double *covariance = zeros_create(count, count + width + 3),
+    double *covariance = zeros_create(count, count + width + 1),
            noise = all->model->variance[all->tree->row_at[0]];
     if (!covariance)
         return failure_no_memory(all->cause);
-    double *inputs = covariance + count * count, *work = inputs + count * width, largest = 0;
+    double *inputs = covariance + count * count, largest = 0;
     for (size_t i = 0; i < count; i++)
         copy_inputs(inputs + i * width, all, i * all->data->rows / count);
     backend_dataset first = {1, inputs, all->data->units};
@@ -56,15 +55,12 @@ static bool choose_points(inducing_points *points, size_t most, const table_of_r
     for (size_t i = 0; i < count; i++)
         largest = fmax(largest, covariance[i * count + i]);
     points->nugget = NUGGET * (largest + noise);
-    int size = (int)count, rank = 0, info, *pivots = (int *)(work + 2 * count); /* from 1 */
+    size_t rank = most - 1, *pivots = (size_t *)(inputs + count * width);
     double tolerance = fmax(UNEXPLAINED * noise / (double)all->data->rows, 10 * points->nugget);
-    if (done)
-        SERIALLY(
-            all->blas->dpstrf_("L", &size, covariance, &size, pivots, &rank, &tolerance, work, &info, 1));
-    for (points->count = 0; done && points->count < most && points->count <= (size_t)rank; points->count++)
+    done = done && dense_factor_pivoted(covariance, count, tolerance, pivots, &rank, all->cause);
+    for (points->count = 0; done && points->count <= rank; points->count++)
         memcpy(points->inputs + points->count * width,
-               inputs + (points->count ? (size_t)pivots[points->count - 1] - 1 : 0) * width,
-               width * sizeof *inputs);
+               inputs + (points->count ? pivots[points->count - 1] : 0) * width, width * sizeof *inputs);
     free(covariance);
     return done;
 }
@@ -86,40 +82,19 @@ static bool add_group(inducing_points *points, backend_posterior *given_u, const
         residual[i] = all->model->residual[all->tree->row_at[first + i]];
         spread[i * count + i] += all->model->variance[all->tree->row_at[first + i]] + points->nugget;
     }
-    const openblas *blas = all->blas;
-    int rows = (int)count, m = (int)points->count, info;
-    SERIALLY(blas->dpotrf_("L", &rows, spread, &rows, &info, 1)); /* in columns, `weights` is H' */
-    SERIALLY(blas->cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, m, rows, 1,
-                               spread, rows, weights, m));
-    SERIALLY(blas->cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, rows, spread, rows,
-                               residual, 1));
-    SERIALLY(blas->cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, m, rows, 1, weights, m, 1,
-                               points->covariance, m));
-    SERIALLY(blas->cblas_dgemv(CblasColMajor, CblasNoTrans, m, rows, 1, weights, m, residual, 1, 1,
-                               points->mean, 1));
-    return info == 0;
-}
-
-static bool invert_precision(inducing_points *points, const openblas *blas) {
-    int m = (int)points->count, one = 1, info;
-    SERIALLY(blas->dposv_("L", &m, &one, points->covariance, &m, points->mean, &m, &info, 1));
-    if (info == 0)
-        SERIALLY(blas->dpotri_("L", &m, points->covariance, &m, &info, 1));
-    for (size_t i = 0; i < points->count; i++)
-        for (size_t j = 0; j < i; j++)
-            points->covariance[i * points->count + j] = points->covariance[j * points->count + i];
-    return info == 0;
+    return dense_add_information(points->covariance, points->mean, spread, weights, residual, count,
+                                 points->count, all->cause);
 }
 
 bool inducing_points_fit(inducing_points *points, size_t most, backend *exact, const program *compiled,
                          const backend_dataset *data, const backend_model *model, const row_tree *tree,
                          failure *cause) {
-    table_of_rows all = {exact, compiled, data, model, tree, cause, openblas_load(cause)};
+    table_of_rows all = {exact, compiled, data, model, tree, cause};
     size_t width = compiled->input_count;
     *points = (inducing_points){.inputs = zeros_create(most, width + most + 1)};
     double *variances = zeros_create(most + GROUP * (GROUP + most + width + 1), 1);
     size_t *every = calloc(most, sizeof *every);
-    bool done = all.blas && ((points->inputs && variances && every) || failure_no_memory(cause)) &&
+    bool done = ((points->inputs && variances && every) || failure_no_memory(cause)) &&
                 choose_points(points, most, &all);
     backend_posterior *given_u = NULL;
     backend_dataset rows = {points->count, points->inputs, data->units};
@@ -133,15 +108,15 @@ bool inducing_points_fit(inducing_points *points, size_t most, backend *exact, c
         done = given_u && backend_call(exact, posterior_inverse_block, given_u, every, points->count,
                                        points->covariance, cause);
     }
-    if (done) /* in case LAPACK is what fails */
-        failure_describe(cause, FAILURE_NOT_FACTORED,
-                         "the inducing points' matrix cannot be factored; set inference.inducing: 0");
     for (size_t first = 0; done && first < data->rows; first += GROUP)
         done = add_group(points, given_u, &all, first, variances + most);
     backend_call(exact, posterior_free, given_u);
     free(variances);
     free(every);
-    done = done && invert_precision(points, all.blas);
+    done = done && dense_invert(points->covariance, points->mean, points->count, cause);
+    if (!done && cause->kind == FAILURE_NOT_FACTORED)
+        failure_describe(cause, FAILURE_NOT_FACTORED,
+                         "the inducing points' matrix cannot be factored; set inference.inducing: 0");
     points->count = done ? points->count : 0;
     return done;
 }

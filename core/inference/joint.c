@@ -5,19 +5,16 @@
 
 #include "core/base/memory.h"
 #include "core/inference/posterior.h"
+#include "kernels/dense.h"
 #include "kernels/machine.h"
-#include "kernels/openblas.h"
 
-/* [count + 4][count] zeros, and the routines that factor them. */
-static gpfit_status make_square(double **square, const openblas **blas, size_t count, const char *purpose,
-                                gpfit_error *error) {
+/* [count + 3][count] zeros, if there is room to factor them too. */
+static gpfit_status make_square(double **square, size_t count, const char *purpose, gpfit_error *error) {
     failure cause;
     *square = NULL;
-    if (!(*blas = openblas_load(&cause)) ||
-        (count > 1000 &&
-         !machine_check_memory((double)count * (double)count * sizeof(double), purpose, &cause)))
+    if (!machine_check_memory(2 * (double)count * (double)count * sizeof(double), purpose, &cause))
         return fail_from_kernels(error, &cause);
-    return (*square = zeros_create(count + 4, count)) ? GPFIT_OK : fail_no_memory(error);
+    return (*square = zeros_create(count + 3, count)) ? GPFIT_OK : fail_no_memory(error);
 }
 
 /* A draw is mean + L z, where L L' is the covariance. Close points make that singular. Pivoting stops at its
@@ -25,24 +22,24 @@ static gpfit_status make_square(double **square, const openblas **blas, size_t c
 gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t count, double *samples,
                        size_t sample_count, gsl_rng *random, gpfit_error *error) {
     double *factor;
-    const openblas *blas;
-    gpfit_status status = make_square(&factor, &blas, count, "joint samples at these points", error);
+    failure cause;
+    gpfit_status status = make_square(&factor, count, "joint samples at these points", error);
     if (status)
         return status;
-    double *mean = factor + count * count, *normals = mean + count, automatic = -1;
-    int size = (int)count, rank = 0, info, *pivots = (int *)(normals + 2 * count); /* from 1 */
+    double *mean = factor + count * count, *normals = mean + count;
+    size_t rank = count, *pivots = (size_t *)(normals + count);
     status = gp_predict(posterior,
                         &(posterior_query){count, points, ALL_COMPONENTS, mean, .covariance = factor}, error);
-    if (!status)
-        SERIALLY(blas->dpstrf_("U", &size, factor, &size, pivots, &rank, &automatic, normals, &info, 1));
+    if (!status && !dense_factor_pivoted(factor, count, 0, pivots, &rank, &cause))
+        status = fail_from_kernels(error, &cause);
     for (double *sample = samples; !status && sample < samples + sample_count * count; sample += count) {
-        for (int k = 0; k < rank; k++)
+        for (size_t k = 0; k < rank; k++)
             normals[k] = gsl_ran_gaussian_ziggurat(random, 1);
-        for (int i = 0; i < size; i++) {
-            double value = mean[pivots[i] - 1];
-            for (int k = 0; k <= i && k < rank; k++)
+        for (size_t i = 0; i < count; i++) {
+            double value = mean[pivots[i]];
+            for (size_t k = 0; k <= i && k < rank; k++)
                 value += factor[i * count + k] * normals[k];
-            sample[pivots[i] - 1] = value;
+            sample[pivots[i]] = value;
         }
     }
     free(factor);
@@ -132,23 +129,22 @@ gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const dou
     if (posterior->data.inference.block)
         return predict_from_others(posterior, rows, count, moments, error);
     double *block;
-    const openblas *blas;
-    gpfit_status status = make_square(&block, &blas, count, "the largest fold", error);
+    failure cause;
+    gpfit_status status = make_square(&block, count, "the largest fold", error);
     if (status)
         return status;
     double *miss = block + count * count;
-    int size = (int)count, one = 1, info = 0;
     for (size_t i = 0; i < count; i++)
         miss[i] = alpha[rows[i]];
-    if (!(status = gp_precision_block(posterior, rows, count, block, error)))
-        SERIALLY(blas->dposv_("U", &size, &one, block, &size, miss, &size, &info, 1));
-    if (!status && info == 0)
-        SERIALLY(blas->dpotri_("U", &size, block, &size, &info, 1));
-    for (size_t i = 0; i < count; i++)
-        moments[i] = held_out_row(posterior, rows[i], miss[i], block[i * count + i]);
-    free(block);
-    return info == 0 ? status
+    if (!(status = gp_precision_block(posterior, rows, count, block, error)) &&
+        !dense_invert(block, miss, count, &cause))
+        status = cause.kind != FAILURE_NOT_FACTORED
+                     ? fail_from_kernels(error, &cause)
                      : fail_with(error, GPFIT_FAILED,
                                  "the matrix is too near singular for a fold's closed form; give the noise a "
                                  "higher lower bound, or refit each fold");
+    for (size_t i = 0; i < count; i++)
+        moments[i] = held_out_row(posterior, rows[i], miss[i], block[i * count + i]);
+    free(block);
+    return status;
 }

@@ -9,7 +9,7 @@ import pytest
 
 LIMITS = pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA], ids=["-v", "-d"])
 VECCHIA = "{method: vecchia, block: 8, neighbours: 8, prediction_neighbours: 8, inducing: 16}"
-NEEDS_OPENBLAS = {
+DENSE_STEPS = {
     "folds": ["cv", "--folds", "4"],
     "inducing": ["cv", "--folds", "2", "--refit", "--set", f"inference={VECCHIA}"],
 }
@@ -49,16 +49,12 @@ def test_a_small_fit_needs_little_address_space_at_any_number_of_threads(limited
 
 
 @LIMITS
-@pytest.mark.parametrize("job", NEEDS_OPENBLAS.values(), ids=NEEDS_OPENBLAS)
-def test_a_step_that_uses_openblas_runs_or_names_the_limit(limited, kind, job):
-    many = {"OMP_NUM_THREADS": "64"}
-    assert figures(limited(kind, 400_000, *job, env=many)) == figures(limited(kind, None, *job))
-    refused = limited(kind, 300_000, *job)
-    assert refused.returncode == 1
-    assert "OpenBLAS" in refused.stderr and "ulimit" in refused.stderr
+@pytest.mark.parametrize("job", DENSE_STEPS.values(), ids=DENSE_STEPS)
+def test_dense_algebra_needs_no_more(limited, kind, job):
+    assert figures(limited(kind, 50_000, *job)) == figures(limited(kind, None, *job))
 
 
-def test_threads_share_the_buffer_that_there_is_room_for(gpfit, root, tmp_path):
+def test_threads_of_a_sweep_keep_within_the_limit(gpfit, root, tmp_path):
     (tmp_path / "sweep.yaml").write_text(
         f"base: {root}/configs/small.yaml\ngrid: {{fit.seed: {list(range(12))}}}\ncv: {{folds: 2}}\n"
     )
