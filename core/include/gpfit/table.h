@@ -39,6 +39,7 @@ typedef struct {
     gpfit_date_order date_order; /* data.date_order: dmy, mdy or ymd, for dates such as 03/04/2020 */
     size_t header_row;           /* data.header_row: the line that holds the column names, from 1 */
     const char *sole_column;     /* if the header is just this name, its spaces separate nothing */
+    bool may_end_in_summary;     /* a last row that seems to hold totals or means is not refused */
 } gpfit_table_format;
 
 /* The data keys above, without "data.", in turn; then NULL. */
