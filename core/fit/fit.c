@@ -91,7 +91,7 @@ static bool prepare_task(fit_group *group, size_t index) {
     dataset *sample = &group->datasets[index];
     *sample = task->data;
     sample->storage = NULL;
-    if (task_moves(task) && !set->items[parameters_first_noise(set)].fixed &&
+    if (task_moves(task) && !task->counts_copies && !set->items[parameters_first_noise(set)].fixed &&
         !sample_without_copies(sample, &task->data))
         return false;
     result->copies = task->data.rows - sample->rows;

@@ -74,6 +74,7 @@ typedef struct {
     const double *warm;    /* [parameter_count] for the first start, or NULL for the parameters' own */
     double tolerance;      /* stop when an iteration gains less log posterior than this; 0 for the default */
     double first_step;     /* of the optimizer; 0 for the default */
+    bool counts_copies;    /* rows that repeat others whole stay in */
     inference_settings inference; /* which sizes it may choose, if the data's inference is not exact */
 
     fit_result result; /* filled in; release it with fit_result_free, whatever the status */
