@@ -8,7 +8,7 @@ library_packages() {
 
 mapfile -t product_packages < <(library_packages 4)
 product_packages+=(gcc libc6-dev binutils cmake ninja-build)
-test_packages=(g++ liblapacke-dev libcmocka-dev python3-venv python3-dev pkg-config git patchelf file dpkg-dev)
+test_packages=(g++ libopenblas-openmp-dev liblapacke-dev libcmocka-dev python3-venv python3-dev pkg-config git patchelf file dpkg-dev)
 
 # Shows a command's output only if it fails.
 quietly() {
@@ -28,7 +28,7 @@ check_build_tools() {
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "run: cannot find ${missing[*]}. This gives the tools and the libraries (see docs/installing.md):"
     echo "  conda install -c conda-forge c-compiler cmake ninja" \
-        "$(library_packages 5 | sed "/[*]/s/.*/'&'/" | paste -s -d ' ')"
+        "$(library_packages 5 | paste -s -d ' ')"
     return 1
 } >&2
 

@@ -7,7 +7,7 @@
 typedef enum {
     FAILURE_MEMORY,      /* an allocation failed, or the problem is too large */
     FAILURE_REQUEST,     /* the request itself is wrong, such as an unknown GPFIT_ISA */
-    FAILURE_DEVICE,      /* no usable GPU or OpenBLAS, or a call to the GPU failed */
+    FAILURE_DEVICE,      /* no usable GPU, or a call to it failed */
     FAILURE_NOT_FACTORED /* a posterior's matrix is not positive definite */
 } failure_kind;
 

@@ -10,8 +10,8 @@
 
 static const control_groups OWN_GROUPS = {"/proc/self/cgroup", "/sys/fs/cgroup"};
 
-/* A thread's stack and its arena of malloc's; and what is kept for the program and OpenBLAS. */
-static const double THREAD_BYTES = 72 << 20, RESERVED_BYTES = 400 << 20;
+/* A thread's stack and its arena of malloc's; and what is kept for the program. */
+static const double THREAD_BYTES = 72 << 20, RESERVED_BYTES = 64 << 20;
 
 static double resource_limit(int resource) {
     struct rlimit limit;
@@ -19,12 +19,13 @@ static double resource_limit(int resource) {
                                                                                : INFINITY;
 }
 
-double machine_address_limit(void) {
+/* The bytes that `ulimit -v` and `ulimit -d` let it map, or infinity. */
+static double address_limit(void) {
     return fmin(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
 }
 
 int machine_affordable_threads(int wanted) {
-    double affordable = 1 + (machine_address_limit() - RESERVED_BYTES) / 2 / THREAD_BYTES;
+    double affordable = 1 + (address_limit() - RESERVED_BYTES) / 2 / THREAD_BYTES;
     return (int)fmax(1, fmin(wanted, affordable));
 }
 
@@ -42,7 +43,7 @@ bool machine_check_memory(double bytes, const char *purpose, failure *cause) {
     if (bytes < 16e6) /* less than the process already has: not worth reading the limits */
         return true;
     double available = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    available = fmin(available, fmin(control_groups_bytes(OWN_GROUPS), machine_address_limit()));
+    available = fmin(available, fmin(control_groups_bytes(OWN_GROUPS), address_limit()));
     if (bytes <= available)
         return true;
     return failure_set(cause, FAILURE_MEMORY, "%s needs %.*f GB of memory, and this process may use %.*f GB",

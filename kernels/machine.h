@@ -6,9 +6,6 @@
 
 int machine_cores(void);
 
-/* The bytes that `ulimit -v` and `ulimit -d` let it map, or infinity. */
-double machine_address_limit(void);
-
 /* From 1 to `wanted`: as many threads as leave half of a limited address space to the work. */
 int machine_affordable_threads(int wanted);
 

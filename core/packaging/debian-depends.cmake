@@ -10,4 +10,4 @@ execute_process(COMMAND dpkg-shlibdeps -O --ignore-missing-info -l${libraries} -
 if(failed)
   message(FATAL_ERROR "dpkg-shlibdeps, from the package dpkg-dev, failed: ${failed}\n${log}")
 endif()
-string(REPLACE "shlibs:Depends=" "libopenblas0-openmp, " CPACK_DEBIAN_PACKAGE_DEPENDS "${found}")
+string(REPLACE "shlibs:Depends=" "" CPACK_DEBIAN_PACKAGE_DEPENDS "${found}")

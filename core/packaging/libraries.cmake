@@ -22,10 +22,7 @@ add_library(gpfit_static STATIC ${static_object})
 set_target_properties(gpfit_static PROPERTIES OUTPUT_NAME gpfit LINKER_LANGUAGE C
                                               ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# What a program that links the static library needs after it. The first run path keeps the program on
-# the build of OpenBLAS that gpfit was configured with.
-cmake_path(GET GPFIT_OPENBLAS PARENT_PATH openblas_folder)
-set(static_dependencies -Wl,-rpath,${openblas_folder})
+# What a program that links the static library needs after it.
 foreach(library IN ITEMS ${GPFIT_GSL} ${GPFIT_GSL_CBLAS} ${GPFIT_YAML} ${GPFIT_CSV} ${GPFIT_JANSSON}
                          ${GPFIT_UNISTRING} ${GPFIT_ZLIB})
   cmake_path(GET library PARENT_PATH folder)

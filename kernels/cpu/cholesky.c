@@ -104,11 +104,10 @@ static void strip_task(void *context, size_t index, int worker) {
 }
 
 /* Each strip waits for the one before it, which lets about 0.44 order / strip threads work at once. Tall
- * strips use the caches better, so they are halved only where threads would stand idle. A BLAS might round
- * otherwise for another height. */
+ * strips use the caches better, so they are halved only where threads would stand idle. */
 size_t linear_system_strip(size_t order, const cpu_engine *engine) {
     size_t strip = task_grid_of(order, engine->routines->lanes).strip;
-    while (strip > 24 && !engine->uses_blas && 3 * strip * (size_t)engine->threads > order)
+    while (strip > 24 && 3 * strip * (size_t)engine->threads > order)
         strip /= 2;
     return strip;
 }

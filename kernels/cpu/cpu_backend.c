@@ -1,13 +1,11 @@
 #include "kernels/cpu/cpu_backend.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "kernels/cpu/batch.h"
 #include "kernels/cpu/posterior.h"
 #include "kernels/machine.h"
-#include "kernels/openblas.h"
 
 enum { MOST_THREADS = 1024 };
 
@@ -42,20 +40,9 @@ backend *cpu_backend_open_with(const cpu_routines *routines, int threads, failur
         free(self);
         return failure_null(cause);
     }
-    /* With wide vectors, products on panels beat dgemm, which must pack its operands first. The
-     * portable baseline knows nothing of the processor, and OpenBLAS does. But in a limited address space
-     * its calls take turns. */
-    bool wants_blas = routines->lanes < 4 && !isfinite(machine_address_limit());
-    const openblas *blas = wants_blas ? openblas_load(&(failure){0}) : NULL;
-    self->engine = (cpu_engine){routines, pool, threads, blas != NULL};
+    self->engine = (cpu_engine){routines, pool, threads};
     self->base = (backend){.operations = &operations, .traits = {.name = "cpu", .threads = threads}};
     snprintf(self->base.traits.isa, sizeof self->base.traits.isa, "%s", routines->name);
-    if (blas)
-        snprintf(self->base.traits.detail, sizeof self->base.traits.detail,
-                 "an evaluation uses OpenBLAS's %s kernels for large blocks", blas->openblas_get_corename());
-    else
-        snprintf(self->base.traits.detail, sizeof self->base.traits.detail,
-                 "an evaluation does not use OpenBLAS");
     return &self->base;
 }
 

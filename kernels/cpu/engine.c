@@ -4,8 +4,6 @@
 #include <pmmintrin.h>
 #endif
 
-#include "kernels/cpu/blas.h"
-
 /* Products go this far along k at a time, so that a patch's rows stay in the first-level cache. */
 enum { DEPTH = 192 };
 
@@ -80,8 +78,7 @@ void engine_run_groups(const cpu_engine *engine, double operations, size_t group
 void engine_subtract_product(const cpu_engine *engine, panel_product product) {
     for (size_t end = product.end; product.begin < end; product.begin = product.end) {
         product.end = end - product.begin < DEPTH + DEPTH / 2 ? end : product.begin + DEPTH;
-        if (!engine->uses_blas || !blas_subtract_product(&product))
-            engine->routines->subtract_product(&product);
+        engine->routines->subtract_product(&product);
     }
 }
 

@@ -12,7 +12,6 @@ typedef struct {
     const cpu_routines *routines;
     thread_pool *pool; /* NULL: the calling thread alone */
     int threads;
-    bool uses_blas; /* for the products of large blocks */
 } cpu_engine;
 
 typedef struct {

@@ -36,7 +36,7 @@ def test_it_holds_its_libraries(bundle, tmp_path):
     loaded = [
         path for path in re.findall(r"calling init: (.*/lib\w+\.so.*)", log) if not HOSTS_OWN.search(path)
     ]
-    assert any("libopenblas" in path for path in loaded)
+    assert any("libgsl" in path for path in loaded)
     assert all(path.startswith(str(tmp_path)) for path in loaded)
 
 

@@ -8,11 +8,8 @@ endforeach()
 
 gpfit_c_test(compiler test_compiler.c random_kernel.c)
 gpfit_c_test(cpu_threads test_cpu_threads.c random_kernel.c)
-target_link_libraries(test_cpu_threads PRIVATE ${GPFIT_OPENBLAS})
 gpfit_c_test(dense test_dense.c)
 gpfit_c_test(control_groups test_control_groups.c)
-gpfit_c_test(openblas test_openblas.c)
-set_tests_properties(openblas PROPERTIES LABELS release-only) # the sanitizers ignore run paths in dlopen
 gpfit_c_test(swaps test_swaps.c reference.c random_kernel.c)
 gpfit_c_test(vector_math test_vector_math.c random_kernel.c)
 target_compile_definitions(test_vector_math PRIVATE LANES=2)

@@ -1,5 +1,4 @@
 /* What the CPU back end promises about threads, and about sizes beyond the scalar reference's reach. */
-#include <cblas.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -80,12 +79,10 @@ static void bits_depend_on_neither_tape_nor_strips(void **state) {
     free(rows);
 }
 
-/* The baseline's products at this size are OpenBLAS's, so the two share little arithmetic. */
 static void a_large_model_agrees_with_the_baseline(void **state) {
     (void)state;
     random_kernel *kernel = random_kernel_create(41, 1);
     random_rows *rows = random_rows_create(1, 1531);
-    int blas_threads = openblas_get_num_threads();
     result best = evaluate(kernel, rows, 2, 1);
     setenv("GPFIT_ISA", "baseline", 1);
     result baseline = evaluate(kernel, rows, 2, 1);
@@ -94,7 +91,6 @@ static void a_large_model_agrees_with_the_baseline(void **state) {
     assert_close(best.w_trace, baseline.w_trace, 1e-9 * fabs(baseline.w_trace));
     for (size_t p = 0; p < kernel->parameter_count; p++)
         assert_close(best.gradient[p], baseline.gradient[p], 1e-8 * (1 + fabs(baseline.gradient[p])));
-    assert_int_equal(openblas_get_num_threads(), blas_threads);
     random_kernel_free(kernel);
     free(rows);
 }

@@ -81,8 +81,8 @@ def test_no_circle_of_folders(includes, calls):
     graphlib.TopologicalSorter(rooms).prepare()
 
 
-def test_openblas_is_only_reached_through_its_loader(build_dir):
-    """A direct call would link all the same, to GSL's slow copy of the BLAS."""
+def test_no_blas_is_called(build_dir):
+    """A call would link, to GSL's slow copy or to whichever the host program has loaded."""
     used = subprocess.check_output(
         ["nm", "--dynamic", "--undefined-only", build_dir / "libgpfit.so"], text=True
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-CONDA_PACKAGES = "'openblas=*=*openmp*' gsl yaml jansson libunistring zlib"
+CONDA_PACKAGES = "gsl yaml jansson libunistring zlib"
 
 
 @pytest.fixture

@@ -137,7 +137,7 @@ def test_the_debian_package_holds_a_working_copy(build_dir, tmp_path):
     run("cpack", "--config", build_dir / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("gpfit_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
-    for name in ("libopenblas0-openmp", "libgsl", "libyaml", "libjansson", "libcsv"):
+    for name in ("libgsl", "libyaml", "libjansson", "libcsv"):
         assert name in depends
     assert not re.search("cuda|cublas|nvidia", depends)  # a GPU is optional
     run("dpkg-deb", "--extract", package, tmp_path / "unpacked")

@@ -4,7 +4,7 @@ function(emulated_library name soversion)
   set_target_properties(emulated_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${soversion}
                         C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_include_directories(emulated_${name} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_include_directories(emulated_${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_include_directories(emulated_${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${GPFIT_OPENBLAS_INCLUDE})
   if(NOT name STREQUAL cuda)
     target_link_libraries(emulated_${name} PRIVATE emulated_cuda ${GPFIT_OPENBLAS})
     target_link_options(emulated_${name} PRIVATE LINKER:--default-symver)
