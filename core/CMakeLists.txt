@@ -10,7 +10,6 @@ add_library(gpfit_internal STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(gpfit_internal PUBLIC gpfit_core gpfit_kernels)
 
 include(packaging/libraries.cmake)
-include(fit/lbfgsb.cmake)
 # The install rules name the command too, which is defined after this folder.
 if(NOT SKBUILD)
   cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL include core/packaging/install.cmake)

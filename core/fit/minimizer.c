@@ -1,14 +1,21 @@
-/* liblbfgsb chooses the steps. When to stop is decided here, because the library takes a step that was
- * cut short by an unusable point for convergence. */
+/* lbfgs.c gives the directions. Here are the search along each, and the rules for when to stop. */
 #include "core/fit/minimizer.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/fit/lbfgsb.h"
+#include "core/fit/lbfgs.h"
 
-enum { RECENT_ITERATIONS = 4 };
+enum { RECENT_ITERATIONS = 4, MOST_TRIALS = 20 };
+
+/* Wolfe's conditions: a step gains so much of what the slope promised, and leaves at most so much slope. */
+static const double ENOUGH_GAIN = 1e-3, SLOPE_LEFT = 0.9;
+
+/* A point on the line. Its value is counted from the line's start, and is NaN if it was unusable. */
+typedef struct {
+    double share, value, slope;
+} line_point;
 
 struct minimizer {
     minimizer_settings settings;
@@ -17,9 +24,11 @@ struct minimizer {
     size_t iterations;
     double *lower, *upper;
 
-    /* The library sees the function times `scale`, which gives its first step the wanted length. */
-    lbfgsb_state library;
-    double *point, *scaled_gradient, scale;
+    /* The model and the line see the function times `scale`, so that no square of a gradient overflows. */
+    lbfgs_model model;
+    double scale, *point, *direction, *scratch;
+    double share, longest_share, first_slope;
+    line_point low, high; /* the best so far, and if its share is finite the other end of a bracket */
 
     double *best, *best_gradient, best_value;
     double *accepted, *accepted_gradient, accepted_value; /* where this line search began */
@@ -36,13 +45,14 @@ minimizer *minimizer_create(size_t dimension, const minimizer_settings *settings
     search->settings = *settings;
     search->dimension = dimension;
     double **vectors[] = {
-        &search->lower, &search->upper,         &search->point,    &search->scaled_gradient,
-        &search->best,  &search->best_gradient, &search->accepted, &search->accepted_gradient};
+        &search->lower,  &search->upper,         &search->point,    &search->direction,
+        &search->best,   &search->best_gradient, &search->accepted, &search->accepted_gradient,
+        &search->scratch};
     size_t vector_count = sizeof vectors / sizeof *vectors;
-    double *block = calloc(vector_count * dimension + 1, sizeof *block);
+    double *block = calloc((vector_count + 2) * dimension + 1, sizeof *block); /* the scratch is three */
     for (size_t i = 0; block && i < vector_count; i++)
         *vectors[i] = block + i * dimension;
-    if (block && lbfgsb_create(&search->library, dimension, settings->memory))
+    if (block && lbfgs_create(&search->model, dimension, settings->memory))
         return search;
     minimizer_free(search);
     return NULL;
@@ -51,7 +61,7 @@ minimizer *minimizer_create(size_t dimension, const minimizer_settings *settings
 void minimizer_free(minimizer *search) {
     if (!search)
         return;
-    lbfgsb_free(&search->library);
+    lbfgs_free(&search->model);
     free(search->lower);
     free(search);
 }
@@ -86,18 +96,49 @@ static void projected_gradient(const minimizer *search, double *largest, double 
     *length = *largest * sqrt(squares);
 }
 
-static lbfgsb_request call_library(minimizer *search, double value, const double *gradient) {
+static double slope_of(const minimizer *search, const double *gradient) {
+    double slope = 0;
     for (size_t i = 0; i < search->dimension; i++)
-        search->scaled_gradient[i] = gradient ? search->scale * gradient[i] : 0;
-    return lbfgsb_advance(&search->library, search->point, search->scale * value, search->scaled_gradient);
+        slope += search->scale * gradient[i] * search->direction[i];
+    return slope;
 }
 
-static void begin_line_search(minimizer *search, double value, const double *gradient) {
+static void place_point(minimizer *search, double share) {
+    search->share = share;
+    for (size_t i = 0; i < search->dimension; i++) {
+        double step = share * search->direction[i], origin = search->accepted[i];
+        search->point[i] = step <= search->lower[i] - origin   ? search->lower[i]
+                           : step >= search->upper[i] - origin ? search->upper[i]
+                                                               : origin + step;
+    }
+}
+
+/* From the present point. False if the model shows no way down. */
+static bool begin_line_search(minimizer *search, double value, const double *gradient) {
     copy(search, search->accepted, search->point);
     copy(search, search->accepted_gradient, gradient);
     search->accepted_value = value;
     search->trials = 0;
     search->met_wall = false;
+    double *scaled = search->scratch, *least = scaled + search->dimension, *most = least + search->dimension;
+    for (size_t i = 0; i < search->dimension; i++) {
+        scaled[i] = search->scale * gradient[i];
+        least[i] = search->lower[i] - search->point[i];
+        most[i] = search->upper[i] - search->point[i];
+    }
+    if (!lbfgs_step(search->direction, &search->model, scaled, least, most))
+        return false;
+    search->longest_share = INFINITY;
+    for (size_t i = 0; i < search->dimension; i++)
+        if (search->direction[i] != 0)
+            search->longest_share =
+                fmin(search->longest_share,
+                     (search->direction[i] < 0 ? least[i] : most[i]) / search->direction[i]);
+    search->first_slope = slope_of(search, gradient);
+    search->low = (line_point){.slope = search->first_slope};
+    search->high.share = INFINITY;
+    place_point(search, 1);
+    return true;
 }
 
 /* Forgets all curvature, and goes down the gradient from the best point. */
@@ -108,12 +149,11 @@ static minimizer_state restart(minimizer *search) {
         return MINIMIZER_FLAT;
     if (search->iterations >= search->settings.max_iterations)
         return MINIMIZER_ITERATIONS;
-    search->scale = (search->settings.first_step > 0 ? search->settings.first_step : 1) / length;
+    search->scale = 1 / length;
+    lbfgs_forget(&search->model, search->settings.first_step > 0 ? 1 / search->settings.first_step : 1);
     search->value_at_restart = search->best_value;
     copy(search, search->point, search->best);
-    lbfgsb_start(&search->library, search->point, search->lower, search->upper);
-    begin_line_search(search, search->best_value, search->best_gradient);
-    bool moved = call_library(search, search->best_value, search->best_gradient) == LBFGSB_EVALUATE;
+    bool moved = begin_line_search(search, search->best_value, search->best_gradient);
     return moved ? MINIMIZER_RUNNING : MINIMIZER_STALLED;
 }
 
@@ -128,14 +168,6 @@ static minimizer_state recover(minimizer *search) {
         return search->met_wall ? MINIMIZER_BLOCKED : MINIMIZER_STALLED;
     search->iterations++;
     return restart(search);
-}
-
-/* What the slope at the start of the line search promises for the present step. */
-static double promised_gain(const minimizer *search) {
-    double gain = 0;
-    for (size_t i = 0; i < search->dimension; i++)
-        gain += search->accepted_gradient[i] * (search->accepted[i] - search->point[i]);
-    return fabs(gain);
 }
 
 static bool has_settled(const minimizer *search, double value) {
@@ -159,23 +191,60 @@ static minimizer_state accept_step(minimizer *search, double value, const double
         return MINIMIZER_SETTLED;
     if (search->iterations >= search->settings.max_iterations)
         return MINIMIZER_ITERATIONS;
-    begin_line_search(search, value, gradient);
-    return call_library(search, value, gradient) == LBFGSB_EVALUATE ? MINIMIZER_RUNNING : recover(search);
+    double *step = search->scratch, *change = step + search->dimension;
+    for (size_t i = 0; i < search->dimension; i++) {
+        step[i] = search->point[i] - search->accepted[i];
+        change[i] = search->scale * gradient[i] - search->scale * search->accepted_gradient[i];
+    }
+    lbfgs_learn(&search->model, step, change);
+    return begin_line_search(search, value, gradient) ? MINIMIZER_RUNNING : recover(search);
+}
+
+/* The minimum of the cubic with both points' values and slopes, as a part of the way from a to b, or NaN. */
+static double cubic_minimum(line_point a, line_point b) {
+    double way = b.share - a.share, first = a.slope * way, last = b.slope * way,
+           bend = first + last - 3 * (b.value - a.value), root = sqrt(bend * bend - first * last);
+    return 1 - (last + root - bend) / (last - first + 2 * root);
+}
+
+/* Within the bracket. A steep rise misleads the cubic, so the parabola that ignores the far slope has a say.
+ */
+static double next_in_bracket(line_point low, line_point high) {
+    double way = high.share - low.share, part = cubic_minimum(low, high),
+           parabola = low.slope * way / (low.slope * way - (high.value - low.value)) / 2;
+    if (high.value > low.value && part > parabola)
+        part = (part + parabola) / 2;
+    return low.share + way * (part > 0 ? fmin(fmax(part, 1e-3), 0.9) : 0.1);
 }
 
 static minimizer_state continue_line_search(minimizer *search, double value, const double *gradient) {
-    double promised = promised_gain(search);
-    search->trials++;
-    if (!gradient) {
-        /* As far above the start as the slope promised below it: the next step is about a tenth as long. */
-        search->met_wall = true;
-        value = search->accepted_value + promised;
-    }
-    lbfgsb_request request = call_library(search, value, gradient);
-    if (request == LBFGSB_ACCEPTED && gradient)
+    line_point now = {search->share, NAN, NAN}, before = search->low;
+    if (gradient)
+        now = (line_point){now.share, search->scale * (value - search->accepted_value),
+                           slope_of(search, gradient)};
+    search->met_wall |= !gradient;
+    double promised = -now.share * search->first_slope;
+    if (!gradient || !(now.value <= -ENOUGH_GAIN * promised && now.value < before.value)) {
+        search->high = now;
+    } else if (fabs(now.slope) <= -SLOPE_LEFT * search->first_slope || search->met_wall ||
+               (now.slope < 0 && now.share >= search->longest_share)) {
         return accept_step(search, value, gradient);
-    bool worthwhile = search->trials < 3 || promised > least_gain(search);
-    return request == LBFGSB_EVALUATE && worthwhile ? MINIMIZER_RUNNING : recover(search);
+    } else {
+        if (now.slope * (now.share - before.share) > 0)
+            search->high = before;
+        search->low = now;
+    }
+    if (++search->trials >= MOST_TRIALS ||
+        (search->trials >= 3 && promised <= search->scale * least_gain(search)))
+        return recover(search);
+    if (isfinite(search->high.share)) {
+        place_point(search, next_in_bracket(search->low, search->high));
+    } else {
+        double part = cubic_minimum(before, now);
+        part = part > 1 ? fmin(fmax(part, 2), 5) : 5;
+        place_point(search, fmin(before.share + part * (now.share - before.share), search->longest_share));
+    }
+    return MINIMIZER_RUNNING;
 }
 
 static bool is_usable(const minimizer *search, double value, const double *gradient) {

@@ -1,4 +1,4 @@
-/* Bounded minimization with L-BFGS-B. The caller evaluates, so many minimizers can advance in step:
+/* Bounded minimization by L-BFGS. The caller evaluates, so many minimizers can advance in step:
  *
  *     minimizer_start(search, x, lower, upper);
  *     while (minimizer_running(search))

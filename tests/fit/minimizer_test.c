@@ -1,11 +1,6 @@
 #include "core/fit/minimizer.h"
 
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "core/base/random.h"
-#include "core/fit/lbfgsb.h"
 #include "tests/support/check.h"
 
 typedef double (*objective)(const double *x, double *gradient);
@@ -109,29 +104,9 @@ static void keeps_to_the_iteration_limit(void **state) {
     }
 }
 
-/* A step too small to move the point makes the library write "ascent direction in projection".
- * Fortran holds its output back until exit, so this runs in a process of its own. */
-static void the_library_never_prints(void **state) {
+static void a_step_too_small_to_move_the_point_ends_it(void **state) {
     (void)state;
-    FILE *output = tmpfile();
-    require(output);
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0) {
-        dup2(fileno(output), STDOUT_FILENO);
-        lbfgsb_state library;
-        double x[] = {1e20, 1e20}, gradient[] = {1, 1};
-        require(lbfgsb_create(&library, 2, 5));
-        lbfgsb_start(&library, x, LOWEST, HIGHEST);
-        bool stopped = lbfgsb_advance(&library, x, 0, gradient) == LBFGSB_STOPPED;
-        lbfgsb_free(&library);
-        exit(stopped ? 0 : 1);
-    }
-    int status = -1;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-    assert_int_equal(lseek(fileno(output), 0, SEEK_END), 0);
-    fclose(output);
+    assert_int_equal(minimize(slope_into_wall, TIGHT, -1e20, 0, LOWEST, HIGHEST).state, MINIMIZER_STALLED);
 }
 
 static void random_streams_differ(void **state) {
@@ -144,9 +119,12 @@ static void random_streams_differ(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_library_never_prints),  cmocka_unit_test(finds_the_minimum),
-        cmocka_unit_test(stops_on_a_bound),          cmocka_unit_test(unusable_points_only_shorten_steps),
-        cmocka_unit_test(a_wall_is_not_convergence), cmocka_unit_test(keeps_to_the_iteration_limit),
+        cmocka_unit_test(a_step_too_small_to_move_the_point_ends_it),
+        cmocka_unit_test(finds_the_minimum),
+        cmocka_unit_test(stops_on_a_bound),
+        cmocka_unit_test(unusable_points_only_shorten_steps),
+        cmocka_unit_test(a_wall_is_not_convergence),
+        cmocka_unit_test(keeps_to_the_iteration_limit),
         cmocka_unit_test(random_streams_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

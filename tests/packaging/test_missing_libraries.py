@@ -44,7 +44,7 @@ def complaint(environment, *command):
 
 def test_run_names_just_what_is_missing(checkout, bare_system, tmp_path):
     said = complaint(bare_system, checkout / "run", "--version")
-    assert f"conda install -c conda-forge {CONDA_PACKAGES}\n" in said and ": liblbfgsb.a csv\n" in said
+    assert f"conda install -c conda-forge {CONDA_PACKAGES}\n" in said and ": csv\n" in said
     for file in "lib/libyaml.so", "include/yaml.h", "lib/libjansson.so":
         (tmp_path / "root/usr" / file).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "root/usr" / file).touch()
