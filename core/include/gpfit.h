@@ -8,6 +8,7 @@
 #include "gpfit/analysis.h"
 #include "gpfit/base.h"
 #include "gpfit/config.h"
+#include "gpfit/framework.h"
 #include "gpfit/kernel_search.h"
 #include "gpfit/model.h"
 #include "gpfit/optimizer.h"
