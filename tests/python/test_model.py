@@ -241,7 +241,8 @@ def test_the_manuals_code_runs(root, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for block in re.findall(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.DOTALL):
-        exec(block, names)
+        if "botorch" not in block:  # tests/frameworks runs those
+            exec(block, names)
     assert Model.load("model.json").summary["rows"] == 81
     assert names["optimizer"].best.value < 0.01
     assert names["study"].best_value < 0.01

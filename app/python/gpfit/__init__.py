@@ -34,11 +34,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """These load on demand: scikit-learn takes a second to import, and Optuna may be absent."""
+    """These load on demand: scikit-learn takes a second to import, and Optuna and BoTorch may be absent."""
     if name == "GPRegressor":
         return importlib.import_module("gpfit.regressor").GPRegressor
     if name == "GPClassifier":
         return importlib.import_module("gpfit.classifier").GPClassifier
-    if name == "optuna":
-        return importlib.import_module("gpfit.optuna")
+    if name in ("optuna", "botorch"):
+        return importlib.import_module(f"gpfit.{name}")
     raise AttributeError(f"module 'gpfit' has no attribute {name!r}")

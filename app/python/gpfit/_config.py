@@ -4,7 +4,7 @@ import datetime
 import json
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from .kernels import Kernel
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any] | None
 
 
-def to_yaml(value: Any, columns: Sequence[str] = ()) -> str:
+def to_yaml(value: Any, columns: Collection[str] = ()) -> str:
     """Flow-style YAML, in which all text is quoted. Kernel objects name numbered inputs by `columns`."""
     if isinstance(value, Kernel):
         value = value.to_dict(columns)
@@ -47,7 +47,7 @@ def to_yaml(value: Any, columns: Sequence[str] = ()) -> str:
     raise InputError(f"a config cannot hold {value!r}")
 
 
-def make_config(base: ConfigLike, keys: Mapping[str, Any], columns: Sequence[str] = ()) -> Handle:
+def make_config(base: ConfigLike, keys: Mapping[str, Any], columns: Collection[str] = ()) -> Handle:
     """`base` is YAML text, a mapping or a file's Path. `keys` are dotted keys to set over it: text is
     read as YAML, and None leaves a key alone."""
     free = library.gpfit_config_free
@@ -58,10 +58,18 @@ def make_config(base: ConfigLike, keys: Mapping[str, Any], columns: Sequence[str
     else:
         text = base if isinstance(base, str) else to_yaml(base, columns)
         config = Handle(free, library.gpfit_config_parse, text.encode(), b"config")
+
+    def put(key: str, value: Any) -> None:
+        text = value if isinstance(value, str) else to_yaml(value, columns)
+        call(library.gpfit_config_set, config, key.encode(), text.encode())
+
     for key, value in keys.items():
         if value is not None:
-            text = value if isinstance(value, str) else to_yaml(value, columns)
-            call(library.gpfit_config_set, config, key.encode(), text.encode())
+            put(key, value)
+    kernel = keys.get("kernel") or (base.get("kernel") if isinstance(base, Mapping) else None)
+    for key, value in kernel.model_keys().items() if isinstance(kernel, Kernel) else ():
+        if not library.gpfit_config_has(config, key.encode()):
+            put(key, value)
     return config
 
 

@@ -6,12 +6,13 @@ A leaf's inputs are names or column numbers, or none for all inputs. Its keyword
 
 import copy
 import numbers
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ._calls import InputError
+from ._table import column_values
 
 __all__ = [
     "RBF",
@@ -32,17 +33,25 @@ __all__ = [
     "Periodic",
     "Product",
     "Sum",
+    "from_gpytorch",
+    "from_sklearn",
 ]
 
 
 class Kernel:
     type_key: ClassVar[str]
+    _model_keys: Mapping[str, Any] = {}
     __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
 
     def __init__(self, operands: Sequence[Any], keys: dict[str, Any]) -> None:
         self.operands, self.keys = list(operands), keys
 
-    def to_dict(self, columns: Sequence[str] = ()) -> dict[str, Any]:
+    def model_keys(self) -> dict[str, Any]:
+        """The config's other keys, dotted, that a converted kernel brings along unless they are set."""
+        children = [operand.model_keys() for operand in self.operands if isinstance(operand, Kernel)]
+        return {key: value for keys in (*children, self._model_keys) for key, value in keys.items()}
+
+    def to_dict(self, columns: Collection[str] = ()) -> dict[str, Any]:
         """The config's node. A numbered input takes its name from `columns`, or else is x0, x1, ..."""
 
         def resolve(operand: Any) -> Any:
@@ -52,12 +61,12 @@ class Kernel:
                 return operand
             if columns and not -len(columns) <= int(operand) < len(columns):
                 raise InputError(f"{self!r} reads column {operand}, but there are {len(columns)} columns")
-            return columns[int(operand)] if columns else f"x{operand}"
+            return list(columns)[int(operand)] if columns else f"x{operand}"
 
         return {self.type_key: [resolve(operand) for operand in self.operands] or None, **self.keys}
 
     def _operands_in(self, kind: type["Kernel"]) -> list["Kernel"]:
-        return self.operands if type(self) is kind and not self.keys else [self]
+        return self.operands if type(self) is kind and not self.keys and not self._model_keys else [self]
 
     def __add__(self, other: "Kernel") -> "Kernel":
         if not isinstance(other, Kernel):
@@ -100,7 +109,10 @@ class Kernel:
         return changed
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Kernel) and repr(self) == repr(other)
+        return isinstance(other, Kernel) and (repr(self), self.model_keys()) == (
+            repr(other),
+            other.model_keys(),
+        )
 
     def __hash__(self) -> int:
         return hash(repr(self))
@@ -173,6 +185,25 @@ class Coregion(_Leaf):
     type_key = "coregion"
 
 
+class _IndexedCoregion(Coregion):
+    """Its labels are 0, 1, ..., and its lists are in that order, where a config's follow the table."""
+
+    def to_dict(self, columns: Collection[str] = ()) -> dict[str, Any]:
+        node = super().to_dict(columns)
+        if not isinstance(columns, Mapping) or not columns:
+            return node
+        (name,) = node[self.type_key]
+        cells = column_values(columns[name])[0].tolist()
+        tasks = list(dict.fromkeys(map(float, cells)))
+        for key in ("loadings", "own"):
+            if isinstance(node[key], list):
+                size = self.keys["rank"] if key == "loadings" else 1
+                if strays := set(tasks) - set(range(len(node[key]) // size)):
+                    raise InputError(f"{name!r} holds {min(strays):g}, which is no task of the IndexKernel")
+                node[key] = [node[key][int(task) * size + i] for task in tasks for i in range(size)]
+        return node
+
+
 class Constant(Kernel):
     type_key = "constant"
 
@@ -190,3 +221,39 @@ class Product(_Combination):
 
 class Mix(_Combination):
     type_key = "mix"
+
+
+# Other libraries' values are in the units of the data as given.
+UNTRANSFORMED = {"data.normalize": False, "data.standardize": False}
+
+
+def from_gpytorch(kernel: Any, inputs: int | None = None) -> Kernel:
+    """A GPyTorch kernel, with its values, priors and bounds. What has no counterpart raises InputError.
+
+    A model with it leaves the data untransformed, unless its config says otherwise. `inputs`, the number of
+    columns, is needed only by a CategoricalKernel that has neither `active_dims` nor `ard_num_dims`."""
+    from ._gpytorch_kernels import convert
+
+    converted = convert(kernel, inputs)
+    converted._model_keys = UNTRANSFORMED
+    return converted
+
+
+def from_sklearn(kernel: Any) -> Kernel:
+    """A scikit-learn kernel, with its values and bounds. What has no counterpart raises InputError.
+
+    A model with it leaves the data untransformed, and takes its `noise` from any WhiteKernel among the
+    summands, unless its config says otherwise."""
+    from ._sklearn_kernels import convert
+
+    converted, noise = convert(kernel)
+    converted._model_keys = UNTRANSFORMED | ({"noise": noise} if noise else {})
+    return converted
+
+
+def _scaled(kernel: Kernel, scale: Any) -> Kernel:
+    """For the converters, whose nodes all say whether they have a scale."""
+    if kernel.keys["scale"] != "none":
+        return Product(kernel, scale=scale)
+    kernel.keys["scale"] = scale
+    return kernel

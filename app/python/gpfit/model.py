@@ -91,7 +91,7 @@ class Model:
             raise InputError("y has values, but there is no X to go with them")
         fit = {"starts": starts, "max_iterations": max_iterations, "seed": seed_of(random_state)}
         keys |= {f"fit.{key}": value for key, value in fit.items() if value is not None}
-        made = make_config(config, keys, [name for name in columns if name not in named])
+        made = make_config(config, keys, {name: columns[name] for name in columns if name not in named})
         self._array_columns = list(columns) if X is not None and y is not None and not named else None
         if isinstance(y, str) or (y is not None and not named and not has_several_columns(y)):
             target = y if isinstance(y, str) else target_name(made, y, columns)
