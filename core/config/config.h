@@ -27,10 +27,13 @@ gpfit_status config_set_node(gpfit_config *config, const char *key, const doc_no
 
 enum { FIT_MAX_STARTS = 10000, FIT_DEFAULT_ITERATIONS = 1000 };
 
+typedef enum { STEPS_AUTO, STEPS_NEWTON, STEPS_LBFGS } fit_steps; /* fit.optimizer */
+
 typedef struct {
     size_t starts; /* 0 if the config does not say */
     uint64_t seed;
     size_t max_iterations;
+    fit_steps steps;
     inference_settings inference;
 } fit_settings;
 

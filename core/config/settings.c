@@ -6,9 +6,11 @@
 #include "core/config/values.h"
 
 static gpfit_status read_fit(fit_settings *fit, const doc_node *node, gpfit_error *error) {
-    static const char *const keys[] = {"starts", "seed", "max_iterations", NULL};
+    static const char *const keys[] = {"starts", "seed", "max_iterations", "optimizer", NULL};
+    static const char *const optimizers[] = {"auto", "newton", "lbfgs", NULL};
     *fit = (fit_settings){.max_iterations = FIT_DEFAULT_ITERATIONS};
     size_t seed = 0;
+    int steps = STEPS_AUTO;
     gpfit_status status = doc_check_keys(node, "fit", keys, error);
     if (!status)
         status = doc_count(&fit->starts, doc_get(node, "starts"), "fit.starts", 1, FIT_MAX_STARTS, error);
@@ -17,7 +19,10 @@ static gpfit_status read_fit(fit_settings *fit, const doc_node *node, gpfit_erro
     if (!status)
         status = doc_count(&fit->max_iterations, doc_get(node, "max_iterations"), "fit.max_iterations", 0,
                            SIZE_MAX, error);
+    if (!status)
+        status = doc_choice(&steps, doc_get(node, "optimizer"), "fit.optimizer", optimizers, error);
     fit->seed = seed;
+    fit->steps = (fit_steps)steps;
     return status;
 }
 

@@ -52,10 +52,10 @@ static gpfit_status check_memory(const fit_task *tasks, size_t count, size_t sta
     for (size_t i = 0; i < count; i++)
         vectors += task_searches(&tasks[i]) ? SEARCH_VECTORS : 0;
     failure cause;
-    return machine_check_memory((vectors * (double)tasks->parameters->count +
-                                 running * local_fit_size(tasks->parameters->count)) *
-                                    sizeof(double),
-                                "a fit with so many starts and parameters", &cause)
+    return machine_check_memory(
+               (vectors * (double)tasks->parameters->count + running * local_fit_size(tasks)) *
+                   sizeof(double),
+               "a fit with so many starts and parameters", &cause)
                ? GPFIT_OK
                : fail_from_kernels(error, &cause);
 }

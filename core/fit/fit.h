@@ -3,6 +3,7 @@
 #ifndef GPFIT_CORE_FIT_H
 #define GPFIT_CORE_FIT_H
 
+#include "core/config/config.h"
 #include "core/inference/gp.h"
 
 typedef enum {
@@ -75,6 +76,7 @@ typedef struct {
     double tolerance;      /* stop when an iteration gains less log posterior than this; 0 for the default */
     double first_step;     /* of the optimizer; 0 for the default */
     bool counts_copies;    /* rows that repeat others whole stay in */
+    fit_steps steps;
     inference_settings inference; /* which sizes it may choose, if the data's inference is not exact */
 
     fit_result result; /* filled in; release it with fit_result_free, whatever the status */

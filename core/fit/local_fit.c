@@ -15,9 +15,14 @@ enum { FULL_CORRECTIONS = 30, ROUGH_CORRECTIONS = 12, ITERATIONS_TO_CATCH_UP = 4
 /* Beyond so many parameters, the cube of their number costs more than it saves. */
 enum { MOST_NEWTON_PARAMETERS = 256, MOST_NEWTON_ITERATIONS = 60, MOST_STEPS_UNINFORMED = 12 };
 
-double local_fit_size(size_t parameter_count) {
-    double count = (double)parameter_count;
-    return count * (2 * FULL_CORRECTIONS + 34 + (count <= MOST_NEWTON_PARAMETERS ? 3 * count : 0));
+static bool tries_newton(const fit_task *task) {
+    return task->steps == STEPS_AUTO ? task->parameters->count <= MOST_NEWTON_PARAMETERS
+                                     : task->steps == STEPS_NEWTON;
+}
+
+double local_fit_size(const fit_task *task) {
+    double count = (double)task->parameters->count;
+    return count * (2 * FULL_CORRECTIONS + 34 + (tries_newton(task) ? 3 * count : 0));
 }
 
 static double tolerance_of(const local_fit *fit) {
@@ -51,7 +56,7 @@ static bool start_minimizer(local_state *self) {
 
 static bool start_newton(local_state *self) {
     size_t width = self->fit.task->parameters->count;
-    if (self->map.count == 0 || width > MOST_NEWTON_PARAMETERS || self->fit.task->max_iterations == 0)
+    if (self->map.count == 0 || !tries_newton(self->fit.task) || self->fit.task->max_iterations == 0)
         return true;
     self->wants_information = true;
     self->information = calloc(width, width * sizeof(double));
@@ -193,7 +198,8 @@ static fit_stop aim_newton(local_state *self) {
     newton_search *newton = &self->newton;
     const fit_task *task = self->fit.task;
     size_t iterations = self->fit.record->iterations;
-    if (iterations > MOST_NEWTON_ITERATIONS || !newton_aim(newton, self->map.lower, self->map.upper))
+    if ((task->steps == STEPS_AUTO && iterations > MOST_NEWTON_ITERATIONS) ||
+        !newton_aim(newton, self->map.lower, self->map.upper))
         return FIT_BLOCKED;
     if (newton->promised <
         fmax(tolerance_of(&self->fit), fit_is_large(task, self->data->rows) ? LARGE_TOLERANCE : 0))
@@ -204,7 +210,7 @@ static fit_stop aim_newton(local_state *self) {
     return iterations < task->max_iterations ? FIT_NOT_RUN : FIT_ITERATIONS;
 }
 
-/* FIT_BLOCKED if L-BFGS-B must take over. */
+/* FIT_BLOCKED if L-BFGS must take over. */
 static fit_stop take_newton_step(local_state *self, double score, bool has_information) {
     newton_search *newton = &self->newton;
     const double *slope = find_slope(self->point, self);
@@ -274,7 +280,7 @@ static bool resume_if_needed(local_state *self) {
     return start_minimizer(self);
 }
 
-/* To L-BFGS-B, at the best point. False without memory. */
+/* To L-BFGS, at the best point. False without memory. */
 static bool hand_over(local_state *self) {
     end_newton(self);
     self->fit.record->stop = FIT_NOT_RUN;

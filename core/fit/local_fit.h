@@ -1,5 +1,5 @@
 /* One run of the optimizer, from given values to the optimum whose basin they lie in. It takes Newton's steps
- * where evaluations come with their information, and L-BFGS-B's otherwise, or once those have failed. */
+ * where evaluations come with their information, and L-BFGS's otherwise, or once those have failed. */
 #ifndef GPFIT_CORE_LOCAL_FIT_H
 #define GPFIT_CORE_LOCAL_FIT_H
 
@@ -25,7 +25,7 @@ typedef struct {
 } local_fit;
 
 /* The doubles that it holds, about. */
-double local_fit_size(size_t parameter_count);
+double local_fit_size(const fit_task *task);
 
 /* What a local fit holds while it runs. */
 typedef struct {

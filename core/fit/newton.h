@@ -1,5 +1,5 @@
 /* Bounded minimization by Newton's steps, from a curvature that the caller estimates now and then, and that
- * BFGS corrects in between. Near an optimum it needs a few evaluations where L-BFGS-B needs dozens. It does
+ * BFGS corrects in between. Near an optimum it needs a few evaluations where L-BFGS needs dozens. It does
  * not judge hard cases: where its steps fail it gives up, and the caller goes on by other means. */
 #ifndef GPFIT_CORE_NEWTON_H
 #define GPFIT_CORE_NEWTON_H

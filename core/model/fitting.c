@@ -16,6 +16,7 @@ fit_task model_fit_task(const gpfit_model *model) {
                       .starts = source->fit.starts,
                       .seed = source->fit.seed,
                       .max_iterations = source->fit.max_iterations,
+                      .steps = source->fit.steps,
                       .inference = source->fit.inference};
 }
 

@@ -58,7 +58,8 @@ static gpfit_status prepare_candidate(warped_fit *fit, fit_task *task, const war
                        .seed = spec->fit.seed + search->owner->revision,
                        .max_iterations = wanted < allowed ? wanted : allowed,
                        .warm = is_warm ? tried->start : NULL,
-                       .tolerance = TOLERANCE};
+                       .tolerance = TOLERANCE,
+                       .steps = spec->fit.steps};
     task->data.rows = search->data->fitted_count;
     if (search->owner->engine)
         return GPFIT_OK;

@@ -24,7 +24,7 @@ static const struct {
     {"kernal: rbf", "1:1: unknown key 'kernal' in the config; did you mean 'kernel'?"},
     {"fit: {strats: 2}", "1:7: unknown key 'strats' in fit; did you mean 'starts'?"},
     {"fit: {zzz: 2}",
-     "1:7: unknown key 'zzz' in fit; the nearest is 'seed', of: starts, seed, max_iterations"},
+     "1:7: unknown key 'zzz' in fit; the nearest is 'seed', of: starts, seed, max_iterations, optimizer"},
     {"fit: 3", "1:6: fit must be a mapping of keys to values, got 3"},
     {"fit: {starts: 0}", "1:15: fit.starts must be a whole number from 1 to 10000, got 0"},
     {"fit: {seed: 1.5}", "1:13: fit.seed must be a whole number, at least 0, got 1.5"},

@@ -213,11 +213,31 @@ def test_weak_priors_let_many_rows_switch_inputs_off(gpfit, tmp_path):
 
 
 def test_one_start_on_a_ridge_takes_few_evaluations(gpfit, tmp_path):
-    """L-BFGS-B alone takes over 50, since the scale and the lengthscales must grow together."""
+    """L-BFGS alone takes more, since the scale and the lengthscales must grow together."""
     table = write_friedman(tmp_path / "t.csv", 300, 9)
     alone, searched = (fit(gpfit, table, "priors=none", *more) for more in (["fit.starts=1"], []))
     assert alone["evaluations"] <= 30
     assert alone["log_posterior"] == pytest.approx(searched["log_posterior"], abs=0.02)
+
+
+def test_either_optimizer_reaches_the_optimum(gpfit, tmp_path):
+    table = write_friedman(tmp_path / "t.csv", 200, 9)
+    auto, newton, lbfgs = (
+        fit(gpfit, table, "priors=none", f"fit.optimizer={name}") for name in ("auto", "newton", "lbfgs")
+    )
+    assert lbfgs["converged"] and lbfgs["log_posterior"] == pytest.approx(newton["log_posterior"], abs=0.02)
+    assert auto["evaluations"] == newton["evaluations"] != lbfgs["evaluations"]
+
+
+def test_newton_can_be_asked_for_with_many_parameters(gpfit, tmp_path):
+    inputs = np.random.default_rng(0).random((260, 30))
+    table = tmp_path / "t.csv"
+    write(table, **{f"x{i}": x for i, x in enumerate(inputs)}, y=np.sin(4 * inputs[0]))
+    auto, newton, lbfgs = (
+        fit(gpfit, table, "fit.starts=1", "fit.max_iterations=3", f"fit.optimizer={name}")["log_posterior"]
+        for name in ("auto", "newton", "lbfgs")
+    )
+    assert auto == lbfgs != newton
 
 
 def test_outputs_of_very_different_sizes_need_no_standardizing(gpfit, tmp_path):
