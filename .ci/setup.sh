@@ -49,6 +49,26 @@ install_packages() {
         apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
+# unpack_foreign_packages ARCHITECTURE FOLDER PACKAGE...: a system root, made beside apt's own state, since not
+# every library can be installed for two architectures at once.
+unpack_foreign_packages() {
+    local root=$2 state=$2/apt package link
+    [ "$(cat "$root/packages" 2>/dev/null)" != "$*" ] || return 0
+    mkdir -p "$state"/{lists,archives}/partial
+    local apt=(apt-get -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o Dir::State::status=/dev/null
+               -o "Dir::State=$state" -o "Dir::Cache=$state")
+    quietly "${apt[@]}" update
+    quietly "${apt[@]}" install -y --download-only --no-install-recommends libc6-dev "${@:3}"
+    for package in "$state"/archives/*.deb; do
+        dpkg-deb --extract "$package" "$root"
+    done
+    find "$root" -type l -lname '/*' | while read -r link; do
+        ln -sfn "$root$(readlink "$link")" "$link"
+    done
+    rm -r "$state"
+    echo "$*" >"$root/packages"
+}
+
 # install_python_packages FOLDER REQUIREMENTS: a virtual environment, updated when the list changes.
 install_python_packages() {
     cmp -s "$2" "$1/requirements.txt" && return 0

@@ -1,7 +1,9 @@
 find_library(GPFIT_CMOCKA cmocka REQUIRED)
 # OpenBLAS is a benchmark's peer, and does the emulated GPU's algebra. Debian keeps each build in its own folder.
-find_library(GPFIT_OPENBLAS openblas PATH_SUFFIXES openblas-openmp REQUIRED)
-find_path(GPFIT_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
+if(NOT CMAKE_CROSSCOMPILING)
+  find_library(GPFIT_OPENBLAS openblas PATH_SUFFIXES openblas-openmp REQUIRED)
+  find_path(GPFIT_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
+endif()
 set(GPFIT_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH
     "A Python with the packages of tests/requirements.txt")
 set(GPFIT_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH

@@ -16,12 +16,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
   gpfit_vector_routines(avx2 4 -mavx2 -mfma)
   gpfit_vector_routines(avx512 8 -mavx512f -mavx512dq -mfma)
-  # Instrumented, the product's patch leaves its registers and a fit takes 30 times as long. The same
-  # source is checked as `baseline`, and as the tests' `eight_lanes`.
-  if(GPFIT_SANITIZE MATCHES address)
-    set_source_files_properties(cpu/simd/dense.c PROPERTIES COMPILE_OPTIONS
-      "$<$<IN_LIST:$<TARGET_PROPERTY:NAME>,gpfit_avx2$<SEMICOLON>gpfit_avx512>:-fno-sanitize=all>")
-  endif()
+endif()
+if(GPFIT_SANITIZE)
+  # Unless its loops are unrolled and its patch may live in registers, the product takes over ten times as long.
+  set_source_files_properties(cpu/simd/dense.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize-address-use-after-scope")
+  target_compile_definitions(gpfit_baseline PRIVATE PATCH_WIDTH=4) # Arm's, which is sanitized nowhere else
 endif()
 foreach(name IN LISTS instruction_sets)
   set_property(TARGET gpfit_kernels APPEND PROPERTY INTERFACE_SOURCES $<TARGET_OBJECTS:gpfit_${name}>)

@@ -1,5 +1,5 @@
 /* The vocabulary that the vector routines are written in. The build defines ISA, a name, and LANES.
- * Apart from the functions that test INTRINSIC, it is the compiler's portable vector arithmetic. */
+ * Apart from the functions that test for a processor, it is the compiler's portable vector arithmetic. */
 #ifndef GPFIT_KERNELS_CPU_VECTOR_H
 #define GPFIT_KERNELS_CPU_VECTOR_H
 
@@ -37,6 +37,19 @@ LEAF real vhold(real x) {
     __asm__("" : "+v"(x));
 #endif
     return x;
+}
+
+/* sum - a b[lane]. For Arm, GCC would spread the lane over a vector first, in the units that multiply. */
+LEAF real vsubtract_by_lane(real sum, real a, const real *b, int lane) {
+#if defined(__aarch64__) && LANES == 2
+    if (lane)
+        __asm__("fmls %0.2d, %1.2d, %2.d[1]" : "+w"(sum) : "w"(a), "w"(*b));
+    else
+        __asm__("fmls %0.2d, %1.2d, %2.d[0]" : "+w"(sum) : "w"(a), "w"(*b));
+    return sum;
+#else
+    return sum - a * ((const double *)b)[lane];
+#endif
 }
 
 LEAF real vselect(real_bits mask, real chosen, real otherwise) {
