@@ -61,12 +61,13 @@ typedef struct {
     gpfit_error refusal; /* why the last skipped sample was */
 } estimator;
 
-/* Block Vecchia chooses each point's neighbours anew, so its mean is no sum that a swap could update. */
+/* An approximate solver chooses each point's neighbours anew, so its mean is no sum that a swap could update.
+ */
 static gpfit_status plan_samples(estimator *self, arena *memory, gpfit_error *error) {
     const definition *source = self->model->definition;
     self->each = self->inputs + 2;
     self->block = BLOCK_POINTS / self->each + 1;
-    if (source->rows.data.inference.block)
+    if (!solver_is_exact(&source->rows.data.inference))
         return GPFIT_OK;
     if (!swap_plan_make(&self->plan, source->encoder, source->program, memory))
         return fail_no_memory(error);
@@ -267,10 +268,11 @@ gpfit_status gpfit_model_importance(gpfit_importance **importance, gpfit_model *
     gpfit_options callbacks = options_read(options);
     gpfit_importance_settings given;
     sized_struct_read(&given, sizeof given, settings);
-    given.samples = given.samples                                  ? given.samples
-                    : model->definition->rows.data.inference.block ? FEW_SAMPLES
-                                                                   : DEFAULT_SAMPLES;
-    if (model_check_output(model, given.output, error))
+    given.samples = given.samples                                               ? given.samples
+                    : !solver_is_exact(&model->definition->rows.data.inference) ? FEW_SAMPLES
+                                                                                : DEFAULT_SAMPLES;
+    size_t function;
+    if (model_pick_function(model, given.output, &function, error))
         return GPFIT_BAD_INPUT;
     size_t inputs = gpfit_model_input_count(model);
     estimator self = {.model = model,
@@ -283,8 +285,10 @@ gpfit_status gpfit_model_importance(gpfit_importance **importance, gpfit_model *
     arena scratch = {0};
     gpfit_importance *result = calloc(1, sizeof *result);
     gpfit_status status = result ? model_posterior(model, &self.posterior, error) : fail_no_memory(error);
-    if (!status)
+    if (!status) {
+        self.posterior = gp_function(self.posterior, function);
         status = plan_samples(&self, &scratch, error);
+    }
     if (!status && !prepare(&self, &scratch))
         status = fail_no_memory(error);
     if (!status)

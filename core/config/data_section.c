@@ -7,7 +7,7 @@ static gpfit_status check_keys(const doc_node *data, gpfit_error *error) {
     const char *keys[MOST_KEYS] = {"file",        "target",         "inputs",       "ignore", "log",
                                    "transform",   "empty_inputs",   "empty_target", "labels", "normalize",
                                    "standardize", "noise_variance", "group",        "rows",   "noise_sd",
-                                   "exposure",    "coordinates",    "where",        "sample"};
+                                   "exposure",    "coordinates",    "where",        "sample", "trials"};
     size_t count = 0;
     while (keys[count])
         count++;
@@ -58,9 +58,7 @@ static gpfit_status read_columns(data_spec *spec, arena *memory, const doc_node 
     gpfit_status status = doc_text(&file, doc_get(data, "file"), "data.file", error);
     if (!status)
         status = targets_read(spec, memory, data, error);
-    if (!status)
-        status =
-            read_name(&spec->noise_variance, doc_get(data, "noise_variance"), "data.noise_variance", error);
+
     if (!status)
         status = read_names(&spec->inputs, memory, doc_get(data, "inputs"), "data.inputs", error);
     if (!status)

@@ -6,6 +6,7 @@
 #define GPFIT_CORE_DATA_SPEC_H
 
 #include "core/base/error.h"
+#include "core/likelihood/family.h"
 #include "gpfit/table.h"
 
 /* A name or label, and where the user wrote it. `text` is NULL if none was given. */
@@ -81,26 +82,14 @@ enum { MOST_OUTPUTS = 100 };
 
 typedef enum { EMPTY_INPUTS_ERROR, EMPTY_INPUTS_FILL, EMPTY_INPUTS_DROP } empty_inputs_rule;
 
-typedef enum {
-    LIKELIHOOD_GAUSSIAN,
-    LIKELIHOOD_STUDENT_T,
-    LIKELIHOOD_BERNOULLI,
-    LIKELIHOOD_POISSON
-} likelihood_kind;
-
-const char *likelihood_name(likelihood_kind likelihood); /* as a config spells it */
-
-static inline bool likelihood_is_discrete(likelihood_kind likelihood) {
-    return likelihood == LIKELIHOOD_BERNOULLI || likelihood == LIKELIHOOD_POISSON;
-}
-
-/* All zeros are the defaults. */
+/* But for the likelihood, all zeros are the defaults. */
 typedef struct {
-    gpfit_table_format format; /* see gpfit_table_format_key and gpfit_table_format_set */
-    data_name target;          /* with outputs, their names together, for messages */
-    data_names outputs;        /* data.target, if it is a list */
-    bool *log_outputs;         /* [outputs.count] */
-    data_name noise_variance;
+    gpfit_table_format format;        /* see gpfit_table_format_key and gpfit_table_format_set */
+    data_name target;                 /* with outputs, their names together, for messages */
+    data_names outputs;               /* data.target, if it is a list */
+    bool *log_outputs;                /* [outputs.count] */
+    data_name noise_variance, trials; /* the first, where each output has its own */
+    data_names companions;            /* all of either, if there is one for each output */
     data_name exposure, noise_by, mean_by;
     data_names noise_varies_with, mean_linear;
     data_names coordinates; /* inputs that share one span */
@@ -111,7 +100,7 @@ typedef struct {
     data_names reserved; /* group and constraint columns, which are no inputs; they need not exist */
     bool log_target;     /* transform: log */
     bool noise_is_sd;    /* noise_variance was given as data.noise_sd, and holds deviations */
-    likelihood_kind likelihood;
+    const family *likelihood;
     empty_inputs_rule empty_inputs;
     bool keep_input_units;  /* normalize: false */
     bool keep_target_units; /* standardize: false */
@@ -128,5 +117,12 @@ typedef struct {
     size_t setting_count;
     bool only_settings; /* the table holds nothing else, as when a model is built to suggest trials */
 } data_spec;
+
+/* The column that goes with an output's target: its known noise, or its trials. */
+static inline data_name data_spec_companion(const data_spec *spec, size_t output) {
+    return spec->companions.count ? spec->companions.items[output]
+           : spec->trials.text    ? spec->trials
+                                  : spec->noise_variance;
+}
 
 #endif

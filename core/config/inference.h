@@ -6,21 +6,21 @@
 
 #include "core/config/document.h"
 
-typedef enum { INFERENCE_AUTO, INFERENCE_EXACT, INFERENCE_VECCHIA } inference_method;
-
 enum { INFERENCE_MOST_ROWS = 100000 }; /* in any of the sizes */
 
-/* A size of 0 is left to gpfit. */
+/* All zeros are `auto`. A size of 0 is left to gpfit. */
 typedef struct {
-    inference_method method;
+    const char *solver; /* the one that the config insists on, or NULL */
+    bool is_exact;      /* it allows no approximation */
     size_t block, neighbours, prediction_neighbours, inducing;
     bool has_inducing; /* since none is a choice too */
 } inference_settings;
 
 gpfit_status inference_read(inference_settings *settings, const doc_node *node, gpfit_error *error);
 
-/* All zeros are exact inference. */
+/* A solver, and the sizes that it works with. All zeros are the dense one. */
 typedef struct {
+    const struct solver *solver;
     size_t block, neighbours, prediction_neighbours, inducing;
     uint64_t seed;
     const double
@@ -28,9 +28,6 @@ typedef struct {
     double estimated_loss; /* in nats for a row; NaN until it is known */
     size_t thinning;       /* above 1, the likelihood is estimated from one block in so many */
     bool scatters;         /* adds the likelihoods of groups of far-flung rows: a score, and no likelihood */
-} approximation;
-
-/* The sizes that a fit begins with. */
-approximation approximation_from(const inference_settings *settings, uint64_t seed);
+} solver_plan;
 
 #endif

@@ -28,11 +28,14 @@ static gpfit_status read_fit(fit_settings *fit, const doc_node *node, gpfit_erro
 
 gpfit_status config_read_settings(config_settings *settings, arena *memory, const gpfit_config *config,
                                   gpfit_error *error) {
-    static const char *const keys[] = {
-        "data",      "features", "defaults",   "kernel",      "noise",     "mean",       "priors",
-        "fit",       "goal",     "space",      "constraints", "optimizer", "likelihood", "degrees_of_freedom",
-        "inference", "slurm",    "candidates", NULL};
+    const char *keys[20 + MOST_FAMILIES] = {
+        "data",  "features",    "defaults",  "kernel",     "noise",     "mean",  "priors",     "fit", "goal",
+        "space", "constraints", "optimizer", "likelihood", "inference", "slurm", "candidates", NULL};
     static const char *const prior_sets[] = {"none", "weak", NULL};
+    size_t count = 0;
+    while (keys[count])
+        count++;
+    family_list_parameters(keys + count);
     const doc_node *root = config_root(config);
     *settings = (config_settings){0};
     int weak = !doc_get(root, "kernel");

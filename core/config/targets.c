@@ -1,6 +1,4 @@
 /* data.target and data.transform, for one output or several. */
-#include <string.h>
-
 #include "core/config/sections.h"
 #include "core/config/values.h"
 
@@ -55,20 +53,23 @@ gpfit_status targets_read(data_spec *spec, arena *memory, const doc_node *data, 
 }
 
 gpfit_status targets_complete(data_spec *spec, const doc_node *root, gpfit_error *error) {
-    static const char *const refused[] = {
-        "space", "data.noise_variance", "data.noise_sd", "mean.linear", "noise.by", "mean.by"};
     if (spec->outputs.count == 0)
         return GPFIT_OK;
-    for (size_t i = 0; i < sizeof refused / sizeof *refused; i++) {
-        const doc_node *node = doc_get_path(root, refused[i]);
-        if (node && !(strstr(refused[i], ".by") && doc_is(node, OUTPUT_NAME)))
-            return fail_at(error, node->where, "%s cannot be used with a list in data.target%s", refused[i],
-                           i == 0 ? "; to seek several results, list them under goal" : "");
-    }
-    if (likelihood_is_discrete(spec->likelihood))
-        return fail_at(error, doc_get(root, "likelihood")->where,
-                       "likelihood: %s cannot be used with a list in data.target",
-                       doc_get(root, "likelihood")->text);
-    spec->noise_by = spec->mean_by = (data_name){OUTPUT_NAME, spec->target.where};
+    const doc_node *space = doc_get(root, "space");
+    if (space)
+        return fail_at(
+            error, space->where,
+            "space cannot be used with a list in data.target; to seek several results, list them under goal");
+    if (spec->likelihood->most_classes > 2)
+        return fail_at(
+            error, doc_get(root, "likelihood")->where,
+            "likelihood: %s cannot be used with a list in data.target: each target would have several "
+            "functions, and none answers to another target's; fit them one at a time",
+            spec->likelihood->name);
+    /* Each output has its own levels in any case. */
+    if (doc_is(doc_get_path(root, "noise.by"), OUTPUT_NAME))
+        spec->noise_by.text = NULL;
+    if (doc_is(doc_get_path(root, "mean.by"), OUTPUT_NAME))
+        spec->mean_by.text = NULL;
     return GPFIT_OK;
 }

@@ -12,7 +12,9 @@ typedef struct {
     const double *known_noise; /* [rows] variances, or NULL */
     const input_unit *units;   /* [input_count], or NULL; see program_bind */
     double *storage;           /* what a copy's rows lie in, for its owner to free; otherwise NULL */
-    approximation inference;
+    solver_plan inference;
+    const double *trials; /* [rows], where the target is a share of them; otherwise NULL */
+    size_t function;      /* which split of several classes these rows are for */
 } dataset;
 
 static inline input_unit dataset_unit(const dataset *data, size_t input) {
@@ -33,7 +35,9 @@ static inline dataset dataset_slice(const dataset *all, size_t first, size_t cou
                      all->known_noise ? all->known_noise + first : NULL,
                      all->units,
                      NULL,
-                     all->inference};
+                     all->inference,
+                     all->trials ? all->trials + first : NULL,
+                     all->function};
 }
 
 #endif

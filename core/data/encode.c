@@ -59,18 +59,18 @@ static void count_unseen(encoded_rows *encoded, const row_cursor *cursor) {
 static gpfit_status encode_noise(const row_cursor *cursor, double own_target, double *noise,
                                  gpfit_error *error) {
     const encoder *plan = cursor->plan;
-    double given = cursor->slots[plan->noise_node].value,
+    double given = cursor->slots[row_companion_node(cursor)].value,
            variance = plan->spec->noise_is_sd ? given * given : given;
     const char *what = plan->spec->noise_is_sd ? "sd" : "variance";
     double unit = row_target_scale(cursor)->spread * (row_target_scale(cursor)->is_log ? own_target : 1);
-    const char *name = plan->nodes[plan->noise_node].name;
+    const char *name = plan->nodes[row_companion_node(cursor)].name;
     if (isnan(variance) && !graph_is_trial_log(plan))
-        return fail_at(error, row_place(cursor, plan->noise_node),
+        return fail_at(error, row_place(cursor, row_companion_node(cursor)),
                        "the noise %s '%s' has no value in this row; write 0 if none is known", what, name);
     *noise = isnan(variance) ? 0 : variance / unit / unit;
     if (given < 0 || !isfinite(*noise))
-        return fail_at(error, row_place(cursor, plan->noise_node), "the noise %s '%s' cannot be %g", what,
-                       name, given);
+        return fail_at(error, row_place(cursor, row_companion_node(cursor)), "the noise %s '%s' cannot be %g",
+                       what, name, given);
     return GPFIT_OK;
 }
 
@@ -80,6 +80,8 @@ static gpfit_status encode_target(encoded_rows *encoded, const row_cursor *curso
     gpfit_status status = row_target(cursor, own, error);
     if (status)
         return status;
+    if (encoded->trials)
+        encoded->trials[index] = cursor->slots[row_companion_node(cursor)].value;
     if (encoded->outputs)
         encoded->outputs[index] = cursor->output;
     encoded->target[index] = encoder_target_encode(row_target_scale(cursor), *own);
@@ -91,23 +93,27 @@ static gpfit_status encode_target(encoded_rows *encoded, const row_cursor *curso
 }
 
 static bool allocate_rows(encoded_rows *encoded, const encoder *self, size_t count, bool with_target) {
-    bool with_noise = with_target && self->noise_node != NO_NODE;
+    bool with_noise = with_target && self->spec->noise_variance.text;
     encoded->inputs = calloc(count * self->input_count + 1, sizeof(double));
     encoded->is_dropped = calloc(count + 1, sizeof(bool));
     encoded->target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
     encoded->own_target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
     encoded->known_noise = with_noise ? calloc(count + 1, sizeof(double)) : NULL;
+    bool with_trials = with_target && self->spec->trials.text;
+    encoded->trials = with_trials ? calloc(count + 1, sizeof(double)) : NULL;
     bool with_outputs = with_target && self->output_node != NO_NODE;
     encoded->outputs = with_outputs ? calloc(count + 1, sizeof(size_t)) : NULL;
     if (!encoded->inputs || !encoded->is_dropped || (with_outputs && !encoded->outputs) ||
-        (with_target && (!encoded->target || !encoded->own_target)) || (with_noise && !encoded->known_noise))
+        (with_trials && !encoded->trials) || (with_target && (!encoded->target || !encoded->own_target)) ||
+        (with_noise && !encoded->known_noise))
         return false;
     encoded->data = (dataset){.rows = count,
                               .input_count = encoder_input_count(self),
                               .inputs = encoded->inputs,
                               .target = encoded->target,
                               .known_noise = encoded->known_noise,
-                              .units = self->units};
+                              .units = self->units,
+                              .trials = encoded->trials};
     return true;
 }
 
@@ -143,6 +149,7 @@ void encoded_rows_release(encoded_rows *encoded) {
     free(encoded->target);
     free(encoded->own_target);
     free(encoded->known_noise);
+    free(encoded->trials);
     free(encoded->is_dropped);
     free(encoded->outputs);
     *encoded = (encoded_rows){0};

@@ -13,6 +13,7 @@
 
 #include "core/config/data_spec.h"
 #include "core/data/dataset.h"
+#include "core/likelihood/splits.h"
 #include "core/table/table.h"
 
 typedef struct encoder encoder;
@@ -129,8 +130,21 @@ const encoder_target *encoder_target_at(const encoder *self, size_t output);
 /* The input that tells the outputs apart, which no raw column feeds; -1 unless data.target is a list. */
 int encoder_output_input(const encoder *self);
 
-/* The label that a bernoulli target has for 1, or for 0; NULL if no training row had it. */
-const char *encoder_class(const encoder *self, bool positive);
+/* Whether every target is a column of labels, and not of amounts that are written with a unit. */
+bool encoder_targets_hold_words(const encoder *self, const gpfit_table *table);
+
+/* The classes of an output, which has none if it is a number. Of two, the second is the one whose probability
+ * is predicted, and a label is NULL if no training row had it. */
+size_t encoder_class_count(const encoder *self, size_t output);
+const char *encoder_class(const encoder *self, size_t output, size_t code);
+
+/* The next encoder_fit keeps the classes of `whole`, even those that its own rows lack. False without memory.
+ */
+bool encoder_inherit_classes(encoder *self, const encoder *whole);
+
+/* Under a family of several classes, their tree: learned from the encoded training rows, or else restored. */
+bool encoder_learn_splits(encoder *self, const dataset *rows); /* false without memory */
+class_splits encoder_splits(const encoder *self);
 
 /* Between the target's own units and y. */
 double encoder_target_encode(const encoder_target *target, double own);
@@ -144,6 +158,7 @@ typedef struct {
     double *target;      /* [rows] y */
     double *own_target;  /* [rows] in the target's own units */
     double *known_noise; /* [rows] variances of y; NULL without data.noise_variance */
+    double *trials;      /* [rows], of which the target is then a share; NULL without data.trials */
     size_t *outputs;     /* [rows] which one each row is for; NULL if all are for the first */
     bool *is_dropped;    /* [rows]: an input is empty under empty_inputs: drop, and holds its middle */
     size_t unseen_count; /* cells with a label that training did not have */

@@ -38,8 +38,9 @@ void encoder_free(encoder *self) {
         return;
     for (size_t i = 0; i < self->source_count; i++)
         labels_clear(&self->sources[i].labels);
-    free(self->classes[0]);
-    free(self->classes[1]);
+    for (size_t i = 0; i < self->output_count; i++)
+        classes_clear(&self->classes[i]);
+    free(self->splits.sides);
     free(self->column_names);
     free(self->sources);
     free(self->raws);
@@ -399,14 +400,20 @@ static gpfit_status find_targets(encoder *self, const gpfit_table *table, gpfit_
         spec->outputs.count ? GPFIT_OK : add_target(self, spec->target, spec->log_target, table, error);
     for (size_t i = 0; !status && i < spec->outputs.count; i++)
         status = add_target(self, spec->outputs.items[i], spec->log_outputs[i], table, error);
-    if (status || !spec->noise_variance.text ||
-        (status = graph_find(self, spec->noise_variance, &self->noise_node, error)))
-        return status;
-    if (graph_is_target(self, self->noise_node))
-        return fail_at(error, spec->noise_variance.where, "data.noise_%s cannot be the target itself",
-                       spec->noise_is_sd ? "sd" : "variance");
-    graph_need(self, self->noise_node, FOR_NOISE, false);
-    return GPFIT_OK;
+    for (size_t i = 0; !status && i < self->output_count && data_spec_companion(spec, i).text; i++) {
+        data_name name = data_spec_companion(spec, i);
+        if ((status = graph_find(self, name, &self->companion_nodes[i], error)))
+            break;
+        if (graph_is_target(self, self->companion_nodes[i]))
+            return fail_at(error, name.where, "data.%s cannot be the target itself",
+                           spec->trials.text   ? "trials"
+                           : spec->noise_is_sd ? "noise_sd"
+                                               : "noise_variance");
+        graph_need(self, self->companion_nodes[i], spec->trials.text ? FOR_TARGET : FOR_NOISE, false);
+    }
+    if (!status && graph_has_classes(self))
+        classes_survey(self, table);
+    return status;
 }
 
 gpfit_status graph_resolve(encoder *self, const gpfit_table *table, gpfit_error *error) {

@@ -74,6 +74,14 @@ typedef struct {
     int node;
 } graph_candidate;
 
+/* The labels of a target of classes, by their codes. Of two, either is NULL if no row has it. */
+typedef struct {
+    char **labels;
+    size_t count;
+    bool is_inherited;
+    bool takes_none, takes_gaps; /* whether the word None is a class, and the other words for a gap */
+} class_set;
+
 struct encoder {
     const data_spec *spec;
     char *column_names; /* a block that the names of sources point into */
@@ -85,8 +93,8 @@ struct encoder {
     input_unit *units;
     int *raws; /* the sources that the inputs need */
     size_t node_count, source_count, candidate_count, input_count, raw_count;
-    int noise_node;
-    int *filter_nodes; /* [spec->filter_count] */
+    int companion_nodes[MOST_OUTPUTS]; /* see data_spec_companion; 0 without */
+    int *filter_nodes;                 /* [spec->filter_count] */
     size_t output_count;
     int target_nodes[MOST_OUTPUTS];
     encoder_target targets[MOST_OUTPUTS];
@@ -94,7 +102,8 @@ struct encoder {
     int place_node;                /* the first of PLACE_AXES, or NO_NODE */
     char *place_name, *place_names[PLACE_AXES];
     double centre_latitude, centre_longitude; /* in degrees */
-    char *classes[2]; /* of a bernoulli target: the labels of 0 and 1; NULL for one that no row has */
+    class_set classes[MOST_OUTPUTS];
+    class_splits splits;
 };
 
 /* The column or feature of that name, or an error at its place that offers the nearest. */
@@ -113,6 +122,19 @@ gpfit_status graph_resolve(encoder *self, const gpfit_table *table, gpfit_error 
 /* Bring all that depends on the labels, or on the inputs' ranges and spans, up to date with them. */
 void graph_bind_labels(encoder *self);
 void graph_bind_units(encoder *self);
+
+/* Notes which words are classes of each target; the rest come with encoder_fit. */
+void classes_survey(encoder *self, const gpfit_table *table);
+void classes_clear(class_set *set);
+bool classes_to_json(json_t *json, const encoder *self);         /* false without memory */
+gpfit_status classes_restore(encoder *self, const json_t *json); /* sets no message */
+
+/* Such as $12 or 40 ms. */
+bool label_is_quantity(const char *label);
+
+static inline bool graph_has_classes(const encoder *self) {
+    return self->spec->likelihood->support == SUPPORT_CLASSES;
+}
 
 static inline bool graph_is_target(const encoder *self, int node) {
     for (size_t i = 0; i < self->output_count; i++)

@@ -353,7 +353,7 @@ gpfit_status encoder_create(encoder **created, const data_spec *spec, const gpfi
     if (!self)
         return fail_no_memory(error);
     *self = (encoder){.spec = spec,
-                      .noise_node = NO_NODE,
+
                       .output_node = NO_NODE,
                       .output_input = NO_NODE,
                       .place_node = NO_NODE};

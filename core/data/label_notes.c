@@ -14,7 +14,7 @@ static bool is_letter_of_name(char c) {
 
 /* Such as $12, (3.5) or 40 ms, where a digit comes before any letter; or a number as a program prints it,
  * such as tensor(0.63), np.float64(2.5) or tf.Tensor(0.63, shape=(), dtype=float32). */
-static bool is_quantity(const char *label) {
+bool label_is_quantity(const char *label) {
     const char *past_name = label;
     while (is_letter_of_name(*past_name) || (past_name > label && is_digit(*past_name)))
         past_name++;
@@ -32,8 +32,8 @@ static void note_quantities(const graph_source *source, const gpfit_options *opt
         date moment;
         if (date_read(&moment, labels->texts[i], GPFIT_DATES_DMY))
             continue;
-        count += is_quantity(labels->texts[i]);
-        if (!example && is_quantity(labels->texts[i]) && !number_is_readable(labels->texts[i]))
+        count += label_is_quantity(labels->texts[i]);
+        if (!example && label_is_quantity(labels->texts[i]) && !number_is_readable(labels->texts[i]))
             example = labels->texts[i];
     }
     if (example && count >= FEWEST_QUANTITIES && count + 1 >= labels->count)

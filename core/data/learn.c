@@ -62,60 +62,6 @@ static bool learn_labels(encoder *self, row_cursor *cursor, const size_t *rows, 
     return true;
 }
 
-/* 1 for the words that mean yes, and -1 for those that mean no. */
-static int class_leaning(const char *label) {
-    return (labels_agree(label, "1") || names_match(label, "true") || names_match(label, "yes")) -
-           (labels_agree(label, "0") || names_match(label, "false") || names_match(label, "no"));
-}
-
-/* Whether `a` is the class of 1. `b` may be NULL. */
-static bool is_positive_class(const char *a, const char *b) {
-    if (!b)
-        return class_leaning(a) >= 0;
-    if ((class_leaning(a) > 0) != (class_leaning(b) > 0))
-        return class_leaning(a) > 0;
-    double x, y;
-    return gpfit_number_parse(a, &x) && gpfit_number_parse(b, &y) ? x > y : strcmp(a, b) > 0;
-}
-
-/* The commonest two of the first few labels, so that it is a slip of the pen that is refused as a third. */
-static gpfit_status learn_classes(encoder *self, row_cursor *cursor, const size_t *rows, size_t count,
-                                  gpfit_error *error) {
-    enum { FEW = 8 };
-    char *labels[FEW] = {0}, scratch[GPFIT_NUMBER_SIZE];
-    size_t counts[FEW] = {0}, first = 0;
-    gpfit_status status = GPFIT_OK;
-    for (size_t i = 0; !status && i < count; i++) {
-        row_seek(cursor, picked_row(rows, i));
-        if ((status = row_read(cursor, FOR_TARGET, error)))
-            break;
-        const char *label = row_target_label(cursor, scratch);
-        size_t k = 0;
-        while (k < FEW && labels[k] && !labels_agree(labels[k], label))
-            k++;
-        if (k < FEW && !labels[k] && !(labels[k] = strdup(label)))
-            status = fail_no_memory(error);
-        if (k < FEW && ++counts[k] > counts[first])
-            first = k;
-    }
-    size_t second = first == 0;
-    for (size_t k = 0; k < FEW; k++)
-        second = k != first && counts[k] > counts[second] ? k : second;
-    bool is_positive = labels[first] && is_positive_class(labels[first], labels[second]);
-    free(self->classes[0]);
-    free(self->classes[1]);
-    self->classes[is_positive] = labels[first];
-    self->classes[!is_positive] = labels[second];
-    for (size_t k = 0; k < FEW; k++)
-        if (k != first && k != second)
-            free(labels[k]);
-    return status;
-}
-
-const char *encoder_class(const encoder *self, bool positive) {
-    return self->classes[positive];
-}
-
 /* NaN leaves the range as it is. */
 static void widen(double *least, double *greatest, double value) {
     *least = fmin(*least, value);
@@ -244,7 +190,7 @@ static gpfit_status learn_scales(encoder *self, row_cursor *cursor, const size_t
         status = settle_input(self, i, error);
     share_span_of_coordinates(self);
     graph_bind_units(self);
-    for (size_t o = 0; !status && !likelihood_is_discrete(self->spec->likelihood) && o < self->output_count;
+    for (size_t o = 0; !status && !family_is_discrete(self->spec->likelihood) && o < self->output_count;
          o++) {
         size_t kept = 0;
         for (size_t i = 0; i < count; i++)
@@ -292,8 +238,8 @@ gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *
     if (!status && !learn_labels(self, &cursor, rows, count))
         status = fail_no_memory(error);
     graph_bind_labels(self);
-    if (!status && self->spec->likelihood == LIKELIHOOD_BERNOULLI)
-        status = learn_classes(self, &cursor, rows, count, error);
+    if (!status && graph_has_classes(self))
+        status = classes_learn(self, &cursor, rows, count, error);
     if (!status && self->place_node != NO_NODE && graph_needs(self, (size_t)self->place_node, FOR_INPUTS))
         status = learn_centre(self, &cursor, rows, count, error);
     if (!status)

@@ -161,23 +161,22 @@ static gpfit_status read_number(row_cursor *cursor, size_t source, gpfit_error *
     const graph_node *node = &cursor->plan->nodes[source];
     row_slot *slot = &cursor->slots[source];
     char scratch[GPFIT_NUMBER_SIZE];
+    if (graph_has_classes(cursor->plan) && row_has_class_word(cursor, source)) {
+        slot->value = 0; /* not empty; row_target finds its class */
+        return GPFIT_OK;
+    }
     if (graph_is_target(cursor->plan, (int)source) &&
-        (cursor->plan->spec->likelihood == LIKELIHOOD_BERNOULLI ||
-         gpfit_table_column_kind(cursor->table, slot->column) == GPFIT_COLUMN_TEXT) &&
+        gpfit_table_column_kind(cursor->table, slot->column) == GPFIT_COLUMN_TEXT &&
         gpfit_table_cell_kind(cursor->table, cursor->row, slot->column) == GPFIT_CELL_TEXT) {
-        if (cursor->plan->spec->likelihood == LIKELIHOOD_BERNOULLI) {
-            slot->value = 0; /* not empty; row_target finds its class */
-            return GPFIT_OK;
-        }
         const char *label = table_cell_label(cursor->table, cursor->row, slot->column, scratch);
         int length = text_cut(label, 60);
         return fail_at(
             error, row_place(cursor, (int)source),
             "the target '%s' holds text such as '%.*s', but must be a number; write amounts as bare "
-            "numbers; for two labels set likelihood: bernoulli; or model one label as 1 and the rest as 0, "
-            "with features: {hit: {equals: [%s, "
-            "%.*s]}} and data.target: hit",
-            node->name, length, label, node->name, length, label);
+            "numbers; for classes set likelihood: %s; or model one label as 1 and the rest as 0, "
+            "with features: {hit: {equals: [%s, %.*s]}} and data.target: hit",
+            node->name, length, label, family_for(SUPPORT_CLASSES, MOST_CLASSES)->name, node->name, length,
+            label);
     }
     return table_cell_input(cursor->table, cursor->row, slot->column, node->as_number == FOR_INPUTS,
                             &slot->value, error);
@@ -278,18 +277,26 @@ const char *row_target_label(const row_cursor *cursor, char scratch[GPFIT_NUMBER
                                              : gpfit_number_format(scratch, cursor->slots[node].value);
 }
 
-/* Where training had one class alone, any other label is the second. */
-static gpfit_status read_class(const row_cursor *cursor, double *value, gpfit_error *error) {
-    char *const *classes = cursor->plan->classes, scratch[GPFIT_NUMBER_SIZE];
-    const char *label = row_target_label(cursor, scratch);
-    *value = classes[1] ? labels_agree(label, classes[1]) : !classes[0] || !labels_agree(label, classes[0]);
-    if (*value == 1 || !classes[0] || labels_agree(label, classes[0]))
-        return GPFIT_OK;
-    return fail_at(error, row_place(cursor, row_target_node(cursor)),
-                   "the target '%s' has a third value here, '%.*s', but likelihood: bernoulli takes two: "
-                   "'%.*s' and '%.*s'",
-                   row_target_scale(cursor)->name, text_cut(label, 60), label, text_cut(classes[0], 60),
-                   classes[0], text_cut(classes[1], 60), classes[1]);
+static bool is_count(double value) {
+    return value >= 0 && value == floor(value) && value <= MOST_COUNTED;
+}
+
+static gpfit_status read_share(const row_cursor *cursor, double *value, gpfit_error *error) {
+    int node = row_companion_node(cursor);
+    double trials = cursor->slots[node].value;
+    const char *name = cursor->plan->nodes[node].name;
+    if (isnan(trials))
+        return fail_at(error, row_place(cursor, node), "the trials '%s' have no value in this row", name);
+    if (!is_count(trials))
+        return fail_at(error, row_place(cursor, node),
+                       "the trials '%s' must be a count from 0 to %g; got %.15g", name, MOST_COUNTED, trials);
+    if (!is_count(*value) || *value > trials)
+        return fail_at(error, row_place(cursor, row_target_node(cursor)),
+                       "the target '%s' must be a count from 0 to this row's '%s', %.15g; got %.15g%s",
+                       row_target_scale(cursor)->name, name, trials, *value,
+                       *value > 0 && *value < 1 ? "; give the successes, and not their share" : "");
+    *value /= fmax(trials, 1);
+    return GPFIT_OK;
 }
 
 gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *error) {
@@ -298,13 +305,15 @@ gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *er
     if (isnan(*value))
         return fail_at(error, row_place(cursor, row_target_node(cursor)),
                        "the target '%s' has no value in this row", row_target_scale(cursor)->name);
-    if (plan->spec->likelihood == LIKELIHOOD_BERNOULLI)
-        return read_class(cursor, value, error);
-    if (plan->spec->likelihood == LIKELIHOOD_POISSON &&
-        (*value < 0 || *value != floor(*value) || *value > MOST_COUNTED))
+    const family *likelihood = plan->spec->likelihood;
+    if (likelihood->support == SUPPORT_CLASSES)
+        return row_class(cursor, value, error);
+    if (likelihood->support == SUPPORT_SHARES)
+        return read_share(cursor, value, error);
+    if (likelihood->support == SUPPORT_COUNTS && !is_count(*value))
         return fail_at(error, row_place(cursor, row_target_node(cursor)),
-                       "the target '%s' must be a count from 0 to %g for likelihood: poisson; got %.15g%s",
-                       row_target_scale(cursor)->name, MOST_COUNTED, *value,
+                       "the target '%s' must be a count from 0 to %g for likelihood: %s; got %.15g%s",
+                       row_target_scale(cursor)->name, MOST_COUNTED, likelihood->name, *value,
                        *value != floor(*value) ? "; for a rate, give the count and data.exposure" : "");
     if (row_target_scale(cursor)->is_log && *value <= 0)
         return fail_at(error, row_place(cursor, row_target_node(cursor)),

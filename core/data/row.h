@@ -48,15 +48,27 @@ bool row_has_empty_input(const row_cursor *cursor);
 
 const char *row_target_label(const row_cursor *cursor, char scratch[GPFIT_NUMBER_SIZE]);
 
-/* The target in its own units, or its class as 0 or 1. It must be there, and suit the transform and the
- * likelihood. */
+/* The target in its own units, its share of the trials, or the code of its class. It must be there, and suit
+ * the transform and the likelihood. */
 gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *error);
+
+/* Whether the current row's cell in a target's column is a word that stands for a class. */
+bool row_has_class_word(const row_cursor *cursor, size_t source);
+gpfit_status row_class(const row_cursor *cursor, double *code, gpfit_error *error);
+
+/* Learns the classes from some rows. */
+gpfit_status classes_learn(encoder *self, row_cursor *cursor, const size_t *rows, size_t count,
+                           gpfit_error *error);
 
 /* The cell, in the current row, that a node's value goes back to. */
 place row_place(const row_cursor *cursor, int node);
 
 static inline int row_target_node(const row_cursor *cursor) {
     return cursor->plan->target_nodes[cursor->output];
+}
+
+static inline int row_companion_node(const row_cursor *cursor) {
+    return cursor->plan->companion_nodes[cursor->output];
 }
 
 static inline const encoder_target *row_target_scale(const row_cursor *cursor) {

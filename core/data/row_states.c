@@ -35,7 +35,10 @@ static gpfit_status target_state(row_cursor *cursor, row_state *state, gpfit_err
     if (graph_is_trial_log(plan) && trial_has_failed(cursor))
         return GPFIT_OK;
     gpfit_status status = row_read(cursor, FOR_TARGET, error);
-    if (!isnan(cursor->slots[row_target_node(cursor)].value))
+    double value = cursor->slots[row_target_node(cursor)].value;
+    bool is_untried =
+        plan->spec->trials.text && value == 0 && cursor->slots[row_companion_node(cursor)].value == 0;
+    if (!isnan(value) && !is_untried)
         *state = ROW_USABLE;
     else if (!graph_is_trial_log(plan))
         *state = ROW_NO_TARGET;

@@ -48,9 +48,8 @@ json_t *encoder_to_json(const encoder *self) {
         is_whole = !json_object_set_new(
             json, "centre",
             json_pack("{s:f, s:f}", "latitude", self->centre_latitude, "longitude", self->centre_longitude));
-    if (is_whole && self->spec->likelihood == LIKELIHOOD_BERNOULLI)
-        is_whole =
-            !json_object_set_new(json, "classes", json_pack("[s?, s?]", self->classes[0], self->classes[1]));
+    if (is_whole && graph_has_classes(self))
+        is_whole = classes_to_json(json, self);
     for (size_t i = 0; is_whole && i < self->input_count; i++)
         is_whole = add_input(json_object_get(json, "inputs"), &self->inputs[i].described);
     for (size_t i = 0; is_whole && i < self->source_count; i++)
@@ -134,18 +133,6 @@ static gpfit_status restore_columns(encoder *self, const json_t *columns, const 
     return GPFIT_OK;
 }
 
-static gpfit_status restore_classes(encoder *self, const json_t *classes, const char *file,
-                                    gpfit_error *error) {
-    for (size_t k = 0; k < 2; k++) {
-        const char *label = json_string_value(json_array_get(classes, k));
-        free(self->classes[k]);
-        self->classes[k] = label ? strdup(label) : NULL;
-        if (label && !self->classes[k])
-            return fail_no_memory(error);
-    }
-    return self->classes[0] || self->classes[1] ? GPFIT_OK : refuse(file, self->spec->target.text, error);
-}
-
 gpfit_status encoder_restore(encoder *self, const json_t *json, const char *file, gpfit_error *error) {
     const json_t *inputs = json_object_get(json, "inputs");
     for (size_t i = 0; i < self->output_count; i++)
@@ -172,7 +159,8 @@ gpfit_status encoder_restore(encoder *self, const json_t *json, const char *file
     if (!status && self->output_node != NO_NODE &&
         self->sources[self->output_node].labels.count != self->output_count)
         return refuse(file, OUTPUT_NAME, error);
-    if (!status && self->spec->likelihood == LIKELIHOOD_BERNOULLI)
-        status = restore_classes(self, json_object_get(json, "classes"), file, error);
+    if (!status && graph_has_classes(self) && (status = classes_restore(self, json)))
+        return status == GPFIT_NO_MEMORY ? fail_no_memory(error)
+                                         : refuse(file, self->spec->target.text, error);
     return status;
 }

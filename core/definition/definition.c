@@ -10,13 +10,12 @@
 
 enum { UNUSED_INPUTS_SHOWN = 20 };
 
-static gpfit_status read_config(definition *self, const gpfit_config *config, gpfit_error *error) {
+static gpfit_status read_config(definition *self, gpfit_error *error) {
     config_settings settings;
-    gpfit_status status = gpfit_config_copy(&self->config, config, error);
-    if (!status)
-        status = config_read_settings(&settings, &self->memory, self->config, error);
+    gpfit_status status = config_read_settings(&settings, &self->memory, self->config, error);
     if (status)
         return status;
+    settings.data.only_settings = self->spec.only_settings;
     self->spec = settings.data;
     self->space = settings.space;
     self->fit = settings.fit;
@@ -45,8 +44,23 @@ static gpfit_status take_table(definition *self, const gpfit_table *table, const
     return status;
 }
 
+/* Writes the family for so many classes into the config, so that folds and stored models keep it. */
+static gpfit_status name_family(definition *self, size_t classes, gpfit_error *error) {
+    gpfit_status status =
+        gpfit_config_set_text(self->config, "likelihood", family_for(SUPPORT_CLASSES, classes)->name, error);
+    return status ? status : read_config(self, error);
+}
+
 static gpfit_status build_parameters(definition *self, const gpfit_options *options, gpfit_error *error) {
     gpfit_status status = encoder_create(&self->encoder, &self->spec, self->table, error);
+    self->counts_classes = !status && !gpfit_config_has(self->config, "likelihood") &&
+                           !self->spec.trials.text && encoder_targets_hold_words(self->encoder, self->table);
+    if (self->counts_classes) {
+        encoder_free(self->encoder);
+        self->encoder = NULL;
+        if (!(status = name_family(self, self->spec.outputs.count ? 2 : MOST_CLASSES, error)))
+            status = encoder_create(&self->encoder, &self->spec, self->table, error);
+    }
     if (!status && definition_label_periods(self, options)) {
         encoder_free(self->encoder);
         status = encoder_create(&self->encoder, &self->spec, self->table, error);
@@ -116,11 +130,19 @@ static gpfit_status encode_rows(definition *self, const definition_request *requ
                        self->spec.target.text);
     if (request->whole)
         inherit_listed_labels(self, request->whole);
+    if (request->whole && !encoder_inherit_classes(self->encoder, request->whole->encoder))
+        return fail_no_memory(error);
     status = request->transforms ? encoder_restore(self->encoder, request->transforms, request->file, error)
                                  : encoder_fit(self->encoder, self->table, self->table_rows, count, error);
-    return status ? status
-                  : encoder_encode(&self->rows, self->encoder, self->table, self->table_rows, count, true,
-                                   error);
+    if (!status && self->counts_classes && encoder_class_count(self->encoder, 0) == 2 &&
+        !(status = name_family(self, 2, error)))
+        status = encoder_fit(self->encoder, self->table, self->table_rows, count, error);
+    if (!status)
+        status =
+            encoder_encode(&self->rows, self->encoder, self->table, self->table_rows, count, true, error);
+    if (!status && !request->transforms && !encoder_learn_splits(self->encoder, &self->rows.data))
+        return fail_no_memory(error);
+    return status;
 }
 
 static gpfit_status check_outputs(const definition *self, gpfit_error *error) {
@@ -134,29 +156,16 @@ static gpfit_status check_outputs(const definition *self, gpfit_error *error) {
     return GPFIT_OK;
 }
 
-/* `auto` is exact wherever the matrix fits in memory, and for every likelihood but the Gaussian. */
 static gpfit_status choose_inference(definition *self, gpfit_error *error) {
-    const inference_settings *wanted = &self->fit.inference;
-    if (wanted->method == INFERENCE_VECCHIA && self->spec.only_settings)
+    inference_settings wanted = self->fit.inference;
+    wanted.is_exact |= self->spec.only_settings;
+    self->rows.data.inference =
+        gp_choose_solver(&wanted, self->fit.seed, self->program, &self->rows.data, &self->parameters);
+    if (self->spec.only_settings && !solver_is_exact(&self->rows.data.inference))
         return fail_at(error, doc_get(config_root(self->config), "inference")->where,
-                       "inference: vecchia is not supported in a search with goal and space; remove it to "
-                       "suggest trials");
-    if (self->spec.likelihood != LIKELIHOOD_GAUSSIAN && wanted->method != INFERENCE_VECCHIA &&
-        !gp_fits_in_memory(self->rows.data.rows))
-        return fail_with(error, GPFIT_NO_MEMORY,
-                         "the matrix of %zu rows does not fit in memory, and likelihood: %s cannot be used "
-                         "with inference: vecchia; fit fewer, with data.sample",
-                         self->rows.data.rows, likelihood_name(self->spec.likelihood));
-    if (self->spec.likelihood != LIKELIHOOD_GAUSSIAN)
-        return wanted->method != INFERENCE_VECCHIA
-                   ? GPFIT_OK
-                   : fail_at(error, doc_get(config_root(self->config), "inference")->where,
-                             "inference: vecchia cannot be used with likelihood: %s, but only with gaussian",
-                             likelihood_name(self->spec.likelihood));
-    if (wanted->method == INFERENCE_VECCHIA ||
-        (wanted->method == INFERENCE_AUTO && !self->spec.only_settings &&
-         !gp_fits_in_memory(self->rows.data.rows)))
-        self->rows.data.inference = approximation_from(wanted, self->fit.seed);
+                       "inference: %s is not supported in a search with goal and space; remove it to "
+                       "suggest trials",
+                       wanted.solver);
     return GPFIT_OK;
 }
 
@@ -180,8 +189,10 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
     definition *self = calloc(1, sizeof *self);
     if (!self)
         return fail_no_memory(error);
-    gpfit_status status = read_config(self, config, error);
     self->spec.only_settings = request->only_settings;
+    gpfit_status status = gpfit_config_copy(&self->config, config, error);
+    if (!status)
+        status = read_config(self, error);
     if (!status)
         status = take_table(self, table, options, error);
     if (!status)
@@ -197,9 +208,9 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
     if (!status)
         status = definition_restart(self, &self->rows.data, error);
     if (!status)
-        status = choose_inference(self, error);
-    if (!status)
         status = compile(self, error);
+    if (!status)
+        status = choose_inference(self, error);
     if (status) {
         definition_free(self);
         return status;

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/definition/source.h"
+#include "core/inference/observation.h"
 
 enum { SIBLINGS_COMPARED = 8, BACKFITTING_SWEEPS = 30 };
 
@@ -30,18 +31,21 @@ static void survey_input(input_survey *survey, const definition *owner, const da
     survey->root_mean_square = hypot(origin + range * mean, survey->deviation);
 }
 
-/* The log odds or log rate of all the rows together, with half an event added to keep it finite. */
-static double pooled_link(const observation_layout *layout, const dataset *data) {
+/* The log odds or log rate of a group's rows together, with half an event added to keep it finite. */
+static double pooled_link(const observation_layout *layout, dataset data, size_t group) {
     double events = 0.5, exposure = 0;
-    for (size_t row = 0; row < data->rows; row++) {
-        events += data->target[row];
-        exposure +=
-            layout->has_exposure
-                ? exp(layout->exposure_offset +
-                      layout->exposure_span * data->inputs[row * data->input_count + layout->exposure])
-                : 1;
+    data.function = layout->splits.classes ? group : 0;
+    for (size_t row = 0; row < data.rows; row++) {
+        if (observation_group(layout, &data, row) != group)
+            continue;
+        family_row seen = observation_outcome(layout, &data, row);
+        events += seen.y * seen.trials;
+        exposure += layout->has_exposure
+                        ? exp(layout->exposure_offset +
+                              layout->exposure_span * data.inputs[row * data.input_count + layout->exposure])
+                        : seen.trials;
     }
-    return log(events / (layout->likelihood == LIKELIHOOD_BERNOULLI ? exposure + 1 - events : exposure));
+    return log(events / (layout->likelihood->link == LINK_LOGIT ? exposure + 1 - events : exposure));
 }
 
 /* Wild rows inflate the deviation until the function lies below every floor. scratch[rows] */
@@ -97,8 +101,8 @@ static void discount_mean(data_survey *survey, double *scratch) {
 static bool survey_target(data_survey *survey) {
     const observation_layout *layout = &survey->owner->parameters.observation;
     bool has_mean = layout->label_means.count || layout->slopes.count,
-         is_heavy = layout->likelihood == LIKELIHOOD_STUDENT_T;
-    if (survey->data->rows < 3 || likelihood_is_discrete(layout->likelihood) || !(has_mean || is_heavy))
+         is_heavy = layout->likelihood->has_heavy_tails;
+    if (survey->data->rows < 3 || family_is_discrete(layout->likelihood) || !(has_mean || is_heavy))
         return true;
     double *scratch = calloc(survey->data->rows, 3 * sizeof *scratch);
     if (!scratch)
@@ -151,8 +155,8 @@ bool survey_begin(data_survey *survey, const definition *owner, const dataset *d
                             .target_deviation = target->deviation / target->spread,
                             .unexplained = 1,
                             .target_is_constant = true};
-    if (likelihood_is_discrete(owner->spec.likelihood))
-        survey->target_mean = pooled_link(&owner->parameters.observation, data);
+    if (family_is_discrete(owner->spec.likelihood))
+        survey->target_mean = pooled_link(&owner->parameters.observation, *data, 0);
     for (size_t row = 1; row < data->rows; row++)
         survey->target_is_constant &= data->target[row] == data->target[0];
     for (size_t i = 0; survey->inputs && i < width; i++)
@@ -185,7 +189,7 @@ static double shoulder_of(const data_survey *survey) {
     double rows_per_input =
         (double)survey->data->rows / fmax((double)encoder_input_count(owner->encoder), 10);
     bool levels_off = rows_per_input >= 15 && !owner->space.setting_count &&
-                      !likelihood_is_discrete(owner->parameters.observation.likelihood);
+                      !family_is_discrete(owner->parameters.observation.likelihood);
     return levels_off ? fmax(2000 / (rows_per_input * rows_per_input), 2) : 0;
 }
 
@@ -277,12 +281,12 @@ static parameter_guess guess_variation(const data_survey *survey, size_t index) 
     return guess;
 }
 
-/* A share of up to 1 / (1 + freedom) of the rows may be wild without inflating the scale. */
-static parameter_guess guess_freedom(void) {
-    parameter_guess guess = positive_guess(1, 4, 4, 2);
-    guess.low = 0.5;
-    guess.high = 1000;
-    guess.weak_prior = peaked_at(8, 2, 1);
+static parameter_guess guess_own(const family_parameter *own) {
+    parameter_guess guess = positive_guess(1, own->start, own->below, own->above);
+    guess.low = own->low;
+    guess.high = own->high;
+    guess.has_units = own->has_units;
+    guess.weak_prior = peaked_at(own->prior_mode, own->prior_sigma, 1);
     return guess;
 }
 
@@ -514,12 +518,13 @@ bool survey_guess(parameter_guess *guess, data_survey *survey, size_t index) {
     const parameter *item = &survey->owner->parameters.items[index];
     double siblings = (double)item->group_size;
     const observation_layout *layout = &survey->owner->parameters.observation;
-    if (survey->owner->spec.outputs.count &&
-        (item->kind == PARAMETER_NOISE || item->kind == PARAMETER_MEAN)) {
-        bool is_noise = item->kind == PARAMETER_NOISE;
-        data_survey own =
-            survey_of_output(survey, index - (is_noise ? layout->label_noises : layout->label_means).first);
-        *guess = is_noise ? guess_noise(&own) : guess_mean(&own);
+    if (layout->groups > 1 && (item->kind == PARAMETER_NOISE || parameter_shifts_mean(item->kind))) {
+        data_survey own = survey_of_output(survey, layout->splits.classes ? 0 : item->output);
+        if (family_is_discrete(layout->likelihood))
+            own.target_mean = pooled_link(layout, *survey->data, item->output);
+        *guess = item->kind == PARAMETER_NOISE  ? guess_noise(&own)
+                 : item->kind == PARAMETER_MEAN ? guess_mean(&own)
+                                                : guess_slope(&own, item);
         return true;
     }
     switch (item->kind) {
@@ -562,8 +567,8 @@ bool survey_guess(parameter_guess *guess, data_survey *survey, size_t index) {
     case PARAMETER_VARIATION:
         *guess = guess_variation(survey, index);
         return true;
-    case PARAMETER_FREEDOM:
-        *guess = guess_freedom();
+    case PARAMETER_FAMILY:
+        *guess = guess_own(layout->likelihood->own);
         return true;
     default:
         *guess = guess_mean(survey);

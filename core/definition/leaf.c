@@ -116,7 +116,7 @@ gpfit_status kernel_add_parameters(kernel_builder *self, kernel_node *node, cons
     bool is_dealt = written->each && kind != PARAMETER_LOADING && kind != PARAMETER_OWN;
     for (size_t i = 0; i < count; i++) {
         parameter_slot slot = {kind, is_dealt ? written->sibling : i,
-                               is_dealt ? written->sibling_count : count};
+                               .count = is_dealt ? written->sibling_count : count};
         gpfit_status status = definition_add_parameter(owner, entry_name(self, node, written, kind, i), layer,
                                                        slot, self->error);
         if (status)

@@ -18,7 +18,7 @@ gpfit_status definition_add_parameter(definition *self, const char *name, const 
     const doc_node *defaults = doc_get(config_root(self->config), "defaults");
     parameter_spec spec;
     gpfit_status status =
-        parameter_spec_read(&spec, layer, doc_get(defaults, parameter_kind_name(slot.kind)), slot, error);
+        parameter_spec_read(&spec, layer, doc_get(defaults, parameter_slot_key(slot)), slot, error);
     self->sources[set->count] = (parameter_source){.spec = spec};
     set->items[set->count++] = (parameter){.name = name,
                                            .kind = slot.kind,

@@ -45,7 +45,8 @@ static void tabulate(double *values, double *nearest, const data_survey *survey,
             if (code >= 0 && code < (double)labels && distance < nearest[(size_t)code]) {
                 nearest[(size_t)code] = distance;
                 values[a * labels + (size_t)code] =
-                    data->target[row] / deviation_of(survey, leaf, (size_t)code);
+                    family_rough_link(survey->owner->spec.likelihood, data->target[row]) /
+                    deviation_of(survey, leaf, (size_t)code);
             }
         }
     }

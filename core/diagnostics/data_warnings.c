@@ -182,12 +182,13 @@ static void check_ties(warning_list *list, const definition *source, size_t outp
     if (rows > 1 && sorted[0] == sorted[rows - 1]) {
         char number[32];
         snprintf(number, sizeof number, "%g", sorted[0]);
-        const char *label = encoder_class(source->encoder, sorted[0] == 1);
+        const char *label =
+            encoder_class(source->encoder, output, (size_t)fmin(fabs(sorted[0]), MOST_CLASSES));
         warning_add(list, "target %s is %s in every row, so there is nothing to learn: check data.target",
                     target, label ? label : number);
         return;
     }
-    if (likelihood_is_discrete(source->spec.likelihood))
+    if (family_is_discrete(source->spec.likelihood))
         return;
     target_kind kind = target_kind_of(source, output);
     if (kind == TARGET_TWO_VALUES && rows >= LEAST_ROWS)
@@ -335,7 +336,7 @@ bool warn_about_data(warning_list *list, const gpfit_model *model) {
         values[i] =
             encoded_output(&source->rows, i % rows) == i / rows ? source->rows.own_target[i % rows] : NAN;
     bool far_targets[MOST_OUTPUTS] = {0}, has_far_cells = false;
-    for (size_t o = 0; source->spec.likelihood == LIKELIHOOD_GAUSSIAN && o < outputs; o++)
+    for (size_t o = 0; !source->spec.likelihood->sites && o < outputs; o++)
         has_far_cells |= far_targets[o] = warn_about_far_target(list, model, o, values + o * rows);
     for (size_t k = 0; k < encoder_raw_count(source->encoder); k++)
         has_far_cells |= warn_about_far_input(list, model, k);

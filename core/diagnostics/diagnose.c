@@ -26,9 +26,8 @@ gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error) {
     residuals all[MOST_OUTPUTS] = {0};
     double relative_error = 0;
     /* A matrix that cannot be factored again is no reason to lose the fit. */
-    for (size_t o = 0; o < outputs && is_fitted && !has_far_cells &&
-                       model->definition->spec.likelihood == LIKELIHOOD_GAUSSIAN;
-         o++) {
+    for (size_t o = 0;
+         o < outputs && is_fitted && !has_far_cells && !model->definition->spec.likelihood->sites; o++) {
         list->failed |= residuals_create(&all[o], model, o, NULL) == GPFIT_NO_MEMORY;
         double squares = 0;
         for (size_t i = 0; i < all[o].count; i++)

@@ -132,13 +132,15 @@ static void check_stop(warning_list *list, const fit_result *fit, size_t rows) {
                     "the fit was interrupted, and these are its best values so far: fit again to finish");
 }
 
-static void check_loss(warning_list *list, const approximation *sizes) {
-    if (sizes->estimated_loss > LARGE_LOSS)
-        warning_add(
-            list,
-            "inference: vecchia loses about %.2g nats for each row, so the likelihood and the "
-            "parameters may be off: raise inference.neighbours above %zu, and inference.block with it",
-            sizes->estimated_loss, sizes->neighbours);
+static void check_loss(warning_list *list, const solver_plan *plan) {
+    if (!(plan->estimated_loss > LARGE_LOSS))
+        return;
+    char advice[200];
+    solver_of(plan)->advise(advice, sizeof advice, plan);
+    warning_add(list,
+                "inference: %s loses about %.2g nats for each row, so the likelihood and the parameters may "
+                "be off: %s",
+                solver_of(plan)->name, plan->estimated_loss, advice);
 }
 
 /* The config has put it there, perhaps in the wrong units. */

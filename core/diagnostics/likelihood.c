@@ -9,8 +9,7 @@ enum { LEAST_ROWS = 20 };
 static const double NEGATIVE_SHARE = 0.25; /* of the rows, with an interval that reaches below -1/2 */
 static const double BEYOND_CHANCE = 4;     /* standard errors */
 static const double LEAST_DISPERSION = 1.5;
-static const double NO_SKILL = 0.9;    /* of the deviation of the counts */
-static const double OVERSTATED = 0.02; /* nats for each row */
+static const double NO_SKILL = 0.9; /* of the deviation of the counts */
 
 static void check_gaussian_counts(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
     size_t negative = 0;
@@ -46,16 +45,6 @@ static void check_dispersion(warning_list *list, const char *target, const gpfit
             target);
 }
 
-static void check_approximation(warning_list *list, const gpfit_model *model) {
-    double excess = model->fit.starts[model->fit.best_start].overstatement;
-    if (excess > 1 + OVERSTATED * (double)model->definition->rows.data.rows)
-        warning_add(list,
-                    "Laplace's approximation overstates the log likelihood by about %.3g, as it does where "
-                    "events are rare or the classes separate, so the parameters may be spurious: "
-                    "give scale a prior or an upper bound",
-                    excess);
-}
-
 static void check_classifier(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
     double share = 0;
     for (size_t i = 0; i < scores->rows; i++)
@@ -70,18 +59,19 @@ static void check_classifier(warning_list *list, const char *target, const gpfit
 
 void warn_about_likelihood(warning_list *list, gpfit_model *model) {
     const definition *source = model->definition;
-    likelihood_kind likelihood = source->spec.likelihood;
-    bool has_counts = likelihood == LIKELIHOOD_GAUSSIAN && !source->rows.outputs &&
-                      target_kind_of(source, 0) == TARGET_COUNTS;
-    check_approximation(list, model);
-    if (source->rows.data.rows < LEAST_ROWS || !(has_counts || likelihood_is_discrete(likelihood)))
+    const family *likelihood = source->spec.likelihood;
+    bool has_counts =
+        !likelihood->sites && !source->rows.outputs && target_kind_of(source, 0) == TARGET_COUNTS;
+
+    if (source->rows.data.rows < LEAST_ROWS ||
+        !(has_counts || likelihood == family_for(SUPPORT_COUNTS, 0) || likelihood->most_classes == 2))
         return;
     gpfit_leave_one_out scores = GPFIT_INIT(gpfit_leave_one_out);
     gpfit_status status = gpfit_model_leave_one_out(model, &scores, NULL);
     list->failed |= status == GPFIT_NO_MEMORY;
     if (!status)
         (has_counts ? check_gaussian_counts
-         : likelihood == LIKELIHOOD_POISSON
+         : likelihood->support == SUPPORT_COUNTS
              ? check_dispersion
              : check_classifier)(list, encoder_target_at(source->encoder, 0)->name, &scores);
 }

@@ -47,7 +47,7 @@ static gpfit_status read_block(deletion *self) {
     /* Under Vecchia each row's alpha and precision come from its own neighbours, and the block from others.
      * They do not add up to Q, and only the block's correlations agree with them. Nor do those of one
      * output among several. */
-    bool is_local = model->fit.inference.block > 0 || gpfit_model_output_count(model) > 1;
+    bool is_local = !solver_is_exact(&model->fit.inference) || gpfit_model_output_count(model) > 1;
     double scales[MOST_CANDIDATES];
     for (size_t i = 0; i < all->count; i++) {
         self->order[i] = (sort_entry){-fabs(all->z[i]), i};

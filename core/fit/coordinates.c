@@ -31,9 +31,9 @@ static double stretch_of(const parameter_set *set, const parameter *item, double
                 : item->kind == PARAMETER_LOADING ? LOADING_STRETCH
                                                   : 1) /
                item->natural;
-    if (item->kind == PARAMETER_MEAN && !likelihood_is_discrete(set->observation.likelihood)) {
+    if (item->kind == PARAMETER_MEAN && !family_is_discrete(set->observation.likelihood)) {
         double deviation = data->rows > 1 ? gsl_stats_sd(data->target, 1, data->rows) : 0;
-        if ((item->input >= 0 || set->observation.likelihood == LIKELIHOOD_STUDENT_T) &&
+        if ((item->input >= 0 || set->observation.likelihood->has_heavy_tails) &&
             item->plausible_high > item->plausible_low)
             deviation = fmin(deviation, item->plausible_high -
                                             item->plausible_low); /* without wild rows, or other labels' */

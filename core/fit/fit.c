@@ -117,10 +117,10 @@ static gpfit_status run_own_starts(fit_group *group) {
 static size_t queue_further_starts(local_fit *fits, fit_task *task, size_t index, const optimum_search *found,
                                    bool interrupted) {
     fit_result *result = &task->result;
-    double first = fit_start_score(result->starts);
+    double first = result->starts->log_posterior;
     bool is_beaten = found->optimum_count > 0 && found->scores[0] > first;
-    bool tries_own =
-        found->was_contested && !has_own_start(task) && !task->data.inference.block && !interrupted;
+    bool tries_own = found->was_contested && !has_own_start(task) && solver_is_exact(&task->data.inference) &&
+                     !interrupted;
     size_t count = task->starts ? result->start_count : 1 + (size_t)is_beaten + (size_t)tries_own;
     while (result->start_count > count)
         free(result->starts[--result->start_count].values);
@@ -170,7 +170,7 @@ static void choose_best_start(fit_task *task, const optimum_search *found, bool 
         interrupted |= start->stop == FIT_INTERRUPTED;
         result->failed_starts += start->stop == FIT_FAILED;
         result->evaluations += start->evaluations;
-        if (fit_start_score(start) > fit_start_score(&result->starts[result->best_start]))
+        if (start->log_posterior > result->starts[result->best_start].log_posterior)
             result->best_start = i;
     }
     result->stop = interrupted ? FIT_INTERRUPTED : result->starts[result->best_start].stop;
@@ -178,7 +178,7 @@ static void choose_best_start(fit_task *task, const optimum_search *found, bool 
 }
 
 /* The likelihood that a fit reports is that of all the rows, copies included, and from a cold start, as the
- * posterior's is: Student's weights may have several optima. */
+ * posterior's is: a bound may have several optima. */
 static gpfit_status evaluate_with_copies(fit_task *task, const fit_runner *runner, gpfit_error *error) {
     fit_result *result = &task->result;
     fit_task whole = {
@@ -195,6 +195,11 @@ static gpfit_status run_group(fit_group *group) {
     for (size_t i = 0; i < group->count; i++)
         if (!prepare_task(group, i))
             return fail_no_memory(group->error);
+    failure cause;
+    for (const fit_task *task = group->tasks; task < group->tasks + group->count; task++)
+        if (parameters_function_count(task->parameters) > 1 &&
+            !gp_check_memory(&task->data, task->parameters, &cause))
+            return fail_from_kernels(group->error, &cause);
     fit_runner *runner = &group->runner;
     runner_use(runner, group->datasets, group->count);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): fit_in_step frees what prepare_task made */
@@ -208,7 +213,8 @@ static gpfit_status run_group(fit_group *group) {
     runner_use(runner, NULL, 0);
     for (fit_task *task = group->tasks; !status && task < group->tasks + group->count; task++) {
         choose_best_start(task, &group->searches[task - group->tasks], runner->interrupted);
-        bool was_warm = task_moves(task) && task->parameters->observation.likelihood == LIKELIHOOD_STUDENT_T;
+        bool was_warm = task_moves(task) && fit_iterates(task) &&
+                        task->parameters->observation.likelihood->sites->is_bound;
         if ((task->result.copies > 0 || was_warm) && fit_has_result(&task->result))
             status = evaluate_with_copies(task, runner, group->error);
         task->result.seconds = machine_seconds() - runner->began;

@@ -37,13 +37,8 @@ typedef struct {
     double
         *gradient; /* [parameter_count] of the log likelihood, within the allocation of `values`; or NULL */
     double log_likelihood, log_prior, jitter;
-    double overstatement; /* see gp_evaluation */
-} fit_start;
 
-/* What optima are compared by. */
-static inline double fit_start_score(const fit_start *start) {
-    return start->log_posterior - start->overstatement;
-}
+} fit_start;
 
 /* Another optimum that is about as likely as the best, and predicts otherwise. */
 typedef struct {
@@ -62,8 +57,8 @@ typedef struct {
     size_t start_count, best_start, failed_starts, evaluations;
     size_t copies; /* rows that repeat earlier ones whole, and that the starts therefore left out */
     fit_rival rival;
-    approximation inference; /* the sizes that it ended with */
-    double seconds;          /* of the whole call */
+    solver_plan inference; /* the sizes that it ended with */
+    double seconds;        /* of the whole call */
 } fit_result;
 
 typedef struct {
@@ -84,7 +79,7 @@ typedef struct {
 
 /* Whether each of its evaluations is several regressions. */
 static inline bool fit_iterates(const fit_task *task) {
-    return task->parameters->observation.likelihood != LIKELIHOOD_GAUSSIAN;
+    return task->parameters->observation.likelihood->sites != NULL;
 }
 
 enum { FIT_LARGE_TABLE = 1000 };

@@ -1,6 +1,6 @@
-/* Fits under block Vecchia: a search on a sample of the rows, rounds on a sample of the blocks, and a last
- * round on all of them. Within a round the neighbours are frozen. Between rounds they are found again, and
- * the blocks grow if too much is lost.
+/* Fits under an approximate solver: a search on a sample of the rows, rounds on a sample of the blocks, and a
+ * last round on all of them. Within a round the neighbours are frozen. Between rounds they are found again,
+ * and the blocks grow if too much is lost.
  *
  * A period shows in rows many cycles apart. A block has none of those, and among its own a trend explains a
  * wrong period as well. So scattered rows help to fit the periods, and the last round holds them. */
@@ -18,15 +18,12 @@ enum {
     SAMPLE_ROWS = 576,
     THINNED_ROWS = 4096,
     MOST_ROUNDS = 3,
-    LARGEST_BLOCK_CHOSEN = 128,
+
     USUAL_PASSES = 15
 };
-/* In nats for a row. Small blocks are cheap to double, so they may lose less. */
-static const double SMALL_LOSS = 0.02, SMALL_LOSS_OF_SMALL_BLOCKS = 0.002;
 static const double LEAST_TOLERANCE = 1e-6, TOLERANCE_OF_LOSS = 5e-4, THINNED_TOLERANCE = 3e-5;
 static const double WARM_STEP = 0.05;
-static const double MOST_OPERATIONS = 2e11; /* of an evaluation with grown blocks: a few seconds */
-static const double MOVED = 0.3;            /* a log ratio of lengthscales that changes what is near */
+static const double MOVED = 0.3; /* a log ratio of lengthscales that changes what is near */
 
 typedef struct {
     fit_task *task;
@@ -34,7 +31,7 @@ typedef struct {
     const program *compiled;
     gpfit_options options;
     gpfit_error *error;
-    approximation sizes;
+    solver_plan sizes;
     double *values;           /* the latest */
     parameter_set parameters; /* the task's, with those that a round holds fixed */
     size_t evaluations, done;
@@ -119,47 +116,26 @@ static bool has_moved(const parameter_set *set, const double *from, const double
     return false;
 }
 
-static gpfit_status open_posterior(gp_posterior **posterior, const large_fit *self, const double *values,
-                                   approximation sizes) {
-    dataset data = self->task->data;
-    data.inference = sizes;
-    return gp_condition(posterior, self->engine, self->compiled, &data,
-                        (gp_values){self->task->parameters, values, self->task->result.jitter}, self->error);
-}
-
-/* Doubles the sizes that the config leaves open, while the loss at `values` is not small and they are
- * affordable. */
 static gpfit_status grow_blocks(large_fit *self, const double *values) {
-    const inference_settings *wanted = &self->task->inference;
-    for (;;) {
-        gp_posterior *posterior;
-        gpfit_status status = open_posterior(&posterior, self, values, self->sizes);
-        if (!status)
-            status = gp_estimate_loss(posterior, &self->sizes.estimated_loss, self->error);
-        gp_posterior_free(posterior);
-        dataset grown = self->task->data;
-        grown.inference = self->sizes;
-        grown.inference.thinning = 1;
-        grown.inference.block *= wanted->block ? 1 : 2;
-        grown.inference.neighbours *= 2;
-        double small = self->sizes.neighbours < 64 ? SMALL_LOSS_OF_SMALL_BLOCKS : SMALL_LOSS;
-        if (status || wanted->neighbours || !(self->sizes.estimated_loss > small) ||
-            grown.inference.neighbours > 3 * LARGEST_BLOCK_CHOSEN ||
-            gp_operations(self->compiled, &grown) > MOST_OPERATIONS)
-            return status;
-        self->sizes = grown.inference;
-    }
+    const fit_task *task = self->task;
+    dataset data = task->data;
+    data.inference = self->sizes;
+    gpfit_status status = gp_size_likelihood(&data, self->engine, self->compiled,
+                                             (gp_values){task->parameters, values, task->result.jitter},
+                                             &task->inference, self->error);
+    self->sizes = data.inference;
+    return status;
 }
 
 static gpfit_status size_predictions(large_fit *self) {
-    fit_result *result = &self->task->result;
-    const inference_settings *wanted = &self->task->inference;
-    gp_posterior *posterior;
-    gpfit_status status = open_posterior(&posterior, self, result->values, result->inference);
-    if (!status)
-        status = gp_size_predictions(posterior, &result->inference, !wanted->prediction_neighbours,
-                                     !wanted->has_inducing, self->error);
-    gp_posterior_free(posterior);
+    fit_task *task = self->task;
+    dataset data = task->data;
+    data.inference = task->result.inference;
+    gpfit_status status =
+        gp_size_predictions(&data, self->engine, self->compiled,
+                            (gp_values){task->parameters, task->result.values, task->result.jitter},
+                            &task->inference, self->error);
+    task->result.inference = data.inference;
     return status;
 }
 
@@ -238,7 +214,7 @@ static gpfit_status fit_large(fit_task *task, gp_engine *engine, const program *
                       compiled,
                       options_read(options),
                       error,
-                      approximation_from(&task->inference, task->seed),
+                      solver_of(&task->data.inference)->plan(&task->inference, task->seed),
                       calloc(task->parameters->count, sizeof(double)),
                       *task->parameters,
                       .began = machine_seconds(),
@@ -266,7 +242,7 @@ gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const pro
     for (size_t i = 0; i < count; i++)
         tasks[i].result = (fit_result){0};
     for (size_t first = 0, end = 0; !status && first < count; first = end) {
-        while (end < count && !tasks[end].data.inference.block)
+        while (end < count && solver_is_exact(&tasks[end].data.inference))
             end++;
         status = end > first ? fit_in_step(tasks + first, end - first, engine, compiled, options, error)
                              : fit_large(&tasks[end++], engine, compiled, options, &interrupted, error);

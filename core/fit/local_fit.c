@@ -77,8 +77,7 @@ bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *dat
                           .information_cost = gp_information_cost(compiled, data->rows),
                           .score_at_saddle = -INFINITY,
                           .values = calloc(6 * count, sizeof(double))};
-    if (!self->values ||
-        (fit_iterates(fit->task) && !(self->iterated = calloc(2 * data->rows, sizeof(double)))))
+    if (!self->values)
         return false;
     self->gradient = self->values + count;
     self->posterior_gradient = self->gradient + count;
@@ -96,20 +95,21 @@ void local_fit_free(local_state *self) {
     minimizer_free(self->search);
     coordinates_free(&self->map);
     free(self->values);
-    free(self->iterated);
+    free(self->last_sites.sites);
+    free(self->best_sites.sites);
     *self = (local_state){0};
 }
 
-gp_evaluation local_fit_request(const local_state *self) {
+gp_evaluation local_fit_request(local_state *self) {
     static const gp_accuracy accuracies[] = {
         [EFFORT_FULL] = ACCURACY_CLIMB, [EFFORT_ROUGH] = ACCURACY_ROUGH, [EFFORT_VALUE] = ACCURACY_SCREEN};
     bool climbs = self->fit.task->max_iterations > 0 && (!self->search || self->map.count > 0);
-    bool is_warm = self->iterated && isfinite(self->fit.record->log_posterior);
+
     return (gp_evaluation){.dataset = self->fit.dataset,
                            .at = {self->fit.task->parameters, self->values, self->jitter},
                            .gradient = self->search ? self->gradient : NULL,
-                           .warm = is_warm ? self->iterated + self->data->rows : NULL,
-                           .state = self->iterated,
+                           .warm = &self->best_sites,
+                           .state = self->search ? &self->last_sites : NULL,
                            .information = self->wants_information ? self->information : NULL,
                            .accuracy = climbs ? accuracies[self->fit.effort] : ACCURACY_FULL};
 }
@@ -127,7 +127,7 @@ static bool extend_trace(local_state *self, fit_start *record) {
     return true;
 }
 
-static void keep_if_best(const local_state *self, const gp_evaluation *evaluation, double log_prior) {
+static void keep_if_best(local_state *self, const gp_evaluation *evaluation, double log_prior) {
     double log_likelihood = evaluation->log_likelihood;
     fit_start *record = self->fit.record;
     if (!isfinite(log_prior) || log_likelihood + log_prior <= record->log_posterior)
@@ -135,15 +135,15 @@ static void keep_if_best(const local_state *self, const gp_evaluation *evaluatio
     size_t bytes = self->fit.task->parameters->count * sizeof(double);
     memcpy(record->values, self->values, bytes);
     memcpy(self->best_gradient, self->gradient, bytes);
-    if (self->iterated)
-        memcpy(self->iterated + self->data->rows, self->iterated, self->data->rows * sizeof(double));
+    gp_state worse = self->best_sites;
+    self->best_sites = self->last_sites;
+    self->last_sites = worse;
     if (record->gradient)
         memcpy(record->gradient, self->gradient, bytes);
     record->log_posterior = log_likelihood + log_prior;
     record->log_likelihood = log_likelihood;
     record->log_prior = log_prior;
     record->jitter = self->jitter;
-    record->overstatement = evaluation->overstatement;
 }
 
 /* The log posterior, with its gradient by the values; not finite if the point is unusable. */

@@ -43,7 +43,7 @@ typedef struct {
     size_t trace_capacity;
     double *values, *gradient, *posterior_gradient, *point, *best_gradient,
         *known_point; /* each [parameter_count] */
-    double *iterated; /* [2][rows]: the state of the last evaluation and of the best; NULL if Gaussian */
+    gp_state last_sites, best_sites;
 } local_state;
 
 /* False without memory. Free it either way. */
@@ -51,7 +51,7 @@ bool local_fit_begin(local_state *self, const local_fit *fit, const dataset *dat
 void local_fit_free(local_state *self);
 
 /* What to evaluate next. */
-gp_evaluation local_fit_request(const local_state *self);
+gp_evaluation local_fit_request(local_state *self);
 
 /* Takes the answer. False without memory. */
 bool local_fit_advance(local_state *self, const gp_evaluation *evaluation);

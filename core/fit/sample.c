@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/base/random.h"
+#include "core/solver/solver.h"
 
 enum { MOST_COMPARED = 100000 };
 static const uint64_t SAMPLE_STREAM = UINT64_MAX - 1;
@@ -108,14 +109,14 @@ bool sample_for_search(dataset *sample, const dataset *source, size_t count, uin
         }
         for (size_t i = 0; i < source->rows; i++)
             rows[i] = i;
-        if (source->inference.block) /* whose results do not depend on the order of the rows */
+        if (!solver_is_exact(&source->inference)) /* whose results do not depend on the order of the rows */
             qsort_r(rows, source->rows, sizeof *rows, compare_rows, (void *)source);
         gsl_ran_shuffle(random_stream(seed, SAMPLE_STREAM), rows, source->rows, sizeof *rows);
         for (size_t i = 0; i < count; i++)
             if (i % BLOCK > 0 && i % BLOCK <= CLUSTER)
                 bring_nearest(rows, i - i % BLOCK, i, source, weights);
         done = dataset_copy(sample, NULL, source, rows, count);
-        sample->inference = (approximation){0};
+        sample->inference = (solver_plan){0};
     }
     free(rows);
     free(weights);

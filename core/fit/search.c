@@ -57,7 +57,8 @@ static size_t width_of(const search_state *self) {
 /* The stage after one of `rows` rows. A sample of most of the rows would save too little. */
 static size_t next_rows(size_t rows, const dataset *all) {
     size_t next = rows ? SAMPLE_GROWTH * rows : FIRST_SAMPLE;
-    bool is_cheaper = 17 * next <= 10 * all->rows && (!all->inference.block || next <= FIT_LARGE_TABLE);
+    bool is_cheaper =
+        17 * next <= 10 * all->rows && (solver_is_exact(&all->inference) || next <= FIT_LARGE_TABLE);
     return rows == all->rows ? 0 : is_cheaper ? next : all->rows;
 }
 
@@ -94,7 +95,7 @@ static void conclude_search(search_state *self) {
     if (found->optimum_count == 0)
         return;
     double top = incumbent_log_posterior(self);
-    const double *best = fit_start_score(first) >= top ? first->values : found->optima;
+    const double *best = first->log_posterior >= top ? first->values : found->optima;
     for (size_t k = 0; k < found->optimum_count && !found->rival.exists; k++) {
         const double *values = found->optima + k * width;
         int index = proposer_telling_difference(&self->moves, best, values);
@@ -151,7 +152,7 @@ static void offer_optimum(search_state *self, const fit_start *fitted) {
     self->fits_since_gain++;
     if (!isfinite(fitted->log_posterior))
         return;
-    double score = fit_start_score(fitted) - proposer_handicap(&self->moves, fitted->values);
+    double score = fitted->log_posterior - proposer_handicap(&self->moves, fitted->values);
     double gain = score - incumbent_score(self);
     if (gain > SAME_OPTIMUM) {
         self->gains += found->optimum_count > 0 && gain > CLEAR_GAIN;
@@ -318,15 +319,13 @@ static gpfit_status inspect_residuals(search_group *group, search_state *self) {
     const dataset *rows = &group->datasets[self - group->states];
     fit_runner *runner = group->runner;
     runner_use(runner, group->datasets, group->count); /* so that there is one matrix at a time */
-    gp_posterior *posterior = NULL;
+
     double *alpha = calloc(rows->rows, sizeof *alpha);
     gp_values at = {self->moves.set, self->found->optima, 0};
     gpfit_status status =
-        alpha ? gp_condition(&posterior, runner->engine, runner->compiled, rows, at, group->error)
+        alpha ? gp_rough_weights(alpha, runner->engine, runner->compiled, rows, at, group->error)
               : fail_no_memory(group->error);
-    if (!status)
-        status = gp_weights(posterior, alpha, NULL, group->error);
-    gp_posterior_free(posterior);
+
     if (!status && !proposer_inspect_residuals(&self->moves, rows, alpha))
         status = fail_no_memory(group->error);
     free(alpha);

@@ -23,7 +23,7 @@ gpfit_status gp_references_create(gp_references **references, gp_posterior *post
     for (size_t i = 0; i < count; i++)
         self->identity[i * count + i] = 1;
     dataset rows = {count, posterior->data.input_count, points, .units = posterior->data.units};
-    return gp_condition(&self->own, posterior->hardware, posterior->compiled, &rows, posterior->at, error);
+    return gp_prior(&self->own, posterior->hardware, posterior->compiled, &rows, posterior->at, error);
 }
 
 gpfit_status gp_cross_covariance(gp_references *references, const double *points, size_t count,

@@ -1,9 +1,10 @@
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "core/base/error.h"
 #include "core/base/options.h"
-#include "core/inference/gp.h"
-#include "kernels/backend.h"
+#include "core/inference/posterior.h"
 #include "kernels/choice/cost.h"
 #include "kernels/cuda/generator/source.h"
 #include "kernels/machine.h"
@@ -42,9 +43,50 @@ gp_engine *gp_engine_upgrade(const gp_engine *engine, const gpfit_options *optio
     return NULL;
 }
 
-bool gp_fits_in_memory(size_t rows) {
+/* The rows that reach a function. */
+static dataset function_size(const dataset *data, const parameter_set *set, size_t function) {
+    dataset part = *data;
+    for (size_t row = 0; function > 0 && row < data->rows; row++)
+        part.rows -= !splits_side(&set->observation.splits, function, (size_t)data->target[row]);
+    return part;
+}
+
+/* A posterior holds the factors of all the functions at once. */
+bool gp_check_memory(const dataset *data, const parameter_set *set, failure *cause) {
+    double bytes = 0;
+    for (size_t function = 0; function < (set ? parameters_function_count(set) : 1); function++) {
+        dataset part = function_size(data, set, function);
+        bytes += solver_of(&data->inference)->bytes(&part);
+    }
+    char purpose[64];
+    snprintf(purpose, sizeof purpose, "a model of %zu rows", data->rows);
+    return machine_check_memory(bytes, purpose, cause);
+}
+
+double gp_regressions(const dataset *data, const parameter_set *set) {
+    static const double SWEEPS_OF_AN_EVALUATION = 3;
+    double sum = 0;
+    for (size_t function = 0; function < parameters_function_count(set); function++)
+        sum += pow((double)function_size(data, set, function).rows / fmax((double)data->rows, 1), 3);
+    return set->observation.likelihood->sites ? SWEEPS_OF_AN_EVALUATION * sum : 1;
+}
+
+/* `auto` is exact if that fits in memory, and for a family with sites if a fit also takes under about a
+ * minute of one core. It goes by a count of operations, so that the threads do not change the answer. */
+solver_plan gp_choose_solver(const inference_settings *wanted, uint64_t seed, const program *compiled,
+                             const dataset *data, const parameter_set *set) {
+    static const double EVALUATIONS_OF_A_FIT = 12, OPERATIONS_OF_A_MINUTE = 2e12;
+    dataset exact = *data;
+    exact.inference = (solver_plan){0};
+    if (wanted->solver)
+        return solver_named(wanted->solver)->plan(wanted, seed);
     failure cause;
-    return machine_check_memory((double)rows * (double)rows * sizeof(double), "", &cause);
+    bool is_slow = set->observation.likelihood->sites &&
+                   EVALUATIONS_OF_A_FIT * gp_regressions(data, set) * gp_operations(compiled, &exact) >
+                       OPERATIONS_OF_A_MINUTE;
+    return wanted->is_exact || (!is_slow && gp_check_memory(&exact, set, &cause))
+               ? exact.inference
+               : solver_for_large_tables()->plan(wanted, seed);
 }
 
 double gp_engine_seconds(const gp_engine *engine, job_size workload) {
@@ -56,4 +98,19 @@ char *gp_cuda_source(const program *compiled) {
     char *text = cuda_source_build(&source, compiled) ? strdup(source.text) : NULL;
     cuda_source_clear(&source);
     return text;
+}
+
+gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error) {
+    return fail_with(error, GPFIT_FAILED,
+                     "the likelihood is not finite, or the kernel matrix cannot be factored even with jitter "
+                     "of 1e-4 times its diagonal, at %s; look for extreme parameters, and leave "
+                     "data.normalize and data.standardize on",
+                     where);
+}
+
+gpfit_status gp_fail_on_rows(const failure *cause, const dataset *data, gpfit_error *error) {
+    if (cause->kind == FAILURE_MEMORY && solver_is_exact(&data->inference) && data->rows > 1000)
+        return fail_with(error, GPFIT_NO_MEMORY, "%s; inference: %s needs far less", cause->message,
+                         solver_for_large_tables()->name);
+    return fail_from_kernels(error, cause);
 }

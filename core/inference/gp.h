@@ -6,7 +6,7 @@
 #include <gsl/gsl_rng.h>
 
 #include "core/inference/predictive.h"
-#include "kernels/work.h"
+#include "core/solver/solver.h"
 
 /* ---- Engines: the hardware that the options ask for ---- */
 
@@ -20,7 +20,15 @@ const backend_traits *gp_engine_traits(const gp_engine *engine);
 /* A GPU to use in place of a CPU that was chosen for a shorter job; NULL if that would not pay. */
 gp_engine *gp_engine_upgrade(const gp_engine *engine, const gpfit_options *options, job_size workload);
 
-bool gp_fits_in_memory(size_t rows); /* whether the exact matrix does, on the host */
+solver_plan gp_choose_solver(const inference_settings *wanted, uint64_t seed, const program *compiled,
+                             const dataset *data, const parameter_set *set);
+
+/* Whether the host has room for the dataset's solver: for all of a model's functions, or with NULL for one.
+ */
+bool gp_check_memory(const dataset *data, const parameter_set *set, failure *cause);
+
+/* About how many regressions on all the rows an evaluation comes to. */
+double gp_regressions(const dataset *data, const parameter_set *set);
 
 /* An estimate, for an exact job on the CPU; 0 on a GPU. */
 double gp_engine_seconds(const gp_engine *engine, job_size workload);
@@ -36,37 +44,44 @@ typedef struct gp_batch gp_batch;
  * starts. */
 typedef enum { ACCURACY_FULL, ACCURACY_CLIMB, ACCURACY_ROUGH, ACCURACY_SCREEN } gp_accuracy;
 
+/* The sites that an evaluation leaves. All zeros are none yet. Its owner frees `sites`. */
+typedef struct {
+    size_t count;
+    site *sites;
+} gp_state;
+
 typedef struct {
     size_t dataset; /* which of the batch's */
     gp_values at;
     double *gradient; /* [parameter_count], filled in if it factors; NULL for the value alone */
-    /* A likelihood that is not Gaussian iterates. It leaves state[rows], which is a warm start at nearby
-     * values, and sites[2][rows], the residuals and variances that stand for its rows. Any of these may be
-     * NULL. */
-    const double *warm;
-    double *state, *sites;
+    /* A family with sites iterates. Its state is a warm start for the same batch, at nearby values. Either
+     * may be NULL. Sites that do not settle count as a matrix that does not factor. */
+    const gp_state *warm;
+    gp_state *state;
     gp_accuracy accuracy;
     /* [parameter_count]^2, or NULL: the average information (Gilmour, Thompson and Cullis, 1995), which is
-     * near minus the Hessian at an optimum, and is never indefinite. Only exact inference gives it. */
+     * near minus the Hessian at an optimum, and under an exact solver is never indefinite. Under another,
+     * only a family with sites gives it. */
     double *information;
 
     bool has_information;
     bool factored;
     double log_likelihood;
     double mean_diagonal; /* of the matrix, even if it does not factor */
-    double overstatement; /* with the gradient: about how far Laplace's likelihood lies above the true one, or
-                             0 */
 } gp_evaluation;
 
 gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program *compiled,
                              const dataset *datasets, size_t count, gpfit_error *error);
-/* One that does not factor is no error. `phases` may be NULL. */
+/* All that a batch ever evaluates have one family. One that does not factor is no error. `phases` may be
+ * NULL. */
 gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
                          gpfit_error *error);
 void gp_batch_free(gp_batch *batch);
 
-/* The arithmetic of one evaluation with its gradient. */
-double gp_operations(const program *compiled, const dataset *data);
+/* The arithmetic of one regression with its gradient. */
+static inline double gp_operations(const program *compiled, const dataset *data) {
+    return solver_operations(compiled, data->rows, &data->inference);
+}
 /* What the information adds to the time of such an evaluation, as a share of it. */
 double gp_information_cost(const program *compiled, size_t rows);
 
@@ -83,19 +98,34 @@ gpfit_status gp_condition(gp_posterior **posterior, gp_engine *engine, const pro
 gpfit_status gp_extend(gp_posterior *posterior, const dataset *added, gpfit_error *error);
 void gp_posterior_free(gp_posterior *posterior);
 
+/* One of the first function alone, that has learned nothing from these rows. */
+gpfit_status gp_prior(gp_posterior **untrained, gp_engine *engine, const program *compiled,
+                      const dataset *data, gp_values at, gpfit_error *error);
+
+/* The posterior of one of the model's functions, which the whole owns. The first is the whole itself, and
+ * what is said below of "the latent function" holds for each. */
+gp_posterior *gp_function(gp_posterior *posterior, size_t function);
+
 const dataset *gp_rows(const gp_posterior *posterior);
 const gp_values *gp_values_of(const gp_posterior *posterior);
 
 /* The latent function, with the mean unless the query is for one component. */
 gpfit_status gp_predict(gp_posterior *posterior, const posterior_query *query, gpfit_error *error);
 
+/* moments[rows][functions], of observations at those rows. Without `with_variance`, that is 0. */
+gpfit_status gp_predict_rows(gp_posterior *posterior, const dataset *rows, bool with_variance,
+                             latent_moments *moments, gpfit_error *error);
+
 /* alpha = K^-1 (y - mean) and the diagonal of K^-1, each [rows]; either may be NULL. */
 gpfit_status gp_weights(gp_posterior *posterior, double *alpha, double *precision, gpfit_error *error);
+/* alpha of the first function, without keeping a posterior, and near enough to look for patterns in. */
+gpfit_status gp_rough_weights(double *alpha, gp_engine *engine, const program *compiled, const dataset *data,
+                              gp_values at, gpfit_error *error);
 /* block[count][count] = K^-1 at the given rows and the same columns. */
 gpfit_status gp_precision_block(gp_posterior *posterior, const size_t *rows, size_t count, double *block,
                                 gpfit_error *error);
 
-/* How much a training row counts, next to what its noise alone would make it: 1 except for student_t. */
+/* How much a training row counts, next to what its noise alone would make it: 1 without heavy tails. */
 double gp_row_weight(const gp_posterior *posterior, size_t row);
 
 /* errors[parameter_count]: by generalized least squares, those of the free means and slopes; the rest are
@@ -103,18 +133,21 @@ double gp_row_weight(const gp_posterior *posterior, size_t row);
 gpfit_status gp_mean_errors(double *errors, gp_engine *engine, const program *compiled, const dataset *data,
                             gp_values at, gpfit_error *error);
 
-/* moments[count]: some training rows given all the others, whose sites stay as they are. */
-gpfit_status gp_held_out(gp_posterior *posterior, const double *alpha, const double *precision,
-                         const size_t *rows, size_t count, latent_moments *moments, gpfit_error *error);
+/* moments[count][functions]: some training rows given all the others, whose sites stay as they are. Where a
+ * row's class gets over half of the probability, the splits that it does not reach are left at even odds. */
+gpfit_status gp_held_out(gp_posterior *posterior, const size_t *rows, size_t count, latent_moments *moments,
+                         gpfit_error *error);
 
 /* samples[sample_count][count]: joint draws of the latent function at points[count][input_count]. */
 gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t count, double *samples,
                        size_t sample_count, gsl_rng *random, gpfit_error *error);
 
-/* For block Vecchia alone. The second may change the prediction_neighbours and inducing of `sizes`. */
-gpfit_status gp_estimate_loss(gp_posterior *posterior, double *loss, gpfit_error *error);
-gpfit_status gp_size_predictions(gp_posterior *posterior, approximation *sizes, bool chooses_neighbours,
-                                 bool chooses_inducing, gpfit_error *error);
+/* For an approximate solver, at these values: what it loses, in nats for a row, and the sizes that its
+ * predictions need. Both change `data->inference`. The first also grows it while that pays. */
+gpfit_status gp_size_likelihood(dataset *data, gp_engine *engine, const program *compiled, gp_values at,
+                                const inference_settings *wanted, gpfit_error *error);
+gpfit_status gp_size_predictions(dataset *data, gp_engine *engine, const program *compiled, gp_values at,
+                                 const inference_settings *wanted, gpfit_error *error);
 
 /* ---- The exact posterior mean after each of many swaps of inputs, until the posterior changes ---- */
 

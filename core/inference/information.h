@@ -2,19 +2,16 @@
 #ifndef GPFIT_CORE_GP_INFORMATION_H
 #define GPFIT_CORE_GP_INFORMATION_H
 
-#include "core/inference/sites.h"
+#include "core/inference/gp.h"
+#include "kernels/backend.h"
 
 /* The length of `slopes` below. */
 static inline size_t information_slope_count(const parameter_set *set, size_t rows) {
     return 2 * rows * (set->count - set->noise);
 }
 
-void information_ask(backend_evaluation *question, double *slopes, const gp_evaluation *asked,
+void information_ask(backend_evaluation *question, double *slopes, double *information, const gp_values *at,
                      const dataset *data);
-void information_take(gp_evaluation *asked, const backend_evaluation *answer);
-
-/* That of a regression on the sites which an evaluation has left, as if they did not move. */
-gpfit_status information_of_sites(const site_problem *problem, gp_evaluation *asked, double *slopes,
-                                  gpfit_error *error);
+void information_finish(double *information, const parameter_set *set);
 
 #endif

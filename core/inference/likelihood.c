@@ -1,5 +1,4 @@
-/* Likelihoods: one fused call of the back end for all the Gaussian models, and an iteration for each other
- * one. */
+/* Likelihoods: for a Gaussian family, one fused call of the solver for all the models. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -7,14 +6,16 @@
 #include "core/base/memory.h"
 #include "core/inference/information.h"
 #include "core/inference/posterior.h"
-#include "core/inference/sites.h"
+#include "core/inference/site_batch.h"
 
 struct gp_batch {
-    gp_engine *engine;
+    gp_engine *engine, *hardware; /* the first is the second, or the solver that stands on it */
     const program *compiled;
-    vecchia wrapper;
-    backend_batch *matrices;
+    solver_engine solver;
+    backend_batch *matrices; /* this or the next is made for the first evaluation, by its family */
+    site_batch *sites;
     const dataset *datasets;
+    size_t dataset_count;
     size_t most_rows, capacity;
     backend_evaluation *evaluations; /* [capacity] */
     double *observed;   /* [capacity][4][most_rows]: residuals, variances, alpha and W's diagonal */
@@ -27,33 +28,36 @@ gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program 
     gp_batch *self = *batch = calloc(1, sizeof *self + count * sizeof *self->inputs);
     if (!self)
         return fail_no_memory(error);
-    *self = (gp_batch){.compiled = compiled, .datasets = datasets};
-    engine = self->engine = vecchia_or_exact(&self->wrapper, engine, datasets);
+    *self =
+        (gp_batch){.hardware = engine, .compiled = compiled, .datasets = datasets, .dataset_count = count};
+    self->engine = solver_open(&self->solver, engine, datasets);
+    failure cause;
     for (size_t i = 0; i < count; i++) {
         self->inputs[i] = (backend_dataset){datasets[i].rows, datasets[i].inputs, datasets[i].units};
         self->most_rows = datasets[i].rows > self->most_rows ? datasets[i].rows : self->most_rows;
+        if (!gp_check_memory(&datasets[i], NULL, &cause)) {
+            free(self);
+            *batch = NULL;
+            return gp_fail_on_rows(&cause, &datasets[i], error);
+        }
     }
-    failure cause;
-    if ((self->matrices = backend_call(engine, batch_create, engine, compiled, self->inputs, count, &cause)))
-        return GPFIT_OK;
-    free(self);
-    *batch = NULL;
-    return gp_fail_on_rows(&cause, datasets, error);
+    return GPFIT_OK;
 }
 
 void gp_batch_free(gp_batch *batch) {
     if (!batch)
         return;
     backend_call(batch->engine, batch_free, batch->matrices);
+    site_batch_free(batch->sites);
     free(batch->evaluations);
     free(batch->observed);
     free(batch->row_slopes);
     free(batch);
 }
 
-/* The information of Vecchia's blocks, a difference of two, would be indefinite. */
+/* A back end gives no information of rows given others. */
 static bool can_inform(const gp_batch *batch, const gp_evaluation *asked) {
-    return asked->information && !batch->datasets[asked->dataset].inference.block;
+    return asked->information && solver_is_exact(&batch->datasets[asked->dataset].inference);
 }
 
 static bool make_room_for_slopes(gp_batch *batch, const gp_evaluation *evaluations, size_t count) {
@@ -65,24 +69,12 @@ static bool make_room_for_slopes(gp_batch *batch, const gp_evaluation *evaluatio
     return true;
 }
 
-static gpfit_status evaluate_sites(gp_batch *batch, gp_evaluation *asked, phase_times *phases,
-                                   gpfit_error *error) {
-    const dataset *data = &batch->datasets[asked->dataset];
-    double *sites = asked->sites ? asked->sites : batch->observed;
-    site_problem problem = {batch->engine, batch->compiled,    batch->matrices, data,
-                            sites,         sites + data->rows, phases};
-    gpfit_status status = observation_likelihood(&asked->at) == LIKELIHOOD_STUDENT_T
-                              ? student_evaluate(&problem, asked, error)
-                              : laplace_evaluate(&problem, asked, error);
-    bool informs = !status && asked->factored && batch->row_slopes && can_inform(batch, asked);
-    return informs ? information_of_sites(&problem, asked, batch->row_slopes, error) : status;
-}
-
 static void take_answer(gp_evaluation *asked, const backend_evaluation *answer, const dataset *data) {
     asked->factored = answer->factored;
     asked->log_likelihood = answer->log_likelihood;
     asked->mean_diagonal = answer->mean_diagonal;
-    information_take(asked, answer);
+    if ((asked->has_information = answer->has_information))
+        information_finish(asked->information, asked->at.parameters);
     if (answer->factored && answer->alpha) {
         observation_pull_back(answer->gradient, &asked->at, data, answer->alpha, answer->w_diagonal);
     } else if (answer->factored && answer->gradient) {
@@ -91,8 +83,13 @@ static void take_answer(gp_evaluation *asked, const backend_evaluation *answer, 
     }
 }
 
-gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
-                         gpfit_error *error) {
+static gpfit_status regress(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
+                            gpfit_error *error) {
+    failure cause;
+    if (!batch->matrices &&
+        !(batch->matrices = backend_call(batch->engine, batch_create, batch->engine, batch->compiled,
+                                         batch->inputs, batch->dataset_count, &cause)))
+        return gp_fail_on_rows(&cause, batch->datasets, error);
     if (count > batch->capacity) {
         free(batch->evaluations);
         free(batch->observed);
@@ -105,75 +102,39 @@ gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t cou
     }
     if (!make_room_for_slopes(batch, evaluations, count))
         return fail_no_memory(error);
-    size_t gaussian = 0, rows = batch->most_rows;
-    for (const gp_evaluation *asked = evaluations; asked < evaluations + count; asked++) {
-        if (observation_likelihood(&asked->at) != LIKELIHOOD_GAUSSIAN)
-            continue;
-        double *residual = batch->observed + 4 * gaussian * rows, *variance = residual + rows;
+    size_t rows = batch->most_rows;
+    for (size_t i = 0; i < count; i++) {
+        const gp_evaluation *asked = &evaluations[i];
+        double *residual = batch->observed + 4 * i * rows, *variance = residual + rows;
         bool by_row = asked->gradient && observation_varies(asked->at.parameters);
         observation_rows(residual, variance, &asked->at, &batch->datasets[asked->dataset]);
-        batch->evaluations[gaussian++] =
-            (backend_evaluation){.dataset = asked->dataset,
-                                 .model = {asked->at.values, residual, variance},
-                                 .gradient = asked->gradient,
-                                 .alpha = by_row ? variance + rows : NULL,
-                                 .w_diagonal = by_row ? variance + 2 * rows : NULL};
+        batch->evaluations[i] = (backend_evaluation){.dataset = asked->dataset,
+                                                     .model = {asked->at.values, residual, variance},
+                                                     .gradient = asked->gradient,
+                                                     .alpha = by_row ? variance + rows : NULL,
+                                                     .w_diagonal = by_row ? variance + 2 * rows : NULL};
         if (can_inform(batch, asked))
-            information_ask(&batch->evaluations[gaussian - 1],
-                            batch->row_slopes +
-                                (gaussian - 1) * information_slope_count(asked->at.parameters, rows),
-                            asked, &batch->datasets[asked->dataset]);
+            information_ask(&batch->evaluations[i],
+                            batch->row_slopes + i * information_slope_count(asked->at.parameters, rows),
+                            asked->information, &asked->at, &batch->datasets[asked->dataset]);
     }
-    failure cause;
-    if (gaussian > 0 && !backend_call(batch->engine, batch_evaluate, batch->matrices, batch->evaluations,
-                                      gaussian, phases, &cause))
+    if (!backend_call(batch->engine, batch_evaluate, batch->matrices, batch->evaluations, count, phases,
+                      &cause))
         return fail_from_kernels(error, &cause);
-    const backend_evaluation *answer = batch->evaluations;
-    for (gp_evaluation *asked = evaluations; asked < evaluations + count; asked++)
-        if (observation_likelihood(&asked->at) == LIKELIHOOD_GAUSSIAN)
-            take_answer(asked, answer++, &batch->datasets[asked->dataset]);
-    gpfit_status status = GPFIT_OK;
-    for (gp_evaluation *asked = evaluations; !status && asked < evaluations + count; asked++)
-        if (observation_likelihood(&asked->at) != LIKELIHOOD_GAUSSIAN)
-            status = evaluate_sites(batch, asked, phases, error);
-    return status;
+    for (size_t i = 0; i < count; i++)
+        take_answer(&evaluations[i], &batch->evaluations[i], &batch->datasets[evaluations[i].dataset]);
+    return GPFIT_OK;
 }
 
-gpfit_status gp_solve(gp_batch *batch, const gp_values *at, const double *residual, const double *variance,
-                      double *alpha, gpfit_error *error) {
-    size_t rows = batch->datasets->rows;
-    double *unwanted = zeros_create(rows + at->parameters->count, 1);
-    if (!unwanted)
-        return fail_no_memory(error);
-    backend_evaluation regression = {
-        .model = {at->values, residual, variance}, .gradient = unwanted + rows, .w_diagonal = unwanted};
-    regression.alpha = alpha;
-    failure cause;
-    bool done = backend_call(batch->engine, batch_evaluate, batch->matrices, &regression, 1, NULL, &cause);
-    free(unwanted);
-    return !done                 ? fail_from_kernels(error, &cause)
-           : regression.factored ? GPFIT_OK
-                                 : gp_fail_to_factor("the model's values", error);
-}
-
-gpfit_status gp_fail_to_factor(const char *where, gpfit_error *error) {
-    return fail_with(error, GPFIT_FAILED,
-                     "the likelihood is not finite, or the kernel matrix cannot be factored even with jitter "
-                     "of 1e-4 times its diagonal, at %s; look for extreme parameters, and leave "
-                     "data.normalize and data.standardize on",
-                     where);
-}
-
-gpfit_status gp_fail_on_rows(const failure *cause, const dataset *data, gpfit_error *error) {
-    if (cause->kind == FAILURE_MEMORY && !data->inference.block && data->rows > 1000)
-        return fail_with(error, GPFIT_NO_MEMORY, "%s; inference: vecchia needs far less", cause->message);
-    return fail_from_kernels(error, cause);
-}
-
-double gp_operations(const program *compiled, const dataset *data) {
-    const approximation *sizes = &data->inference;
-    double rows = (double)data->rows,
-           order = sizes->block ? fmin((double)(sizes->block + sizes->neighbours), rows) : rows;
-    return (sizes->block ? ceil(rows / (double)sizes->block / fmax((double)sizes->thinning, 1)) : 1) * order *
-           order * (order + program_operations(compiled) / 2);
+gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
+                         gpfit_error *error) {
+    if (count == 0)
+        return GPFIT_OK;
+    if (!observation_family(&evaluations->at)->sites)
+        return regress(batch, evaluations, count, phases, error);
+    gpfit_status status =
+        batch->sites ? GPFIT_OK
+                     : site_batch_create(&batch->sites, batch->hardware, batch->compiled, batch->datasets,
+                                         batch->dataset_count, &evaluations->at, error);
+    return status ? status : site_batch_evaluate(batch->sites, evaluations, count, phases, error);
 }

@@ -2,9 +2,10 @@
  * precisions)^-1, at the other parameters' values. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/memory.h"
-#include "core/inference/sites.h"
+#include "core/inference/posterior.h"
 
 static const double CONFOUNDED =
     1e-10; /* of a coefficient's information: what is left once the others are known */
@@ -36,19 +37,16 @@ static bool invert(double *matrix, size_t size, double *diagonal) {
     return true;
 }
 
-/* information[size][size], a column for each solve. work is [3][rows] and then [2][parameter_count] zeros. */
-static gpfit_status find_information(double *information, gp_batch *batch, const dataset *data, gp_values at,
-                                     double *work, gpfit_error *error) {
+/* information[parameter_count]^2, a column for each solve. work is [4][rows] and then [2][parameter_count]
+ * zeros. */
+static bool solve_for_information(double *information, backend *engine, backend_batch *batch,
+                                  const dataset *data, gp_values at, double *work, failure *cause) {
     const parameter_set *set = at.parameters;
     double *column = work, *variance = column + data->rows, *alpha = variance + data->rows,
-           *unit = alpha + data->rows, *pulled = unit + set->count;
-    gpfit_status status = GPFIT_OK;
-    if (observation_likelihood(&at) == LIKELIHOOD_GAUSSIAN)
-        observation_rows(column, variance, &at, data);
-    else
-        status = gp_evaluate(batch, &(gp_evaluation){.at = at, .sites = work}, 1, NULL, error);
+           *unwanted = alpha + data->rows, *unit = unwanted + data->rows;
+    observation_rows(column, variance, &at, data);
     gp_values probe = {set, unit, 0};
-    for (size_t i = 0; !status && i < set->count; i++) {
+    for (size_t i = 0; i < set->count; i++) {
         if (!is_coefficient(&set->items[i]))
             continue;
         for (size_t row = 0; row < data->rows; row++) {
@@ -57,14 +55,45 @@ static gpfit_status find_information(double *information, gp_batch *batch, const
             unit[i] = 0;
             column[row] -= observation_mean(&probe, data, row);
         }
-        status = gp_solve(batch, &at, column, variance, alpha, error);
-        observation_pull_back(pulled, &at, data, alpha, NULL);
-        const prior *belief = &set->items[i].belief;
-        pulled[i] += belief->family == PRIOR_NORMAL ? pow(belief->unit / belief->b, 2) : 0;
-        for (size_t j = 0; j < set->count; j++)
-            if (is_coefficient(&set->items[j]))
-                *information++ = pulled[j];
+        backend_evaluation regression = {.model = {at.values, column, variance},
+                                         .gradient = unit + set->count,
+                                         .alpha = alpha,
+                                         .w_diagonal = unwanted,
+                                         .only_weights = true};
+        if (!backend_call(engine, batch_evaluate, batch, &regression, 1, NULL, cause))
+            return false;
+        if (regression.factored)
+            observation_pull_back(information + i * set->count, &at, data, alpha, NULL);
     }
+    return true;
+}
+
+/* Sites give it with one evaluation. It stays 0 if that fails. */
+static gpfit_status find_information(double *information, gp_engine *hardware, const program *compiled,
+                                     const dataset *data, gp_values at, gpfit_error *error) {
+    size_t width = at.parameters->count;
+    double *work = zeros_create(4 * data->rows + 2 * width, 1);
+    gpfit_status status = work ? GPFIT_OK : fail_no_memory(error);
+    if (!status && observation_family(&at)->sites) {
+        gp_batch *batch;
+        gp_evaluation asked = {
+            .at = at, .gradient = work, .information = information, .accuracy = ACCURACY_ROUGH};
+        if (!(status = gp_batch_create(&batch, hardware, compiled, data, 1, error)))
+            status = gp_evaluate(batch, &asked, 1, NULL, error);
+        if (!asked.has_information)
+            memset(information, 0, width * width * sizeof *information);
+        gp_batch_free(batch);
+    } else if (!status) {
+        solver_engine storage;
+        failure cause;
+        backend *engine = solver_open(&storage, hardware, data);
+        backend_dataset inputs = {data->rows, data->inputs, data->units};
+        backend_batch *batch = backend_call(engine, batch_create, engine, compiled, &inputs, 1, &cause);
+        if (!batch || !solve_for_information(information, engine, batch, data, at, work, &cause))
+            status = fail_from_kernels(error, &cause);
+        backend_call(engine, batch_free, batch);
+    }
+    free(work);
     return status;
 }
 
@@ -72,20 +101,21 @@ gpfit_status gp_mean_errors(double *errors, gp_engine *engine, const program *co
                             gp_values at, gpfit_error *error) {
     const parameter_set *set = at.parameters;
     size_t size = 0;
-    for (size_t i = 0; i < set->count; i++)
+    double *information = zeros_create(set->count + 1, set->count), *packed = information;
+    gpfit_status status = information ? find_information(information, engine, compiled, data, at, error)
+                                      : fail_no_memory(error);
+    for (size_t i = 0; !status && i < set->count; i++) {
+        const prior *belief = &set->items[i].belief;
+        information[i * set->count + i] +=
+            belief->family == PRIOR_NORMAL ? pow(belief->unit / belief->b, 2) : 0;
         size += is_coefficient(&set->items[i]);
-    double *information = zeros_create(size + 1, size),
-           *work = zeros_create(3 * data->rows + 2 * set->count, 1);
-    gp_batch *batch = NULL;
-    gpfit_status status = information && work ? gp_batch_create(&batch, engine, compiled, data, 1, error)
-                                              : fail_no_memory(error);
-    if (!status)
-        status = find_information(information, batch, data, at, work, error);
+        for (size_t j = 0; j < set->count; j++)
+            if (is_coefficient(&set->items[i]) && is_coefficient(&set->items[j]))
+                *packed++ = information[i * set->count + j];
+    }
     bool is_known = !status && invert(information, size, information + size * size);
     for (size_t i = 0, k = 0; i < set->count; i++)
         errors[i] = is_known && is_coefficient(&set->items[i]) ? sqrt(information[k++ * (size + 1)]) : NAN;
-    gp_batch_free(batch);
     free(information);
-    free(work);
     return status;
 }

@@ -10,12 +10,39 @@ static double input_of(const gp_values *at, size_t index, const dataset *data, s
     return data->inputs[row * data->input_count + (size_t)at->parameters->items[index].input];
 }
 
+size_t observation_group(const observation_layout *layout, const dataset *data, size_t row) {
+    return layout->output_input < 0
+               ? data->function
+               : (size_t)data->inputs[row * data->input_count + (size_t)layout->output_input];
+}
+
+family_row observation_outcome(const observation_layout *layout, const dataset *data, size_t row) {
+    if (!layout->splits.classes)
+        return (family_row){data->target[row], .trials = data->trials ? data->trials[row] : 1};
+    int side = splits_side(&layout->splits, data->function, (size_t)data->target[row]);
+    return (family_row){side > 0, .trials = side != 0};
+}
+
+double observation_own(const gp_values *at) {
+    return observation_family(at)->own ? at->values[at->parameters->observation.own] : 0;
+}
+
+/* The part of a run that belongs to a row's group. */
+static parameter_run own_part(const gp_values *at, parameter_run run, const dataset *data, size_t row) {
+    const observation_layout *layout = &at->parameters->observation;
+    if (run.count == 0 || layout->groups == 1)
+        return run;
+    size_t each = run.count / layout->groups;
+    return (parameter_run){run.first + each * observation_group(layout, data, row), each};
+}
+
 /* The parameters whose average is a row's level: the one for all rows, or its label's, or for a label that
  * training did not have every label's. */
 static parameter_run level_of(const gp_values *at, size_t common, parameter_run labels, const dataset *data,
                               size_t row) {
-    if (labels.count == 0)
-        return (parameter_run){common, 1};
+    labels = own_part(at, labels, data, row);
+    if (labels.count <= 1)
+        return (parameter_run){labels.count ? labels.first : common, 1};
     double code = input_of(at, labels.first, data, row);
     return code >= 0 && code < (double)labels.count ? (parameter_run){labels.first + (size_t)code, 1}
                                                     : labels;
@@ -58,7 +85,8 @@ double observation_level(const gp_values *at, const dataset *data, size_t row) {
 double observation_mean(const gp_values *at, const dataset *data, size_t row) {
     const observation_layout *layout = &at->parameters->observation;
     double mean = observation_level(at, data, row);
-    for (size_t i = layout->slopes.first; i < layout->slopes.first + layout->slopes.count; i++)
+    parameter_run slopes = own_part(at, layout->slopes, data, row);
+    for (size_t i = slopes.first; i < slopes.first + slopes.count; i++)
         mean += at->values[i] * input_of(at, i, data, row);
     if (layout->has_exposure)
         mean += layout->exposure_offset +
@@ -74,9 +102,10 @@ double observation_variance(const gp_values *at, const dataset *data, size_t row
     return noise + at->jitter + (data->known_noise ? data->known_noise[row] : 0);
 }
 
-void observation_mean_gradient(double *gradient, const gp_values *at) {
+void observation_mean_gradient(double *gradient, const gp_values *at, const dataset *data, size_t row) {
     const observation_layout *layout = &at->parameters->observation;
-    for (size_t i = layout->slopes.first; i < layout->slopes.first + layout->slopes.count; i++)
+    parameter_run slopes = own_part(at, layout->slopes, data, row);
+    for (size_t i = slopes.first; i < slopes.first + slopes.count; i++)
         gradient[at->parameters->items[i].input] += at->values[i];
     if (layout->has_exposure)
         gradient[layout->exposure] += layout->exposure_span;
@@ -105,7 +134,8 @@ void observation_pull_back(double *gradient, const gp_values *at, const dataset 
         gradient[i] = 0;
     for (size_t row = 0; by_mean && row < data->rows; row++) {
         share_out(gradient, level_of(at, set->mean, layout->label_means, data, row), by_mean[row]);
-        for (size_t i = layout->slopes.first; i < layout->slopes.first + layout->slopes.count; i++)
+        parameter_run slopes = own_part(at, layout->slopes, data, row);
+        for (size_t i = slopes.first; i < slopes.first + slopes.count; i++)
             gradient[i] += by_mean[row] * input_of(at, i, data, row);
     }
     for (size_t row = 0; by_variance && row < data->rows; row++) {

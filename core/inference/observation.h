@@ -4,7 +4,8 @@
  *
  *     variance = (the noise, or its label's) exp(sum of variation_k cos(k pi u)) + jitter + known variance
  *
- * x is an input; u runs from 0 to 1 over an input's training range, and stays there beyond it. */
+ * x is an input; u runs from 0 to 1 over an input's training range, and stays there beyond it.
+ * Each output, and each split of several classes, has its own means, slopes and noises. */
 #ifndef GPFIT_CORE_OBSERVATION_H
 #define GPFIT_CORE_OBSERVATION_H
 
@@ -18,9 +19,15 @@ typedef struct {
     double jitter;
 } gp_values;
 
-static inline likelihood_kind observation_likelihood(const gp_values *at) {
+static inline const family *observation_family(const gp_values *at) {
     return at->parameters->observation.likelihood;
 }
+
+/* The output that a row is for, or else the dataset's split of the classes. */
+size_t observation_group(const observation_layout *layout, const dataset *data, size_t row);
+
+/* What a row of the dataset shows to its function: the `y` and `trials` of a family_row. */
+family_row observation_outcome(const observation_layout *layout, const dataset *data, size_t row);
 
 /* Whether the means or the variances depend on the inputs. */
 bool observation_varies(const parameter_set *set);
@@ -30,8 +37,10 @@ double observation_level(const gp_values *at, const dataset *data, size_t row); 
 double observation_mean(const gp_values *at, const dataset *data, size_t row);
 double observation_variance(const gp_values *at, const dataset *data, size_t row);
 
-/* Adds the mean's derivatives by the inputs to gradient[input_count]. */
-void observation_mean_gradient(double *gradient, const gp_values *at);
+double observation_own(const gp_values *at); /* the family's own parameter; 0 if it has none */
+
+/* Adds the derivatives of a row's mean by the inputs to gradient[input_count]. */
+void observation_mean_gradient(double *gradient, const gp_values *at, const dataset *data, size_t row);
 
 /* residual[rows] = target - mean, and variance[rows]. */
 void observation_rows(double *residual, double *variance, const gp_values *at, const dataset *data);

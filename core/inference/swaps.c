@@ -1,5 +1,6 @@
 /* The posterior mean at points that differ from a common one in a few inputs. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/memory.h"
 #include "core/inference/posterior.h"
@@ -22,7 +23,7 @@ gpfit_status gp_swaps_create(gp_swaps **created, gp_posterior *posterior, const 
     gpfit_status status =
         self && self->slopes && alpha ? gp_weights(posterior, alpha, NULL, error) : fail_no_memory(error);
     if (!status) {
-        observation_mean_gradient(self->slopes, &posterior->at);
+
         failure cause;
         self->predictor = swap_predictor_create(
             posterior->compiled, posterior->values, &(backend_dataset){data->rows, data->inputs, data->units},
@@ -45,7 +46,9 @@ void gp_swaps_free(gp_swaps *self) {
 static void add_prior_means(double *means, const gp_swaps *self, const double *sample) {
     const gp_values *at = &self->posterior->at;
     size_t width = self->posterior->data.input_count;
-    dataset points = {self->swaps->point_count, width, .inputs = sample};
+    dataset points = {self->swaps->point_count, width, sample, .function = self->posterior->data.function};
+    memset(self->slopes, 0, width * sizeof *self->slopes);
+    observation_mean_gradient(self->slopes, at, &points, 0);
     parameter_run levels = at->parameters->observation.label_means;
     int label = levels.count ? at->parameters->items[levels.first].input : NO_INPUT;
     double common = observation_mean(at, &points, 0);

@@ -7,7 +7,6 @@
 #include "core/model/query.h"
 
 static const double LONG_FIT_SECONDS = 120, EVALUATIONS_OF_A_LONG_FIT = 12;
-static const double REGRESSIONS_OF_AN_EVALUATION = 4; /* roughly, where the likelihood iterates */
 
 fit_task model_fit_task(const gpfit_model *model) {
     const definition *source = model->definition;
@@ -52,21 +51,25 @@ static gpfit_status run_task(gpfit_model *model, fit_task *task, const gpfit_opt
         return status;
     model_drop_posterior(model); /* so that there is one matrix at a time */
     const program *compiled = model->definition->program;
-    bool is_exact = !task->data.inference.block,
-         is_gaussian = model->definition->spec.likelihood == LIKELIHOOD_GAUSSIAN;
-    double seconds = gp_engine_seconds(
-        engine, (job_size){compiled, task->data.rows,
-                           EVALUATIONS_OF_A_LONG_FIT * (is_gaussian ? 1 : REGRESSIONS_OF_AN_EVALUATION)});
+    const solver *fallback = solver_for_large_tables();
+    bool is_exact = solver_is_exact(&task->data.inference);
+    job_size workload =
+        solver_of(&task->data.inference)->job(compiled, task->data.rows, &task->data.inference);
+    workload.evaluations *= EVALUATIONS_OF_A_LONG_FIT * gp_regressions(&task->data, task->parameters);
+    double seconds = gp_engine_seconds(engine, workload);
     gpfit_options given = options_read(options);
-    if (is_exact && task->max_iterations && seconds > LONG_FIT_SECONDS && gp_fits_in_memory(task->data.rows))
-        options_note(&given, "an exact fit of %zu rows will take about %.0f minutes; %s is far faster",
-                     task->data.rows, seconds / 60, is_gaussian ? "inference: vecchia" : "a sample of them");
+    failure cause;
+    if (is_exact && task->max_iterations && seconds > LONG_FIT_SECONDS &&
+        gp_check_memory(&task->data, task->parameters, &cause))
+        options_note(&given,
+                     "an exact fit of %zu rows will take about %.0f minutes; inference: %s is far faster",
+                     task->data.rows, seconds / 60, fallback->name);
     status = fit_run(task, 1, engine, compiled, options, error);
     bool is_refused = status == GPFIT_NO_MEMORY && is_exact && task->data.rows > 1000; /* as by a small GPU */
-    if (!is_refused || !is_gaussian || task->inference.method != INFERENCE_AUTO)
+    if (!is_refused || task->inference.is_exact)
         return status;
     fit_result_free(&task->result);
-    task->data.inference = approximation_from(&task->inference, task->seed);
+    task->data.inference = fallback->plan(&task->inference, task->seed);
     return fit_run(task, 1, engine, compiled, options, error);
 }
 
@@ -85,7 +88,7 @@ gpfit_status model_fit(gpfit_model *model, const gpfit_options *options, gpfit_e
 
 gpfit_status model_find_errors(gpfit_model *model, gpfit_error *error) {
     const definition *source = model->definition;
-    if (!source->spec.mean_linear.count && (!source->spec.mean_by.text || source->spec.outputs.count))
+    if (!source->spec.mean_linear.count && !source->spec.mean_by.text)
         return GPFIT_OK;
     model_drop_posterior(model);
     return gp_mean_errors(model->standard_errors, model->engine, source->program, &source->rows.data,

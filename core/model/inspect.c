@@ -20,7 +20,12 @@ static double log_jacobian(const definition *source) {
 void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary) {
     const fit_result *fit = &model->fit;
     const encoder_target *target = encoder_target_at(model->definition->encoder, 0);
-    const char *positive = encoder_class(model->definition->encoder, true);
+    const char *positive =
+        gpfit_model_class_count(model) ? NULL : encoder_class(model->definition->encoder, 0, 1);
+    const family *likelihood = model->definition->spec.likelihood;
+    static const char *const links[] = {"identity", "log", "logit"}, *const supports[] = {"reals", "counts",
+                                                                                          "shares",
+                                                                                          "classes"};
     gpfit_summary found = {.rows = model->definition->rows.data.rows,
                            .target = model->definition->spec.target.text,
                            .log_target = target->is_log,
@@ -41,16 +46,19 @@ void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary) {
                            .seconds = fit->seconds,
                            .own_log_marginal_likelihood =
                                fit->log_likelihood + log_jacobian(model->definition),
-                           .likelihood = likelihood_name(model->definition->spec.likelihood),
+                           .likelihood = likelihood->name,
+                           .link = links[likelihood->link],
+                           .support = supports[likelihood->support],
+                           .discounts_rows = likelihood->has_heavy_tails,
                            .positive_class = positive ? positive : ""};
     sized_struct_write(summary, &found, sizeof found);
 }
 
 void gpfit_model_inference(const gpfit_model *model, gpfit_inference *inference) {
-    const approximation *sizes = &model->definition->rows.data.inference;
-    gpfit_inference found = {sizeof found,         sizes->block ? "vecchia" : "exact", sizes->block,
-                             sizes->neighbours,    sizes->prediction_neighbours,       sizes->inducing,
-                             sizes->estimated_loss};
+    const solver_plan *sizes = &model->definition->rows.data.inference;
+    gpfit_inference found = {sizeof found,          solver_of(sizes)->method,     sizes->block,
+                             sizes->neighbours,     sizes->prediction_neighbours, sizes->inducing,
+                             sizes->estimated_loss, solver_of(sizes)->name};
     sized_struct_write(inference, &found, sizeof found);
 }
 
@@ -73,7 +81,8 @@ bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_paramet
     const parameter *item = &set->items[index];
     double value = model->fit.values[index];
     gpfit_parameter found = {.name = item->name,
-                             .kind = parameter_kind_name(item->kind),
+                             .kind = item->kind == PARAMETER_FAMILY ? item->name
+                                                                    : parameter_kind_name(item->kind),
                              .column = item->input < 0 ? NULL : gpfit_model_kernel_input(model, item->input),
                              .fixed = item->fixed,
                              .value = value,
@@ -85,11 +94,7 @@ bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_paramet
                              .own_unit = item->kind == PARAMETER_ANGLE ? "degrees" : ""};
     if (item->input >= 0 && encoder_input_at(model->definition->encoder, (size_t)item->input)->place_axis)
         found.own_unit = "km";
-    if (model->definition->spec.outputs.count &&
-        (item->kind == PARAMETER_NOISE || item->kind == PARAMETER_MEAN))
-        found.output = index - (item->kind == PARAMETER_NOISE ? set->observation.label_noises
-                                                              : set->observation.label_means)
-                                   .first;
+    found.output = set->observation.splits.classes ? 0 : item->output;
     sized_struct_write(result, &found, sizeof found);
     return true;
 }

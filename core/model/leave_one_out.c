@@ -57,8 +57,8 @@ static gpfit_status leave_out_rows(gpfit_model *model, size_t output, gpfit_leav
     for (size_t i = 0; i < rows; i++) {
         if (output != GPFIT_NONE && encoded_output(training, i) != output)
             continue;
-        latent_moments latent;
-        if ((status = gp_held_out(posterior, array[ALPHA], array[PRECISION], &i, 1, &latent, error)))
+        latent_moments latent[MOST_FUNCTIONS];
+        if ((status = gp_held_out(posterior, &i, 1, latent, error)))
             return status;
         const encoder_target *target = definition_row_target(model->definition, i);
         double actual = array[ACTUAL][count] = training->own_target[i];
@@ -67,11 +67,12 @@ static gpfit_status leave_out_rows(gpfit_model *model, size_t output, gpfit_leav
         array[SD][count] = own.sd;
         array[LOWER][count] = own.lower;
         array[UPPER][count] = own.upper;
-        array[Z][count] = predictive_z(&at, latent, training->target[i]);
+        array[Z][count] = predictive_z(&at, latent, training->target[i], 0.5);
         nlpd += array[NLPD][count] = predictive_nlpd(&at, target, latent, actual);
         array[WEIGHT][count] = gp_row_weight(posterior, i);
+        double miss = predictive_miss(&at, actual, own.mean, array[NLPD][count]) /
+                      (output == GPFIT_NONE ? units[encoded_output(training, i)] : 1);
         table_rows[count++] = model->definition->table_rows[i];
-        double miss = (actual - own.mean) / (output == GPFIT_NONE ? units[encoded_output(training, i)] : 1);
         squares += miss * miss;
         covered += own.lower <= actual && actual <= own.upper;
     }
@@ -79,7 +80,7 @@ static gpfit_status leave_out_rows(gpfit_model *model, size_t output, gpfit_leav
         .rows = count,
         .rmse = sqrt(squares / count),
         .nlpd = nlpd / count,
-        .coverage95 = observation_likelihood(&at) == LIKELIHOOD_BERNOULLI ? NAN : covered / count,
+        .coverage95 = family_bounds_probability(observation_family(&at)) ? NAN : covered / count,
         .table_rows = table_rows,
         .actual = array[ACTUAL],
         .mean = array[MEAN],

@@ -80,17 +80,9 @@ static gpfit_status read_parameters(gpfit_model *model, const json_t *json, cons
 /* A model keeps the inference that it was fitted with, whatever memory this machine has. */
 static gpfit_status read_inference(definition *source, const json_t *json, const char *file,
                                    gpfit_error *error) {
-    approximation *sizes = &source->rows.data.inference;
-    *sizes = (approximation){.seed = source->fit.seed,
-                             .estimated_loss = json ? number_at(json, "estimated_loss") : 0};
-    bool valid =
-        !json ||
-        (read_count(&sizes->block, json, "block") && read_count(&sizes->neighbours, json, "neighbours") &&
-         read_count(&sizes->prediction_neighbours, json, "prediction_neighbours") &&
-         read_count(&sizes->inducing, json, "inducing") && sizes->block && sizes->prediction_neighbours &&
-         (sizes->block | sizes->neighbours | sizes->prediction_neighbours | sizes->inducing) <
-             8 * INFERENCE_MOST_ROWS);
-    return valid ? GPFIT_OK : fail_damaged(file, "inference", error);
+    return solver_load(&source->rows.data.inference, json, source->fit.seed)
+               ? GPFIT_OK
+               : fail_damaged(file, "inference", error);
 }
 
 static gpfit_status read_start(fit_start *start, const json_t *json, const char *file, gpfit_error *error) {

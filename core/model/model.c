@@ -26,12 +26,12 @@ void model_lend_engine(gpfit_model *model, gp_engine *engine) {
 
 gpfit_status model_engine(gpfit_model *model, double evaluations, gp_engine **engine, gpfit_error *error) {
     const dataset *data = &model->definition->rows.data;
-    job_size workload = {model->definition->program, data->rows, evaluations};
-    if (data->inference.block &&
-        evaluations > 1) /* each is a batch of blocks; predictions take theirs in turn */
-        workload.evaluations *= ceil((double)data->rows / (double)data->inference.block);
-    if (data->inference.block)
-        workload.rows = data->inference.block + data->inference.neighbours;
+    job_size workload =
+        solver_of(&data->inference)->job(model->definition->program, data->rows, &data->inference);
+    /* Predictions take their neighbourhoods in turn, on the CPU. */
+    workload.evaluations = evaluations > 1 ? workload.evaluations * evaluations *
+                                                 gp_regressions(data, &model->definition->parameters)
+                                           : evaluations;
     bool may_move = evaluations > 1 && model->engine && !model->borrows_engine;
     gp_engine *faster = may_move ? gp_engine_upgrade(model->engine, &model->options, workload) : NULL;
     if (faster) {
@@ -56,10 +56,11 @@ gpfit_status model_posterior(gpfit_model *model, gp_posterior **posterior, gpfit
     return status;
 }
 
-gpfit_status model_predict(gpfit_model *model, const posterior_query *query, gpfit_error *error) {
+gpfit_status model_predict(gpfit_model *model, size_t function, const posterior_query *query,
+                           gpfit_error *error) {
     gp_posterior *posterior;
     gpfit_status status = model_posterior(model, &posterior, error);
-    return status ? status : gp_predict(posterior, query, error);
+    return status ? status : gp_predict(gp_function(posterior, function), query, error);
 }
 
 void model_forget_scores(gpfit_model *model) {

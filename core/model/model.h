@@ -55,8 +55,9 @@ void model_lend_engine(gpfit_model *model, gp_engine *engine);
 /* The posterior at the present values, factored on first use and owned by the model. */
 gpfit_status model_posterior(gpfit_model *model, gp_posterior **posterior, gpfit_error *error);
 
-/* Answers the query from that posterior. */
-gpfit_status model_predict(gpfit_model *model, const posterior_query *query, gpfit_error *error);
+/* Answers the query from one of that posterior's functions. */
+gpfit_status model_predict(gpfit_model *model, size_t function, const posterior_query *query,
+                           gpfit_error *error);
 
 static inline gp_values model_values(const gpfit_model *model) {
     return (gp_values){&model->definition->parameters, model->fit.values, model->fit.jitter};
@@ -91,6 +92,11 @@ gpfit_status model_weights(gpfit_model *model, const double **alpha, const doubl
                            gpfit_error *error);
 
 gpfit_status model_check_output(const gpfit_model *model, size_t output, gpfit_error *error);
+
+/* Where a caller's `output` picks a latent function: with several classes it is a split, and otherwise an
+ * output of the one function. */
+gpfit_status model_pick_function(const gpfit_model *model, size_t output, size_t *function,
+                                 gpfit_error *error);
 
 /* Makes an encoded point one of that output. */
 void model_aim_point(const gpfit_model *model, double *point, size_t output);

@@ -6,8 +6,7 @@
 #include "core/base/options.h"
 #include "core/model/model.h"
 
-enum { MOST_SITES = 64 };
-static const double SILENT_ROW = 1e100; /* the noise of a row that tells nothing */
+enum { MOST_ANCHORS = 64 };
 
 size_t gpfit_model_output_count(const gpfit_model *model) {
     return encoder_output_count(model->definition->encoder);
@@ -22,7 +21,10 @@ bool gpfit_model_output(const gpfit_model *model, size_t index, gpfit_output *ou
         return false;
     const encoded_rows *rows = &model->definition->rows;
     const encoder_target *target = encoder_target_at(model->definition->encoder, index);
-    gpfit_output found = {.name = target->name, .log_target = target->is_log};
+    const char *positive =
+        gpfit_model_class_count(model) ? NULL : encoder_class(model->definition->encoder, index, 1);
+    gpfit_output found = {
+        .name = target->name, .log_target = target->is_log, .positive_class = positive ? positive : ""};
     double mean = 0, squares = 0;
     for (size_t row = 0; row < rows->data.rows; row++) {
         if (encoded_output(rows, row) != index)
@@ -50,6 +52,35 @@ gpfit_status model_check_output(const gpfit_model *model, size_t output, gpfit_e
                            "there is no output %zu: the model has %zu, counted from 0", output, count);
 }
 
+size_t gpfit_model_class_count(const gpfit_model *model) {
+    return model->definition->parameters.observation.splits.classes;
+}
+
+const char *gpfit_model_class(const gpfit_model *model, size_t index) {
+    if (index >= gpfit_model_class_count(model))
+        return NULL;
+    const char *label = encoder_class(model->definition->encoder, 0, index);
+    return label ? label : "(other)";
+}
+
+size_t gpfit_model_split_count(const gpfit_model *model) {
+    return gpfit_model_class_count(model) ? gpfit_model_class_count(model) - 1 : 0;
+}
+
+const char *gpfit_model_split(const gpfit_model *model, size_t index) {
+    return index < gpfit_model_split_count(model) ? model->definition->group_names[index] : NULL;
+}
+
+gpfit_status model_pick_function(const gpfit_model *model, size_t output, size_t *function,
+                                 gpfit_error *error) {
+    size_t splits = gpfit_model_split_count(model);
+    *function = splits ? output : 0;
+    if (splits && output >= splits)
+        return fail_with(error, GPFIT_BAD_INPUT, "there is no split %zu: the model has %zu, counted from 0",
+                         output, splits);
+    return splits ? GPFIT_OK : model_check_output(model, output, error);
+}
+
 void model_aim_point(const gpfit_model *model, double *point, size_t output) {
     int input = encoder_output_input(model->definition->encoder);
     if (input >= 0)
@@ -61,17 +92,17 @@ static gpfit_status add_covariances(double *total, gpfit_model *model, gp_poster
                                     gpfit_error *error) {
     const dataset *data = &model->definition->rows.data;
     size_t count = gpfit_model_output_count(model), width = data->input_count,
-           sites = data->rows < MOST_SITES ? data->rows : MOST_SITES;
+           anchors = data->rows < MOST_ANCHORS ? data->rows : MOST_ANCHORS;
     double *points = zeros_create(count, width + count);
     if (!points)
         return fail_no_memory(error);
     posterior_query query = {
         .count = count, .points = points, .component = ALL_COMPONENTS, .covariance = points + count * width};
     gpfit_status status = GPFIT_OK;
-    for (size_t site = 0; !status && site < sites; site++) {
+    for (size_t anchor = 0; !status && anchor < anchors; anchor++) {
         for (size_t o = 0; o < count; o++)
             model_aim_point(model,
-                            memcpy(points + o * width, data->inputs + site * data->rows / sites * width,
+                            memcpy(points + o * width, data->inputs + anchor * data->rows / anchors * width,
                                    width * sizeof *points),
                             o);
         status = gp_predict(untrained, &query, error);
@@ -87,13 +118,12 @@ gpfit_status gpfit_model_output_correlations(gpfit_model *model, double *correla
     size_t count = gpfit_model_output_count(model);
     memset(correlations, 0, count * count * sizeof *correlations);
     dataset silent = dataset_slice(&source->rows.data, 0, 1);
-    silent.known_noise = &SILENT_ROW;
-    silent.inference = (approximation){0};
+
     gp_engine *engine;
     gp_posterior *untrained = NULL;
     gpfit_status status = GPFIT_OK;
     if (count > 1 && !(status = model_engine(model, 1, &engine, error)) &&
-        !(status = gp_condition(&untrained, engine, source->program, &silent, model_values(model), error)))
+        !(status = gp_prior(&untrained, engine, source->program, &silent, model_values(model), error)))
         status = add_covariances(correlations, model, untrained, error);
     gp_posterior_free(untrained);
     for (size_t a = 0; a < count; a++)

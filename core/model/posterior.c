@@ -51,9 +51,12 @@ static gpfit_status differentiate_covariance(double *gradient, const query_point
     size_t count = query->count;
     gp_references *references = NULL;
     double *by_inputs = zeros_create(count, count * encoder_input_count(coder));
-    gpfit_status status = by_inputs ? gp_references_create(&references, model->posterior,
-                                                           query->encoded.inputs, count, solved, error)
-                                    : fail_no_memory(error);
+    gpfit_status status =
+        by_inputs ? gp_references_create(
+                        &references,
+                        gp_function(model->posterior, gpfit_model_class_count(model) ? query->output : 0),
+                        query->encoded.inputs, count, solved, error)
+                  : fail_no_memory(error);
     if (!status)
         status = gp_cross_covariance(references, query->encoded.inputs, count, NULL, by_inputs, error);
     if (!status)
@@ -122,6 +125,40 @@ gpfit_status member_posterior(gpfit_model *model, const gpfit_points *points,
     return status;
 }
 
+static gpfit_status sample_target(double *samples, size_t sample_count, const query_points *query,
+                                  const gpfit_model *model, gsl_rng *random, gpfit_error *error) {
+    gpfit_status status = gp_sample(model->posterior, query->encoded.inputs, query->count, samples,
+                                    sample_count, random, error);
+    for (size_t i = 0; !status && i < sample_count * query->count; i++)
+        samples[i] = encoder_target_decode(query_target(query, model, i % query->count),
+                                           family_unlink(model->definition->spec.likelihood, samples[i]));
+    return status;
+}
+
+/* Each point's class has the product of its choices' probabilities. */
+static gpfit_status sample_classes(double *samples, size_t sample_count, const query_points *query,
+                                   const gpfit_model *model, gsl_rng *random, gpfit_error *error) {
+    const class_splits *splits = &model->definition->parameters.observation.splits;
+    size_t count = query->count;
+    for (size_t i = 0; i < count; i++)
+        if ((query->outputs ? query->outputs[i] : query->output) >= splits->classes)
+            return fail_with(error, GPFIT_BAD_INPUT,
+                             "there is no class %zu: the model has %zu, counted from 0",
+                             query->outputs ? query->outputs[i] : query->output, splits->classes);
+    double *odds = zeros_create(sample_count, count);
+    gpfit_status status = odds ? GPFIT_OK : fail_no_memory(error);
+    for (size_t split = 0; !status && split + 1 < splits->classes; split++) {
+        status = gp_sample(gp_function(model->posterior, split), query->encoded.inputs, count, odds,
+                           sample_count, random, error);
+        for (size_t i = 0; i < sample_count * count; i++) {
+            int side = splits_side(splits, split, query->outputs ? query->outputs[i % count] : query->output);
+            samples[i] = (split ? samples[i] : 1) / (side ? 1 + exp(-side * odds[i]) : 1);
+        }
+    }
+    free(odds);
+    return status;
+}
+
 gpfit_status member_sample(gpfit_model *model, const gpfit_points *points, size_t sample_count, uint64_t seed,
                            double *samples, const gpfit_options *options, gpfit_error *error) {
     query_points query;
@@ -129,14 +166,8 @@ gpfit_status member_sample(gpfit_model *model, const gpfit_points *points, size_
     gpfit_status status = query_read(&query, model, points, false, options, error);
     size_t count = query.count;
     if (!status && count > 0 && !(status = model_posterior(model, &posterior, error)))
-        status = gp_sample(posterior, query.encoded.inputs, count, samples, sample_count,
-                           random_stream(seed, 0), error);
-    likelihood_kind likelihood = model->definition->spec.likelihood;
-    for (size_t i = 0; !status && i < sample_count * count; i++)
-        samples[i] = likelihood == LIKELIHOOD_BERNOULLI ? 1 / (1 + exp(-samples[i]))
-                     : likelihood == LIKELIHOOD_POISSON
-                         ? exp(samples[i])
-                         : encoder_target_decode(query_target(&query, model, i % count), samples[i]);
+        status = (gpfit_model_class_count(model) ? sample_classes : sample_target)(
+            samples, sample_count, &query, model, random_stream(seed, 0), error);
     for (size_t i = 0; !status && i < sample_count; i++)
         query_blank_dropped(&query, samples + i * count, 1);
     query_release(&query);

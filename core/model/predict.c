@@ -7,25 +7,26 @@
 #include "core/model/query.h"
 #include "core/table/table.h"
 
-/* Adds to noise[count] the known variances of the rows that give one, on the modelled scale. */
-static gpfit_status add_known_noise(double *noise, const double *means, const query_points *query,
-                                    const definition *source, gpfit_error *error) {
-    const char *name = source->spec.noise_variance.text;
-    size_t column;
-    if (!name || !query->table || gpfit_table_find(query->table, name, &column, NULL))
-        return GPFIT_OK;
-    const encoder_target *target = encoder_target_at(source->encoder, 0);
-    for (size_t i = 0; i < query->count; i++) {
+/* Adds the known variances of the rows that give one, on the modelled scale. */
+static gpfit_status add_known_noise(latent_moments *moments, const query_points *query,
+                                    const gpfit_model *model, gpfit_error *error) {
+    const data_spec *spec = &model->definition->spec;
+    for (size_t i = 0; spec->noise_variance.text && query->table && i < query->count; i++) {
+        const char *name = data_spec_companion(spec, encoded_output(&query->encoded, i)).text;
+        size_t column;
         double variance;
+        if (gpfit_table_find(query->table, name, &column, NULL))
+            continue;
         gpfit_status status = table_cell_number(query->table, i, column, &variance, error);
         if (status)
             return status;
         if (variance < 0)
             return fail_at(error, table_place(query->table, i, column), "%s is a %s, but is %g", name,
-                           source->spec.noise_is_sd ? "deviation" : "variance", variance);
-        variance *= source->spec.noise_is_sd ? variance : 1;
-        double unit = target->spread * (target->is_log ? encoder_target_decode(target, means[i]) : 1);
-        noise[i] += isnan(variance) ? 0 : variance / (unit * unit);
+                           spec->noise_is_sd ? "deviation" : "variance", variance);
+        variance *= spec->noise_is_sd ? variance : 1;
+        const encoder_target *target = query_target(query, model, i);
+        double unit = target->spread * (target->is_log ? encoder_target_decode(target, moments[i].mean) : 1);
+        moments[i].noise += isnan(variance) ? 0 : variance / (unit * unit);
     }
     return GPFIT_OK;
 }
@@ -37,37 +38,40 @@ static void store(double *values, size_t i, double value, const query_points *qu
 
 static gpfit_status predict(const gpfit_prediction *wanted, const query_points *query, gpfit_model *model,
                             gpfit_error *error) {
-    size_t count = query->count;
-    double *means = zeros_create(count, 3);
-    if (!means)
+    size_t count = query->count, functions = parameters_function_count(&model->definition->parameters),
+           classes = gpfit_model_class_count(model);
+    if (wanted->probabilities && !classes)
+        return fail_with(error, GPFIT_BAD_INPUT,
+                         "only a model of several classes has probabilities; read the mean");
+    latent_moments *moments = calloc(count * functions + 1, sizeof *moments);
+    if (!moments)
         return fail_no_memory(error);
-    double *variances = means + count, *noise = variances + count;
-    bool has_log = false;
-    for (size_t i = 0; i < count; i++)
-        has_log |= query_target(query, model, i)->is_log;
     bool needs_spread = wanted->sd || wanted->lower || wanted->upper || wanted->sd_latent;
-    bool needs_variance =
-        needs_spread || has_log || likelihood_is_discrete(model->definition->spec.likelihood);
-    posterior_query asked = {
-        .component = ALL_COMPONENTS, .mean = means, .variance = needs_variance ? variances : NULL};
-    gpfit_status status = query_answer(query, model, asked, error);
-    if (!status)
-        status = add_known_noise(noise, means, query, model->definition, error);
+    bool needs_variance = needs_spread || family_is_discrete(model->definition->spec.likelihood);
+    for (size_t i = 0; i < count; i++)
+        needs_variance |= query_target(query, model, i)->is_log;
+    gp_posterior *posterior;
+    dataset points = {count, encoder_input_count(model->definition->encoder),
+                      .inputs = query->encoded.inputs};
+    gpfit_status status = GPFIT_OK;
+    if (count > 0 && !(status = model_posterior(model, &posterior, error)) &&
+        !(status = gp_predict_rows(posterior, &points, needs_variance, moments, error)))
+        status = add_known_noise(moments, query, model, error);
     gp_values at = model_values(model);
     double z = needs_spread ? gsl_cdf_ugaussian_Qinv((1 - wanted->level) / 2) : 0;
-    dataset points = {count, encoder_input_count(model->definition->encoder), query->encoded.inputs,
-                      .known_noise = noise};
     for (size_t i = 0; !status && i < count; i++) {
-        own_prediction own = predictive_summary(
-            &at, query_target(query, model, i),
-            (latent_moments){means[i], variances[i], observation_variance(&at, &points, i)}, z);
+        own_prediction own =
+            predictive_summary(&at, query_target(query, model, i), moments + i * functions, z);
+        if (wanted->probabilities)
+            predictive_classes(wanted->probabilities + i * classes, &at, moments + i * functions);
         store(wanted->mean, i, own.mean, query);
         store(wanted->sd, i, own.sd, query);
         store(wanted->lower, i, own.lower, query);
         store(wanted->upper, i, own.upper, query);
         store(wanted->sd_latent, i, own.sd_latent, query);
     }
-    free(means);
+    query_blank_dropped(query, wanted->probabilities, classes);
+    free(moments);
     return status;
 }
 

@@ -40,6 +40,10 @@ static gpfit_status read_table(query_points *query, gpfit_model *model, bool wit
 static gpfit_status aim(query_points *query, const gpfit_model *model, const gpfit_points *given,
                         gpfit_error *error) {
     const encoder *coder = model->definition->encoder;
+    query->output = given->output;
+    query->outputs = given->outputs;
+    if (gpfit_model_class_count(model)) /* what they pick then depends on the call */
+        return GPFIT_OK;
     if (encoder_output_input(coder) >= 0 &&
         !(query->encoded.outputs = calloc(query->count + 1, sizeof(size_t))))
         return fail_no_memory(error);
@@ -90,5 +94,10 @@ gpfit_status query_answer(const query_points *query, gpfit_model *model, posteri
                           gpfit_error *error) {
     asked.count = query->count;
     asked.points = query->encoded.inputs;
-    return query->count ? model_predict(model, &asked, error) : GPFIT_OK;
+    size_t function;
+    if (gpfit_model_class_count(model) && query->outputs)
+        return fail_with(error, GPFIT_BAD_INPUT,
+                         "the splits of the classes are independent; ask for one at a time");
+    gpfit_status status = model_pick_function(model, query->outputs ? 0 : query->output, &function, error);
+    return !status && query->count ? model_predict(model, function, &asked, error) : status;
 }

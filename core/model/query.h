@@ -10,6 +10,8 @@ typedef struct {
     const gpfit_table *table; /* NULL for raw points */
     const double *raw;        /* [count][raw inputs]; for a table, NULL unless asked for */
     double *owned_raw;
+    size_t output; /* these two as the caller gave them */
+    const size_t *outputs;
     encoded_rows encoded; /* its inputs; for a table, is_dropped too */
 } query_points;
 

@@ -54,13 +54,6 @@ static json_t *config_to_json(const gpfit_config *config) {
     return json;
 }
 
-static json_t *inference_to_json(const approximation *sizes) {
-    return json_pack("{sI sI sI sI so}", "block", (json_int_t)sizes->block, "neighbours",
-                     (json_int_t)sizes->neighbours, "prediction_neighbours",
-                     (json_int_t)sizes->prediction_neighbours, "inducing", (json_int_t)sizes->inducing,
-                     "estimated_loss", number_or_null(sizes->estimated_loss));
-}
-
 /* A number as an operand is among them; a column that is named as one does no harm. */
 static bool has_later_operation(const feature_expression *expression) {
     double number;
@@ -83,7 +76,7 @@ static int version_of(const definition *source) {
         has_later_keys |= source->sources[i].spec.time_node != NULL;
     for (size_t i = 0; i < source->spec.feature_count; i++)
         has_later_keys |= has_later_operation(&source->spec.features[i].expression);
-    return source->rows.data.inference.block || has_later_keys ? 2 : 1;
+    return !solver_is_exact(&source->rows.data.inference) || has_later_keys ? 2 : 1;
 }
 
 /* All but the table and the checksum. */
@@ -94,8 +87,8 @@ static json_t *head_to_json(const gpfit_model *model) {
     json = with_key(json, "config", config_to_json(gpfit_model_config(model)));
     json = with_key(json, "parameters", parameters_to_json(model));
     json = with_key(json, "jitter", json_real(model->fit.jitter));
-    if (model->definition->rows.data.inference.block)
-        json = with_key(json, "inference", inference_to_json(&model->definition->rows.data.inference));
+    if (!solver_is_exact(&model->definition->rows.data.inference))
+        json = with_key(json, "inference", solver_save(&model->definition->rows.data.inference));
     json = with_key(json, "transforms", encoder_to_json(model->definition->encoder));
     return with_key(json, "fit", fit_to_json(model));
 }
@@ -120,7 +113,7 @@ static bool write_table(FILE *stream, uint64_t *hash, const definition *source) 
     uint64_t columns = CHECKSUM_EMPTY_ARRAY;
     for (size_t c = 0; is_whole && c < gpfit_table_columns(source->table); c++) {
         json_t *column = table_column_to_json(source->table, c, source->table_rows, count, uses[c],
-                                              source->rows.data.inference.block > 0);
+                                              !solver_is_exact(&source->rows.data.inference));
         is_whole =
             column && fputs(c ? ",\n " : "\n ", stream) >= 0 && json_write(stream, column, JSON_COMPACT);
         columns = checksum_with_item(columns, checksum_hash(column));

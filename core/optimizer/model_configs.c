@@ -80,7 +80,7 @@ static doc_node *objective_document(optimizer_spec *self, const doc_node *root) 
 gpfit_status spec_derive_configs(optimizer_spec *self, const doc_node *root, gpfit_error *error) {
     const doc_node *plain = plain_document(self, root), *objective = objective_document(self, root);
     const doc_node *classifier = doc_put(&self->memory, plain_document(self, root), "likelihood",
-                                         doc_new_word(&self->memory, "bernoulli"));
+                                         doc_new_word(&self->memory, family_for(SUPPORT_CLASSES, 2)->name));
     if (!plain || !objective || !classifier)
         return fail_no_memory(error);
     self->has_own_noise = doc_get(root, "noise");

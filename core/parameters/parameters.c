@@ -30,11 +30,13 @@ int parameters_find(const parameter_set *set, const char *name) {
 const char *parameter_kind_name(parameter_kind kind) {
     static const char *const names[PARAMETER_KINDS] = {
         "scale",    "lengthscale", "period",  "alpha", "decay", "at",    "width",     "angle",
-        "loadings", "own",         "weights", "noise", "mean",  "slope", "variation", "degrees_of_freedom"};
+        "loadings", "own",         "weights", "noise", "mean",  "slope", "variation", "likelihood"};
     return names[kind];
 }
 
 int parameters_task_input(const parameter_set *set) {
+    if (set->observation.output_input >= 0)
+        return set->observation.output_input;
     if (set->observation.label_means.count)
         return set->items[set->observation.label_means.first].input;
     for (size_t i = 0; i < set->count; i++)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "core/config/data_spec.h"
+#include "core/likelihood/splits.h"
 #include "core/parameters/prior.h"
 #include "kernels/compiler/tree.h"
 
@@ -25,6 +26,7 @@ typedef struct {
      * have the bounds 0 and 1. Both are 0 for other kinds. */
     size_t group, group_size;
 
+    size_t output;           /* the group whose noise, mean or slope it is: see observation_layout */
     int node;                /* in definition.nodes; -1 outside the kernel */
     int input;               /* the one input that it belongs to; otherwise -1 */
     const kernel_node *leaf; /* the one that it belongs to, or NULL */
@@ -54,11 +56,16 @@ typedef struct {
 
 enum { VARIATION_TERMS = 8 }; /* for each input of noise.varies_with */
 
-/* What the parameters after the mean are, and which inputs go with them. All zeros is one Gaussian noise
- * around one mean. */
+/* What the parameters after the mean are, and which inputs go with them. */
 typedef struct {
-    likelihood_kind likelihood;
-    size_t freedom; /* of student_t */
+    const family *likelihood;
+    size_t own; /* the family's own parameter, if it has one */
+    class_splits splits;
+    /* Each output, or each split, is a group. The runs of noises, means and slopes have an equal part for
+     * each.
+     */
+    size_t groups;
+    int output_input; /* or -1 */
     parameter_run label_noises, variations, label_means, slopes;
     bool has_exposure;
     size_t exposure; /* an input: log exposure = exposure_offset + exposure_span * it */
@@ -75,6 +82,11 @@ typedef struct {
 /* The noise, or else the first label's. */
 static inline size_t parameters_first_noise(const parameter_set *set) {
     return set->observation.label_noises.count ? set->observation.label_noises.first : set->noise;
+}
+
+/* The latent functions: one, or with several classes one for each split. */
+static inline size_t parameters_function_count(const parameter_set *set) {
+    return set->observation.splits.classes ? set->observation.splits.classes - 1 : 1;
 }
 
 /* The input whose labels are outputs or tasks, which may move against each other; -1 if there is none. */

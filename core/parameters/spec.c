@@ -32,7 +32,7 @@ static bool read_time(double *years, parameter_spec *spec, const doc_node *node,
 
 static gpfit_status read_value(parameter_spec *spec, const doc_node *node, parameter_slot slot,
                                gpfit_error *error) {
-    const char *what = parameter_kind_name(slot.kind);
+    const char *what = parameter_slot_key(slot);
     gpfit_status status = pick_item(&node, what, slot, error);
     if (status || !doc_is_given(node) || doc_is(node, "auto"))
         return status;
@@ -68,8 +68,9 @@ static gpfit_status read_deviation(parameter_spec *spec, const doc_node *layer, 
     return status;
 }
 
-static gpfit_status read_bounds(parameter_spec *spec, const doc_node *node, parameter_kind kind,
+static gpfit_status read_bounds(parameter_spec *spec, const doc_node *node, parameter_slot slot,
                                 gpfit_error *error) {
+    parameter_kind kind = slot.kind;
     if (!node)
         return GPFIT_OK;
     if (kind == PARAMETER_WEIGHT)
@@ -86,7 +87,7 @@ static gpfit_status read_bounds(parameter_spec *spec, const doc_node *node, para
                        ends[0], ends[1]);
     if (!parameter_is_signed(kind) && (ends[0] < 0 || ends[1] <= 0))
         return fail_at(error, node->where, "%s is positive, so its bounds cannot be [%g, %g]",
-                       parameter_kind_name(kind), ends[0], ends[1]);
+                       parameter_slot_key(slot), ends[0], ends[1]);
     spec->bounds_node = node;
     spec->low = ends[0];
     spec->high = ends[1];
@@ -97,7 +98,7 @@ static gpfit_status read_dirichlet(prior *belief, const doc_node *node, paramete
                                    gpfit_error *error) {
     if (slot.kind != PARAMETER_WEIGHT)
         return fail_at(error, node->where, "a dirichlet prior is for weights, not for %s",
-                       parameter_kind_name(slot.kind));
+                       parameter_slot_key(slot));
     const doc_node *own = node;
     gpfit_status status = pick_item(&own, "dirichlet", slot, error);
     double concentration = 0, sum = 0;
@@ -114,24 +115,24 @@ static gpfit_status read_dirichlet(prior *belief, const doc_node *node, paramete
     return status;
 }
 
-static gpfit_status read_arguments(prior *belief, prior_family family, const doc_node *node,
+static gpfit_status read_arguments(prior *belief, prior_family density, const doc_node *node,
                                    gpfit_error *error) {
     static const struct {
         const char *form, *first, *second;
-    } usage[] = {[PRIOR_GAMMA] = {"[shape, rate]", "a gamma prior's shape", "a gamma prior's rate"},
+    } usage[] = {[PRIOR_GAMMA] = {"[density, rate]", "a gamma prior's density", "a gamma prior's rate"},
                  [PRIOR_LOGNORMAL] = {"[mu, sigma]", "a lognormal prior's mu", "a lognormal prior's sigma"},
                  [PRIOR_NORMAL] = {"[mean, sd]", "a normal prior's mean", "a normal prior's sd"},
                  [PRIOR_HALF_CAUCHY] = {"one scale", "a half_cauchy prior's scale", NULL}};
-    size_t count = usage[family].second ? 2 : 1;
+    size_t count = usage[density].second ? 2 : 1;
     if (doc_length(node) != count || !doc_is_given(doc_at(node, 0)) || !doc_is_given(doc_at(node, count - 1)))
-        return fail_at(error, node->where, "%s takes %s", prior_family_name(family), usage[family].form);
+        return fail_at(error, node->where, "%s takes %s", prior_family_name(density), usage[density].form);
     double a = 0, b = 0;
-    bool is_location = family == PRIOR_LOGNORMAL || family == PRIOR_NORMAL;
+    bool is_location = density == PRIOR_LOGNORMAL || density == PRIOR_NORMAL;
     gpfit_status status =
-        (is_location ? doc_number : doc_positive)(&a, doc_at(node, 0), usage[family].first, error);
+        (is_location ? doc_number : doc_positive)(&a, doc_at(node, 0), usage[density].first, error);
     if (!status && count == 2)
-        status = doc_positive(&b, doc_at(node, 1), usage[family].second, error);
-    *belief = prior_make(family, a, b);
+        status = doc_positive(&b, doc_at(node, 1), usage[density].second, error);
+    *belief = prior_make(density, a, b);
     return status;
 }
 
@@ -146,15 +147,15 @@ static gpfit_status read_prior(parameter_spec *spec, const doc_node *node, param
     if (node->kind != DOC_MAPPING || node->count != 1)
         return fail_at(error, node->where, "a prior is one family, such as {gamma: [3, 6]}, or none");
     const char *families[PRIOR_DIRICHLET + 1] = {0};
-    for (int family = PRIOR_GAMMA; family <= PRIOR_DIRICHLET; family++)
-        families[family - PRIOR_GAMMA] = prior_family_name((prior_family)family);
+    for (int density = PRIOR_GAMMA; density <= PRIOR_DIRICHLET; density++)
+        families[density - PRIOR_GAMMA] = prior_family_name((prior_family)density);
     const doc_item *item = &node->items[0];
     int index = 0;
     if (doc_choice(&index, item->key, "a prior", families, NULL))
         return doc_fail_unknown(item->key, "family", "a prior", families, error);
-    prior_family family = (prior_family)(PRIOR_GAMMA + index);
-    return family == PRIOR_DIRICHLET ? read_dirichlet(&spec->belief, item->value, slot, error)
-                                     : read_arguments(&spec->belief, family, item->value, error);
+    prior_family density = (prior_family)(PRIOR_GAMMA + index);
+    return density == PRIOR_DIRICHLET ? read_dirichlet(&spec->belief, item->value, slot, error)
+                                      : read_arguments(&spec->belief, density, item->value, error);
 }
 
 /* Reads a number, list, `auto` or mapping, which may be NULL, for whatever the spec still lacks. A default
@@ -162,7 +163,7 @@ static gpfit_status read_prior(parameter_spec *spec, const doc_node *node, param
 static gpfit_status fill_from(parameter_spec *spec, const doc_node *layer, parameter_slot slot,
                               gpfit_error *error) {
     static const char *const keys[] = {"sd", "value", "fixed", "bounds", "prior", "units", NULL};
-    const char *what = parameter_kind_name(slot.kind);
+    const char *what = parameter_slot_key(slot);
     if (!layer || layer->kind != DOC_MAPPING)
         return spec->value_node ? GPFIT_OK : read_value(spec, layer, slot, error);
     gpfit_status status = doc_check_keys(layer, what, keys + (slot.kind != PARAMETER_NOISE), error);
@@ -175,14 +176,13 @@ static gpfit_status fill_from(parameter_spec *spec, const doc_node *layer, param
         status = doc_flag(&spec->fixed, spec->fixed_node, "fixed", error);
     }
     if (!status && !spec->bounds_node)
-        status = read_bounds(spec, doc_get(layer, "bounds"), slot.kind, error);
+        status = read_bounds(spec, doc_get(layer, "bounds"), slot, error);
     return status || spec->prior_node ? status : read_prior(spec, doc_find(layer, "prior"), slot, error);
 }
 
 /* A list gives each parameter a layer of its own; but weights are fixed together, so they share theirs. */
 static gpfit_status pick_layer(const doc_node **layer, parameter_slot slot, gpfit_error *error) {
-    return slot.kind == PARAMETER_WEIGHT ? GPFIT_OK
-                                         : pick_item(layer, parameter_kind_name(slot.kind), slot, error);
+    return slot.kind == PARAMETER_WEIGHT ? GPFIT_OK : pick_item(layer, parameter_slot_key(slot), slot, error);
 }
 
 gpfit_status parameter_spec_read(parameter_spec *spec, const doc_node *own, const doc_node *defaults,
@@ -220,13 +220,16 @@ static size_t list_length(const doc_node *layer) {
 }
 
 gpfit_status parameter_defaults_check(const doc_node *defaults, gpfit_error *error) {
-    const char *kinds[PARAMETER_KINDS + 1] = {0};
-    for (int kind = 0; kind < PARAMETER_KINDS; kind++)
-        kinds[kind] = parameter_kind_name((parameter_kind)kind);
+    const char *kinds[PARAMETER_KINDS + MOST_FAMILIES] = {0};
+    size_t count = 0;
+    for (; count < PARAMETER_FAMILY; count++)
+        kinds[count] = parameter_kind_name((parameter_kind)count);
+    count += family_list_parameters(kinds + count);
     gpfit_status status = doc_check_keys(defaults, "defaults", kinds, error);
-    for (int kind = 0; !status && kind < PARAMETER_KINDS; kind++) {
-        const doc_node *layer = doc_get(defaults, kinds[kind]);
-        parameter_slot slot = {(parameter_kind)kind, 0, list_length(layer)};
+    for (size_t i = 0; !status && i < count; i++) {
+        const doc_node *layer = doc_get(defaults, kinds[i]);
+        parameter_slot slot = {i < PARAMETER_FAMILY ? (parameter_kind)i : PARAMETER_FAMILY, 0,
+                               list_length(layer), kinds[i]};
         status = parameter_spec_read(&(parameter_spec){0}, layer, NULL, slot, error);
     }
     return status;

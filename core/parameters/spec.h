@@ -21,7 +21,12 @@ typedef struct {
 typedef struct {
     parameter_kind kind;
     size_t index, count;
+    const char *key; /* if that is not the name of its kind */
 } parameter_slot;
+
+static inline const char *parameter_slot_key(parameter_slot slot) {
+    return slot.key ? slot.key : parameter_kind_name(slot.kind);
+}
 
 /* Reads what the parameter itself says, and takes the rest from its kind's entry in `defaults`. Each is a
  * number, list, `auto`, mapping or NULL. Bounds and priors from `defaults` keep the units they have there. */

@@ -148,7 +148,7 @@ static gpfit_status measure_term(double *sd, gpfit_model *model, size_t term, do
     const dataset *rows = &model->definition->rows.data;
     posterior_query query = {
         .count = rows->rows, .points = rows->inputs, .component = (int)term, .mean = means};
-    gpfit_status status = model_predict(model, &query, error);
+    gpfit_status status = model_predict(model, 0, &query, error);
     const encoder *coder = model->definition->encoder; /* several outputs stay standardized */
     *sd = (encoder_output_count(coder) > 1 ? 1 : encoder_target_at(coder, 0)->spread) *
           gsl_stats_sd(means, 1, rows->rows);

@@ -83,7 +83,7 @@ gpfit_status sweep_job_load(sweep_job *job, const gpfit_options *options, gpfit_
 
 /* A probability does not compare with a density. */
 static uint64_t measure_of(const sweep_job *job) {
-    return likelihood_is_discrete(job->model->definition->spec.likelihood);
+    return family_is_discrete(job->model->definition->spec.likelihood);
 }
 
 /* Leave-one-out scores are in the target's own units, so they compare wherever the same values were

@@ -31,7 +31,7 @@ bool fit_fell_short(const gpfit_model *model) {
 }
 
 void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor,
-                       latent_moments latent) {
+                       const latent_moments *latent) {
     const definition *whole = run->model->definition;
     const encoder_target *target =
         encoder_target_at(predictor->definition->encoder, encoded_output(&whole->rows, row));
@@ -53,26 +53,12 @@ void validation_record(validation *run, size_t fold, size_t row, const gpfit_mod
 
 gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,
                                 gp_posterior *posterior, const dataset *held_out, gpfit_error *error) {
-    size_t count = held_out->rows;
-    double *moments = calloc(2 * count, sizeof *moments);
-    if (!moments)
-        return fail_no_memory(error);
-    posterior_query query = {.count = count,
-                             .points = held_out->inputs,
-                             .component = ALL_COMPONENTS,
-                             .mean = moments,
-                             .variance = moments + count};
-    gpfit_status status = gp_predict(posterior, &query, error);
-    const gp_values *at = gp_values_of(posterior);
-    for (size_t i = 0; !status && i < count; i++) {
-        size_t row = fold_rows(&run->folds, fold)[i];
-        latent_moments latent = {query.mean[i], query.variance[i], observation_variance(at, held_out, i)};
-        /* A fold that was trained on one class alone may have taken it for the other. */
-        if (observation_likelihood(at) == LIKELIHOOD_BERNOULLI &&
-            held_out->target[i] != run->model->definition->rows.target[row])
-            latent.mean = -latent.mean;
-        validation_record(run, fold, row, predictor, latent);
-    }
+    size_t count = held_out->rows, functions = parameters_function_count(&predictor->definition->parameters);
+    latent_moments *moments = calloc(count * functions, sizeof *moments);
+    gpfit_status status =
+        moments ? gp_predict_rows(posterior, held_out, true, moments, error) : fail_no_memory(error);
+    for (size_t i = 0; !status && i < count; i++)
+        validation_record(run, fold, fold_rows(&run->folds, fold)[i], predictor, moments + i * functions);
     free(moments);
     return status;
 }
@@ -88,7 +74,9 @@ typedef struct {
 
 static double loss_of(const scorer *self, size_t index, loss_kind kind) {
     const gpfit_cv_prediction *row = &self->run->result->predictions[index];
-    double miss = (row->observed - row->mean) / (self->output == GPFIT_NONE ? self->units[row->output] : 1);
+    gp_values at = model_values(self->run->model);
+    double miss = predictive_miss(&at, row->observed, row->mean, row->nlpd) /
+                  (self->output == GPFIT_NONE ? self->units[row->output] : 1);
     return kind == SQUARED_ERROR ? miss * miss
            : kind == SURPRISE    ? row->nlpd
                                  : row->lower <= row->observed && row->observed <= row->upper;
@@ -134,8 +122,7 @@ static void score(gpfit_cv_summary *summary, const scorer *self) {
         summary->rmse_se /= 2 * summary->rmse; /* the slope of the square root */
     summary->nlpd = mean_loss(&summary->nlpd_se, self, summary->rows, SURPRISE);
     summary->coverage95 = mean_loss(&summary->coverage95_se, self, summary->rows, COVERED);
-    if (self->run->model->definition->spec.likelihood ==
-        LIKELIHOOD_BERNOULLI) /* its intervals bound the probability */
+    if (family_bounds_probability(self->run->model->definition->spec.likelihood))
         summary->coverage95 = summary->coverage95_se = NAN;
 }
 
@@ -155,6 +142,8 @@ gpfit_status validation_score(validation *run, gpfit_error *error) {
         score(summary, &self);
         is_whole = (summary->target = arena_text(&result->memory, spec->outputs.items[self.output].text));
     }
+    for (const char *label; is_whole && (label = gpfit_model_class(run->model, result->class_count));)
+        is_whole = (result->classes[result->class_count++] = arena_text(&result->memory, label));
     free(self.excess);
     if (!is_whole)
         return fail_no_memory(error);
@@ -181,6 +170,10 @@ bool gpfit_cv_prediction_at(const gpfit_cv *cv, size_t index, gpfit_cv_predictio
         return false;
     sized_struct_write(prediction, &cv->predictions[index], sizeof *cv->predictions);
     return true;
+}
+
+const char *gpfit_cv_class(const gpfit_cv *cv, size_t index) {
+    return index < cv->class_count ? cv->classes[index] : NULL;
 }
 
 const gpfit_table *gpfit_cv_table(const gpfit_cv *cv) {

@@ -8,7 +8,8 @@
 struct gpfit_cv {
     gpfit_cv_summary summary;
     gpfit_cv_summary *outputs; /* [output_count], which is 0 unless data.target is a list */
-    size_t output_count;
+    size_t output_count, class_count;
+    const char *classes[MOST_CLASSES];
     arena memory; /* of those, and of the names */
     gpfit_table *table;
     gpfit_cv_prediction *predictions; /* by training row, with size 0 until tested; in the end only those */
@@ -31,7 +32,7 @@ gpfit_status validate_with_refits(validation *run, gpfit_error *error);
 
 /* Stores the prediction of a training row, on the modelled scale of `predictor`. */
 void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor,
-                       latent_moments latent);
+                       const latent_moments *latent);
 
 /* Predicts a fold, given as `predictor` encodes it, from a posterior with that model's parameters. */
 gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,

@@ -119,12 +119,22 @@ static bool prepare_information(cpu_batch *batch, int count, size_t row_paramete
     return true;
 }
 
+static bool read_weights(const backend_evaluation *evaluation, const linear_system *system) {
+    linear_system_weights(system, evaluation->alpha, evaluation->w_diagonal);
+    double trace = 0;
+    for (size_t i = 0; i < system->rows.count; i++)
+        trace += evaluation->w_diagonal[i] =
+            (system->alpha[i] * system->alpha[i] - evaluation->w_diagonal[i]) / 2;
+    return isfinite(trace);
+}
+
 /* It takes one of so many parts of the tape. */
 static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, size_t index, size_t parts,
                      phase_times *phases) {
     evaluator *own = &batch->evaluators[index];
     size_t share = batch->tape_capacity / parts / MOST_LANES * MOST_LANES;
-    own->system->tape = batch->tape && evaluation->gradient ? batch->tape + index * share : NULL;
+    own->system->tape =
+        batch->tape && evaluation->gradient && !evaluation->only_weights ? batch->tape + index * share : NULL;
     own->system->tape_capacity = share;
     linear_system_build(own->system, &batch->sets[evaluation->dataset], &evaluation->model, 0, phases);
     evaluation->mean_diagonal = own->system->mean_diagonal;
@@ -133,7 +143,9 @@ static void evaluate(backend_evaluation *evaluation, const cpu_batch *batch, siz
     evaluation->log_likelihood = solved ? linear_system_log_likelihood(own->system, evaluation->given) : NAN;
     evaluation->factored =
         isfinite(evaluation->log_likelihood) &&
-        (!evaluation->gradient || gradient_compute(evaluation, own->gradient, own->system, phases));
+        (!evaluation->gradient ||
+         (evaluation->only_weights ? read_weights(evaluation, own->system)
+                                   : gradient_compute(evaluation, own->gradient, own->system, phases)));
     evaluation->has_information = evaluation->factored && evaluation->information &&
                                   information_compute(evaluation, own->information, own->system);
 }
@@ -180,7 +192,7 @@ bool cpu_batch_evaluate(backend_batch *handle, backend_evaluation *evaluations, 
         if (!prepare_evaluator(batch, i, cause))
             return false;
     for (const backend_evaluation *asked = evaluations; asked < evaluations + count; asked++) {
-        if (asked->gradient)
+        if (asked->gradient && !asked->only_weights)
             prepare_tape(batch, (size_t)used);
         if (asked->information && !prepare_information(batch, used, asked->row_parameters, cause))
             return false;

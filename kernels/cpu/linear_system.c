@@ -155,3 +155,14 @@ double linear_system_log_likelihood(const linear_system *system, size_t given) {
         total += log(system->pivots[i * lanes + i % lanes]) - system->whitened[i] * system->whitened[i] / 2;
     return total - (double)(system->rows.count - given) * log(2 * M_PI) / 2;
 }
+
+void linear_system_weights(const linear_system *system, double *alpha, double *inverse_diagonal) {
+    size_t rows = system->rows.count, lanes = system->matrix.lanes;
+    if (alpha)
+        memcpy(alpha, system->alpha, rows * sizeof *alpha);
+    for (size_t row = 0; inverse_diagonal && row < rows; row += lanes) {
+        _Alignas(64) double squares[MOST_LANES];
+        system->engine.routines->dot(squares, panels_at(system->matrix, row, 0), NULL, row, system->order);
+        memcpy(inverse_diagonal + row, squares, smaller(lanes, rows - row) * sizeof *squares);
+    }
+}

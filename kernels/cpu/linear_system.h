@@ -70,4 +70,7 @@ pair_block linear_system_pairs(const linear_system *system, int worker);
  */
 pair_block linear_system_task(const linear_system *system, task_grid grid, size_t index, int worker);
 
+/* Once it is inverted: alpha and the diagonal of K^-1, each [rows]. Either may be NULL. */
+void linear_system_weights(const linear_system *system, double *alpha, double *inverse_diagonal);
+
 #endif

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "kernels/cpu/gram.h"
 
@@ -100,15 +99,7 @@ bool cpu_posterior_predict(backend_posterior *handle, const posterior_query *que
 bool cpu_posterior_weights(backend_posterior *handle, double *alpha, double *inverse_diagonal,
                            failure *cause) {
     (void)cause;
-    const linear_system *system = ((cpu_posterior *)handle)->model->system;
-    size_t rows = system->rows.count, lanes = system->matrix.lanes;
-    if (alpha)
-        memcpy(alpha, system->alpha, rows * sizeof *alpha);
-    for (size_t row = 0; inverse_diagonal && row < rows; row += lanes) {
-        _Alignas(64) double squares[MOST_LANES];
-        system->engine.routines->dot(squares, panels_at(system->matrix, row, 0), NULL, row, system->order);
-        memcpy(inverse_diagonal + row, squares, smaller(lanes, rows - row) * sizeof *squares);
-    }
+    linear_system_weights(((cpu_posterior *)handle)->model->system, alpha, inverse_diagonal);
     return true;
 }
 

@@ -20,7 +20,7 @@ typedef enum {
     PARAMETER_MEAN,
     PARAMETER_SLOPE,
     PARAMETER_VARIATION, /* a coefficient of the noise's log variance */
-    PARAMETER_FREEDOM,
+    PARAMETER_FAMILY,    /* a likelihood's own, which names it */
     PARAMETER_KINDS
 } parameter_kind;
 

@@ -1,5 +1,5 @@
 /* Block Vecchia over random kernels, against the exact back end that it stands on. */
-#include "core/inference/vecchia.h"
+#include "core/solver/vecchia.h"
 #include "tests/kernels/random_kernel.h"
 #include "tests/support/check.h"
 
@@ -12,11 +12,12 @@ typedef struct {
     random_rows *rows;
     backend_model model;
     backend *exact, *approximate;
-    vecchia wrapper;
+    solver_engine wrapper;
     failure cause;
 } pair;
 
-static void for_random_trees(void (*check)(pair *), approximation sizes) {
+static void for_random_trees(void (*check)(pair *), solver_plan sizes) {
+    sizes.solver = &vecchia_solver;
     for (uint64_t seed = 0; seed < TREES; seed++) {
         pair made = {random_kernel_create(seed, 3 - (int)seed % 4), .rows = random_rows_create(seed, ROWS)};
         made.model = random_model(made.kernel, made.rows);
@@ -24,8 +25,8 @@ static void for_random_trees(void (*check)(pair *), approximation sizes) {
         require(made.exact);
         sizes.block = 1 + seed % 13;
         sizes.seed = seed;
-        made.approximate = vecchia_or_exact(&made.wrapper, made.exact,
-                                            &(dataset){.target = made.rows->residual, .inference = sizes});
+        made.approximate = solver_open(&made.wrapper, made.exact,
+                                       &(dataset){.target = made.rows->residual, .inference = sizes});
         check(&made);
         backend_close(made.exact);
         random_kernel_free(made.kernel);
@@ -129,15 +130,15 @@ static void check_differences(pair *used) {
 
 static void with_every_earlier_row_it_is_exact(void **state) {
     (void)state;
-    approximation sizes = {.neighbours = ROWS, .prediction_neighbours = ROWS, .inducing = 5};
+    solver_plan sizes = {.neighbours = ROWS, .prediction_neighbours = ROWS, .inducing = 5};
     for_random_trees(check_likelihood, sizes);
     for_random_trees(check_predictions, sizes);
 }
 
 static void gradients_agree_with_differences(void **state) {
     (void)state;
-    for_random_trees(check_differences, (approximation){.neighbours = 11});
-    for_random_trees(check_differences, (approximation){.neighbours = 16, .thinning = 3});
+    for_random_trees(check_differences, (solver_plan){.neighbours = 11});
+    for_random_trees(check_differences, (solver_plan){.neighbours = 16, .thinning = 3});
 }
 
 int main(void) {

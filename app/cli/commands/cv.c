@@ -19,14 +19,17 @@ static const cli_option options[] = {
 static gpfit_status write_predictions(FILE *stream, const gpfit_cv *cv, const gpfit_table *table,
                                       const char *target, gpfit_error *error) {
     static const char *const SUFFIXES[] = {"fold", "observed", "mean", "sd", "lower", "upper", "nlpd"};
-    enum { ADDED = sizeof SUFFIXES / sizeof *SUFFIXES };
+    enum { FOLD, OBSERVED, MEAN, SD, LOWER, UPPER, NLPD, ADDED };
     gpfit_table_writer *writer;
     gpfit_status status = gpfit_table_writer_open(&writer, stream, table, error);
     if (status)
         return status;
     gpfit_table_writer_names(writer, table);
+    bool has_classes = gpfit_cv_class(cv, 0);
     for (size_t k = 0; k < ADDED; k++) {
-        char *name = cli_format("%s_%s", target, SUFFIXES[k]);
+        if (has_classes && k > MEAN && k < NLPD)
+            continue;
+        char *name = cli_format("%s_%s", target, has_classes && k == MEAN ? "class" : SUFFIXES[k]);
         gpfit_table_writer_text(writer, name);
         free(name);
     }
@@ -37,7 +40,10 @@ static gpfit_status write_predictions(FILE *stream, const gpfit_cv *cv, const gp
             (double)row.fold + 1, row.observed, row.mean, row.sd, row.lower, row.upper, row.nlpd};
         gpfit_table_writer_cells(writer, table, row.row);
         for (size_t k = 0; k < ADDED; k++)
-            gpfit_table_writer_number(writer, added[k]);
+            if (!has_classes || k == FOLD || k == NLPD)
+                gpfit_table_writer_number(writer, added[k]);
+            else if (k <= MEAN)
+                gpfit_table_writer_text(writer, gpfit_cv_class(cv, (size_t)added[k]));
         status = gpfit_table_writer_end_row(writer, error);
     }
     gpfit_table_writer_close(writer);

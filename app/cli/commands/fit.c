@@ -52,7 +52,7 @@ static int print_json(gpfit_model *model, const gpfit_leave_one_out *scores) {
                  cli_json_number(scores->nlpd), "loo_coverage95", cli_json_number(scores->coverage95));
     cli_json_add(result, "{ss so so}", "target", summary.target, "inputs", cli_inputs_json(model), "warnings",
                  warnings);
-    if (!strcmp(summary.likelihood, "student_t"))
+    if (summary.discounts_rows)
         cli_json_add(result, "{so}", "discounted", discounted_json(model, scores));
     gpfit_error error = GPFIT_INIT(gpfit_error);
     if (gpfit_model_training_outputs(model) && scores->rows && cli_add_outputs_json(result, model, &error))
@@ -83,18 +83,20 @@ static void print_summary(gpfit_model *model, const gpfit_leave_one_out *scores)
     if (scores->rows > 1 && gpfit_model_output_count(model) > 1) {
         if (cli_print_outputs(model, &error))
             cli_fail(&error);
-    } else if (scores->rows > 1 && !strcmp(summary.likelihood, "bernoulli")) {
+    } else if (scores->rows > 1 && !strcmp(summary.support, "classes")) {
         size_t errors = 0;
         for (size_t i = 0; i < scores->rows; i++)
-            errors += (scores->mean[i] > 0.5) != (scores->actual[i] == 1);
+            errors += round(scores->mean[i]) != scores->actual[i];
         cli_print_fact("Leave-one-out error", "log loss %s, with %zu of %zu rows in the wrong class",
                        cli_round(scores->nlpd, 4).text, errors, scores->rows);
     } else if (scores->rows > 1) {
-        cli_print_fact("Leave-one-out error", "RMSE %s, where %s itself has an sd of %s",
-                       cli_round(scores->rmse, 4).text, summary.target,
+        cli_print_fact("Leave-one-out error", "RMSE %s, where %s%s itself has an sd of %s",
+                       cli_round(scores->rmse, 4).text,
+                       strcmp(summary.support, "shares") ? "" : "the share of ", summary.target,
                        cli_round(cli_target(model, 0).deviation, 4).text);
-        cli_print_fact("Leave-one-out coverage", "%.1f%% of rows lie in their 95%% intervals",
-                       100 * scores->coverage95);
+        if (!isnan(scores->coverage95))
+            cli_print_fact("Leave-one-out coverage", "%.1f%% of rows lie in their 95%% intervals",
+                           100 * scores->coverage95);
     }
     for (size_t i = 0; i < gpfit_model_warning_count(model); i++) {
         putchar('\n');

@@ -9,7 +9,7 @@ static gpfit_importance_settings settings = GPFIT_INIT(gpfit_importance_settings
 
 static const cli_option options[] = {
     {"samples", 0, "N",
-     "How many points to sample; more give smaller errors (default: 4096; 512 with vecchia)",
+     "How many points to sample; more give smaller errors (default: 4096; 512 under approximate inference)",
      .count = &settings.samples, .least = 64},
     {0}};
 
@@ -31,7 +31,7 @@ static void print_table(const gpfit_importance *importance, const gpfit_model *m
         width = cli_text_width(input.name) > width ? cli_text_width(input.name) : width;
     printf("%sShares of the variance of the predicted %s%s. An input's total includes its interactions.\n\n",
            settings.output ? "\n" : "", cli_modelled_scale(model, settings.output),
-           cli_target(model, settings.output).name);
+           cli_function_name(model, settings.output));
     cli_print_padded("input", width);
     printf("  %6s  %6s  %6s\n", "total", "error", "alone");
     for (size_t i = 0; gpfit_importance_at(importance, i, &input); i++) {
@@ -45,7 +45,7 @@ static void print_table(const gpfit_importance *importance, const gpfit_model *m
 
 static json_t *result_json(const gpfit_importance *importance, const gpfit_model *model) {
     const char *scale = cli_modelled_scale(model, settings.output);
-    return json_pack("{ss ss so}", "target", cli_target(model, settings.output).name, "scale",
+    return json_pack("{ss ss so}", "target", cli_function_name(model, settings.output), "scale",
                      !*scale                 ? "own"
                      : strstr(scale, "odds") ? "log_odds"
                                              : "log",
@@ -55,7 +55,7 @@ static json_t *result_json(const gpfit_importance *importance, const gpfit_model
 static int rank_for_each_target(const cli *call, gpfit_model *model) {
     json_t *results = json_object();
     gpfit_error error = GPFIT_INIT(gpfit_error);
-    for (; settings.output < gpfit_model_output_count(model); settings.output++) {
+    for (; settings.output < cli_function_count(model); settings.output++) {
         gpfit_importance *importance;
         if (gpfit_model_importance(&importance, model, &settings, &call->options, &error)) {
             json_decref(results);
@@ -64,15 +64,16 @@ static int rank_for_each_target(const cli *call, gpfit_model *model) {
         cli_progress_clear();
         if (!call->json)
             print_table(importance, model);
-        json_object_set_new(results, cli_target(model, settings.output).name, result_json(importance, model));
+        json_object_set_new(results, cli_function_name(model, settings.output),
+                            result_json(importance, model));
         gpfit_importance_free(importance);
     }
     const char *target = cli_summary(model).target;
-    int exit_status = !call->json
-                          ? CLI_DONE
-                          : cli_print_json(gpfit_model_training_outputs(model)
-                                               ? json_pack("{ss sO}", "target", target, "outputs", results)
-                                               : json_incref(json_object_get(results, target)));
+    int exit_status =
+        !call->json ? CLI_DONE
+                    : cli_print_json(gpfit_model_training_outputs(model) || gpfit_model_split_count(model)
+                                         ? json_pack("{ss sO}", "target", target, "outputs", results)
+                                         : json_incref(json_object_get(results, target)));
     json_decref(results);
     return exit_status;
 }

@@ -33,10 +33,22 @@ gpfit_output cli_target(const gpfit_model *model, size_t index) {
 }
 
 const char *cli_modelled_scale(const gpfit_model *model, size_t output) {
-    const char *likelihood = cli_summary(model).likelihood;
-    return !strcmp(likelihood, "bernoulli")                                         ? "log odds of "
-           : cli_target(model, output).log_target || !strcmp(likelihood, "poisson") ? "logarithm of "
-                                                                                    : "";
+    const char *link = cli_summary(model).link;
+    return !strcmp(link, "logit")                                         ? "log odds of "
+           : cli_target(model, output).log_target || !strcmp(link, "log") ? "logarithm of "
+                                                                          : "";
+}
+
+size_t cli_function_count(const gpfit_model *model) {
+    return gpfit_model_split_count(model) ? gpfit_model_split_count(model) : gpfit_model_output_count(model);
+}
+
+const char *cli_function_name(const gpfit_model *model, size_t index) {
+    return gpfit_model_split_count(model) ? gpfit_model_split(model, index) : cli_target(model, index).name;
+}
+
+bool cli_names_likelihood(const gpfit_summary *summary) {
+    return summary->discounts_rows || strcmp(summary->support, "reals") != 0;
 }
 
 gpfit_input cli_input(const gpfit_model *model, size_t index) {
@@ -66,8 +78,7 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) 
     double own = parameter->own_value;
     gpfit_summary summary = cli_summary(model);
     gpfit_output output = cli_target(model, parameter->output);
-    bool is_log = output.log_target || !strcmp(summary.likelihood, "poisson"),
-         is_odds = !strcmp(summary.likelihood, "bernoulli");
+    bool is_log = output.log_target || !strcmp(summary.link, "log"), is_odds = !strcmp(summary.link, "logit");
     const char *in_log = is_log    ? " in log "
                          : is_odds ? " in log odds"
                                    : "",

@@ -46,10 +46,18 @@ void cli_print_subject(const gpfit_model *model) {
     for (size_t i = 0; gpfit_model_output(model, i, &output); i++)
         printf("Target: %s%s, %zu row%s\n", output.name, output.log_target ? " (by its logarithm)" : "",
                output.rows, output.rows == 1 ? "" : "s");
-    if (strcmp(summary.likelihood, "gaussian") != 0)
+    if (cli_names_likelihood(&summary))
         printf("Likelihood: %s%s%s\n", summary.likelihood,
                *summary.positive_class ? ", for the probability of " : "", summary.positive_class);
     cli_text names;
+    if (gpfit_model_class_count(model)) {
+        cli_text_open(&names);
+        for (size_t k = 0; k < gpfit_model_class_count(model); k++)
+            fprintf(names.stream, "%s%s", k ? ", " : "", gpfit_model_class(model, k));
+        char *classes = cli_text_close(&names);
+        cli_print_paragraph("Classes: ", classes);
+        free(classes);
+    }
     cli_text_open(&names);
     for (size_t i = 0; i < gpfit_model_kernel_input_count(model); i++)
         if (!repeats_last_input(model, i))
@@ -97,7 +105,7 @@ void cli_print_parameters(const gpfit_model *model, parameter_detail detail) {
 void cli_print_likelihood(const gpfit_model *model, const gpfit_summary *summary) {
     char sizes[256];
     if (cli_describe_inference(sizes, model))
-        cli_print_fact("Vecchia inference", "%s", sizes);
+        cli_print_fact("Inference", "%s", sizes);
     cli_print_fact("Log marginal likelihood", "%.3f", summary->log_marginal_likelihood);
     if (summary->own_log_marginal_likelihood != summary->log_marginal_likelihood)
         cli_print_fact("  in own units", "%.3f", summary->own_log_marginal_likelihood);
@@ -111,7 +119,7 @@ void cli_print_likelihood(const gpfit_model *model, const gpfit_summary *summary
 static json_t *inference_json(const gpfit_model *model) {
     gpfit_inference used = GPFIT_INIT(gpfit_inference);
     gpfit_model_inference(model, &used);
-    json_t *json = json_pack("{ss}", "method", used.method);
+    json_t *json = json_pack("{ss ss}", "method", used.method, "solver", used.solver);
     if (used.block)
         cli_json_add(json, "{sI sI sI sI so}", "block", (json_int_t)used.block, "neighbours",
                      (json_int_t)used.neighbours, "inducing", (json_int_t)used.inducing,
@@ -123,10 +131,10 @@ static json_t *inference_json(const gpfit_model *model) {
 const char *cli_describe_inference(char text[static 256], const gpfit_model *model) {
     gpfit_inference used = GPFIT_INIT(gpfit_inference);
     gpfit_model_inference(model, &used);
-    int length =
-        snprintf(text, 256,
-                 "blocks of %zu rows given %zu neighbours; predictions from %zu rows and %zu inducing points",
-                 used.block, used.neighbours, used.prediction_neighbours, used.inducing);
+    int length = snprintf(
+        text, 256,
+        "%s, in blocks of %zu rows given %zu neighbours; predictions from %zu rows and %zu inducing points",
+        used.solver, used.block, used.neighbours, used.prediction_neighbours, used.inducing);
     if (!isnan(used.estimated_loss))
         snprintf(text + length, 256 - (size_t)length, "; about %.2g nats lost for a row",
                  used.estimated_loss);
@@ -158,6 +166,11 @@ json_t *cli_evaluation_json(const gpfit_model *model) {
     cli_json_add(result, "{so}", "inference", inference_json(model));
     if (*summary.positive_class)
         cli_json_add(result, "{ss}", "positive_class", summary.positive_class);
+    for (size_t k = 0; k < gpfit_model_class_count(model); k++) {
+        if (k == 0)
+            cli_json_add(result, "{s[]}", "classes");
+        json_array_append_new(json_object_get(result, "classes"), json_string(gpfit_model_class(model, k)));
+    }
     return result;
 }
 

@@ -18,12 +18,19 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter);
 /* What goes before a target's name to say what the kernel models: "", "logarithm of " or "log odds of ". */
 const char *cli_modelled_scale(const gpfit_model *model, size_t output);
 
+/* The latent functions: one for each target, or for each split of several classes. */
+size_t cli_function_count(const gpfit_model *model);
+const char *cli_function_name(const gpfit_model *model, size_t index);
+
+/* Whether it is worth a line: it is not plain Gaussian noise. */
+bool cli_names_likelihood(const gpfit_summary *summary);
+
 /* Of several targets, for people and for programs: each one's leave-one-out scores, and their correlations.
  */
 gpfit_status cli_print_outputs(gpfit_model *model, gpfit_error *error);
 gpfit_status cli_add_outputs_json(json_t *result, gpfit_model *model, gpfit_error *error);
 
-/* Below this weight, student_t has in effect left a row out. */
+/* Below this weight, a fit has in effect left a row out. */
 #define CLI_DISCOUNTED 0.1
 
 /* For people. */

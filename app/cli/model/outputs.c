@@ -1,4 +1,5 @@
 /* What a summary says of a model with several targets. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "app/cli/model/model.h"
@@ -36,13 +37,14 @@ static int column_width(const gpfit_model *model, size_t output) {
 gpfit_status cli_print_outputs(gpfit_model *model, gpfit_error *error) {
     output_figures all;
     gpfit_status status = figures_find(&all, model, error);
+    bool has_intervals = !isnan(all.scores->coverage95);
     int width = cli_text_width("target");
     for (size_t i = 0; i < all.count; i++)
         width = column_width(model, i) > width ? column_width(model, i) : width;
     if (!status) {
         puts("\nEach value predicted from all the others, and the fitted correlations:\n");
         printf("%-*s%*s%*s%*s%*s  ", width, "target", COLUMN, "rows", COLUMN + 2, "RMSE", COLUMN + 2,
-               "own sd", COLUMN + 1, "coverage");
+               "own sd", COLUMN + 1, has_intervals ? "coverage" : "log loss");
         for (size_t i = 0; i < all.count; i++) {
             const char *name = cli_target(model, i).name;
             printf("%*s%s", column_width(model, i) - cli_text_width(name), "", name);
@@ -52,8 +54,12 @@ gpfit_status cli_print_outputs(gpfit_model *model, gpfit_error *error) {
     for (size_t i = 0; !status && i < all.count; i++) {
         gpfit_output output = cli_target(model, i);
         cli_print_padded(output.name, width);
-        printf("%*zu%*.4g%*.4g%*.1f%%  ", COLUMN, output.rows, COLUMN + 2, all.scores[i].rmse, COLUMN + 2,
-               output.deviation, COLUMN, 100 * all.scores[i].coverage95);
+        printf("%*zu%*.4g%*.4g", COLUMN, output.rows, COLUMN + 2, all.scores[i].rmse, COLUMN + 2,
+               output.deviation);
+        if (has_intervals)
+            printf("%*.1f%%  ", COLUMN, 100 * all.scores[i].coverage95);
+        else
+            printf("%*.3f  ", COLUMN + 1, all.scores[i].nlpd);
         for (size_t k = 0; k < all.count; k++)
             printf("%*.2f", column_width(model, k), all.correlations[i * all.count + k]);
         putchar('\n');
@@ -78,6 +84,9 @@ gpfit_status cli_add_outputs_json(json_t *result, gpfit_model *model, gpfit_erro
                                       cli_json_number(all.scores[i].rmse), "loo_nlpd",
                                       cli_json_number(all.scores[i].nlpd), "loo_coverage95",
                                       cli_json_number(all.scores[i].coverage95)));
+        if (*output.positive_class)
+            cli_json_add(json_object_get(outputs, output.name), "{ss}", "positive_class",
+                         output.positive_class);
     }
     cli_json_add(result, "{so so}", "outputs", outputs, "correlations", correlations);
     figures_release(&all);

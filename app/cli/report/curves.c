@@ -58,7 +58,7 @@ static slice slice_create(const model_report *report, size_t index) {
 }
 
 static bool is_in_logs(const model_report *report) {
-    return report->summary.log_target || !strcmp(report->summary.likelihood, "poisson");
+    return report->summary.log_target || !strcmp(report->summary.link, "log");
 }
 
 static gpfit_points slice_points(const model_report *report, const slice *self) {

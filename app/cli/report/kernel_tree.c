@@ -97,7 +97,7 @@ void report_kernel(const model_report *report) {
     gpfit_parameter parameter = GPFIT_INIT(gpfit_parameter);
     for (size_t i = 0; gpfit_model_parameter(report->model, i, &parameter); i++)
         if (!strcmp(parameter.kind, "noise") || !strcmp(parameter.kind, "mean") ||
-            !strcmp(parameter.kind, "slope") || !strcmp(parameter.kind, "degrees_of_freedom"))
+            !strcmp(parameter.kind, "slope") || !strcmp(parameter.kind, parameter.name))
             write_chip(report, parameter.name, i);
     html(page, "</li></ul>\n");
 }

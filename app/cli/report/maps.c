@@ -127,7 +127,7 @@ static axis within_rows(axis reach, const model_report *report) {
     axis_include(&seen, report->target, report->summary.rows);
     scale.low = fmax(reach.low, seen.low);
     scale.high = fmin(reach.high, seen.high);
-    bool is_rate = !strcmp(report->summary.likelihood, "poisson"); /* whose exposure is not the rows' */
+    bool is_rate = !strcmp(report->summary.support, "counts"); /* whose exposure is not the rows' */
     return scale.low < scale.high && !is_rate ? scale : reach;
 }
 

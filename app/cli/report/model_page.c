@@ -15,12 +15,12 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
     html(page, "<p class=guide>A Gaussian process on %zu row%s and %zu input%s%s.", summary->rows,
          summary->rows == 1 ? "" : "s", report->inputs, report->inputs == 1 ? "" : "s",
          summary->log_target ? ", fitted to the target's logarithm" : "");
-    if (strcmp(summary->likelihood, "gaussian") != 0)
+    if (cli_names_likelihood(summary))
         html(page, " Its likelihood is %s%s%s.", summary->likelihood,
              *summary->positive_class ? ", for the probability of " : "", summary->positive_class);
     char sizes[256];
     if (cli_describe_inference(sizes, report->model))
-        html(page, " Inference is block Vecchia: %s.", sizes);
+        html(page, " Inference is by %s.", sizes);
     if (summary->jitter > 0)
         html(page, " A jitter of %.3g was added to the diagonal.", summary->jitter);
     html(page, "</p>\n<dl class=facts>\n");
@@ -136,6 +136,7 @@ static gpfit_status write_output(model_report report, gpfit_error *error) {
         report.order[i] = i;
     report.summary.target = output.name;
     report.summary.rows = output.rows;
+    report.summary.positive_class = output.positive_class;
     report.summary.log_target = output.log_target;
     if (gpfit_model_output_count(report.model) > 1)
         html(report.page, "<h1 class=part>%s</h1>\n", output.name);

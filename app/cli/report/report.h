@@ -29,7 +29,7 @@ static inline axis report_target_axis(const model_report *report, const char *na
 }
 
 static inline bool report_is_of_classes(const model_report *report) {
-    return !strcmp(report->summary.likelihood, "bernoulli");
+    return !strcmp(report->summary.link, "logit");
 }
 
 gpfit_status report_importance(model_report *report, gpfit_error *error);

@@ -63,7 +63,7 @@ static void write_row(const model_report *report, const gpfit_leave_one_out *sco
 /* sizes[rows] is scratch. Every row that was discounted is listed, within reason. */
 static void write_worst_rows(const model_report *report, const gpfit_leave_one_out *scores, double *sizes) {
     FILE *page = report->page;
-    bool with_weight = !strcmp(report->summary.likelihood, "student_t");
+    bool with_weight = report->summary.discounts_rows;
     page_section(page, "The worst rows",
                  "Those that the others predict least well, numbered among the model's rows.%s",
                  with_weight ? " A weight near 0 means that the fit has discounted the row." : "");

@@ -48,6 +48,7 @@ CInference = struct(
     (c_char_p, "method"),
     (c_size_t, "block neighbours prediction_neighbours inducing"),
     (c_double, "estimated_loss"),
+    (c_char_p, "solver"),
 )
 CSummary = struct(
     "gpfit_summary",
@@ -60,7 +61,8 @@ CSummary = struct(
     (c_char_p, "stop_reason"),
     (c_size_t, "starts failed_starts best_start iterations evaluations"),
     (c_double, "seconds own_log_marginal_likelihood"),
-    (c_char_p, "likelihood positive_class"),
+    (c_char_p, "likelihood positive_class support link"),
+    (c_bool, "discounts_rows"),
 )
 CParameter = struct(
     "gpfit_parameter",
@@ -88,7 +90,7 @@ COutput = struct("gpfit_output", (c_char_p, "name"), (c_size_t, "rows"), (c_bool
 CImportanceSettings = struct(
     "gpfit_importance_settings", (c_size_t, "samples"), (c_uint64, "seed"), (c_size_t, "output")
 )
-CPrediction = struct("gpfit_prediction", (c_double, "level"), (c_void_p, "mean sd lower upper sd_latent"))
+CPrediction = struct("gpfit_prediction", (c_double, "level"), (c_void_p, "mean sd lower upper sd_latent probabilities"))
 CPosterior = struct(
     "gpfit_posterior",
     (c_bool, "one_component"),
@@ -162,6 +164,10 @@ SIGNATURES = {
     "model_input": "b pnp",
     "model_component_count": "n p",
     "model_component_name": "s pn",
+    "model_class_count": "n p",
+    "model_class": "s pn",
+    "model_split_count": "n p",
+    "model_split": "s pn",
     "model_predict": "e ppppp",
     "model_posterior": "e ppppp",
     "model_block_posterior": "e ppnpppp",

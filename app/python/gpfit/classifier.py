@@ -1,4 +1,4 @@
-"""GPClassifier: bernoulli Models with scikit-learn's estimator interface, with or without it."""
+"""GPClassifier: a Model of classes with scikit-learn's estimator interface, with or without it."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -20,10 +20,10 @@ else:
 
 
 class GPClassifier(ClassifierMixin, Estimator):
-    """Gaussian-process classification, with the logistic link and Laplace's approximation.
+    """Gaussian-process classification, with the logistic link and expectation propagation.
 
-    The arguments are GPRegressor's, less those of the noise. After `fit`, `models_` holds one gpfit.Model
-    for the last of two `classes_`, or with more classes one for each against the rest.
+    The arguments are GPRegressor's, less those of the noise. After `fit`, `models_` holds the one gpfit.Model.
+    Its target is whether a row is of the last of two `classes_`, or with more "class00", "class01", ...
     """
 
     def __init__(
@@ -59,27 +59,28 @@ class GPClassifier(ClassifierMixin, Estimator):
         elif np.asarray(y).dtype.kind == "f" and np.any(np.asarray(y) % 1 != 0):
             raise InputError("y must hold classes, but has fractions or missing values")
         self.classes_, codes = np.unique(y, return_inverse=True)
-        count = len(self.classes_)
-        self.models_ = [
-            self._fitted_model(
-                X, (codes == code).astype(float), likelihood="bernoulli", sample_weight=sample_weight
-            )
-            for code in ([1] if count == 2 else range(count))
-        ]
-        self.log_marginal_likelihood_ = float(
-            np.mean([model.summary["log_marginal_likelihood"] for model in self.models_])
-        )
-        self.warnings_ = list(dict.fromkeys(warning for model in self.models_ for warning in model.warnings))
+        weights = np.ones(len(codes)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        self._seen = np.unique(codes[weights > 0] if weights.shape == codes.shape else codes)
+        ranks = np.searchsorted(self._seen, codes)
+        words = [f"class{rank:02}" for rank in ranks] if len(self._seen) > 2 else ranks == 1
+        model = self._fitted_model(X, np.asarray(words).astype(str), sample_weight=sample_weight)
+        self.models_ = [model]
+        self.log_marginal_likelihood_ = float(model.summary["log_marginal_likelihood"])
+        self.warnings_ = model.warnings
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """[points][classes], in the order of `classes_`."""
         X = self._validated_for_fitted(X)
-        shares = np.column_stack([model.predict_mean(X) for model in self.models_])
-        if len(self.classes_) == 2:
-            return np.hstack([1 - shares, shares])
-        normalized: Array = shares / shares.sum(axis=1, keepdims=True)
-        return normalized
+        (model,) = self.models_
+        if model.classes:
+            found = model.predict_proba(X)
+        else:
+            second = model.predict_mean(X)
+            found = np.column_stack([1 - second, second] if len(self._seen) == 2 else [np.ones_like(second)])
+        shares = np.zeros((len(found), len(self.classes_)))
+        shares[:, self._seen] = found
+        return shares
 
     def predict_log_proba(self, X: Any) -> Array:
         with np.errstate(divide="ignore"):

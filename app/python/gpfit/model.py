@@ -48,8 +48,8 @@ class Prediction(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    """Of the function, without noise; with `transform: log` or poisson, of its logarithm; with bernoulli,
-    of the log odds."""
+    """Of the function, without noise; with `transform: log` or counts, of its logarithm; with classes or
+    shares, of the log odds."""
 
     mean: Array
     variance: Array
@@ -117,7 +117,7 @@ class Model:
         return columns_of(X, None if column_names(X) else self._array_columns or self.inputs)
 
     def _output_index(self, output: str | None) -> int:
-        outputs = self.outputs
+        outputs = self.splits or self.outputs
         if output not in outputs and (output is not None or len(outputs) > 1):
             raise InputError(f"output must be one of {', '.join(outputs)}, got {output!r}")
         return 0 if output is None else outputs.index(output)
@@ -172,6 +172,10 @@ class Model:
         """The mean alone, which costs O(n) for each point instead of O(n^2)."""
         return self._predict(X, ("mean",), 0.95)["mean"]
 
+    def predict_proba(self, X: Any) -> Array:
+        """[points][classes], in the order of `classes`. The means are then indices of the likeliest."""
+        return self._predict(X, ("probabilities",), 0.95)["probabilities"]
+
     def _predict(self, X: Any, fields: tuple[str, ...], level: float) -> dict[str, Array]:
         if not 0 < level < 1:
             raise InputError(f"level must be between 0 and 1, got {level}")
@@ -179,7 +183,8 @@ class Model:
         count = library.gpfit_table_rows(table)
         with self._handle:
             targets = len(self.outputs)
-            arrays = {name: np.empty((targets, count)) for name in fields}
+            widths = {"probabilities": (len(self.classes),)} if "probabilities" in fields else {}
+            arrays = {name: np.empty((targets, count, *widths.get(name, ()))) for name in fields}
             step = max(LEAST_POINTS_PER_CALL, OPERATIONS_PER_CALL // self.summary["rows"] ** 2)
             for first in range(0, max(count, 1), step):
                 part = (
@@ -203,7 +208,8 @@ class Model:
         component: str | None = None,
         output: str | None = None,
     ) -> Posterior:
-        """`component` is one of `components`, for that top-level term alone. `output` is one of `outputs`."""
+        """`component` is one of `components`, for that top-level term alone. `output` is one of `outputs`,
+        or of `splits`."""
         if component is not None and component not in self.components:
             raise InputError(f"there is no component {component!r}; there are {', '.join(self.components)}")
         table = make_table(self._columns(X))
@@ -220,9 +226,9 @@ class Model:
         return Posterior(**arrays)
 
     def sample(self, X: Any, count: int = 1, seed: int = 0) -> Array:
-        """[count][points], or [count][points][outputs]: joint draws of the function, without noise."""
+        """[count][points], or with a last axis of outputs or classes: joint draws, without noise."""
         table = make_table(self._columns(X))
-        shape = (library.gpfit_table_rows(table), len(self.outputs))
+        shape = (library.gpfit_table_rows(table), len(self.classes or self.outputs))
         rows, outputs = np.indices(shape, dtype=np.uintp)
         repeated = select_rows(table, rows.ravel())
         samples = np.empty((count, *shape))
@@ -233,7 +239,7 @@ class Model:
             seed,
             samples.ctypes.data,
         )
-        return samples if self._has_output_axis else samples[:, :, 0]
+        return samples if self._has_output_axis or self.classes else samples[:, :, 0]
 
     def cross_validate(
         self,
@@ -294,7 +300,7 @@ class Model:
 
     @property
     def inference(self) -> dict[str, Any]:
-        """The members of gpfit_inference: method, and for "vecchia" its sizes and estimated_loss."""
+        """The members of gpfit_inference: method, solver, and any sizes and estimated_loss."""
         inference = CInference()
         with self._handle:
             library.gpfit_model_inference(self._handle, byref(inference))
@@ -315,6 +321,16 @@ class Model:
     def outputs(self) -> list[str]:
         """The names of the targets."""
         return [item["name"] for item in listed(library.gpfit_model_output, self._handle, COutput)]
+
+    @property
+    def classes(self) -> list[str]:
+        """The labels of a target of several classes; otherwise none."""
+        return self._texts(library.gpfit_model_class_count, library.gpfit_model_class)
+
+    @property
+    def splits(self) -> list[str]:
+        """The choices between groups of those classes, each of which has a latent function."""
+        return self._texts(library.gpfit_model_split_count, library.gpfit_model_split)
 
     @property
     def correlations(self) -> Array:

@@ -125,7 +125,7 @@ class GPRegressor(RegressorMixin, Estimator):
             for output in listed(library.gpfit_model_output, self.model_._handle, COutput)
         ):
             raise InputError("with transform: log, model_.posterior gives the covariance of the logarithm")
-        if self.model_.summary["likelihood"] in ("bernoulli", "poisson"):
+        if self.model_.summary["link"] != "identity":
             raise InputError(
                 "with this likelihood, model_.posterior gives the covariance of the latent function"
             )

@@ -69,6 +69,8 @@ GPFIT_API bool gpfit_cv_prediction_at(const gpfit_cv *cv, size_t index, gpfit_cv
 /* The table that the predictions' rows refer to. It lasts as long as `cv`. */
 GPFIT_API const gpfit_table *gpfit_cv_table(const gpfit_cv *cv);
 
+/* Of a categorical target, `observed` and `mean` are indices for this; NULL past the last class. */
+GPFIT_API const char *gpfit_cv_class(const gpfit_cv *cv, size_t index);
 GPFIT_API void gpfit_cv_free(gpfit_cv *cv);
 
 /* ---- Importance ---- */

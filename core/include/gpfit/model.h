@@ -77,9 +77,12 @@ typedef struct {
 
     double
         own_log_marginal_likelihood; /* of the target as it was given: with the Jacobians of its transforms */
-    const char *likelihood;          /* "gaussian", "student_t", "bernoulli" or "poisson" */
-    const char *positive_class; /* for bernoulli, the label whose probability is predicted; else, or if no row
-                                   has it, "" */
+    const char *likelihood;          /* as a config names it */
+    const char *positive_class; /* of two classes, the label whose probability is predicted; else, or if no
+                                   row has it, "" */
+    const char *support; /* what the target holds: "reals", "counts", "shares" (of trials) or "classes" */
+    const char *link;    /* what the kernel models of the target's mean: "identity", "log" or "logit" */
+    bool discounts_rows; /* whether wild rows get low weights */
 } gpfit_summary;
 
 GPFIT_API void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary);
@@ -91,7 +94,8 @@ typedef struct {
     const char *name;
     size_t rows;
     bool log_target;
-    double deviation; /* of its training values, in its own units; NaN for a single one */
+    double deviation;           /* of its training values, in its own units; NaN for a single one */
+    const char *positive_class; /* as in the summary */
 } gpfit_output;
 
 GPFIT_API size_t gpfit_model_output_count(const gpfit_model *model);
@@ -99,6 +103,15 @@ GPFIT_API bool gpfit_model_output(const gpfit_model *model, size_t index, gpfit_
 
 /* [rows] the output that each training row is for; NULL unless data.target is a list. */
 GPFIT_API const size_t *gpfit_model_training_outputs(const gpfit_model *model);
+
+/* The classes of a categorical target, in sort order; other models have none. A class is reached by choices
+ * between two groups of them. Each such split has a latent function, its log odds, with a name such as
+ * "ash+elm/oak". In `output` of gpfit_points, a sample then takes a class; a posterior, and the importance of
+ * inputs, take a split. Wherever a target's value is asked for, it is the index of a class. */
+GPFIT_API size_t gpfit_model_class_count(const gpfit_model *model);
+GPFIT_API const char *gpfit_model_class(const gpfit_model *model, size_t index);
+GPFIT_API size_t gpfit_model_split_count(const gpfit_model *model);
+GPFIT_API const char *gpfit_model_split(const gpfit_model *model, size_t index);
 
 /* correlations[output_count][output_count]: by the kernel, of the outputs' functions at the same inputs. */
 GPFIT_API gpfit_status gpfit_model_output_correlations(gpfit_model *model, double *correlations,
@@ -110,6 +123,7 @@ typedef struct {
     const char *method; /* "exact" or "vecchia" */
     size_t block, neighbours, prediction_neighbours, inducing;
     double estimated_loss; /* of likelihood, in nats for a row; NaN until it is fitted or evaluated */
+    const char *solver;    /* as inference.solver names it */
 } gpfit_inference;
 
 GPFIT_API void gpfit_model_inference(const gpfit_model *model, gpfit_inference *inference);
@@ -143,10 +157,10 @@ GPFIT_API gpfit_status gpfit_model_output_leave_one_out(gpfit_model *model, size
 
 typedef struct {
     size_t size;
-    const char *name; /* "kernel.lengthscale[age]" */
-    const char
-        *kind;          /* "scale", "lengthscale", "period", "alpha", "weights", "noise", "mean", "slope",
-                           "variation", "degrees_of_freedom", "decay", "at", "width", "angle", "loadings" or "own" */
+    const char *name;   /* "kernel.lengthscale[age]" */
+    const char *kind;   /* "scale", "lengthscale", "period", "alpha", "weights", "noise", "mean", "slope",
+                           "variation", "degrees_of_freedom", "shape", "decay", "at", "width", "angle",
+                           "loadings" or "own" */
     const char *column; /* the input it belongs to, or NULL */
     bool fixed;
     double value, lower, upper; /* in normalized and standardized units; a bound may be infinite */
@@ -259,6 +273,8 @@ typedef struct {
     double level;                      /* the share inside the interval; 0 means 0.95 */
     double *mean, *sd, *lower, *upper; /* of a new observation, so with noise */
     double *sd_latent;                 /* of the function itself */
+    /* [count][class_count]. With these, `mean` is the index of the likeliest, and the rest are NaN. */
+    double *probabilities;
 } gpfit_prediction;
 
 /* A label that the model has not seen is accepted, with one note for each table, or file read in chunks. */
@@ -267,8 +283,8 @@ GPFIT_API gpfit_status gpfit_model_predict(gpfit_model *model, const gpfit_point
                                            gpfit_error *error);
 
 /* The Gaussian posterior of the function, without noise, in the target's own units; with
- * `transform: log` or poisson, that of its logarithm, and with bernoulli that of the log odds. The arrays are
- * the caller's, and any may be NULL. */
+ * `transform: log` or counts, that of its logarithm, and with classes or shares that of the log odds. The
+ * arrays are the caller's, and any may be NULL. */
 typedef struct {
     size_t size;
     bool one_component; /* top-level term `component` alone; their means and the model's mean add up */

@@ -9,7 +9,33 @@
 static const char *const BASIC_COLUMNS[] = {"mean", "sd", "lower", "upper", "sd_latent"};
 enum { BASIC_COUNT = sizeof BASIC_COLUMNS / sizeof *BASIC_COLUMNS };
 
+/* Several classes have the likeliest and each one's probability. Their components are by split, and their
+ * samples by class. */
+static predictor classes_open(const cli *call, gpfit_model *model, predict_request request, FILE *stream) {
+    size_t classes = gpfit_model_class_count(model), count = 0,
+           parts = request.components ? 1 + 2 * gpfit_model_component_count(model) : 0;
+    const char *target = cli_summary(model).target;
+    char **names = cli_allocate(1 + classes * (1 + parts + request.samples), sizeof *names);
+    names[count++] = cli_format("%s_class", target);
+    for (size_t k = 0; k < classes; k++)
+        names[count++] = cli_format("%s_prob_%s", target, gpfit_model_class(model, k));
+    for (size_t i = 0; i < (classes - 1) * parts; i++) {
+        const char *split = gpfit_model_split(model, i / parts);
+        size_t part = i % parts;
+        names[count++] =
+            part ? cli_format("%s_%s_%s_%s", target, split, gpfit_model_component_name(model, (part - 1) / 2),
+                              part % 2 ? "mean" : "sd")
+                 : cli_format("%s_%s_offset", target, split);
+    }
+    for (size_t i = 0; i < request.samples * classes; i++)
+        names[count++] = cli_format("%s_prob_%s_sample_%zu", target, gpfit_model_class(model, i % classes),
+                                    i / classes + 1);
+    return (predictor){call, model, request, stream, .count = count, .names = names};
+}
+
 predictor predictor_open(const cli *call, gpfit_model *model, predict_request request, FILE *stream) {
+    if (gpfit_model_class_count(model))
+        return classes_open(call, model, request, stream);
     size_t outputs = gpfit_model_output_count(model), count = 0;
     size_t terms = request.components ? gpfit_model_component_count(model) : 0;
     char **names = cli_allocate(outputs * (BASIC_COUNT + 1 + 2 * terms + request.samples), sizeof *names);
@@ -70,7 +96,8 @@ static gpfit_status compute_output(const predictor *self, const gpfit_table *tab
 /* values[samples][outputs][rows], joint over the rows and the outputs. */
 static gpfit_status compute_samples(const predictor *self, const gpfit_table *table, double *values,
                                     gpfit_error *error) {
-    size_t rows = gpfit_table_rows(table), count = rows * gpfit_model_output_count(self->model);
+    size_t rows = gpfit_table_rows(table), classes = gpfit_model_class_count(self->model),
+           count = rows * (classes ? classes : gpfit_model_output_count(self->model));
     size_t *picks = cli_allocate(2 * count, sizeof *picks), *outputs = picks + count;
     for (size_t i = 0; i < count; i++) {
         picks[i] = i % rows;
@@ -87,9 +114,36 @@ static gpfit_status compute_samples(const predictor *self, const gpfit_table *ta
     return status;
 }
 
+static gpfit_status compute_classes(const predictor *self, const gpfit_table *table, double *values,
+                                    gpfit_error *error) {
+    size_t rows = gpfit_table_rows(table), classes = gpfit_model_class_count(self->model);
+    gpfit_points points = {.size = sizeof points, .table = table};
+    double *by_row = cli_allocate(rows * classes, sizeof *by_row);
+    gpfit_prediction prediction = {.size = sizeof prediction, .mean = values, .probabilities = by_row};
+    gpfit_status status = gpfit_model_predict(self->model, &points, &prediction, &self->call->options, error);
+    for (size_t i = 0; i < rows * classes; i++)
+        values[(1 + i % classes) * rows + i / classes] = by_row[i];
+    free(by_row);
+    values += (1 + classes) * rows;
+    for (; !status && self->request.components && points.output + 1 < classes; points.output++) {
+        status = compute_components(self, &points, values, error);
+        values += (1 + 2 * gpfit_model_component_count(self->model)) * rows;
+    }
+    return status || !self->request.samples || !rows ? status : compute_samples(self, table, values, error);
+}
+
+/* The label that a column's value stands for, or NULL if it is a number. */
+static const char *class_in(const predictor *self, size_t column, double value) {
+    return column == 0 && !isnan(value) && gpfit_model_class_count(self->model)
+               ? gpfit_model_class(self->model, (size_t)value)
+               : NULL;
+}
+
 /* values[count][rows] */
 static gpfit_status compute(const predictor *self, const gpfit_table *table, double *values,
                             gpfit_error *error) {
+    if (gpfit_model_class_count(self->model))
+        return compute_classes(self, table, values, error);
     size_t rows = gpfit_table_rows(table), outputs = gpfit_model_output_count(self->model);
     size_t each = self->count / outputs - self->request.samples;
     gpfit_status status = GPFIT_OK;
@@ -133,9 +187,11 @@ static void write_json_row(const predictor *self, const gpfit_table *table, size
     json_t *object = json_object();
     for (size_t column = 0; column < gpfit_table_columns(table); column++)
         cli_json_add(object, "{so}", gpfit_table_column_name(table, column), cell_json(table, row, column));
-    for (size_t i = 0; i < self->count; i++)
-        cli_json_add(object, "{so}", self->names[i],
-                     cli_json_number(values[i * gpfit_table_rows(table) + row]));
+    for (size_t i = 0; i < self->count; i++) {
+        double value = values[i * gpfit_table_rows(table) + row];
+        const char *label = class_in(self, i, value);
+        cli_json_add(object, "{so}", self->names[i], label ? json_string(label) : cli_json_number(value));
+    }
     fputs(self->rows_written ? ",\n  " : "\n  ", self->stream);
     cli_write_json(self->stream, object, 0);
     json_decref(object);
@@ -144,8 +200,13 @@ static void write_json_row(const predictor *self, const gpfit_table *table, size
 static gpfit_status write_csv_row(const predictor *self, const gpfit_table *table, size_t row,
                                   const double *values, gpfit_error *error) {
     gpfit_table_writer_cells(self->writer, table, row);
-    for (size_t i = 0; i < self->count; i++)
-        gpfit_table_writer_number(self->writer, values[i * gpfit_table_rows(table) + row]);
+    for (size_t i = 0; i < self->count; i++) {
+        double value = values[i * gpfit_table_rows(table) + row];
+        if (class_in(self, i, value))
+            gpfit_table_writer_text(self->writer, class_in(self, i, value));
+        else
+            gpfit_table_writer_number(self->writer, value);
+    }
     return gpfit_table_writer_end_row(self->writer, error);
 }
 

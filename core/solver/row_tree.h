@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "core/inference/embedding.h"
+#include "core/solver/embedding.h"
 
 enum { ANY_RANK = UINT32_MAX };
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/inference/vecchia.h"
+#include "core/solver/vecchia.h"
 #include "kernels/machine.h"
 #include "kernels/threads/pool.h"
 
@@ -14,7 +14,8 @@ enum { MOST_JOINT_ROWS = 2048, JITTER_TRIES = 9, LEAST_POINTS_SHARED = 8 };
 
 bool vecchia_posterior_prepare(vecchia_posterior *self, failure *cause) {
     if (self->tree.rows || row_tree_build(&self->tree, self->compiled, self->model.values, &self->data,
-                                          self->model.residual, self->sizes.block, self->sizes.seed))
+                                          self->owner->target ? self->owner->target : self->model.residual,
+                                          self->sizes.block, self->sizes.seed))
         return true;
     row_tree_release(&self->tree);
     return failure_no_memory(cause);
@@ -190,7 +191,7 @@ static bool predict_part(vecchia_posterior *self, const posterior_query *query, 
 /* A thread's view of the posterior, with its own neighbourhood, search and back end. That is the CPU's even
  * beside a GPU, where one small matrix is all latency. */
 typedef struct {
-    vecchia owner;
+    solver_engine owner;
     vecchia_posterior view;
     bool done;
     failure cause;
@@ -285,6 +286,26 @@ bool vecchia_predict(backend_posterior *posterior, const posterior_query *query,
     size_t inducing = induces ? self->inducing.count : 0;
     return done &&
            (query->covariance && query->count ? predict_jointly : predict_each)(self, query, inducing, cause);
+}
+
+/* By searches that pass over them, and without the inducing points, which have seen them. */
+bool vecchia_predict_without(backend_posterior *posterior, const size_t *rows, size_t count,
+                             const posterior_query *query, failure *cause) {
+    enum { MOST_NEW_POSTERIORS = 64 };
+    vecchia_posterior *self = (vecchia_posterior *)posterior;
+    size_t all = self->data.rows;
+    if (count * MOST_NEW_POSTERIORS >= all || count + self->sizes.prediction_neighbours >= all)
+        return failure_set(cause, FAILURE_REQUEST, "too many rows are left out");
+    if (!vecchia_posterior_prepare(self, cause))
+        return false;
+    bool *is_left_out = calloc(all, sizeof *is_left_out);
+    for (size_t i = 0; is_left_out && i < count; i++)
+        is_left_out[rows[i]] = true;
+    self->tree.is_left_out = is_left_out;
+    bool done = is_left_out ? vecchia_predict(posterior, query, cause) : failure_no_memory(cause);
+    self->tree.is_left_out = NULL;
+    free(is_left_out);
+    return done;
 }
 
 /* That of exact inference on these rows and their nearest. */

@@ -7,7 +7,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "core/inference/posterior.h"
+#include "core/solver/vecchia.h"
 
 enum {
     LOSS_PROBES = 96,
@@ -28,7 +28,7 @@ static void add_once(row_sets *sets, size_t set, size_t row) {
 
 /* Sets `set` and the next both end in one row. The first has what the approximation conditions it on, and the
  * second also its own nearest earlier rows, and earlier ones at random. */
-static bool add_probe(row_sets *sets, size_t set, row_tree *tree, const approximation *sizes,
+static bool add_probe(row_sets *sets, size_t set, row_tree *tree, const solver_plan *sizes,
                       const uint32_t *leaf_of_rank, size_t rank, gsl_rng *random, failure *cause) {
     size_t leaf = leaf_of_rank[rank], member = gsl_rng_uniform_int(random, row_tree_leaf_rows(tree, leaf));
     size_t position = leaf * tree->leaf_size + member, further = sizes->block + sizes->neighbours;
@@ -57,25 +57,24 @@ static bool add_probe(row_sets *sets, size_t set, row_tree *tree, const approxim
 
 /* The divergence from the exact model is the sum over the rows of half the log of the ratio of two
  * conditional variances. At a residual of 0, a log likelihood is a constant less half the log of one. */
-gpfit_status gp_estimate_loss(gp_posterior *posterior, double *loss, gpfit_error *error) {
-    vecchia_posterior *self = (vecchia_posterior *)posterior->factor;
+bool vecchia_estimate_loss(backend_posterior *posterior, double *loss, failure *cause) {
+    vecchia_posterior *self = (vecchia_posterior *)posterior;
     size_t own = self->sizes.block + self->sizes.neighbours;
     backend_model model = {self->model.values, NULL, self->model.variance};
     gsl_rng *random = random_stream(self->sizes.seed, PROBE_STREAM);
     row_sets sets = {0};
-    failure cause;
-    bool done = vecchia_posterior_prepare(self, &cause);
+    bool done = vecchia_posterior_prepare(self, cause);
     size_t leaves = self->tree.leaf_count;
     uint32_t *leaf_of_rank = calloc(leaves + 1, sizeof *leaf_of_rank);
-    done = done && (leaf_of_rank || failure_no_memory(&cause)) &&
+    done = done && (leaf_of_rank || failure_no_memory(cause)) &&
            row_sets_create(&sets, self->owner->exact, self->compiled, &self->data, 2 * LOSS_PROBES,
-                           own + (own > FURTHER_ROWS ? own : FURTHER_ROWS) + FURTHER_ROWS, &cause);
+                           own + (own > FURTHER_ROWS ? own : FURTHER_ROWS) + FURTHER_ROWS, cause);
     for (size_t leaf = 0; done && leaf < leaves; leaf++)
         leaf_of_rank[self->tree.ranks[leaf]] = (uint32_t)leaf;
     for (size_t p = 0; done && p < LOSS_PROBES; p++)
         done = add_probe(&sets, 2 * p, &self->tree, &self->sizes, leaf_of_rank,
-                         (2 * p + 1) * leaves / LOSS_PROBES / 2, random, &cause);
-    done = done && row_sets_evaluate(&sets, 0, &model, SETS_VALUE, NULL, &cause);
+                         (2 * p + 1) * leaves / LOSS_PROBES / 2, random, cause);
+    done = done && row_sets_evaluate(&sets, 0, &model, SETS_VALUE, NULL, cause);
     double sum = 0, usable = 0;
     for (const backend_evaluation *pair = sets.evaluations; done && pair < sets.evaluations + sets.count;
          pair += 2) {
@@ -86,7 +85,7 @@ gpfit_status gp_estimate_loss(gp_posterior *posterior, double *loss, gpfit_error
     *loss = usable > 0 ? fmax(sum / usable, 0) : NAN;
     row_sets_release(&sets);
     free(leaf_of_rank);
-    return done ? GPFIT_OK : fail_from_kernels(error, &cause);
+    return done;
 }
 
 /* Training rows; and then, for forecasts, the last row in an input, moved on by a twentieth of its range. */
@@ -127,27 +126,26 @@ static bool judge_sizes(double *variances, vecchia_posterior *self, const double
     return done;
 }
 
-gpfit_status gp_size_predictions(gp_posterior *posterior, approximation *sizes, bool chooses_neighbours,
-                                 bool chooses_inducing, gpfit_error *error) {
-    vecchia_posterior *self = (vecchia_posterior *)posterior->factor;
+bool vecchia_size_predictions(backend_posterior *posterior, solver_plan *sizes,
+                              const inference_settings *wanted, failure *cause) {
+    bool chooses_neighbours = !wanted->prediction_neighbours, chooses_inducing = !wanted->has_inducing;
+    vecchia_posterior *self = (vecchia_posterior *)posterior;
     size_t usual = sizes->prediction_neighbours;
     if (usual >= self->data.rows || (!chooses_neighbours && !chooses_inducing))
-        return GPFIT_OK;
-    failure cause;
+        return true;
     double *points = zeros_create(INSIDE_PROBES + MOST_OUTSIDE_PROBES, self->compiled->input_count), plain[2],
            other[2];
-    bool done = (points || failure_no_memory(&cause)) && vecchia_posterior_prepare(self, &cause);
+    bool done = (points || failure_no_memory(cause)) && vecchia_posterior_prepare(self, cause);
     size_t count = done ? list_probes(points, self) : 0;
-    done = done && judge_sizes(plain, self, points, count, usual, 0, &cause);
-    if (done && chooses_neighbours &&
-        (done = judge_sizes(other, self, points, count, 2 * usual, 0, &cause)) &&
+    done = done && judge_sizes(plain, self, points, count, usual, 0, cause);
+    if (done && chooses_neighbours && (done = judge_sizes(other, self, points, count, 2 * usual, 0, cause)) &&
         other[0] < WORTH_DOUBLING * plain[0]) {
         sizes->prediction_neighbours = 2 * usual;
         memcpy(plain, other, sizeof plain);
     }
     if (done && chooses_inducing) {
-        bool judged = judge_sizes(other, self, points, count, usual, USUAL_INDUCING, &cause);
-        done = judged || cause.kind == FAILURE_NOT_FACTORED;
+        bool judged = judge_sizes(other, self, points, count, usual, USUAL_INDUCING, cause);
+        done = judged || cause->kind == FAILURE_NOT_FACTORED;
         double worth =
             self->inducing.count < usual ? WORTH_DOUBLING : WORTH_INDUCING; /* a few cost no more */
         bool helps = judged && (other[0] < worth * plain[0] || other[1] < worth * plain[1]);
@@ -156,5 +154,5 @@ gpfit_status gp_size_predictions(gp_posterior *posterior, approximation *sizes, 
     }
     self->sizes = *sizes;
     free(points);
-    return done ? GPFIT_OK : fail_from_kernels(error, &cause);
+    return done;
 }

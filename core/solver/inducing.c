@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/inference/vecchia.h"
+#include "core/solver/vecchia.h"
 #include "kernels/dense.h"
 
 enum { LEAST_CANDIDATES = 2048, GROUP = 128 };

@@ -1,4 +1,4 @@
-#include "core/inference/row_tree.h"
+#include "core/solver/row_tree.h"
 
 #include <gsl/gsl_randist.h>
 #include <math.h>
@@ -7,7 +7,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "core/inference/label_mates.h"
+#include "core/solver/label_mates.h"
 #include "kernels/hash.h"
 
 /* In many dimensions a tree prunes little, so a search ends after this many rows for each that it wants. */

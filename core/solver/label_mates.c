@@ -1,4 +1,4 @@
-#include "core/inference/label_mates.h"
+#include "core/solver/label_mates.h"
 
 #include <stdlib.h>
 

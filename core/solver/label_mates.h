@@ -3,7 +3,7 @@
 #ifndef GPFIT_CORE_LABEL_MATES_H
 #define GPFIT_CORE_LABEL_MATES_H
 
-#include "core/inference/row_tree.h"
+#include "core/solver/row_tree.h"
 
 /* Lists them in the tree, if the kernel has a sum. False without memory. */
 bool label_mates_link(row_tree *tree, const program *compiled);

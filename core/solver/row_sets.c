@@ -1,8 +1,9 @@
+#include "core/solver/row_sets.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/inference/vecchia.h"
 #include "kernels/machine.h"
 
 bool row_sets_create(row_sets *sets, backend *exact, const program *compiled, const backend_dataset *all,
@@ -76,13 +77,41 @@ size_t row_sets_evaluate(row_sets *sets, size_t first, const backend_model *mode
         sets->evaluations[k] =
             (backend_evaluation){.dataset = first + k,
                                  .model = {model->values, residual, variance},
-                                 .given = sets->given[first + k],
+                                 .given = output == SETS_WEIGHTS ? 0 : sets->given[first + k],
                                  .gradient = output > SETS_VALUE ? variance + 3 * width : NULL,
-                                 .alpha = output == SETS_VECTORS ? variance + width : NULL,
-                                 .w_diagonal = output == SETS_VECTORS ? variance + 2 * width : NULL};
+                                 .alpha = output >= SETS_VECTORS ? variance + width : NULL,
+                                 .w_diagonal = output >= SETS_VECTORS ? variance + 2 * width : NULL,
+                                 .only_weights = output == SETS_WEIGHTS};
     }
     return sets->batch && backend_call(sets->exact, batch_evaluate, sets->batch, sets->evaluations, count,
                                        phases, cause)
                ? count
                : 0;
+}
+
+bool row_sets_weigh(row_sets *sets, const backend_model *model, double *alpha, double *inverse_diagonal,
+                    double *log_likelihood, failure *cause) {
+    for (size_t first = 0, done; first < sets->count; first += done) {
+        if (!(done = row_sets_evaluate(sets, first, model, SETS_WEIGHTS, NULL, cause)))
+            return false;
+        for (const backend_evaluation *set = sets->evaluations; set < sets->evaluations + done; set++) {
+            if (!set->factored)
+                return failure_set(cause, FAILURE_NOT_FACTORED,
+                                   "the covariance matrix is not positive definite");
+            *log_likelihood += set->log_likelihood;
+            for (size_t i = sets->given[set->dataset]; i < sets->datasets[set->dataset].rows; i++) {
+                size_t row = sets->rows[set->dataset * sets->width + i];
+                if (alpha)
+                    alpha[row] = set->alpha[i];
+                if (inverse_diagonal)
+                    inverse_diagonal[row] = set->alpha[i] * set->alpha[i] - 2 * set->w_diagonal[i];
+            }
+        }
+    }
+    return true;
+}
+
+void row_cover_release(row_cover *cover) {
+    row_sets_release(&cover->near);
+    row_sets_release(&cover->scattered);
 }

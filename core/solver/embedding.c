@@ -1,4 +1,4 @@
-#include "core/inference/embedding.h"
+#include "core/solver/embedding.h"
 
 #include <math.h>
 #include <stdlib.h>
