@@ -82,7 +82,7 @@ enum { MOST_OUTPUTS = 100 };
 
 typedef enum { EMPTY_INPUTS_ERROR, EMPTY_INPUTS_FILL, EMPTY_INPUTS_DROP } empty_inputs_rule;
 
-/* But for the likelihood, all zeros are the defaults. */
+/* All zeros are the defaults. */
 typedef struct {
     gpfit_table_format format;        /* see gpfit_table_format_key and gpfit_table_format_set */
     data_name target;                 /* with outputs, their names together, for messages */

@@ -29,7 +29,7 @@ static void add_distances(double *distances, size_t classes, const dataset *rows
 }
 
 bool encoder_learn_splits(encoder *self, const dataset *rows) {
-    if (self->spec->likelihood->most_classes <= 2)
+    if (graph_family(self)->most_classes <= 2)
         return true;
     size_t classes = self->classes->count;
     free(self->splits.sides);

@@ -67,7 +67,7 @@ void classes_survey(encoder *self, const gpfit_table *table) {
         if (!holds_text(self, output))
             continue;
         word_survey found = survey_words(table, self->sources[self->target_nodes[output]].column);
-        self->classes[output].takes_none = found.distinct < self->spec->likelihood->most_classes;
+        self->classes[output].takes_none = found.distinct < graph_family(self)->most_classes;
         self->classes[output].takes_gaps = found.has_gaps && !found.has_none && found.distinct == 1;
     }
 }
@@ -83,7 +83,7 @@ bool row_has_class_word(const row_cursor *cursor, size_t source) {
             gpfit_table_cell_kind(cursor->table, cursor->row, cursor->slots[source].column);
         if (kind != GPFIT_CELL_MISSING)
             return holds_text(plan, output) ? kind != GPFIT_CELL_EMPTY
-                                            : is_word(kind) && plan->spec->likelihood->most_classes == 2;
+                                            : is_word(kind) && graph_family(plan)->most_classes == 2;
         const class_set *set = &plan->classes[output];
         return names_match(row_label(cursor, source, scratch), "none") ? set->takes_none : set->takes_gaps;
     }
@@ -162,7 +162,7 @@ static void keep_two(class_set *set, const size_t *counts) {
 static gpfit_status learn_output(encoder *self, size_t output, row_cursor *cursor, const size_t *rows,
                                  size_t count, gpfit_error *error) {
     class_set *set = &self->classes[output];
-    size_t counts[MOST_CLASSES] = {0}, most = self->spec->likelihood->most_classes;
+    size_t counts[MOST_CLASSES] = {0}, most = graph_family(self)->most_classes;
     classes_clear(set);
     if (!(set->labels = calloc(MOST_CLASSES, sizeof *set->labels)))
         return fail_no_memory(error);
@@ -229,7 +229,7 @@ gpfit_status row_class(const row_cursor *cursor, double *code, gpfit_error *erro
     if (k < set->count || !set->labels[0] || !set->labels[1])
         return GPFIT_OK;
     place where = row_place(cursor, row_target_node(cursor));
-    const family *likelihood = cursor->plan->spec->likelihood;
+    const family *likelihood = graph_family(cursor->plan);
     if (likelihood->most_classes > 2)
         return fail_at(error, where,
                        "the target '%s' is '%.*s' here, which is none of the model's %zu classes; fit "
@@ -280,7 +280,7 @@ static gpfit_status restore_splits(class_splits *splits, const json_t *json, siz
 
 gpfit_status classes_restore(encoder *self, const json_t *json) {
     const json_t *labels = json_object_get(json, "classes");
-    size_t each = json_array_size(labels) / self->output_count, most = self->spec->likelihood->most_classes;
+    size_t each = json_array_size(labels) / self->output_count, most = graph_family(self)->most_classes;
     if (each < 2 || each > most)
         return GPFIT_BAD_INPUT;
     for (size_t output = 0; output < self->output_count; output++) {

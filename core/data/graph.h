@@ -132,8 +132,12 @@ gpfit_status classes_restore(encoder *self, const json_t *json); /* sets no mess
 /* Such as $12 or 40 ms. */
 bool label_is_quantity(const char *label);
 
+static inline const family *graph_family(const encoder *self) {
+ return self->spec->likelihood ? self->spec->likelihood : family_at(0);
+}
+
 static inline bool graph_has_classes(const encoder *self) {
-    return self->spec->likelihood->support == SUPPORT_CLASSES;
+    return graph_family(self)->support == SUPPORT_CLASSES;
 }
 
 static inline bool graph_is_target(const encoder *self, int node) {

@@ -190,7 +190,7 @@ static gpfit_status learn_scales(encoder *self, row_cursor *cursor, const size_t
         status = settle_input(self, i, error);
     share_span_of_coordinates(self);
     graph_bind_units(self);
-    for (size_t o = 0; !status && !family_is_discrete(self->spec->likelihood) && o < self->output_count;
+    for (size_t o = 0; !status && !family_is_discrete(graph_family(self)) && o < self->output_count;
          o++) {
         size_t kept = 0;
         for (size_t i = 0; i < count; i++)

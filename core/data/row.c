@@ -305,7 +305,7 @@ gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *er
     if (isnan(*value))
         return fail_at(error, row_place(cursor, row_target_node(cursor)),
                        "the target '%s' has no value in this row", row_target_scale(cursor)->name);
-    const family *likelihood = plan->spec->likelihood;
+    const family *likelihood = graph_family(plan);
     if (likelihood->support == SUPPORT_CLASSES)
         return row_class(cursor, value, error);
     if (likelihood->support == SUPPORT_SHARES)

@@ -194,8 +194,7 @@ static void check_ties(warning_list *list, const definition *source, size_t outp
     if (kind == TARGET_TWO_VALUES && rows >= LEAST_ROWS)
         warning_add(list,
                     "target %s has only two values, %g and %g, which Gaussian noise does not describe: set "
-                    "likelihood: bernoulli, and %s_mean will be a probability",
-                    target, sorted[0], sorted[rows - 1], target);
+                    "likelihood: %s, and %s_mean will be a probability", target, sorted[0], sorted[rows - 1], family_for(SUPPORT_CLASSES, 2)->name, target);
     for (int end = 0; kind != TARGET_TWO_VALUES && end < 2; end++) {
         double extreme = sorted[end ? rows - 1 : 0];
         size_t ties = count_equal(sorted, rows, extreme);

@@ -9,7 +9,7 @@ enum { LEAST_ROWS = 20 };
 static const double NEGATIVE_SHARE = 0.25; /* of the rows, with an interval that reaches below -1/2 */
 static const double BEYOND_CHANCE = 4;     /* standard errors */
 static const double LEAST_DISPERSION = 1.5;
-static const double NO_SKILL = 0.9; /* of the deviation of the counts */
+static const double LITTLE_SKILL = 0.5; /* of the deviation of the counts */
 
 static void check_gaussian_counts(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
     size_t negative = 0;
@@ -18,31 +18,30 @@ static void check_gaussian_counts(warning_list *list, const char *target, const 
     if ((double)negative > NEGATIVE_SHARE * (double)scores->rows)
         warning_add(
             list,
-            "target %s holds counts, but the intervals of %zu rows reach below 0: try likelihood: poisson",
-            target, negative);
+            "target %s holds counts, but the intervals of %zu rows reach below 0: try likelihood: %s", target, negative, family_for(SUPPORT_COUNTS, 0)->name);
 }
 
-/* Normal scores have a mean square of 1, or less where counts are small. */
+/* Normal scores have a mean square of 1, or less where counts are small. A short lengthscale can stand in for
+ * the scatter, and then they do; but the fit then predicts the rows little better than their mean. */
 static void check_dispersion(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {
-    double rows = (double)scores->rows, squares = 0;
-    for (size_t i = 0; i < scores->rows; i++)
+    const family *narrow = family_for(SUPPORT_COUNTS, 0);
+    double rows = (double)scores->rows, squares = 0, misses = 0, expected = 0;
+    for (size_t i = 0; i < scores->rows; i++) {
         squares += scores->z[i] * scores->z[i] / rows;
-    if (squares > fmax(LEAST_DISPERSION, 1 + BEYOND_CHANCE * sqrt(2 / rows)))
-        warning_add(
-            list,
-            "the counts of %s scatter %.1f times as widely as likelihood: poisson allows, so its intervals "
-            "are too narrow: check data.exposure, or add a leaf with a short lengthscale to a sum in kernel",
-            target, sqrt(squares));
-    double variance = gsl_stats_variance(scores->actual, 1, scores->rows),
-           ratio = variance / gsl_stats_mean(scores->actual, 1, scores->rows);
-    if (squares <= LEAST_DISPERSION && ratio > fmax(2, 1 + BEYOND_CHANCE * sqrt(2 / rows)) &&
-        scores->rmse > NO_SKILL * sqrt(variance))
-        warning_add(
-            list,
-            "the counts of %s scatter more widely than likelihood: poisson allows, and the fit explains "
-            "little of that, so a short lengthscale may stand in for noise: add to a sum in kernel a "
-            "hamming leaf over a column that names each row",
-            target);
+        misses += pow(scores->actual[i] - scores->mean[i], 2);
+        expected += scores->mean[i];
+    }
+    double variance = gsl_stats_variance(scores->actual, 1, scores->rows), chance = 1 + BEYOND_CHANCE * sqrt(2 / rows);
+    if (squares > fmax(LEAST_DISPERSION, chance))
+        warning_add(list,
+                    "the counts of %s scatter %.1f times as widely as likelihood: %s allows, so its intervals are too "
+                    "narrow: check data.exposure, or try likelihood: %s",
+                    target, sqrt(squares), narrow->name, family_wider(narrow)->name);
+    else if (misses > fmax(2, chance) * expected && scores->rmse > LITTLE_SKILL * sqrt(variance))
+        warning_add(list,
+                    "the counts of %s scatter more widely than likelihood: %s allows, and a short lengthscale may "
+                    "stand in for that noise: try likelihood: %s",
+                    target, narrow->name, family_wider(narrow)->name);
 }
 
 static void check_classifier(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {

@@ -52,25 +52,6 @@ gpfit_status model_check_output(const gpfit_model *model, size_t output, gpfit_e
                            "there is no output %zu: the model has %zu, counted from 0", output, count);
 }
 
-size_t gpfit_model_class_count(const gpfit_model *model) {
-    return model->definition->parameters.observation.splits.classes;
-}
-
-const char *gpfit_model_class(const gpfit_model *model, size_t index) {
-    if (index >= gpfit_model_class_count(model))
-        return NULL;
-    const char *label = encoder_class(model->definition->encoder, 0, index);
-    return label ? label : "(other)";
-}
-
-size_t gpfit_model_split_count(const gpfit_model *model) {
-    return gpfit_model_class_count(model) ? gpfit_model_class_count(model) - 1 : 0;
-}
-
-const char *gpfit_model_split(const gpfit_model *model, size_t index) {
-    return index < gpfit_model_split_count(model) ? model->definition->group_names[index] : NULL;
-}
-
 gpfit_status model_pick_function(const gpfit_model *model, size_t output, size_t *function,
                                  gpfit_error *error) {
     size_t splits = gpfit_model_split_count(model);

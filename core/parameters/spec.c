@@ -119,7 +119,7 @@ static gpfit_status read_arguments(prior *belief, prior_family density, const do
                                    gpfit_error *error) {
     static const struct {
         const char *form, *first, *second;
-    } usage[] = {[PRIOR_GAMMA] = {"[density, rate]", "a gamma prior's density", "a gamma prior's rate"},
+    } usage[] = {[PRIOR_GAMMA] = {"[shape, rate]", "a gamma prior's shape", "a gamma prior's rate"},
                  [PRIOR_LOGNORMAL] = {"[mu, sigma]", "a lognormal prior's mu", "a lognormal prior's sigma"},
                  [PRIOR_NORMAL] = {"[mean, sd]", "a normal prior's mean", "a normal prior's sd"},
                  [PRIOR_HALF_CAUCHY] = {"one scale", "a half_cauchy prior's scale", NULL}};

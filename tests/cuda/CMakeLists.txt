@@ -1,4 +1,5 @@
 gpfit_c_test(cuda_cost test_cost.c)
+gpfit_pytest(families test_families.py -k cpu)
 gpfit_pytest(cuda_refusals test_refusals.py)
 set_property(TEST cuda_refusals APPEND PROPERTY ENVIRONMENT CC=${CMAKE_C_COMPILER})
 if(NOT TARGET gpfit_cuda OR GPFIT_SANITIZE MATCHES thread)
@@ -33,8 +34,9 @@ target_link_options(test_cuda_emulated_failures PRIVATE LINKER:--wrap=malloc,--w
 gpfit_pytest(cuda_emulated_choice test_choice.py)
 gpfit_pytest(cuda_emulated_commands test_commands.py -k emulation)
 gpfit_pytest(cuda_emulated_cases test_cases.py -k emulation)
+gpfit_pytest(cuda_emulated_families test_families.py -k emulation)
 gpfit_pytest(cuda_ptx test_ptx.py)
-set_tests_properties(cuda_emulated_choice cuda_emulated_cases cuda_ptx PROPERTIES LABELS release-only)
+set_tests_properties(cuda_emulated_families cuda_emulated_choice cuda_emulated_cases cuda_ptx PROPERTIES LABELS release-only)
 
 # An empty cache for each run, or the self-check of a new kernel would be tested only once.
 set(cache ${CMAKE_CURRENT_BINARY_DIR}/cache)

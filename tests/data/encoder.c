@@ -29,8 +29,7 @@ static gpfit_status add_all_inputs(encoder *plan, gpfit_error *error) {
     return status;
 }
 
-static gpfit_status try_encoding(fixture *f, data_spec *spec, const char *csv) {
-    spec->likelihood = family_at(0);
+static gpfit_status try_encoding(fixture *f, const data_spec *spec, const char *csv) {
     *f = (fixture){.table = table_of(csv)};
     gpfit_status status;
     if ((status = encoder_create(&f->plan, spec, f->table, &f->error)) ||
@@ -41,7 +40,7 @@ static gpfit_status try_encoding(fixture *f, data_spec *spec, const char *csv) {
     return encoder_encode(&f->encoded, f->plan, f->table, f->rows, f->count, true, &f->error);
 }
 
-static fixture encode(data_spec *spec, const char *csv) {
+static fixture encode(const data_spec *spec, const char *csv) {
     fixture f;
     if (try_encoding(&f, spec, csv)) {
         fail_msg("%s", f.error.message);
@@ -64,7 +63,7 @@ static void check_values(const double *actual, const double *expected, size_t co
         assert_close(actual[i], expected[i], 1e-14);
 }
 
-static void assert_refused(data_spec *spec, const char *csv, const char *message) {
+static void assert_refused(const data_spec *spec, const char *csv, const char *message) {
     fixture f;
     assert_int_equal(try_encoding(&f, spec, csv), GPFIT_BAD_INPUT);
     assert_mentions(f.error.message, message);

@@ -1,5 +1,5 @@
 # The tests that need a GPU. They are the ones that tests/cuda runs under emulation, and skip without a card.
-gpfit_pytest(gpu_commands ../cuda/test_commands.py ../cuda/test_cases.py -k hardware)
+gpfit_pytest(gpu_commands ../cuda/test_commands.py ../cuda/test_cases.py ../cuda/test_families.py -k hardware)
 set_tests_properties(gpu_commands PROPERTIES LABELS release-only RESOURCE_LOCK gpu)
 if(NOT TARGET test_cuda_suite)
   return()

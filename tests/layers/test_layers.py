@@ -1,4 +1,4 @@
-"""Dependencies point one way, between folders and between files, and only core/inference reaches a back end."""
+"""Dependencies point one way, between folders and between files, and only inference reaches a back end."""
 
 import graphlib
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 PRODUCT = ("app", "core", "kernels")
+INFERENCE = {"kernels", "core/solver", "core/inference"}
 BACK_END = re.compile(r"kernels/(backend\.[ch]|(choice|cpu|cuda)/)")
 
 
@@ -46,15 +47,38 @@ def room(file):
     return "kernels" if file.startswith("kernels/") else str(Path(file).parent)
 
 
-def test_only_core_gp_reaches_a_back_end(includes, calls):
+def test_only_inference_reaches_a_back_end(includes, calls):
     reaching = {
         file for graph in (includes, calls) for file in graph if any(map(BACK_END.match, graph[file]))
     }
-    assert {room(file) for file in reaching} == {"kernels", "core/inference"}
+    assert {room(file) for file in reaching} == INFERENCE
     private = {file for file in reaching if file.endswith(".h")}
-    assert not [
-        file for file in includes if room(file) not in ("kernels", "core/inference") and includes[file] & private
+    assert not [file for file in includes if room(file) not in INFERENCE and includes[file] & private]
+
+
+def code_of(path):
+    """Without comments and docstrings, which may explain by example."""
+    pattern = r'""".*?"""|# [^\n]*' if path.suffix == ".py" else r"/\*.*?\*/"
+    return re.sub(pattern, "", path.read_text(), flags=re.DOTALL)
+
+
+@pytest.mark.parametrize(("folder", "table"), [("likelihood", "family"), ("solver", "solver")])
+def test_families_and_solvers_are_named_only_at_home(root, folder, table):
+    """A name that is also a word of the trade counts only as a value, as a table, or in advice."""
+    home, words = root / "core" / folder, {"gaussian", "dense", "replicates"}
+    tables = "".join(map(code_of, home.glob("*.c")))
+    names = set(re.findall(rf'const {table} \w+ =\s+{{\s*\.name = "(\w+)"', tables))
+    assert len(names) >= 2
+    exact = "|".join(rf'"{name}"|\b{name}_{table}\b|: {name}\b' for name in names)
+    pattern = re.compile("|".join([exact, *(rf"(?<![a-z]){name}" for name in names - words)]), re.IGNORECASE)
+    sources = [
+        path for top in PRODUCT for path in (root / top).rglob("*") if path.suffix in (".c", ".h", ".py")
     ]
+    assert not {
+        str(path.relative_to(root)): found
+        for path in sources
+        if path.parent not in (home, root / "core/config") and (found := pattern.findall(code_of(path)))
+    }
 
 
 def test_the_layers_point_down(includes, calls):

@@ -95,7 +95,7 @@ typedef struct {
 static inline forecast predict_at(gpfit_model *model, const double *point) {
     forecast at;
     gpfit_points points = points_of(point, 1);
-    gpfit_prediction wanted = {sizeof wanted, 0, &at.mean, &at.sd, &at.lower, &at.upper, &at.sd_latent};
+    gpfit_prediction wanted = {sizeof wanted, 0, &at.mean, &at.sd, &at.lower, &at.upper, &at.sd_latent, NULL};
     succeed(gpfit_model_predict(model, &points, &wanted, NULL, &error));
     return at;
 }

@@ -1,1 +1,2 @@
 gpfit_pytest(observations test_classic_tables.py test_inference.py test_keys.py)
+gpfit_pytest(counts_and_classes test_brute_force.py test_counts_and_classes.py)

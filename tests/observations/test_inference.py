@@ -24,17 +24,28 @@ def draw(random, likelihood, rows=40):
     )
 
 
-def laplace(x, y, likelihood):
-    """The log marginal likelihood, and the sites' residuals and variances."""
-    K, f = gram(x, x), np.zeros(len(x)) if likelihood == "bernoulli" else np.log(y + 1)
-    for _ in range(50):
-        rate = special.expit(f) if likelihood == "bernoulli" else np.exp(f)
-        variance = 1 / (rate * (1 - rate) if likelihood == "bernoulli" else rate)
-        residual = f - MEAN + variance * (y - rate)
-        alpha = np.linalg.solve(K + np.diag(variance), residual)
-        f = MEAN + K @ alpha
-    fit = getattr(stats, likelihood).logpmf(y, rate).sum() - alpha @ (f - MEAN) / 2
-    return fit - np.linalg.slogdet(np.eye(len(x)) + K / variance)[1] / 2, residual, variance
+def propagation(x, y, likelihood):
+    """The log marginal likelihood, and the sites' residuals and variances: a site at a time, on a grid."""
+    K, z = gram(x, x), np.linspace(-9, 9, 2001)
+    residual, variance, terms = np.zeros(len(x)), np.full(len(x), 10.0), np.zeros(len(x))
+    for i in list(range(len(x))) * 12:
+        mean, sd = latent(*(np.delete(array, i) for array in (x, residual, variance)), x[i])
+        f = mean + sd * z
+        logs = special.log_expit((2 * y[i] - 1) * f)
+        logs = logs if likelihood == "bernoulli" else y[i] * f - np.exp(f) - special.gammaln(y[i] + 1)
+        mass = np.exp(logs - z * z / 2) * (z[1] - z[0]) / np.sqrt(2 * np.pi)
+        first = mass @ f / mass.sum()
+        second = mass @ (f - first) ** 2 / mass.sum()
+        variance[i] = 1 / (1 / second - 1 / sd**2)
+        residual[i] = variance[i] * (first / second - mean / sd**2) - MEAN
+        terms[i] = np.log(mass.sum()) - stats.norm.logpdf(
+            MEAN + residual[i], mean, np.hypot(sd, variance[i] ** 0.5)
+        )
+    return (
+        stats.multivariate_normal.logpdf(residual, cov=K + np.diag(variance)) + terms.sum(),
+        residual,
+        variance,
+    )
 
 
 def variational(x, y, noise, freedom):
@@ -71,7 +82,7 @@ def test_likelihoods_and_predictions_match_dense_formulas(project, gpfit, random
     x, y = draw(random, likelihood)
     project.table(x=x, y=y)
     is_t = likelihood == "student_t"
-    value, residual, variance = variational(x, y, 0.05, 3) if is_t else laplace(x, y, likelihood)
+    value, residual, variance = variational(x, y, 0.05, 3) if is_t else propagation(x, y, likelihood)
     fit = project.fit(
         PLAIN, likelihood=likelihood, **HELD, **({"noise": 0.05, "degrees_of_freedom": 3} if is_t else {})
     )
@@ -237,7 +248,7 @@ def test_student_loses_little_on_clean_data(project, random):
 
 
 def test_rare_events_are_not_taken_for_white_noise(project, random):
-    """Laplace's approximation has a higher, false optimum there, with a huge scale and no lengthscale."""
+    """An expansion about the mode would have a higher, false optimum there."""
     x = random.uniform(0, 1, 150)
     y = (random.uniform(size=150) < special.expit(np.sin(6 * x) - 2)).astype(int)
     project.table(x=x, y=y)
@@ -245,8 +256,7 @@ def test_rare_events_are_not_taken_for_white_noise(project, random):
     assert fit["parameters"]["kernel.scale"]["value"] < 10 and fit["loo_nlpd"] < 0.45
     white = {"rbf": "x", "scale": 3000, "lengthscale": 1e-5}
     false = project.fit(likelihood="bernoulli", kernel=white, mean=-14, fit={"starts": 1})
-    assert false["log_marginal_likelihood"] > fit["log_marginal_likelihood"]
-    assert "overstates" in " ".join(false["warnings"])
+    assert false["log_marginal_likelihood"] < fit["log_marginal_likelihood"] + 0.01
     assert project.fit(likelihood="bernoulli", kernel=white, mean=-14)["loo_nlpd"] < 0.45
 
 

@@ -73,9 +73,7 @@ def test_it_fits_the_same_in_any_import_order_on_its_own_libraries(environment):
         for order in orders
     )
     assert first["mean"] == last["mean"] == pytest.approx(0.997, abs=0.01)
-    loaded = re.findall(
-        r"/\S*lib\w*(?:gpfit|gsl|yaml|csv|jansson|unistring)\S*", first["maps"]
-    )
+    loaded = re.findall(r"/\S*lib\w*(?:gpfit|gsl|yaml|csv|jansson|unistring)\S*", first["maps"])
     assert any("libgsl" in path for path in loaded)
     assert all(path.startswith(str(environment)) for path in loaded)
 

@@ -90,7 +90,9 @@ COutput = struct("gpfit_output", (c_char_p, "name"), (c_size_t, "rows"), (c_bool
 CImportanceSettings = struct(
     "gpfit_importance_settings", (c_size_t, "samples"), (c_uint64, "seed"), (c_size_t, "output")
 )
-CPrediction = struct("gpfit_prediction", (c_double, "level"), (c_void_p, "mean sd lower upper sd_latent probabilities"))
+CPrediction = struct(
+    "gpfit_prediction", (c_double, "level"), (c_void_p, "mean sd lower upper sd_latent probabilities")
+)
 CPosterior = struct(
     "gpfit_posterior",
     (c_bool, "one_component"),

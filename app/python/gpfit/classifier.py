@@ -22,7 +22,7 @@ else:
 class GPClassifier(ClassifierMixin, Estimator):
     """Gaussian-process classification, with the logistic link and expectation propagation.
 
-    The arguments are GPRegressor's, less those of the noise. After `fit`, `models_` holds the one gpfit.Model.
+    The arguments are GPRegressor's, less those of the noise. After `fit`, `models_` holds one gpfit.Model.
     Its target is whether a row is of the last of two `classes_`, or with more "class00", "class01", ...
     """
 
