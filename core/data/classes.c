@@ -9,10 +9,6 @@
 
 enum { FEW_LABELS = 8 };
 
-static bool is_word(gpfit_cell_kind kind) {
-    return kind == GPFIT_CELL_TEXT || kind == GPFIT_CELL_FAILED;
-}
-
 typedef struct {
     size_t distinct; /* counted up to FEW_LABELS + 1 */
     size_t cells, quantities;
@@ -42,14 +38,9 @@ static word_survey survey_words(const gpfit_table *table, size_t column) {
     return found;
 }
 
-static bool holds_text(const encoder *self, size_t output) {
-    size_t node = (size_t)self->target_nodes[output];
-    return node < self->source_count && self->sources[node].holds_text;
-}
-
 bool encoder_targets_hold_words(const encoder *self, const gpfit_table *table) {
     for (size_t output = 0; output < self->output_count; output++) {
-        if (!holds_text(self, output) || graph_is_trial_log(self))
+        if (!graph_target_holds_text(self, output) || graph_is_trial_log(self))
             return false;
         const graph_source *source = &self->sources[self->target_nodes[output]];
         word_survey found = survey_words(table, source->column);
@@ -64,30 +55,12 @@ bool encoder_targets_hold_words(const encoder *self, const gpfit_table *table) {
  * there is to tell from the one other label. */
 void classes_survey(encoder *self, const gpfit_table *table) {
     for (size_t output = 0; output < self->output_count && !graph_is_trial_log(self); output++) {
-        if (!holds_text(self, output))
+        if (!graph_target_holds_text(self, output))
             continue;
         word_survey found = survey_words(table, self->sources[self->target_nodes[output]].column);
         self->classes[output].takes_none = found.distinct < graph_family(self)->most_classes;
         self->classes[output].takes_gaps = found.has_gaps && !found.has_none && found.distinct == 1;
     }
-}
-
-/* Among numbers, a word may be the second of two classes, but is a slip where it would add one. */
-bool row_has_class_word(const row_cursor *cursor, size_t source) {
-    const encoder *plan = cursor->plan;
-    for (size_t output = 0; output < plan->output_count; output++) {
-        if (plan->target_nodes[output] != (int)source)
-            continue;
-        char scratch[GPFIT_NUMBER_SIZE];
-        gpfit_cell_kind kind =
-            gpfit_table_cell_kind(cursor->table, cursor->row, cursor->slots[source].column);
-        if (kind != GPFIT_CELL_MISSING)
-            return holds_text(plan, output) ? kind != GPFIT_CELL_EMPTY
-                                            : is_word(kind) && graph_family(plan)->most_classes == 2;
-        const class_set *set = &plan->classes[output];
-        return names_match(row_label(cursor, source, scratch), "none") ? set->takes_none : set->takes_gaps;
-    }
-    return false;
 }
 
 void classes_clear(class_set *set) {
@@ -103,16 +76,6 @@ static bool add_class(class_set *set, const char *label) {
     if (!set->labels && !(set->labels = calloc(MOST_CLASSES, sizeof *set->labels)))
         return false;
     return (set->labels[set->count++] = label ? strdup(label) : NULL) || !label;
-}
-
-/* Its code, or the count. */
-static size_t find_class(const class_set *set, const char *label) {
-    for (int is_loose = 0; is_loose <= 1; is_loose++)
-        for (size_t k = 0; k < set->count; k++)
-            if (set->labels[k] &&
-                (is_loose ? labels_agree(set->labels[k], label) : !strcmp(set->labels[k], label)))
-                return k;
-    return set->count;
 }
 
 /* Numbers by their values, and then words. */
@@ -174,7 +137,7 @@ static gpfit_status learn_output(encoder *self, size_t output, row_cursor *curso
         if (cursor->output != output)
             continue;
         const char *label = row_target_label(cursor, scratch);
-        size_t k = find_class(set, label);
+        size_t k = classes_find(set, label);
         if (k == MOST_CLASSES && most == 2)
             break;
         if (k == MOST_CLASSES)
@@ -217,29 +180,6 @@ bool encoder_inherit_classes(encoder *self, const encoder *whole) {
             done = done && add_class(set, from->labels[k]);
     }
     return done;
-}
-
-/* Where training had one class alone, any other label is the second. */
-gpfit_status row_class(const row_cursor *cursor, double *code, gpfit_error *error) {
-    const class_set *set = &cursor->plan->classes[cursor->output];
-    char scratch[GPFIT_NUMBER_SIZE];
-    const char *label = row_target_label(cursor, scratch), *name = row_target_scale(cursor)->name;
-    size_t k = find_class(set, label);
-    *code = k < set->count ? (double)k : !set->labels[1];
-    if (k < set->count || !set->labels[0] || !set->labels[1])
-        return GPFIT_OK;
-    place where = row_place(cursor, row_target_node(cursor));
-    const family *likelihood = graph_family(cursor->plan);
-    if (likelihood->most_classes > 2)
-        return fail_at(error, where,
-                       "the target '%s' is '%.*s' here, which is none of the model's %zu classes; fit "
-                       "a new model to all the rows",
-                       name, text_cut(label, 60), label, set->count);
-    return fail_at(
-        error, where,
-        "the target '%s' has a third value here, '%.*s', but likelihood: %s takes two: '%.*s' and '%.*s'",
-        name, text_cut(label, 60), label, likelihood->name, text_cut(set->labels[0], 60), set->labels[0],
-        text_cut(set->labels[1], 60), set->labels[1]);
 }
 
 size_t encoder_class_count(const encoder *self, size_t output) {

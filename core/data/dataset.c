@@ -29,7 +29,6 @@ bool dataset_copy(dataset *copy, const dataset *head, const dataset *source, con
                       (head ? head : source)->units,
                       inputs,
                       (head ? head : source)->inference,
-                      trials,
-                      source->function};
+                      trials, source->splits, source->function};
     return true;
 }

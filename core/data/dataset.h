@@ -3,6 +3,7 @@
 #define GPFIT_CORE_DATASET_H
 
 #include "core/config/inference.h"
+#include "core/likelihood/splits.h"
 #include "kernels/compiler/program.h"
 
 typedef struct {
@@ -14,8 +15,18 @@ typedef struct {
     double *storage;           /* what a copy's rows lie in, for its owner to free; otherwise NULL */
     solver_plan inference;
     const double *trials; /* [rows], where the target is a share of them; otherwise NULL */
-    size_t function;      /* which split of several classes these rows are for */
+    const class_splits *splits; /* of the classes that the target codes; NULL or empty without any */
+ size_t function; /* which of them these rows are for */
 } dataset;
+
+static inline size_t dataset_function_count(const dataset *data) {
+    return data->splits && data->splits->classes ? data->splits->classes - 1 : 1;
+}
+
+/* Whether a row tells anything about one of them. */
+static inline bool dataset_row_reaches(const dataset *data, size_t row, size_t function) {
+    return function == 0 || splits_side(data->splits, function, (size_t)data->target[row]);
+}
 
 static inline input_unit dataset_unit(const dataset *data, size_t input) {
     return data->units ? data->units[input] : (input_unit){0, 1};
@@ -37,7 +48,7 @@ static inline dataset dataset_slice(const dataset *all, size_t first, size_t cou
                      NULL,
                      all->inference,
                      all->trials ? all->trials + first : NULL,
-                     all->function};
+                     all->splits, all->function};
 }
 
 #endif

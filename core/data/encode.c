@@ -113,7 +113,7 @@ static bool allocate_rows(encoded_rows *encoded, const encoder *self, size_t cou
                               .target = encoded->target,
                               .known_noise = encoded->known_noise,
                               .units = self->units,
-                              .trials = encoded->trials};
+                              .trials = encoded->trials, .splits = &self->splits};
     return true;
 }
 

@@ -126,6 +126,7 @@ void graph_bind_units(encoder *self);
 /* Notes which words are classes of each target; the rest come with encoder_fit. */
 void classes_survey(encoder *self, const gpfit_table *table);
 void classes_clear(class_set *set);
+size_t classes_find(const class_set *set, const char *label); /* its code, or the count */
 bool classes_to_json(json_t *json, const encoder *self);         /* false without memory */
 gpfit_status classes_restore(encoder *self, const json_t *json); /* sets no message */
 
@@ -134,6 +135,11 @@ bool label_is_quantity(const char *label);
 
 static inline const family *graph_family(const encoder *self) {
  return self->spec->likelihood ? self->spec->likelihood : family_at(0);
+}
+
+static inline bool graph_target_holds_text(const encoder *self, size_t output) {
+    size_t node = (size_t)self->target_nodes[output];
+    return node < self->source_count && self->sources[node].holds_text;
 }
 
 static inline bool graph_has_classes(const encoder *self) {

@@ -157,11 +157,33 @@ static gpfit_status run_features(row_cursor *cursor, unsigned purposes, gpfit_er
     return GPFIT_OK;
 }
 
+static bool is_word(gpfit_cell_kind kind) {
+    return kind == GPFIT_CELL_TEXT || kind == GPFIT_CELL_FAILED;
+}
+
+/* Among numbers, a word may be the second of two classes, but is a slip where it would add one. */
+static bool has_class_word(const row_cursor *cursor, size_t source) {
+    const encoder *plan = cursor->plan;
+    for (size_t output = 0; output < plan->output_count; output++) {
+        if (plan->target_nodes[output] != (int)source)
+            continue;
+        char scratch[GPFIT_NUMBER_SIZE];
+        gpfit_cell_kind kind =
+            gpfit_table_cell_kind(cursor->table, cursor->row, cursor->slots[source].column);
+        if (kind != GPFIT_CELL_MISSING)
+            return graph_target_holds_text(plan, output) ? kind != GPFIT_CELL_EMPTY
+                                            : is_word(kind) && graph_family(plan)->most_classes == 2;
+        const class_set *set = &plan->classes[output];
+        return names_match(row_label(cursor, source, scratch), "none") ? set->takes_none : set->takes_gaps;
+    }
+    return false;
+}
+
 static gpfit_status read_number(row_cursor *cursor, size_t source, gpfit_error *error) {
     const graph_node *node = &cursor->plan->nodes[source];
     row_slot *slot = &cursor->slots[source];
     char scratch[GPFIT_NUMBER_SIZE];
-    if (graph_has_classes(cursor->plan) && row_has_class_word(cursor, source)) {
+    if (graph_has_classes(cursor->plan) && has_class_word(cursor, source)) {
         slot->value = 0; /* not empty; row_target finds its class */
         return GPFIT_OK;
     }
@@ -277,6 +299,38 @@ const char *row_target_label(const row_cursor *cursor, char scratch[GPFIT_NUMBER
                                              : gpfit_number_format(scratch, cursor->slots[node].value);
 }
 
+size_t classes_find(const class_set *set, const char *label) {
+    for (int is_loose = 0; is_loose <= 1; is_loose++)
+        for (size_t k = 0; k < set->count; k++)
+            if (set->labels[k] &&
+                (is_loose ? labels_agree(set->labels[k], label) : !strcmp(set->labels[k], label)))
+                return k;
+    return set->count;
+}
+
+/* Where training had one class alone, any other label is the second. */
+static gpfit_status read_class(const row_cursor *cursor, double *code, gpfit_error *error) {
+    const class_set *set = &cursor->plan->classes[cursor->output];
+    char scratch[GPFIT_NUMBER_SIZE];
+    const char *label = row_target_label(cursor, scratch), *name = row_target_scale(cursor)->name;
+    size_t k = classes_find(set, label);
+    *code = k < set->count ? (double)k : !set->labels[1];
+    if (k < set->count || !set->labels[0] || !set->labels[1])
+        return GPFIT_OK;
+    place where = row_place(cursor, row_target_node(cursor));
+    const family *likelihood = graph_family(cursor->plan);
+    if (likelihood->most_classes > 2)
+        return fail_at(error, where,
+                       "the target '%s' is '%.*s' here, which is none of the model's %zu classes; fit "
+                       "a new model to all the rows",
+                       name, text_cut(label, 60), label, set->count);
+    return fail_at(
+        error, where,
+        "the target '%s' has a third value here, '%.*s', but likelihood: %s takes two: '%.*s' and '%.*s'",
+        name, text_cut(label, 60), label, likelihood->name, text_cut(set->labels[0], 60), set->labels[0],
+        text_cut(set->labels[1], 60), set->labels[1]);
+}
+
 static bool is_count(double value) {
     return value >= 0 && value == floor(value) && value <= MOST_COUNTED;
 }
@@ -307,7 +361,7 @@ gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *er
                        "the target '%s' has no value in this row", row_target_scale(cursor)->name);
     const family *likelihood = graph_family(plan);
     if (likelihood->support == SUPPORT_CLASSES)
-        return row_class(cursor, value, error);
+        return read_class(cursor, value, error);
     if (likelihood->support == SUPPORT_SHARES)
         return read_share(cursor, value, error);
     if (likelihood->support == SUPPORT_COUNTS && !is_count(*value))

@@ -52,10 +52,6 @@ const char *row_target_label(const row_cursor *cursor, char scratch[GPFIT_NUMBER
  * the transform and the likelihood. */
 gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *error);
 
-/* Whether the current row's cell in a target's column is a word that stands for a class. */
-bool row_has_class_word(const row_cursor *cursor, size_t source);
-gpfit_status row_class(const row_cursor *cursor, double *code, gpfit_error *error);
-
 /* Learns the classes from some rows. */
 gpfit_status classes_learn(encoder *self, row_cursor *cursor, const size_t *rows, size_t count,
                            gpfit_error *error);

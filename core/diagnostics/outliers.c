@@ -204,10 +204,11 @@ static bool report(warning_list *list, const deletion *self, double *z, double *
     warning_add(list,
                 "target %s has %s at %s (%s%s, where the other rows predict %.4g): check %s inputs too, and "
                 "correct or empty the cell%s, since a row with no data.target is left out; if %s real, try "
-                "likelihood: student_t%s",
+                "likelihood: %s%s",
                 target->name, one ? "an outlier" : "outliers", describe_rows(all->model, &found).text,
                 one ? "" : "the worst is ", describe_value(all->model, target->name, actual).text, expected,
                 one ? "its" : "their", one ? "" : "s", one ? "it is" : "they are",
+                family_wider(source->spec.likelihood)->name,
                 all_high && target_could_be_log(source, all->output) ? " or data.transform: log"
                 : is_rough(source)                                   ? ""
                                    : " or a kernel with a rougher leaf, such as matern12");

@@ -195,11 +195,6 @@ static gpfit_status run_group(fit_group *group) {
     for (size_t i = 0; i < group->count; i++)
         if (!prepare_task(group, i))
             return fail_no_memory(group->error);
-    failure cause;
-    for (const fit_task *task = group->tasks; task < group->tasks + group->count; task++)
-        if (parameters_function_count(task->parameters) > 1 &&
-            !gp_check_memory(&task->data, task->parameters, &cause))
-            return fail_from_kernels(group->error, &cause);
     fit_runner *runner = &group->runner;
     runner_use(runner, group->datasets, group->count);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): fit_in_step frees what prepare_task made */

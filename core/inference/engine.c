@@ -44,18 +44,18 @@ gp_engine *gp_engine_upgrade(const gp_engine *engine, const gpfit_options *optio
 }
 
 /* The rows that reach a function. */
-static dataset function_size(const dataset *data, const parameter_set *set, size_t function) {
+static dataset function_size(const dataset *data, size_t function) {
     dataset part = *data;
     for (size_t row = 0; function > 0 && row < data->rows; row++)
-        part.rows -= !splits_side(&set->observation.splits, function, (size_t)data->target[row]);
+        part.rows -= !dataset_row_reaches(data, row, function);
     return part;
 }
 
 /* A posterior holds the factors of all the functions at once. */
-bool gp_check_memory(const dataset *data, const parameter_set *set, failure *cause) {
+bool gp_check_memory(const dataset *data, failure *cause) {
     double bytes = 0;
-    for (size_t function = 0; function < (set ? parameters_function_count(set) : 1); function++) {
-        dataset part = function_size(data, set, function);
+    for (size_t function = 0; function < dataset_function_count(data); function++) {
+        dataset part = function_size(data, function);
         bytes += solver_of(&data->inference)->bytes(&part);
     }
     char purpose[64];
@@ -67,7 +67,7 @@ double gp_regressions(const dataset *data, const parameter_set *set) {
     static const double SWEEPS_OF_AN_EVALUATION = 3;
     double sum = 0;
     for (size_t function = 0; function < parameters_function_count(set); function++)
-        sum += pow((double)function_size(data, set, function).rows / fmax((double)data->rows, 1), 3);
+        sum += pow((double)function_size(data, function).rows / fmax((double)data->rows, 1), 3);
     return set->observation.likelihood->sites ? SWEEPS_OF_AN_EVALUATION * sum : 1;
 }
 
@@ -84,7 +84,7 @@ solver_plan gp_choose_solver(const inference_settings *wanted, uint64_t seed, co
     bool is_slow = set->observation.likelihood->sites &&
                    EVALUATIONS_OF_A_FIT * gp_regressions(data, set) * gp_operations(compiled, &exact) >
                        OPERATIONS_OF_A_MINUTE;
-    return wanted->is_exact || (!is_slow && gp_check_memory(&exact, set, &cause))
+    return wanted->is_exact || (!is_slow && gp_check_memory(&exact, &cause))
                ? exact.inference
                : solver_for_large_tables()->plan(wanted, seed);
 }

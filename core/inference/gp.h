@@ -23,9 +23,8 @@ gp_engine *gp_engine_upgrade(const gp_engine *engine, const gpfit_options *optio
 solver_plan gp_choose_solver(const inference_settings *wanted, uint64_t seed, const program *compiled,
                              const dataset *data, const parameter_set *set);
 
-/* Whether the host has room for the dataset's solver: for all of a model's functions, or with NULL for one.
- */
-bool gp_check_memory(const dataset *data, const parameter_set *set, failure *cause);
+/* Whether the host has room for the dataset's solver. */
+bool gp_check_memory(const dataset *data, failure *cause);
 
 /* About how many regressions on all the rows an evaluation comes to. */
 double gp_regressions(const dataset *data, const parameter_set *set);
@@ -72,7 +71,7 @@ typedef struct {
 
 gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program *compiled,
                              const dataset *datasets, size_t count, gpfit_error *error);
-/* All that a batch ever evaluates have one family. One that does not factor is no error. `phases` may be
+/* One that does not factor is no error. `phases` may be
  * NULL. */
 gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
                          gpfit_error *error);

@@ -12,7 +12,7 @@ struct gp_batch {
     gp_engine *engine, *hardware; /* the first is the second, or the solver that stands on it */
     const program *compiled;
     solver_engine solver;
-    backend_batch *matrices; /* this or the next is made for the first evaluation, by its family */
+    backend_batch *matrices; /* these two are made when a family first needs them */
     site_batch *sites;
     const dataset *datasets;
     size_t dataset_count;
@@ -35,7 +35,7 @@ gpfit_status gp_batch_create(gp_batch **batch, gp_engine *engine, const program 
     for (size_t i = 0; i < count; i++) {
         self->inputs[i] = (backend_dataset){datasets[i].rows, datasets[i].inputs, datasets[i].units};
         self->most_rows = datasets[i].rows > self->most_rows ? datasets[i].rows : self->most_rows;
-        if (!gp_check_memory(&datasets[i], NULL, &cause)) {
+        if (!gp_check_memory(&datasets[i], &cause)) {
             free(self);
             *batch = NULL;
             return gp_fail_on_rows(&cause, &datasets[i], error);
@@ -126,15 +126,25 @@ static gpfit_status regress(gp_batch *batch, gp_evaluation *evaluations, size_t 
     return GPFIT_OK;
 }
 
+static gpfit_status find_sites(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
+                               gpfit_error *error) {
+    gpfit_status status = batch->sites ? GPFIT_OK
+                                       : site_batch_create(&batch->sites, batch->hardware, batch->compiled, batch->datasets,
+                                                           batch->dataset_count, &evaluations->at, error);
+    return status ? status : site_batch_evaluate(batch->sites, evaluations, count, phases, error);
+}
+
+static bool iterates(const gp_evaluation *asked) {
+    return observation_family(&asked->at)->sites;
+}
+
 gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
                          gpfit_error *error) {
-    if (count == 0)
-        return GPFIT_OK;
-    if (!observation_family(&evaluations->at)->sites)
-        return regress(batch, evaluations, count, phases, error);
-    gpfit_status status =
-        batch->sites ? GPFIT_OK
-                     : site_batch_create(&batch->sites, batch->hardware, batch->compiled, batch->datasets,
-                                         batch->dataset_count, &evaluations->at, error);
-    return status ? status : site_batch_evaluate(batch->sites, evaluations, count, phases, error);
+    gpfit_status status = GPFIT_OK;
+    for (gp_evaluation *first = evaluations, *end = first; !status && first < evaluations + count; first = end) {
+        while (end < evaluations + count && iterates(end) == iterates(first))
+            end++;
+        status = (iterates(first) ? find_sites : regress)(batch, first, (size_t)(end - first), phases, error);
+    }
+    return status;
 }

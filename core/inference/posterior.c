@@ -117,7 +117,7 @@ static gpfit_status condition_further(gp_posterior *self, gpfit_error *error) {
         gp_posterior **made = &self->further[function - 1];
         dataset part;
         size_t *rows;
-        status = function_rows(&part, &rows, &self->data, self->at.parameters, function)
+        status = function_rows(&part, &rows, &self->data, function)
                      ? posterior_of_function(made, self->hardware, self->compiled, &part, self->at,
                                              self->accuracy, error)
                      : fail_no_memory(error);

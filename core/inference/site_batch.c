@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     dataset data;
     row_cover cover;
+ size_t table;
 } site_part;
 
 typedef struct {
@@ -77,7 +78,7 @@ static void list_terms(site_batch *self, site_table *table, const site_part *par
 static bool cover_part(site_part *part, const site_batch *self, const dataset *all, const gp_values *at,
                        size_t function, failure *cause) {
     size_t *rows;
-    bool done = function_rows(&part->data, &rows, all, at->parameters, function) || failure_no_memory(cause);
+    bool done = function_rows(&part->data, &rows, all, function) || failure_no_memory(cause);
     free(rows);
     solver_engine engine;
     solver_open(&engine, self->engine, &part->data);
@@ -88,25 +89,29 @@ static bool cover_part(site_part *part, const site_batch *self, const dataset *a
 
 static bool prepare(site_batch *self, const dataset *datasets, size_t count, const gp_values *at,
                     failure *cause) {
-    size_t functions = parameters_function_count(at->parameters), sets = 0;
-    self->parts = calloc(count * functions, sizeof *self->parts);
+    size_t parts = 0, sets = 0;
+ for (size_t i = 0; i < count; i++)
+ parts += dataset_function_count(&datasets[i]);
+ self->parts = calloc(parts + 1, sizeof *self->parts);
     self->tables = calloc(count, sizeof *self->tables);
     self->pool = pool_create(self->engine->traits.threads);
     if (!self->parts || !self->tables || !self->pool)
         return failure_no_memory(cause);
-    for (size_t i = 0; i < count * functions; i++) {
-        site_part *part = &self->parts[self->part_count++];
-        if (!cover_part(part, self, &datasets[i / functions], at, i % functions, cause))
-            return false;
-        sets += part->cover.near.count + part->cover.scattered.count;
-    }
-    self->terms = calloc(2 * sets + 1, sizeof *self->terms);
+    for (size_t i = 0; i < count; i++)
+        for (size_t function = 0; function < dataset_function_count(&datasets[i]); function++) {
+            site_part *part = &self->parts[self->part_count++];
+            part->table = i;
+            if (!cover_part(part, self, &datasets[i], at, function, cause))
+                return false;
+            sets += part->cover.near.count + part->cover.scattered.count;
+        }
+self->terms = calloc(2 * sets + 1, sizeof *self->terms);
     self->inputs = calloc(2 * sets + 1, sizeof *self->inputs);
     if (!self->terms || !self->inputs)
         return failure_no_memory(cause);
     for (size_t i = 0; i < self->part_count; i++) {
-        site_table *table = &self->tables[i / functions];
-        table->first_term = i % functions ? table->first_term : self->term_count;
+        site_table *table = &self->tables[self->parts[i].table];
+ table->first_term = self->parts[i].data.function ? table->first_term : self->term_count;
         list_terms(self, table, &self->parts[i], &self->parts[i].cover.near);
         list_terms(self, table, &self->parts[i], &self->parts[i].cover.scattered);
         table->end_term = self->term_count;

@@ -130,8 +130,7 @@ bool site_search_has_settled(const site_search *self) {
            (self->likelihood->sites->is_bound || self->gap <= fmax(10 * self->tolerance, SETTLED_GAP));
 }
 
-bool function_rows(dataset *part, size_t **rows, const dataset *all, const parameter_set *set,
-                   size_t function) {
+bool function_rows(dataset *part, size_t **rows, const dataset *all, size_t function) {
     *part = *all;
     part->storage = NULL;
     *rows = NULL;
@@ -141,7 +140,7 @@ bool function_rows(dataset *part, size_t **rows, const dataset *all, const param
     if (!(*rows = calloc(all->rows, sizeof **rows)))
         return false;
     for (size_t row = 0; row < all->rows; row++)
-        if (splits_side(&set->observation.splits, function, (size_t)all->target[row]))
+        if (dataset_row_reaches(all, row, function))
             (*rows)[count++] = row;
     bool done = dataset_copy(part, NULL, all, *rows, count ? count : 1);
     part->function = function;

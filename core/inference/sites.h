@@ -56,7 +56,6 @@ bool site_search_has_settled(const site_search *self);
 
 /* The rows that reach one of the model's functions, as a view of `all` or a copy, and at least one. *rows
  * lists them, unless it is the view. The caller frees that and the storage. False without memory. */
-bool function_rows(dataset *part, size_t **rows, const dataset *all, const parameter_set *set,
-                   size_t function);
+bool function_rows(dataset *part, size_t **rows, const dataset *all, size_t function);
 
 #endif

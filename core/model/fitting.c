@@ -60,7 +60,7 @@ static gpfit_status run_task(gpfit_model *model, fit_task *task, const gpfit_opt
     gpfit_options given = options_read(options);
     failure cause;
     if (is_exact && task->max_iterations && seconds > LONG_FIT_SECONDS &&
-        gp_check_memory(&task->data, task->parameters, &cause))
+        gp_check_memory(&task->data, &cause))
         options_note(&given,
                      "an exact fit of %zu rows will take about %.0f minutes; inference: %s is far faster",
                      task->data.rows, seconds / 60, fallback->name);

@@ -65,12 +65,12 @@ def code_of(path):
 @pytest.mark.parametrize(("folder", "table"), [("likelihood", "family"), ("solver", "solver")])
 def test_families_and_solvers_are_named_only_at_home(root, folder, table):
     """A name that is also a word of the trade counts only as a value, as a table, or in advice."""
-    home, words = root / "core" / folder, {"gaussian", "dense", "replicates"}
+    home, words = root / "core" / folder, {"gaussian", "categorical", "dense", "replicates"}
     tables = "".join(map(code_of, home.glob("*.c")))
     names = set(re.findall(rf'const {table} \w+ =\s+{{\s*\.name = "(\w+)"', tables))
     assert len(names) >= 2
     exact = "|".join(rf'"{name}"|\b{name}_{table}\b|: {name}\b' for name in names)
-    pattern = re.compile("|".join([exact, *(rf"(?<![a-z]){name}" for name in names - words)]), re.IGNORECASE)
+    pattern = re.compile("|".join([exact, *(rf"(?i:(?<![a-z]){name})" for name in names - words)]))
     sources = [
         path for top in PRODUCT for path in (root / top).rglob("*") if path.suffix in (".c", ".h", ".py")
     ]

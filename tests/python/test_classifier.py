@@ -22,9 +22,9 @@ def test_it_agrees_with_scikit_learn(points):
     theirs = gaussian_process.GaussianProcessClassifier(kernel, optimizer=None).fit(points, y)
     plain = {"data": {"normalize": False}}
     ours = GPClassifier(4 * RBF(lengthscale=0.4), mean=0, max_iterations=0, config=plain).fit(points, y)
-    assert ours.log_marginal_likelihood_ == pytest.approx(theirs.log_marginal_likelihood_value_, abs=1e-6)
-    # scikit-learn approximates the logistic function by five error functions.
-    np.testing.assert_allclose(ours.predict_proba(points), theirs.predict_proba(points), atol=1e-3)
+    # Theirs is Laplace's approximation, which lies a little below, and is less sure.
+    assert 0 < ours.log_marginal_likelihood_ - theirs.log_marginal_likelihood_value_ < 0.2
+    np.testing.assert_allclose(ours.predict_proba(points), theirs.predict_proba(points), atol=0.04)
 
 
 def test_three_classes_from_a_frame_with_labels(points):
