@@ -64,8 +64,6 @@ static gpfit_status read_columns(data_spec *spec, arena *memory, const doc_node 
     if (!status)
         status = read_names(&spec->ignore, memory, doc_get(data, "ignore"), "data.ignore", error);
     if (!status)
-        status = read_names(&spec->log, memory, doc_get(data, "log"), "data.log", error);
-    if (!status)
         status = read_names(&spec->labels, memory, doc_get(data, "labels"), "data.labels", error);
     if (!status)
         status = read_coordinates(spec, memory, doc_get(data, "coordinates"), error);
@@ -73,20 +71,15 @@ static gpfit_status read_columns(data_spec *spec, arena *memory, const doc_node 
 }
 
 static gpfit_status read_rules(data_spec *spec, const doc_node *data, gpfit_error *error) {
-    static const char *const input_rules[] = {"error", "fill", "drop", NULL};
     static const char *const target_rules[] = {"running", "failed", NULL};
-    int empty_inputs = EMPTY_INPUTS_ERROR, empty_target = 0;
+    int empty_target = 0;
     bool normalize = true, standardize = true;
     gpfit_status status =
-        doc_choice(&empty_inputs, doc_get(data, "empty_inputs"), "data.empty_inputs", input_rules, error);
-    if (!status)
-        status = doc_choice(&empty_target, doc_get(data, "empty_target"), "data.empty_target", target_rules,
-                            error);
+        doc_choice(&empty_target, doc_get(data, "empty_target"), "data.empty_target", target_rules, error);
     if (!status)
         status = doc_flag(&normalize, doc_get(data, "normalize"), "data.normalize", error);
     if (!status)
         status = doc_flag(&standardize, doc_get(data, "standardize"), "data.standardize", error);
-    spec->empty_inputs = (empty_inputs_rule)empty_inputs;
     spec->empty_target_failed = empty_target;
     spec->keep_input_units = !normalize;
     spec->keep_target_units = !standardize;
@@ -166,6 +159,8 @@ gpfit_status data_section_read(data_spec *spec, arena *memory, const doc_node *d
         spec->target = (data_name){space->goals->column, space->goals->where};
     if (!status)
         status = read_rules(spec, data, error);
+    if (!status)
+        status = input_rules_read(spec, memory, data, space->setting_count > 0, error);
     if (!status)
         status = selection_read(spec, memory, data, error);
     if (!status)

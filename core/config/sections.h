@@ -6,6 +6,8 @@
 
 gpfit_status data_section_read(data_spec *spec, arena *memory, const doc_node *data,
                                const search_space *space, gpfit_error *error);
+gpfit_status input_rules_read(data_spec *spec, arena *memory, const doc_node *data, bool has_space,
+                              gpfit_error *error);
 gpfit_status features_read(data_spec *spec, arena *memory, const doc_node *features, gpfit_error *error);
 /* `likelihood`, and the columns that `noise`, `mean` and `data` name for it. After data_section_read. */
 gpfit_status observation_section_read(data_spec *spec, arena *memory, const doc_node *root,
