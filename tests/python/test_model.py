@@ -164,7 +164,7 @@ def test_masked_values_are_empty_cells_and_the_note_points_at_the_caller():
     assert model.evaluate() == pytest.approx(Model(x[3:], y[3:]).evaluate())
     assert notes[0].filename == __file__
     with pytest.raises(InputError, match="has no value"):
-        Model(np.ma.masked_greater(x, 0.9), y)
+        Model(np.ma.masked_greater(x, 0.9), y, data={"empty_inputs": "error"})
 
 
 def test_threads_and_forked_children_share_a_model():
@@ -254,7 +254,7 @@ def test_a_long_prediction_in_parts_is_the_same_and_names_the_right_row(monkeypa
     monkeypatch.setattr("gpfit.model.OPERATIONS_PER_CALL", 1)
     np.testing.assert_allclose(model.predict(points), whole, rtol=1e-12)
     assert model.predict(points[:0]).mean.shape == (0,)
-    points[4499, 1] = np.nan
+    points[4499, 1] = np.inf
     with pytest.raises(InputError, match="data:4500:2"):
         model.predict(points)
 
