@@ -34,7 +34,7 @@ size_t gpfit_table_line(const gpfit_table *table, size_t row) {
 }
 
 bool table_has_lines(const gpfit_table *table) {
-    size_t previous = 1; /* the header's line, at the least */
+    size_t previous = !table->lacks_header; /* the header's line, at the least */
     for (size_t row = 0; row < table->row_count; previous = table->lines[row++])
         if (table->lines[row] < previous + (row == 0)) /* a line may be there once for each of its outputs */
             return false;
@@ -68,7 +68,11 @@ void table_explain_header(const gpfit_table *table, gpfit_error *error) {
     if (!error || !table->format.header_row)
         return;
     size_t used = strlen(error->message), room = sizeof error->message - used;
-    if (table->column_count == 1 && strpbrk(gpfit_table_column_name(table, 0), " \t,;|"))
+    if (table->lacks_header)
+        return;
+    if (table->column_count && number_is_readable(gpfit_table_column_name(table, 0)))
+        snprintf(error->message + used, room, "; if the file has no header, list its names in data.columns");
+    else if (table->column_count == 1 && strpbrk(gpfit_table_column_name(table, 0), " \t,;|"))
         snprintf(error->message + used, room, "; the header was read as one name, so set data.separator");
     else if (table->format.header_row > 1)
         snprintf(error->message + used, room, "; if the names are not on line %zu, set data.header_row",
@@ -76,6 +80,14 @@ void table_explain_header(const gpfit_table *table, gpfit_error *error) {
 }
 
 void table_note_doubt(const gpfit_table *table, const gpfit_options *options) {
+    if (table->comments == 1)
+        options_note(options, "line %zu of %s begins with '# ', and is taken as a comment",
+                     table->first_comment, gpfit_table_name(table));
+    else if (table->comments)
+        options_note(options,
+                     "%zu lines of %s, from line %zu on, begin with '# ', and are taken as comments; "
+                     "if they are rows, put their first cells in quotes",
+                     table->comments, gpfit_table_name(table), table->first_comment);
     if (!table->doubt || !table->row_count)
         return;
     const table_column *named = &table->columns[table->doubt == DOUBT_ROW_NAMES];
@@ -86,6 +98,11 @@ void table_note_doubt(const gpfit_table *table, const gpfit_options *options) {
             "the rows of %s have a cell more than its header, so their first is taken as a row name, and "
             "'%s' begins with '%s'; if another column lacks its name, add it",
             file, name, cell_text(table, named->cells));
+    else if (table->doubt == DOUBT_ALIGNMENT)
+        options_note(options,
+                     "each word in %s is taken as a name or a cell, although they also line up in fewer "
+                     "columns; if some hold spaces, put those in quotes",
+                     file);
     else
         options_note(
             options,
@@ -96,6 +113,7 @@ void table_note_doubt(const gpfit_table *table, const gpfit_options *options) {
 
 gpfit_table *table_without_doubt(gpfit_table *table) {
     table->doubt = DOUBT_NONE;
+    table->comments = 0;
     return table;
 }
 
@@ -111,7 +129,7 @@ gpfit_status gpfit_table_find(const gpfit_table *table, const char *name, size_t
     *column = found[0];
     if (count == 1)
         return GPFIT_OK;
-    place header = {gpfit_table_name(table), table->format.header_row, 0};
+    place header = {gpfit_table_name(table), table->lacks_header ? 0 : table->format.header_row, 0};
     if (count)
         return fail_at(error, header,
                        "columns %zu and %zu are both named '%s'; rename one, or set data.header_row if the "

@@ -29,7 +29,9 @@ enum {
     CLUE_GROUPING_COMMA = 4,
     CLUE_GROUPING_POINT = 8,
     CLUE_DAY_FIRST = 16,
-    CLUE_MONTH_FIRST = 32
+    CLUE_MONTH_FIRST = 32,
+    CLUE_POINT_STYLE = CLUE_DECIMAL_POINT | CLUE_GROUPING_COMMA,
+    CLUE_COMMA_STYLE = CLUE_DECIMAL_COMMA | CLUE_GROUPING_POINT
 };
 
 /* Which spaces end a cell, in a table that is split by them. A tab always does. */
@@ -41,17 +43,32 @@ typedef enum {
     SPACES_EACH       /* and two enclose an empty cell, as a CSV writer leaves one */
 } space_rule;
 
+/* The places, counted in characters, at which the lines of an aligned table are cut. */
+typedef struct {
+    bool counts_width;   /* as a terminal does: some characters take two places, and accents none */
+    bool has_quoted_end; /* columns of quoted cells follow the aligned ones */
+    size_t count, cuts[];
+} table_ruler;
+
+static inline size_t table_ruler_size(size_t cuts) {
+    return sizeof(table_ruler) + cuts * sizeof(size_t);
+}
+
 typedef struct {
     char separator;
     space_rule spaces;
+    const table_ruler *ruler; /* if there is one, `spaces` is for the lines that it does not fit */
+    /* Where rows begin with labels, a lone # is one if its line has so many cells, and values among them. */
+    size_t hash_row_cells, hash_row_values;
     bool has_spaced_header; /* after its '# ', spaces set the names apart, whatever splits the rows */
 } table_split;
 
 /* Another way in which a file could be read, and give other values under the same names. */
 typedef enum {
     DOUBT_NONE,
-    DOUBT_ROW_NAMES, /* the column that lacks a name may not be the first */
-    DOUBT_SPLIT_NAME /* the first column may be row names, and two names in the header one */
+    DOUBT_ROW_NAMES,  /* the column that lacks a name may not be the first */
+    DOUBT_SPLIT_NAME, /* the first column may be row names, and two names in the header one */
+    DOUBT_ALIGNMENT   /* the lines may be aligned, with spaces in both names and cells */
 } table_doubt;
 
 typedef struct {
@@ -69,19 +86,26 @@ struct gpfit_table {
     size_t column_count, column_capacity, row_count, row_capacity;
     gpfit_table_format format; /* as given, but with the separator and header row that were found */
     char decimal;              /* the mark that the file uses */
-    space_rule spaces;
+    table_split split;         /* its ruler is the table's own */
     bool has_spaced_header;
     bool has_row_names; /* in its file, the header has no cell for the first column */
+    bool lacks_header;  /* its file has no line of names, and the header row is the first of its rows */
     table_doubt doubt;  /* only the table that has the first rows of the file holds it */
+    size_t comments, first_comment; /* how many lines among its rows were skipped as such, and the first */
 };
 
 static inline table_split table_split_of(const gpfit_table *table) {
-    return (table_split){table->format.separator, table->spaces, table->has_spaced_header};
+    table_split split = table->split;
+    split.separator = table->format.separator;
+    return split;
 }
 
 static inline const char *cell_text(const gpfit_table *table, const table_cell *cell) {
     return table->text.bytes + cell->text;
 }
+
+/* An error if so many bytes are more than the machine can spare. */
+gpfit_status table_check_memory(double bytes, gpfit_error *error);
 
 /* Copies text into the table, and gives its offset. */
 gpfit_status table_store_text(gpfit_table *table, const char *text, size_t *offset, gpfit_error *error);
@@ -98,6 +122,10 @@ gpfit_status table_set_text(gpfit_table *table, size_t row, size_t column, const
 
 /* Works out the kinds and values of the cells, and then the kinds of the columns, from `first` on. */
 void table_type_columns(gpfit_table *table, size_t first);
+
+/* Gives an ambiguous cell its value, if the clues of its column and of the whole table settle it. */
+void table_settle_cell(const gpfit_table *table, unsigned column_clues, unsigned table_clues,
+                       table_cell *cell);
 
 /* A column's kind, from its typed cells: mostly that of the majority. */
 gpfit_column_kind table_column_majority(const gpfit_table *table, size_t column);

@@ -110,6 +110,7 @@ gpfit_status gpfit_table_format_set(gpfit_table_format *format, const char *key,
 gpfit_status format_read(gpfit_table_format *format, const gpfit_table_format *given, gpfit_error *error) {
     sized_struct_read(format, sizeof *format, given);
     format->size = sizeof *format;
+    format->columns = format->columns && *format->columns ? format->columns : NULL;
     format->encoding[sizeof format->encoding - 1] = '\0';
     if (!strchr(FORMAT_SEPARATORS " ", format->separator) || !strchr(".,", format->decimal) ||
         (unsigned)format->date_order > GPFIT_DATES_YMD)

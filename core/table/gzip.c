@@ -38,6 +38,12 @@ static gpfit_status read_inflated(gzip_reader *reader, const char *name, byte_bu
         }
         if (!inflater->avail_in && reader->is_between_members)
             break;
+        if (reader->is_between_members &&
+            !*inflater->next_in) { /* tapes and archives pad a file with zeros */
+            inflater->next_in++;
+            inflater->avail_in--;
+            continue;
+        }
         int outcome = inflate(inflater, Z_NO_FLUSH);
         reader->is_between_members = outcome == Z_STREAM_END;
         if (outcome == Z_STREAM_END)

@@ -1,16 +1,21 @@
 #include "core/table/layout.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/table/alignment.h"
 #include "core/table/format.h"
 #include "core/table/header.h"
+#include "core/table/headless.h"
 #include "core/table/scanner.h"
 
 /* One way to take the file. */
 typedef struct {
     survey found;
     table_header header;
+    size_t index_name_line;
 } reading;
 
 static const record_shape *names_of(const reading *self) {
@@ -20,6 +25,7 @@ static const record_shape *names_of(const reading *self) {
 static gpfit_status try_split(reading *self, survey_start start, table_split split, bool is_header_first,
                               gpfit_error *error) {
     gpfit_status status = survey_take(&self->found, start, split, error);
+    self->index_name_line = 0;
     self->header =
         !status && self->found.count ? header_find(&self->found, is_header_first) : (table_header){0};
     return status;
@@ -79,15 +85,27 @@ static bool joins_cells(const reading *other, const reading *plain) {
            !names_of(plain)->values;
 }
 
+/* Whether the other's header is a row, whose numbers it has glued into words. */
+static bool takes_row_for_header(const reading *other, const reading *plain) {
+    const record_shape *row = record_on_line(plain, names_of(other)->line);
+    const record_shape *last = plain->found.records + plain->found.count - 1;
+    return row && row > names_of(plain) && row->values &&
+           (row[-1].values || (row < last && row->values >= row[1].values));
+}
+
 /* A rule that leaves some spaces inside cells must fit every row, and may not glue numbers into words. */
 static bool is_better_rule(const reading *other, const reading *plain) {
     if (!other->found.count || !other->header.rows || !header_fits_all(other->header) ||
-        names_of(other)->width < 2 || names_of(other)->values || count_words(other) > count_words(plain))
+        names_of(other)->width < 2 || names_of(other)->values || count_words(other) > count_words(plain) ||
+        takes_row_for_header(other, plain))
         return false;
     if (!header_fits_all(plain->header))
         return true;
     space_rule rule = other->found.split.spaces;
-    if (rule == SPACES_EACH || (rule != SPACES_BUT_DATES && !names_of(other)->is_aligned))
+    if (rule == SPACES_EACH)
+        return plain->found.split.spaces >= SPACES_TWO && count_values(other) > count_values(plain) &&
+               names_of(other)->filled + names_of(other)->has_index == names_of(other)->width;
+    if (rule != SPACES_BUT_DATES && !names_of(other)->is_aligned)
         return false;
     bool has_clear_row_names =
         other->header.has_row_names && other->header.doubt == DOUBT_NONE && !names_of(other)->is_quoted;
@@ -99,7 +117,61 @@ static bool is_better_rule(const reading *other, const reading *plain) {
                                         plain->header.has_row_names > other->header.has_row_names));
 }
 
-static gpfit_status try_spaces(reading *best, survey_start start, bool is_header_first, gpfit_error *error) {
+static bool is_sound(const reading *self) {
+    return self->found.count && self->header.rows && header_fits_all(self->header) &&
+           names_of(self)->width > 1 && !names_of(self)->values;
+}
+
+/* How the lines from that record on are aligned, if they are. */
+static gpfit_status align_below(alignment *found, const reading *rival, size_t record, survey_start *start,
+                                gpfit_error *error) {
+    survey_skip_to(start, rival->found.records[record].line);
+    gpfit_status status =
+        alignment_find(found, *start, rival->found.split, rival->header.has_row_names, error);
+    found->agrees &= record == rival->header.index;
+    return status;
+}
+
+/* Splitting at spaces may give every row as many cells as the header, and yet put them under the wrong names.
+ * So the alignment has the last word. It may show a title too, which the count of words did not. */
+static gpfit_status try_alignment(reading *best, table_ruler **ruler, survey_start start,
+                                  bool is_header_first, gpfit_error *error) {
+    enum { MOST_TITLES = 8 };
+    alignment found = {0};
+    survey_start header = start;
+    bool is_plausible = is_header_first || !names_of(best)->values;
+    gpfit_status status =
+        is_plausible ? align_below(&found, best, best->header.index, &header, error) : GPFIT_OK;
+    for (size_t i = 0;
+         !status && !found.ruler && !is_header_first && i < best->found.count && i < MOST_TITLES; i++) {
+        const record_shape *names = &best->found.records[i];
+        if (i > best->header.index && names->values)
+            break;
+        header = start;
+        if (i != best->header.index || !is_plausible)
+            status = align_below(&found, best, i, &header, error);
+    }
+    *ruler = found.ruler;
+    if (status || !found.ruler || found.agrees)
+        return status;
+    if (!found.is_certain && is_sound(best)) {
+        if (found.is_likely && !best->header.doubt)
+            best->header.doubt = DOUBT_ALIGNMENT;
+        return GPFIT_OK;
+    }
+    table_split split = {.separator = ' ', .spaces = SPACES_TWO, .ruler = found.ruler};
+    reading ruled;
+    if ((status = try_split(&ruled, header, split, true, error)) || !ruled.found.count)
+        return status;
+    *best = ruled;
+    best->header.doubt = DOUBT_NONE;
+    best->index_name_line = found.index_name_line;
+    return GPFIT_OK;
+}
+
+/* `ruler` is for the caller to free, whether or not the reading uses it. */
+static gpfit_status try_spaces(reading *best, table_ruler **ruler, survey_start start, bool is_header_first,
+                               gpfit_error *error) {
     gpfit_status status = try_split(best, start, (table_split){.separator = ' '}, is_header_first, error);
     for (space_rule rule = SPACES_BUT_DATES; !status && best->found.count && rule <= SPACES_EACH; rule++) {
         reading other;
@@ -108,17 +180,12 @@ static gpfit_status try_spaces(reading *best, survey_start start, bool is_header
         if (!status && is_better_rule(&other, best))
             *best = other;
     }
-    return status;
+    return status || !best->found.count ? status : try_alignment(best, ruler, start, is_header_first, error);
 }
 
 static bool has_columns(const reading *self) {
     return names_of(self)->width + self->header.has_row_names > 1 &&
            2 * self->header.fitting >= self->header.rows;
-}
-
-static bool is_sound(const reading *self) {
-    return self->found.count && self->header.rows && header_fits_all(self->header) &&
-           names_of(self)->width > 1 && !names_of(self)->values;
 }
 
 /* Whether every row has a tab more than the header, so that a name is missing and spaces are no remedy. */
@@ -174,22 +241,16 @@ static bool is_one_column_of_decimals(const survey *found, size_t header) {
     return true;
 }
 
-static void skip_to_line(const byte_buffer *sample, size_t *at, size_t *line, size_t wanted) {
-    for (; *line < wanted && *at < sample->length; ++*line)
-        *at = next_line_start(sample, *at);
-}
-
 /* Passes byte-order marks, and a spreadsheet's line "sep=;". */
-static void skip_preamble(const byte_buffer *sample, size_t *at, size_t *line, char *separator) {
-    for (*at = 0; strncmp(sample->bytes + *at, "\ufeff", 3) == 0;)
-        *at += 3;
-    *line = 1;
-    const char *text = sample->bytes + *at;
+static void skip_preamble(survey_start *start, char *separator) {
+    while (strncmp(start->sample->bytes + start->at, "\ufeff", 3) == 0)
+        start->at += 3;
+    const char *text = start->sample->bytes + start->at;
     if (strncmp(text, "sep=", 4) == 0 && text[4] && strchr(FORMAT_SEPARATORS, text[4]) &&
         strchr("\r\n", text[5])) {
         if (!*separator)
             *separator = text[4];
-        skip_to_line(sample, at, line, 2);
+        survey_skip_to(start, 2);
     }
 }
 
@@ -214,11 +275,11 @@ static gpfit_status try_spaced_header(reading *best, survey_start start, bool is
     return status;
 }
 
-static gpfit_status choose_reading(reading *chosen, const gpfit_table_format *format, survey_start start,
-                                   gpfit_error *error) {
+static gpfit_status choose_reading(reading *chosen, table_ruler **ruler, const gpfit_table_format *format,
+                                   survey_start start, gpfit_error *error) {
     char separator = format->separator;
     if (separator == ' ')
-        return try_spaces(chosen, start, format->header_row, error);
+        return try_spaces(chosen, ruler, start, format->header_row, error);
     gpfit_status status = separator ? GPFIT_OK : choose_separator(&separator, start, error);
     if (!status)
         status = try_split(chosen, start, (table_split){.separator = separator}, format->header_row, error);
@@ -228,36 +289,102 @@ static gpfit_status choose_reading(reading *chosen, const gpfit_table_format *fo
          header_fits_all(chosen->header)))
         return status;
     reading spaced;
-    if (!(status = try_spaces(&spaced, start, format->header_row, error)) && spaced.found.count &&
+    if (!(status = try_spaces(&spaced, ruler, start, format->header_row, error)) && spaced.found.count &&
         prefers_spaces(&spaced, chosen))
         *chosen = spaced;
     return status;
 }
 
-gpfit_status layout_find(table_layout *layout, gpfit_table_format *format, const byte_buffer *sample,
-                         const char *name, gpfit_error *error) {
-    size_t at, line;
-    skip_preamble(sample, &at, &line, &format->separator);
-    skip_to_line(sample, &at, &line, format->header_row);
-    reading chosen;
-    gpfit_status status = choose_reading(&chosen, format, (survey_start){sample, at, line, name}, error);
-    if (status)
-        return status;
-    const survey *found = &chosen.found;
-    if (!found->count && format->header_row)
-        return fail_at(error, (place){.file = name}, "data.header_row is %zu, but there is no header there",
-                       format->header_row);
-    if (!found->count)
-        return fail_at(error, (place){.file = name}, "the file is empty; it needs a line of column names");
-    format->header_row = names_of(&chosen)->line;
-    skip_to_line(sample, &at, &line, format->header_row);
-    *layout = (table_layout){at, 0, found->split, chosen.header.has_row_names, chosen.header.doubt};
+/* Short dashes are labels too, so these must lie right below the header and above numbers. */
+static size_t find_underline(const reading *self) {
+    const record_shape *names = names_of(self), *below = names + 1;
+    bool is_underline = self->header.index + 2 < self->found.count &&
+                        strchr(" \t", self->found.split.separator) && names->width > 1 &&
+                        below->is_underline && below->line == names->line + 1 &&
+                        below->width == names->width && below[1].values && !below->is_quoted;
+    return is_underline ? below->line : 0;
+}
+
+/* Lets "# 1 2" be a row among such as "a 1 2". */
+static void allow_hash_rows(table_split *split, const reading *self) {
+    const record_shape *names = names_of(self), *end = self->found.records + self->found.count;
+    size_t least_values = SIZE_MAX;
+    for (const record_shape *row = names + 1; row < end; row++) {
+        if (row->is_comment || row->line == self->index_name_line)
+            continue;
+        if (row->begins_with_value && row->first_length && !isnan(row->first_number))
+            return;
+        least_values = row->values < least_values ? row->values : least_values;
+    }
+    if (split->separator != ' ' || (least_values == SIZE_MAX && names->is_comment))
+        return;
+    split->hash_row_cells = names->width + self->header.has_row_names;
+    split->hash_row_values = least_values == SIZE_MAX ? split->hash_row_cells - 1 : least_values;
+    split->hash_row_values += !split->hash_row_values;
+}
+
+static void take_reading(table_layout *layout, gpfit_table_format *format, const reading *chosen,
+                         size_t offset) {
+    const survey *found = &chosen->found;
+    *layout = (table_layout){.offset = offset,
+                             .underline = find_underline(chosen),
+                             .index_name_line = chosen->index_name_line,
+                             .split = found->split,
+                             .has_row_names = chosen->header.has_row_names,
+                             .doubt = chosen->header.doubt};
+    allow_hash_rows(&layout->split, chosen);
     bool has_decimal_commas = !format->separator && found->split.separator == ',' && format->decimal != '.' &&
-                              !layout->has_row_names && is_one_column_of_decimals(found, chosen.header.index);
+                              !layout->has_row_names &&
+                              is_one_column_of_decimals(found, chosen->header.index);
     format->separator = has_decimal_commas ? ';' : found->split.separator;
-    format->sole_column = NULL; /* the table outlives it */
-    for (size_t i = chosen.header.index; i < found->count; i++)
+    format->header_row = names_of(chosen)->line;
+    for (size_t i = chosen->header.index; i < found->count; i++)
         if (found->records[i].extent > layout->extent)
             layout->extent = found->records[i].extent;
-    return GPFIT_OK;
+}
+
+static gpfit_status refuse_empty(const gpfit_table_format *format, const char *name, gpfit_error *error) {
+    if (format->header_row)
+        return fail_at(error, (place){.file = name}, "data.header_row is %zu, but there is no header there",
+                       format->header_row);
+    return fail_at(error, (place){.file = name}, "the file is empty; it needs a line of column names");
+}
+
+static gpfit_status find_header(table_layout *layout, gpfit_table_format *format, survey_start start,
+                                gpfit_error *error) {
+    reading chosen;
+    table_ruler *ruler = NULL;
+    survey_start header = start;
+    survey_skip_to(&header, format->header_row);
+    gpfit_status status = choose_reading(&chosen, &ruler, format, header, error);
+    bool has_header = !status && chosen.found.count;
+    if (has_header)
+        survey_skip_to(&header, names_of(&chosen)->line);
+    if (has_header && format->columns)
+        status = headless_finds_names(&has_header, format, header, chosen.found.split, error);
+    if (!status && has_header)
+        take_reading(layout, format, &chosen, header.at);
+    else if (!status)
+        status = format->columns ? headless_take_columns(layout, format, start, error)
+                                 : refuse_empty(format, start.name, error);
+    if (!layout->split.ruler)
+        free(ruler);
+    return status;
+}
+
+gpfit_status layout_find(table_layout *layout, gpfit_table_format *format, const byte_buffer *sample,
+                         const char *name, gpfit_error *error) {
+    survey_start start = {sample, 0, 1, name};
+    *layout = (table_layout){0};
+    skip_preamble(&start, &format->separator);
+    gpfit_status status = GPFIT_OK;
+    if (!format->header_row)
+        status = headless_try_gslib(layout, format, start, error);
+    else if (format->columns)
+        status = headless_take_columns(layout, format, start, error);
+    if (!status && !layout->name_count)
+        status = find_header(layout, format, start, error);
+    format->sole_column = NULL; /* the table outlives them */
+    format->columns = NULL;
+    return status;
 }

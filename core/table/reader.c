@@ -17,6 +17,9 @@ struct gpfit_table_reader {
     text_source source;
     size_t at; /* in source.text */
     scanner scan;
+    size_t underline;
+    size_t comments, first_comment;         /* since the last chunk */
+    ptrdiff_t skipped_lines, skipped_bytes; /* less those of the rows */
     bool has_begun, has_rows, skips_comments;
 };
 
@@ -26,16 +29,44 @@ static bool is_comment(const gpfit_table_reader *reader) {
                                       (scan->opens_with_hash && scan->field_count < reader->named_width));
 }
 
-/* Moves on to a record that is not blank. At the end of the file, the scanner's is not complete. */
+/* Whether a complete record is to be read, and not blank, a comment or a line across the table. */
+static bool is_wanted(gpfit_table_reader *reader) {
+    const scanner *scan = &reader->scan;
+    if (!scan->extent || scan->first_line == reader->underline ||
+        (reader->named_width > 1 && scanner_is_at_rule(scan)))
+        return false;
+    if (!is_comment(reader))
+        return true;
+    if (!reader->comments++)
+        reader->first_comment = scan->first_line;
+    return false;
+}
+
+/* A small gzip file can hold no end of blank lines. */
+static gpfit_status count_record(gpfit_table_reader *reader, bool is_skipped, gpfit_error *error) {
+    const scanner *scan = &reader->scan;
+    reader->skipped_lines += is_skipped ? (ptrdiff_t)(scan->line - scan->first_line) : -1;
+    reader->skipped_bytes += (is_skipped ? 1 : -1) * (ptrdiff_t)scan->record_bytes;
+    if (reader->skipped_lines <= TABLE_MAX_SKIPPED_LINES && reader->skipped_bytes <= TABLE_MAX_SKIPPED_BYTES)
+        return GPFIT_OK;
+    return fail_at(error, ((place){scan->name, scan->first_line, 0}),
+                   "the blank lines and comments up to here pass the limit of %d lines or %d MB",
+                   TABLE_MAX_SKIPPED_LINES, TABLE_MAX_SKIPPED_BYTES >> 20);
+}
+
+/* Moves on to a record that is wanted. At the end of the file, the scanner's is not complete. */
 static gpfit_status next_record(gpfit_table_reader *reader, gpfit_error *error) {
     text_source *source = &reader->source;
     for (;;) {
         gpfit_status status =
             scanner_feed(&reader->scan, &source->text, &reader->at, source->has_ended, error);
-        bool is_wanted = reader->scan.extent && !is_comment(reader);
-        if (status || (reader->scan.is_complete ? is_wanted : source->has_ended))
+        if (status || (!reader->scan.is_complete && source->has_ended))
             return status;
-        if (!reader->scan.is_complete) {
+        if (reader->scan.is_complete) {
+            bool is_skipped = !is_wanted(reader);
+            if ((status = count_record(reader, is_skipped, error)) || !is_skipped)
+                return status;
+        } else {
             source->text.length = reader->at = 0;
             if ((status = text_source_fill(source, 1, error)))
                 return status;
@@ -79,25 +110,59 @@ static gpfit_status read_header(gpfit_table_reader *reader, size_t extent, gpfit
     return status;
 }
 
+static gpfit_status take_names(gpfit_table_reader *reader, const table_layout *layout, gpfit_error *error) {
+    reader->named_width = reader->header_width = layout->name_count;
+    reader->header->lacks_header = reader->skips_comments = true;
+    gpfit_status status = GPFIT_OK;
+    const char *name = layout->names.bytes;
+    for (size_t c = 0; !status && c < layout->name_count; c++, name += strlen(name) + 1)
+        status = table_add_column(reader->header, name, error);
+    return status;
+}
+
+static gpfit_status name_index(gpfit_table_reader *reader, gpfit_error *error) {
+    gpfit_status status = next_record(reader, error);
+    gpfit_table *header = reader->header;
+    const char *name = reader->scan.fields.bytes;
+    if (status || json_object_get(header->by_name, name))
+        return status;
+    json_object_del(header->by_name, "");
+    return json_object_set_new_nocheck(header->by_name, name, json_integer(0))
+               ? fail_no_memory(error)
+               : table_store_text(header, name, &header->columns[0].name, error);
+}
+
+static gpfit_status follow_layout(gpfit_table_reader *reader, const table_layout *layout, const char *name,
+                                  gpfit_error *error) {
+    gpfit_table *header = reader->header;
+    reader->at = layout->offset;
+    reader->underline = layout->underline;
+    header->has_row_names = layout->has_row_names;
+    header->has_spaced_header = layout->split.has_spaced_header;
+    header->doubt = layout->doubt;
+    scanner_open(&reader->scan, name, table_split_of(header), header->format.header_row, true);
+    if (layout->name_count)
+        return take_names(reader, layout, error);
+    gpfit_status status = read_header(reader, layout->extent, error);
+    return status || !layout->index_name_line ? status : name_index(reader, error);
+}
+
 static gpfit_status start(gpfit_table_reader *reader, FILE *stream, const char *name,
                           const gpfit_table_format *given, gpfit_error *error) {
     gpfit_status status = gpfit_table_create(&reader->header, name, 0, error);
     if (status)
         return status;
     gpfit_table_format *format = &reader->header->format;
-    table_layout layout;
     if ((status = format_read(format, given, error)) ||
         (status = text_source_open(&reader->source, stream, name, format->encoding, error)) ||
-        (status = text_source_fill(&reader->source, SURVEY_SAMPLE_BYTES, error)) ||
-        (status = layout_find(&layout, format, &reader->source.text, name, error)))
+        (status = text_source_fill(&reader->source, SURVEY_SAMPLE_BYTES, error)))
         return status;
-    reader->at = layout.offset;
-    reader->header->spaces = layout.split.spaces;
-    reader->header->has_spaced_header = layout.split.has_spaced_header;
-    reader->header->has_row_names = layout.has_row_names;
-    reader->header->doubt = layout.doubt;
-    scanner_open(&reader->scan, name, table_split_of(reader->header), format->header_row, true);
-    status = read_header(reader, layout.extent, error);
+    table_layout layout;
+    status = layout_find(&layout, format, &reader->source.text, name, error);
+    reader->header->split = layout.split;
+    if (!status)
+        status = follow_layout(reader, &layout, name, error);
+    free(layout.names.bytes);
     reader->source.name = reader->scan.name = gpfit_table_name(reader->header); /* which now stays put */
     return status;
 }
@@ -154,6 +219,13 @@ static gpfit_status refuse_row(const gpfit_table_reader *reader, bool is_short, 
         remedy = is_short
                      ? "between spaces, write an empty cell as \"\" or NA, and begin a note with '# '; "
                      : "between spaces, put a cell that holds one in quotes, and begin a note with '# '; ";
+    if (header->lacks_header)
+        return fail_at(error, ((place){scan->name, scan->first_line, 0}),
+                       "this row has %zu cell%s, but %zu column%s named; %s%s", cells, cells == 1 ? "" : "s",
+                       wanted, wanted == 1 ? " is" : "s are", remedy,
+                       reader->has_rows
+                           ? "correct the row"
+                           : "check data.columns, or set data.header_row to the line above the rows");
     bool may_be_named = cells == wanted + 1 && !header->has_row_names && !reader->has_rows;
     return fail_at(
         error, ((place){scan->name, scan->first_line, 0}),
@@ -196,6 +268,11 @@ static gpfit_status read_rows(gpfit_table **table, gpfit_table_reader *reader, s
             break;
         status = add_row(*table, reader, error);
     }
+    if (!status) {
+        (*table)->comments = reader->comments;
+        (*table)->first_comment = reader->first_comment;
+        reader->comments = 0;
+    }
     return status;
 }
 
@@ -206,7 +283,7 @@ gpfit_status gpfit_table_reader_next(gpfit_table_reader *reader, size_t max_rows
         max_rows =
             header->column_count > CHUNK_CELLS / CHUNK_ROWS ? CHUNK_CELLS / header->column_count : CHUNK_ROWS;
     gpfit_status status = read_rows(chunk, reader, max_rows, error);
-    if (status || (reader->has_begun && (*chunk)->row_count == 0)) {
+    if (status || (reader->has_begun && !(*chunk)->row_count && !(*chunk)->comments)) {
         gpfit_table_free(*chunk);
         *chunk = NULL;
         return status;

@@ -70,6 +70,7 @@ void scanner_close(scanner *self) {
     csv_free(&self->parser);
     free(self->fields.bytes);
     free(self->spaced.bytes);
+    free(self->trial.bytes);
 }
 
 /* Whether the line in hand is split at spaces. */
@@ -79,6 +80,19 @@ static bool is_spaced(const scanner *self) {
 
 bool scanner_is_at_comment(const scanner *self) {
     return self->opens_with_hash && (is_spaced(self) || self->field_count == 1);
+}
+
+bool text_is_rule(const char *cell) {
+    return strlen(cell) > 2 && !cell[strspn(cell, "-=:+| ")] && (strstr(cell, "--") || strstr(cell, "=="));
+}
+
+/* With a plus, it is all one cell: a design of experiments has labels such as +--. */
+bool scanner_is_at_rule(const scanner *self) {
+    const char *cell = self->fields.bytes;
+    for (size_t c = 0; c < self->extent; c++, cell += strlen(cell) + 1)
+        if (*cell && (!text_is_rule(cell) || (self->field_count > 1 && strchr(cell, '+'))))
+            return false;
+    return self->extent && !self->opens_with_quote;
 }
 
 /* The offset just past the next \r or \n, or else the text's length. */
@@ -106,23 +120,43 @@ static gpfit_status parse(scanner *self, const char *text, size_t length, gpfit_
                   error);
 }
 
-/* The length of a comment's mark, with the spaces before it; 0 for a label such as #12. */
-static size_t hash_length(const char *line) {
-    size_t indent = strspn(line, " "), marks = strspn(line + indent, "#");
-    return marks && strchr(" \r\n", line[indent + marks]) ? indent + marks : 0;
+/* Whether the line in hand, which begins with a comment's mark, is a row that has the mark as its label. */
+static bool is_hash_row(scanner *self) {
+    if (!self->split.hash_row_cells)
+        return false;
+    self->trial.length = 0;
+    if (!byte_buffer_add(&self->trial, self->spaced.bytes, strcspn(self->spaced.bytes, "\r\n"))) {
+        self->is_out_of_memory = true;
+        return false;
+    }
+    spaces_to_separators(&self->trial, self->split, '\t', &(bool){false});
+    size_t cells = 0, values = 0;
+    for (char *rest = self->trial.bytes, *cell; (cell = strsep(&rest, "\t")); cells++) {
+        const char *text = cell;
+        size_t length = strlen(cell);
+        trim(&text, &length);
+        cell[text - cell + length] = '\0';
+        if (!cells && text[strspn(text, "#")])
+            return false;
+        values += text_is_value(text);
+    }
+    return cells == self->split.hash_row_cells && values >= self->split.hash_row_values;
 }
 
 static gpfit_status parse_spaced(scanner *self, gpfit_error *error) {
     byte_buffer *line = &self->spaced;
     if (!self->in_quotes)
         spaces_for_no_breaks(line);
-    size_t mark = self->in_quotes ? 0 : hash_length(line->bytes);
+    size_t mark = self->in_quotes ? 0 : spaces_hash_length(line->bytes);
+    if (mark && is_hash_row(self))
+        mark = 0;
     self->opens_with_hash |= mark > 0;
     memset(line->bytes, ' ', mark);
     if (mark)
         spaces_for_marks(line->bytes);
-    space_rule rule = mark && self->split.spaces == SPACES_EACH ? SPACES_ANY : self->split.spaces;
-    spaces_to_separators(line, rule, (char)csv_get_delim(&self->parser), &self->in_quotes);
+    table_split split = self->split;
+    split.spaces = mark && split.spaces == SPACES_EACH ? SPACES_ANY : split.spaces;
+    spaces_to_separators(line, split, (char)csv_get_delim(&self->parser), &self->in_quotes);
     size_t length = line->length;
     line->length = 0;
     return parse(self, line->bytes, length, error);
@@ -134,7 +168,7 @@ static gpfit_status feed_line(scanner *self, const byte_buffer *text, size_t *at
     char last = start[length - 1];
     if (!self->record_bytes) {
         self->opens_with_quote = start[strspn(start, " ")] == '"';
-        self->opens_with_hash = self->split.separator != ' ' && hash_length(start);
+        self->opens_with_hash = self->split.separator != ' ' && spaces_hash_length(start);
     }
     *at += length;
     self->record_bytes += length;

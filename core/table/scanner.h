@@ -18,6 +18,7 @@ typedef struct {
 
     table_split split;
     byte_buffer spaced; /* between spaces, the line so far */
+    byte_buffer trial;  /* a copy of it, to split in another way */
     bool in_quotes;
     struct csv_parser parser;
     const char *name;
@@ -37,6 +38,10 @@ gpfit_status scanner_feed(scanner *self, const byte_buffer *text, size_t *at, bo
 /* Whether the record, if it lies among the rows, is a comment and cannot be one of them. */
 bool scanner_is_at_comment(const scanner *self);
 void scanner_close(scanner *self);
+
+/* Whether the record is a line across the table, such as ---,--- or |:--|--:|. */
+bool scanner_is_at_rule(const scanner *self);
+bool text_is_rule(const char *cell);
 
 /* Whether the text, after any apostrophes, begins as a spreadsheet's formula does. */
 bool text_begins_formula(const char *text);

@@ -59,9 +59,12 @@ gpfit_status text_source_fill(text_source *source, size_t length, gpfit_error *e
     byte_buffer *buffer = source->converter ? &source->pending : &source->text;
     gpfit_status status = GPFIT_OK;
     while (!status && !source->has_ended && source->text.length < length) {
+        size_t capacity = source->text.capacity;
         status = gzip_read_block(&source->file, source->name, buffer, &source->has_ended, error);
         if (!status && source->converter)
             status = convert_pending(source, error);
+        if (!status && source->text.capacity > capacity)
+            status = table_check_memory((double)source->text.capacity, error);
     }
     return status;
 }

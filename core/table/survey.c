@@ -8,6 +8,11 @@
 #include "core/table/number.h"
 #include "core/table/scanner.h"
 
+static bool is_underline(const char *cell) {
+    const char *type = cell + strspn(cell, "0123456789");
+    return *cell && (!cell[strspn(cell, "-=")] || (*type && !type[1] && strchr("sdnSDN", *type)));
+}
+
 static record_shape shape_of(const scanner *scan) {
     const char *field = scan->fields.bytes, *previous = "";
     record_shape shape = {.line = scan->first_line,
@@ -17,6 +22,7 @@ static record_shape shape_of(const scanner *scan) {
                           .first_hash = text_hash(0, field),
                           .begins_with_value = text_is_value(field),
                           .begins_with_date = text_is_date(field),
+                          .is_underline = scan->extent == scan->field_count,
                           .is_quoted = scan->opens_with_quote,
                           .is_comment = scan->opens_with_hash};
     if (!gpfit_number_parse(field, &shape.first_number))
@@ -24,6 +30,7 @@ static record_shape shape_of(const scanner *scan) {
     for (size_t i = 0; i < scan->extent; i++, previous = field, field += strlen(field) + 1) {
         bool is_number = number_is_readable(field), is_value = is_number || text_is_value(field);
         shape.filled += *field != '\0';
+        shape.is_underline &= is_underline(field);
         shape.values += is_value;
         shape.numbers += is_number;
         shape.units += *field == '[' || *field == '(';
@@ -70,6 +77,11 @@ static void count_votes(survey *found) {
     }
 }
 
+void survey_skip_to(survey_start *start, size_t line) {
+    for (; start->line < line && start->at < start->sample->length; start->line++)
+        start->at = next_line_start(start->sample, start->at);
+}
+
 gpfit_status survey_take(survey *found, survey_start start, table_split split, gpfit_error *error) {
     const byte_buffer *sample = start.sample;
     size_t at = start.at, line = start.line;
@@ -87,6 +99,10 @@ gpfit_status survey_take(survey *found, survey_start start, table_split split, g
             break;
         if (!scan.extent || (has_data && scanner_is_at_comment(&scan)))
             continue;
+        if (scanner_is_at_rule(&scan)) {
+            line += scan.line - scan.first_line;
+            continue;
+        }
         record_shape shape = shape_of(&scan);
         shape.follows_gap = shape.line > line;
         shape.is_spaced = is_spaced(sample->bytes + first, at - first, split.separator);

@@ -20,6 +20,7 @@ typedef struct {
     bool has_split_time;
     bool is_aligned;     /* a tab, or several spaces, follow a cell */
     bool has_narrow_gap; /* a single space follows a cell */
+    bool is_underline;   /* every cell is dashes, or a column's type in an RDB file, such as 5s or 10n */
     bool follows_gap, is_quoted, is_comment;
     bool is_spaced; /* a space follows its first separator, as in prose */
 } record_shape;
@@ -37,6 +38,8 @@ typedef struct {
     size_t at, line;
     const char *name;
 } survey_start;
+
+void survey_skip_to(survey_start *start, size_t line);
 
 gpfit_status survey_take(survey *found, survey_start start, table_split split, gpfit_error *error);
 

@@ -34,11 +34,20 @@ bool byte_buffer_add(byte_buffer *buffer, const char *bytes, size_t length) {
     return true;
 }
 
+gpfit_status table_check_memory(double bytes, gpfit_error *error) {
+    failure cause;
+    if (bytes > UNCHECKED_BYTES && !machine_check_memory(bytes, "the table", &cause))
+        return fail_from_kernels(error, &cause);
+    return GPFIT_OK;
+}
+
 gpfit_status table_store_text(gpfit_table *table, const char *text, size_t *offset, gpfit_error *error) {
+    size_t capacity = table->text.capacity;
     *offset = *text ? table->text.length : 0;
     if (*text && !byte_buffer_add(&table->text, text, strlen(text) + 1))
         return fail_no_memory(error);
-    return GPFIT_OK;
+    return table->text.capacity > capacity ? table_check_memory((double)table->text.capacity, error)
+                                           : GPFIT_OK;
 }
 
 gpfit_status table_set_text(gpfit_table *table, size_t row, size_t column, const char *text,
@@ -52,10 +61,7 @@ gpfit_status table_set_text(gpfit_table *table, size_t row, size_t column, const
 static gpfit_status check_memory(const gpfit_table *table, size_t rows, size_t columns, gpfit_error *error) {
     double bytes =
         (double)rows * ((double)columns * sizeof(table_cell) + sizeof(size_t)) + table->text.capacity;
-    failure cause;
-    if (bytes > UNCHECKED_BYTES && !machine_check_memory(bytes, "the table", &cause))
-        return fail_from_kernels(error, &cause);
-    return GPFIT_OK;
+    return table_check_memory(bytes, error);
 }
 
 gpfit_status table_reserve_rows(gpfit_table *table, size_t rows, gpfit_error *error) {
@@ -106,6 +112,7 @@ void gpfit_table_free(gpfit_table *table) {
         free(table->columns[c].cells);
     free(table->columns);
     json_decref(table->by_name);
+    free((void *)table->split.ruler);
     free(table->lines);
     free(table->text.bytes);
     free(table);
@@ -261,8 +268,15 @@ gpfit_status gpfit_table_select(gpfit_table **selected, const gpfit_table *table
         return status;
     (*selected)->format = table->format;
     (*selected)->decimal = table->decimal;
-    (*selected)->spaces = table->spaces;
+    (*selected)->split = table->split;
+    if (table->split.ruler) {
+        size_t size = table_ruler_size(table->split.ruler->count);
+        table_ruler *ruler = malloc(size);
+        (*selected)->split.ruler = ruler ? memcpy(ruler, table->split.ruler, size) : NULL;
+        status = ruler ? GPFIT_OK : fail_no_memory(error);
+    }
     (*selected)->has_spaced_header = table->has_spaced_header;
+    (*selected)->lacks_header = table->lacks_header;
     (*selected)->has_row_names = table->has_row_names;
     for (size_t i = 0; i < count; i++)
         (*selected)->lines[i] = table->lines[rows ? rows[i] : i];

@@ -9,8 +9,11 @@
 
 enum {
     TABLE_MAX_COLUMNS = 10000,
-    TABLE_MAX_ROWS = 10000000,     /* of a file read whole; chunks have no total */
-    TABLE_MAX_ROW_BYTES = 16 << 20 /* of one row's text */
+    TABLE_MAX_ROWS = 10000000,      /* of a file read whole; chunks have no total */
+    TABLE_MAX_ROW_BYTES = 16 << 20, /* of one row's text */
+    /* Of blank lines and comments, beyond as many lines and bytes as the rows have. */
+    TABLE_MAX_SKIPPED_LINES = 10000000,
+    TABLE_MAX_SKIPPED_BYTES = 256 << 20
 };
 
 /* The file, line and column (the field's number, from 1) of a cell. It lives as long as the table. */
@@ -26,11 +29,16 @@ bool column_names_match(const char *a, const char *b);
 /* To an error about a column that is missing, adds how the header may have been misread. */
 void table_explain_header(const gpfit_table *table, gpfit_error *error);
 
-/* A note if the table's file can be read in another way, with other values under the same names. */
+/* Notes if the table's file can be read in another way, with other values under the same names, and if lines
+ * among its rows were taken as comments. */
 void table_note_doubt(const gpfit_table *table, const gpfit_options *options);
 
-/* The same table, which gets that note no more. */
+/* The same table, which gets those notes no more. */
 gpfit_table *table_without_doubt(gpfit_table *table);
+
+/* A copy after gpfit_table_read_like, or NULL where that could change nothing. */
+gpfit_status table_copy_read_like(gpfit_table **copy, const gpfit_table *table, const gpfit_table *earlier,
+                                  gpfit_error *error);
 
 /* A cell's number: NaN if it is empty or missing, and an error at the cell if it is anything else. */
 gpfit_status table_cell_number(const gpfit_table *table, size_t row, size_t column, double *value,

@@ -11,11 +11,7 @@
 #include "core/table/date.h"
 #include "core/table/number.h"
 
-enum {
-    CLUE_POINT_STYLE = CLUE_DECIMAL_POINT | CLUE_GROUPING_COMMA,
-    CLUE_COMMA_STYLE = CLUE_DECIMAL_COMMA | CLUE_GROUPING_POINT,
-    VARIED_NUMBERS = 6
-};
+enum { VARIED_NUMBERS = 6 };
 
 static void set_value(table_cell *cell, double value) {
     cell->value = value;
@@ -120,8 +116,8 @@ static char settle_mark(char mark, unsigned column_clues, unsigned table_clues, 
     return table_clues & decimal || (is_point && separator != ';') ? mark : 0;
 }
 
-static void settle_cell(const gpfit_table *table, unsigned column_clues, unsigned table_clues,
-                        table_cell *cell) {
+void table_settle_cell(const gpfit_table *table, unsigned column_clues, unsigned table_clues,
+                       table_cell *cell) {
     const char *text = cell_text(table, cell);
     if (cell->is_date) {
         unsigned order = column_clues & (CLUE_DAY_FIRST | CLUE_MONTH_FIRST);
@@ -228,7 +224,7 @@ void table_type_columns(gpfit_table *table, size_t first) {
         table_column *column = &table->columns[c];
         for (size_t row = 0; row < table->row_count; row++)
             if (column->cells[row].kind == GPFIT_CELL_AMBIGUOUS)
-                settle_cell(table, column->clues, clues, &column->cells[row]);
+                table_settle_cell(table, column->clues, clues, &column->cells[row]);
         mark_strays(table, column);
     }
     if (table->format.decimal)

@@ -12,8 +12,9 @@ gpfit_table_writer writer_make(FILE *stream, const gpfit_table *like) {
     return (gpfit_table_writer){.stream = stream,
                                 .separator = like ? like->format.separator : ',',
                                 .decimal = like ? like->decimal : '.',
-                                .doubles_spaces =
-                                    like && (like->spaces == SPACES_TWO || like->spaces == SPACES_BUT_WORDS),
+                                .doubles_spaces = like && (like->split.spaces == SPACES_TWO ||
+                                                           like->split.spaces == SPACES_BUT_WORDS),
+                                .quotes_first = like && like->split.ruler && !stream,
                                 .line_end = "\n"};
 }
 
@@ -40,6 +41,8 @@ static void put(gpfit_table_writer *writer, const char *bytes, size_t length) {
  * the writer's, and what followed would begin a cell. */
 static bool needs_quotes(const gpfit_table_writer *writer, const char *text) {
     if (writer->quotes_all || strchr(text, writer->separator) || strpbrk(text, "\"\r\n;\t|"))
+        return true;
+    if (!writer->cells_in_row && (writer->quotes_first || text_is_rule(text)))
         return true;
     bool is_spaced = writer->separator == ' ';
     if (is_spaced && !text[strspn(text, "-=")])

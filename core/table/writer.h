@@ -10,6 +10,7 @@ struct gpfit_table_writer {
     char separator, decimal;
     bool doubles_spaces; /* for a file in which a single space is part of a cell */
     bool quotes_all;
+    bool quotes_first; /* which shows that a row among aligned ones is not aligned itself */
     const char *line_end;
     size_t cells_in_row;
     bool is_out_of_memory;

@@ -73,6 +73,53 @@ static void spaces_inside_cells(void **state) {
     assert_cells("start time\n2024-03-01 12:30\n", "start time|\n2024-03-01 12:30|\n");
 }
 
+static void alignment_decides_where_names_and_cells_hold_spaces(void **state) {
+    (void)state;
+    const char *const files[] = {
+        " flow rate  temp   dose\n      0.13    20   5 mg\n      0.23    35  10 mg\n",
+        "flow rate temp  dose\r\n     0.13   20  5 mg\r\n     0.23   35 10 mg\r\n",
+        "flow rate temp dose\n0.13      20   5 mg\n0.23      35   10 mg\n",
+        "Spring trial\nflow rate temp  dose\n--------- ---- -----\n     0.13   20  5 mg\n     0.23   35 10 "
+        "mg\n",
+    };
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+        assert_cells(files[i], "flow rate|temp|dose|\n0.13|20|5 mg|\n0.23|35|10 mg|\n");
+    assert_cells("  flow rate     city y\n1       0.5 New York 1\n2       1.5   La Paz 2\n",
+                 "|flow rate|city|y|\n1|0.5|New York|1|\n2|1.5|La Paz|2|\n");
+    assert_cells("   x    z   y\n0  1       10\n1  2       20\n2  3  2.5  30\n",
+                 "|x|z|y|\n0|1||10|\n1|2||20|\n2|3|2.5|30|\n");
+    assert_cells("     x  y\nrun      \n7    1  2\n9    3  4\n", "run|x|y|\n7|1|2|\n9|3|4|\n");
+    assert_cells("   city run no\n東京 都      1\n La Paz      2\n", "city|run no|\n東京 都|1|\nLa Paz|2|\n");
+    assert_cells("flow rate  y  dose\n     0.13 20  5 mg\n     0.23 35 10 mg\n0.3  50  5 mg\n",
+                 "flow rate|y|dose|\n0.13|20|5 mg|\n0.23|35|10 mg|\n0.3|50|5 mg|\n");
+}
+
+static void lines_across_a_table_are_no_rows(void **state) {
+    (void)state;
+    const char *const files[] = {
+        "x\ty\n-\t-\n1\t2\n3\t4\n",           "x y\n- -\n1 2\n3 4\n",
+        "x,y\n---,---\n1,2\n3,4\n",           "# notes\nx\ty\n5n\t10N\n1\t2\n3\t4\n",
+        "x\ty\n=======\n1\t2\n3\t4\n-----\n", " x | y\n---+---\n 1 | 2\n 3 | 4\n",
+    };
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+        assert_cells(files[i], "x|y|\n1|2|\n3|4|\n");
+    assert_cells("| x | y |\n|:--|--:|\n| 1 | 2 |\n", "|x|y|\n|1|2|\n");
+    assert_cells("a\tb\n-\t-\n+\t-\n", "a|b|\n-|-|\n+|-|\n");
+    assert_cells("run,a\n---,-\n+--,+\n", "run|a|\n---|-|\n+--|+|\n");
+}
+
+static void gslib_lists_its_names_above_the_rows(void **state) {
+    (void)state;
+    const char *const files[] = {
+        "Soil survey, north field\n2\nEast m\ny\n 1.5  -2\n30   4\n",
+        "\r\n 2 10 10 1\r\nEast m    from the gate\r\ny\tppm\r\n1.5\t-2\r\n30\t4\r\n",
+        "survey\n2\nEast m\ny\n1.5,-2\n30,4",
+    };
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+        assert_cells(files[i], "East m|y|\n1.5|-2|\n30|4|\n");
+    assert_cells("k\n2\na\nb\n3\n", "k|\n2|\na|\nb|\n3|\n");
+}
+
 static void row_names_are_a_column_without_a_name(void **state) {
     (void)state;
     const char *const files[] = {
@@ -161,6 +208,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spaces_and_numpys_header),
         cmocka_unit_test(spaces_inside_cells),
+        cmocka_unit_test(alignment_decides_where_names_and_cells_hold_spaces),
+        cmocka_unit_test(lines_across_a_table_are_no_rows),
+        cmocka_unit_test(gslib_lists_its_names_above_the_rows),
         cmocka_unit_test(row_names_are_a_column_without_a_name),
         cmocka_unit_test(doubtful_rows_are_refused_with_the_way_out),
         cmocka_unit_test(other_files_are_named),

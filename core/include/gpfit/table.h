@@ -40,9 +40,12 @@ typedef struct {
     size_t header_row;           /* data.header_row: the line that holds the column names, from 1 */
     const char *sole_column;     /* if the header is just this name, its spaces separate nothing */
     bool may_end_in_summary;     /* a last row that seems to hold totals or means is not refused */
+    /* data.columns: the names, and then NULL, for a file that has no header. One that has these names in its
+     * header is read by that; but with header_row, they replace whatever that line holds. */
+    const char *const *columns;
 } gpfit_table_format;
 
-/* The data keys above, without "data.", in turn; then NULL. */
+/* The data keys above that take one value, without "data.", in turn; then NULL. */
 GPFIT_API const char *gpfit_table_format_key(size_t index);
 
 /* Sets one of those keys from a user's text. The error has no place. */
@@ -58,6 +61,10 @@ GPFIT_API gpfit_status gpfit_table_read(gpfit_table **table, const char *path,
 /* The same from an open stream, which stays open. `name` stands for it in messages. */
 GPFIT_API gpfit_status gpfit_table_read_stream(gpfit_table **table, FILE *stream, const char *name,
                                                const gpfit_table_format *format, gpfit_error *error);
+
+/* Reads the cells that the table itself leaves open, such as 4.400 and 03/04/2020, as `earlier` read those in
+ * its column of the same name. A model does so by its own table with any that it is given. */
+GPFIT_API void gpfit_table_read_like(gpfit_table *table, const gpfit_table *earlier);
 
 GPFIT_API void gpfit_table_free(gpfit_table *table);
 
