@@ -2,7 +2,8 @@
 
     PYTHONPATH=build/python python tests/bench/botorch_loop.py [--cases default wide] [--rows N] [--seeds N]
 
-Both sides get the same data, starting values and seeds. The table gives the ratio of their total times.
+Both sides get the same data, starting values and seeds. The table gives the ratio of their total times,
+which is too low where BoTorch's fit ran into --cap.
 """
 
 import argparse
@@ -117,11 +118,12 @@ def main() -> None:
     parser.add_argument("--restarts", type=int, default=10)
     parser.add_argument("--raw-samples", type=int, default=512)
     parser.add_argument("--iterations", type=int, default=200, help="the most that a search may take")
+    parser.add_argument("--cap", type=float, default=60, help="the most seconds that BoTorch's fit may take")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
     sides = [
-        (botorch.fit.fit_gpytorch_mll, lambda model: model),
+        (functools.partial(botorch.fit.fit_gpytorch_mll, optimizer_kwargs={"timeout_sec": arguments.cap}), lambda model: model),
         (gpfit.botorch.fit_gpytorch_mll, gpfit.botorch.accelerate),
     ]
     for side in sides:  # the first use of anything loads it
