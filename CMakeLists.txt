@@ -4,6 +4,7 @@ project(gpfit VERSION 0.1.0 DESCRIPTION "Fast, exact Gaussian-process fitting" L
 option(GPFIT_TESTS "Build the tests" OFF)
 option(GPFIT_WERROR "Treat compiler warnings as errors" OFF)
 option(GPFIT_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(GPFIT_STATIC_GSL "Link GSL's static library" OFF)
 set(GPFIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -1,6 +1,9 @@
 # What `pip` puts into the package's _binaries. build-wheel then adds the system's libraries.
 set(binaries gpfit/_binaries)
 
+target_sources(gpfit PRIVATE ${CMAKE_CURRENT_LIST_DIR}/wheel_hypot.c)
+target_compile_options(gpfit PRIVATE -fno-builtin)
+
 set_property(TARGET gpfit PROPERTY VERSION 0) # a wheel cannot hold links
 set_target_properties(gpfit gpfit_cli PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS gpfit gpfit_cli

@@ -55,8 +55,9 @@ if(missing)
 endif()
 
 # conda-forge's shared GSL would bring in OpenBLAS, which starts threads as it loads and hangs under `ulimit -v`.
+# Debian's would tie a wheel to a newer glibc.
 cmake_path(GET GPFIT_GSL PARENT_PATH gsl_folder)
-if(EXISTS ${gsl_folder}/../conda-meta AND EXISTS ${gsl_folder}/libgsl.a)
+if(GPFIT_STATIC_GSL OR (EXISTS ${gsl_folder}/../conda-meta AND EXISTS ${gsl_folder}/libgsl.a))
   set(GPFIT_GSL ${gsl_folder}/libgsl.a)
   set(GPFIT_GSL_CBLAS ${gsl_folder}/libgslcblas.a)
 endif()

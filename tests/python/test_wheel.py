@@ -3,6 +3,7 @@
 import _ctypes
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -74,7 +75,7 @@ def test_it_fits_the_same_in_any_import_order_on_its_own_libraries(environment):
     )
     assert first["mean"] == last["mean"] == pytest.approx(0.997, abs=0.01)
     loaded = re.findall(r"/\S*lib\w*(?:gpfit|gsl|yaml|csv|jansson|unistring)\S*", first["maps"])
-    assert any("libgsl" in path for path in loaded)
+    assert any("libyaml" in path for path in loaded)
     assert all(path.startswith(str(environment)) for path in loaded)
 
 
@@ -89,6 +90,12 @@ def test_it_is_a_manylinux_wheel_without_cudas_libraries(wheel):
     assert re.fullmatch(r"gpfit-[\d.]+-py3-none-manylinux_2_\d+_\w+\.whl", wheel.name)
     with zipfile.ZipFile(wheel) as archive:
         assert not [name for name in archive.namelist() if re.search("/lib(cu|nv)", name)]
+
+
+def test_it_serves_glibc_2_34(wheel):
+    if tuple(map(int, platform.libc_ver()[1].split("."))) > (2, 37):
+        pytest.skip("from glibc 2.38 on, a build needs its own system's")
+    assert int(re.search(r"manylinux_2_(\d+)", wheel.name)[1]) <= 34
 
 
 def test_its_cuda_module_looks_in_nvidias_wheels(environment, build_dir):
