@@ -3,11 +3,12 @@
 #include "core/config/values.h"
 
 static gpfit_status check_keys(const doc_node *data, gpfit_error *error) {
-    enum { MOST_KEYS = 32 };
+    enum { MOST_KEYS = 40 };
     const char *keys[MOST_KEYS] = {"file",        "target",         "inputs",       "ignore", "log",
                                    "transform",   "empty_inputs",   "empty_target", "labels", "normalize",
                                    "standardize", "noise_variance", "group",        "rows",   "noise_sd",
-                                   "exposure",    "coordinates",    "where",        "sample", "trials"};
+                                   "exposure",    "coordinates",    "where",        "sample", "trials",
+                                   "columns"};
     size_t count = 0;
     while (keys[count])
         count++;
@@ -16,7 +17,21 @@ static gpfit_status check_keys(const doc_node *data, gpfit_error *error) {
     return doc_check_keys(data, "data", keys, error);
 }
 
-static gpfit_status read_format(gpfit_table_format *format, const doc_node *data, gpfit_error *error) {
+static gpfit_status read_column_names(gpfit_table_format *format, arena *memory, const doc_node *node,
+                                      gpfit_error *error) {
+    data_names given;
+    gpfit_status status = read_names(&given, memory, node, "data.columns", error);
+    if (status || !given.count)
+        return status;
+    const char **names = arena_allocate(memory, given.count + 1, sizeof *names);
+    for (size_t i = 0; names && i < given.count; i++)
+        names[i] = given.items[i].text;
+    format->columns = names;
+    return names ? GPFIT_OK : fail_no_memory(error);
+}
+
+static gpfit_status read_format(gpfit_table_format *format, arena *memory, const doc_node *data,
+                                gpfit_error *error) {
     format->size = sizeof *format;
     for (size_t i = 0; gpfit_table_format_key(i); i++) {
         const char *key = gpfit_table_format_key(i);
@@ -31,7 +46,7 @@ static gpfit_status read_format(gpfit_table_format *format, const doc_node *data
         if (status)
             return status;
     }
-    return GPFIT_OK;
+    return read_column_names(format, memory, doc_get(data, "columns"), error);
 }
 
 static gpfit_status read_coordinates(data_spec *spec, arena *memory, const doc_node *node,
@@ -152,7 +167,7 @@ gpfit_status data_section_read(data_spec *spec, arena *memory, const doc_node *d
                                const search_space *space, gpfit_error *error) {
     gpfit_status status = check_keys(data, error);
     if (!status)
-        status = read_format(&spec->format, data, error);
+        status = read_format(&spec->format, memory, data, error);
     if (!status)
         status = read_columns(spec, memory, data, error);
     if (!spec->target.text && space->goal_count == 1 && space->goals->column)

@@ -171,16 +171,13 @@ gpfit_status graph_find(const encoder *self, data_name name, int *node, gpfit_er
         if (self->nodes[i].name)
             nearest_name_offer(&nearest, self->nodes[i].name);
     const char *what = self->spec->feature_count ? "column or earlier feature" : "column";
-    double number;
     if (!nearest.best)
         return fail_at(error, name.where, "there is no %s '%s'", what, name.text);
-    bool lacks_header = self->nodes[0].name && gpfit_number_parse(self->nodes[0].name, &number);
     return fail_at(
         error, name.where, "there is no %s '%s'; the nearest is '%s'%s", what, name.text, nearest.best,
         self->spec->only_settings
             ? ". To suggest trials, a model may read only the settings of the space and their features"
-        : lacks_header ? " (does the table lack a line of column names?)"
-                       : "");
+            : "");
 }
 
 static gpfit_status compile_name(encoder *self, const feature_expression *expression, int *node,

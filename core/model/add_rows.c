@@ -72,8 +72,11 @@ gpfit_status gpfit_model_add_rows(gpfit_model *model, const gpfit_table *rows, c
     training_set set = {0};
     gpfit_table *stacked = NULL;
     gpfit_status status = table_stack_outputs(&stacked, rows, &source->spec, error);
-    if (!status)
+    if (!status) {
+        table_note_doubt(rows, &given);
+        gpfit_table_read_like(stacked, source->table);
         status = check_rows(source->encoder, stacked, &given, error);
+    }
     if (!status)
         status = grow(&set, source, stacked, error);
     gpfit_table_free(stacked);

@@ -26,7 +26,10 @@ static gpfit_status read_table(query_points *query, gpfit_model *model, bool wit
     if (notes)
         table_note_doubt(query->table, &given);
     gpfit_status status =
-        encoder_encode(&query->encoded, coder, query->table, NULL, query->count, false, error);
+        table_copy_read_like(&query->owned_table, query->table, model->definition->table, error);
+    query->table = query->owned_table ? query->owned_table : query->table;
+    if (!status)
+        status = encoder_encode(&query->encoded, coder, query->table, NULL, query->count, false, error);
     if (!status && notes)
         note_unseen_labels(query, model, options);
     if (status || !with_raw)
@@ -82,6 +85,7 @@ gpfit_status query_read(query_points *query, gpfit_model *model, const gpfit_poi
 void query_release(query_points *query) {
     encoded_rows_release(&query->encoded);
     free(query->owned_raw);
+    gpfit_table_free(query->owned_table);
 }
 
 void query_blank_dropped(const query_points *query, double *values, size_t width) {

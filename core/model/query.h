@@ -12,6 +12,7 @@ typedef struct {
     double *owned_raw;
     size_t output; /* these two as the caller gave them */
     const size_t *outputs;
+    gpfit_table *owned_table;
     encoded_rows encoded; /* its inputs; for a table, is_dropped too */
 } query_points;
 

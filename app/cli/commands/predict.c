@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/cli/commands/predict/columns.h"
@@ -14,7 +15,8 @@ static const cli_option options[] = {
     {"samples", 0, "N", "Add N joint draws of the function, without noise", .count = &request.samples,
      .least = 1},
     {"set", 0, "data.KEY=VALUE",
-     "Say how the table is written: encoding, separator, decimal, date_order or header_row", .list = &sets},
+     "Say how the table is written: encoding, separator, decimal, date_order, header_row or columns",
+     .list = &sets},
     {"output", 'o', "FILE", "Write to this file, not to standard output", .text = &output_path},
     {0}};
 
@@ -30,7 +32,7 @@ static int inherit_format(const gpfit_model *model, gpfit_table_format *format) 
     return CLI_DONE;
 }
 
-static int set_format(const char *assignment, gpfit_table_format *format) {
+static int set_format(const char *assignment, gpfit_table_format *format, gpfit_config *config) {
     char key[32];
     int length = 0;
     gpfit_error error = GPFIT_INIT(gpfit_error);
@@ -38,7 +40,10 @@ static int set_format(const char *assignment, gpfit_table_format *format) {
         return cli_error(CLI_BAD_USAGE,
                          "here --set takes data.KEY=VALUE, such as data.date_order=dmy, not '%s'",
                          assignment);
-    return gpfit_table_format_set(format, key, assignment + length, &error) ? cli_fail(&error) : CLI_DONE;
+    gpfit_status status = strcmp(key, "columns") == 0
+                              ? gpfit_config_set(config, "data.columns", assignment + length, &error)
+                              : gpfit_table_format_set(format, key, assignment + length, &error);
+    return status ? cli_fail(&error) : CLI_DONE;
 }
 
 static gpfit_status predict_stream(predictor *out, const char *path, const gpfit_table_format *format,
@@ -50,6 +55,7 @@ static gpfit_status predict_stream(predictor *out, const char *path, const gpfit
         status = gpfit_table_reader_next(reader, 0, &rows, error);
         if (!rows)
             break;
+        gpfit_table_read_like(rows, gpfit_model_table(out->model));
         status = predictor_write(out, rows, error);
         gpfit_table_free(rows);
     }
@@ -78,8 +84,10 @@ static gpfit_status predict(predictor *out, const char *path, const gpfit_table_
     /* Joint draws need all the rows at once, and so does finding where a series ends. */
     gpfit_table *table = NULL;
     gpfit_status status = gpfit_table_read(&table, path, format, error);
-    if (!status)
-        status = ahead ? predict_ahead(out, table, error) : predictor_write(out, table, error);
+    if (status)
+        return status;
+    gpfit_table_read_like(table, gpfit_model_table(out->model));
+    status = ahead ? predict_ahead(out, table, error) : predictor_write(out, table, error);
     gpfit_table_free(table);
     return status;
 }
@@ -94,20 +102,26 @@ static int predict_with(const cli *call, gpfit_model *model) {
             inputs);
     gpfit_table_format format = GPFIT_INIT(gpfit_table_format);
     format.sole_column = inputs == 1 ? cli_input(model, 0).name : NULL;
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    gpfit_config *config;
+    if (gpfit_config_copy(&config, gpfit_model_config(model), &error))
+        return cli_fail(&error);
     int exit_status = inherit_format(model, &format);
     for (size_t i = 0; !exit_status && i < sets.count; i++)
-        exit_status = set_format(sets.items[i], &format);
+        exit_status = set_format(sets.items[i], &format, config);
+    format.columns = cli_config_columns(config);
 
     cli_output output = {0};
     if (!exit_status)
         exit_status = cli_output_open(&output, output_path);
     if (!exit_status) {
-        gpfit_error error = GPFIT_INIT(gpfit_error);
         predictor out = predictor_open(call, model, request, output.stream);
         if (predict(&out, call->arguments[1], &format, &error))
             exit_status = cli_fail(&error);
         predictor_close(&out, !exit_status);
     }
+    free((void *)format.columns);
+    gpfit_config_free(config);
     return cli_output_close(&output, exit_status);
 }
 

@@ -73,6 +73,9 @@ int cli_load_config(const cli *call, const char *path, gpfit_config **config);
 /* Those edits alone, for a config from elsewhere. */
 int cli_edit_config(const cli *call, gpfit_config *config);
 
+/* data.columns for a table's format, or NULL. Free the list, whose names are the config's. */
+const char **cli_config_columns(const gpfit_config *config);
+
 /* For a command that also takes other files: whether `path`, by its name or by the options, is meant so. */
 bool cli_describes_config(const cli *call, const char *path);
 

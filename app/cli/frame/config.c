@@ -131,3 +131,20 @@ int cli_load_config(const cli *call, const char *path, gpfit_config **config) {
     }
     return exit_status;
 }
+
+static const char *column_at(const gpfit_config *config, size_t index) {
+    char key[48];
+    snprintf(key, sizeof key, "data.columns.%zu", index);
+    const char *only = gpfit_config_text(config, "data.columns");
+    return only ? index ? NULL : only : gpfit_config_text(config, key);
+}
+
+const char **cli_config_columns(const gpfit_config *config) {
+    size_t count = 0;
+    while (column_at(config, count))
+        count++;
+    const char **names = count ? cli_allocate(count + 1, sizeof *names) : NULL;
+    for (size_t i = 0; i < count; i++)
+        names[i] = column_at(config, i);
+    return names;
+}

@@ -47,6 +47,7 @@ static gpfit_status read_format(trial_log *log, gpfit_error *error) {
             status = gpfit_table_format_set(&log->format, gpfit_table_format_key(i), value, error);
         free(key);
     }
+    log->format.columns = cli_config_columns(log->config);
     return status;
 }
 
@@ -75,6 +76,7 @@ void log_close(trial_log *log) {
     if (log->lock >= 0)
         close(log->lock);
     gpfit_free(log->path);
+    free((void *)log->format.columns);
     gpfit_optimizer_free(log->optimizer);
 }
 
