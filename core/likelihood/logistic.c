@@ -18,8 +18,39 @@ row_density logistic_density(double events, double failures, double origin) {
                          .widest_step = events + failures > 1 ? 0.45 : 0.9};
 }
 
-double logistic_chance(latent_belief latent, bool outcome) {
+/* From node to node, the odds against the outcome and the normal's ratios change by fixed factors, so no node
+ * needs an exponential. */
+static void walk_one_trial(tilted_sums *sums, const row_density *self, const tilted_walk *walk) {
+    static const double MOST_EXPONENT = 300, LEAST_WEIGHT = 1e-10;
+    double sign = self->events > 0 ? 1 : -1, f = walk->normal.mean + walk->shift, step = walk->step;
+    if (fabs(f) > MOST_EXPONENT) {
+        density_walk(sums, self, walk);
+        return;
+    }
+    double against = exp(-sign * f), growth = exp(-sign * step), at_peak = 1 / (1 + against),
+           normal = 1 + against;
+    double ratio = exp(-step * (walk->shift + step / 2) / walk->normal.variance),
+           bend = exp(-step * step / walk->normal.variance), weight = 1;
+    tilted_sums own = *sums;
+    for (int i = 1; i < QUADRATURE_MOST_NODES && weight > LEAST_WEIGHT; i++) {
+        against *= growth;
+        normal *= ratio;
+        ratio *= bend;
+        double chance = 1 / (1 + against);
+        weight = normal * chance;
+        tilted_sums_add(&own, weight, i * step, sign * (at_peak - chance));
+    }
+    *sums = own;
+}
+
+row_density logistic_trial(bool outcome) {
     row_density density = logistic_density(outcome, !outcome, 0);
+    density.walk = walk_one_trial;
+    return density;
+}
+
+double logistic_chance(latent_belief latent, bool outcome) {
+    row_density density = logistic_trial(outcome);
     return exp(density_tilt(&density, latent).log_mass);
 }
 
@@ -43,7 +74,7 @@ double logistic_below_beta(latent_belief latent, double a, double b) {
 }
 
 row_density trial_density(const family_row *row) {
-    return logistic_density(row->y * row->trials, (1 - row->y) * row->trials, 0);
+    return row->trials > 0 ? logistic_trial(row->y > 0) : logistic_density(0, 0, 0);
 }
 
 /* From the rarer outcome, whose small probability keeps its digits. */

@@ -8,6 +8,8 @@
 row_density logistic_density(double events, double failures, double origin);
 density_terms logistic_terms(const row_density *self, double f);
 
+row_density logistic_trial(bool outcome); /* the same for one trial, and faster */
+
 /* The mean of p, or for `outcome` false of 1 - p. */
 double logistic_chance(latent_belief latent, bool outcome);
 

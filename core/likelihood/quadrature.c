@@ -30,37 +30,40 @@ static double find_peak(density_terms *there, const row_density *density, latent
     return shift;
 }
 
+void density_walk(tilted_sums *sums, const row_density *density, const tilted_walk *walk) {
+    double term = 0, half_precision = 0.5 / walk->normal.variance;
+    for (int i = 1; i < QUADRATURE_MOST_NODES && term > 2 - QUADRATURE_NEGLIGIBLE; i++) {
+        double d = i * walk->step;
+        density_terms at = density->at(density, walk->normal.mean + walk->shift + d);
+        term = at.value - walk->peak.value - d * (2 * walk->shift + d) * half_precision;
+        double weight = exp(term);
+        tilted_sums_add(sums, weight, d, at.slope - walk->peak.slope);
+        sums->by_own += weight * at.by_own;
+    }
+}
+
 /* The sum goes outwards from the peak, since a large count's is far narrower than the normal. By parts,
  *     d log mass / d mean = E slope,   and   1 / Var f - 1 / variance = -Cov(f, slope) / Var f,
  * and neither cancels, whichever factor is the narrower. */
 tilted_moments density_tilt(const row_density *density, latent_belief normal) {
     normal.variance = fmax(normal.variance, LEAST_VARIANCE);
-    density_terms peak = {0};
-    double shift = find_peak(&peak, density, normal), half_precision = 0.5 / normal.variance;
-    double step = 1 / sqrt((peak.curvature + 1 / normal.variance) / 0.64 + pow(density->widest_step, -2));
-    double mass = 1, first = 0, second = 0, slopes = 0, products = 0, by_own = peak.by_own;
+    tilted_walk walk = {.normal = normal};
+    walk.shift = find_peak(&walk.peak, density, normal);
+    double widest = density->widest_step,
+           step = 1 / sqrt((walk.peak.curvature + 1 / normal.variance) / 0.64 + 1 / (widest * widest));
+    tilted_sums sums = {.mass = 1, .by_own = walk.peak.by_own};
     for (int side = -1; side <= 1; side += 2) {
-        double term = 0;
-        for (int i = 1; i < QUADRATURE_MOST_NODES && term > 2 - QUADRATURE_NEGLIGIBLE; i++) {
-            double d = side * i * step;
-            density_terms at = density->at(density, normal.mean + shift + d);
-            term = at.value - peak.value - d * (2 * shift + d) * half_precision;
-            double weight = exp(term), slope = weight * (at.slope - peak.slope);
-            mass += weight;
-            first += weight * d;
-            second += weight * d * d;
-            slopes += slope;
-            products += slope * d;
-            by_own += weight * at.by_own;
-        }
+        walk.step = side * step;
+        (density->walk ? density->walk : density_walk)(&sums, density, &walk);
     }
-    double offset = first / mass;
-    return (tilted_moments){.log_mass = density->constant + peak.value - shift * shift * half_precision +
-                                        log(mass * step / sqrt(2 * M_PI * normal.variance)),
-                            .mean = normal.mean + shift + offset,
-                            .slope = peak.slope + slopes / mass,
-                            .by_own = density->constant_by_own + by_own / mass,
-                            .precision = (offset * slopes - products) / (second - offset * first)};
+    double offset = sums.first / sums.mass;
+    return (tilted_moments){
+        .log_mass = density->constant + walk.peak.value - walk.shift * walk.shift / (2 * normal.variance) +
+                    log(sums.mass * step / sqrt(2 * M_PI * normal.variance)),
+        .mean = normal.mean + walk.shift + offset,
+        .slope = walk.peak.slope + sums.slopes / sums.mass,
+        .by_own = density->constant_by_own + sums.by_own / sums.mass,
+        .precision = (offset * sums.slopes - sums.products) / (sums.second - offset * sums.first)};
 }
 
 double density_log_predictive(const family *self, const family_row *row, latent_belief latent) {

@@ -35,12 +35,37 @@ typedef struct {
     double by_own;
 } density_terms;
 
+/* Sums over nodes at the distances d from the product's peak, each weighted by the product over its peak. The
+ * slope counts from the peak's. */
+typedef struct {
+    double mass, first, second, slopes, products, by_own; /* of 1, d, d^2, slope, slope d and by_own */
+} tilted_sums;
+
+static inline void tilted_sums_add(tilted_sums *sums, double weight, double d, double slope) {
+    sums->mass += weight;
+    sums->first += weight * d;
+    sums->second += weight * d * d;
+    sums->slopes += weight * slope;
+    sums->products += weight * slope * d;
+}
+
+/* Nodes `step` apart, from the peak outwards. It lies `shift` from the normal's mean. */
+typedef struct {
+    latent_belief normal;
+    double shift, step;
+    density_terms peak;
+} tilted_walk;
+
+void density_walk(tilted_sums *sums, const row_density *density, const tilted_walk *walk);
+
 /* One row's log p(y | f). The constant is kept apart, so that large counts keep their digits. */
 struct row_density {
     density_terms (*at)(const row_density *self, double f);
     double events, failures, origin; /* for `at` */
     double constant, constant_by_own;
     double widest_step; /* in f, that resolves it however wide the normal is */
+    void (*walk)(tilted_sums *sums, const row_density *self,
+                 const tilted_walk *walk); /* or NULL for density_walk */
 };
 
 typedef struct {

@@ -54,7 +54,7 @@ double splits_log_probability(const class_splits *self, size_t class_index, cons
     double sum = 0;
     for (size_t split = 0; split + 1 < self->classes; split++) {
         int side = splits_side(self, split, class_index);
-        row_density density = logistic_density(side > 0, side < 0, 0);
+        row_density density = logistic_trial(side > 0);
         sum += side ? density_tilt(&density, latent[split]).log_mass : 0;
     }
     return sum;
