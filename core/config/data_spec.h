@@ -6,6 +6,7 @@
 #define GPFIT_CORE_DATA_SPEC_H
 
 #include "core/base/error.h"
+#include "core/config/transform.h"
 #include "core/likelihood/family.h"
 #include "gpfit/table.h"
 
@@ -80,14 +81,19 @@ typedef struct {
 
 enum { MOST_OUTPUTS = 100 };
 
-typedef enum { EMPTY_INPUTS_ERROR, EMPTY_INPUTS_FILL, EMPTY_INPUTS_DROP } empty_inputs_rule;
+typedef enum {
+    EMPTY_INPUTS_ERROR,
+    EMPTY_INPUTS_FILL,
+    EMPTY_INPUTS_DROP,
+    EMPTY_INPUTS_AUTO
+} empty_inputs_rule;
 
 /* All zeros are the defaults. */
 typedef struct {
     gpfit_table_format format;        /* see gpfit_table_format_key and gpfit_table_format_set */
     data_name target;                 /* with outputs, their names together, for messages */
     data_names outputs;               /* data.target, if it is a list */
-    bool *log_outputs;                /* [outputs.count] */
+    transform *transforms;            /* one for each output, or for the one target */
     data_name noise_variance, trials; /* the first, where each output has its own */
     data_names companions;            /* all of either, if there is one for each output */
     data_name exposure, noise_by, mean_by;
@@ -96,9 +102,10 @@ typedef struct {
     data_name latitude, longitude;
     bool has_inputs; /* whether data.inputs was given */
     data_names inputs, ignore, log;
+    double *log_knees;   /* NULL, or [log.count]: below these the logarithms go on along their tangents */
     data_names labels;   /* data.labels: columns that are text, though they look like numbers */
     data_names reserved; /* group and constraint columns, which are no inputs; they need not exist */
-    bool log_target;     /* transform: log */
+    bool log_target;     /* transform: log, and no more */
     bool noise_is_sd;    /* noise_variance was given as data.noise_sd, and holds deviations */
     const family *likelihood;
     empty_inputs_rule empty_inputs;

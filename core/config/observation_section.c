@@ -38,11 +38,11 @@ static gpfit_status refuse_foreign(const family *chosen, const doc_node *root, c
 
 static gpfit_status check_combination(const data_spec *spec, const doc_node *root, gpfit_error *error) {
     const family *chosen = spec->likelihood;
-    bool has_log = spec->log_target;
-    for (size_t i = 0; i < spec->outputs.count; i++)
-        has_log |= spec->log_outputs[i];
+    bool is_scaled = false;
+    for (size_t i = 0; i == 0 || i < spec->outputs.count; i++)
+        is_scaled |= spec->transforms[i].kind || !transform_is_plain(&spec->transforms[i]);
     static const char *const of_reals[] = {"noise", "data.noise_variance", "data.noise_sd", "data.transform"};
-    for (size_t i = 0; family_is_discrete(chosen) && i < (has_log ? 4 : 3); i++) {
+    for (size_t i = 0; family_is_discrete(chosen) && i < (is_scaled ? 4 : 3); i++) {
         const doc_node *node = doc_get_path(root, of_reals[i]);
         if (node)
             return fail_at(error, node->where, "%s cannot be used with likelihood: %s, which %s", of_reals[i],

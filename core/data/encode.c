@@ -37,6 +37,19 @@ static gpfit_status encode_inputs(const row_cursor *cursor, double *inputs, gpfi
     return status;
 }
 
+static gpfit_status mark_gaps(encoded_rows *encoded, const row_cursor *cursor, size_t index, size_t count,
+                              gpfit_error *error) {
+    const encoder *plan = cursor->plan;
+    if (plan->spec->empty_inputs != EMPTY_INPUTS_AUTO || !row_has_empty_input(cursor))
+        return GPFIT_OK;
+    if (!encoded->is_gap && !(encoded->is_gap = calloc(count * plan->input_count + 1, sizeof(bool))))
+        return fail_no_memory(error);
+    for (size_t k = 0; k < plan->input_count; k++)
+        encoded->is_gap[index * plan->input_count + k] =
+            !plan->inputs[k].described.as_labels && cursor->slots[plan->inputs[k].node].blame != NO_NODE;
+    return GPFIT_OK;
+}
+
 static void count_unseen(encoded_rows *encoded, const row_cursor *cursor) {
     const encoder *plan = cursor->plan;
     for (const graph_input *input = plan->inputs; input < plan->inputs + plan->input_count; input++) {
@@ -55,14 +68,15 @@ static void count_unseen(encoded_rows *encoded, const row_cursor *cursor) {
     }
 }
 
-/* A variance of the target becomes one of its logarithm by the first-order rule, variance / target^2. */
+/* A variance of the target becomes one of its transform by the first-order rule. */
 static gpfit_status encode_noise(const row_cursor *cursor, double own_target, double *noise,
                                  gpfit_error *error) {
     const encoder *plan = cursor->plan;
     double given = cursor->slots[row_companion_node(cursor)].value,
            variance = plan->spec->noise_is_sd ? given * given : given;
     const char *what = plan->spec->noise_is_sd ? "sd" : "variance";
-    double unit = row_target_scale(cursor)->spread * (row_target_scale(cursor)->is_log ? own_target : 1);
+    double unit =
+        row_target_scale(cursor)->spread / transform_slope(&row_target_scale(cursor)->scale, own_target);
     const char *name = plan->nodes[row_companion_node(cursor)].name;
     if (isnan(variance) && !graph_is_trial_log(plan))
         return fail_at(error, row_place(cursor, row_companion_node(cursor)),
@@ -113,7 +127,8 @@ static bool allocate_rows(encoded_rows *encoded, const encoder *self, size_t cou
                               .target = encoded->target,
                               .known_noise = encoded->known_noise,
                               .units = self->units,
-                              .trials = encoded->trials, .splits = &self->splits};
+                              .trials = encoded->trials,
+                              .splits = &self->splits};
     return true;
 }
 
@@ -128,7 +143,8 @@ gpfit_status encoder_encode(encoded_rows *encoded, const encoder *self, const gp
     for (size_t i = 0; !status && i < count; i++) {
         row_seek(&cursor, picked_row(rows, i));
         if ((status = row_read(&cursor, purposes, error)) ||
-            (status = encode_inputs(&cursor, encoded->inputs + i * self->input_count, error)))
+            (status = encode_inputs(&cursor, encoded->inputs + i * self->input_count, error)) ||
+            (status = mark_gaps(encoded, &cursor, i, count, error)))
             break;
         count_unseen(encoded, &cursor);
         encoded->is_dropped[i] =
@@ -151,6 +167,8 @@ void encoded_rows_release(encoded_rows *encoded) {
     free(encoded->known_noise);
     free(encoded->trials);
     free(encoded->is_dropped);
+    free(encoded->is_gap);
+    free(encoded->noise_with_gaps);
     free(encoded->outputs);
     *encoded = (encoded_rows){0};
 }
@@ -172,14 +190,24 @@ gpfit_status encoder_read_points(double *points, const encoder *self, const gpfi
     return status;
 }
 
-gpfit_status encoder_encode_points(double *inputs, const encoder *self, const double *points, size_t count,
-                                   gpfit_error *error) {
+gpfit_status encoder_encode_gapped_points(encoded_rows *encoded, const encoder *self, const double *points,
+                                          size_t count, gpfit_error *error) {
     row_cursor cursor;
     gpfit_status status = row_open(&cursor, self, NULL, FOR_INPUTS, error);
     for (size_t i = 0; !status && i < count; i++)
-        if (!(status = row_read_point(&cursor, i, points + i * self->raw_count, error)))
-            status = encode_inputs(&cursor, inputs + i * self->input_count, error);
+        if (!(status = row_read_point(&cursor, i, points + i * self->raw_count, error)) &&
+            !(status = encode_inputs(&cursor, encoded->inputs + i * self->input_count, error)))
+            status = mark_gaps(encoded, &cursor, i, count, error);
     row_close(&cursor);
+    return status;
+}
+
+gpfit_status encoder_encode_points(double *inputs, const encoder *self, const double *points, size_t count,
+                                   gpfit_error *error) {
+    encoded_rows encoded = {0};
+    encoded.inputs = inputs;
+    gpfit_status status = encoder_encode_gapped_points(&encoded, self, points, count, error);
+    free(encoded.is_gap);
     return status;
 }
 
@@ -238,7 +266,7 @@ static void pull_back_point(double *raw_gradient, const encoder *self, row_slot 
         const encoder_input *input = &self->inputs[i].described;
         row_slot *slot = &slots[self->inputs[i].node];
         if (!input->as_labels && !isnan(slot->value))
-            slot->adjoint += gradient[i] / input->span / (input->is_log ? slot->value : 1);
+            slot->adjoint += gradient[i] / input->span * transform_slope(&input->scale, slot->value);
     }
     pull_back_features(self, slots);
     for (size_t r = 0; r < self->raw_count; r++)

@@ -44,10 +44,6 @@ typedef struct {
 size_t encoder_candidate_count(const encoder *self);
 encoder_candidate encoder_candidate_at(const encoder *self, size_t index);
 
-/* Its column in the table; false if it is a feature or a setting, or if a feature or filter needs its number.
- */
-bool encoder_candidate_column(const encoder *self, size_t index, size_t *column);
-
 /* Gives the index of the input that reads a column or feature, as labels or as numbers, and adds it if
  * it is new. An unknown name (with the nearest), or the target, is an error at the name's place. */
 gpfit_status encoder_add_input(encoder *self, data_name name, bool as_labels, int *index, gpfit_error *error);
@@ -99,10 +95,11 @@ gpfit_status encoder_fit(encoder *self, const gpfit_table *table, const size_t *
  * or an `equals` that matches no row. */
 void encoder_note_labels(const encoder *self, const gpfit_options *options);
 
-/* input = ((is_log ? log(x) : x) - offset) / span, for a number. */
+/* input = (scale(x) - offset) / span, for a number. */
 typedef struct {
     const char *name;
     bool as_labels, is_log, is_date;
+    transform scale;        /* the logarithm with its knee, or the identity */
     const char *place_name; /* what a place's axes are called together; otherwise NULL */
     int place_axis;         /* from 1 to PLACE_AXES; 0 for any other input */
     double offset, span;    /* 0 and 1 for labels, and with normalize: false */
@@ -116,12 +113,13 @@ const encoder_input *encoder_input_at(const encoder *self, size_t index);
 /* The fitted labels of an input, by their codes. False if it is a feature, which has none. */
 bool encoder_input_labels(const encoder *self, size_t index, char *const **labels, size_t *count);
 
-/* y = ((is_log ? log(target) : target) - centre) / spread. */
+/* y = (scale(target) - centre) / spread. */
 typedef struct {
     const char *name;
-    bool is_log;
+    bool is_log;            /* the scale is the logarithm, and no more */
     double centre, spread;  /* 0 and 1 with standardize: false, and for classes and counts */
     double mean, deviation; /* what standardizing would use */
+    transform scale;
 } encoder_target;
 
 size_t encoder_output_count(const encoder *self); /* at least 1 */
@@ -161,8 +159,10 @@ typedef struct {
     double *trials;      /* [rows], of which the target is then a share; NULL without data.trials */
     size_t *outputs;     /* [rows] which one each row is for; NULL if all are for the first */
     bool *is_dropped;    /* [rows]: an input is empty under empty_inputs: drop, and holds its middle */
-    size_t unseen_count; /* cells with a label that training did not have */
-    char unseen[1000];   /* a warning that names the first of them and its place */
+    bool *is_gap; /* [rows][input_count]: an empty cell under empty_inputs: auto; NULL if there is none */
+    double *noise_with_gaps; /* [rows] or NULL: see core/definition/gaps.h */
+    size_t unseen_count;     /* cells with a label that training did not have */
+    char unseen[1000];       /* a warning that names the first of them and its place */
 } encoded_rows;
 
 static inline size_t encoded_output(const encoded_rows *encoded, size_t row) {
@@ -175,6 +175,9 @@ static inline size_t encoded_output(const encoded_rows *encoded, size_t row) {
 gpfit_status encoder_encode(encoded_rows *encoded, const encoder *self, const gpfit_table *table,
                             const size_t *rows, size_t count, bool with_target, gpfit_error *error);
 void encoded_rows_release(encoded_rows *encoded);
+
+/* Drops the bounds of predictions that these training rows pass. */
+void encoder_widen_bounds(encoder *self, const encoded_rows *training);
 
 /* values[count]: the target in its own units, or NaN where a row has none. */
 gpfit_status encoder_read_target(double *values, const encoder *self, const gpfit_table *table,
@@ -224,6 +227,9 @@ gpfit_status encoder_read_points(double *points, const encoder *self, const gpfi
 /* inputs[count][input_count] from points[count][raw_count]. */
 gpfit_status encoder_encode_points(double *inputs, const encoder *self, const double *points, size_t count,
                                    gpfit_error *error);
+/* The same into encoded->inputs, which the caller has allocated, with the gaps marked. */
+gpfit_status encoder_encode_gapped_points(encoded_rows *encoded, const encoder *self, const double *points,
+                                          size_t count, gpfit_error *error);
 
 /* The chain rule through transforms and features: raw_gradient[count][sets][raw_count], by own units, from
  * input_gradient[sets][count][input_count]. It is 0 by labels and empty cells. */

@@ -291,6 +291,7 @@ static gpfit_status mark_logs(encoder *self, gpfit_error *error) {
         if (!setting && (size_t)node < self->source_count && self->sources[node].holds_text)
             return fail_at(error, name.where, "'%s' holds text, so it has no logarithm", name.text);
         self->nodes[node].is_log = true;
+        self->nodes[node].log_knee = self->spec->log_knees ? self->spec->log_knees[i] : 0;
     }
     return GPFIT_OK;
 }
@@ -369,7 +370,7 @@ static void point_at_header(const gpfit_table *table, const char *target, gpfit_
     }
 }
 
-static gpfit_status add_target(encoder *self, data_name name, bool is_log, const gpfit_table *table,
+static gpfit_status add_target(encoder *self, data_name name, transform scale, const gpfit_table *table,
                                gpfit_error *error) {
     int node;
     gpfit_status status = graph_find(self, name, &node, error);
@@ -385,7 +386,11 @@ static gpfit_status add_target(encoder *self, data_name name, bool is_log, const
     graph_need(self, node, FOR_TARGET, false);
     self->target_nodes[self->output_count] = node;
     self->targets[self->output_count++] =
-        (encoder_target){.name = name.text, .is_log = is_log, .spread = 1, .deviation = 1};
+        (encoder_target){.name = name.text,
+                         .is_log = scale.kind == TRANSFORM_LOG && transform_is_plain(&scale),
+                         .spread = 1,
+                         .deviation = 1,
+                         .scale = scale};
     return GPFIT_OK;
 }
 
@@ -394,9 +399,11 @@ static gpfit_status find_targets(encoder *self, const gpfit_table *table, gpfit_
     if (!spec->target.text)
         return fail_at(error, spec->target.where, "data.target must name the column to model");
     gpfit_status status =
-        spec->outputs.count ? GPFIT_OK : add_target(self, spec->target, spec->log_target, table, error);
+        spec->outputs.count ? GPFIT_OK
+                            : add_target(self, spec->target,
+                                         spec->transforms ? *spec->transforms : (transform){0}, table, error);
     for (size_t i = 0; !status && i < spec->outputs.count; i++)
-        status = add_target(self, spec->outputs.items[i], spec->log_outputs[i], table, error);
+        status = add_target(self, spec->outputs.items[i], spec->transforms[i], table, error);
     for (size_t i = 0; !status && i < self->output_count && data_spec_companion(spec, i).text; i++) {
         data_name name = data_spec_companion(spec, i);
         if ((status = graph_find(self, name, &self->companion_nodes[i], error)))

@@ -47,6 +47,7 @@ typedef struct {
     int least_step, least_source, greatest_source;
     unsigned as_number, as_labels; /* the purposes that read it so */
     bool is_log;                   /* data.log or its setting says so */
+    double log_knee;               /* or 0 */
     bool is_read_plainly;          /* some input reads its number other than through a logarithm */
     bool is_coordinate;            /* data.coordinates lists it */
     int hides;                     /* 1 + the source that this feature is named after; or 0 */
@@ -126,7 +127,7 @@ void graph_bind_units(encoder *self);
 /* Notes which words are classes of each target; the rest come with encoder_fit. */
 void classes_survey(encoder *self, const gpfit_table *table);
 void classes_clear(class_set *set);
-size_t classes_find(const class_set *set, const char *label); /* its code, or the count */
+size_t classes_find(const class_set *set, const char *label);    /* its code, or the count */
 bool classes_to_json(json_t *json, const encoder *self);         /* false without memory */
 gpfit_status classes_restore(encoder *self, const json_t *json); /* sets no message */
 
@@ -134,7 +135,7 @@ gpfit_status classes_restore(encoder *self, const json_t *json); /* sets no mess
 bool label_is_quantity(const char *label);
 
 static inline const family *graph_family(const encoder *self) {
- return self->spec->likelihood ? self->spec->likelihood : family_at(0);
+    return self->spec->likelihood ? self->spec->likelihood : family_at(0);
 }
 
 static inline bool graph_target_holds_text(const encoder *self, size_t output) {

@@ -154,18 +154,6 @@ encoder_candidate encoder_candidate_at(const encoder *self, size_t index) {
                                .is_used = graph_needs(self, candidate.node, FOR_INPUTS)};
 }
 
-bool encoder_candidate_column(const encoder *self, size_t index, size_t *column) {
-    int node = self->candidates[index].node;
-    if ((size_t)node >= self->source_count || graph_setting(self, node) || self->nodes[node].as_number)
-        return false;
-    for (const graph_node *user = self->nodes + self->source_count; user < self->nodes + self->node_count;
-         user++)
-        if (user->step != STEP_EQUALS && (user->left == node || user->right == node))
-            return false;
-    *column = self->sources[node].column;
-    return true;
-}
-
 static void mark_plain_readings(encoder *self, int last) {
     for (int i = last; i >= self->nodes[last].least_step; i--) {
         const graph_node *node = &self->nodes[i];
@@ -243,6 +231,8 @@ static int input_of_node(encoder *self, int node, bool as_labels) {
                       .described = {.name = axis ? self->place_names[axis - 1] : read->name,
                                     .as_labels = as_labels,
                                     .is_log = !as_labels && read->is_log,
+                                    .scale = {!as_labels && read->is_log ? TRANSFORM_LOG : TRANSFORM_NONE,
+                                              {read->log_knee > 0, read->log_knee, INFINITY}},
                                     .is_date = !as_labels && is_date,
                                     .place_name = axis ? self->place_name : NULL,
                                     .place_axis = axis,

@@ -82,8 +82,8 @@ static gpfit_status scan_row(encoder *self, row_cursor *cursor, double *target, 
         const row_slot *slot = &cursor->slots[self->raws[r]];
         widen(&raw->least, &raw->greatest, raw->is_text ? slot->code : slot->value);
     }
-    if (!status && !(status = row_target(cursor, target, error)) && row_target_scale(cursor)->is_log)
-        *target = log(*target);
+    if (!status && !(status = row_target(cursor, target, error)))
+        *target = transform_apply(&row_target_scale(cursor)->scale, *target);
     return status;
 }
 
@@ -106,8 +106,8 @@ static gpfit_status settle_input(encoder *self, size_t index, gpfit_error *error
     int node = self->inputs[index].node;
     if (graph_setting(self, node) && !input->as_labels) {
         const encoder_raw *raw = &self->sources[node].raw;
-        input->least = input->is_log ? log(raw->least) : raw->least;
-        input->greatest = input->is_log ? log(raw->greatest) : raw->greatest;
+        input->least = transform_apply(&input->scale, raw->least);
+        input->greatest = transform_apply(&input->scale, raw->greatest);
     }
     if (isnan(input->least))
         input->least = input->greatest = 0;
@@ -190,8 +190,7 @@ static gpfit_status learn_scales(encoder *self, row_cursor *cursor, const size_t
         status = settle_input(self, i, error);
     share_span_of_coordinates(self);
     graph_bind_units(self);
-    for (size_t o = 0; !status && !family_is_discrete(graph_family(self)) && o < self->output_count;
-         o++) {
+    for (size_t o = 0; !status && !family_is_discrete(graph_family(self)) && o < self->output_count; o++) {
         size_t kept = 0;
         for (size_t i = 0; i < count; i++)
             if (outputs[i] == (double)o)
@@ -256,11 +255,20 @@ const encoder_target *encoder_target_at(const encoder *self, size_t output) {
     return &self->targets[output];
 }
 
+void encoder_widen_bounds(encoder *self, const encoded_rows *training) {
+    for (size_t row = 0; row < training->data.rows; row++) {
+        transform *scale = &self->targets[encoded_output(training, row)].scale;
+        if (scale->kind == TRANSFORM_LOGIT)
+            continue;
+        scale->bounds.low = training->own_target[row] < scale->bounds.low ? -INFINITY : scale->bounds.low;
+        scale->bounds.high = training->own_target[row] > scale->bounds.high ? INFINITY : scale->bounds.high;
+    }
+}
+
 double encoder_target_encode(const encoder_target *target, double own) {
-    return ((target->is_log ? log(own) : own) - target->centre) / target->spread;
+    return (transform_apply(&target->scale, own) - target->centre) / target->spread;
 }
 
 double encoder_target_decode(const encoder_target *target, double y) {
-    double value = target->centre + target->spread * y;
-    return target->is_log ? exp(value) : value;
+    return transform_invert(&target->scale, target->centre + target->spread * y);
 }

@@ -171,8 +171,9 @@ static bool has_class_word(const row_cursor *cursor, size_t source) {
         gpfit_cell_kind kind =
             gpfit_table_cell_kind(cursor->table, cursor->row, cursor->slots[source].column);
         if (kind != GPFIT_CELL_MISSING)
-            return graph_target_holds_text(plan, output) ? kind != GPFIT_CELL_EMPTY
-                                            : is_word(kind) && graph_family(plan)->most_classes == 2;
+            return graph_target_holds_text(plan, output)
+                       ? kind != GPFIT_CELL_EMPTY
+                       : is_word(kind) && graph_family(plan)->most_classes == 2;
         const class_set *set = &plan->classes[output];
         return names_match(row_label(cursor, source, scratch), "none") ? set->takes_none : set->takes_gaps;
     }
@@ -270,17 +271,17 @@ gpfit_status row_input(const row_cursor *cursor, size_t input, double *value, gp
     const row_slot *slot = &cursor->slots[read->node];
     *value = slot->value;
     if (slot->blame != NO_NODE && plan->spec->empty_inputs == EMPTY_INPUTS_ERROR)
-        return fail_at(
-            error, row_place(cursor, slot->blame),
-            "input '%s' has no value in this row; give it one, or set data.empty_inputs to fill or drop",
-            plan->nodes[slot->blame].name);
+        return fail_at(error, row_place(cursor, slot->blame),
+                       "input '%s' has no value in this row; give it one, or set data.empty_inputs to auto, "
+                       "fill or drop",
+                       plan->nodes[slot->blame].name);
     if (!read->described.is_log)
         return GPFIT_OK;
-    if (*value <= 0)
+    if (*value <= 0 && !read->described.scale.within.is_set)
         return fail_at(error, row_place(cursor, read->node),
                        "'%s' is modelled by its logarithm, so it must be positive; got %g",
                        read->described.name, *value);
-    *value = log(*value);
+    *value = transform_apply(&read->described.scale, *value);
     return GPFIT_OK;
 }
 
@@ -369,9 +370,12 @@ gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *er
                        "the target '%s' must be a count from 0 to %g for likelihood: %s; got %.15g%s",
                        row_target_scale(cursor)->name, MOST_COUNTED, likelihood->name, *value,
                        *value != floor(*value) ? "; for a rate, give the count and data.exposure" : "");
-    if (row_target_scale(cursor)->is_log && *value <= 0)
+    const transform *scale = &row_target_scale(cursor)->scale;
+    if (!isfinite(transform_apply(scale, *value) + transform_slope(scale, *value)))
         return fail_at(error, row_place(cursor, row_target_node(cursor)),
-                       "the target '%s' must be positive for data.transform: log; got %g",
-                       row_target_scale(cursor)->name, *value);
+                       "the target '%s' must be %s for data.transform: %s; got %g",
+                       row_target_scale(cursor)->name,
+                       scale->kind == TRANSFORM_LOGIT ? "between its bounds" : "positive",
+                       TRANSFORM_NAMES[scale->kind], *value);
     return GPFIT_OK;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/options.h"
+#include "core/definition/gaps.h"
 #include "core/definition/source.h"
 #include "core/inference/gp.h"
 
@@ -51,7 +52,7 @@ static gpfit_status name_family(definition *self, size_t classes, gpfit_error *e
     return status ? status : read_config(self, error);
 }
 
-static gpfit_status build_parameters(definition *self, const gpfit_options *options, gpfit_error *error) {
+static gpfit_status build_parameters(definition *self, gpfit_error *error) {
     gpfit_status status = encoder_create(&self->encoder, &self->spec, self->table, error);
     self->counts_classes = !status && !gpfit_config_has(self->config, "likelihood") &&
                            !self->spec.trials.text && encoder_targets_hold_words(self->encoder, self->table);
@@ -60,10 +61,6 @@ static gpfit_status build_parameters(definition *self, const gpfit_options *opti
         self->encoder = NULL;
         if (!(status = name_family(self, self->spec.outputs.count ? 2 : MOST_CLASSES, error)))
             status = encoder_create(&self->encoder, &self->spec, self->table, error);
-    }
-    if (!status && definition_label_periods(self, options)) {
-        encoder_free(self->encoder);
-        status = encoder_create(&self->encoder, &self->spec, self->table, error);
     }
     if (!status)
         status = definition_build_kernel(self, false, error);
@@ -142,7 +139,10 @@ static gpfit_status encode_rows(definition *self, const definition_request *requ
             encoder_encode(&self->rows, self->encoder, self->table, self->table_rows, count, true, error);
     if (!status && !request->transforms && !encoder_learn_splits(self->encoder, &self->rows.data))
         return fail_no_memory(error);
-    return status;
+    if (status)
+        return status;
+    encoder_widen_bounds(self->encoder, &self->rows);
+    return gaps_fill(&self->rows, count, self) && gaps_guess_noise(self) ? GPFIT_OK : fail_no_memory(error);
 }
 
 static gpfit_status check_outputs(const definition *self, gpfit_error *error) {
@@ -196,7 +196,7 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
     if (!status)
         status = take_table(self, table, options, error);
     if (!status)
-        status = build_parameters(self, options, error);
+        status = build_parameters(self, error);
     if (!status)
         status = encode_rows(self, request, options, error);
     if (!status)

@@ -40,14 +40,14 @@ typedef struct definition {
     /* Each output, or each split of the classes, as in ash+elm/oak for the odds of the first two over the
      * third. */
     const char **group_names;
+    const doc_node *kernel; /* as the config writes it, or else the default */
     kernel_node root;
     definition_node *nodes; /* each before its children; node 0 is the root */
     size_t node_count;
     program *program;
     bool default_kernel, weak_priors;
-    bool shares_parameters; /* by same_as */
-    bool counts_classes;    /* the target holds words, whose number decides the family */
-    bool counts_labels;     /* a leaf has parameters for each label */
+    bool counts_classes; /* the target holds words, whose number decides the family */
+    bool counts_labels;  /* a leaf has parameters for each label */
 
     arena memory;
     struct parameter_source *sources; /* [parameters.count] what the config says of each */

@@ -180,6 +180,7 @@ gpfit_status definition_build_kernel(definition *self, bool knows_labels, gpfit_
     const doc_node *kernel = doc_get(config_root(self->config), "kernel");
     self->default_kernel = !kernel;
     gpfit_status status = kernel ? GPFIT_OK : default_kernel(&kernel, &build);
+    self->kernel = kernel;
     written_node written;
     if (!status)
         status = kernel_read_node(&build, &written, kernel);

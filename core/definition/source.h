@@ -67,9 +67,6 @@ gpfit_status kernel_build_leaf(kernel_builder *self, kernel_node *node, const wr
 enum { LINKED = NO_PARAMETER - 1 };
 gpfit_status kernel_resolve_names(kernel_builder *self);
 
-/* Whether it turned an input of quarters or weeks into text, so that the encoder must be made again. */
-bool definition_label_periods(definition *self, const gpfit_options *options);
-
 /* Builds the tree, the nodes and the parameters, as far as the config alone decides them, and adds
  * the leaves' inputs to the encoder. If that sets counts_labels, build it again once the encoder knows them.
  * definition_restart then completes the parameters. */

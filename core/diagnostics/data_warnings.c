@@ -91,6 +91,8 @@ static void check_spreads(warning_list *list, const definition *source, double *
         "spans decades, with most values near the low end: list it in data.log to model its logarithm",
         "span decades, with most values near the low end: list them in data.log to model their "
         "logarithms");
+    if (skewed.count > 0)
+        warning_calls_for(list, (finding){.kind = FINDING_SCALE});
 }
 
 /* One lengthscale is a share of each input's own span, so it is not one distance. */
@@ -165,7 +167,7 @@ bool target_could_be_log(const definition *source, size_t output) {
         least = fmin(least, y);
         greatest = fmax(greatest, y);
     }
-    return !encoder_target_at(source->encoder, output)->is_log && least > 0 && greatest > 2 * least;
+    return !encoder_target_at(source->encoder, output)->scale.kind && least > 0 && greatest > 2 * least;
 }
 
 static size_t count_equal(const double *values, size_t count, double value) {
@@ -194,7 +196,8 @@ static void check_ties(warning_list *list, const definition *source, size_t outp
     if (kind == TARGET_TWO_VALUES && rows >= LEAST_ROWS)
         warning_add(list,
                     "target %s has only two values, %g and %g, which Gaussian noise does not describe: set "
-                    "likelihood: %s, and %s_mean will be a probability", target, sorted[0], sorted[rows - 1], family_for(SUPPORT_CLASSES, 2)->name, target);
+                    "likelihood: %s, and %s_mean will be a probability",
+                    target, sorted[0], sorted[rows - 1], family_for(SUPPORT_CLASSES, 2)->name, target);
     for (int end = 0; kind != TARGET_TWO_VALUES && end < 2; end++) {
         double extreme = sorted[end ? rows - 1 : 0];
         size_t ties = count_equal(sorted, rows, extreme);

@@ -4,7 +4,7 @@
 #include "core/diagnostics/diagnostics.h"
 
 static void check_residuals(warning_list *list, const residuals *all, target_kind kind) {
-    if (warn_about_residual_structure(list, all) ||
+    if (warn_about_jump(list, all) || warn_about_residual_structure(list, all) ||
         (kind != TARGET_TWO_VALUES && warn_about_outliers(list, all)))
         return;
     if (!warn_about_interpolated_cycle(list, all) && warn_about_skill(list, all))
@@ -43,14 +43,4 @@ gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error) {
     if (is_fitted && !has_far_cells && !is_held)
         warn_about_likelihood(list, model);
     return list->failed ? fail_no_memory(error) : GPFIT_OK;
-}
-
-gpfit_status gpfit_model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
-    gpfit_status status = model_fit(model, options, error);
-    return status ? status : model_diagnose(model, error);
-}
-
-gpfit_status gpfit_model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
-    gpfit_status status = model_refit(model, options, error);
-    return status ? status : model_diagnose(model, error);
 }

@@ -1,5 +1,6 @@
 /* Cells beyond a wide gap from the rest of their column: slips of the decimal point, and codes such as -999.
  * They set the column's scale, so the fit cannot be asked about them. */
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -85,16 +86,19 @@ static bool warn_about_column(warning_list *list, const gpfit_model *model, colu
     warning_add(
         list,
         "%s %s has %s at %s (%s%s), far from its other values, which lie between %s and %s: if that is a "
-        "mistake or a code for a missing value, correct or empty the cell%s%s%s",
+        "mistake or a code for a missing value, correct or empty the cell%s%s",
         cells.is_target ? "target" : "input", cells.name, one ? "an outlier" : "outliers",
         describe_rows(model, &far).text, one ? "" : "such as ",
         describe_value(model, cells.name, example).text, describe_value(model, cells.name, least).text,
         describe_value(model, cells.name, greatest).text, one ? "" : "s",
         cells.is_target ? ", since a row with no data.target is left out"
-                        : ", and set data.empty_inputs to drop or fill",
-        !log_helps        ? ""
-        : cells.is_target ? "; if it is real, try data.transform: log"
-                          : "; if it is real, try data.log");
+        : model->definition->spec.empty_inputs == EMPTY_INPUTS_ERROR
+            ? ", and set data.empty_inputs to drop or fill"
+            : "");
+    warning_calls_for(list, (finding){.kind = cells.is_target ? FINDING_WILD_ROWS : FINDING_NONE});
+    if (log_helps)
+        warning_append(list, cells.is_target ? "; if it is real, try data.transform: log"
+                                             : "; if it is real, try data.log");
     return true;
 }
 
@@ -114,5 +118,10 @@ bool warn_about_far_input(warning_list *list, const gpfit_model *model, size_t r
 bool warn_about_far_target(warning_list *list, const gpfit_model *model, size_t output,
                            const double *values) {
     const encoder_target *target = encoder_target_at(model->definition->encoder, output);
-    return warn_about_column(list, model, (column){values, 1, target->name, target->is_log, true});
+    return warn_about_column(list, model,
+                             (column){values, 1, target->name,
+                                      target->scale.kind == TRANSFORM_LOG &&
+                                          !(gsl_stats_min(model->definition->rows.own_target, 1,
+                                                          model->definition->rows.data.rows) <= 0),
+                                      true});
 }

@@ -15,10 +15,12 @@ static void check_gaussian_counts(warning_list *list, const char *target, const 
     size_t negative = 0;
     for (size_t i = 0; i < scores->rows; i++)
         negative += scores->lower[i] < -0.5;
-    if ((double)negative > NEGATIVE_SHARE * (double)scores->rows)
-        warning_add(
-            list,
-            "target %s holds counts, but the intervals of %zu rows reach below 0: try likelihood: %s", target, negative, family_for(SUPPORT_COUNTS, 0)->name);
+    if ((double)negative <= NEGATIVE_SHARE * (double)scores->rows)
+        return;
+    warning_add(list,
+                "target %s holds counts, but the intervals of %zu rows reach below 0: try likelihood: %s",
+                target, negative, family_for(SUPPORT_COUNTS, 0)->name);
+    warning_calls_for(list, (finding){.kind = FINDING_SCALE});
 }
 
 /* Normal scores have a mean square of 1, or less where counts are small. A short lengthscale can stand in for
@@ -31,17 +33,20 @@ static void check_dispersion(warning_list *list, const char *target, const gpfit
         misses += pow(scores->actual[i] - scores->mean[i], 2);
         expected += scores->mean[i];
     }
-    double variance = gsl_stats_variance(scores->actual, 1, scores->rows), chance = 1 + BEYOND_CHANCE * sqrt(2 / rows);
+    double variance = gsl_stats_variance(scores->actual, 1, scores->rows),
+           chance = 1 + BEYOND_CHANCE * sqrt(2 / rows);
     if (squares > fmax(LEAST_DISPERSION, chance))
         warning_add(list,
-                    "the counts of %s scatter %.1f times as widely as likelihood: %s allows, so its intervals are too "
+                    "the counts of %s scatter %.1f times as widely as likelihood: %s allows, so its "
+                    "intervals are too "
                     "narrow: check data.exposure, or try likelihood: %s",
                     target, sqrt(squares), narrow->name, family_wider(narrow)->name);
     else if (misses > fmax(2, chance) * expected && scores->rmse > LITTLE_SKILL * sqrt(variance))
-        warning_add(list,
-                    "the counts of %s scatter more widely than likelihood: %s allows, and a short lengthscale may "
-                    "stand in for that noise: try likelihood: %s",
-                    target, narrow->name, family_wider(narrow)->name);
+        warning_add(
+            list,
+            "the counts of %s scatter more widely than likelihood: %s allows, and a short lengthscale may "
+            "stand in for that noise: try likelihood: %s",
+            target, narrow->name, family_wider(narrow)->name);
 }
 
 static void check_classifier(warning_list *list, const char *target, const gpfit_leave_one_out *scores) {

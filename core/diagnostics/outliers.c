@@ -149,7 +149,6 @@ static bool is_at_edge(const gpfit_model *model, size_t row) {
     return false;
 }
 
-/* A suspect must stand out from the noise where it lies, and by enough to matter. */
 static bool is_rough(const definition *source) {
     for (size_t i = 0; i < source->node_count; i++)
         if (source->nodes[i].node->leaf == leaf_type_named("matern12"))
@@ -157,6 +156,7 @@ static bool is_rough(const definition *source) {
     return false;
 }
 
+/* A suspect must stand out from the noise where it lies, and by enough to matter. */
 static bool report(warning_list *list, const deletion *self, double *z, double *local) {
     const residuals *all = self->all;
     const definition *source = all->model->definition;
@@ -203,15 +203,17 @@ static bool report(warning_list *list, const deletion *self, double *z, double *
     bool one = found.count == 1;
     warning_add(list,
                 "target %s has %s at %s (%s%s, where the other rows predict %.4g): check %s inputs too, and "
-                "correct or empty the cell%s, since a row with no data.target is left out; if %s real, try "
-                "likelihood: %s%s",
+                "correct or empty the cell%s, since a row with no data.target is left out",
                 target->name, one ? "an outlier" : "outliers", describe_rows(all->model, &found).text,
                 one ? "" : "the worst is ", describe_value(all->model, target->name, actual).text, expected,
-                one ? "its" : "their", one ? "" : "s", one ? "it is" : "they are",
-                family_wider(source->spec.likelihood)->name,
-                all_high && target_could_be_log(source, all->output) ? " or data.transform: log"
-                : is_rough(source)                                   ? ""
-                                   : " or a kernel with a rougher leaf, such as matern12");
+                one ? "its" : "their", one ? "" : "s");
+    warning_calls_for(list, (finding){.kind = FINDING_WILD_ROWS});
+    warning_append(list, one ? "; if it is real, set likelihood: " : "; if they are real, set likelihood: ");
+    warning_append(list, family_wider(source->spec.likelihood)->name);
+    if (all_high && target_could_be_log(source, all->output))
+        warning_append(list, " or data.transform: log");
+    else if (!is_rough(source))
+        warning_append(list, " or a kernel with a rougher leaf, such as matern12");
     return true;
 }
 

@@ -54,6 +54,7 @@ bool warn_about_skill(warning_list *list, const residuals *all) {
             "mean: check data.inputs, try data.log%s, or let gpfit find-kernel look for a cycle or "
             "another kernel",
             target, target_could_be_log(source, all->output) ? " or data.transform: log" : "");
+        warning_calls_for(list, (finding){.kind = FINDING_NO_SIGNAL});
         return true;
     }
     if (warn_about_fixed_noise(list, all))
@@ -78,5 +79,6 @@ bool warn_about_skill(warning_list *list, const residuals *all) {
         "same %zu rows%s: gpfit cv --refit gives an honest score; add rows, or list fewer data.inputs",
         source->spec.target.text, free_count, count,
         by_chance ? ", and could fit pure noise about as well" : "");
+    warning_calls_for(list, (finding){.kind = by_chance ? FINDING_NO_SIGNAL : FINDING_NONE});
     return true;
 }

@@ -71,6 +71,7 @@ static void report_cycle(warning_list *list, const residuals *all, size_t input,
                 "%s has a cycle along %s, repeated %.0f times, that the kernel does not model and so cannot "
                 "forecast: run gpfit find-kernel, or add {periodic: %s, period: %.4g} to a sum in kernel",
                 all->target->name, name, cycles, name, range / cycles);
+    warning_calls_for(list, (finding){FINDING_CYCLE, name, .value = range / cycles});
 }
 
 /* A sum of products over its own standard error, which holds if the noise is uneven too. */
@@ -195,6 +196,9 @@ bool warn_about_residual_structure(warning_list *list, const residuals *all) {
             "the errors in %s follow a pattern along %s, so the kernel leaves structure unmodelled: run "
             "gpfit find-kernel, or add {%s: %s} to a sum in kernel",
             target, name, input_at(all, best.input)->as_labels ? "hamming" : "matern32", name);
+    if (best.cycles < LEAST_CYCLES && !input_at(all, best.input)->place_axis)
+        warning_calls_for(list, (finding){FINDING_PATTERN, name, best.partner != best.input ? partner : NULL,
+                                          .is_label = input_at(all, best.input)->as_labels});
     return true;
 }
 

@@ -175,9 +175,10 @@ static bool report(warning_list *list, noise_study *self, size_t input, bool gro
                  is_label(self, input) ? "by" : "varies_with", text_cut(name, 100), name);
     warning_add(
         list,
-        "the noise varies with %s: errors in %s%s have an sd of %.2g where %s is %s, and of %.2g where "
+        "the noise varies with %s: errors in %s%s%s have an sd of %.2g where %s is %s, and of %.2g where "
         "it is %s, so intervals are too wide in one place and too narrow in the other; %s%s%s",
-        name, target->is_log ? "log " : "", target->name, target->spread * sqrt(quiet->miss_squares), name,
+        name, target->scale.kind ? TRANSFORM_NAMES[target->scale.kind] : "", target->scale.kind ? " " : "",
+        target->name, target->spread * sqrt(quiet->miss_squares), name,
         describe_group(self, input, quiet).text, target->spread * sqrt(noisy->miss_squares),
         describe_group(self, input, noisy).text,
         grows_with_target && target_could_be_log(source, self->all->output) ? "try data.transform: log, or "
@@ -187,6 +188,8 @@ static bool report(warning_list *list, noise_study *self, size_t input, bool gro
         : source->rows.known_noise
             ? "correct the variances in the column of data.noise_variance"
             : "put each row's variance in a column, and name it in data.noise_variance");
+    warning_calls_for(
+        list, (finding){FINDING_UNEVEN_NOISE, *remedy.text ? name : NULL, .is_label = is_label(self, input)});
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/base/options.h"
 #include "core/base/text.h"
+#include "core/definition/gaps.h"
 #include "core/model/query.h"
 
 typedef struct {
@@ -52,47 +53,77 @@ static gpfit_status grow(training_set *grown, const definition *source, const gp
     return status;
 }
 
-static gpfit_status extend_posterior(gpfit_model *model, const dataset *all, gpfit_error *error) {
+/* New rows lend their values to the gaps of the old ones too. */
+static gpfit_status fill_gaps(training_set *grown, const definition *source, gpfit_error *error) {
+    definition view = *source;
+    view.rows = grown->rows;
+    bool is_done = gaps_fill(&view.rows, view.rows.data.rows, &view) && gaps_guess_noise(&view);
+    grown->rows = view.rows;
+    return is_done ? GPFIT_OK : fail_no_memory(error);
+}
+
+static gpfit_status extend_posterior(gpfit_model *model, const encoded_rows *all, gpfit_error *error) {
     size_t old = model->definition->rows.data.rows;
-    if (!model->posterior || all->rows == old)
+    if (all->is_gap)
+        model_drop_posterior(model);
+    if (!model->posterior || all->data.rows == old)
         return GPFIT_OK;
-    dataset added = dataset_slice(all, old, all->rows - old);
+    dataset added = dataset_slice(&all->data, old, all->data.rows - old);
     gpfit_status status = gp_extend(model->posterior, &added, error);
     model->fit.jitter = gp_values_of(model->posterior)->jitter;
     return status;
 }
 
+static gpfit_status prepare_member(training_set *set, gpfit_model *member, const gpfit_table *stacked,
+                                   const gpfit_options *options, gpfit_error *error) {
+    const definition *source = member->definition;
+    gpfit_status status = check_rows(source->encoder, stacked, options, error);
+    if (!status && !(status = grow(set, source, stacked, error)))
+        status = fill_gaps(set, source, error);
+    set->rows.data.inference = source->rows.data.inference;
+    return status ? status : extend_posterior(member, &set->rows, error);
+}
+
+static void exchange_rows(training_set *set, gpfit_model *member) {
+    definition *source = member->definition;
+    training_set old = {source->table, source->table_rows, source->rows, member->raw};
+    source->table = set->table;
+    source->table_rows = set->table_rows;
+    source->rows = set->rows;
+    member->raw = set->raw;
+    *set = old;
+    encoder_widen_bounds(source->encoder, &source->rows);
+    model_forget_scores(member);
+}
+
 gpfit_status gpfit_model_add_rows(gpfit_model *model, const gpfit_table *rows, const gpfit_options *options,
                                   gpfit_error *error) {
-    definition *source = model->definition;
-    if (source->spec.max_rows || source->spec.sample)
+    const data_spec *spec = &model->definition->spec;
+    if (spec->max_rows || spec->sample)
         return fail_with(error, GPFIT_BAD_INPUT, "rows cannot be added to a model whose config sets data.%s",
-                         source->spec.sample ? "sample" : "rows");
-    gpfit_options given = options_read(options);
-    training_set set = {0};
+                         spec->sample ? "sample" : "rows");
+    gpfit_options given = options_read(options), silent = options_read(NULL);
+    training_set sets[MOST_MEMBERS] = {0};
     gpfit_table *stacked = NULL;
-    gpfit_status status = table_stack_outputs(&stacked, rows, &source->spec, error);
+    gpfit_status status = table_stack_outputs(&stacked, rows, spec, error);
     if (!status) {
         table_note_doubt(rows, &given);
-        gpfit_table_read_like(stacked, source->table);
-        status = check_rows(source->encoder, stacked, &given, error);
+        gpfit_table_read_like(stacked, model->definition->table);
     }
-    if (!status)
-        status = grow(&set, source, stacked, error);
+    size_t prepared = 0;
+    while (!status && prepared < model_member_count(model)) {
+        status = prepare_member(&sets[prepared], model_member(model, prepared), stacked,
+                                prepared ? &silent : &given, error);
+        prepared++;
+    }
     gpfit_table_free(stacked);
-    set.rows.data.inference = source->rows.data.inference;
-    if (!status)
-        status = extend_posterior(model, &set.rows.data, error);
-    if (!status) {
-        training_set old = {source->table, source->table_rows, source->rows, model->raw};
-        source->table = set.table;
-        source->table_rows = set.table_rows;
-        source->rows = set.rows;
-        model->raw = set.raw;
-        set = old;
-        model_forget_scores(model);
+    for (size_t k = 0; k < prepared; k++) {
+        if (!status)
+            exchange_rows(&sets[k], model_member(model, k));
+        else if (k + 1 < prepared) /* its posterior has the new rows */
+            model_drop_posterior(model_member(model, k));
+        training_set_release(&sets[k]);
     }
-    training_set_release(&set);
     return status;
 }
 

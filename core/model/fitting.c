@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/options.h"
+#include "core/definition/gaps.h"
 #include "core/model/query.h"
 
 static const double LONG_FIT_SECONDS = 120, EVALUATIONS_OF_A_LONG_FIT = 12;
@@ -82,8 +83,29 @@ static gpfit_status fit_and_adopt(gpfit_model *model, fit_task task, const gpfit
     return status;
 }
 
+gpfit_status model_fit_warm(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    return fit_and_adopt(model, warm_task(model), options, error);
+}
+
+/* A first fit tells how much each row's gaps matter, and a second takes that into account. */
+static gpfit_status refit_for_gaps(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    fit_result first = model->fit;
+    if (!model_measures_gaps(model) || !fit_stop_converged(first.stop))
+        return GPFIT_OK;
+    gp_posterior *posterior;
+    gpfit_status status = model_posterior(model, &posterior, error);
+    if (status || (status = model_fit_warm(model, options, error)))
+        return status;
+    model->fit.evaluations += first.evaluations;
+    model->fit.seconds += first.seconds;
+    return GPFIT_OK;
+}
+
 gpfit_status model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
-    return fit_and_adopt(model, model_fit_task(model), options, error);
+    gpfit_status status = gaps_guess_noise(model->definition)
+                              ? fit_and_adopt(model, model_fit_task(model), options, error)
+                              : fail_no_memory(error);
+    return status ? status : refit_for_gaps(model, options, error);
 }
 
 gpfit_status model_find_errors(gpfit_model *model, gpfit_error *error) {
@@ -118,8 +140,7 @@ gpfit_status gpfit_model_evaluate(gpfit_model *model, gpfit_error *error) {
     return status;
 }
 
-/* A free parameter keeps its value in the data's own units, whatever the new transforms are. */
-static void carry_values(gpfit_model *fresh, const gpfit_model *old) {
+void model_carry_values(gpfit_model *fresh, const gpfit_model *old) {
     const parameter_set *to = &fresh->definition->parameters, *from = &old->definition->parameters;
     for (size_t i = 0; i < to->count; i++) {
         const parameter *item = &to->items[i];
@@ -131,28 +152,36 @@ static void carry_values(gpfit_model *fresh, const gpfit_model *old) {
     }
 }
 
-gpfit_status model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
-    gpfit_model *fresh;
-    gp_engine *engine;
-    gpfit_status status = model_engine(model, fit_typical_evaluations(1), &engine, error);
-    if (!status)
-        status = gpfit_model_create(&fresh, gpfit_model_config(model), gpfit_model_table(model),
-                                    &model->options, error);
+static gpfit_status refit_member(gpfit_model **fresh, gpfit_model *member, gp_engine *engine,
+                                 const gpfit_options *options, gpfit_error *error) {
+    gpfit_status status = gpfit_model_create(fresh, member->definition->config, gpfit_model_table(member),
+                                             &member->options, error);
     if (status)
         return status;
-    carry_values(fresh, model);
-    model_drop_posterior(model);
-    model_lend_engine(fresh, engine);
-    status = fit_and_adopt(fresh, warm_task(fresh), options, error);
-    if (!status) { /* the two change places, but the handle goes on owning the back end */
-        gpfit_model old = *model;
-        *model = *fresh;
-        *fresh = old;
-        model->borrows_engine = old.borrows_engine;
-        fresh->borrows_engine = true;
-    }
-    gpfit_model_free(fresh);
-    return status;
+    model_carry_values(*fresh, member);
+    model_drop_posterior(member);
+    model_lend_engine(*fresh, engine);
+    status = model_fit_warm(*fresh, options, error);
+    return status ? status : refit_for_gaps(*fresh, options, error);
+}
+
+gpfit_status model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    gpfit_model *fresh[MOST_MEMBERS] = {0};
+    size_t count = model_member_count(model);
+    gp_engine *engine;
+    gpfit_status status = model_engine(model, fit_typical_evaluations(1), &engine, error);
+    for (size_t k = 0; !status && k < count; k++)
+        status = refit_member(&fresh[k], model_member(model, k), engine, options, error);
+    for (size_t k = 0; status && k < count; k++)
+        gpfit_model_free(fresh[k]);
+    if (status)
+        return status;
+    for (size_t k = 1; k < count; k++)
+        model_replace(model_member(model, k), fresh[k]);
+    fresh[0]->choice = model->choice;
+    model->choice = (model_choice){0};
+    model_replace(model, fresh[0]);
+    return GPFIT_OK;
 }
 
 gpfit_status model_fit_many(gpfit_model *const *models, gpfit_error *errors, size_t count, gp_engine *engine,
@@ -179,8 +208,9 @@ gpfit_status model_fit_many(gpfit_model *const *models, gpfit_error *errors, siz
         for (size_t k = 0; k < size; k++) {
             interrupted |= tasks[k].result.stop == FIT_INTERRUPTED;
             errors[members[k]] = shared;
-            if (!shared.status)
-                model_adopt_fit(models[members[k]], &tasks[k], engine, &errors[members[k]]);
+            if (!shared.status &&
+                !model_adopt_fit(models[members[k]], &tasks[k], engine, &errors[members[k]]))
+                refit_for_gaps(models[members[k]], NULL, &errors[members[k]]);
             fit_result_free(&tasks[k].result);
         }
     }

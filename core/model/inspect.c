@@ -13,7 +13,7 @@ static double log_jacobian(const definition *source) {
     for (size_t i = 0; i < encoder_output_count(source->encoder); i++)
         sum -= counts[i] * log(encoder_target_at(source->encoder, i)->spread);
     for (size_t row = 0; row < source->rows.data.rows; row++)
-        sum -= definition_row_target(source, row)->is_log ? log(source->rows.own_target[row]) : 0;
+        sum += log(transform_slope(&definition_row_target(source, row)->scale, source->rows.own_target[row]));
     return sum;
 }
 
@@ -122,7 +122,7 @@ bool gpfit_model_input(const gpfit_model *model, size_t index, gpfit_input *inpu
     gpfit_input found = {.name = raw->name,
                          .is_label = raw->is_text,
                          .is_date = raw->is_date,
-                         .is_log = raw->is_log,
+                         .is_log = raw->is_log && !(spread->least <= 0),
                          .least = spread->least,
                          .greatest = spread->greatest,
                          .median = spread->median,
@@ -151,7 +151,21 @@ const gpfit_table *gpfit_model_table(const gpfit_model *model) {
 }
 
 const gpfit_config *gpfit_model_config(const gpfit_model *model) {
-    return model->definition->config;
+    return model->choice.asked ? model->choice.asked : model->definition->config;
+}
+
+size_t gpfit_model_member_count(const gpfit_model *model) {
+    return model->choice.count;
+}
+
+bool gpfit_model_member(const gpfit_model *model, size_t index, gpfit_member *member) {
+    if (index >= model->choice.count)
+        return false;
+    const warning_list *reasons = &model->choice.members[index].reasons;
+    gpfit_member found = {sizeof found, model_weight(model, index), model->choice.members[index].yaml,
+                          reasons->count, (const char *const *)reasons->items};
+    sized_struct_write(member, &found, sizeof found);
+    return true;
 }
 
 gpfit_status gpfit_model_program(const gpfit_model *model, char **text, gpfit_error *error) {

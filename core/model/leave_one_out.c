@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/base/options.h"
+#include "core/model/forecast.h"
 #include "core/model/query.h"
 
 static const double Z_95 = 1.959963984540054;
@@ -38,15 +39,23 @@ gpfit_status model_weights(gpfit_model *model, const double **alpha, const doubl
     return status;
 }
 
-/* Of one output, or with GPFIT_NONE of all. */
-static gpfit_status leave_out_rows(gpfit_model *model, size_t output, gpfit_leave_one_out *result,
-                                   gpfit_error *error) {
+gpfit_status member_left_out(latent_moments *moments, gpfit_model *member, gpfit_error *error) {
+    const double *alpha, *precision;
+    gp_posterior *posterior;
+    gpfit_status status =
+        model_weights(member, &alpha, &precision, error); /* which makes room for the scores */
+    if (!status)
+        status = model_posterior(member, &posterior, error);
+    for (size_t i = 0; !status && i < member->definition->rows.data.rows; i++)
+        status = gp_held_out(posterior, &i, 1, moments + i * model_function_count(member), error);
+    return status;
+}
+
+/* Of one output, or with GPFIT_NONE of all, from moments[members][rows]. */
+static void score_rows(gpfit_leave_one_out *result, gpfit_model *model, size_t output,
+                       const latent_moments *moments) {
     const encoded_rows *training = &model->definition->rows;
     size_t rows = training->data.rows;
-    gp_posterior *posterior;
-    gpfit_status status = model->leave_one_out ? GPFIT_OK : find_weights(model, rows, error);
-    if (status || (status = model_posterior(model, &posterior, error)))
-        return status;
     gp_values at = model_values(model);
     double *array[ARRAYS];
     for (size_t k = 0; k < ARRAYS; k++)
@@ -57,19 +66,16 @@ static gpfit_status leave_out_rows(gpfit_model *model, size_t output, gpfit_leav
     for (size_t i = 0; i < rows; i++) {
         if (output != GPFIT_NONE && encoded_output(training, i) != output)
             continue;
-        latent_moments latent[MOST_FUNCTIONS];
-        if ((status = gp_held_out(posterior, &i, 1, latent, error)))
-            return status;
-        const encoder_target *target = definition_row_target(model->definition, i);
+        forecast expected = forecast_of(model, encoded_output(training, i), moments, i, rows);
         double actual = array[ACTUAL][count] = training->own_target[i];
-        own_prediction own = predictive_summary(&at, target, latent, Z_95);
+        own_prediction own = forecast_summary(expected, Z_95);
         array[MEAN][count] = own.mean;
         array[SD][count] = own.sd;
         array[LOWER][count] = own.lower;
         array[UPPER][count] = own.upper;
-        array[Z][count] = predictive_z(&at, latent, training->target[i], 0.5);
-        nlpd += array[NLPD][count] = predictive_nlpd(&at, target, latent, actual);
-        array[WEIGHT][count] = gp_row_weight(posterior, i);
+        array[Z][count] = forecast_z(expected, actual);
+        nlpd += array[NLPD][count] = forecast_nlpd(expected, actual);
+        array[WEIGHT][count] = gp_row_weight(model->posterior, i);
         double miss = predictive_miss(&at, actual, own.mean, array[NLPD][count]) /
                       (output == GPFIT_NONE ? units[encoded_output(training, i)] : 1);
         table_rows[count++] = model->definition->table_rows[i];
@@ -91,7 +97,19 @@ static gpfit_status leave_out_rows(gpfit_model *model, size_t output, gpfit_leav
         .row_nlpd = array[NLPD],
         .weight = array[WEIGHT]};
     sized_struct_write(result, &found, sizeof found);
-    return GPFIT_OK;
+}
+
+static gpfit_status leave_out_rows(gpfit_model *model, size_t output, gpfit_leave_one_out *result,
+                                   gpfit_error *error) {
+    size_t rows = model->definition->rows.data.rows;
+    latent_moments *moments = moments_create(model, rows);
+    gpfit_status status = moments ? GPFIT_OK : fail_no_memory(error);
+    for (size_t k = 0; !status && k < model_member_count(model); k++)
+        status = member_left_out(moments_of(moments, model, k, rows), model_member(model, k), error);
+    if (!status)
+        score_rows(result, model, output, moments);
+    free(moments);
+    return status;
 }
 
 gpfit_status gpfit_model_leave_one_out(gpfit_model *model, gpfit_leave_one_out *result, gpfit_error *error) {

@@ -122,41 +122,42 @@ static gpfit_status read_starts(fit_result *fit, const json_t *json, const char 
     return status;
 }
 
+static gpfit_status read_texts(warning_list *list, const json_t *texts, const char *what, const char *file,
+                               gpfit_error *error) {
+    for (size_t i = 0; i < json_array_size(texts); i++) {
+        const char *text = json_string_value(json_array_get(texts, i));
+        if (!text)
+            return fail_damaged(file, what, error);
+        warning_add(list, "%s", text);
+    }
+    return list->failed ? fail_no_memory(error) : GPFIT_OK;
+}
+
 static gpfit_status read_fit(gpfit_model *model, const json_t *json, const char *file, gpfit_error *error) {
     const char *backend_name = json_string_value(json_object_get(json, "backend"));
-    const json_t *warnings = json_object_get(json, "warnings");
+
     if (!read_stop(&model->fit.stop, json) || !backend_name ||
         strlen(backend_name) >= sizeof model->backend_name)
         return fail_damaged(file, "fit", error);
     snprintf(model->backend_name, sizeof model->backend_name, "%s", backend_name);
     model->fit.log_likelihood = number_at(json, "log_marginal_likelihood");
     model->fit.log_prior = number_at(json, "log_prior");
-    for (size_t i = 0; i < json_array_size(warnings); i++) {
-        const char *warning = json_string_value(json_array_get(warnings, i));
-        if (!warning)
-            return fail_damaged(file, "a warning", error);
-        warning_add(&model->warnings, "%s", warning);
-    }
-    return model->warnings.failed ? fail_no_memory(error) : read_starts(&model->fit, json, file, error);
+    gpfit_status status =
+        read_texts(&model->warnings, json_object_get(json, "warnings"), "a warning", file, error);
+    return status ? status : read_starts(&model->fit, json, file, error);
 }
 
-gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char *file,
-                             const gpfit_options *options, gpfit_error *error) {
-    *model = NULL;
-    gpfit_status status = check_envelope(json, file, error);
-    if (status)
-        return status;
+static gpfit_status read_member(gpfit_model **model, const json_t *json, const gpfit_table *table,
+                                const char *file, const gpfit_options *options, gpfit_error *error) {
     const char *yaml = json_string_value(json_object_get(json, "config"));
     const json_t *transforms = json_object_get(json, "transforms");
     if (!yaml || !transforms)
         return fail_damaged(file, yaml ? "transforms" : "config", error);
     gpfit_config *config = NULL;
-    gpfit_table *table = NULL;
-    status = gpfit_config_parse(&config, yaml, file, error);
+    gpfit_status status = gpfit_config_parse(&config, yaml, file, error);
     if (!status && number_at(json, "version") == 1)
         status = config_unorder_choices(config, error);
-    if (!status)
-        status = table_from_json(&table, json_object_get(json, "table"), file, error);
+
     definition *source;
     definition_request request = {.transforms = transforms, .file = file};
     if (!status)
@@ -169,11 +170,62 @@ gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char
         status = read_parameters(*model, json, file, error);
     if (!status)
         status = read_fit(*model, json_object_get(json, "fit"), file, error);
+    gpfit_config_free(config);
+    return status;
+}
+
+static bool members_agree(const gpfit_model *a, const gpfit_model *b) {
+    return a->definition->rows.data.rows == b->definition->rows.data.rows &&
+           gpfit_model_input_count(a) == gpfit_model_input_count(b) &&
+           gpfit_model_output_count(a) == gpfit_model_output_count(b);
+}
+
+static gpfit_status read_choice(gpfit_model *model, const json_t *json, const gpfit_table *table,
+                                const char *file, gpfit_error *error) {
+    model_choice *choice = &model->choice;
+    const json_t *members = json_object_get(json, "members");
+    const char *yaml = json_string_value(json_object_get(json, "config"));
+    size_t count = json_array_size(members);
+    if (!yaml || count < 1 || count > MOST_MEMBERS ||
+        !read_count(&model->fit.evaluations, json, "evaluations"))
+        return fail_damaged(file, "choice", error);
+    choice->chose_family = json_is_true(json_object_get(json, "chose_family"));
+    gpfit_status status = gpfit_config_parse(&choice->asked, yaml, file, error);
+    double total = 0;
+    for (size_t k = 0; !status && k < count; k++) {
+        const json_t *member = json_array_get(members, k);
+        choice->count++;
+        total += choice->members[k].weight = number_at(member, "weight");
+        if (k > 0)
+            status = read_member(&choice->members[k].model, member, table, file, &model->options, error);
+        if (!status && !(choice->members[k].weight > 0 && members_agree(model, model_member(model, k))))
+            status = fail_damaged(file, "a member", error);
+        if (!status)
+            status = read_texts(&choice->members[k].reasons, json_object_get(member, "reasons"), "a reason",
+                                file, error);
+        if (!status)
+            status = gpfit_config_to_yaml(model_member(model, k)->definition->config,
+                                          &choice->members[k].yaml, error);
+    }
+    return status || fabs(total - 1) < 1e-9 ? status : fail_damaged(file, "a member's weight", error);
+}
+
+gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char *file,
+                             const gpfit_options *options, gpfit_error *error) {
+    *model = NULL;
+    gpfit_table *table = NULL;
+    const json_t *choice = json_object_get(json, "choice");
+    gpfit_status status = check_envelope(json, file, error);
+    if (!status)
+        status = table_from_json(&table, json_object_get(json, "table"), file, error);
+    if (!status)
+        status = read_member(model, json, table, file, options, error);
+    if (!status && choice)
+        status = read_choice(*model, choice, table, file, error);
     if (status) {
         gpfit_model_free(*model);
         *model = NULL;
     }
-    gpfit_config_free(config);
     gpfit_table_free(table);
     return status;
 }

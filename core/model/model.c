@@ -7,6 +7,7 @@
 
 #include "core/base/options.h"
 #include "core/base/text.h"
+#include "core/definition/gaps.h"
 #include "core/model/warnings.h"
 
 void model_drop_posterior(gpfit_model *model) {
@@ -15,6 +16,8 @@ void model_drop_posterior(gpfit_model *model) {
 }
 
 void model_lend_engine(gpfit_model *model, gp_engine *engine) {
+    for (size_t k = 1; k < model->choice.count; k++)
+        model_lend_engine(model_member(model, k), engine);
     if (engine == model->engine)
         return;
     model_drop_posterior(model);
@@ -40,17 +43,55 @@ gpfit_status model_engine(gpfit_model *model, double evaluations, gp_engine **en
     }
     gpfit_status status =
         model->engine ? GPFIT_OK : gp_engine_open(&model->engine, &model->options, workload, error);
+    for (size_t k = 1; k < model->choice.count; k++)
+        model_lend_engine(model_member(model, k), model->engine);
     *engine = model->engine;
     return status;
 }
 
+/* Replaces the guess at what each row's gaps add to its variance by the function's mean square change over
+ * them. */
+static gpfit_status measure_gaps(definition *source, gp_posterior *posterior, gpfit_error *error) {
+    encoded_rows *rows = &source->rows;
+    size_t width = rows->data.input_count;
+    double means[GAP_DONORS + 1] = {0}, *points = zeros_create(GAP_DONORS + 1, width);
+    posterior_query query = {
+        .count = GAP_DONORS + 1, .points = points, .component = ALL_COMPONENTS, .mean = means};
+    gpfit_status status = points ? GPFIT_OK : fail_no_memory(error);
+    for (size_t row = 0; !status && row < rows->data.rows; row++) {
+        if (!row_has_gap(rows, row, width))
+            continue;
+        gaps_complete(points + width, source, rows, row);
+        memcpy(points, rows->inputs + row * width, width * sizeof *points);
+        status = gp_predict(posterior, &query, error);
+        rows->noise_with_gaps[row] = rows->known_noise ? rows->known_noise[row] : 0;
+        for (size_t d = 1; d <= GAP_DONORS; d++)
+            rows->noise_with_gaps[row] += (means[d] - means[0]) * (means[d] - means[0]) / GAP_DONORS;
+    }
+    free(points);
+    return status;
+}
+
+static gpfit_status condition(gpfit_model *model, gp_engine *engine, gpfit_error *error) {
+    definition *source = model->definition;
+    gpfit_status status = gaps_guess_noise(source) ? GPFIT_OK : fail_no_memory(error);
+    if (!status && model_measures_gaps(model)) {
+        status = gp_condition(&model->posterior, engine, source->program, &source->rows.data,
+                              model_values(model), error);
+        if (!status)
+            status = measure_gaps(source, model->posterior, error);
+        model_drop_posterior(model);
+    }
+    return status ? status
+                  : gp_condition(&model->posterior, engine, source->program, &source->rows.data,
+                                 model_values(model), error);
+}
+
 gpfit_status model_posterior(gpfit_model *model, gp_posterior **posterior, gpfit_error *error) {
-    const definition *source = model->definition;
     gp_engine *engine;
     gpfit_status status = model_engine(model, 1, &engine, error);
     if (!status && !model->posterior)
-        status = gp_condition(&model->posterior, engine, source->program, &source->rows.data,
-                              model_values(model), error);
+        status = condition(model, engine, error);
     if ((*posterior = model->posterior))
         model->fit.jitter = gp_values_of(*posterior)->jitter;
     return status;
@@ -93,6 +134,33 @@ bool model_value_is_possible(const parameter *item, double value) {
     return parameter_is_signed(item->kind) || value > 0 || (parameter_may_be_zero(item->kind) && value == 0);
 }
 
+void model_drop_members(gpfit_model *model, size_t first) {
+    model_choice *choice = &model->choice;
+    while (choice->count > first) {
+        choice->count--;
+        gpfit_model_free(choice->members[choice->count].model);
+        free(choice->members[choice->count].yaml);
+        warning_list_clear(&choice->members[choice->count].reasons);
+    }
+    if (first == 1)
+        choice->members[0].weight = 1;
+    if (first == 0) {
+        gpfit_config_free(choice->asked);
+        *choice = (model_choice){0};
+    }
+}
+
+void model_replace(gpfit_model *model, gpfit_model *fresh) {
+    model_lend_engine(fresh, model->engine);
+    gpfit_model old = *model;
+    *model = *fresh;
+    *fresh = old;
+    model->options = old.options;
+    model->borrows_engine = old.borrows_engine;
+    fresh->borrows_engine = true;
+    gpfit_model_free(fresh);
+}
+
 gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, double value,
                                        gpfit_error *error) {
     const parameter_set *set = &model->definition->parameters;
@@ -113,6 +181,7 @@ gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, dou
         return fail_with(error, GPFIT_BAD_INPUT, "%s must be between %g and %g, got %g", name, item->low,
                          item->high, value);
     model->fit.values[index] = value;
+    model_drop_members(model, 1); /* the others have no such value */
     forget_fit(model);
     return GPFIT_OK;
 }
@@ -152,6 +221,7 @@ gpfit_status model_from_definition(gpfit_model **created, definition *source, co
 void gpfit_model_free(gpfit_model *model) {
     if (!model)
         return;
+    model_drop_members(model, 0);
     model_lend_engine(model, NULL);
     definition_free(model->definition);
     fit_result_free(&model->fit);

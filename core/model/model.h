@@ -8,11 +8,49 @@
 #include "core/model/raw_rows.h"
 #include "gpfit/model.h"
 
+/* What a warning calls for. Those from FINDING_CYCLE on are terms to add to the kernel. */
+typedef enum {
+    FINDING_NONE,  /* only the user can act on it */
+    FINDING_SCALE, /* another transform or family, of the target or an input */
+    FINDING_NO_SIGNAL,
+    FINDING_WILD_ROWS,
+    FINDING_UNEVEN_NOISE,
+    FINDING_CYCLE,
+    FINDING_JUMP,
+    FINDING_PATTERN,
+    FINDING_KINDS
+} finding_kind;
+
+typedef struct {
+    finding_kind kind;
+    const char *column, *partner; /* the model's own names of the inputs that it is along, or NULL */
+    bool is_label;
+    double value, width; /* a period; or a jump's place and width, in own units */
+    int evidence_length; /* of its warning, short of any advice that was appended */
+} finding;
+
 typedef struct {
     char **items;
     size_t count;
-    bool failed; /* one was lost for want of memory */
+    finding *findings; /* [count] */
+    bool failed;       /* one was lost for want of memory */
 } warning_list;
+
+enum { MOST_MEMBERS = 12 };
+
+/* What a fit chose. The model itself is the first member. All have the same rows and the same raw inputs. */
+typedef struct {
+    gpfit_config
+        *asked; /* the config as it was given; NULL if nothing was chosen, and then the rest is zeros */
+    bool chose_family; /* of classes, for a target that was given as numbers */
+    size_t count;
+    struct {
+        gpfit_model *model; /* NULL for the first */
+        double weight;
+        char *yaml;
+        warning_list reasons;
+    } members[MOST_MEMBERS];
+} model_choice;
 
 struct gpfit_model {
     definition *definition;
@@ -24,6 +62,7 @@ struct gpfit_model {
     double *standard_errors; /* [parameter_count], NaN where there is none: see model_find_errors */
     char backend_name[8];
     warning_list warnings;
+    model_choice choice;
 
     gpfit_options options; /* without callbacks */
     gp_engine *engine;     /* NULL until it is needed: see model_engine */
@@ -37,6 +76,29 @@ struct gpfit_model {
     size_t last_line_read; /* a table that begins after it continues the same file */
     bool noted_unseen;
 };
+
+static inline size_t model_member_count(const gpfit_model *model) {
+    return model->choice.count ? model->choice.count : 1;
+}
+
+static inline gpfit_model *model_member(const gpfit_model *model, size_t index) {
+    return index ? model->choice.members[index].model : (gpfit_model *)model;
+}
+
+static inline double model_weight(const gpfit_model *model, size_t index) {
+    return model->choice.count ? model->choice.members[index].weight : 1;
+}
+
+static inline size_t model_function_count(const gpfit_model *model) {
+    return parameters_function_count(&model->definition->parameters);
+}
+
+/* Frees the members from that one on. From 0, the model is the first member alone, as if it had been written.
+ */
+void model_drop_members(gpfit_model *model, size_t first);
+
+/* Gives the handle what `fresh` holds, but for its back end, and frees the rest of both. */
+void model_replace(gpfit_model *model, gpfit_model *fresh);
 
 /* gpfit_model_create, for a table of some of `whole`'s rows. */
 gpfit_status model_create_for_part(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,
@@ -84,6 +146,15 @@ gpfit_status model_fit_many(gpfit_model *const *models, gpfit_error *errors, siz
 gpfit_status model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error);
 gpfit_status model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error);
 
+/* Sets the free parameters to the other model's of the same names, in the data's own units. */
+void model_carry_values(gpfit_model *fresh, const gpfit_model *old);
+
+/* One start from the present values. */
+gpfit_status model_fit_warm(gpfit_model *model, const gpfit_options *options, gpfit_error *error);
+
+/* moments[rows][functions]: each training row's, from all the others, by this member alone. */
+gpfit_status member_left_out(latent_moments *moments, gpfit_model *member, gpfit_error *error);
+
 /* The standard errors of a mean that has slopes or labels, at the price of an evaluation for each. */
 gpfit_status model_find_errors(gpfit_model *model, gpfit_error *error);
 
@@ -113,6 +184,13 @@ gpfit_status member_posterior(gpfit_model *model, const gpfit_points *points,
                               gpfit_error *error);
 gpfit_status member_sample(gpfit_model *model, const gpfit_points *points, size_t sample_count, uint64_t seed,
                            double *samples, const gpfit_options *options, gpfit_error *error);
+
+/* Whether conditioning it finds what its rows' gaps add to their variances. Otherwise the first guess stays.
+ */
+static inline bool model_measures_gaps(const gpfit_model *model) {
+    enum { MOST_ROWS = 20000 };
+    return model->definition->rows.noise_with_gaps && model->definition->rows.data.rows <= MOST_ROWS;
+}
 
 bool model_list_nodes(gpfit_model *model);    /* false without memory */
 void model_forget_scores(gpfit_model *model); /* the likelihood, its gradient, and leave-one-out */

@@ -6,8 +6,8 @@
 
 #define MODEL_FILE_FORMAT "gpfit-model"
 
-/* The newest. A model that needs nothing of it is written as version 1. */
-enum { MODEL_FILE_VERSION = 2, CHECKSUM_SIZE = 17 };
+/* The version that is written. Every earlier one is read too. */
+enum { MODEL_FILE_VERSION = 3, CHECKSUM_SIZE = 17 };
 
 /* `file` names it in messages. */
 gpfit_status model_from_json(gpfit_model **model, const json_t *json, const char *file,

@@ -23,8 +23,10 @@ bool gpfit_model_output(const gpfit_model *model, size_t index, gpfit_output *ou
     const encoder_target *target = encoder_target_at(model->definition->encoder, index);
     const char *positive =
         gpfit_model_class_count(model) ? NULL : encoder_class(model->definition->encoder, index, 1);
-    gpfit_output found = {
-        .name = target->name, .log_target = target->is_log, .positive_class = positive ? positive : ""};
+    gpfit_output found = {.name = target->name,
+                          .log_target = target->is_log,
+                          .positive_class = positive ? positive : "",
+                          .transform = TRANSFORM_NAMES[target->scale.kind]};
     double mean = 0, squares = 0;
     for (size_t row = 0; row < rows->data.rows; row++) {
         if (encoded_output(rows, row) != index)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/options.h"
+#include "core/definition/gaps.h"
 
 /* A file that is read in chunks gets one note, not one for each chunk. */
 static void note_unseen_labels(const query_points *query, gpfit_model *model, const gpfit_options *options) {
@@ -43,6 +44,8 @@ static gpfit_status read_table(query_points *query, gpfit_model *model, bool wit
 static gpfit_status aim(query_points *query, const gpfit_model *model, const gpfit_points *given,
                         gpfit_error *error) {
     const encoder *coder = model->definition->encoder;
+    if (query->encoded.is_gap && !gaps_fill(&query->encoded, query->count, model->definition))
+        return fail_no_memory(error);
     query->output = given->output;
     query->outputs = given->outputs;
     if (gpfit_model_class_count(model)) /* what they pick then depends on the call */
@@ -78,7 +81,7 @@ gpfit_status query_read(query_points *query, gpfit_model *model, const gpfit_poi
     if (!query->encoded.inputs)
         return fail_no_memory(error);
     gpfit_status status =
-        encoder_encode_points(query->encoded.inputs, coder, query->raw, query->count, error);
+        encoder_encode_gapped_points(&query->encoded, coder, query->raw, query->count, error);
     return status ? status : aim(query, model, &given, error);
 }
 

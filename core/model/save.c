@@ -29,18 +29,24 @@ static json_t *start_to_json(const fit_start *start) {
     return with_key(json, "trace", numbers_to_json(start->trace, start->trace_count));
 }
 
+static json_t *texts_to_json(const warning_list *list) {
+    json_t *texts = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        texts = with_item(texts, json_string(list->items[i]));
+    return texts;
+}
+
 static json_t *fit_to_json(const gpfit_model *model) {
     const fit_result *fit = &model->fit;
-    json_t *starts = json_array(), *warnings = json_array();
+    json_t *starts = json_array();
     for (size_t i = 0; i < fit->start_count; i++)
         starts = with_item(starts, start_to_json(&fit->starts[i]));
-    for (size_t i = 0; i < model->warnings.count; i++)
-        warnings = with_item(warnings, json_string(model->warnings.items[i]));
+
     json_t *json = with_key(json_object(), "stop", json_string(fit_stop_name(fit->stop)));
     json = with_key(json, "backend", json_string(model->backend_name));
     json = with_key(json, "log_marginal_likelihood", number_or_null(fit->log_likelihood));
     json = with_key(json, "log_prior", number_or_null(fit->log_prior));
-    json = with_key(json, "warnings", warnings);
+    json = with_key(json, "warnings", texts_to_json(&model->warnings));
     json = with_key(json, "best_start", json_integer((json_int_t)fit->best_start));
     return with_key(json, "starts", starts);
 }
@@ -54,43 +60,37 @@ static json_t *config_to_json(const gpfit_config *config) {
     return json;
 }
 
-/* A number as an operand is among them; a column that is named as one does no harm. */
-static bool has_later_operation(const feature_expression *expression) {
-    double number;
-    for (size_t i = 0; i < expression->operand_count; i++)
-        if (has_later_operation(&expression->operands[i]))
-            return true;
-    return expression->operation > FEATURE_EQUALS ||
-           (expression->operation == FEATURE_NAME && gpfit_number_parse(expression->name, &number));
-}
-
-static int version_of(const definition *source) {
-    bool has_later_keys = config_observation_key(source->config) ||
-                          gpfit_config_has(source->config, "likelihood") || source->spec.coordinates.count ||
-                          source->spec.latitude.text || source->spec.outputs.count ||
-                          source->spec.filter_count || source->spec.sample || source->shares_parameters;
-    has_later_keys |= space_needs_version_2(&source->space) || gpfit_config_has(source->config, "candidates");
-    for (const definition_node *at = source->nodes; at < source->nodes + source->node_count; at++)
-        has_later_keys |= at->node->rotates || (at->node->leaf && at->node->leaf->role > ROLE_LABELS);
-    for (size_t i = 0; i < source->parameters.count; i++)
-        has_later_keys |= source->sources[i].spec.time_node != NULL;
-    for (size_t i = 0; i < source->spec.feature_count; i++)
-        has_later_keys |= has_later_operation(&source->spec.features[i].expression);
-    return !solver_is_exact(&source->rows.data.inference) || has_later_keys ? 2 : 1;
-}
-
-/* All but the table and the checksum. */
-static json_t *head_to_json(const gpfit_model *model) {
-    json_t *json = with_key(json_object(), "format", json_string(MODEL_FILE_FORMAT));
-    json = with_key(json, "version", json_integer(version_of(model->definition)));
-    json = with_key(json, "written_by", json_string(gpfit_version()));
-    json = with_key(json, "config", config_to_json(gpfit_model_config(model)));
+/* Adds what a member needs beside the table. */
+static json_t *with_member(json_t *json, const gpfit_model *model) {
+    json = with_key(json, "config", config_to_json(model->definition->config));
     json = with_key(json, "parameters", parameters_to_json(model));
     json = with_key(json, "jitter", json_real(model->fit.jitter));
     if (!solver_is_exact(&model->definition->rows.data.inference))
         json = with_key(json, "inference", solver_save(&model->definition->rows.data.inference));
     json = with_key(json, "transforms", encoder_to_json(model->definition->encoder));
     return with_key(json, "fit", fit_to_json(model));
+}
+
+static json_t *choice_to_json(const gpfit_model *model) {
+    const model_choice *choice = &model->choice;
+    json_t *members = json_array();
+    for (size_t k = 0; k < choice->count; k++) {
+        json_t *member = with_key(json_object(), "weight", json_real(choice->members[k].weight));
+        member = with_key(member, "reasons", texts_to_json(&choice->members[k].reasons));
+        members = with_item(members, k ? with_member(member, model_member(model, k)) : member);
+    }
+    json_t *json = with_key(json_object(), "config", config_to_json(choice->asked));
+    json = with_key(json, "chose_family", json_boolean(choice->chose_family));
+    json = with_key(json, "evaluations", json_integer((json_int_t)model->fit.evaluations));
+    return with_key(json, "members", members);
+}
+
+/* All but the table and the checksum. */
+static json_t *head_to_json(const gpfit_model *model) {
+    json_t *json = with_key(json_object(), "format", json_string(MODEL_FILE_FORMAT));
+    json = with_key(json, "version", json_integer(MODEL_FILE_VERSION));
+    json = with_member(with_key(json, "written_by", json_string(gpfit_version())), model);
+    return model->choice.asked ? with_key(json, "choice", choice_to_json(model)) : json;
 }
 
 static bool write_head(FILE *stream, json_t *head) {

@@ -3,16 +3,20 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/text.h"
 
 void warning_add(warning_list *list, const char *format, ...) {
     char **items = realloc(list->items, (list->count + 1) * sizeof *items);
-    if (!items) {
+    list->items = items ? items : list->items;
+    finding *findings = items ? realloc(list->findings, (list->count + 1) * sizeof *findings) : NULL;
+    if (!findings) {
         list->failed = true;
         return;
     }
-    list->items = items;
+    list->findings = findings;
+    findings[list->count] = (finding){0};
     va_list arguments;
     va_start(arguments, format);
     if (vasprintf(&items[list->count], format, arguments) < 0)
@@ -22,10 +26,27 @@ void warning_add(warning_list *list, const char *format, ...) {
     va_end(arguments);
 }
 
+void warning_calls_for(warning_list *list, finding found) {
+    if (list->count == 0 || list->failed)
+        return;
+    found.evidence_length = (int)strlen(list->items[list->count - 1]);
+    list->findings[list->count - 1] = found;
+}
+
+void warning_append(warning_list *list, const char *advice) {
+    char *longer;
+    if (list->count == 0 || list->failed ||
+        (list->failed = asprintf(&longer, "%s%s", list->items[list->count - 1], advice) < 0))
+        return;
+    free(list->items[list->count - 1]);
+    list->items[list->count - 1] = longer;
+}
+
 void warning_list_clear(warning_list *list) {
     for (size_t i = 0; i < list->count; i++)
         free(list->items[i]);
     free(list->items);
+    free(list->findings);
     *list = (warning_list){0};
 }
 
@@ -114,7 +135,7 @@ phrase describe_input(const gpfit_model *model, size_t input, size_t row) {
         return describe_cell(source->table, source->table_rows[row], column);
     double value =
         read->offset + read->span * source->rows.inputs[row * source->program->input_count + input];
-    return describe_value(model, read->name, read->is_log ? exp(value) : value);
+    return describe_value(model, read->name, transform_invert(&read->scale, value));
 }
 
 size_t gpfit_model_warning_count(const gpfit_model *model) {

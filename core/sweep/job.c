@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/base/text.h"
 #include "core/config/config.h"
 #include "core/config/values.h"
 #include "core/sweep/fingerprint.h"
@@ -93,7 +94,7 @@ static gpfit_status score_fit(sweep_job *job, gpfit_error *error) {
     gpfit_leave_one_out held_out = GPFIT_INIT(gpfit_leave_one_out);
     gpfit_model_summary(job->model, &summary);
     gpfit_status status = gpfit_model_leave_one_out(job->model, &held_out, error);
-    if (!status)
+    if (!status && !gpfit_model_member_count(job->model)) /* a choice comes with its warnings */
         status = model_diagnose(job->model, error);
     if (status)
         return status;
@@ -110,6 +111,9 @@ static gpfit_status score_fit(sweep_job *job, gpfit_error *error) {
     record->bases[BASIS_LIKELIHOOD] = fingerprint_join(
         record->bases[BASIS_LOO], 2 * summary.log_target + (standardized || measure_of(job)));
     gpfit_output output = GPFIT_INIT(gpfit_output);
+    for (size_t i = 0; gpfit_model_output(job->model, i, &output); i++)
+        if (!output.log_target && strcmp(output.transform, "none") != 0)
+            record->bases[BASIS_LIKELIHOOD] = text_hash(record->bases[BASIS_LIKELIHOOD], output.transform);
     for (size_t i = 1; gpfit_model_output(job->model, i, &output); i++)
         record->bases[BASIS_LIKELIHOOD] =
             fingerprint_join(record->bases[BASIS_LIKELIHOOD], output.log_target);

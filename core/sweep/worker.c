@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/base/options.h"
+#include "core/select/select.h"
 #include "core/sweep/job.h"
 #include "kernels/machine.h"
 
@@ -136,8 +137,8 @@ static gpfit_status fit_jobs(sweep_worker *worker, gpfit_error *error) {
     if (!count)
         return GPFIT_OK;
     double started = machine_seconds();
-    gpfit_status status = model_fit_many(worker->models, worker->errors, count, worker->settings->engine,
-                                         &worker->options, error);
+    gpfit_status status = model_choose_many(worker->models, worker->errors, count, worker->settings->engine,
+                                            &worker->options, error);
     double seconds = (machine_seconds() - started) / (double)count;
     for (size_t i = 0, slot = 0; !status && i < job_count; i++) {
         if (!jobs[i].model)

@@ -1,20 +1,29 @@
 /* Folds from one factorization of all the rows. */
 #include <stdlib.h>
 
+#include "core/model/forecast.h"
 #include "core/validation/validation.h"
 
-gpfit_status validate_in_closed_form(validation *run, gpfit_error *error) {
-    size_t functions = parameters_function_count(&run->model->definition->parameters);
+static gpfit_status hold_out(latent_moments *moments, gpfit_model *member, const size_t *rows, size_t count,
+                             gpfit_error *error) {
     gp_posterior *posterior = NULL;
-    latent_moments *moments = calloc(run->folds.rows * functions, sizeof *moments);
-    gpfit_status status = moments ? model_posterior(run->model, &posterior, error) : fail_no_memory(error);
+    gpfit_status status = model_posterior(member, &posterior, error);
+    return status ? status : gp_held_out(posterior, rows, count, moments, error);
+}
 
+gpfit_status validate_in_closed_form(validation *run, gpfit_error *error) {
+    size_t members = model_member_count(run->model);
+    latent_moments *moments = moments_create(run->model, run->folds.rows);
+    gpfit_status status = moments ? GPFIT_OK : fail_no_memory(error);
     for (size_t fold = 0; !status && fold < run->folds.count; fold++) {
         const size_t *rows = fold_rows(&run->folds, fold), size = fold_size(&run->folds, fold);
-        status = validation_proceed(run, fold, 0) ? gp_held_out(posterior, rows, size, moments, error)
-                                                  : validation_interrupted(error);
-        for (size_t i = 0; !status && i < size; i++)
-            validation_record(run, fold, rows[i], run->model, moments + i * functions);
+        if (!validation_proceed(run, fold, 0))
+            status = validation_interrupted(error);
+        for (size_t k = 0; !status && k < members; k++)
+            status = hold_out(moments_of(moments, run->model, k, size), model_member(run->model, k), rows,
+                              size, error);
+        if (!status)
+            validation_record(run, fold, run->model, moments);
     }
     free(moments);
     return status;

@@ -3,11 +3,13 @@
 #include "core/base/error.h"
 #include "core/base/options.h"
 #include "core/definition/definition.h"
+#include "core/select/select.h"
 #include "core/validation/validation.h"
 #include "kernels/machine.h"
 
 static gpfit_status fit_all_rows(validation *run, gpfit_error *error) {
-    gpfit_status status = model_fit(run->model, &run->options, error);
+    gpfit_status status =
+        (model_is_open(run->model) ? model_choose : model_fit)(run->model, &run->options, error);
     if (status)
         return status;
     const fit_result *fit = &run->model->fit;
@@ -39,7 +41,7 @@ static gpfit_status cross_validate(gpfit_cv **cv, gpfit_model *model, bool is_fi
         return fail_no_memory(error);
     run.result->predictions = calloc(rows + 1, sizeof(gpfit_cv_prediction));
     if (!settings.group && !settings.forward)
-        settings.group = gpfit_config_text(whole->config, "data.group");
+        settings.group = gpfit_config_text(gpfit_model_config(model), "data.group");
     if (!settings.has_seed)
         settings.seed = whole->fit.seed;
     gpfit_status status = run.result->predictions ? GPFIT_OK : fail_no_memory(error);

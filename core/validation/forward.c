@@ -1,29 +1,51 @@
 /* Forecasts at fixed parameters: one posterior predicts each period, and then takes it in. */
 #include <stdlib.h>
 
+#include "core/model/forecast.h"
+#include "core/model/moments.h"
 #include "core/validation/validation.h"
 
-gpfit_status validate_forward(validation *run, gpfit_error *error) {
-    const definition *whole = run->model->definition;
+typedef struct {
     dataset sorted;
-    if (!dataset_copy(&sorted, NULL, &whole->rows.data, run->folds.order, run->folds.rows))
-        return fail_no_memory(error);
+    gp_posterior *posterior; /* of the rows before the period in hand */
+} forecaster;
+
+static gpfit_status predict_period(latent_moments *moments, forecaster *self, const fold_set *folds,
+                                   size_t fold, gpfit_model *member, gpfit_error *error) {
     gp_engine *engine;
-    gp_posterior *posterior = NULL;
-    dataset period = dataset_slice(&sorted, 0, run->folds.first[0]);
-    gpfit_status status = model_engine(run->model, 1, &engine, error);
-    if (!status)
-        status = gp_condition(&posterior, engine, whole->program, &period, model_values(run->model), error);
+    gpfit_status status = model_engine(member, 1, &engine, error);
+    if (!status && fold == 0 &&
+        !dataset_copy(&self->sorted, NULL, &member->definition->rows.data, folds->order, folds->rows))
+        status = fail_no_memory(error);
+    if (status)
+        return status;
+    size_t first = fold ? folds->first[fold - 1] : 0;
+    dataset last = dataset_slice(&self->sorted, first, folds->first[fold] - first),
+            period = dataset_slice(&self->sorted, folds->first[fold], fold_size(folds, fold));
+    status = fold ? gp_extend(self->posterior, &last, error)
+                  : gp_condition(&self->posterior, engine, member->definition->program, &last,
+                                 model_values(member), error);
+    return status ? status : member_moments(moments, member, self->posterior, &period, NULL, false, error);
+}
+
+gpfit_status validate_forward(validation *run, gpfit_error *error) {
+    size_t members = model_member_count(run->model);
+    forecaster forecasters[MOST_MEMBERS] = {0};
+    latent_moments *moments = moments_create(run->model, run->folds.rows);
+    gpfit_status status = moments ? GPFIT_OK : fail_no_memory(error);
     for (size_t fold = 0; !status && fold < run->folds.count; fold++) {
         if (!validation_proceed(run, fold, 0))
             status = validation_interrupted(error);
-        else if (fold > 0)
-            status = gp_extend(posterior, &period, error);
-        period = dataset_slice(&sorted, run->folds.first[fold], fold_size(&run->folds, fold));
+        for (size_t k = 0; !status && k < members; k++)
+            status = predict_period(moments_of(moments, run->model, k, fold_size(&run->folds, fold)),
+                                    &forecasters[k], &run->folds, fold, model_member(run->model, k), error);
         if (!status)
-            status = validation_predict(run, fold, run->model, posterior, &period, error);
+            validation_record(run, fold, run->model, moments);
     }
-    gp_posterior_free(posterior);
-    free(sorted.storage);
+    for (size_t k = 0; k < members; k++) {
+        gp_posterior_free(forecasters[k].posterior);
+        free(forecasters[k].sorted.storage);
+    }
+    free(moments);
     return status;
 }

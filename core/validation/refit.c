@@ -4,6 +4,9 @@
 
 #include "core/base/error.h"
 #include "core/definition/definition.h"
+#include "core/model/forecast.h"
+#include "core/model/moments.h"
+#include "core/select/select.h"
 #include "core/validation/validation.h"
 
 /* A wave is wide enough to fill a GPU, and its models' copies of the table hold so many cells at most. */
@@ -40,23 +43,38 @@ static gpfit_status create_fold_model(wave *self, size_t member) {
     return status;
 }
 
-static gpfit_status predict_fold(wave *self, size_t member) {
-    validation *run = self->run;
-    gpfit_model *model = self->models[member];
-    gpfit_error *error = &self->errors[member];
-    size_t fold = self->first + member, count = fold_size(&run->folds, fold);
-    for (size_t i = 0; i < count; i++)
-        self->rows[i] = run->model->definition->table_rows[fold_rows(&run->folds, fold)[i]];
+/* Of the table's rows in self->rows, which are those of the fold. */
+static gpfit_status ask_member(latent_moments *moments, wave *self, size_t fold, gpfit_model *member,
+                               gpfit_error *error) {
+    const validation *run = self->run;
+    size_t count = fold_size(&run->folds, fold);
     encoded_rows held_out = {0};
     gp_posterior *posterior;
-    gpfit_status status = encoder_encode(&held_out, model->definition->encoder, gpfit_model_table(run->model),
-                                         self->rows, count, true, error);
+    gpfit_status status = encoder_encode(&held_out, member->definition->encoder,
+                                         gpfit_model_table(run->model), self->rows, count, true, error);
     if (!status)
-        status = model_posterior(model, &posterior, error);
+        status = model_posterior(member, &posterior, error);
     if (!status)
-        status = validation_predict(run, fold, model, posterior, &held_out.data, error);
-    model_drop_posterior(model);
+        status = member_moments(moments, member, posterior, &held_out.data, &held_out, false, error);
+    model_drop_posterior(member);
     encoded_rows_release(&held_out);
+    return status;
+}
+
+static gpfit_status predict_fold(wave *self, size_t index) {
+    validation *run = self->run;
+    gpfit_model *model = self->models[index];
+    gpfit_error *error = &self->errors[index];
+    size_t fold = self->first + index, count = fold_size(&run->folds, fold);
+    for (size_t i = 0; i < count; i++)
+        self->rows[i] = run->model->definition->table_rows[fold_rows(&run->folds, fold)[i]];
+    latent_moments *moments = moments_create(model, count);
+    gpfit_status status = moments ? GPFIT_OK : fail_no_memory(error);
+    for (size_t k = 0; !status && k < model_member_count(model); k++)
+        status = ask_member(moments_of(moments, model, k, count), self, fold, model_member(model, k), error);
+    if (!status)
+        validation_record(run, fold, model, moments);
+    free(moments);
     run->result->summary.evaluations += model->fit.evaluations;
     run->result->summary.unconverged += fit_fell_short(model);
     return status;
@@ -78,7 +96,7 @@ static gpfit_status run_wave(wave *self, gpfit_error *error) {
     }
     gpfit_options relay = {.size = sizeof relay, .progress = relay_progress, .context = self};
     gpfit_status status =
-        model_fit_many(self->models, self->errors, self->count, self->engine, &relay, error);
+        model_choose_many(self->models, self->errors, self->count, self->engine, &relay, error);
     if (!status && self->stopped)
         status = validation_interrupted(error);
     for (size_t i = 0; !status && i < self->count; i++)

@@ -4,6 +4,7 @@
 
 #include "core/base/options.h"
 #include "core/definition/definition.h"
+#include "core/model/forecast.h"
 #include "core/validation/validation.h"
 #include "kernels/machine.h"
 
@@ -30,37 +31,26 @@ bool fit_fell_short(const gpfit_model *model) {
     return model->definition->fit.max_iterations > 0 && !fit_stop_converged(model->fit.stop);
 }
 
-void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor,
-                       const latent_moments *latent) {
+void validation_record(validation *run, size_t fold, const gpfit_model *predictor,
+                       const latent_moments *moments) {
     const definition *whole = run->model->definition;
-    const encoder_target *target =
-        encoder_target_at(predictor->definition->encoder, encoded_output(&whole->rows, row));
-    double observed = whole->rows.own_target[row];
-    gp_values at = model_values(predictor);
-    own_prediction own = predictive_summary(&at, target, latent, Z_95);
-    run->result->predictions[row] =
-        (gpfit_cv_prediction){.size = sizeof(gpfit_cv_prediction),
-                              .row = whole->table_rows[row],
-                              .fold = fold,
-                              .observed = observed,
-                              .mean = own.mean,
-                              .sd = own.sd,
-                              .lower = own.lower,
-                              .upper = own.upper,
-                              .nlpd = predictive_nlpd(&at, target, latent, observed),
-                              .output = encoded_output(&whole->rows, row)};
-}
-
-gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,
-                                gp_posterior *posterior, const dataset *held_out, gpfit_error *error) {
-    size_t count = held_out->rows, functions = parameters_function_count(&predictor->definition->parameters);
-    latent_moments *moments = calloc(count * functions, sizeof *moments);
-    gpfit_status status =
-        moments ? gp_predict_rows(posterior, held_out, true, moments, error) : fail_no_memory(error);
-    for (size_t i = 0; !status && i < count; i++)
-        validation_record(run, fold, fold_rows(&run->folds, fold)[i], predictor, moments + i * functions);
-    free(moments);
-    return status;
+    size_t count = fold_size(&run->folds, fold);
+    for (size_t i = 0; i < count; i++) {
+        size_t row = fold_rows(&run->folds, fold)[i];
+        forecast expected = forecast_of(predictor, encoded_output(&whole->rows, row), moments, i, count);
+        double observed = whole->rows.own_target[row];
+        own_prediction own = forecast_summary(expected, Z_95);
+        run->result->predictions[row] = (gpfit_cv_prediction){.size = sizeof(gpfit_cv_prediction),
+                                                              .row = whole->table_rows[row],
+                                                              .fold = fold,
+                                                              .observed = observed,
+                                                              .mean = own.mean,
+                                                              .sd = own.sd,
+                                                              .lower = own.lower,
+                                                              .upper = own.upper,
+                                                              .nlpd = forecast_nlpd(expected, observed),
+                                                              .output = expected.output};
+    }
 }
 
 typedef enum { SQUARED_ERROR, SURPRISE, COVERED } loss_kind;

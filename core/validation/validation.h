@@ -30,13 +30,9 @@ gpfit_status validate_forward(validation *run, gpfit_error *error);
 /* With a model of its own for each fold. */
 gpfit_status validate_with_refits(validation *run, gpfit_error *error);
 
-/* Stores the prediction of a training row, on the modelled scale of `predictor`. */
-void validation_record(validation *run, size_t fold, size_t row, const gpfit_model *predictor,
-                       const latent_moments *latent);
-
-/* Predicts a fold, given as `predictor` encodes it, from a posterior with that model's parameters. */
-gpfit_status validation_predict(validation *run, size_t fold, const gpfit_model *predictor,
-                                gp_posterior *posterior, const dataset *held_out, gpfit_error *error);
+/* Stores the predictions of a fold, from moments[members][its rows] on the modelled scales of `predictor`. */
+void validation_record(validation *run, size_t fold, const gpfit_model *predictor,
+                       const latent_moments *moments);
 
 /* Whether the model was asked to move from its starting values, and did not converge. */
 bool fit_fell_short(const gpfit_model *model);

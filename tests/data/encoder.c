@@ -128,7 +128,8 @@ static void known_noise_follows_the_target(void **state) {
     release(&plain);
     assert_refused(&spec, "x,v,y\n1,-4,2\n", "t.csv:2:2: the noise variance 'v' cannot be -4");
     assert_refused(&spec, "x,v,y\n1,,2\n2,1,3\n", "t.csv:2:2: the noise variance 'v' has no value");
-    spec.log_target = spec.keep_target_units = true;
+    spec.transforms = &(transform){.kind = TRANSFORM_LOG};
+    spec.keep_target_units = true;
     fixture logged = encode(&spec, "x,v,y\n1,1,2\n2,1,10\n");
     assert_values(logged.encoded.target, log(2), log(10));
     assert_values(logged.encoded.known_noise, 0.25, 0.01);

@@ -68,7 +68,6 @@ def test_an_untidy_file_gives_the_clean_result(gpfit, config, form):
         (CLEAN.encode("cp1252"), "rows.csv:1:3", "encoding", "windows-1252"),
         ("x,y\n03/04/2020,1\n05/04/2020,2\n", "rows.csv:2:1", "date_order", "dmy"),
         ('x,y\n7,1\n"1,234",2\n', "rows.csv:3:1", "decimal", "point"),
-        ("x,y\n1,1\n,2\n3,4\n", "rows.csv:3:1", "empty_inputs", "fill"),
         ("In,Out\nx,y\n1,1\n2,3\n", "rows.csv:2:2", "header_row", 2),
         ("x,y\n1,1\nauto,2\n3,4\n", "rows.csv:3:1", "labels", ["x"]),
     ],

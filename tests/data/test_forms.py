@@ -216,10 +216,9 @@ def quarters(project, random):
 @pytest.mark.parametrize(
     ("like", "data", "keys"),
     [
-        ("words.csv", {"ignore": "site"}, {"kernel": "hamming"}),
-        ("words.csv", {}, {"kernel": {"product": ["matern52", "hamming"]}}),
-        ("words.csv", {}, {"kernel": {"sum": ["rbf", {"hamming": "t"}]}}),
-        ("words.csv", {}, {"kernel": {"sum": ["rbf", {"hamming": None, "each": True}]}}),
+        ("words.csv", {"ignore": "site", "labels": "t"}, {"kernel": "hamming"}),
+        ("days.csv", {}, {"kernel": {"product": ["matern52", "hamming"]}}),
+        ("words.csv", {}, {"kernel": {"sum": [{"rbf": "x"}, {"hamming": "t"}]}}),
         ("words.csv", {"labels": "t"}, {}),
         ("days.csv", {}, {}),
         ("days.csv", {}, {"kernel": "rbf"}),
@@ -233,17 +232,6 @@ def quarters(project, random):
         ),
     ],
 )
-def test_quarters_are_dates_unless_the_kernel_compares_them_as_labels(quarters, like, data, keys):
+def test_quarters_are_dates_unless_they_are_named_as_labels(quarters, like, data, keys):
     found, expected = (quarters.eval(data | {"file": file}, **keys) for file in ("data.csv", like))
     assert found["log_marginal_likelihood"] == expected["log_marginal_likelihood"]
-
-
-def test_a_saved_model_keeps_quarters_as_labels(quarters):
-    kernel = {"sum": ["matern52", "hamming"]}
-    (note,) = quarters.gpfit("eval", quarters.config(kernel=kernel)).stderr.splitlines()
-    assert "'t' is read as labels; to read it as dates" in note
-    means = []
-    for file in ("data.csv", "words.csv"):
-        quarters.fit({"file": file}, kernel=kernel)
-        means.append(quarters.predict(file)["y_mean"])
-    np.testing.assert_allclose(*means, rtol=1e-12)

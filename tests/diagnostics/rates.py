@@ -46,7 +46,7 @@ KINDS = {
 }
 
 
-def misses(command, kind, seeds, options=()):
+def misses(command, kind, seeds, options=("--set", "kernel=matern52", "--set", "priors=weak")):
     """The warnings of each seed that did not get the right ones."""
     latest = []
     with tempfile.TemporaryDirectory() as folder:

@@ -9,6 +9,7 @@ import pytest
 HERE = Path(__file__).parent
 FIXTURES = HERE / "fixtures"
 AIRLINE = HERE.parent / "diagnostics/fixtures/airline.csv"
+PLAIN = ("kernel=matern52", "priors=weak")
 sys.path.insert(0, str(HERE.parent / "bench"))
 
 from optimum_problems import FAMILIES, draw_fast_signal, draw_problem  # noqa: E402
@@ -107,7 +108,7 @@ def test_a_periodic_lengthscale_stops_at_the_sampling_of_its_phase(gpfit, tmp_pa
 def test_rows_repeated_whole_leave_the_noise_alone(gpfit, tmp_path):
     lines = (FIXTURES / "duplicates.csv").read_text().splitlines()
     (tmp_path / "once.csv").write_text("\n".join(dict.fromkeys(lines)))
-    once, repeated = fit(gpfit, "once.csv"), fit(gpfit, FIXTURES / "duplicates.csv")
+    once, repeated = fit(gpfit, "once.csv", *PLAIN), fit(gpfit, FIXTURES / "duplicates.csv", *PLAIN)
     assert np.sqrt(own(repeated, "noise")) == pytest.approx(np.sqrt(own(once, "noise")), rel=0.02)
     assert any("repeat earlier" in warning for warning in repeated["warnings"])
     assert not any("repeat earlier" in warning for warning in once["warnings"])
@@ -146,7 +147,18 @@ def test_periods_that_the_rows_cannot_tell_apart_are_named(gpfit, tmp_path):
 
 
 def test_cross_validation_searches_in_every_fold(gpfit):
-    job = ["cv", FIXTURES / "wiggles.csv", "--target", "y", "--folds", 5]
+    job = [
+        "cv",
+        FIXTURES / "wiggles.csv",
+        "--target",
+        "y",
+        "--folds",
+        5,
+        "--set",
+        PLAIN[0],
+        "--set",
+        PLAIN[1],
+    ]
     assert (
         gpfit.json(*job, "--refit")["rmse"]
         < 0.3
@@ -215,7 +227,7 @@ def test_weak_priors_let_many_rows_switch_inputs_off(gpfit, tmp_path):
 def test_one_start_on_a_ridge_takes_few_evaluations(gpfit, tmp_path):
     """L-BFGS alone takes more, since the scale and the lengthscales must grow together."""
     table = write_friedman(tmp_path / "t.csv", 300, 9)
-    alone, searched = (fit(gpfit, table, "priors=none", *more) for more in (["fit.starts=1"], []))
+    alone, searched = (fit(gpfit, table, "kernel=matern52", *more) for more in (["fit.starts=1"], []))
     assert alone["evaluations"] <= 30
     assert alone["log_posterior"] == pytest.approx(searched["log_posterior"], abs=0.02)
 

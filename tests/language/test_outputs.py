@@ -233,7 +233,7 @@ def test_another_program_can_predict_from_the_file(project, root, random):
         kind=kind,
         y=(2 + np.sin(np.log(rate)) + (kind == "q")) * random.lognormal(0, 0.05, 40),
     )
-    project.fit({"log": "rate", "transform": "log"})
+    project.fit({"log": "rate", "transform": "log"}, kernel={"product": ["matern52", "hamming"]})
     new = {"rate": [0.02, 3], "kind": ["q", "new"]}
     expected = project.predict(day=["2021-01-01"] * 2, **new)["y_mean"]
     assert recipe["predict"](

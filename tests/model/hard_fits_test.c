@@ -3,15 +3,6 @@
 
 #include "tests/model/support.h"
 
-static gpfit_model *reload(const gpfit_model *model) {
-    char *text;
-    gpfit_model *loaded;
-    succeed(gpfit_model_to_string(model, &text, &error));
-    succeed(gpfit_model_from_string(&loaded, text, strlen(text), NULL, &error));
-    gpfit_free(text);
-    return loaded;
-}
-
 static void rows_that_nearly_coincide(void **state) {
     (void)state;
     double x[45] = {[40] = 0, 0.2, 0.4, 0.8, 1}, y[45];
@@ -19,7 +10,7 @@ static void rows_that_nearly_coincide(void **state) {
         x[i] = i < 40 ? 0.6 + 1e-9 * (double)i / 40 : x[i];
         y[i] = sin(3 * x[i]);
     }
-    const char *configs[] = {NULL, "kernel: rbf", "{kernel: rbf, noise: {value: 0, fixed: true}}"};
+    const char *configs[] = {PLAIN, "kernel: rbf", "{kernel: rbf, noise: {value: 0, fixed: true}}"};
     for (size_t k = 0; k < 3; k++) {
         gpfit_model *model = fit_model(configs[k], x, y, 45, 1), *loaded = reload(model);
         assert_close(predict_at(model, (double[]){0.6}).mean, sin(1.8), 1e-4);

@@ -57,8 +57,9 @@ static void stopping_early_keeps_the_best(void **state) {
 static void neighbours_in_a_batch_change_nothing(void **state) {
     (void)state;
     enum { COUNT = 5 };
-    const char *configs[COUNT] = {"kernel: rbf", NULL, "{kernel: rbf, fit: {starts: 300, max_iterations: 2}}",
-                                  "{kernel: rbf, mean: {value: 1e300, fixed: true}}", NULL};
+    const char *configs[COUNT] = {"kernel: rbf", PLAIN,
+                                  "{kernel: rbf, fit: {starts: 300, max_iterations: 2}}",
+                                  "{kernel: rbf, mean: {value: 1e300, fixed: true}}", PLAIN};
     gpfit_model *models[COUNT];
     gpfit_error errors[COUNT];
     for (size_t i = 0; i < COUNT; i++) {
@@ -91,7 +92,7 @@ static void added_rows_match_a_model_that_always_had_them(void **state) {
         succeed(gpfit_model_add_arrays(grown, &more, NULL, &error));
         predict_at(grown, PROBE);
     }
-    gpfit_arrays bad = arrays_of((double[]){0.5, 0.5, 0.1, NAN}, (double[]){1, 1}, 2, 2);
+    gpfit_arrays bad = arrays_of((double[]){0.5, 0.5, 0.1, INFINITY}, (double[]){1, 1}, 2, 2);
     refuse(gpfit_model_add_arrays(grown, &bad, NULL, &error), "x1");
     assert_int_equal(gpfit_table_rows(gpfit_model_table(grown)), WAVE_ROWS);
     assert_close(predict_at(grown, PROBE).mean, predict_at(whole, PROBE).mean, 1e-12);

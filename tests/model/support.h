@@ -28,6 +28,9 @@
             fail_msg("'%s' is not in: %s", words, error.message);                                            \
     } while (0)
 
+/* The model that a choice starts from, for numeric inputs. */
+#define PLAIN "{kernel: matern52, priors: weak}"
+
 static inline gpfit_arrays arrays_of(const double *inputs, const double *target, size_t rows,
                                      size_t columns) {
     return (gpfit_arrays){
@@ -51,6 +54,15 @@ static inline gpfit_model *fit_model(const char *yaml, const double *inputs, con
     gpfit_model *model = make_model(yaml, inputs, target, rows, columns);
     succeed(gpfit_model_fit(model, NULL, &error));
     return model;
+}
+
+static inline gpfit_model *reload(const gpfit_model *model) {
+    char *text;
+    gpfit_model *loaded;
+    succeed(gpfit_model_to_string(model, &text, &error));
+    succeed(gpfit_model_from_string(&loaded, text, strlen(text), NULL, &error));
+    gpfit_free(text);
+    return loaded;
 }
 
 static inline gpfit_table *table_of(const char *csv) {

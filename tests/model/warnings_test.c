@@ -97,7 +97,7 @@ static void an_input_that_wants_log(void **state) {
     sample data = ordinary(1);
     for (size_t i = 0; i < ROWS; i++)
         data.x[2 * i] = pow(10, -4 * data.x[2 * i]);
-    assert_true(warns(NULL, &data, "x0 spans decades"));
+    assert_true(warns(PLAIN, &data, "x0 spans decades"));
     assert_false(warns("data: {log: [x0]}", &data, ""));
 }
 

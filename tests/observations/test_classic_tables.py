@@ -20,7 +20,7 @@ def test_neal_ignores_its_outliers_and_lists_them(project, gpfit):
 
 def test_motorcycle_is_quiet_before_the_impact(project, gpfit, root):
     data = {"file": root / "tests/diagnostics/fixtures/motorcycle.csv", "target": "accel"}
-    assert "noise: {varies_with: times}" in " ".join(project.fit(data)["warnings"])
+    assert "noise: {varies_with: times}" in " ".join(project.fit(data, kernel="matern52")["warnings"])
     assert project.fit(data, noise={"varies_with": "times"})["warnings"] == []
     early, late = project.predict(times=[8, 32])["accel_sd"]
     assert early < 4 and late > 20

@@ -151,7 +151,7 @@ def test_warnings_name_the_likelihood_to_try(project, random):
         (smooth + 1.5 * (x == x[30]), "likelihood: student_t"),
     ):
         project.table(x=x, y=y)
-        assert advice in " ".join(project.fit()["warnings"])
+        assert advice in " ".join(project.fit(kernel="matern52", priors="weak")["warnings"])
     project.table(x=x, y=np.arange(80) % 2)
     assert "overall shares" in " ".join(project.fit(likelihood="bernoulli")["warnings"])
 
@@ -184,21 +184,6 @@ def test_find_kernel_keeps_the_likelihood(project, gpfit, random):
 def test_stored_models_predict_from_their_rows_and_parameters(project, likelihood, recorded):
     row = project.predict(model=FIXTURES / f"version-2-{likelihood}.json", x=[0.3], g=["b"], e=[2])[0]
     assert list(row)[3:7] == pytest.approx(recorded, rel=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("data", "keys", "version"),
-    [
-        ({}, {}, 1),
-        ({}, {"mean": {"linear": "x"}}, 2),
-        ({"coordinates": "x"}, {}, 2),
-        ({}, {"features": {"f": {"sum": ["x", 1]}}}, 2),
-    ],
-)
-def test_only_the_later_keys_raise_the_version(project, gpfit, data, keys, version):
-    project.table(x=X, y=np.sin(5 * X))
-    project.fit(data, **keys)
-    assert json.loads((gpfit.folder / "model.json").read_text())["version"] == version
 
 
 @pytest.mark.parametrize("kernel", [None, {"matern52": "x"}])

@@ -63,8 +63,9 @@ def test_masks_are_kept_and_a_frame_goes_by_position_after_an_array(friedman):
     regressor = GPRegressor().fit(x.to_numpy(), np.ma.masked_array(y, np.arange(100) < 10))
     assert regressor.model_.summary["rows"] == 90
     np.testing.assert_array_equal(regressor.predict(x), regressor.predict(x.to_numpy()))
-    with pytest.raises(ValueError, match="has no value"):
-        regressor.predict(np.ma.masked_greater(x.to_numpy(), 0.9))
+    gapped = np.ma.masked_greater(x.to_numpy(), 0.9)
+    widening = regressor.predict(gapped, return_std=True)[1] - regressor.predict(x, return_std=True)[1]
+    assert (widening[gapped.mask[:, 3]] > 0.5).all()
 
 
 def test_several_outputs_take_the_configs_names_and_are_scored_around_their_gaps():

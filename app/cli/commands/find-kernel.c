@@ -1,4 +1,3 @@
-#include <libgen.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,45 +23,6 @@ static const cli_option options[] = {
     {"leaf", 0, "TYPE", "Use only the given leaves for numeric inputs; may be repeated", .list = &leaves},
     {0}};
 
-/* The way from one absolute folder to an absolute path; the path itself if they share only the root. */
-static char *relative_path(const char *folder, const char *path) {
-    char *from = cli_format("%s/", folder);
-    size_t shared = 0;
-    for (size_t i = 0; from[i] && from[i] == path[i]; i++)
-        shared = from[i] == '/' ? i + 1 : shared;
-    cli_text text;
-    cli_text_open(&text);
-    for (size_t i = shared; shared > 1 && from[i]; i++)
-        if (from[i] == '/')
-            fputs("../", text.stream);
-    fputs(shared > 1 ? path + shared : path, text.stream);
-    free(from);
-    return cli_text_close(&text);
-}
-
-/* data.file is relative to its config, and the new config may be in another folder. */
-static gpfit_status repoint_data(gpfit_config *config, gpfit_error *error) {
-    const char *written = gpfit_config_text(config, "data.file");
-    if (!written || strcmp(written, "-") == 0)
-        return GPFIT_OK;
-    char *data;
-    gpfit_status status = gpfit_config_data_path(config, &data, error);
-    if (status)
-        return status;
-    char *output = cli_format("%s", cli_is_stdout(output_path) ? "." : output_path);
-    char *folder = realpath(dirname(output), NULL), *real_data = realpath(data, NULL);
-    if (folder && real_data) {
-        char *way = relative_path(folder, real_data);
-        status = gpfit_config_set_text(config, "data.file", way, error);
-        free(way);
-    }
-    free(real_data);
-    free(folder);
-    free(output);
-    gpfit_free(data);
-    return status;
-}
-
 /* A column's name may hold what YAML takes for a line break, or refuses: neither may end a comment. */
 static void print_comment(FILE *stream, const gpfit_kernel_term *term) {
     fprintf(stream, "#   %s: ", term->name);
@@ -83,7 +43,8 @@ static int config_page(const gpfit_kernel_search *search, char **page) {
     gpfit_config *config = NULL;
     char *yaml = NULL;
     bool failed = gpfit_config_copy(&config, gpfit_kernel_search_config(search), &error) ||
-                  repoint_data(config, &error) || gpfit_config_to_yaml(config, &yaml, &error);
+                  cli_repoint_data(config, output_path, &error) ||
+                  gpfit_config_to_yaml(config, &yaml, &error);
     gpfit_config_free(config);
     if (failed)
         return cli_fail(&error);

@@ -4,10 +4,12 @@
 
 #include "app/cli/model/model.h"
 
-static const char *output;
+static const char *output, *config_path;
 
 static const cli_option options[] = {
-    {"output", 'o', "MODEL", "Save the fitted model to this JSON file", .text = &output}, {0}};
+    {"output", 'o', "MODEL", "Save the fitted model to this JSON file", .text = &output},
+    {"write-config", 0, "FILE", "Save the config of the model that was chosen", .text = &config_path},
+    {0}};
 
 static json_t *discounted_json(const gpfit_model *model, const gpfit_leave_one_out *scores) {
     json_t *rows = json_array();
@@ -52,6 +54,7 @@ static int print_json(gpfit_model *model, const gpfit_leave_one_out *scores) {
                  cli_json_number(scores->nlpd), "loo_coverage95", cli_json_number(scores->coverage95));
     cli_json_add(result, "{ss so so}", "target", summary.target, "inputs", cli_inputs_json(model), "warnings",
                  warnings);
+    cli_json_add(result, "{so}", "chosen", cli_chosen_json(model));
     if (summary.discounts_rows)
         cli_json_add(result, "{so}", "discounted", discounted_json(model, scores));
     gpfit_error error = GPFIT_INIT(gpfit_error);
@@ -75,6 +78,7 @@ static void print_effort(const gpfit_summary *summary) {
 static void print_summary(gpfit_model *model, const gpfit_leave_one_out *scores) {
     gpfit_summary summary = cli_summary(model);
     cli_print_subject(model);
+    cli_print_choice(model);
     cli_print_parameters(model, SHOW_VALUES);
     cli_print_likelihood(model, &summary);
     print_effort(&summary);
@@ -128,11 +132,20 @@ static int print_model(const gpfit_model *model) {
 
 static int run(cli *call, gpfit_model *model) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (config_path && cli_is_stdout(config_path))
+        return cli_error(CLI_BAD_USAGE,
+                         "--write-config takes a file; --json prints the configs, under chosen");
+    if (cli_check_output(config_path, call->arguments[0]) ||
+        cli_check_output_spares_data(config_path, gpfit_model_config(model)))
+        return CLI_BAD_USAGE;
+    if (config_path && output && strcmp(config_path, output) == 0)
+        return cli_error(CLI_BAD_USAGE, "--write-config and --output name the same file");
     if (gpfit_model_fit(model, &call->options, &error))
         return cli_fail(&error);
     cli_progress_clear();
+    int config_status = config_path ? cli_write_config(model, config_path) : CLI_DONE;
     if (output && cli_is_stdout(output))
-        return print_model(model);
+        return print_model(model) ? CLI_FAILED : config_status;
 
     /* The model is saved first, and described even if saving failed: neither loses the other. */
     bool saved = output && !gpfit_model_save(model, output, &error);
@@ -143,7 +156,7 @@ static int run(cli *call, gpfit_model *model) {
         exit_status = cli_fail(&error);
     else if (!call->json)
         cli_note(call, "to keep the model, add -o model.json");
-    return exit_status;
+    return exit_status ? exit_status : config_status;
 }
 
 const cli_command command_fit = {
@@ -152,8 +165,9 @@ const cli_command command_fit = {
     .usage = "CONFIG\nDATA.csv --target COLUMN",
     .description =
         "Finds the parameters with the greatest posterior density, and prints them with the "
-        "likelihood, the leave-one-out error and any warnings. Given a table in place of a config, it "
-        "fits the default model. Ctrl-C stops early and keeps the best model so far.",
+        "likelihood, the leave-one-out error and any warnings. Given a table, or a config without a kernel, "
+        "it "
+        "chooses the model, and says what it chose. Ctrl-C stops early and keeps the best model so far.",
     .examples = "gpfit fit datasets/friedman-100.csv --target y -o model.json\n"
                 "gpfit fit configs/co2.yaml --set fit.starts=1",
     .options = options,

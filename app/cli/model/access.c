@@ -33,10 +33,11 @@ gpfit_output cli_target(const gpfit_model *model, size_t index) {
 }
 
 const char *cli_modelled_scale(const gpfit_model *model, size_t output) {
-    const char *link = cli_summary(model).link;
-    return !strcmp(link, "logit")                                         ? "log odds of "
-           : cli_target(model, output).log_target || !strcmp(link, "log") ? "logarithm of "
-                                                                          : "";
+    const char *link = cli_summary(model).link, *transform = cli_target(model, output).transform;
+    return !strcmp(link, "logit") || !strcmp(transform, "logit") ? "log odds of "
+           : !strcmp(transform, "log") || !strcmp(link, "log")   ? "logarithm of "
+           : !strcmp(transform, "sqrt")                          ? "square root of "
+                                                                 : "";
 }
 
 size_t cli_function_count(const gpfit_model *model) {
@@ -78,11 +79,12 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) 
     double own = parameter->own_value;
     gpfit_summary summary = cli_summary(model);
     gpfit_output output = cli_target(model, parameter->output);
-    bool is_log = output.log_target || !strcmp(summary.link, "log"), is_odds = !strcmp(summary.link, "logit");
-    const char *in_log = is_log    ? " in log "
-                         : is_odds ? " in log odds"
-                                   : "",
-               *target = is_log ? output.name : "";
+    const char *scale = strcmp(summary.link, "identity") != 0 ? summary.link : output.transform;
+    bool is_odds = !strcmp(summary.link, "logit"), is_plain = !strcmp(scale, "none");
+    char in_log[16] = "";
+    if (!is_plain)
+        snprintf(in_log, sizeof in_log, is_odds ? " in log odds" : " in %s ", scale);
+    const char *target = is_plain || is_odds ? "" : output.name;
     gpfit_input input = input_named(model, parameter->column);
     if (!strcmp(parameter->kind, "angle")) /* an axis is the same after half a turn */
         return cli_format("%s degrees", cli_round(remainder(parameter->value, 180), 4).text);

@@ -15,7 +15,7 @@ gpfit_input cli_input(const gpfit_model *model, size_t index);
 /* A parameter in the data's units, such as "sd 0.19", or "" if that adds nothing. Free it. */
 char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter);
 
-/* What goes before a target's name to say what the kernel models: "", "logarithm of " or "log odds of ". */
+/* What goes before a target's name to say what the kernel models: "", or such as "logarithm of ". */
 const char *cli_modelled_scale(const gpfit_model *model, size_t output);
 
 /* The latent functions: one for each target, or for each split of several classes. */
@@ -29,6 +29,16 @@ bool cli_names_likelihood(const gpfit_summary *summary);
  */
 gpfit_status cli_print_outputs(gpfit_model *model, gpfit_error *error);
 gpfit_status cli_add_outputs_json(json_t *result, gpfit_model *model, gpfit_error *error);
+
+/* data.file is relative to its config, which is about to be written at that path. */
+gpfit_status cli_repoint_data(gpfit_config *config, const char *output_path, gpfit_error *error);
+
+/* What a fit chose. */
+void cli_print_choice(const gpfit_model *model);
+char *cli_describe_mixture(const gpfit_model *model); /* NULL for one member; free it */
+json_t *cli_chosen_json(const gpfit_model *model);
+int cli_write_config(const gpfit_model *model,
+                     const char *path); /* the first member's; returns the exit status */
 
 /* Below this weight, a fit has in effect left a row out. */
 #define CLI_DISCOUNTED 0.1

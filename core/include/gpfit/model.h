@@ -41,11 +41,12 @@ GPFIT_API void gpfit_model_free(gpfit_model *model);
 /* Finds the likelihood and its gradient at the present values, for the summary and the parameters. */
 GPFIT_API gpfit_status gpfit_model_evaluate(gpfit_model *model, gpfit_error *error);
 
-/* Maximizes the log posterior from the config's starts. If the progress callback stops it, the model
- * keeps the best values so far, the result is GPFIT_OK and the summary says `interrupted`. */
+/* Chooses the model, if the config has no kernel, and maximizes the log posterior from the config's starts.
+ * If the progress callback stops it, the model keeps the best values so far, the result is GPFIT_OK and the
+ * summary says `interrupted`. */
 GPFIT_API gpfit_status gpfit_model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error);
 
-/* Recomputes the transforms from all the rows, then fits once from the present values. */
+/* Recomputes the transforms from all the rows, then fits once from the present values. A choice is kept. */
 GPFIT_API gpfit_status gpfit_model_refit(gpfit_model *model, const gpfit_options *options,
                                          gpfit_error *error);
 
@@ -96,6 +97,8 @@ typedef struct {
     bool log_target;
     double deviation;           /* of its training values, in its own units; NaN for a single one */
     const char *positive_class; /* as in the summary */
+    const char *transform;      /* "none", "log", "sqrt" or "logit": the scale of parameters and components.
+                                   log_target is true only if the config says `transform: log` */
 } gpfit_output;
 
 GPFIT_API size_t gpfit_model_output_count(const gpfit_model *model);
@@ -127,6 +130,21 @@ typedef struct {
 } gpfit_inference;
 
 GPFIT_API void gpfit_model_inference(const gpfit_model *model, gpfit_inference *inference);
+
+/* Without a kernel in the config, a fit chooses: the model is then a weighted set of members, the best first.
+ * Predictions and leave-one-out mix them. Parameters, nodes, components and likelihoods are the first one's.
+ */
+typedef struct {
+    size_t size;
+    double weight;
+    const char *config; /* YAML that fits this member alone */
+    size_t reason_count;
+    const char *const *reasons; /* [reason_count] what it is and why, for people */
+} gpfit_member;
+
+/* 0 if nothing was chosen. */
+GPFIT_API size_t gpfit_model_member_count(const gpfit_model *model);
+GPFIT_API bool gpfit_model_member(const gpfit_model *model, size_t index, gpfit_member *member);
 
 /* What a fit found suspicious. Each names the parameter or column, and what to try. */
 GPFIT_API size_t gpfit_model_warning_count(const gpfit_model *model);

@@ -41,7 +41,10 @@ predictor predictor_open(const cli *call, gpfit_model *model, predict_request re
     char **names = cli_allocate(outputs * (BASIC_COUNT + 1 + 2 * terms + request.samples), sizeof *names);
     for (size_t o = 0; o < outputs; o++) {
         gpfit_output output = cli_target(model, o);
-        const char *target = output.name, *scale = output.log_target ? "log_" : "";
+        const char *target = output.name;
+        char scale[16] = "";
+        if (strcmp(output.transform, "none") != 0)
+            snprintf(scale, sizeof scale, "%s_", output.transform);
         for (size_t i = 0; i < BASIC_COUNT; i++)
             names[count++] = cli_format("%s_%s", target, BASIC_COLUMNS[i]);
         if (request.components)

@@ -1,0 +1,84 @@
+/* A step in the target along one input. With h the indicator of the rows beyond it, adding a step of free
+ * height lowers (y - mean)' K^-1 (y - mean) by (h' alpha)^2 / h' K^-1 h, which is chi-squared if there is
+ * none. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/diagnostics/diagnostics.h"
+
+enum { LEAST_SIDE = 5, MOST_ROWS = 600 };
+static const double TELLING_Z = 3;      /* the rows beside a step are missed by this much */
+static const double LEAST_GAIN = 20;    /* chance gives that at fewer than 1 place in 100,000 */
+static const double LEAST_HEIGHT = 0.2; /* of the target's deviation */
+
+typedef struct {
+    double gain, height;
+    size_t input;
+    double before, after; /* the encoded input on either side */
+} step;
+
+/* block[count][count] is K^-1. */
+static void offer_steps(step *best, sort_entry *order, const double *block, const residuals *all,
+                        size_t input) {
+    size_t n = all->count;
+    double score = 0, information = 0;
+    residuals_sort_by_input(order, all, input);
+    for (size_t i = n - 1; i >= LEAST_SIDE; i--) {
+        const double *row = block + order[i].index * n;
+        score += all->items[order[i].index].alpha;
+        information += row[order[i].index];
+        for (size_t j = i + 1; j < n; j++)
+            information += 2 * row[order[j].index];
+        if (n - i >= LEAST_SIDE && order[i - 1].key < order[i].key && information > 0 &&
+            score * score > best->gain * information)
+            *best = (step){score * score / information, score / information, input, order[i - 1].key,
+                           order[i].key};
+    }
+}
+
+static gpfit_status find_step(step *best, const residuals *all) {
+    const encoder *coder = all->model->definition->encoder;
+    size_t n = all->count, *rows = calloc(n, sizeof *rows);
+    double *block = zeros_create(n, n);
+    sort_entry *order = calloc(n, sizeof *order);
+    gp_posterior *posterior;
+    gpfit_status status =
+        rows && block && order ? model_posterior(all->model, &posterior, NULL) : GPFIT_NO_MEMORY;
+    for (size_t i = 0; !status && i < n; i++)
+        rows[i] = all->items[i].row;
+    if (!status)
+        status = gp_precision_block(posterior, rows, n, block, NULL);
+    for (size_t k = 0; !status && k < encoder_input_count(coder); k++)
+        if (!encoder_input_at(coder, k)->as_labels && !encoder_input_at(coder, k)->place_axis)
+            offer_steps(best, order, block, all, k);
+    free(rows);
+    free(block);
+    free(order);
+    return status;
+}
+
+bool warn_about_jump(warning_list *list, const residuals *all) {
+    const definition *source = all->model->definition;
+    double worst = 0, squares = 0; /* their mean is above 1 where a fixed noise is too small */
+    for (size_t i = 0; i < all->count; i++) {
+        worst = fmax(worst, fabs(all->z[i]));
+        squares += all->z[i] * all->z[i] / (double)all->count;
+    }
+    if (worst < TELLING_Z || all->count > MOST_ROWS || all->count != source->rows.data.rows)
+        return false;
+    step best = {0};
+    list->failed |= find_step(&best, all) == GPFIT_NO_MEMORY;
+    /* One wild row explains the square of its z. */
+    if (best.gain < fmax(LEAST_GAIN * fmax(squares, 1), worst * worst) ||
+        best.height * best.height < LEAST_HEIGHT * LEAST_HEIGHT * all->variance)
+        return false;
+    const encoder_input *input = encoder_input_at(source->encoder, best.input);
+    double at = input->offset + input->span * (best.before + best.after) / 2,
+           width = input->span * (best.after - best.before) / 10;
+    warning_add(list,
+                "%s jumps where %s passes %.6g, which the kernel can only blur: add {after: %s, at: %.8g, "
+                "width: %.2g} to a sum in kernel",
+                all->target->name, input->name, transform_invert(&input->scale, at), input->name, at, width);
+    warning_calls_for(list, (finding){FINDING_JUMP, input->name, .value = at, .width = width});
+    return true;
+}

@@ -1,0 +1,163 @@
+#include "core/model/forecast.h"
+
+#include <gsl/gsl_cdf.h>
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+
+enum { NODES_EACH_SIDE = 32, MOST_STEPS = 60 };
+static const double NODE_STEP = 0.25; /* in deviations */
+static const encoder_target UNTRANSFORMED = {.spread = 1, .deviation = 1};
+
+static const encoder_target *target_of(const gpfit_model *member, size_t output) {
+    return encoder_target_at(member->definition->encoder, output);
+}
+
+static double normal_below(double z) {
+    return erfc(-z * M_SQRT1_2) / 2;
+}
+
+/* The moments of decode(y) for a normal y, by the trapezoid rule. The function is the observation's expected
+ * value, and its deviation is the latent one's times the mean slope, E[z decode(y)] / sd by Stein's lemma. */
+static own_prediction decode_summary(const encoder_target *target, own_prediction modelled) {
+    double middle = encoder_target_decode(target, modelled.mean), sum = 0, squares = 0, slope = 0;
+    for (int node = -NODES_EACH_SIDE; node <= NODES_EACH_SIDE; node++) {
+        double z = node * NODE_STEP, weight = NODE_STEP * exp(-z * z / 2) / sqrt(2 * M_PI);
+        double step =
+            (encoder_target_decode(target, modelled.mean + z * modelled.sd) - middle) / target->spread;
+        sum += weight * step;
+        squares += weight * step * step;
+        slope += weight * step * z;
+    }
+    return (own_prediction){
+        middle + target->spread * sum, target->spread * sqrt(fmax(squares - sum * sum, 0)),
+        encoder_target_decode(target, modelled.lower), encoder_target_decode(target, modelled.upper),
+        modelled.sd > 0 ? target->spread * slope * modelled.sd_latent / modelled.sd : 0};
+}
+
+own_prediction member_summary(const gpfit_model *member, size_t output, latent_moments latent, double z) {
+    const encoder_target *target = target_of(member, output);
+    gp_values at = model_values(member);
+    z = z > 0 || transform_is_plain(&target->scale) ? z : 1;
+    return transform_is_plain(&target->scale)
+               ? predictive_summary(&at, target, &latent, z)
+               : decode_summary(target, predictive_summary(&at, &UNTRANSFORMED, &latent, z));
+}
+
+static double member_nlpd(const gpfit_model *member, size_t output, const latent_moments *latent,
+                          double own) {
+    const encoder_target *target = target_of(member, output);
+    gp_values at = model_values(member);
+    if (transform_is_plain(&target->scale))
+        return predictive_nlpd(&at, target, latent, own);
+    return predictive_nlpd(&at, &UNTRANSFORMED, latent, encoder_target_encode(target, own)) +
+           log(target->spread / transform_slope(&target->scale, own));
+}
+
+double forecast_nlpd(forecast self, double own_target) {
+    double each[MOST_MEMBERS], least = INFINITY, sum = 0;
+    for (size_t k = 0; k < model_member_count(self.model); k++)
+        least = fmin(least, each[k] = member_nlpd(model_member(self.model, k), self.output,
+                                                  self.moments + k * self.stride, own_target));
+    for (size_t k = 0; k < model_member_count(self.model); k++)
+        sum += model_weight(self.model, k) * exp(least - each[k]);
+    return isfinite(least) ? least - log(sum) : least;
+}
+
+double forecast_z(forecast self, double own_target) {
+    double below = 0, above = 0, nearest = INFINITY;
+    for (size_t k = 0; k < model_member_count(self.model); k++) {
+        const gpfit_model *member = model_member(self.model, k);
+        gp_values at = model_values(member);
+        double z = predictive_z(&at, self.moments + k * self.stride,
+                                encoder_target_encode(target_of(member, self.output), own_target), 0.5);
+        if (model_member_count(self.model) == 1)
+            return z;
+        below += model_weight(self.model, k) * normal_below(z);
+        above += model_weight(self.model, k) * normal_below(-z);
+        nearest = fabs(z) < fabs(nearest) ? z : nearest;
+    }
+    return !(fmin(below, above) > 0) ? nearest
+           : below < above           ? gsl_cdf_ugaussian_Pinv(below)
+                                     : gsl_cdf_ugaussian_Qinv(above);
+}
+
+/* It lies between the members' own. The normal score is nearly linear there, which suits the Illinois rule.
+ */
+static double mixed_quantile(forecast self, double z, double low, double high) {
+    double ends[2] = {low, high}, misses[2] = {forecast_z(self, low) - z, forecast_z(self, high) - z},
+           value = low;
+    if (!(misses[0] < 0 && misses[1] > 0))
+        return misses[0] < 0 ? high : low; /* as where a bound holds that much of the probability */
+    for (int step = 0, last = -1; step < MOST_STEPS; step++) {
+        value = ends[0] + (ends[1] - ends[0]) * misses[0] / (misses[0] - misses[1]);
+        double miss = forecast_z(self, value) - z;
+        if (!(fabs(miss) > 1e-9))
+            break;
+        int side = miss > 0;
+        misses[!side] /= side == last ? 2 : 1;
+        misses[last = side] = miss;
+        ends[side] = value;
+    }
+    return value;
+}
+
+/* Members of classes or counts share one family and one scale, where a normal stands for their mixture. */
+static latent_moments pooled_moments(forecast self) {
+    latent_moments pooled = {.trials = self.moments->trials};
+    for (size_t k = 0; k < model_member_count(self.model); k++)
+        pooled.mean += model_weight(self.model, k) * self.moments[k * self.stride].mean;
+    for (size_t k = 0; k < model_member_count(self.model); k++) {
+        latent_moments own = self.moments[k * self.stride];
+        pooled.variance += model_weight(self.model, k) * (own.variance + pow(own.mean - pooled.mean, 2));
+    }
+    return pooled;
+}
+
+void forecast_classes(double *probabilities, forecast self) {
+    for (size_t k = 0; k < model_member_count(self.model); k++) {
+        double own[MOST_CLASSES];
+        gp_values at = model_values(model_member(self.model, k));
+        predictive_classes(own, &at, self.moments + k * self.stride);
+        for (size_t c = 0; c < at.parameters->observation.splits.classes; c++)
+            probabilities[c] = (k ? probabilities[c] : 0) + model_weight(self.model, k) * own[c];
+    }
+}
+
+static own_prediction likeliest_class(forecast self, size_t classes) {
+    double probabilities[MOST_CLASSES] = {0};
+    forecast_classes(probabilities, self);
+    return (own_prediction){(double)gsl_stats_max_index(probabilities, 1, classes), NAN, NAN, NAN, NAN};
+}
+
+own_prediction forecast_summary(forecast self, double z) {
+    size_t classes = self.model->definition->parameters.observation.splits.classes;
+    if (classes)
+        return likeliest_class(self, classes);
+    size_t count = model_member_count(self.model);
+    if (count == 1)
+        return member_summary(self.model, self.output, self.moments[0], z);
+    own_prediction each[MOST_MEMBERS], mixed = {0};
+    double lowers[2] = {INFINITY, -INFINITY}, uppers[2] = {INFINITY, -INFINITY};
+    for (size_t k = 0; k < count; k++) {
+        each[k] = member_summary(model_member(self.model, k), self.output, self.moments[k * self.stride], z);
+        mixed.mean += model_weight(self.model, k) * each[k].mean;
+    }
+    for (size_t k = 0; z > 0 && k < count; k++) {
+        double root = sqrt(model_weight(self.model, k)), apart = each[k].mean - mixed.mean;
+        mixed.sd = hypot(mixed.sd, root * hypot(each[k].sd, apart));
+        mixed.sd_latent = hypot(mixed.sd_latent, root * hypot(each[k].sd_latent, apart));
+        lowers[0] = fmin(lowers[0], each[k].lower);
+        lowers[1] = fmax(lowers[1], each[k].lower);
+        uppers[0] = fmin(uppers[0], each[k].upper);
+        uppers[1] = fmax(uppers[1], each[k].upper);
+    }
+    if (z > 0 && family_is_discrete(self.model->definition->spec.likelihood)) {
+        own_prediction pooled = member_summary(self.model, self.output, pooled_moments(self), z);
+        mixed.lower = pooled.lower;
+        mixed.upper = pooled.upper;
+    } else if (z > 0) {
+        mixed.lower = mixed_quantile(self, -z, lowers[0], lowers[1]);
+        mixed.upper = mixed_quantile(self, z, uppers[0], uppers[1]);
+    }
+    return mixed;
+}

@@ -1,0 +1,44 @@
+#include "core/model/moments.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/definition/gaps.h"
+
+/* The mean and variance of each function over the values that a row's gaps may have. */
+static gpfit_status average_over_gaps(latent_moments *moments, const gpfit_model *member,
+                                      gp_posterior *posterior, const encoded_rows *rows, size_t row,
+                                      gpfit_error *error) {
+    size_t functions = model_function_count(member), width = member->definition->rows.data.input_count;
+    double *points = zeros_create(GAP_DONORS, width);
+    latent_moments *each = calloc(GAP_DONORS * functions, sizeof *each);
+    gpfit_status status = points && each ? GPFIT_OK : fail_no_memory(error);
+    if (!status) {
+        gaps_complete(points, member->definition, rows, row);
+        status =
+            gp_predict_rows(posterior, &(dataset){GAP_DONORS, width, .inputs = points}, true, each, error);
+    }
+    for (size_t f = 0; !status && f < functions; f++) {
+        moments[f].mean = moments[f].variance = 0;
+        for (size_t d = f; d < GAP_DONORS * functions; d += functions)
+            moments[f].mean += each[d].mean / GAP_DONORS;
+        /* The row is one more draw, about a mean that is estimated. */
+        for (size_t d = f; d < GAP_DONORS * functions; d += functions)
+            moments[f].variance +=
+                each[d].variance / GAP_DONORS + pow(each[d].mean - moments[f].mean, 2) / (GAP_DONORS - 2);
+    }
+    free(points);
+    free(each);
+    return status;
+}
+
+gpfit_status member_moments(latent_moments *moments, const gpfit_model *member, gp_posterior *posterior,
+                            const dataset *data, const encoded_rows *rows, bool means_alone,
+                            gpfit_error *error) {
+    gpfit_status status = gp_predict_rows(posterior, data, !means_alone, moments, error);
+    for (size_t i = 0; !status && rows && i < data->rows; i++)
+        if (row_has_gap(rows, i, data->input_count))
+            status = average_over_gaps(moments + i * model_function_count(member), member, posterior, rows, i,
+                                       error);
+    return status;
+}

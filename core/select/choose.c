@@ -1,0 +1,234 @@
+/* From a contest to a model: on which rows it is held, and what is kept of it. */
+#include <gsl/gsl_randist.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/options.h"
+#include "core/base/random.h"
+#include "core/diagnostics/diagnostics.h"
+#include "core/select/field.h"
+#include "core/select/score.h"
+#include "core/select/select.h"
+#include "kernels/machine.h"
+
+enum { MOST_ROWS = 600, SAMPLE_ROWS = 400 };
+static const double LEAST_WEIGHT = 0.04; /* beside the best member's */
+static const uint64_t SAMPLE_STREAM = UINT64_MAX - 2;
+
+bool model_is_open(const gpfit_model *model) {
+    return model->choice.asked ||
+           (model->definition->default_kernel && model->definition->fit.max_iterations > 0);
+}
+
+/* Rows are drawn from an order of their own values, so that the table's order and units do not matter. Half
+ * of a series' are its latest, which show its steps and seasons. */
+static gpfit_status draw_sample(gpfit_table **sample, const outline *table, gpfit_error *error) {
+    const definition *source = table->start;
+    const dataset *data = &source->rows.data;
+    size_t rows[SAMPLE_ROWS], latest = table->time ? SAMPLE_ROWS / 2 : 0;
+    sort_entry *order = calloc(data->rows, sizeof *order), drawn[SAMPLE_ROWS];
+    if (!order)
+        return fail_no_memory(error);
+    for (size_t i = 0; i < data->rows; i++) {
+        const double *inputs = data->inputs + i * data->input_count;
+        order[i] = (sort_entry){
+            table->time ? inputs[table->time->input] + 1e-9 * data->target[i] : data->target[i], i};
+        for (size_t k = 0; k < data->input_count; k++)
+            order[i].key +=
+                encoder_input_at(source->encoder, k)->as_labels ? 0 : 1e-8 * sqrt(1 + fabs(inputs[k]));
+    }
+    sort_entries(order, data->rows);
+    gsl_ran_choose(random_stream(source->fit.seed, SAMPLE_STREAM), drawn, SAMPLE_ROWS - latest, order,
+                   data->rows - latest, sizeof *order);
+    for (size_t i = 0; i < SAMPLE_ROWS; i++)
+        rows[i] = source->table_rows[i < SAMPLE_ROWS - latest ? drawn[i].index
+                                                              : order[data->rows - SAMPLE_ROWS + i].index];
+    free(order);
+    return gpfit_table_select(sample, source->table, rows, SAMPLE_ROWS, error);
+}
+
+/* Replaces the leader by its recipe on all the rows. One with a search of its own needs no help from the
+ * sample. */
+static gpfit_status fit_all_rows(contest *self, gpfit_error *error) {
+    contest_entry *leader = self->entries;
+    gpfit_config *config;
+    gpfit_model *whole = NULL;
+    gpfit_status status = recipe_write(&config, &leader->plan, self->table, error);
+    if (!status)
+        status = model_create_for_part(&whole, config, gpfit_model_table(self->start),
+                                       self->start->definition, &self->start->options, error);
+    gpfit_config_free(config);
+    if (status)
+        return status;
+    model_lend_engine(whole, self->start->engine);
+    bool is_warm = whole->definition->fit.starts == 1 && !gpfit_config_has(self->table->asked, "fit.starts");
+    if (is_warm)
+        model_carry_values(whole, leader->model);
+    status = (is_warm ? model_fit_warm : model_fit)(whole, self->options, error);
+    self->evaluations += whole->fit.evaluations;
+    self->entries[self->count++] = *leader; /* the recipe points into it */
+    *leader = (contest_entry){.plan = leader->plan, .model = whole, .score = INFINITY};
+    return status;
+}
+
+/* The choice has weighed what the warnings would advise, so what is left is what only the user can act on. */
+static void keep_open_warnings(warning_list *kept, const contest *self) {
+    const contest_entry *leader = self->entries;
+    bool discounts = recipe_has_edit(&leader->plan, FINDING_WILD_ROWS);
+    const warning_list *lists[] = {&leader->model->warnings,
+                                   discounts && !self->is_sampled ? &self->wild_rows->warnings : NULL};
+    for (size_t k = 0; k < 2 && lists[k]; k++)
+        for (size_t i = 0; i < lists[k]->count; i++) {
+            finding found = lists[k]->findings[i];
+            bool is_weighed = self->tried_edits & 1u << found.kind ||
+                              recipe_has_edit(&leader->plan, found.kind) ||
+                              (found.kind == FINDING_SCALE && self->table->may_scale_target);
+            if (found.kind == FINDING_WILD_ROWS && is_weighed && (k == 1) == (lists[1] != NULL))
+                warning_add(kept, "%.*s", found.evidence_length, lists[k]->items[i]);
+            else if (k == 0 && !is_weighed)
+                warning_add(kept, "%s", lists[k]->items[i]);
+        }
+}
+
+/* Several outputs get one member, so that their correlations are those of the predictions. */
+static gpfit_status list_members(model_choice *choice, const contest *self, gpfit_error *error) {
+    const contest_entry *entries = self->entries;
+    size_t rows = self->table->start->rows.data.rows;
+    double total = 0;
+    gpfit_status status = gpfit_config_copy(&choice->asked, self->table->asked, error);
+    for (size_t k = 0; !status && k < self->count && k < MOST_MEMBERS; k++) {
+        double weight =
+            k ? score_weight(entries[0].score - entries[k].score, rows, entries->plan.terms & TERMS_OF_TIME)
+              : 1;
+        if (!(weight >= LEAST_WEIGHT) || (k > 0 && (self->is_interrupted || self->table->outputs > 1)))
+            break;
+        warning_list *reasons = &choice->members[choice->count++].reasons;
+        total += choice->members[k].weight = weight;
+        recipe_explain(reasons, &entries[k].plan, self->table, entries[k].model);
+        if (self->is_sampled)
+            warning_add(reasons, "this was chosen on %d of the rows, and fitted to all", SAMPLE_ROWS);
+        status = reasons->failed ? fail_no_memory(error)
+                                 : gpfit_config_to_yaml(entries[k].model->definition->config,
+                                                        &choice->members[k].yaml, error);
+    }
+    for (size_t k = 0; k < choice->count; k++)
+        choice->members[k].weight /= total;
+    choice->chose_family = self->table->is_yes_or_no;
+    return status;
+}
+
+/* Moves the members out of the contest, into the leader. */
+static gpfit_status assemble(gpfit_model **chosen, contest *self, gpfit_error *error) {
+    gpfit_model *leader = self->entries->model;
+    if (self->is_interrupted) {
+        leader->fit.stop = FIT_INTERRUPTED;
+        self->entries->is_diagnosed = false;
+    }
+    contest_findings(self, self->entries);
+    warning_list kept = {0};
+    keep_open_warnings(&kept, self);
+    warning_list_clear(&leader->warnings);
+    leader->warnings = kept;
+    gpfit_status status =
+        self->has_failed || kept.failed ? fail_no_memory(error) : list_members(&leader->choice, self, error);
+    for (size_t k = 0; !status && k < leader->choice.count; k++) {
+        *(k ? &leader->choice.members[k].model : chosen) = self->entries[k].model;
+        self->entries[k].model = NULL;
+    }
+    leader->fit.evaluations = self->evaluations;
+    return status;
+}
+
+static gpfit_status hold_contest(gpfit_model **chosen, contest *self, gpfit_error *error) {
+    field_enter(self);
+    if (self->count == 0 && self->is_sampled && !self->has_failed &&
+        !self->is_interrupted) { /* as when it lacks a label that the config lists */
+        self->is_sampled = false;
+        self->rows = gpfit_model_table(self->start);
+        contest_enter(self, (recipe){.terms = TERM_SMOOTH});
+    }
+    if (self->has_failed || self->count == 0)
+        return fail_with(error, self->failure.status, "%s", self->failure.message);
+    gpfit_status status = self->is_sampled ? fit_all_rows(self, error) : GPFIT_OK;
+    return status ? status : assemble(chosen, self, error);
+}
+
+/* Everything that `*chosen` holds borrows the back end of `start`. */
+static gpfit_status choose_from(gpfit_model **chosen, gpfit_model *start, const gpfit_options *options,
+                                gpfit_error *error) {
+    arena memory = {0};
+    outline table;
+    gpfit_table *sample = NULL;
+    contest *self = arena_allocate(&memory, 1, sizeof *self);
+    gpfit_status status = self && outline_make(&table, &memory, start) ? GPFIT_OK : fail_no_memory(error);
+    if (!status && start->definition->rows.data.rows > MOST_ROWS)
+        status = draw_sample(&sample, &table, error);
+    if (!status) {
+        *self = (contest){.table = &table,
+                          .start = start,
+                          .rows = sample ? sample : gpfit_model_table(start),
+                          .is_sampled = sample,
+                          .options = options,
+                          .failure = GPFIT_INIT(gpfit_error)};
+        status = hold_contest(chosen, self, error);
+        for (size_t i = 0; i < self->count; i++)
+            gpfit_model_free(self->entries[i].model);
+    }
+    gpfit_table_free(sample);
+    arena_free(&memory);
+    return status;
+}
+
+gpfit_status model_choose(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    double began = machine_seconds();
+    gpfit_model *again = NULL, *chosen = NULL;
+    gp_engine *engine;
+    gpfit_status status =
+        model_engine(model, fit_typical_evaluations(model->definition->fit.starts), &engine, error);
+    if (!status && model->choice.asked &&
+        !(status = gpfit_model_create(&again, model->choice.asked, gpfit_model_table(model), &model->options,
+                                      error)))
+        model_lend_engine(again, engine);
+    model_drop_posterior(model);
+    if (!status)
+        status = choose_from(&chosen, again ? again : model, options, error);
+    gpfit_model_free(again);
+    if (status)
+        return status;
+    chosen->fit.seconds = machine_seconds() - began;
+    model_replace(model, chosen);
+    return GPFIT_OK;
+}
+
+gpfit_status model_choose_many(gpfit_model *const *models, gpfit_error *errors, size_t count,
+                               gp_engine *engine, const gpfit_options *options, gpfit_error *error) {
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first; end < count && !model_is_open(models[end]);)
+            end++;
+        if (end == first) {
+            errors[first] = (gpfit_error)GPFIT_INIT(gpfit_error);
+            gpfit_error outcome = errors[first];
+            if (model_choose(models[end++], options, &outcome))
+                errors[first] = outcome;
+            continue;
+        }
+        gpfit_status status =
+            model_fit_many(models + first, errors + first, end - first, engine, options, error);
+        if (status)
+            return status;
+    }
+    return GPFIT_OK;
+}
+
+gpfit_status gpfit_model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    if (model_is_open(model))
+        return model_choose(model, options, error);
+    gpfit_status status = model_fit(model, options, error);
+    return status ? status : model_diagnose(model, error);
+}
+
+gpfit_status gpfit_model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    gpfit_status status = model_refit(model, options, error);
+    return status ? status : model_diagnose(model, error);
+}
