@@ -50,6 +50,7 @@ typedef struct {
     input_swaps plan;
     gp_swaps *swaps;   /* NULL if the plan is not used */
     double *sorted;    /* [inputs][rows] */
+    bool *is_held;     /* [inputs] */
     halton_axis *axes; /* [2 inputs] */
     size_t output;
     size_t drawn;           /* from the present scrambling */
@@ -80,6 +81,39 @@ static gpfit_status plan_samples(estimator *self, arena *memory, gpfit_error *er
     return gp_swaps_create(&self->swaps, self->posterior, &self->plan, error);
 }
 
+static bool is_read_by_kernel_or_mean(const gpfit_model *model, size_t input) {
+    gpfit_node node = GPFIT_INIT(gpfit_node);
+    for (size_t i = 0; gpfit_model_node(model, i, &node); i++)
+        for (size_t k = 0; k < node.input_count; k++)
+            if (node.inputs[k] == input)
+                return true;
+    const parameter_set *set = &model->definition->parameters;
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i].kind == PARAMETER_SLOPE && set->items[i].input == (int)input)
+            return true;
+    return false;
+}
+
+/* An exposure is how long a row was counted, and no cause of its rate. So the columns that nothing else reads
+ * are held still, and not ranked. */
+static bool hold_exposure(estimator *self, arena *memory) {
+    const definition *source = self->model->definition;
+    size_t exposure = source->parameters.observation.exposure, count;
+    if (!source->parameters.observation.has_exposure || is_read_by_kernel_or_mean(self->model, exposure))
+        return true;
+    int *raws = arena_allocate(memory, self->inputs, sizeof *raws);
+    for (size_t i = 0, inputs = encoder_input_count(source->encoder); i < inputs; i++) {
+        if (!raws || !encoder_input_raws(source->encoder, (exposure + i) % inputs, raws, &count))
+            return false;
+        for (size_t k = 0; k < count; k++)
+            self->is_held[raws[k]] = i == 0;
+    }
+    for (size_t i = 0; i < self->rows * self->inputs; i++)
+        if (self->is_held[i / self->rows])
+            self->sorted[i] = self->model->raw.spreads[i / self->rows].median;
+    return true;
+}
+
 static bool prepare(estimator *self, arena *memory) {
     size_t inputs = self->inputs, points = self->block * self->each;
     double *sums = arena_allocate(memory, 3 * inputs * REPLICATES, sizeof(double));
@@ -88,7 +122,9 @@ static bool prepare(estimator *self, arena *memory) {
     self->raw = arena_allocate(memory, points * inputs, sizeof(double));
     self->points = arena_allocate(memory, points * self->width, sizeof(double));
     self->means = arena_allocate(memory, self->block * (inputs + 2), sizeof(double));
-    if (!sums || !self->sorted || !self->axes || !self->raw || !self->points || !self->means)
+    self->is_held = arena_allocate(memory, inputs, sizeof(bool));
+    if (!sums || !self->is_held || !self->sorted || !self->axes || !self->raw || !self->points ||
+        !self->means)
         return false;
     for (size_t j = 0; j < inputs; j++) /* empty cells come last */
         for (size_t i =
@@ -98,7 +134,7 @@ static bool prepare(estimator *self, arena *memory) {
     for (size_t s = 0; s < REPLICATES; s++, sums += 3 * inputs)
         self->tallies[s] =
             (tally){.changes = sums, .change_squares = sums + inputs, .products = sums + 2 * inputs};
-    return true;
+    return hold_exposure(self, memory);
 }
 
 static double *drawn_point(const estimator *self, size_t sample, bool is_b) {
@@ -251,6 +287,8 @@ static bool rank_inputs(gpfit_importance *result, const estimator *self) {
     if (!result->inputs)
         return false;
     for (size_t i = 0; i < self->inputs; i++) {
+        if (self->is_held[i])
+            continue;
         gpfit_input_importance found = indices_of(self, i);
         found.name = arena_text(&result->memory, encoder_raw_at(self->model->definition->encoder, i)->name);
         if (!found.name)

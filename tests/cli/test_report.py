@@ -15,6 +15,7 @@ class Page(HTMLParser):
         super().__init__()
         self.source, self.tag = source, None
         self.attributes, self.headings, self.rows, self.plots = set(), [], [], {}
+        self.all_plots = []
         self.feed(source)
 
     def handle_starttag(self, tag, attributes):
@@ -25,6 +26,7 @@ class Page(HTMLParser):
         elif self.last.get("role") == "img":
             self.plot = {"x": {}, "y": {}, "texts": []}
             self.plots.setdefault(self.last["aria-label"], self.plot)
+            self.all_plots.append(self.plot)
         elif tag == "path":
             points = re.findall(r"[ML](-?\d+) (-?\d+)", self.last["d"])
             self.plot[self.last["class"]] = [(int(x) / 20, int(y) / 20) for x, y in points]
@@ -69,7 +71,7 @@ def write_table(path, header, rows):
 def test_a_series_is_drawn_where_its_ticks_say(gpfit, model, tmp_path):
     page = report(gpfit, model)
     assert page.headings == [
-        *("Model of y", "Data and fit", "The terms", "How well it predicts"),
+        *("Model of y", "Data and fit", "One cycle", "The terms", "How well it predicts"),
         *("Residuals", "The worst rows", "The kernel", "The search for the parameters"),
     ]
     plot = page.plots["y against t"]
@@ -89,6 +91,72 @@ def test_a_band_shows_the_shape_of_a_term_whose_level_is_unknown(gpfit, series):
     trend = page.plots["part of y against t"]
     band = read_off(trend, "band c0")
     assert 0 < band[-500][1] - band[499][1] < 0.5  # the level alone is uncertain by several units
+
+
+def test_the_headline_likelihood_is_in_own_units(gpfit, series):
+    fit = gpfit.json("fit", series, "-o", "model.json")
+    assert abs(fit["own_log_marginal_likelihood"] - fit["log_marginal_likelihood"]) > 1
+    assert f"<dd>{fit['own_log_marginal_likelihood']:.2f} <small>in own" in report(gpfit, "model.json").source
+
+
+def test_a_period_is_folded_without_the_other_terms(gpfit, model, tmp_path):
+    start = float((tmp_path / "series.csv").read_text().split()[1].split(",")[0])
+    plot = report(gpfit, model).plots["part of y against phase"]
+    line = read_off(plot, "line c1")
+    level = sum(part for _, part in line[1:]) / len(line[1:])
+    for phase, part in line + read_off(plot, "dots ink"):
+        assert part - level == pytest.approx(math.sin(2 * math.pi * (start / 5 + phase)), abs=0.35)
+
+
+def unfitted(kernel, **keys):
+    keys |= {"kernel": kernel, "fit.max_iterations": 0, "data.normalize": "false"}
+    return ("--target", "y", *(word for key, value in keys.items() for word in ("--set", f"{key}={value}")))
+
+
+def test_a_long_series_shows_its_peaks_and_its_stretches(gpfit, tmp_path):
+    times = [*range(300), *range(9000, 9300)]
+    write_table(tmp_path / "a.csv", ["t", "y"], [(t, 9 if t == 9151 else 2 * math.sin(t)) for t in times])
+    page = report(gpfit, "a.csv", *unfitted("{matern12: t, lengthscale: 1}", noise=1e-4))
+    lines = [read_off(plot, "line c0") for plot in page.all_plots[:4]]
+    assert [max(y for _, y in line) for line in lines] == pytest.approx([9, 2, 9, 9], abs=0.05)
+    ends = [end for line in lines[1:3] for end in (line[0][0], line[-1][0])]
+    assert ends == pytest.approx([0, 299, 9000, 9299], abs=1)
+    assert lines[3][-1][0] - lines[3][0][0] < 150 and "Close-up" in page.source
+
+
+def test_a_quick_cycle_is_not_drawn_as_a_slow_one(gpfit, tmp_path):
+    draw = random.Random(0)
+    times = [0, 999, *(draw.uniform(0, 999) for _ in range(40))]  # an even grid would hit one phase
+    write_table(tmp_path / "a.csv", ["t", "y"], [(t, math.sin(2 * math.pi * t)) for t in times])
+    page = report(gpfit, "a.csv", *unfitted("{periodic: t, period: 1, lengthscale: 1}", noise=1e-4))
+    line = [y for _, y in read_off(page.plots["y against t"], "line c0")[:30]]
+    assert (min(line), max(line)) == pytest.approx((-1, 1), abs=0.1)
+
+
+def test_a_crowd_of_rows_gets_a_map_of_its_own(gpfit, tmp_path):
+    draw = random.Random(0)
+    places = [(draw.random(), draw.random()) for _ in range(1501)]
+    write_table(tmp_path / "a.csv", ["a", "b", "y"], [(a, b, a + b) for a, b in places])
+    page = report(gpfit, "a.csv", *unfitted("rbf"))
+    assert page.plots["Observed y"]["cell"]
+    assert not [name for name in page.plots["Predicted y"] if "site" in name or "ring" in name]
+
+
+@pytest.mark.parametrize("inputs", [["x"], ["x", "z"]])
+def test_an_exposure_is_no_input_and_counts_are_drawn_as_rates(gpfit, tmp_path, inputs):
+    draw = random.Random(0)
+    rows = [(draw.choice([100, 1000, 5000]), i / 39, draw.random()) for i in range(40)]
+    write_table(tmp_path / "a.csv", ["hours", "x", "z", "y"], [(*r, round(r[0] * (1 + r[1]))) for r in rows])
+    keys = ("--set", "likelihood=poisson", "--set", "data.exposure=hours", "--set", "kernel=rbf")
+    gpfit("fit", "a.csv", "--target", "y", "--inputs", ",".join(inputs), *keys, "-o", "model.json")
+    ranked = gpfit.json("importance", "model.json")["inputs"]
+    assert list(ranked) == inputs and ranked["x"]["total"] > 0.95
+    page = report(gpfit, "model.json")
+    assert ("Maps" in page.headings) == ("Which inputs matter" in page.headings) == (len(inputs) == 2)
+    assert "y per hours against hours" not in page.plots
+    plot = page.plots["y per hours against x"]
+    for x, rate in read_off(plot, "line c0") + (read_off(plot, "dots ink") if inputs == ["x"] else []):
+        assert rate == pytest.approx(1 + x, abs=0.06)
 
 
 def test_inputs_come_in_order_of_importance_and_names_stay_text(gpfit, tmp_path):

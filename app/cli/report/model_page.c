@@ -1,23 +1,29 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "app/cli/report/report.h"
 
 static void write_likelihood(const model_report *report) {
-    if (isfinite(report->summary.log_marginal_likelihood))
-        page_fact(report->page, "Log marginal likelihood", "%.2f", report->summary.log_marginal_likelihood);
+    double own = report->summary.own_log_marginal_likelihood;
+    if (isfinite(own))
+        page_fact(report->page, "Log marginal likelihood", "%.2f <small>in own units</small>", own);
 }
 
 static void write_headline(const model_report *report, const gpfit_leave_one_out *scores) {
     FILE *page = report->page;
     const gpfit_summary *summary = &report->summary;
     html(page, "<p class=guide>A Gaussian process on %zu row%s and %zu input%s%s.", summary->rows,
-         summary->rows == 1 ? "" : "s", report->inputs, report->inputs == 1 ? "" : "s",
+         summary->rows == 1 ? "" : "s", report->varied, report->varied == 1 ? "" : "s",
          summary->log_target ? ", fitted to the target's logarithm" : "");
     if (cli_names_likelihood(summary))
         html(page, " Its likelihood is %s%s%s.", summary->likelihood,
              *summary->positive_class ? ", for the probability of " : "", summary->positive_class);
+    if (report->exposure != GPFIT_NONE)
+        html(page, " The plots show the rate, %s, and their bands are for a row whose %s is %s.",
+             report->quantity, cli_input(report->model, report->exposure).name,
+             cli_round(report->per, 4).text);
     char sizes[256];
     if (cli_describe_inference(sizes, report->model))
         html(page, " Inference is by %s.", sizes);
@@ -65,16 +71,49 @@ static gpfit_status write_correlations(const model_report *report, gpfit_error *
     return status;
 }
 
-gpfit_status report_importance(model_report *report, gpfit_error *error) {
-    if (report->inputs < 2)
+gpfit_status report_predict(const model_report *report, const double *values, size_t count,
+                            gpfit_prediction prediction, gpfit_error *error) {
+    gpfit_points points = {.size = sizeof points, .count = count, .values = values, .output = report->output};
+    prediction.size = sizeof prediction;
+    gpfit_status status =
+        gpfit_model_predict(report->model, &points, &prediction, &report->call->options, error);
+    double *arrays[] = {prediction.mean, prediction.sd, prediction.lower, prediction.upper,
+                        prediction.sd_latent};
+    for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
+        for (size_t i = 0; arrays[k] && i < count; i++)
+            arrays[k][i] /= report->per;
+    return status;
+}
+
+/* Importance leaves out the inputs that only the exposure reads. */
+static gpfit_status rank_inputs(gpfit_importance **importance, model_report *report, gpfit_error *error) {
+    const char *exposure = gpfit_config_text(gpfit_model_config(report->model), "data.exposure");
+    if (report->inputs < 2 && !exposure)
         return GPFIT_OK;
-    gpfit_importance *importance;
     gpfit_importance_settings settings = {
         .size = sizeof settings, .seed = report->call->seed, .output = report->output};
     gpfit_status status =
-        gpfit_model_importance(&importance, report->model, &settings, &report->call->options, error);
+        gpfit_model_importance(importance, report->model, &settings, &report->call->options, error);
     if (status)
         return status;
+    bool *is_ranked = cli_allocate(report->inputs, sizeof *is_ranked);
+    gpfit_input_importance input = GPFIT_INIT(gpfit_input_importance);
+    for (report->varied = 0; gpfit_importance_at(*importance, report->varied, &input); report->varied++) {
+        report->order[report->varied] = input.input;
+        is_ranked[input.input] = true;
+    }
+    for (size_t i = 0, last = report->varied; i < report->inputs; i++) {
+        if (is_ranked[i])
+            continue;
+        report->order[last++] = i;
+        if (exposure && strcasecmp(cli_input(report->model, i).name, exposure) == 0)
+            report->exposure = i;
+    }
+    free(is_ranked);
+    return GPFIT_OK;
+}
+
+static void write_importance(const model_report *report, const gpfit_importance *importance) {
     FILE *page = report->page;
     page_section(page, "Which inputs matter",
                  "The share of the variation in the predicted %s%s that involves each input, and the part of "
@@ -84,19 +123,17 @@ gpfit_status report_importance(model_report *report, gpfit_error *error) {
     html(page,
          "<div class=scroll><table><tr><th>input<th><th class=number>share<th class=number>alone</tr>\n");
     gpfit_input_importance input = GPFIT_INIT(gpfit_input_importance);
-    for (size_t i = 0; i < report->inputs && gpfit_importance_at(importance, i, &input); i++) {
-        report->order[i] = input.input;
+    for (size_t i = 0; gpfit_importance_at(importance, i, &input); i++) {
         html(page, "<tr><td>%s</td><td>", input.name);
         page_bar(page, input.total);
         html(page, "</td><td class=number>%.1f%%</td><td class=number>%.1f%%</td></tr>\n", 100 * input.total,
              100 * fmax(input.main, 0));
     }
     html(page, "</table></div>\n");
-    gpfit_importance_free(importance);
-    return GPFIT_OK;
 }
 
-static gpfit_status write_sections(model_report *report, gpfit_error *error) {
+static gpfit_status write_sections(const model_report *report, const gpfit_importance *importance,
+                                   gpfit_error *error) {
     gpfit_leave_one_out scores = GPFIT_INIT(gpfit_leave_one_out);
     gpfit_status status = gpfit_model_output_leave_one_out(report->model, report->output, &scores, error);
     if (status)
@@ -112,12 +149,25 @@ static gpfit_status write_sections(model_report *report, gpfit_error *error) {
         report_best_so_far(report->page, report->summary.target, !strcmp(goal, "maximize"), report->target,
                            NULL, report->summary.rows);
 
-    if ((status = report_maps(report, error)) || (status = report_importance(report, error)) ||
-        (status = report_curves(report, error)))
+    if ((status = report_maps(report, error)))
+        return status;
+    if (report->varied > 1)
+        write_importance(report, importance);
+    if ((status = report_curves(report, error)))
         return status;
     report_checks(report, &scores);
     report_residuals(report, &scores);
     return GPFIT_OK;
+}
+
+/* Gives the rates' name. Both are for the caller to free. */
+static char *show_rates(model_report *report) {
+    gpfit_input exposure = cli_input(report->model, report->exposure);
+    report->per = exposure.median;
+    report->shown = cli_allocate(report->summary.rows, sizeof *report->shown);
+    for (size_t row = 0; row < report->summary.rows; row++)
+        report->shown[row] = report->target[row] / report->points[row * report->inputs + report->exposure];
+    return cli_format("%s per %s", report->summary.target, exposure.name);
 }
 
 /* The sections of one target, from its own rows. */
@@ -140,7 +190,17 @@ static gpfit_status write_output(model_report report, gpfit_error *error) {
     report.summary.log_target = output.log_target;
     if (gpfit_model_output_count(report.model) > 1)
         html(report.page, "<h1 class=part>%s</h1>\n", output.name);
-    return write_sections(&report, error);
+    gpfit_importance *importance = NULL;
+    gpfit_status status = rank_inputs(&importance, &report, error);
+    char *rate = report.exposure == GPFIT_NONE ? NULL : show_rates(&report);
+    report.quantity = rate ? rate : output.name;
+    if (!status)
+        status = write_sections(&report, importance, error);
+    gpfit_importance_free(importance);
+    if (rate)
+        free(report.shown);
+    free(rate);
+    return status;
 }
 
 gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit_error *error) {
@@ -148,6 +208,11 @@ gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit
     report.points = cli_allocate(report.summary.rows * report.inputs, sizeof *report.points);
     report.target = cli_allocate(report.summary.rows, sizeof *report.target);
     report.order = cli_allocate(report.inputs, sizeof *report.order);
+
+    report.varied = report.inputs;
+    report.exposure = GPFIT_NONE;
+    report.per = 1;
+    report.shown = report.target;
 
     char *title = cli_format("Model of %s", report.summary.target);
     page_begin(page, title);

@@ -182,9 +182,17 @@ static int cell_of(const axis *self, double value, int cells) {
     return share >= 0 && share < 1 ? (int)(share * cells) : -1;
 }
 
+size_t plot_count_inside(const plot *self, const double *x, size_t count) {
+    size_t inside = 0;
+    for (size_t i = 0; i < count; i++)
+        inside += cell_of(&self->x, x[i], 1) == 0;
+    return inside;
+}
+
 void plot_dots(const plot *self, const char *colour, const double *x, const double *y, size_t count) {
     bool *taken = cli_allocate((size_t)DOT_CELLS * DOT_CELLS, sizeof *taken);
-    begin_path(self, count > MANY_DOTS ? "specks" : count > FEW_DOTS ? "small-dots" : "dots", colour);
+    size_t inside = plot_count_inside(self, x, count);
+    begin_path(self, inside > MANY_DOTS ? "specks" : inside > FEW_DOTS ? "small-dots" : "dots", colour);
     for (size_t i = 0; i < count; i++) {
         int column = cell_of(&self->x, x[i], DOT_CELLS), row = cell_of(&self->y, y[i], DOT_CELLS);
         if (column < 0 || row < 0 || taken[row * DOT_CELLS + column])

@@ -29,6 +29,8 @@ void plot_line(const plot *self, const char *colour, const double *x, const doub
 void plot_band(const plot *self, const char *colour, const double *x, const double *low, const double *high,
                size_t count);
 
+size_t plot_count_inside(const plot *self, const double *x, size_t count);
+
 /* Dots that would cover one another are drawn once, which bounds the size of the page. */
 void plot_dots(const plot *self, const char *colour, const double *x, const double *y, size_t count);
 void plot_big_dot(const plot *self, const char *colour, double x, double y);

@@ -100,7 +100,8 @@ GPFIT_API gpfit_status gpfit_model_importance(gpfit_importance **importance, gpf
 
 GPFIT_API size_t gpfit_importance_count(const gpfit_importance *importance);
 
-/* Inputs in order of their total share, greatest first. False if `index` is not below the count. */
+/* Inputs in order of their total share, greatest first, without those that only the exposure reads. False if
+ * `index` is not below the count. */
 GPFIT_API bool gpfit_importance_at(const gpfit_importance *importance, size_t index,
                                    gpfit_input_importance *input);
 
