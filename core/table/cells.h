@@ -56,11 +56,11 @@ static inline size_t table_ruler_size(size_t cuts) {
 
 typedef struct {
     char separator;
+    bool has_spaced_header; /* after its '# ', spaces set the names apart, whatever splits the rows */
     space_rule spaces;
     const table_ruler *ruler; /* if there is one, `spaces` is for the lines that it does not fit */
     /* Where rows begin with labels, a lone # is one if its line has so many cells, and values among them. */
     size_t hash_row_cells, hash_row_values;
-    bool has_spaced_header; /* after its '# ', spaces set the names apart, whatever splits the rows */
 } table_split;
 
 /* Another way in which a file could be read, and give other values under the same names. */
