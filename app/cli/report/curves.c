@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "app/cli/report/report.h"
-#include "app/cli/report/series.h"
+#include "app/cli/report/timeline.h"
 
 enum { FINE_STEPS = 1000, COARSE_STEPS = 80, MOST_PANELS = 48, STEPS_IN_CYCLE = 8 };
 /* A long series takes up to three steps in each part of its axis. */
@@ -64,7 +64,7 @@ static slice slice_create(const model_report *report, size_t index) {
     self.along = slice_axis(report, &self);
     double needed = STEPS_IN_CYCLE * report_most_cycles(report, index);
     bool is_fine = report->varied == 1 || needed > COARSE_STEPS ||
-                   (rows >= SERIES_LEAST_ROWS && (self.input.is_date || is_series(self.seen, rows)));
+                   (rows >= TIMELINE_LEAST_ROWS && (self.input.is_date || is_series(self.seen, rows)));
     allocate_steps(&self, report,
                    !self.input.is_label                      ? is_fine ? FINE_STEPS : COARSE_STEPS
                    : self.input.label_count < PLOT_MOST_ROWS ? self.input.label_count
@@ -80,11 +80,11 @@ static slice slice_create(const model_report *report, size_t index) {
 }
 
 /* Moves the slice to another part of its input, with steps that follow the rows. */
-static void follow_series(slice *self, const model_report *report, const series *rows, axis along,
+static void follow_series(slice *self, const model_report *report, const timeline *rows, axis along,
                           size_t parts) {
     allocate_steps(self, report, 3 * parts);
     self->along = along;
-    self->steps = series_steps(self->x, rows, &along, parts);
+    self->steps = timeline_steps(self->x, rows, &along, parts);
     place_points(self, report);
 }
 
@@ -213,30 +213,30 @@ static gpfit_status draw_rows(const model_report *report, slice *self, const cha
 }
 
 /* The whole; then each stretch between wide gaps; and a close-up, where even those are too dense to read. */
-static gpfit_status write_series(const model_report *report, slice *self, const series *rows,
+static gpfit_status write_series(const model_report *report, slice *self, const timeline *rows,
                                  gpfit_error *error) {
-    axis whole = self->along, stretches[SERIES_MOST_STRETCHES];
-    size_t count = series_stretches(stretches, rows, &whole);
+    axis whole = self->along, stretches[TIMELINE_MOST_STRETCHES];
+    size_t count = timeline_stretches(stretches, rows, &whole);
     page_section(report->page, "Data and fit", "%s%s", DATA_AND_FIT,
                  count ? " Gaps take up much of the whole, so the stretches with data follow it." : "");
     follow_series(self, report, rows, whole, count ? SMALL_PARTS : LARGE_PARTS);
     gpfit_status status = draw_rows(report, self, NULL, count ? PLOT_SMALL : PLOT_LARGE, error);
-    double peak = series_peak(self->x, self->mean, self->steps);
-    double sweeps = count ? 0 : series_sweeps(self->mean, self->steps), most_sweeps = sweeps;
+    double peak = timeline_peak(self->x, self->mean, self->steps);
+    double sweeps = count ? 0 : timeline_sweeps(self->mean, self->steps), most_sweeps = sweeps;
     bool are_many = count > 3;
     html(report->page, "<div class=\"%s\">\n", are_many ? "plots two" : "");
     for (size_t i = 0; !status && i < count; i++) {
         char *title = cli_format("Stretch %zu", i + 1);
         follow_series(self, report, rows, stretches[i], are_many ? SMALL_PARTS : LARGE_PARTS);
         status = draw_rows(report, self, title, are_many ? PLOT_SMALL : PLOT_MEDIUM, error);
-        double in_stretch = series_sweeps(self->mean, self->steps);
+        double in_stretch = timeline_sweeps(self->mean, self->steps);
         sweeps += in_stretch;
         most_sweeps = fmax(most_sweeps, in_stretch);
         free(title);
     }
     html(report->page, "</div>\n");
-    if (!status && most_sweeps > SERIES_MOST_SWEEPS) {
-        follow_series(self, report, rows, series_close_up(rows, &whole, peak, sweeps), SMALL_PARTS);
+    if (!status && most_sweeps > TIMELINE_MOST_SWEEPS) {
+        follow_series(self, report, rows, timeline_close_up(rows, &whole, peak, sweeps), SMALL_PARTS);
         status = draw_rows(report, self, "Close-up of the highest peak", PLOT_MEDIUM, error);
     }
     self->along = whole;
@@ -271,20 +271,20 @@ static gpfit_status write_predictions(const model_report *report, slice *slices,
 }
 
 /* Along a long series, a quick term gets a close-up. */
-static gpfit_status frame_term(bool *is_close, const model_report *report, slice *self, const series *rows,
+static gpfit_status frame_term(bool *is_close, const model_report *report, slice *self, const timeline *rows,
                                size_t term, gpfit_error *error) {
     follow_series(self, report, rows, self->along, SMALL_PARTS);
     gpfit_status status = predict_term(report, self, term, false, error);
-    double sweeps = series_sweeps(self->mean, self->steps),
-           peak = series_peak(self->x, self->mean, self->steps);
-    *is_close = !status && sweeps > SERIES_MOST_SWEEPS;
+    double sweeps = timeline_sweeps(self->mean, self->steps),
+           peak = timeline_peak(self->x, self->mean, self->steps);
+    *is_close = !status && sweeps > TIMELINE_MOST_SWEEPS;
     if (*is_close)
-        follow_series(self, report, rows, series_close_up(rows, &self->along, peak, sweeps), SMALL_PARTS);
+        follow_series(self, report, rows, timeline_close_up(rows, &self->along, peak, sweeps), SMALL_PARTS);
     return status;
 }
 
 /* Draws a term along the slice on which its mean moves most. `rows` is NULL but for a long series. */
-static gpfit_status write_term(const model_report *report, slice *slices, size_t count, const series *rows,
+static gpfit_status write_term(const model_report *report, slice *slices, size_t count, const timeline *rows,
                                size_t term, gpfit_error *error) {
     slice *steepest = slices;
     double widest = 0;
@@ -321,7 +321,7 @@ static gpfit_status write_term(const model_report *report, slice *slices, size_t
     return GPFIT_OK;
 }
 
-static gpfit_status write_terms(const model_report *report, slice *slices, size_t count, const series *rows,
+static gpfit_status write_terms(const model_report *report, slice *slices, size_t count, const timeline *rows,
                                 gpfit_error *error) {
     size_t terms = gpfit_model_component_count(report->model),
            shown = terms < MOST_PANELS ? terms : MOST_PANELS;
@@ -352,10 +352,10 @@ gpfit_status report_curves(const model_report *report, gpfit_error *error) {
     slice slices[MOST_PANELS];
     for (size_t i = 0; i < count; i++)
         slices[i] = slice_create(report, report->order[i]);
-    series rows = {0};
+    timeline rows = {0};
     if (shows_rows(report) && !slices->input.is_label && slices->along.low < slices->along.high)
-        rows = series_create(slices->seen, report->shown, report->summary.rows);
-    bool is_long = rows.count >= SERIES_LEAST_ROWS;
+        rows = timeline_create(slices->seen, report->shown, report->summary.rows);
+    bool is_long = rows.count >= TIMELINE_LEAST_ROWS;
     gpfit_status status = is_long ? write_series(report, slices, &rows, error)
                                   : write_predictions(report, slices, count, error);
     if (!status)

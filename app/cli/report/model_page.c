@@ -71,20 +71,6 @@ static gpfit_status write_correlations(const model_report *report, gpfit_error *
     return status;
 }
 
-gpfit_status report_predict(const model_report *report, const double *values, size_t count,
-                            gpfit_prediction prediction, gpfit_error *error) {
-    gpfit_points points = {.size = sizeof points, .count = count, .values = values, .output = report->output};
-    prediction.size = sizeof prediction;
-    gpfit_status status =
-        gpfit_model_predict(report->model, &points, &prediction, &report->call->options, error);
-    double *arrays[] = {prediction.mean, prediction.sd, prediction.lower, prediction.upper,
-                        prediction.sd_latent};
-    for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
-        for (size_t i = 0; arrays[k] && i < count; i++)
-            arrays[k][i] /= report->per;
-    return status;
-}
-
 /* Importance leaves out the inputs that only the exposure reads. */
 static gpfit_status rank_inputs(gpfit_importance **importance, model_report *report, gpfit_error *error) {
     const char *exposure = gpfit_config_text(gpfit_model_config(report->model), "data.exposure");

@@ -1,4 +1,4 @@
-#include "app/cli/report/series.h"
+#include "app/cli/report/timeline.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,23 +14,23 @@ static int compare_numbers(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-series series_create(const double *x, const double *y, size_t count) {
-    series self = {cli_allocate(count, sizeof *self.rows), 0};
+timeline timeline_create(const double *x, const double *y, size_t count) {
+    timeline self = {cli_allocate(count, sizeof *self.rows), 0};
     for (size_t i = 0; i < count; i++)
         if (isfinite(x[i]))
-            self.rows[self.count++] = (series_row){x[i], y[i]};
+            self.rows[self.count++] = (timeline_row){x[i], y[i]};
     qsort(self.rows, self.count, sizeof *self.rows, compare_numbers); /* x comes first */
     return self;
 }
 
-size_t series_steps(double *x, const series *self, const axis *along, size_t parts) {
-    const series_row *row = self->rows, *end = row + self->count;
+size_t timeline_steps(double *x, const timeline *self, const axis *along, size_t parts) {
+    const timeline_row *row = self->rows, *end = row + self->count;
     while (row < end && row->x < along->low)
         row++;
     size_t count = 0;
     for (size_t part = 0; part < parts; part++) {
         double edge = axis_value(along, (double)part / (double)(parts - 1));
-        const series_row *least = row, *greatest = row, *first = row;
+        const timeline_row *least = row, *greatest = row, *first = row;
         for (; row < end && row->x < edge; row++) {
             least = row->y < least->y ? row : least;
             greatest = row->y > greatest->y ? row : greatest;
@@ -44,9 +44,9 @@ size_t series_steps(double *x, const series *self, const axis *along, size_t par
     return count;
 }
 
-size_t series_stretches(axis stretches[SERIES_MOST_STRETCHES], const series *self, const axis *along) {
+size_t timeline_stretches(axis stretches[TIMELINE_MOST_STRETCHES], const timeline *self, const axis *along) {
     double least_gap = fmax(LEAST_GAP, STEPS_IN_GAP / (double)self->count), in_gaps = 0;
-    size_t count = 0, rows[SERIES_MOST_STRETCHES];
+    size_t count = 0, rows[TIMELINE_MOST_STRETCHES];
     for (size_t first = 0, last = 0; last < self->count; last++) {
         double gap = last + 1 < self->count
                          ? axis_share(along, self->rows[last + 1].x) - axis_share(along, self->rows[last].x)
@@ -59,7 +59,7 @@ size_t series_stretches(axis stretches[SERIES_MOST_STRETCHES], const series *sel
         first = last + 1;
         if (size < LEAST_STRETCH_ROWS || stretch.low == stretch.high)
             continue;
-        if (count == SERIES_MOST_STRETCHES) {
+        if (count == TIMELINE_MOST_STRETCHES) {
             size_t smallest = 0;
             for (size_t i = 1; i < count; i++)
                 smallest = rows[i] < rows[smallest] ? i : smallest;
@@ -76,7 +76,7 @@ size_t series_stretches(axis stretches[SERIES_MOST_STRETCHES], const series *sel
     return in_gaps > MOST_IN_GAPS ? count : 0;
 }
 
-double series_sweeps(const double *y, size_t count) {
+double timeline_sweeps(const double *y, size_t count) {
     axis range = axis_named("", AXIS_LINEAR);
     axis_include(&range, y, count);
     double travel = 0;
@@ -85,14 +85,14 @@ double series_sweeps(const double *y, size_t count) {
     return range.high > range.low ? travel / (range.high - range.low) : 0;
 }
 
-double series_peak(const double *x, const double *y, size_t count) {
+double timeline_peak(const double *x, const double *y, size_t count) {
     size_t peak = 0;
     for (size_t i = 1; i < count; i++)
         peak = y[i] > y[peak] ? i : peak;
     return x[peak];
 }
 
-axis series_close_up(const series *self, const axis *along, double peak, double sweeps) {
+axis timeline_close_up(const timeline *self, const axis *along, double peak, double sweeps) {
     size_t centre = 0;
     while (centre + 1 < self->count && self->rows[centre].x < peak)
         centre++;
@@ -101,7 +101,7 @@ axis series_close_up(const series *self, const axis *along, double peak, double 
     /* The peak is in the middle, unless that would take in a gap. */
     size_t first = centre > rows / 2 ? centre - rows / 2 : 0;
     first = first + rows > self->count ? self->count - rows : first;
-    const series_row *best = self->rows + first;
+    const timeline_row *best = self->rows + first;
     for (size_t start = centre >= rows ? centre + 1 - rows : 0;
          start <= centre && start + rows <= self->count; start++)
         if (2 * (self->rows[start + rows - 1].x - self->rows[start].x) < best[rows - 1].x - best->x)
