@@ -20,16 +20,16 @@ typedef struct {
 /* block[count][count] is K^-1. */
 static void offer_steps(step *best, sort_entry *order, const double *block, const residuals *all,
                         size_t input) {
-    size_t n = all->count;
+    size_t n = all->count, side = n / 10 > LEAST_SIDE ? n / 10 : LEAST_SIDE; /* fewer are wild rows */
     double score = 0, information = 0;
     residuals_sort_by_input(order, all, input);
-    for (size_t i = n - 1; i >= LEAST_SIDE; i--) {
+    for (size_t i = n - 1; i >= side; i--) {
         const double *row = block + order[i].index * n;
         score += all->items[order[i].index].alpha;
         information += row[order[i].index];
         for (size_t j = i + 1; j < n; j++)
             information += 2 * row[order[j].index];
-        if (n - i >= LEAST_SIDE && order[i - 1].key < order[i].key && information > 0 &&
+        if (n - i >= side && order[i - 1].key < order[i].key && information > 0 &&
             score * score > best->gain * information)
             *best = (step){score * score / information, score / information, input, order[i - 1].key,
                            order[i].key};

@@ -1,7 +1,6 @@
 #include "core/select/contest.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/diagnostics/diagnostics.h"
 #include "core/select/score.h"
@@ -9,6 +8,7 @@
 enum { MOST_ROUNDS = 4, EDITED_RIVALS = 2 };
 /* Nats for a row. A sample favours what is simple and rough, and all the rows may not. */
 static const double SAMPLE_MARGIN = 0.02;
+static const double CLEAR_GAIN = 0.1; /* less is the same optimum */
 
 static bool recipes_agree(const recipe *a, const recipe *b) {
     bool agree = a->terms == b->terms && a->scale == b->scale && a->logs_inputs == b->logs_inputs;
@@ -24,7 +24,28 @@ static double changes_in(const recipe *plan) {
     return changes;
 }
 
-static gpfit_status fit_entry(contest_entry *entry, contest *self, gpfit_error *error) {
+/* An edit needs no search: one start from the config's values and one from the parent's find its optimum. */
+static gpfit_status fit_beside_parent(gpfit_model *model, const gpfit_model *parent, contest *self,
+                                      gpfit_error *error) {
+    model_carry_values(model, parent);
+    fit_task tasks[2] = {model_fit_task(model), model_fit_task(model)};
+    tasks[0].starts = tasks[1].starts = 1;
+    tasks[1].warm = model->fit.values;
+    gpfit_status status = fit_run(tasks, 2, model->engine, model->definition->program, self->options, error);
+    const fit_result *cold = &tasks[0].result, *warm = &tasks[1].result;
+    bool is_warm = !fit_has_result(cold) ||
+                   (fit_has_result(warm) && warm->log_likelihood + warm->log_prior >
+                                                cold->log_likelihood + cold->log_prior + CLEAR_GAIN);
+    self->evaluations += tasks[!is_warm].result.evaluations;
+    if (!status)
+        status = model_adopt_fit(model, &tasks[is_warm], model->engine, error);
+    fit_result_free(&tasks[0].result);
+    fit_result_free(&tasks[1].result);
+    return status;
+}
+
+static gpfit_status fit_entry(contest_entry *entry, const gpfit_model *parent, contest *self,
+                              gpfit_error *error) {
     gpfit_config *config;
     gpfit_status status = recipe_write(&config, &entry->plan, self->table, error);
     if (!status && self->is_sampled)
@@ -35,8 +56,13 @@ static gpfit_status fit_entry(contest_entry *entry, contest *self, gpfit_error *
     gpfit_config_free(config);
     if (status)
         return status;
+    const definition *source = entry->model->definition;
     model_lend_engine(entry->model, self->start->engine);
-    if ((status = model_fit(entry->model, self->options, error)))
+    status = parent && source->fit.starts == 0 && solver_is_exact(&source->rows.data.inference) &&
+                     !source->rows.is_gap
+                 ? fit_beside_parent(entry->model, parent, self, error)
+                 : model_fit(entry->model, self->options, error);
+    if (status)
         return status;
     self->evaluations += entry->model->fit.evaluations;
     self->is_interrupted = entry->model->fit.stop == FIT_INTERRUPTED;
@@ -49,7 +75,7 @@ static gpfit_status fit_entry(contest_entry *entry, contest *self, gpfit_error *
     return status;
 }
 
-bool contest_enter(contest *self, recipe plan) {
+static bool enter(contest *self, recipe plan, const gpfit_model *parent) {
     plan.logs_inputs &= self->table->has_skewed_inputs;
     bool is_new = !self->has_failed && !self->is_interrupted && self->count < MOST_ENTRIES;
     for (size_t i = 0; i < self->count; i++)
@@ -57,7 +83,7 @@ bool contest_enter(contest *self, recipe plan) {
     if (!is_new)
         return false;
     contest_entry entry = {.plan = plan};
-    gpfit_status status = fit_entry(&entry, self, &self->failure);
+    gpfit_status status = fit_entry(&entry, parent, self, &self->failure);
     self->has_failed = status == GPFIT_NO_MEMORY;
     self->is_interrupted |= status == GPFIT_INTERRUPTED;
     if (status) {
@@ -65,15 +91,15 @@ bool contest_enter(contest *self, recipe plan) {
         return false;
     }
     entry.score = isnan(entry.score) ? -INFINITY : entry.score;
-    if (getenv("X_SHOW"))
-        fprintf(stderr, "terms %4u scale %d logs %d edits %g score %.2f evals %zu %.3fs\n", plan.terms,
-                plan.scale, plan.logs_inputs, changes_in(&plan), entry.score, entry.model->fit.evaluations,
-                entry.model->fit.seconds);
     size_t rank = self->count++;
     for (; rank > 0 && self->entries[rank - 1].score < entry.score; rank--)
         self->entries[rank] = self->entries[rank - 1];
     self->entries[rank] = entry;
     return rank == 0;
+}
+
+bool contest_enter(contest *self, recipe plan) {
+    return enter(self, plan, NULL);
 }
 
 const warning_list *contest_findings(contest *self, contest_entry *entry) {
@@ -87,18 +113,20 @@ const warning_list *contest_findings(contest *self, contest_entry *entry) {
 static bool try_edit(contest *self, finding found) {
     recipe plans[1 + EDITED_RIVALS];
     size_t count = self->count < 1 + EDITED_RIVALS ? self->count : 1 + EDITED_RIVALS;
-    const gpfit_model *parent = self->entries->model;
-    for (size_t i = 0; i < count; i++)
+    const gpfit_model *parents[1 + EDITED_RIVALS] = {0};
+    for (size_t i = 0; i < count; i++) {
         plans[i] = self->entries[i].plan;
+        parents[i] = self->entries[i].model;
+    }
     if (!recipe_edit(plans, found, self->table))
         return false;
     self->tried_edits |= 1u << found.kind;
     if (found.kind == FINDING_WILD_ROWS)
-        self->wild_rows = parent;
-    bool leads = contest_enter(self, *plans);
+        self->wild_rows = *parents;
+    bool leads = enter(self, *plans, *parents);
     for (size_t i = 1; leads && !self->is_sampled && i < count; i++)
         if (recipe_edit(&plans[i], found, self->table))
-            contest_enter(self, plans[i]);
+            enter(self, plans[i], parents[i]);
     return leads;
 }
 

@@ -109,8 +109,7 @@ static const char *joint_term(writer *self, const char *leaf, const char *option
     return only ? only : print(self, "product: [%s]", list);
 }
 
-/* Measured data seldom repay a lengthscale far from their range: a log-normal with sigma 1 that peaks at
- * sqrt(D). */
+/* Measured data seldom repay a lengthscale far from their range: a log-normal with sigma 1. */
 static const char *firm_prior(writer *self, double peak) {
     return !self->table->may_set_priors ? ""
                                         : print(self, ", lengthscale: {prior: {lognormal: [%s, 1]}}",
