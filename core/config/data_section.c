@@ -8,7 +8,7 @@ static gpfit_status check_keys(const doc_node *data, gpfit_error *error) {
                                    "transform",   "empty_inputs",   "empty_target", "labels", "normalize",
                                    "standardize", "noise_variance", "group",        "rows",   "noise_sd",
                                    "exposure",    "coordinates",    "where",        "sample", "trials",
-                                   "columns"};
+                                   "columns",     "weights"};
     size_t count = 0;
     while (keys[count])
         count++;

@@ -96,6 +96,7 @@ typedef struct {
     transform *transforms;            /* one for each output, or for the one target */
     data_name noise_variance, trials; /* the first, where each output has its own */
     data_names companions;            /* all of either, if there is one for each output */
+    data_name weights;                /* a third kind of companion, which all outputs share */
     data_name exposure, noise_by, mean_by;
     data_names noise_varies_with, mean_linear;
     data_names coordinates; /* inputs that share one span */
@@ -125,10 +126,11 @@ typedef struct {
     bool only_settings; /* the table holds nothing else, as when a model is built to suggest trials */
 } data_spec;
 
-/* The column that goes with an output's target: its known noise, or its trials. */
+/* The column that goes with an output's target: its known noise, its trials or its weight. */
 static inline data_name data_spec_companion(const data_spec *spec, size_t output) {
     return spec->companions.count ? spec->companions.items[output]
            : spec->trials.text    ? spec->trials
+           : spec->weights.text   ? spec->weights
                                   : spec->noise_variance;
 }
 

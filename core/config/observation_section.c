@@ -7,7 +7,7 @@
 
 const char *config_observation_key(const gpfit_config *config) {
     static const char *const keys[] = {"likelihood",  "noise.by",      "noise.varies_with", "mean.by",
-                                       "mean.linear", "data.noise_sd", "data.trials"};
+                                       "mean.linear", "data.noise_sd", "data.trials",       "data.weights"};
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
         const doc_node *node = doc_get_path(config_root(config), keys[i]);
         if (node && !(i == 0 && doc_is(node, family_at(0)->name)))
@@ -61,6 +61,11 @@ static gpfit_status check_combination(const data_spec *spec, const doc_node *roo
             error, doc_get(root, "likelihood")->where,
             "likelihood: %s needs data.trials, to name the column that the target is counted out of",
             chosen->name);
+    if (spec->weights.text && (chosen->support == SUPPORT_COUNTS || chosen->support == SUPPORT_SHARES))
+        return fail_at(error, spec->weights.where, "data.weights cannot be used with likelihood: %s",
+                       chosen->name);
+    if (spec->weights.text && spec->noise_variance.text)
+        return fail_at(error, spec->weights.where, "give data.weights or the known noise, not both");
     const doc_node *slope = doc_get_path(root, "mean.slope");
     if (slope && spec->mean_linear.count == 0)
         return fail_at(error, slope->where, "mean.slope needs mean.linear, to name its columns");
@@ -106,6 +111,7 @@ gpfit_status observation_section_read(data_spec *spec, arena *memory, const doc_
     if ((status = read_companions(&spec->noise_variance, spec, memory, root,
                                   deviations ? "data.noise_sd" : "data.noise_variance", error)) ||
         (status = read_companions(&spec->trials, spec, memory, root, "data.trials", error)) ||
+        (status = read_name(&spec->weights, doc_get_path(root, "data.weights"), "data.weights", error)) ||
         (status = read_family(spec, root, error)) ||
         (status = read_name(&spec->exposure, doc_get_path(root, "data.exposure"), "data.exposure", error)) ||
         (status = read_name(&spec->noise_by, doc_get(noise, "by"), "noise.by", error)) ||

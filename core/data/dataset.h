@@ -14,7 +14,7 @@ typedef struct {
     const input_unit *units;   /* [input_count], or NULL; see program_bind */
     double *storage;           /* what a copy's rows lie in, for its owner to free; otherwise NULL */
     solver_plan inference;
-    const double *trials; /* [rows], where the target is a share of them; otherwise NULL */
+    const double *trials; /* [rows], where the target is a share of them; or the rows' weights; or NULL */
     const class_splits *splits; /* of the classes that the target codes; NULL or empty without any */
  size_t function; /* which of them these rows are for */
 } dataset;

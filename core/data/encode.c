@@ -113,7 +113,7 @@ static bool allocate_rows(encoded_rows *encoded, const encoder *self, size_t cou
     encoded->target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
     encoded->own_target = with_target ? calloc(count + 1, sizeof(double)) : NULL;
     encoded->known_noise = with_noise ? calloc(count + 1, sizeof(double)) : NULL;
-    bool with_trials = with_target && self->spec->trials.text;
+    bool with_trials = with_target && (self->spec->trials.text || self->spec->weights.text);
     encoded->trials = with_trials ? calloc(count + 1, sizeof(double)) : NULL;
     bool with_outputs = with_target && self->output_node != NO_NODE;
     encoded->outputs = with_outputs ? calloc(count + 1, sizeof(size_t)) : NULL;

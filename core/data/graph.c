@@ -410,10 +410,11 @@ static gpfit_status find_targets(encoder *self, const gpfit_table *table, gpfit_
             break;
         if (graph_is_target(self, self->companion_nodes[i]))
             return fail_at(error, name.where, "data.%s cannot be the target itself",
-                           spec->trials.text   ? "trials"
-                           : spec->noise_is_sd ? "noise_sd"
-                                               : "noise_variance");
-        graph_need(self, self->companion_nodes[i], spec->trials.text ? FOR_TARGET : FOR_NOISE, false);
+                           spec->trials.text    ? "trials"
+                           : spec->weights.text ? "weights"
+                           : spec->noise_is_sd  ? "noise_sd"
+                                                : "noise_variance");
+        graph_need(self, self->companion_nodes[i], spec->noise_variance.text ? FOR_NOISE : FOR_TARGET, false);
     }
     if (!status && graph_has_classes(self))
         classes_survey(self, table);

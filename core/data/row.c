@@ -360,6 +360,10 @@ gpfit_status row_target(const row_cursor *cursor, double *value, gpfit_error *er
     if (isnan(*value))
         return fail_at(error, row_place(cursor, row_target_node(cursor)),
                        "the target '%s' has no value in this row", row_target_scale(cursor)->name);
+    double weight = plan->spec->weights.text ? cursor->slots[row_companion_node(cursor)].value : 1;
+    if (!(weight > 0))
+        return fail_at(error, row_place(cursor, row_companion_node(cursor)),
+                       "the weight '%s' must be a positive number; got %g", plan->spec->weights.text, weight);
     const family *likelihood = graph_family(plan);
     if (likelihood->support == SUPPORT_CLASSES)
         return read_class(cursor, value, error);

@@ -197,7 +197,7 @@ gpfit_status gp_held_out(gp_posterior *posterior, const size_t *rows, size_t cou
     for (size_t i = 0; i < count * functions; i++)
         moments[i] =
             (latent_moments){.noise = observation_variance(&posterior->at, data, rows[i / functions]),
-                             .trials = data->trials ? data->trials[rows[i / functions]] : 0};
+                             .trials = observation_scored_trials(&posterior->at, data, rows[i / functions])};
     gpfit_status status = hold_out(posterior, rows, count, (destination){moments, functions, NULL}, error);
     if (status || functions == 1)
         return status;

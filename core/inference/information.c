@@ -9,7 +9,7 @@ void information_ask(backend_evaluation *question, double *slopes, double *infor
     double *scratch = information;
     for (size_t i = 0; i < 2 * data->rows; i++) {
         dataset row = {1, data->input_count, data->inputs + i / 2 * data->input_count,
-                       .function = data->function};
+                       .trials = data->trials ? data->trials + i / 2 : NULL, .function = data->function};
         observation_pull_back(scratch, at, &row, i % 2 ? NULL : &one, i % 2 ? &one : NULL);
         memcpy(slopes + i * count, scratch + first, count * sizeof *slopes);
     }

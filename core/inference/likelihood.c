@@ -106,7 +106,8 @@ static gpfit_status regress(gp_batch *batch, gp_evaluation *evaluations, size_t 
     for (size_t i = 0; i < count; i++) {
         const gp_evaluation *asked = &evaluations[i];
         double *residual = batch->observed + 4 * i * rows, *variance = residual + rows;
-        bool by_row = asked->gradient && observation_varies(asked->at.parameters);
+        bool by_row = asked->gradient &&
+                      (observation_varies(asked->at.parameters) || batch->datasets[asked->dataset].trials);
         observation_rows(residual, variance, &asked->at, &batch->datasets[asked->dataset]);
         batch->evaluations[i] = (backend_evaluation){.dataset = asked->dataset,
                                                      .model = {asked->at.values, residual, variance},

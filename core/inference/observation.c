@@ -16,11 +16,19 @@ size_t observation_group(const observation_layout *layout, const dataset *data, 
                : (size_t)data->inputs[row * data->input_count + (size_t)layout->output_input];
 }
 
+static double weight_of(const dataset *data, size_t row) {
+    return data->trials ? data->trials[row] : 1;
+}
+
 family_row observation_outcome(const observation_layout *layout, const dataset *data, size_t row) {
     if (!layout->splits.classes)
-        return (family_row){data->target[row], .trials = data->trials ? data->trials[row] : 1};
+        return (family_row){data->target[row], .trials = weight_of(data, row)};
     int side = splits_side(&layout->splits, data->function, (size_t)data->target[row]);
-    return (family_row){side > 0, .trials = side != 0};
+    return (family_row){side > 0, .trials = side != 0 ? weight_of(data, row) : 0};
+}
+
+double observation_scored_trials(const gp_values *at, const dataset *data, size_t row) {
+    return observation_family(at)->support == SUPPORT_SHARES && data->trials ? data->trials[row] : 0;
 }
 
 double observation_own(const gp_values *at) {
@@ -99,7 +107,7 @@ double observation_variance(const gp_values *at, const dataset *data, size_t row
     double noise = average(at, level_of(at, at->parameters->noise, layout->label_noises, data, row));
     if (layout->variations.count > 0)
         noise *= exp(variation(at, data, row, NULL, 0));
-    return noise + at->jitter + (data->known_noise ? data->known_noise[row] : 0);
+    return noise / weight_of(data, row) + at->jitter + (data->known_noise ? data->known_noise[row] : 0);
 }
 
 void observation_mean_gradient(double *gradient, const gp_values *at, const dataset *data, size_t row) {
@@ -112,7 +120,7 @@ void observation_mean_gradient(double *gradient, const gp_values *at, const data
 }
 
 void observation_rows(double *residual, double *variance, const gp_values *at, const dataset *data) {
-    bool varies = observation_varies(at->parameters);
+    bool varies = observation_varies(at->parameters) || data->trials;
     double mean = at->values[at->parameters->mean], noise = at->values[at->parameters->noise] + at->jitter;
     for (size_t row = 0; row < data->rows; row++) {
         residual[row] = data->target[row] - (varies ? observation_mean(at, data, row) : mean);
@@ -140,7 +148,7 @@ void observation_pull_back(double *gradient, const gp_values *at, const dataset 
     }
     for (size_t row = 0; by_variance && row < data->rows; row++) {
         parameter_run level = level_of(at, set->noise, layout->label_noises, data, row);
-        double by_level = by_variance[row] * exp(variation(at, data, row, NULL, 0));
+        double by_level = by_variance[row] * exp(variation(at, data, row, NULL, 0)) / weight_of(data, row);
         share_out(gradient, level, by_level);
         variation(at, data, row, gradient, by_level * average(at, level));
     }

@@ -2,7 +2,8 @@
  *
  *     mean = (the mean, or its label's) + sum of slope x + log exposure
  *
- *     variance = (the noise, or its label's) exp(sum of variation_k cos(k pi u)) + jitter + known variance
+ *     variance = (the noise, or its label's) exp(sum of variation_k cos(k pi u)) / weight + jitter + known
+ * variance
  *
  * x is an input; u runs from 0 to 1 over an input's training range, and stays there beyond it.
  * Each output, and each split of several classes, has its own means, slopes and noises. */
@@ -25,6 +26,9 @@ static inline const family *observation_family(const gp_values *at) {
 
 /* The output that a row is for, or else the dataset's split of the classes. */
 size_t observation_group(const observation_layout *layout, const dataset *data, size_t row);
+
+/* The `trials` of a row's latent_moments: a class is scored as one observation, whatever its weight. */
+double observation_scored_trials(const gp_values *at, const dataset *data, size_t row);
 
 /* What a row of the dataset shows to its function: the `y` and `trials` of a family_row. */
 family_row observation_outcome(const observation_layout *layout, const dataset *data, size_t row);

@@ -267,7 +267,7 @@ gpfit_status gp_predict_rows(gp_posterior *posterior, const dataset *rows, bool 
         for (size_t i = 0; i < count; i++)
             moments[i * functions + function] =
                 (latent_moments){means[i], means[count + i], observation_variance(&posterior->at, rows, i),
-                                 rows->trials ? rows->trials[i] : 0};
+                                 observation_scored_trials(&posterior->at, rows, i)};
     }
     free(means);
     return status;

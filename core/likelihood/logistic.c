@@ -74,7 +74,8 @@ double logistic_below_beta(latent_belief latent, double a, double b) {
 }
 
 row_density trial_density(const family_row *row) {
-    return row->trials > 0 ? logistic_trial(row->y > 0) : logistic_density(0, 0, 0);
+    return row->trials == 1 ? logistic_trial(row->y > 0)
+                            : logistic_density(row->y * row->trials, (1 - row->y) * row->trials, 0);
 }
 
 /* From the rarer outcome, whose small probability keeps its digits. */

@@ -150,6 +150,7 @@ SIGNATURES = {
     "table_free": "- p",
     "model_create": "e ppppp",
     "model_free": "- p",
+    "model_config": "p p",
     "model_evaluate": "e pp",
     "model_fit": "e ppp",
     "model_refit": "e ppp",

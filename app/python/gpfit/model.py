@@ -27,7 +27,7 @@ from ._library import (
     library,
 )
 from ._table import Columns, column_names, columns_of, make_table, select_rows
-from ._weights import weighted_table
+from ._weights import weighted_table, with_unit_weights
 
 Array = NDArray[np.float64]
 
@@ -66,7 +66,7 @@ class Model:
     Without X, the config's `data.file` is read. `config` is YAML text, a mapping or a file's path, and
     further keywords (`kernel`, `noise`, `likelihood`, `fit`, ...) replace its top-level keys.
     `starts`, `max_iterations` and `random_state` (the seed) set those of `fit`, as in GPRegressor.
-    A row with a whole `sample_weight` counts as that many rows.
+    Whole numbers up to 10 in `sample_weight` repeat their rows, and any others are `data.weights`.
     """
 
     def __init__(
@@ -103,7 +103,7 @@ class Model:
             columns |= targets
         table = None if X is None else make_table(columns)
         if sample_weight is not None:
-            table = weighted_table(table, sample_weight)
+            table = weighted_table(table, made, sample_weight)
         self._open(library.gpfit_model_create, made, table)
 
     def _open(self, create: Any, *source: Any) -> None:
@@ -159,7 +159,10 @@ class Model:
                 if is_named
                 else columns_by_position(y, outputs)
             )
-        return self._run(library.gpfit_model_add_rows, make_table(columns))
+        with self._handle:
+            return self._run(
+                library.gpfit_model_add_rows, with_unit_weights(make_table(columns), self._handle)
+            )
 
     def set_parameter(self, name: str, value: float) -> None:
         with self._handle:
