@@ -183,6 +183,7 @@ PLAIN = {
     "indexed": indexed,
     "waves": waves,
     "repeated rows": repeated_rows,
+    "constant": lambda: SingleTaskGP(*table(), covar_module=kernels.ConstantKernel()),
     "own class": lambda: OwnModel(*table()),
 }
 

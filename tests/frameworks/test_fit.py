@@ -22,10 +22,15 @@ def require_as_good(model):
     other = copy.deepcopy(model)
     mll = mll_of(model)
     assert fit_gpytorch_mll(mll) is mll and not mll.training and not model.training
-    theirs(mll_of(other))
-    assert min(log_posteriors(model) - log_posteriors(other)) > -0.01
     for _, raw, constraint in model.named_parameters_and_constraints():
         assert raw.isfinite().all() and (constraint is None or constraint.check_raw(raw))
+    try:
+        theirs(mll_of(other))
+    except ValueError as error:
+        if "found invalid values" not in str(error):
+            raise
+        pytest.skip("BoTorch's own optimizer stepped to NaN")
+    assert min(log_posteriors(model) - log_posteriors(other)) > -0.01
 
 
 # BoTorch's own fit fails on the one that is left out.

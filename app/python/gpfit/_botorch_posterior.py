@@ -1,6 +1,7 @@
 """A GPyTorch model's posterior from gpfit, with autograd by the points."""
 
 import functools
+import math
 from ctypes import byref
 from typing import Any
 
@@ -63,7 +64,7 @@ class BlockPosteriors:
             own = np.broadcast_to(members == number, batch) if len(self.models) > 1 else ...
             read = [np.ascontiguousarray(array[own]) for array in (points, *given)]
             written = [array[own] for array in results]
-            asked = CPoints(count=read[0].size // points.shape[-1], values=read[0].ctypes.data)
+            asked = CPoints(count=math.prod(read[0].shape[:-1]), values=read[0].ctypes.data)
             with model._handle:
                 call(
                     function,

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from botorch.models import MultiTaskGP, SingleTaskGP
 from gpytorch import likelihoods, means
+from gpytorch.likelihoods.noise_models import HeteroskedasticNoise
 from gpytorch.models import ExactGP
 
 from ._calls import InputError
@@ -59,7 +60,7 @@ class Translation:
         names = {each if isinstance(each, str) else f"x{each}" for each in operands}
         names |= {f"x{at}" for at in range(self.width) if self.slopes}
         self.columns = sorted(names | {each.column for each in (self.noise, self.mean) if each.column})
-        self._origins = [int(name[1:]) for name in self.columns]
+        self._origins = np.array([int(name[1:]) for name in self.columns], int)
         self._is_whole = np.array([name[0] != "x" for name in self.columns], bool)
 
     def training_inputs(self) -> Any:
@@ -73,6 +74,8 @@ class Translation:
 
     def _noise(self, likelihood: Any) -> Parameter:
         kind = standard_class(type(likelihood))
+        if type(getattr(likelihood, "noise_covar", None)) is HeteroskedasticNoise:
+            kind = HeteroskedasticNoise
         if kind is likelihoods.GaussianLikelihood:
             return Parameter(self.sources.entries(likelihood.noise_covar, "noise", 1))
         if kind is likelihoods.FixedNoiseGaussianLikelihood:
@@ -81,7 +84,7 @@ class Translation:
         if kind is likelihoods.HadamardGaussianLikelihood:
             column = 0 if self.width == 1 else likelihood.task_feature_index % self.width
             return Parameter(self.sources.entries(likelihood.noise_covar, "noise", 1), f"n{column}")
-        raise InputError(f"{type(likelihood).__name__} has no counterpart in gpfit")
+        raise InputError(f"{kind.__name__} has no counterpart in gpfit")
 
     def _mean(self, mean: Any) -> Parameter:
         kind = standard_class(type(mean))
@@ -134,7 +137,7 @@ class Translation:
     def input_gradient(self, by_points: Array) -> Array:
         """The reverse."""
         gradient = np.zeros((*by_points.shape[:-1], self.width))
-        gradient[..., np.compress(~self._is_whole, self._origins)] = by_points[..., ~self._is_whole]
+        gradient[..., self._origins[~self._is_whole]] = by_points[..., ~self._is_whole]
         return gradient
 
     def tables(self, inputs: Any, residuals: Any) -> Iterator[tuple[Member, dict[str, Array]]]:
