@@ -94,8 +94,10 @@ static bool group_next(block_group *group) {
 
 static gpfit_status check_exact(const gp_posterior *posterior, gpfit_error *error) {
     if (posterior->further)
- return fail_with(error, GPFIT_BAD_INPUT, "blocks of points need one latent function, and several classes have more");
- return !solver_is_exact(&posterior->data.inference) ? fail_with(error, GPFIT_BAD_INPUT, "blocks of points need inference: exact")
+        return fail_with(error, GPFIT_BAD_INPUT,
+                         "blocks of points need one latent function, and several classes have more");
+    return !solver_is_exact(&posterior->data.inference)
+               ? fail_with(error, GPFIT_BAD_INPUT, "blocks of points need inference: exact")
                : GPFIT_OK;
 }
 
@@ -232,8 +234,9 @@ static gpfit_status pull_strip(const pull_back *self, size_t first, size_t count
         point_use use = use_of(group, first + set / uses, set % uses);
         size_t point = (group->first + use.block) * group->blocks.size + group->places[use.k];
         memset(self->mean_slopes, 0, width * sizeof(double));
- observation_mean_gradient(self->mean_slopes, &group->posterior->at, &(dataset){1, width, .inputs = group->blocks.points + point * width}, 0);
- for (size_t input = 0, sum = (set * count + set / uses) * width; input < width; input++, sum++)
+        observation_mean_gradient(self->mean_slopes, &group->posterior->at,
+                                  &(dataset){1, width, .inputs = group->blocks.points + point * width}, 0);
+        for (size_t input = 0, sum = (set * count + set / uses) * width; input < width; input++, sum++)
             self->gradient[point * width + input] =
                 self->row_sums[sum] + self->pair_sums[sum] + self->by_mean[point] * self->mean_slopes[input];
     }
@@ -290,7 +293,7 @@ gpfit_status gp_block_pull_back(gp_posterior *posterior, point_blocks blocks, co
     arena memory = {0};
     bool is_ready = group_init(&self.group, posterior, blocks) && pull_back_allocate(&self, &memory);
     status = is_ready ? gp_weights(posterior, self.alpha, NULL, error) : fail_no_memory(error);
-    
+
     while (is_ready && !status && group_next(&self.group))
         status = pull_group(&self, error);
     arena_free(&memory);

@@ -41,7 +41,7 @@ def require_same(function, plain, fast, x, tolerance=1e-6):
     found = []
     for model in plain, fast:
         at = x.clone().requires_grad_()
-        value = function(model, at)
+        value = function(model, at) + 0 * at.sum()  # a constant kernel never reads them
         torch.manual_seed(0)
         found.append((value, *torch.autograd.grad(value, at, torch.randn(value.shape, dtype=value.dtype))))
     torch.testing.assert_close(found[1], found[0], rtol=tolerance, atol=tolerance)

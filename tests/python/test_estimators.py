@@ -96,10 +96,10 @@ def test_the_tag_says_whether_gaps_are_taken(estimator, rule, wave):
     x, y = wave
     x[0, 1] = np.nan
     made = estimator("rbf", priors="weak", starts=1, config=rule and {"data": {"empty_inputs": rule}})
-    if get_tags(made).input_tags.allow_nan:
-        assert rule != "error" and made.fit(x, y > 0).score(x, y > 0) > 0.7
+    assert get_tags(made).input_tags.allow_nan == (rule != "error")
+    if rule != "error":
+        assert made.fit(x, y > 0).score(x, y > 0) > 0.7
     else:
-        assert rule not in ("fill", "drop")
         with pytest.raises(ValueError, match="NaN"):
             made.fit(x, y > 0)
 

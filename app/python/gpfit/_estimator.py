@@ -58,7 +58,7 @@ class Estimator(BaseEstimator):
 
     def _takes_gaps(self) -> bool:
         config = make_config(self.config, {})
-        return library.gpfit_config_text(config, b"data.empty_inputs") not in (None, b"error")
+        return bool(library.gpfit_config_text(config, b"data.empty_inputs") != b"error")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
