@@ -124,17 +124,30 @@ const char *config_resolve_path(arena *memory, const gpfit_config *config, const
                        path);
 }
 
-/* The folder changes along with data.file, so the only other path, `candidates`, is resolved first. */
+static gpfit_status resolve_paths(gpfit_config *config, const char *key, gpfit_error *error) {
+    const doc_node *written = doc_get_path(config->root, key), *resolved = NULL;
+    doc_node *list = doc_new(&config->memory, DOC_LIST);
+    for (size_t i = 0; i < doc_length(written); i++) {
+        if (doc_at(written, i)->kind != DOC_SCALAR)
+            return GPFIT_OK; /* its reader refuses it */
+        const char *path = config_resolve_path(&config->memory, config, doc_at(written, i)->text);
+        resolved = path ? doc_new_text(&config->memory, path) : NULL;
+        list = doc_append(&config->memory, list, resolved);
+    }
+    return written ? doc_set(&config->root, &config->memory, key, written->kind == DOC_LIST ? list : resolved,
+                             error)
+                   : GPFIT_OK;
+}
+
+/* The folder changes along with data.file, so the other paths are resolved first. */
 gpfit_status gpfit_config_set_data_file(gpfit_config *config, const char *path, gpfit_error *error) {
-    const char *candidates = gpfit_config_text(config, "candidates");
-    if (candidates && !(candidates = config_resolve_path(&config->memory, config, candidates)))
-        return fail_no_memory(error);
-    gpfit_status status = gpfit_config_set_text(config, "data.file", path, error);
-    if (!status && candidates)
-        status = gpfit_config_set_text(config, "candidates", candidates, error);
-    if (!status)
-        config->folder = "";
-    return status;
+    gpfit_status status;
+    if ((status = resolve_paths(config, "candidates", error)) ||
+        (status = resolve_paths(config, "optimizer.earlier", error)) ||
+        (status = gpfit_config_set_text(config, "data.file", path, error)))
+        return status;
+    config->folder = "";
+    return GPFIT_OK;
 }
 
 gpfit_status config_unorder_choices(gpfit_config *config, gpfit_error *error) {

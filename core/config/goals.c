@@ -1,4 +1,4 @@
-/* What a search seeks: `goal` and `constraints`. */
+/* What a search seeks: `goal` and `constraints`; and what it spends: `fidelity` and `cost`. */
 #include <math.h>
 #include <stdio.h>
 
@@ -104,8 +104,42 @@ static gpfit_status read_constraints(search_space *space, arena *memory, const d
     return status;
 }
 
+static gpfit_status read_fidelity(space_fidelity *fidelity, const doc_node *node, const doc_node *settings,
+                                  gpfit_error *error) {
+    static const char *const keys[] = {"range", NULL};
+    if (!node)
+        return GPFIT_OK;
+    if (node->kind != DOC_MAPPING || node->count != 1 || !doc_get(node->items[0].value, "range"))
+        return fail_at(error, node->where, "fidelity must name one column, as in {epoch: {range: [2, 50]}}");
+    const doc_node *key = node->items[0].key, *range = doc_get(node->items[0].value, "range");
+    *fidelity = (space_fidelity){.column = key->text, .where = key->where};
+    if (doc_find(settings, key->text))
+        return fail_at(error, key->where, "the fidelity '%s' cannot be a setting too; take it out of space",
+                       key->text);
+    if (doc_length(range) != 2 || !doc_is_number(doc_at(range, 0), &fidelity->first) ||
+        !doc_is_number(doc_at(range, 1), &fidelity->last) ||
+        !(fidelity->first >= 0 && fidelity->first < fidelity->last && isfinite(fidelity->last)))
+        return fail_at(error, range->where,
+                       "fidelity.%s.range must be [first, last]: the first step at which a trial may be "
+                       "stopped, which is not negative, and a later one at which it is complete",
+                       key->text);
+    return doc_check_keys(node->items[0].value, "fidelity", keys, error);
+}
+
+static gpfit_status read_cost(const char **cost, const doc_node *node, const doc_node *settings,
+                              gpfit_error *error) {
+    gpfit_status status = doc_text(cost, node, "cost", error);
+    if (!status && *cost && (!**cost || doc_find(settings, *cost)))
+        return fail_at(error, node->where,
+                       "cost must name a column that trials measure, and no setting; got '%s'", *cost);
+    return status;
+}
+
 gpfit_status goals_read(search_space *space, arena *memory, const doc_node *root, gpfit_error *error) {
     const doc_node *goal = doc_get(root, "goal"), *settings = doc_get(root, "space");
     gpfit_status status = goal ? read_goals(space, memory, goal, settings, error) : GPFIT_OK;
-    return status ? status : read_constraints(space, memory, doc_get(root, "constraints"), settings, error);
+    if (status || (status = read_fidelity(&space->fidelity, doc_get(root, "fidelity"), settings, error)) ||
+        (status = read_cost(&space->cost, doc_get(root, "cost"), settings, error)))
+        return status;
+    return read_constraints(space, memory, doc_get(root, "constraints"), settings, error);
 }

@@ -28,9 +28,10 @@ static gpfit_status read_fit(fit_settings *fit, const doc_node *node, gpfit_erro
 
 gpfit_status config_read_settings(config_settings *settings, arena *memory, const gpfit_config *config,
                                   gpfit_error *error) {
-    const char *keys[20 + MOST_FAMILIES] = {
-        "data",  "features",    "defaults",  "kernel",     "noise",     "mean",  "priors",     "fit", "goal",
-        "space", "constraints", "optimizer", "likelihood", "inference", "slurm", "candidates", NULL};
+    const char *keys[20 + MOST_FAMILIES] = {"data",        "features",  "defaults",   "kernel",    "noise",
+                                            "mean",        "priors",    "fit",        "goal",      "space",
+                                            "constraints", "optimizer", "likelihood", "inference", "slurm",
+                                            "candidates",  "fidelity",  "cost",       NULL};
     static const char *const prior_sets[] = {"none", "weak", NULL};
     size_t count = 0;
     while (keys[count])
@@ -63,6 +64,8 @@ gpfit_status config_read_settings(config_settings *settings, arena *memory, cons
     if (!status)
         status = doc_text(&settings->candidates, doc_get(root, "candidates"), "candidates", error);
     settings->weak_priors = weak;
+    for (size_t i = 0; i < settings->space.setting_count; i++) /* a choice may be named sum or mean */
+        settings->data.format.may_end_in_summary |= settings->space.settings[i].choices != NULL;
     return status;
 }
 

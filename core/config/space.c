@@ -111,11 +111,12 @@ static gpfit_status read_range(space_setting *setting, const doc_node *node, con
 
 static gpfit_status read_setting(space_setting *setting, arena *memory, const doc_item *item,
                                  gpfit_error *error) {
-    static const char *const keys[] = {"range", "integer", "step", "choices", "log", "ordered", "when", NULL};
+    static const char *const keys[] = {"range",   "integer", "step",    "choices", "log",
+                                       "ordered", "when",    "default", NULL};
     const doc_node *node = item->value, *choices = doc_get(node, "choices");
     char what[WHAT_SIZE];
     snprintf(what, sizeof what, "space.%s", item->key->text);
-    *setting = (space_setting){.name = item->key->text, .where = item->key->where};
+    *setting = (space_setting){.name = item->key->text, .where = item->key->where, .usual = NAN};
     gpfit_status status = node->kind == DOC_MAPPING ? doc_check_keys(node, what, keys, error) : GPFIT_OK;
     if (status)
         return status;
@@ -132,6 +133,30 @@ static gpfit_status read_setting(space_setting *setting, arena *memory, const do
                            *key);
     status = read_choices(setting, memory, choices, what, error);
     return status ? status : read_order(setting, memory, node, what, error);
+}
+
+static gpfit_status read_default(space_setting *setting, const doc_node *node, gpfit_error *error) {
+    if (!node)
+        return GPFIT_OK;
+    if (setting->choices) {
+        size_t choice = find_choice(setting, node->text);
+        double number;
+        for (size_t i = 0; setting->numbers && doc_is_number(node, &number) && i < setting->choice_count; i++)
+            choice = setting->numbers[i] == number ? i : choice;
+        setting->usual = (double)choice;
+        return choice < setting->choice_count
+                   ? GPFIT_OK
+                   : doc_fail_unknown(node, "choice", setting->name, setting->choices, error);
+    }
+    if (!doc_is_number(node, &setting->usual) ||
+        !(setting->usual >= setting->low && setting->usual <= setting->high))
+        return fail_at(error, node->where, "the default of '%s' must be a number from %g to %g, got %s",
+                       setting->name, setting->low, setting->high, doc_summary(node));
+    if (setting->step > 0 &&
+        fabs(remainder(setting->usual - setting->low, setting->step)) > 1e-6 * setting->step)
+        return fail_at(error, node->where, "the default of '%s' must lie on its steps of %g from %g, got %s",
+                       setting->name, setting->step, setting->low, node->text);
+    return GPFIT_OK;
 }
 
 static gpfit_status read_condition_value(space_condition *condition, size_t index,
@@ -229,6 +254,8 @@ static gpfit_status read_settings(search_space *space, arena *memory, const doc_
     for (size_t i = 0; !status && i < count; i++) {
         names[i] = node->items[i].key->text;
         status = read_setting(&space->settings[i], memory, &node->items[i], error);
+        if (!status)
+            status = read_default(&space->settings[i], doc_get(node->items[i].value, "default"), error);
     }
     for (size_t i = 0; !status && i < count; i++)
         status = read_conditions(&space->settings[i], memory, space, names,

@@ -1,4 +1,4 @@
-/* The `goal`, `space` and `constraints` of a config. */
+/* The `goal`, `space`, `constraints`, `fidelity` and `cost` of a config. */
 #ifndef GPFIT_CORE_SPACE_H
 #define GPFIT_CORE_SPACE_H
 
@@ -35,9 +35,11 @@ typedef struct {
     bool ordered;                /* models read the choices as their numbers */
     space_condition *conditions; /* the setting is active if all of them hold */
     size_t condition_count;
+    double usual; /* `default`: a number, or the position of a choice; NaN without one */
 
     /* An optimizer sets these, in its own copy. */
     size_t former_count, capacity; /* labels of trials that are no choice follow the choices and numbers */
+    bool has_both_scales;          /* it is searched and modelled by its value and by its logarithm */
     bool is_fixed;
     double fixed;
 } space_setting;
@@ -48,6 +50,13 @@ typedef struct {
     double min, max; /* infinite where not given; the same for `equals` */
 } space_constraint;
 
+/* How far a trial has run, as in epochs. */
+typedef struct {
+    const char *column; /* NULL without `fidelity` */
+    place where;
+    double first, last; /* the first step at which a trial may be stopped, and the step of a full one */
+} space_fidelity;
+
 typedef struct {
     space_goal *goals;
     size_t goal_count;       /* 0 without `goal` */
@@ -56,6 +65,8 @@ typedef struct {
     size_t *order;           /* the settings, each after those that its conditions name */
     space_constraint *constraints;
     size_t constraint_count;
+    space_fidelity fidelity;
+    const char *cost; /* a column, or NULL */
 } search_space;
 
 /* The result points into the arena and the document. */
@@ -64,7 +75,7 @@ gpfit_status space_read(search_space *space, arena *memory, const doc_node *root
 /* Whether it holds anything that files of format version 1 cannot. */
 bool space_needs_version_2(const search_space *space);
 
-/* Its part for `goal` and `constraints`. */
+/* Its part for all but `space`. */
 gpfit_status goals_read(search_space *space, arena *memory, const doc_node *root, gpfit_error *error);
 
 #endif

@@ -5,17 +5,18 @@
 #include "core/optimizer/design.h"
 #include "core/optimizer/surrogate_set.h"
 
-static const uint64_t SUGGESTION_STREAMS = (uint64_t)1 << 40; /* apart from those of a fit's starts */
-
-static bool is_past_design(const gpfit_optimizer *self) {
-    return self->trial_count - gpfit_optimizer_state_count(self, GPFIT_TRIAL_ABANDONED) >=
-           self->spec.initial_trials;
+/* Early results can mislead a model for good, as when a network that learns nothing starts out ahead. So with
+ * a fidelity the design goes on in every fourth trial, which costs little, since most of those are soon
+ * stopped. */
+static bool is_turn_of_design(const gpfit_optimizer *self) {
+    size_t placed = trials_placed(self);
+    return placed < self->spec.initial_trials || (self->spec.space.fidelity.column && placed % 4 == 3);
 }
 
 /* Fits on first use. */
 static gpfit_status suggest_by_model(double *point, bool *found, surrogate_set *set, gsl_rng *random,
                                      gpfit_error *error) {
-    gpfit_status status = set->models ? GPFIT_OK : surrogates_fit(set, set->owner, error);
+    gpfit_status status = set->models ? GPFIT_OK : surrogates_fit(set, set->owner, false, error);
     if (status != GPFIT_OK || !surrogates_can_score(set) ||
         (status = surrogates_prepare(set, random, error)) != GPFIT_OK)
         return status;
@@ -27,8 +28,9 @@ static gpfit_status suggest_one(double *point, bool *found, surrogate_set *set, 
     gpfit_optimizer *self = set->owner;
     gsl_rng *random = random_stream(self->spec.fit.seed, SUGGESTION_STREAMS + self->trial_count);
     *found = false;
-    gpfit_status status =
-        is_past_design(self) ? suggest_by_model(point, found, set, random, error) : GPFIT_OK;
+    gpfit_status status = design_opening(point, found, self, error);
+    if (status == GPFIT_OK && !*found && !is_turn_of_design(self))
+        status = suggest_by_model(point, found, set, random, error);
     if (status == GPFIT_OK && !*found)
         status = design_next(point, found, self, random, error);
     if (status != GPFIT_OK || !*found)
@@ -58,7 +60,8 @@ gpfit_status gpfit_optimizer_ask(gpfit_optimizer *optimizer, size_t count, doubl
     }
     for (size_t i = 0; status == GPFIT_OK && set.models && i < optimizer_model_count(optimizer); i++)
         if (set.models[i])
-            surrogate_keep_fit(set.models[i], &optimizer->warm[i]);
+            surrogate_keep_fit(i == MODEL_OBJECTIVE && set.with_wild ? set.with_wild : set.models[i],
+                               &optimizer->warm[i]);
     surrogates_release(&set);
     for (size_t i = 0; ids && i < made; i++)
         ids[i] = before + i + 1;

@@ -3,8 +3,9 @@
 
 #include "core/optimizer/surrogate_set.h"
 
-/* A fixed label picks one campaign of a log. A fixed number, such as today's humidity, excludes no trial. */
-static bool competes(const optimizer_spec *spec, const trial_record *trial) {
+/* A fixed choice or step picks one campaign of a log. A fixed real number, such as today's humidity, excludes
+ * no trial. */
+bool trial_competes(const optimizer_spec *spec, const trial_record *trial) {
     return trial_is_feasible(spec, trial) && region_keeps_fixed(&spec->allowed, trial->point, true);
 }
 
@@ -15,7 +16,7 @@ size_t gpfit_optimizer_best_seen(const gpfit_optimizer *optimizer) {
     for (size_t i = 0; spec->space.goal_count == 1 && i < optimizer->trial_count; i++) {
         const trial_record *trial = &optimizer->trials[i];
         double loss = spec_goal_loss(spec->goals, trial->values[0]);
-        if (loss < best && competes(spec, trial)) {
+        if (loss < best && trial_competes(spec, trial)) {
             best = loss;
             id = i + 1;
         }
@@ -23,7 +24,7 @@ size_t gpfit_optimizer_best_seen(const gpfit_optimizer *optimizer) {
     return id;
 }
 
-static bool beats(const optimizer_spec *spec, const trial_record *a, const trial_record *b) {
+bool trial_beats(const optimizer_spec *spec, const trial_record *a, const trial_record *b) {
     double losses[2][SPACE_MAX_GOALS];
     for (size_t g = 0; g < spec->space.goal_count; g++) {
         losses[0][g] = spec_goal_loss(&spec->goals[g], a->values[g]);
@@ -37,14 +38,14 @@ size_t gpfit_optimizer_pareto(const gpfit_optimizer *optimizer, size_t *ids) {
     const trial_record *trials = optimizer->trials;
     size_t count = 0;
     for (size_t t = 0; t < optimizer->trial_count; t++) {
-        bool joins = competes(spec, &trials[t]);
+        bool joins = trial_competes(spec, &trials[t]);
         for (size_t k = 0; joins && k < count; k++)
-            joins = !beats(spec, &trials[ids[k] - 1], &trials[t]);
+            joins = !trial_beats(spec, &trials[ids[k] - 1], &trials[t]);
         if (!joins)
             continue;
         size_t kept = 0;
         for (size_t k = 0; k < count; k++)
-            if (!beats(spec, &trials[t], &trials[ids[k] - 1]))
+            if (!trial_beats(spec, &trials[t], &trials[ids[k] - 1]))
                 ids[kept++] = ids[k];
         ids[kept] = t + 1;
         count = kept + 1;

@@ -9,6 +9,7 @@
 #include "core/base/text.h"
 #include "core/data/labels.h"
 #include "core/optimizer/domain.h"
+#include "core/optimizer/identifiers.h"
 #include "core/table/table.h"
 
 static const double STEP_SLACK = 1e-4; /* of a step, for numbers that were rounded or held as floats */
@@ -41,7 +42,10 @@ static bool is_result(const config_settings *settings, const char *name) {
         if ((is_target || is_outcome) && reads_column(&at->expression, name))
             return true;
     }
-    return is_listed(data->reserved, name) || (data->target.text && names_match(data->target.text, name)) ||
+    return is_listed(data->reserved, name) ||
+           (settings->space.cost && names_match(settings->space.cost, name)) ||
+           (settings->space.fidelity.column && names_match(settings->space.fidelity.column, name)) ||
+           (data->target.text && names_match(data->target.text, name)) ||
            (data->noise_variance.text && names_match(data->noise_variance.text, name));
 }
 
@@ -64,7 +68,7 @@ static gpfit_status derive_choices(doc_node **setting, arena *memory, const gpfi
         else if (labels.count > SPACE_MAX_CHOICES)
             status = fail_at(error, table_place(table, row, column),
                              "'%s' has over %d labels, too many for a setting; if it names the candidates, "
-                             "list it in data.ignore",
+                             "list it in optimizer.identifiers",
                              gpfit_table_column_name(table, column), SPACE_MAX_CHOICES);
     }
     doc_node *choices = doc_new(memory, DOC_LIST);
@@ -103,16 +107,41 @@ static gpfit_status derive_range(doc_node **setting, arena *memory, const gpfit_
     return GPFIT_OK;
 }
 
+static bool may_be_setting(const gpfit_table *table, size_t column, const config_settings *settings) {
+    const char *name = gpfit_table_column_name(table, column);
+    return *name && gpfit_table_column_kind(table, column) != GPFIT_COLUMN_EMPTY &&
+           !is_listed(settings->data.ignore, name) && !is_result(settings, name);
+}
+
 gpfit_status candidates_derive_space(const doc_node **space, arena *memory, const gpfit_table *table,
-                                     const config_settings *settings, gpfit_error *error) {
+                                     const config_settings *settings, const data_names *identifiers,
+                                     const gpfit_options *options, gpfit_error *error) {
     const data_spec *data = &settings->data;
     place file = {.file = gpfit_table_name(table)};
+    size_t columns = gpfit_table_columns(table);
+    bool *is_setting = arena_allocate(memory, 2 * columns, sizeof *is_setting);
+    if (!is_setting)
+        return fail_no_memory(error);
+    bool *is_identifier = is_setting + columns;
+    for (size_t column = 0; column < columns; column++) {
+        const char *name = gpfit_table_column_name(table, column);
+        is_setting[column] =
+            may_be_setting(table, column, settings) && !(identifiers && is_listed(*identifiers, name));
+        is_identifier[column] = is_setting[column] && !identifiers && !is_listed(data->labels, name) &&
+                                !is_listed(data->log, name) && !is_listed(data->inputs, name);
+    }
+    if (!identifiers_find(is_identifier, is_setting, table))
+        return fail_no_memory(error);
     doc_node *derived = doc_new(memory, DOC_MAPPING);
-    for (size_t column = 0; derived && column < gpfit_table_columns(table); column++) {
+    for (size_t column = 0; derived && column < columns; column++) {
         const char *name = gpfit_table_column_name(table, column);
         gpfit_column_kind kind = gpfit_table_column_kind(table, column);
-        if (!*name || kind == GPFIT_COLUMN_EMPTY || is_listed(data->ignore, name) ||
-            is_result(settings, name))
+        if (is_identifier[column])
+            options_note(options,
+                         "%s: '%s' only tells the candidates apart, so it is no setting; "
+                         "optimizer.identifiers says otherwise",
+                         file.file, name);
+        if (!is_setting[column] || is_identifier[column])
             continue;
         doc_node *setting = NULL;
         gpfit_status status =
@@ -141,6 +170,8 @@ static gpfit_status read_row(double *point, const candidate_list *self, const se
         if (space->settings[i].choices) {
             const char *label = table_cell_label(self->table, row, column, scratch);
             point[i] = *label ? labels_code(&choices[i], label) : NAN;
+            if (point[i] >= (double)space->settings[i].choice_count)
+                point[i] = (double)setting_find_label(&space->settings[i], label);
         } else if (table_cell_number(self->table, row, column, &point[i], error) != GPFIT_OK) {
             return GPFIT_BAD_INPUT;
         }
@@ -161,8 +192,40 @@ static bool is_on_steps(const search_space *space, const double *point) {
     return true;
 }
 
+static gpfit_status check_limits(bool *is_barred, const candidate_list *self, const search_space *space,
+                                 const size_t *limited, size_t row, gpfit_error *error) {
+    *is_barred = false;
+    for (size_t i = 0; i < space->constraint_count; i++) {
+        double value = NAN;
+        if (limited[i] != SIZE_MAX &&
+            table_cell_number(self->table, row, limited[i], &value, error) != GPFIT_OK)
+            return GPFIT_BAD_INPUT;
+        *is_barred |= value < space->constraints[i].min || value > space->constraints[i].max;
+    }
+    return GPFIT_OK;
+}
+
+/* Adds the rows in the region that are barred, or those that are not. */
+static gpfit_status add_rows(candidate_list *self, const region *allowed, const label_set *choices,
+                             const size_t *limited, bool barred, gpfit_error *error) {
+    const search_space *space = allowed->space;
+    gpfit_status status = GPFIT_OK;
+    for (size_t row = 0; status == GPFIT_OK && row < gpfit_table_rows(self->table); row++) {
+        size_t at = self->count + self->barred_count;
+        double *point = self->points + at * space->setting_count;
+        bool is_barred;
+        if ((status = check_limits(&is_barred, self, space, limited, row, error)) || is_barred != barred ||
+            (status = read_row(point, self, space, choices, row, error)))
+            continue;
+        self->rows[at] = row;
+        *(barred ? &self->barred_count : &self->count) +=
+            is_on_steps(space, point) && region_contains(allowed, point, false);
+    }
+    return status;
+}
+
 static gpfit_status read_rows(candidate_list *self, const region *allowed, label_set *choices,
-                              gpfit_error *error) {
+                              const size_t *limited, gpfit_error *error) {
     const search_space *space = allowed->space;
     for (size_t i = 0; i < space->setting_count; i++) {
         const space_setting *setting = &space->settings[i];
@@ -177,19 +240,12 @@ static gpfit_status read_rows(candidate_list *self, const region *allowed, label
             return fail_at(error, setting->where, "two choices of '%s' are spellings of one label",
                            setting->name);
     }
-    for (size_t row = 0; row < gpfit_table_rows(self->table); row++) {
-        double *point = self->points + self->count * space->setting_count;
-        gpfit_status status = read_row(point, self, space, choices, row, error);
-        if (status != GPFIT_OK)
-            return status;
-        self->rows[self->count] = row;
-        self->count += is_on_steps(space, point) && region_contains(allowed, point, 0);
-    }
-    return GPFIT_OK;
+    gpfit_status status = add_rows(self, allowed, choices, limited, false, error);
+    return status != GPFIT_OK ? status : add_rows(self, allowed, choices, limited, true, error);
 }
 
 gpfit_status candidates_read(candidate_list *self, arena *memory, const region *allowed,
-                             const gpfit_options *options, gpfit_error *error) {
+                             const size_t *limited, const gpfit_options *options, gpfit_error *error) {
     size_t width = allowed->space->setting_count, rows = gpfit_table_rows(self->table);
     label_set *choices = arena_allocate(memory, width, sizeof *choices);
     self->columns = arena_allocate(memory, width, sizeof *self->columns);
@@ -197,11 +253,12 @@ gpfit_status candidates_read(candidate_list *self, arena *memory, const region *
     self->points = arena_allocate(memory, rows, width * sizeof *self->points);
     if (!choices || !self->columns || !self->rows || !self->points)
         return fail_no_memory(error);
-    gpfit_status status = read_rows(self, allowed, choices, error);
+    gpfit_status status = read_rows(self, allowed, choices, limited, error);
     for (size_t i = 0; i < width; i++)
         labels_clear(&choices[i]);
     const char *file = gpfit_table_name(self->table);
-    const char *limits = allowed->known.count ? "the space and its known constraints" : "the space";
+    const char *limits =
+        allowed->known.count || self->barred_count ? "the space and its known constraints" : "the space";
     if (status == GPFIT_OK && self->count == 0)
         return fail_at(error, (place){.file = file}, "none of the %zu candidates lies within %s", rows,
                        limits);
@@ -219,14 +276,41 @@ gpfit_status candidates_check_fixed(const candidate_list *self, const region *al
                    "no candidate has the values of the fixed settings");
 }
 
+bool candidates_round_to(const search_space *space, const double *listed, const double *logged) {
+    for (size_t i = 0; i < space->setting_count; i++) {
+        const space_setting *setting = &space->settings[i];
+        double apart = fabs(listed[i] - logged[i]);
+        if (isnan(listed[i]) != isnan(logged[i]) ||
+            (apart > STEP_SLACK * setting->step &&
+             (apart > (setting->high - setting->low) / 4 || apart > setting_rounding(setting, logged[i]))))
+            return false;
+    }
+    return true;
+}
+
+size_t candidates_find(const candidate_list *self, const search_space *space, const double *logged) {
+    size_t found = SIZE_MAX, width = space->setting_count;
+    double nearest = INFINITY;
+    for (size_t k = 0; k < self->count + self->barred_count; k++)
+        if (domain_same(space, self->points + k * width, logged, 0))
+            return k;
+    for (size_t k = 0; k < self->count + self->barred_count; k++) {
+        const double *listed = self->points + k * width;
+        double distance = candidates_round_to(space, listed, logged) ? 0 : INFINITY;
+        for (size_t i = 0; isfinite(distance) && i < width; i++)
+            if (fabs(listed[i] - logged[i]) > 0)
+                distance += fabs(listed[i] - logged[i]) / (space->settings[i].high - space->settings[i].low);
+        found = distance < nearest ? k : found;
+        nearest = fmin(nearest, distance);
+    }
+    return found;
+}
+
 static bool find_row(size_t *row, const candidate_list *self, const search_space *space,
                      const double *point) {
-    for (size_t k = 0; k < self->count; k++) {
-        *row = self->rows[k];
-        if (domain_same(space, self->points + k * space->setting_count, point, 0))
-            return true;
-    }
-    return false;
+    size_t found = candidates_find(self, space, point);
+    *row = found == SIZE_MAX ? SIZE_MAX : self->rows[found];
+    return found != SIZE_MAX;
 }
 
 /* A row of SIZE_MAX gives an empty cell. */
@@ -243,6 +327,13 @@ static gpfit_status copy_column(gpfit_table *copy, arena *memory, const gpfit_ta
                     : fail_no_memory(error);
 }
 
+static bool is_limited(const search_space *space, const char *name) {
+    bool is_found = false;
+    for (size_t i = 0; i < space->constraint_count; i++)
+        is_found |= names_match(space->constraints[i].column, name);
+    return is_found;
+}
+
 gpfit_status candidates_tabulate(gpfit_table **copy, const candidate_list *self,
                                  const config_settings *settings, const double *points, size_t count,
                                  gpfit_error *error) {
@@ -255,7 +346,7 @@ gpfit_status candidates_tabulate(gpfit_table **copy, const candidate_list *self,
             status = fail_with(error, GPFIT_BAD_INPUT, "point %zu is no candidate", k + 1);
     for (size_t column = 0; status == GPFIT_OK && column < gpfit_table_columns(self->table); column++) {
         const char *name = gpfit_table_column_name(self->table, column);
-        if (*name && !is_result(settings, name))
+        if (*name && (!is_result(settings, name) || is_limited(&settings->space, name)))
             status = copy_column(*copy, &memory, self->table, column, rows, error);
     }
     arena_free(&memory);
@@ -273,12 +364,12 @@ gpfit_status candidates_add_names(gpfit_table *trials, const candidate_list *sel
     size_t count = gpfit_table_rows(trials), *rows = arena_allocate(&memory, count, sizeof *rows);
     gpfit_status status = rows ? GPFIT_OK : fail_no_memory(error);
     for (size_t k = 0; status == GPFIT_OK && k < count; k++)
-        if (!find_row(&rows[k], self, &settings->space, points[k]))
-            rows[k] = SIZE_MAX;
+        find_row(&rows[k], self, &settings->space, points[k]);
     for (size_t column = 0, found; status == GPFIT_OK && column < gpfit_table_columns(self->table);
          column++) {
         const char *name = gpfit_table_column_name(self->table, column);
-        if (*name && !is_result(settings, name) && gpfit_table_find(trials, name, &found, NULL) != GPFIT_OK &&
+        if (*name && (!is_result(settings, name) || is_limited(&settings->space, name)) &&
+            gpfit_table_find(trials, name, &found, NULL) != GPFIT_OK &&
             (!log || gpfit_table_find(log, name, &found, NULL) == GPFIT_OK))
             status = copy_column(trials, &memory, self->table, column, rows, error);
     }

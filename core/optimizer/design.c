@@ -3,7 +3,8 @@
  * twice as many whenever those are full. A candidate takes a least occupied stratum of every setting,
  * and of a few candidates the one farthest from all trials wins. That favours the faces of the box, so the
  * first point takes the middle strata: with many settings, no other would come near the middle. Of a list,
- * the row nearest to a single draw is taken, since the farthest rows are its oddest. */
+ * the row nearest to a single draw is taken, since the farthest rows are its oddest. A setting with a default
+ * is drawn towards it, less so with each trial. */
 #include "core/optimizer/design.h"
 
 #include <math.h>
@@ -13,12 +14,14 @@
 #include "core/optimizer/domain.h"
 
 enum { CANDIDATES = 8, MOST_CANDIDATES = 64, MOST_LISTED = 2048 };
+static const double FIRST_REACH = 0.3;
 
 typedef struct {
     gpfit_optimizer *owner;
     const search_space *space;
     size_t strata, stride;
     bool is_first;
+    double reach;      /* the share of its way from a default that a draw keeps */
     size_t *occupancy; /* [setting_count][stride] */
     double *position, *other, *candidate;
     double *listed; /* [listed_count][setting_count]: the positions of some untried rows of a list */
@@ -38,7 +41,7 @@ static double stratum_of(const space_setting *setting, double value, size_t stra
     double levels = setting_levels(setting);
     if (levels == (double)strata)
         return round((value - setting->low) / setting->step);
-    if (levels > 0 && !setting->log)
+    if (levels > 0 && !setting->log && !setting->has_both_scales)
         return floor(((value - setting->low) / setting->step + 0.5) / levels * (double)strata);
     return value == setting->high ? (double)strata - 1
                                   : floor(setting_encode(setting, value) * (double)strata);
@@ -102,6 +105,14 @@ static bool take_nearest_listed(design *spec) {
     return spec->listed_count > 0;
 }
 
+static double lean_to_default(const design *spec, const space_setting *setting, double position,
+                              gsl_rng *random) {
+    double usual = setting_encode(setting, setting->usual);
+    if (setting->choices)
+        return gsl_rng_uniform(random) < spec->reach ? position : usual;
+    return usual + spec->reach * (position - usual);
+}
+
 /* False if it leads to no point that may be suggested. */
 static bool draw_candidate(design *spec, bool stratified, gsl_rng *random) {
     for (size_t i = 0; i < spec->space->setting_count; i++) {
@@ -115,6 +126,8 @@ static bool draw_candidate(design *spec, bool stratified, gsl_rng *random) {
         else
             spec->position[i] =
                 setting_draw(setting, ((double)stratum + gsl_rng_uniform(random)) / (double)strata);
+        if (stratified && spec->reach < 1 && !isnan(setting->usual))
+            spec->position[i] = lean_to_default(spec, setting, spec->position[i], random);
     }
     if (spec->listed)
         return take_nearest_listed(spec);
@@ -150,7 +163,8 @@ gpfit_status design_next(double *point, bool *found, gpfit_optimizer *self, gsl_
                          gpfit_error *error) {
     size_t width = self->spec.space.setting_count;
     design spec = {.owner = self, .space = &self->spec.space, .strata = self->spec.initial_trials};
-    size_t placed = self->trial_count - gpfit_optimizer_state_count(self, GPFIT_TRIAL_ABANDONED);
+    size_t placed = trials_placed(self);
+    spec.reach = FIRST_REACH + (1 - FIRST_REACH) * (double)placed / (double)self->spec.initial_trials;
     spec.is_first = placed == 0;
     while (spec.strata <= placed)
         spec.strata *= 2;

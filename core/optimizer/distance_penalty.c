@@ -22,10 +22,10 @@ struct distance_penalty {
 };
 
 static trial_group group_of(trial_role role) {
-    return role == TRIAL_MEASURED  ? WORKED
-           : role == TRIAL_RUNNING ? RUNNING
-           : role_is_broken(role)  ? FAILED
-                                   : GROUPS;
+    return role == TRIAL_MEASURED || role == TRIAL_PARTIAL ? WORKED
+           : role == TRIAL_RUNNING                         ? RUNNING
+           : role_is_broken(role)                          ? FAILED
+                                                           : GROUPS;
 }
 
 distance_penalty *distance_penalty_create(const gpfit_optimizer *owner, const trial_role *roles,

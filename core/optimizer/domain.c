@@ -1,6 +1,10 @@
 #include "core/optimizer/domain.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/data/labels.h"
 
 enum {
     SUGGESTED_DIGITS = 6, /* of a continuous range's width: a person has to copy these numbers */
@@ -43,7 +47,24 @@ static double level_value(const space_setting *setting, double level) {
     return clamp_to_range(setting, round_decimal(value, fmax(fabs(setting->low), distance), EXACT_DIGITS));
 }
 
+/* The position is convex in the value's logarithm, so Newton's steps from above never overshoot. */
+static double decode_both_scales(const space_setting *setting, double position, double *slope) {
+    double width = setting->high - setting->low, decades = log(setting->high) - log(setting->low);
+    double twice = 2 * fmin(fmax(position, 0), 1);
+    double rise = fmin(twice * decades, log(setting->low + twice * width) - log(setting->low)), value = 0;
+    for (double move = 1; move > 1e-13;) {
+        value = exp(log(setting->low) + rise);
+        move = (rise / decades + (value - setting->low) / width - twice) / (1 / decades + value / width);
+        rise -= move;
+        move /= 1 + rise;
+    }
+    *slope = 2 / (1 / (value * decades) + 1 / width);
+    return clamp_to_range(setting, value);
+}
+
 double setting_decode_relaxed(const space_setting *setting, double position, double *slope) {
+    if (setting->has_both_scales)
+        return decode_both_scales(setting, position, slope);
     double width = setting->log ? log(setting->high) - log(setting->low) : setting->high - setting->low;
     double value = setting->log ? exp(log(setting->low) + position * width) : setting->low + position * width;
     *slope = setting->log ? value * width : width;
@@ -51,8 +72,8 @@ double setting_decode_relaxed(const space_setting *setting, double position, dou
 }
 
 static double suggested_magnitude(const space_setting *setting, double value) {
-    return setting->log ? value * fmin(1, log(setting->high) - log(setting->low))
-                        : setting->high - setting->low;
+    return setting->log || setting->has_both_scales ? value * fmin(1, log(setting->high) - log(setting->low))
+                                                    : setting->high - setting->low;
 }
 
 double setting_decode(const space_setting *setting, double position) {
@@ -69,14 +90,56 @@ double setting_decode(const space_setting *setting, double position) {
                           round_decimal(value, suggested_magnitude(setting, value), SUGGESTED_DIGITS - 1));
 }
 
+static double logarithmic_share(const space_setting *setting, double number) {
+    return (log(number) - log(setting->low)) / (log(setting->high) - log(setting->low));
+}
+
 static double share_of_range(const space_setting *setting, double number) {
     if (setting->log)
-        return (log(number) - log(setting->low)) / (log(setting->high) - log(setting->low));
-    return (number - setting->low) / (setting->high - setting->low);
+        return logarithmic_share(setting, number);
+    double share = (number - setting->low) / (setting->high - setting->low);
+    return setting->has_both_scales
+               ? (share + (number > setting->low ? logarithmic_share(setting, number) : 0)) / 2
+               : share;
 }
 
 double setting_encode(const space_setting *setting, double value) {
     return setting->choices ? value : share_of_range(setting, value);
+}
+
+double setting_encode_within(const space_setting *setting, double value, double otherwise) {
+    if (isnan(value))
+        return otherwise;
+    if (!setting->choices)
+        return share_of_range(setting, clamp_to_range(setting, value));
+    if (setting_contains(setting, value))
+        return value;
+    return setting->numbers ? setting_value_of(setting, setting_number(setting, value)) : otherwise;
+}
+
+double setting_rounding(const space_setting *setting, double value) {
+    enum { FLOAT_DIGITS = 7, WHOLE_UP_TO = 100000 };
+    if (setting->choices || isnan(value) || (setting->step > 0 && fabs(value) < WHOLE_UP_TO * setting->step))
+        return 0;
+    double size = setting->log || setting->has_both_scales ? 10 * fabs(value) : setting->high - setting->low;
+    double unit = pow(10, round(log10(size)) - 2);
+    for (int digit = 0; digit < FLOAT_DIGITS && fabs(remainder(value, unit)) > 1e-6 * unit; digit++)
+        unit /= 10;
+    return unit / 2 * (1 + 1e-6) + RANGE_SLACK * fabs(value);
+}
+
+size_t setting_find_label(const space_setting *setting, const char *label) {
+    size_t count = setting->choice_count + setting->former_count, found = count, alike = 0;
+    for (size_t k = 0; k < count; k++)
+        if (strcmp(label, setting->choices[k]) == 0)
+            return k;
+    for (size_t k = 0; k < count; k++) {
+        if (labels_agree(label, setting->choices[k]))
+            return k;
+        if (k < setting->choice_count && names_match(label, setting->choices[k]))
+            found = alike++ ? count : k;
+    }
+    return found;
 }
 
 double setting_number(const space_setting *setting, double value) {
@@ -90,6 +153,12 @@ double setting_number(const space_setting *setting, double value) {
 const char *setting_label(const space_setting *setting, double value) {
     bool has_label = value < (double)(setting->choice_count + setting->former_count);
     return has_label && !isnan(setting_number(setting, value)) ? setting->choices[(size_t)value] : NULL;
+}
+
+double setting_modelled(const space_setting *setting, double value) {
+    if (!setting->has_both_scales || !(setting_number(setting, value) <= 0))
+        return value;
+    return setting_value_of(setting, setting->low);
 }
 
 double setting_value_of(const space_setting *setting, double number) {
@@ -135,7 +204,10 @@ double setting_draw(const space_setting *setting, double uniform) {
     double level = fmin(floor(uniform * levels), levels - 1);
     if (setting->choices)
         return level;
-    if (setting->log) {
+    if (setting->has_both_scales) {
+        double slope;
+        level = nearest_level(setting, decode_both_scales(setting, uniform, &slope));
+    } else if (setting->log) {
         double low = fmax(setting->low - setting->step / 2, setting->low / 2);
         level = nearest_level(setting, low * pow((setting->high + setting->step / 2) / low, uniform));
     }
@@ -188,15 +260,18 @@ void domain_encode(const search_space *space, double *position, const double *po
         position[i] = setting_encode(&space->settings[i], point[i]);
 }
 
+double setting_distance(const space_setting *setting, double a, double b) {
+    if (!setting->choices || !(fabs(a - b) > 0))
+        return a - b;
+    return setting->ordered ? share_of_range(setting, setting_number(setting, a)) -
+                                  share_of_range(setting, setting_number(setting, b))
+                            : 0.5;
+}
+
 double domain_squared_distance(const search_space *space, const double *a, const double *b) {
     double sum = 0;
     for (size_t i = 0; i < space->setting_count; i++) {
-        const space_setting *setting = &space->settings[i];
-        double apart = a[i] - b[i];
-        if (setting->choices && fabs(apart) > 0)
-            apart = setting->ordered ? share_of_range(setting, setting_number(setting, a[i])) -
-                                           share_of_range(setting, setting_number(setting, b[i]))
-                                     : 0.5;
+        double apart = setting_distance(&space->settings[i], a[i], b[i]);
         if (!isnan(apart))
             sum += apart * apart;
     }

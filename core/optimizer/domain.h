@@ -1,7 +1,9 @@
 /* The geometry of a search space.
  *
  * A point is in own units, as gpfit/optimizer.h describes. A position is where the search moves: each
- * range is [0, 1] (after log), a choice is its index, and inactive settings keep a value too. */
+ * range is [0, 1] (after log), a choice is its index, and inactive settings keep a value too. With both
+ * scales, it is the mean of the linear position and the logarithmic one, so even draws take each half the
+ * time. */
 #ifndef GPFIT_OPTIMIZER_DOMAIN_H
 #define GPFIT_OPTIMIZER_DOMAIN_H
 
@@ -29,9 +31,24 @@ const char *setting_label(const space_setting *setting, double value);
 double setting_number(const space_setting *setting, double value);
 double setting_value_of(const space_setting *setting, double number); /* of the nearest choice */
 
+/* What a model is given for a value: one whose logarithm it takes is at least the low end of the range. */
+double setting_modelled(const space_setting *setting, double value);
+
 /* The nearest number that may be suggested; and from such a one the next up (1) or down (-1), or NaN. */
 double setting_nearest(const space_setting *setting, double number);
 double setting_next(const space_setting *setting, double number, int direction);
+
+/* How far from a value its number may have been before a log rounded it, to two digits of the range or more.
+ */
+double setting_rounding(const space_setting *setting, double value);
+
+/* The choice or former label with that spelling, meaning, or else those letters in another case; their count
+ * if there is none. */
+size_t setting_find_label(const space_setting *setting, const char *label);
+
+/* A position for any value: the nearest within the space, or `otherwise` for an empty one or a former label.
+ */
+double setting_encode_within(const space_setting *setting, double value, double otherwise);
 
 /* Whether a value is one of the choices, or within the range. */
 bool setting_contains(const space_setting *setting, double value);
@@ -45,6 +62,7 @@ void domain_decode(const search_space *space, double *point, const double *posit
 void domain_encode(const search_space *space, double *position, const double *point); /* NaN stays NaN */
 
 /* Between positions. Different labels are half a range apart, and a NaN counts for nothing. */
+double setting_distance(const space_setting *setting, double a, double b); /* with a sign; NaN if either is */
 double domain_squared_distance(const search_space *space, const double *a, const double *b);
 
 /* Whether two points agree in every discrete setting, and within `tolerance` of each continuous range. */

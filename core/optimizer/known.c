@@ -4,9 +4,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/optimizer/domain.h"
+
 enum { MOST_LINEARIZATIONS = 30 };
 static const double RELATIVE_ERROR = 1e-11, ABSOLUTE_ERROR = 5e-10;
 static const double INEQUALITY_SLACK = 1e-7; /* a round trip through float stays within it */
+static const double WEIGHED_OUT = 1e-3;      /* of a mixture, however many digits its parts have */
 
 /* An inequality is an equality with a slack that is so much cheaper to move than a setting. */
 static const double SLACK_MOBILITY = 100;
@@ -26,24 +29,28 @@ static void differentiate(const known_constraints *self, const known_constraint 
     formula_add_gradient(item->value, numbers, 1, self->gradient);
 }
 
-static bool item_holds(const known_constraints *self, const known_constraint *item, const double *numbers,
-                       double slack) {
-    double value = formula_value(item->value, numbers), size = fabs(value);
+bool known_item_holds(const known_constraints *self, const known_constraint *item, const double *numbers,
+                      bool is_logged) {
+    double value = formula_value(item->value, numbers), size = fabs(value), rounding = 0;
     double excess = fmax(item->limits->min - value, value - item->limits->max);
     if (!isfinite(value) || excess <= 0)
         return !isinf(value);
-    slack = item->limits->min == item->limits->max ? slack : fmin(slack, INEQUALITY_SLACK);
-    if (slack == 0 && excess > 1e-3)
+    if (!is_logged && excess > 1e-3)
         return false;
+    bool is_weighed = is_logged && item->limits->min == item->limits->max;
     differentiate(self, item, numbers);
-    for (size_t i = 0; i < self->space->setting_count; i++)
+    for (size_t i = 0; i < self->space->setting_count; i++) {
         size += isnan(numbers[i]) ? 0 : fabs(self->gradient[i] * numbers[i]);
-    return excess <= fmax(fmin(RELATIVE_ERROR * size, ABSOLUTE_ERROR), fmax(slack, DBL_EPSILON) * size);
+        if (is_weighed && numbers[i] != 0)
+            rounding += fabs(self->gradient[i]) * setting_rounding(&self->space->settings[i], numbers[i]);
+    }
+    double slack = is_weighed ? WEIGHED_OUT : is_logged ? INEQUALITY_SLACK : DBL_EPSILON;
+    return excess <= fmax(fmax(fmin(RELATIVE_ERROR * size, ABSOLUTE_ERROR), slack * size), rounding);
 }
 
-bool known_hold(const known_constraints *self, const double *numbers, double slack) {
+bool known_hold(const known_constraints *self, const double *numbers, bool is_logged) {
     for (size_t k = 0; k < self->count; k++)
-        if (!item_holds(self, &self->items[k], numbers, slack))
+        if (!known_item_holds(self, &self->items[k], numbers, is_logged))
             return false;
     return true;
 }
@@ -65,7 +72,7 @@ static bool linearize(known_constraints *self, size_t k, size_t moving, const do
         length += row[m] * row[m];
     }
     if (length == 0)
-        return item_holds(self, item, self->moved, 0);
+        return known_item_holds(self, item, self->moved, false);
     length = sqrt(length);
     for (size_t m = 0; m < moving; m++) {
         row[m] /= length;
@@ -128,7 +135,7 @@ bool known_project(known_constraints *self, double *numbers, const double *scale
     for (size_t i = 0; i < width; i++)
         if (scales[i] > 0)
             self->moving[moving++] = i;
-    for (size_t steps = 0; !known_hold(self, self->moved, 0); steps++)
+    for (size_t steps = 0; !known_hold(self, self->moved, false); steps++)
         if (moving == 0 || steps == MOST_LINEARIZATIONS ||
             !step_towards(self, moving, scales, steps ? NULL : beyond))
             return false;

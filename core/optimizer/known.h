@@ -23,9 +23,11 @@ typedef struct {
 /* Once the items are listed. False without memory. */
 bool known_allocate(known_constraints *self, arena *memory);
 
-/* An equality to within `slack` of the size of its terms; with 0, closely enough for a suggestion. A
- * constraint whose feature is empty does not apply. */
-bool known_hold(const known_constraints *self, const double *numbers, double slack);
+/* Closely enough for a suggestion; or, if the numbers were logged, equalities to within the digits that they
+ * have. A constraint whose feature is empty does not apply. */
+bool known_hold(const known_constraints *self, const double *numbers, bool is_logged);
+bool known_item_holds(const known_constraints *self, const known_constraint *item, const double *numbers,
+                      bool is_logged);
 
 /* Moves the numbers, within their ranges and regardless of steps, until the constraints hold. Distance counts
  * in units of scales[setting_count], and a scale of 0 holds a setting. It counts from

@@ -1,5 +1,6 @@
 /* Deriving from the config those of the optimizer's own models. */
 #include "core/base/text.h"
+#include "core/config/values.h"
 #include "core/optimizer/state.h"
 
 /* Whether a name is a setting, or one of the features kept so far. */
@@ -73,14 +74,65 @@ static doc_node *objective_document(optimizer_spec *self, const doc_node *root) 
         data = doc_put(memory, data, "coordinates", suggested_among(self, features, self->data->coordinates));
     data = copy_keys(memory, data, doc_get(root, "data"), (const char *const[]){"standardize", NULL});
     document = doc_put(memory, doc_put(memory, document, "data", data), "features", features);
-    return copy_keys(memory, document, root,
-                     (const char *const[]){"defaults", "kernel", "noise", "mean", "priors", "fit", NULL});
+    const family_parameter *own = self->data->likelihood->own;
+    document = copy_keys(memory, document, root, (const char *const[]){own ? own->name : NULL, NULL});
+    return copy_keys(
+        memory, document, root,
+        (const char *const[]){"defaults", "kernel", "noise", "mean", "likelihood", "priors", "fit", NULL});
+}
+
+/* Gives a setting with both scales a second input, its logarithm. The lengthscales then say which one
+ * matters. */
+static doc_node *with_both_scales(optimizer_spec *self, doc_node *document) {
+    arena *memory = &self->memory;
+    const doc_node *written = doc_get(document, "features");
+    doc_node *features = written ? doc_without(memory, written, NULL) : doc_new(memory, DOC_MAPPING);
+    doc_node *inputs = doc_new(memory, DOC_LIST);
+    for (size_t i = 0; i < self->space.setting_count; i++) {
+        const space_setting *setting = &self->space.settings[i];
+        inputs = doc_append(memory, inputs, doc_new_text(memory, setting->name));
+        if (!setting->has_both_scales)
+            continue;
+        const char *name = arena_print(memory, "(log %s)", setting->name);
+        if (!name)
+            return NULL;
+        inputs = doc_append(memory, inputs, doc_new_text(memory, name));
+        features = doc_put(
+            memory, features, name,
+            doc_put(memory, doc_new(memory, DOC_MAPPING), "log", doc_new_text(memory, setting->name)));
+    }
+    if (!document || (inputs && inputs->count == self->space.setting_count))
+        return document;
+    doc_node *data = doc_put(memory, doc_without(memory, doc_get(document, "data"), NULL), "inputs", inputs);
+    return doc_put(memory, doc_put(memory, document, "data", data), "features", features);
+}
+
+static doc_node *with_step(arena *memory, const doc_node *document) {
+    doc_node *range =
+        doc_append(memory, doc_append(memory, doc_new(memory, DOC_LIST), doc_new_number(memory, 0)),
+                   doc_new_number(memory, 1));
+    doc_node *space = doc_put(memory, doc_without(memory, doc_get(document, "space"), NULL), MODELLED_STEP,
+                              doc_put(memory, doc_new(memory, DOC_MAPPING), "range", range));
+    doc_node *data = doc_without(memory, doc_get(document, "data"), NULL);
+    const doc_node *written = doc_get(data, "inputs");
+    doc_node *inputs = doc_new(memory, DOC_LIST);
+    for (size_t i = 0; i < doc_length(written); i++)
+        inputs = doc_append(memory, inputs, doc_at(written, i));
+    if (written)
+        data =
+            doc_put(memory, data, "inputs", doc_append(memory, inputs, doc_new_text(memory, MODELLED_STEP)));
+    return doc_put(memory, doc_put(memory, doc_without(memory, document, NULL), "space", space), "data",
+                   data);
 }
 
 gpfit_status spec_derive_configs(optimizer_spec *self, const doc_node *root, gpfit_error *error) {
-    const doc_node *plain = plain_document(self, root), *objective = objective_document(self, root);
-    const doc_node *classifier = doc_put(&self->memory, plain_document(self, root), "likelihood",
-                                         doc_new_word(&self->memory, family_for(SUPPORT_CLASSES, 2)->name));
+    const doc_node *plain = with_both_scales(self, plain_document(self, root));
+    doc_node *objective = objective_document(self, root);
+    objective = self->has_own_inputs ? objective : with_both_scales(self, objective);
+    objective = objective && self->space.fidelity.column ? with_step(&self->memory, objective) : objective;
+    const doc_node *classifier =
+        doc_put(&self->memory, with_both_scales(self, plain_document(self, root)), "likelihood",
+                doc_new_word(&self->memory, family_for(SUPPORT_CLASSES, 2)->name));
     if (!plain || !objective || !classifier)
         return fail_no_memory(error);
     self->has_own_noise = doc_get(root, "noise");

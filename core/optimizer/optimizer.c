@@ -1,12 +1,12 @@
-/* Creating an optimizer, and describing what it seeks. */
+/* An optimizer with nothing read in, and describing what it seeks. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/optimizer/surrogate.h"
 
-gpfit_status gpfit_optimizer_from_candidates(gpfit_optimizer **created, const gpfit_config *config,
-                                             const gpfit_table *candidates, const gpfit_options *options,
-                                             gpfit_error *error) {
+gpfit_status optimizer_create(gpfit_optimizer **created, const gpfit_config *config,
+                              const gpfit_table *candidates, const gpfit_options *options,
+                              gpfit_error *error) {
     *created = NULL;
     gpfit_optimizer *self = calloc(1, sizeof *self);
     if (!self)
@@ -24,22 +24,6 @@ gpfit_status gpfit_optimizer_from_candidates(gpfit_optimizer **created, const gp
     return status;
 }
 
-gpfit_status gpfit_optimizer_create(gpfit_optimizer **created, const gpfit_config *config,
-                                    const gpfit_options *options, gpfit_error *error) {
-    return gpfit_optimizer_from_candidates(created, config, NULL, options, error);
-}
-
-gpfit_status gpfit_optimizer_from_yaml(gpfit_optimizer **created, const char *yaml,
-                                       const gpfit_options *options, gpfit_error *error) {
-    *created = NULL;
-    gpfit_config *config = NULL;
-    gpfit_status status = gpfit_config_parse(&config, yaml, NULL, error);
-    if (status == GPFIT_OK)
-        status = gpfit_optimizer_create(created, config, options, error);
-    gpfit_config_free(config);
-    return status;
-}
-
 void optimizer_forget(gpfit_optimizer *self) {
     for (size_t i = 0; self->warm && i < optimizer_model_count(self); i++) {
         free(self->warm[i].values);
@@ -47,6 +31,8 @@ void optimizer_forget(gpfit_optimizer *self) {
     }
     trials_truncate(self, 0);
     self->revision = 0;
+    surrogate_free(self->earlier_model);
+    self->earlier_model = NULL;
     gp_engine_close(self->engine);
     self->engine = NULL;
 }
@@ -72,7 +58,7 @@ const char *gpfit_optimizer_constraint_name(const gpfit_optimizer *optimizer, si
 bool gpfit_optimizer_constraint_is_measured(const gpfit_optimizer *optimizer, size_t constraint) {
     const optimizer_spec *spec = &optimizer->spec;
     return constraint < spec->space.constraint_count && !spec->sources[constraint].known &&
-           !spec->sources[constraint].goal;
+           !spec->sources[constraint].goal && !spec->sources[constraint].is_listed;
 }
 
 size_t gpfit_optimizer_goal_count(const gpfit_optimizer *optimizer) {
@@ -98,6 +84,18 @@ bool gpfit_optimizer_maximizes(const gpfit_optimizer *optimizer) {
 
 const char *gpfit_optimizer_target(const gpfit_optimizer *optimizer) {
     return optimizer->spec.goals->column;
+}
+
+bool gpfit_optimizer_fidelity(const gpfit_optimizer *optimizer, gpfit_fidelity *fidelity) {
+    const space_fidelity *own = &optimizer->spec.space.fidelity;
+    gpfit_fidelity found = {sizeof found, own->column, optimizer->spec.curve_column, own->first, own->last};
+    if (own->column && fidelity)
+        sized_struct_write(fidelity, &found, sizeof found);
+    return own->column;
+}
+
+const char *gpfit_optimizer_cost_name(const gpfit_optimizer *optimizer) {
+    return optimizer->spec.space.cost;
 }
 
 gpfit_status gpfit_optimizer_candidate_rows(const gpfit_optimizer *optimizer, const double *points,

@@ -75,6 +75,28 @@ static gpfit_status check_goals(const optimizer_spec *self, const doc_node *root
     return GPFIT_OK;
 }
 
+static gpfit_status read_fidelity(optimizer_spec *self, gpfit_error *error) {
+    const space_fidelity *fidelity = &self->space.fidelity;
+    if (!fidelity->column)
+        return GPFIT_OK;
+    if (self->space.goal_count > 1)
+        return fail_at(error, fidelity->where,
+                       "fidelity cannot be used with several columns in goal; keep one, and "
+                       "put limits on the others under constraints");
+    if (names_match(fidelity->column, self->goals->column))
+        return fail_at(error, fidelity->where, "'%s' cannot be both the fidelity and the goal",
+                       fidelity->column);
+    self->curve_column = arena_print(&self->memory, "%s_by_%s", self->goals->column, fidelity->column);
+    return self->curve_column ? GPFIT_OK : fail_no_memory(error);
+}
+
+static bool is_full(const gpfit_table *table, size_t column) {
+    for (size_t row = 0; row < gpfit_table_rows(table); row++)
+        if (gpfit_table_cell_kind(table, row, column) != GPFIT_CELL_NUMBER)
+            return false;
+    return true;
+}
+
 static gpfit_status read_constraint(constraint_source *source, optimizer_spec *self,
                                     const space_constraint *limits, gpfit_error *error) {
     gpfit_status status =
@@ -84,7 +106,14 @@ static gpfit_status read_constraint(constraint_source *source, optimizer_spec *s
     for (size_t g = 0; g < self->space.goal_count; g++)
         if (names_match(self->goals[g].column, limits->column))
             source->goal = &self->goals[g];
-    if (limits->min == limits->max && !(source->known && formula_is_linear(source->known)))
+    size_t *limited = &self->limited[source - self->sources];
+    const gpfit_table *list = self->candidates.table;
+    if (!list || source->known || source->goal || spec_is_feature(self, limits->column) ||
+        gpfit_table_find(list, limits->column, limited, NULL) != GPFIT_OK)
+        *limited = SIZE_MAX;
+    source->is_listed = *limited != SIZE_MAX && is_full(list, *limited);
+    if (limits->min == limits->max && !source->is_listed &&
+        !(source->known && formula_is_linear(source->known)))
         return fail_at(error, limits->where, "equals needs a feature that is linear in the settings, and %s",
                        source->known ? "this one is not; give it a min and a max"
                                      : "this is none; for a measured column give a min and a max, or a goal "
@@ -121,13 +150,16 @@ gpfit_status spec_read_outcomes(optimizer_spec *self, const doc_node *root, gpfi
     self->sources = arena_allocate(&self->memory, space->constraint_count, sizeof *self->sources);
     self->allowed.known.items =
         arena_allocate(&self->memory, space->constraint_count, sizeof(known_constraint));
-    if (!self->sources || !self->allowed.known.items)
+    self->limited = arena_allocate(&self->memory, space->constraint_count, sizeof *self->limited);
+    if (!self->sources || !self->limited || !self->allowed.known.items)
         return fail_no_memory(error);
     gpfit_status status = GPFIT_OK;
     for (size_t g = 0; status == GPFIT_OK && g < space->goal_count; g++)
         status = read_goal(&self->goals[g], self, &space->goals[g], error);
     if (status == GPFIT_OK)
         status = check_goals(self, root, error);
+    if (status == GPFIT_OK)
+        status = read_fidelity(self, error);
     for (size_t i = 0; status == GPFIT_OK && i < space->constraint_count; i++) {
         const space_constraint *limits = &space->constraints[i];
         if (is_arithmetic(space, limits->column) && !spec_is_feature(self, limits->column))

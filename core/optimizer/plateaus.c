@@ -37,7 +37,7 @@ static double plateau_width(const search_space *space, const double *positions, 
 bool plateaus_find(plateaus *found, const gpfit_optimizer *owner, const trial_role *roles) {
     const optimizer_spec *spec = &owner->spec;
     *found = (plateaus){0};
-    if (spec->space.goal_count > 1 || spec->candidates.table)
+    if (spec->space.goal_count > 1 || spec->candidates.table || spec_counts_results(spec))
         return true;
     double *losses = zeros_create(owner->trial_count, spec->space.setting_count + 1), mean = 0;
     if (!losses)
@@ -48,7 +48,9 @@ bool plateaus_find(plateaus *found, const gpfit_optimizer *owner, const trial_ro
         if (roles[t] != TRIAL_MEASURED)
             continue;
         domain_encode(&spec->space, positions + count * spec->space.setting_count, owner->trials[t].point);
-        losses[count++] = spec_goal_loss(spec->goals, owner->trials[t].values[0]);
+        losses[count++] =
+            spec_goal_loss(spec->goals, spec->space.fidelity.column ? owner->trials[t].curve[1]
+                                                                    : owner->trials[t].values[0]);
         mean += (losses[count - 1] - mean) / (double)count;
     }
     for (size_t k = 0, best = 0, repeats = 0; k < count; k++) {
@@ -59,6 +61,7 @@ bool plateaus_find(plateaus *found, const gpfit_optimizer *owner, const trial_ro
         found->count = best == k ? 0 : found->count + (width > 0);
     }
     found->width = fmin(found->width, WIDEST);
+    found->count = spec->space.fidelity.column ? 0 : found->count;
     free(losses);
     return true;
 }

@@ -3,7 +3,7 @@
  *
  * A good trial lies on a plateau if it repeats the very result of the nearest earlier trial, though the two
  * differ in a real setting. Such trials widen the model's uncertainty, and suggestions keep a plateau's width
- * from all trials. */
+ * from all trials. With a fidelity their first results are compared, and set only that width. */
 #ifndef GPFIT_OPTIMIZER_PLATEAUS_H
 #define GPFIT_OPTIMIZER_PLATEAUS_H
 

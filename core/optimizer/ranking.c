@@ -25,17 +25,17 @@ static int compare_ranked(const void *a, const void *b) {
  * stands for is the prediction at the nearest point that can. */
 static bool move_into_region(double *point, double *position, region *allowed, const double *tried) {
     const search_space *space = allowed->space;
-    domain_encode(space, position, tried);
-    for (size_t i = 0; i < space->setting_count; i++) {
-        const space_setting *setting = &space->settings[i];
-        if (isnan(position[i]) || (setting->choices && !setting_contains(setting, tried[i])))
-            position[i] = setting->numbers ? setting_value_of(setting, setting_number(setting, tried[i]))
-                                           : setting_draw(setting, 0.5);
-    }
+    for (size_t i = 0; i < space->setting_count; i++)
+        position[i] =
+            setting_encode_within(&space->settings[i], tried[i], setting_draw(&space->settings[i], 0.5));
     if (region_decode(allowed, point, position, NULL, ROUND_STEPS))
         return true;
     memcpy(point, tried, space->setting_count * sizeof *point);
     return false;
+}
+
+static bool is_unfinished(const trial_record *trial) {
+    return trial->state == GPFIT_TRIAL_PENDING || trial->state == GPFIT_TRIAL_STOPPED;
 }
 
 static void place_trial(ranked_trial *entry, double *point, double *position, const surrogate_set *set) {
@@ -44,7 +44,7 @@ static void place_trial(ranked_trial *entry, double *point, double *position, co
     entry->point = memcpy(point, trial->point, spec->space.setting_count * sizeof *point);
     entry->is_moved = !trial->is_inside || !region_keeps_fixed(&spec->allowed, point, false);
     entry->feasible = entry->is_moved ? move_into_region(point, position, &spec->allowed, trial->point)
-                                      : trial->state == GPFIT_TRIAL_PENDING || trial_is_feasible(spec, trial);
+                                      : is_unfinished(trial) || trial_is_feasible(spec, trial);
     entry->feasible &= set->knows_goals && !role_is_broken(set->roles[entry->trial]);
 }
 
@@ -63,7 +63,7 @@ static void judge(ranked_trial *entries, size_t count, const surrogate_set *set,
         }
         double excess = fmax(fmax(low - costs[k], costs[k] - high), 0);
         entries[k].violation += excess;
-        if (entries[k].is_moved || set->roles[entries[k].trial] == TRIAL_RUNNING)
+        if (entries[k].is_moved || is_unfinished(&set->owner->trials[entries[k].trial]))
             entries[k].feasible &= excess == 0;
     }
 }

@@ -37,22 +37,29 @@ double region_evaluate(const region *self, const formula *feature, const double 
     return formula_value(feature, numbers_of(self, point));
 }
 
-bool region_meets_constraints(const region *self, const double *point, double slack) {
-    return self->known.count == 0 || known_hold(&self->known, numbers_of(self, point), slack);
+bool region_meets_constraints(const region *self, const double *point, bool is_logged) {
+    return self->known.count == 0 || known_hold(&self->known, numbers_of(self, point), is_logged);
 }
 
-bool region_contains(const region *self, const double *point, double slack) {
+const known_constraint *region_broken_constraint(const region *self, const double *point) {
+    for (size_t k = 0; k < self->known.count; k++)
+        if (!known_item_holds(&self->known, &self->known.items[k], numbers_of(self, point), true))
+            return &self->known.items[k];
+    return NULL;
+}
+
+bool region_contains(const region *self, const double *point, bool is_logged) {
     for (size_t i = 0; i < self->space->setting_count; i++)
         if (!isnan(point[i]) && !setting_contains(&self->space->settings[i], point[i]))
             return false;
-    return region_meets_constraints(self, point, slack);
+    return region_meets_constraints(self, point, is_logged);
 }
 
-bool region_keeps_fixed(const region *self, const double *point, bool only_labels) {
+bool region_keeps_fixed(const region *self, const double *point, bool only_discrete) {
     for (size_t i = 0; i < self->space->setting_count; i++) {
         const space_setting *setting = &self->space->settings[i];
         if (setting->is_fixed && point[i] != setting->fixed &&
-            (!only_labels || (setting->choices && !setting->ordered)))
+            (!only_discrete || setting_levels(setting) > 0))
             return false;
     }
     return true;
@@ -164,7 +171,7 @@ bool region_decode(region *self, double *point, double *position, const double *
 bool region_decode_inward(region *self, double *point, double *position, gsl_rng *random) {
     const search_space *space = self->space;
     domain_decode(space, point, position);
-    if (!region_meets_constraints(self, point, 0) &&
+    if (!region_meets_constraints(self, point, false) &&
         region_decode(self, point, position, NULL, ROUND_STEPS)) {
         double *other = self->spare, share = gsl_rng_uniform(random) / 2;
         for (size_t i = 0; i < space->setting_count; i++)

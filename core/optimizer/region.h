@@ -19,14 +19,17 @@ typedef struct {
 /* Once `space` and the known constraints' items are set. False without memory. */
 bool region_allocate(region *self, arena *memory);
 
-bool region_meets_constraints(const region *self, const double *point, double slack);
+bool region_meets_constraints(const region *self, const double *point, bool is_logged);
 
-/* Whether a point lies within the ranges and choices, and meets the known constraints to `slack`, as for
+/* Whether a point lies within the ranges and choices, and meets the known constraints, as for
  * known_hold. Steps and fixed settings do not count. An empty setting passes. */
-bool region_contains(const region *self, const double *point, double slack);
+bool region_contains(const region *self, const double *point, bool is_logged);
 
-/* Whether a point has the fixed settings' values: all of them, or only those that are labels. */
-bool region_keeps_fixed(const region *self, const double *point, bool only_labels);
+/* Whether a point has the fixed settings' values: all of them, or only those with choices or steps. */
+bool region_keeps_fixed(const region *self, const double *point, bool only_discrete);
+
+/* The first known constraint that a logged point breaks, or NULL. */
+const known_constraint *region_broken_constraint(const region *self, const double *point);
 
 double region_evaluate(const region *self, const formula *feature, const double *point);
 

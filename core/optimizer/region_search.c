@@ -33,7 +33,7 @@ gpfit_status region_find(region *self, double *point, bool *found, point_test re
         more = domain_enumerate(space, position + width, position, point);
         bool keeps_fixed = region_keeps_fixed(self, point, false);
         counted += !keeps_fixed;
-        *found = keeps_fixed && region_contains(self, point, 0) && !(refuses && refuses(context, point));
+        *found = keeps_fixed && region_contains(self, point, false) && !(refuses && refuses(context, point));
     }
     free(position);
     return GPFIT_OK;

@@ -11,18 +11,19 @@
 #include "core/table/table.h"
 
 #define FORMAT_NAME "gpfit-optimizer"
-enum { FORMAT_VERSION = 2 };
+enum { FORMAT_VERSION = 3 };
 
-static const char *const STATE_NAMES[] = {"done", "pending", "failed", "abandoned"};
+static const char *const STATE_NAMES[] = {"done", "pending", "failed", "abandoned", "stopped", "partial"};
 
 static json_t *trial_to_json(const search_space *space, const trial_record *trial) {
     bool has_several = space->goal_count > 1;
-    return json_pack("{ss so so sf so}", "state", STATE_NAMES[trial->state], "point",
+    return json_pack("{ss so so sf so sf sf so}", "state", STATE_NAMES[trial->state], "point",
                      numbers_to_json(trial->point, space->setting_count), has_several ? "values" : "value",
                      has_several ? numbers_to_json(trial->values, space->goal_count)
                                  : number_or_null(trial->values[0]),
                      "variance", trial->variance, "constraints",
-                     numbers_to_json(trial->constraints, space->constraint_count));
+                     numbers_to_json(trial->constraints, space->constraint_count), "cost", trial->cost,
+                     "step", trial->step, "curve", numbers_to_json(trial->curve, 2 * trial->curve_count));
 }
 
 static json_t *former_labels_to_json(const search_space *space) {
@@ -47,15 +48,10 @@ static json_t *candidates_to_json(const gpfit_table *table) {
     return json_pack("{sI so}", "rows", (json_int_t)gpfit_table_rows(table), "columns", columns);
 }
 
-/* A file that uses nothing of version 2 stays one that earlier releases can open. */
-static bool add_later_keys(json_t *document, const optimizer_spec *spec) {
-    bool needs = space_needs_version_2(&spec->space) || spec->candidates.table;
-    for (size_t i = 0; i < spec->space.setting_count; i++)
-        needs |= spec->space.settings[i].former_count > 0;
-    return !needs || json_object_update_new(
-                         document, json_pack("{si so so}", "version", FORMAT_VERSION, "former_labels",
-                                             former_labels_to_json(&spec->space), "candidates",
-                                             candidates_to_json(spec->candidates.table))) == 0;
+static json_t *earlier_to_json(const earlier_rows *earlier, size_t width) {
+    return json_pack("{so so so}", "points", numbers_to_json(earlier->points, earlier->count * width),
+                     "scores", numbers_to_json(earlier->scores, earlier->count), "winners",
+                     numbers_to_json(earlier->winners, earlier->winner_count * width));
 }
 
 static json_t *warm_to_json(const warm_start *warm) {
@@ -73,10 +69,14 @@ static gpfit_status optimizer_to_json(json_t **document, const gpfit_optimizer *
         trials = with_item(trials, trial_to_json(&self->spec.space, &self->trials[i]));
     for (size_t i = 0; i < optimizer_model_count(self); i++)
         models = with_item(models, warm_to_json(&self->warm[i]));
-    *document = json_pack("{ss si ss so sI so}", "format", FORMAT_NAME, "version", 1, "config", yaml,
-                          "trials", trials, "revision", (json_int_t)self->revision, "models", models);
+    const optimizer_spec *spec = &self->spec;
+    *document = json_pack("{ss si ss so sI so so so so}", "format", FORMAT_NAME, "version", FORMAT_VERSION,
+                          "config", yaml, "trials", trials, "revision", (json_int_t)self->revision, "models",
+                          models, "former_labels", former_labels_to_json(&spec->space), "candidates",
+                          candidates_to_json(spec->candidates.table), "earlier",
+                          earlier_to_json(&spec->earlier, spec->space.setting_count));
     gpfit_free(yaml);
-    return *document && add_later_keys(*document, &self->spec) ? GPFIT_OK : fail_no_memory(error);
+    return *document ? GPFIT_OK : fail_no_memory(error);
 }
 
 gpfit_status gpfit_optimizer_save(const gpfit_optimizer *optimizer, const char *path, gpfit_error *error) {
@@ -117,6 +117,43 @@ static bool state_from_json(gpfit_trial_state *state, const json_t *json) {
     return false;
 }
 
+/* Rows of `width` numbers, of which there are none if the array is NULL. */
+static bool rows_from_json(double **values, size_t *count, size_t width, arena *memory, const json_t *array) {
+    *count = json_array_size(array) / width;
+    *values = arena_allocate(memory, *count, width * sizeof **values);
+    return *values && (!array || numbers_from_json(*values, *count * width, array));
+}
+
+static bool spending_from_json(gpfit_trial *trial, arena *memory, const json_t *json) {
+    double *curve;
+    bool valid = rows_from_json(&curve, &trial->curve_count, 2, memory, json_object_get(json, "curve"));
+    trial->curve = curve;
+    trial->cost = json_number_value(json_object_get(json, "cost"));
+    trial->step = json_number_value(json_object_get(json, "step"));
+    return valid;
+}
+
+static gpfit_status read_earlier(optimizer_spec *spec, const json_t *json, place where, gpfit_error *error) {
+    earlier_rows *earlier = &spec->earlier;
+    size_t width = spec->space.setting_count, scored = 0;
+    bool valid =
+        rows_from_json(&earlier->points, &earlier->count, width, &spec->memory,
+                       json_object_get(json, "points")) &&
+        rows_from_json(&earlier->scores, &scored, 1, &spec->memory, json_object_get(json, "scores")) &&
+        rows_from_json(&earlier->winners, &earlier->winner_count, width, &spec->memory,
+                       json_object_get(json, "winners")) &&
+        scored == earlier->count;
+    for (size_t i = 0; valid && i < scored; i++)
+        valid = isfinite(earlier->scores[i]);
+    for (size_t i = 0; valid && i < (scored + earlier->winner_count) * width; i++) {
+        double value = i < scored * width ? earlier->points[i] : earlier->winners[i - scored * width];
+        const space_setting *setting = &spec->space.settings[i % width];
+        valid = !setting->choices || isnan(value) ||
+                (value >= 0 && value == floor(value) && value < (double)setting->choice_count);
+    }
+    return valid ? GPFIT_OK : fail_at(error, where, "its earlier studies are damaged");
+}
+
 static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, place where,
                                 gpfit_error *error) {
     const search_space *space = &self->spec.space;
@@ -131,6 +168,7 @@ static gpfit_status read_trials(gpfit_optimizer *self, const json_t *trials, pla
         gpfit_trial trial = {
             .size = sizeof trial, .point = point, .constraints = constraints, .values = values};
         bool valid =
+            spending_from_json(&trial, &self->spec.memory, json) &&
             state_from_json(&trial.state, json_object_get(json, "state")) &&
             numbers_from_json(point, space->setting_count, json_object_get(json, "point")) &&
             (space->goal_count > 1
@@ -185,6 +223,8 @@ static gpfit_status read_state(gpfit_optimizer *self, json_t *document, place wh
     gpfit_status status =
         read_former_labels(&self->spec, json_object_get(document, "former_labels"), where, error);
     if (status == GPFIT_OK)
+        status = read_earlier(&self->spec, json_object_get(document, "earlier"), where, error);
+    if (status == GPFIT_OK)
         status = read_trials(self, trials, where, error);
     self->revision = (size_t)revision;
     for (size_t i = 0; status == GPFIT_OK && i < optimizer_model_count(self); i++)
@@ -206,11 +246,15 @@ static gpfit_status optimizer_from_json(gpfit_optimizer **loaded, json_t *docume
     status = gpfit_config_parse(&config, yaml, file, error);
     if (status == GPFIT_OK && json_number_value(json_object_get(document, "version")) == 1)
         status = config_unorder_choices(config, error);
+    /* Before version 3, every column of a list was a setting. */
+    if (status == GPFIT_OK && json_number_value(json_object_get(document, "version")) == 2 &&
+        json_is_object(json_object_get(document, "candidates")))
+        status = gpfit_config_set(config, "optimizer.identifiers", "[]", error);
     gpfit_table *candidates = NULL;
     if (status == GPFIT_OK && json_is_object(json_object_get(document, "candidates")))
         status = table_from_json(&candidates, json_object_get(document, "candidates"), file, error);
     if (status == GPFIT_OK)
-        status = gpfit_optimizer_from_candidates(loaded, config, candidates, options, error);
+        status = optimizer_create(loaded, config, candidates, options, error);
     gpfit_table_free(candidates);
     gpfit_config_free(config);
     if (status == GPFIT_OK)

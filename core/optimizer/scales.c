@@ -1,6 +1,7 @@
 /* Which settings are better searched by their logarithms, though the config does not say so. */
 #include <math.h>
 
+#include "core/base/text.h"
 #include "core/optimizer/domain.h"
 #include "core/optimizer/state.h"
 
@@ -21,22 +22,6 @@ static bool has_even_ratios(const space_setting *setting) {
            log(ratio) / log(setting->high / setting->low) < difference / (setting->high - setting->low);
 }
 
-const doc_node *spec_choose_scales(optimizer_spec *self, const doc_node *root) {
-    arena *memory = &self->memory;
-    const doc_node *written = doc_get(root, "space");
-    doc_node *space = doc_without(memory, written, NULL);
-    for (size_t i = 0; !self->has_own_model && i < self->space.setting_count; i++) {
-        const doc_node *node = written->items[i].value;
-        if (doc_get(node, "log") || !has_even_ratios(&self->space.settings[i]))
-            continue;
-        self->space.settings[i].log = true;
-        space =
-            doc_put(memory, space, written->items[i].key->text,
-                    doc_put(memory, doc_without(memory, node, NULL), "log", doc_new_word(memory, "true")));
-    }
-    return doc_put(memory, doc_without(memory, root, NULL), "space", space);
-}
-
 /* Candidates that are evenly spread come as near to 0 by chance. */
 static bool crowds_low_end(const optimizer_spec *self, size_t index) {
     const space_setting *setting = &self->space.settings[index];
@@ -47,19 +32,37 @@ static bool crowds_low_end(const optimizer_spec *self, size_t index) {
     return 2 * low >= self->candidates.count;
 }
 
-void spec_note_wide_ranges(const optimizer_spec *self, const doc_node *written,
-                           const gpfit_options *options) {
+static bool is_wide(const optimizer_spec *self, size_t index) {
+    const space_setting *setting = &self->space.settings[index];
+    for (size_t k = 0; k < self->data->log.count; k++)
+        if (names_match(self->data->log.items[k].text, setting->name))
+            return false;
+    return (!setting->choices || setting->ordered) && setting->low > 0 &&
+           setting->high >= WIDE_RANGE * setting->low && crowds_low_end(self, index);
+}
+
+const doc_node *spec_choose_scales(optimizer_spec *self, const doc_node *root, const gpfit_options *options) {
+    arena *memory = &self->memory;
+    const doc_node *written = doc_get(root, "space");
+    doc_node *space = doc_without(memory, written, NULL);
     for (size_t i = 0; i < self->space.setting_count; i++) {
-        const space_setting *setting = &self->space.settings[i];
-        if ((setting->choices && !setting->ordered) || setting->low <= 0 ||
-            setting->high < WIDE_RANGE * setting->low || doc_get(written->items[i].value, "log") ||
-            !crowds_low_end(self, i))
+        const doc_node *node = written->items[i].value;
+        space_setting *setting = &self->space.settings[i];
+        if (doc_get(node, "log"))
             continue;
-        options_note(
-            options,
-            "'%s' spans %.0f decades on a linear scale, so its small values all look alike. If their "
-            "ratios matter, %s",
-            setting->name, floor(log10(setting->high) - log10(setting->low) + 1e-9),
-            self->with_space ? "list it in data.log" : "give it log: true; if not, log: false");
+        setting->log = !self->has_own_model && has_even_ratios(setting);
+        setting->has_both_scales = !setting->log && is_wide(self, i);
+        if (setting->log)
+            space = doc_put(
+                memory, space, written->items[i].key->text,
+                doc_put(memory, doc_without(memory, node, NULL), "log", doc_new_word(memory, "true")));
+        if (setting->has_both_scales && self->has_own_inputs)
+            options_note(options,
+                         "'%s' spans %.0f decades, and your model reads it on a linear scale, where its "
+                         "small values all "
+                         "look alike. If their ratios matter, %s",
+                         setting->name, floor(log10(setting->high) - log10(setting->low) + 1e-9),
+                         self->with_space ? "list it in data.log" : "give it log: true; if not, log: false");
     }
+    return doc_put(memory, doc_without(memory, root, NULL), "space", space);
 }

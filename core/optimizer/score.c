@@ -132,6 +132,8 @@ gpfit_status surrogates_score(const surrogate_set *set, const double *points, si
             (status = surrogate_predict(set->models[model], points, count, predicted, error)) == GPFIT_OK)
             add_probabilities(set, model, predicted, count, scores, gradient);
     }
+    if (status == GPFIT_OK)
+        status = leanings_add(&set->leaning, set->owner, points, count, scores, gradient, predicted, error);
     for (size_t k = 0; distance_penalty_applies(set->penalty) && k < count; k++)
         scores[k] +=
             distance_penalty_score(set->penalty, points + k * width, gradient ? gradient + k * width : NULL);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/data/labels.h"
 #include "core/optimizer/domain.h"
 #include "core/optimizer/state.h"
 
@@ -53,17 +52,6 @@ char *gpfit_optimizer_format(const gpfit_optimizer *optimizer, size_t setting, d
     return strdup(text);
 }
 
-static size_t find_label(const space_setting *setting, const char *label) {
-    size_t count = setting->choice_count + setting->former_count;
-    for (size_t k = 0; k < count; k++)
-        if (strcmp(label, setting->choices[k]) == 0)
-            return k;
-    for (size_t k = 0; k < count; k++)
-        if (labels_agree(label, setting->choices[k]))
-            return k;
-    return count;
-}
-
 static bool make_room_for_label(space_setting *setting, arena *memory) {
     size_t count = setting->choice_count + setting->former_count;
     if (count < setting->capacity)
@@ -96,7 +84,7 @@ bool spec_add_former_label(optimizer_spec *self, size_t index, const char *label
 gpfit_status optimizer_read_label(double *value, gpfit_optimizer *self, size_t index, const char *label,
                                   place where, gpfit_error *error) {
     const space_setting *setting = &self->spec.space.settings[index];
-    size_t choice = find_label(setting, label);
+    size_t choice = setting_find_label(setting, label);
     *value = (double)choice;
     if (choice < setting->choice_count + setting->former_count)
         return GPFIT_OK;

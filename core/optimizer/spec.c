@@ -1,20 +1,25 @@
 /* Reading the config. */
+#include "core/config/sections.h"
 #include "core/config/values.h"
 #include "core/optimizer/state.h"
 
 enum { MOST_INITIAL_TRIALS = 100000 };
 
 /* Enough to show a trend along each setting, but at some point the model is the better explorer. Among
- * candidates, which someone chose as plausible, it is so from the start. */
+ * candidates, which someone chose as plausible, or after earlier studies, it is so from the start. Trials
+ * that are mostly stopped at once cost little, and show less. */
 static size_t default_initial_trials(const optimizer_spec *self) {
-    size_t trials = self->candidates.table ? 0 : 2 * self->space.setting_count + 2;
-    return trials < 5 ? 5 : trials > 10 ? 10 : trials;
+    size_t trials =
+        self->candidates.table || doc_length(self->earlier_files) > 0 ? 0 : 2 * self->space.setting_count + 2;
+    return (trials < 5 ? 5 : trials > 10 ? 10 : trials) * (self->space.fidelity.column ? 2 : 1);
 }
 
 static gpfit_status read_section(optimizer_spec *self, const doc_node *section, gpfit_error *error) {
-    static const char *const keys[] = {"acquisition", "initial_trials", "beta", "repeats", "warp", NULL};
+    static const char *const keys[] = {"acquisition", "initial_trials", "beta",        "repeats",
+                                       "warp",        "earlier",        "identifiers", NULL};
     static const char *const acquisitions[] = {"auto", "log_ei", "noisy_ei", "ucb", "thompson", NULL};
     int acquisition = ACQUIRE_AUTO;
+    self->earlier_files = doc_get(section, "earlier");
     self->initial_trials = default_initial_trials(self);
     self->beta = 4;
     self->warp = true;
@@ -32,6 +37,9 @@ static gpfit_status read_section(optimizer_spec *self, const doc_node *section, 
         return fail_at(error, doc_get(section, "acquisition")->where,
                        "optimizer.acquisition: %s cannot be used with %s in goal", acquisitions[acquisition],
                        self->space.goal_count > 1 ? "several columns" : "match");
+    if (acquisition == ACQUIRE_THOMPSON && spec_counts_results(self))
+        return fail_at(error, doc_get(section, "acquisition")->where,
+                       "optimizer.acquisition: thompson cannot be used with classes or counts");
     return doc_flag(&self->warp, doc_get(section, "warp"), "optimizer.warp", error);
 }
 
@@ -44,20 +52,25 @@ static gpfit_status open_candidates(optimizer_spec *self, const config_settings 
     const char *path = config_resolve_path(&self->memory, self->config, settings->candidates);
     gpfit_table_format format = settings->data.format;
     format.header_row = 0; /* the log's own */
+    format.may_end_in_summary = false;
     return path ? gpfit_table_read(&self->candidates.table, path, &format, error) : fail_no_memory(error);
 }
 
-static gpfit_status read_settings(optimizer_spec *self, const gpfit_table *candidates, gpfit_error *error) {
+static gpfit_status read_settings(optimizer_spec *self, const gpfit_table *candidates,
+                                  const gpfit_options *options, gpfit_error *error) {
     config_settings *settings = arena_allocate(&self->memory, 1, sizeof *settings);
     if (!settings)
         return fail_no_memory(error);
-    const doc_node *space;
+    const doc_node *space, *written = doc_get_path(config_root(self->config), "optimizer.identifiers");
+    data_names identifiers;
     gpfit_status status;
     if ((status = config_read_settings(settings, &self->memory, self->config, error)) ||
+        (status = read_names(&identifiers, &self->memory, written, "optimizer.identifiers", error)) ||
         (status = open_candidates(self, settings, candidates, error)))
         return status;
     if (self->candidates.table && settings->space.setting_count == 0 &&
-        ((status = candidates_derive_space(&space, &self->memory, self->candidates.table, settings, error)) ||
+        ((status = candidates_derive_space(&space, &self->memory, self->candidates.table, settings,
+                                           written ? &identifiers : NULL, options, error)) ||
          (status = gpfit_config_copy(&self->with_space, self->config, error)) ||
          (status = config_set_node(self->with_space, "space", space, error)) ||
          (status = config_read_settings(settings, &self->memory, self->with_space, error))))
@@ -69,26 +82,11 @@ static gpfit_status read_settings(optimizer_spec *self, const gpfit_table *candi
     return GPFIT_OK;
 }
 
-/* A list may hold results, as for a dry run, or values that are known beforehand, such as prices. */
-static void note_listed_constraints(const optimizer_spec *self, const gpfit_options *options) {
-    const gpfit_table *table = self->candidates.table;
-    for (size_t i = 0, column; table && i < self->space.constraint_count; i++) {
-        const char *name = self->space.constraints[i].column;
-        if (!self->sources[i].known && gpfit_table_find(table, name, &column, NULL) == GPFIT_OK &&
-            gpfit_table_column_kind(table, column) != GPFIT_COLUMN_EMPTY)
-            options_note(options,
-                         "the constraint '%s' is taken as measured, so the candidates' values of it are not "
-                         "read, and suggestions may break it; if they are known, make it a setting in space, "
-                         "with that range",
-                         name);
-    }
-}
-
 gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const gpfit_table *candidates,
                        const gpfit_options *options, gpfit_error *error) {
     gpfit_status status;
     if ((status = gpfit_config_copy(&self->config, config, error)) ||
-        (status = read_settings(self, candidates, error)))
+        (status = read_settings(self, candidates, options, error)))
         return status;
     const doc_node *root = config_root(self->with_space ? self->with_space : self->config);
     if (self->space.setting_count == 0)
@@ -96,27 +94,34 @@ gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const g
                        "there is nothing to suggest: the config needs a space of settings, or candidates");
     if (self->space.goal_count == 0)
         return fail_at(error, root->where, "the config needs a goal: minimize or maximize");
-    const char *key = config_observation_key(self->config);
-    if (key)
-        return fail_at(error, doc_get_path(root, key)->where,
-                       "%s cannot be used to suggest trials in a space: that takes one Gaussian noise around "
-                       "one mean, and known noise as data.noise_variance",
-                       key);
+    if (self->data->likelihood->most_classes > 2)
+        return fail_at(error, doc_get(root, "likelihood")->where,
+                       "likelihood: %s cannot be used to suggest trials, since its classes have no order",
+                       self->data->likelihood->name);
+    const doc_node *column = doc_get_path(root, "data.exposure");
+    column = column ? column : doc_get_path(root, "data.trials");
+    column = column ? column : doc_get_path(root, "data.weights");
+    if (column)
+        return fail_at(
+            error, column->where,
+            "the column '%s' cannot be used to suggest trials, since a point that is yet to be tried has no "
+            "value for it; make a rate or a share the goal, and give known noise as data.noise_variance",
+            column->text);
     if ((status = spec_read_outcomes(self, root, error)) ||
         (status = read_section(self, doc_get(root, "optimizer"), error)))
         return status;
     if (self->candidates.table)
-        status = candidates_read(&self->candidates, &self->memory, &self->allowed, options, error);
+        status =
+            candidates_read(&self->candidates, &self->memory, &self->allowed, self->limited, options, error);
     else if (self->allowed.known.count > 0)
         status = region_check(&self->allowed, error);
     if (status != GPFIT_OK)
         return status;
     self->has_own_model = doc_get(root, "kernel") || doc_get(root, "defaults") || doc_get(root, "priors") ||
                           self->data->keep_input_units || self->data->keep_target_units;
-    if (!(root = spec_choose_scales(self, root)))
+    self->has_own_inputs = doc_get(root, "kernel") || self->data->has_inputs;
+    if (!(root = spec_choose_scales(self, root, options)))
         return fail_no_memory(error);
-    note_listed_constraints(self, options);
-    spec_note_wide_ranges(self, doc_get(root, "space"), options);
     return spec_derive_configs(self, root, error);
 }
 

@@ -10,13 +10,14 @@
 
 /* Of a cost. It lets a point be assumed twice even if the user has fixed the noise at 0. */
 static const double ASSUMED_NOISE = 1e-9;
+static const double RAREST = 1e-3; /* a chance or a rate that stands for 0, which has no latent value */
 
 struct surrogate {
     const search_space *space;
     gp_engine *engine;
     warped_fit fit;
     size_t revision, input_count, raw_count;
-    double sign;
+    double sign, asked_step;
     double unit;           /* cost = unit * y, for the back end's y: the sign, over y's deviation */
     double *choice_values; /* for each raw column that is a choice, in turn: the raw value of each */
     gp_posterior *posterior;
@@ -31,8 +32,19 @@ static const encoder *encoder_of(const surrogate *self) {
     return self->fit.definition->encoder;
 }
 
+static const space_setting STEP; /* stands for the raw column that is no setting */
+
 static const space_setting *setting_of_raw(const surrogate *self, size_t raw) {
-    return &self->space->settings[encoder_raw_at(encoder_of(self), raw)->setting];
+    size_t index = (size_t)encoder_raw_at(encoder_of(self), raw)->setting;
+    return index < self->space->setting_count ? &self->space->settings[index] : &STEP;
+}
+
+static bool is_latent(const surrogate *self) {
+    return family_is_discrete(self->fit.definition->spec.likelihood);
+}
+
+static bool is_classifier(const surrogate *self) {
+    return family_bounds_probability(self->fit.definition->spec.likelihood);
 }
 
 static size_t label_count(const space_setting *setting) {
@@ -59,7 +71,12 @@ static gpfit_status encode(const surrogate *self, double *inputs, double *raw, c
     for (size_t r = 0; r < self->raw_count; r++) {
         const space_setting *setting = setting_of_raw(self, r);
         for (size_t k = 0; k < count; k++) {
-            double value = points[k * self->space->setting_count + (size_t)(setting - self->space->settings)];
+            double value =
+                setting == &STEP
+                    ? self->asked_step
+                    : setting_modelled(
+                          setting,
+                          points[k * self->space->setting_count + (size_t)(setting - self->space->settings)]);
             if (setting->choices)
                 value = value < (double)label_count(setting) ? choice_values[(size_t)value] : NAN;
             raw[k * self->raw_count + r] = value;
@@ -86,7 +103,7 @@ static gpfit_status assumed_rows(dataset *rows, double **target, const surrogate
 
 static gpfit_status adopt_fit(surrogate *self, gpfit_error *error) {
     const encoder_target *target = encoder_target_at(encoder_of(self), 0);
-    self->unit = self->sign * target->spread / target->deviation;
+    self->unit = is_latent(self) ? self->sign : self->sign * target->spread / target->deviation;
     self->input_count = encoder_input_count(encoder_of(self));
     self->raw_count = encoder_raw_count(encoder_of(self));
     gp_values at = {&self->fit.definition->parameters, self->fit.values, self->fit.jitter};
@@ -100,7 +117,8 @@ gpfit_status surrogate_fit(surrogate **fitted, gpfit_optimizer *owner, const sur
     surrogate *self = *fitted = calloc(1, sizeof *self);
     if (!self)
         return fail_no_memory(error);
-    *self = (surrogate){.space = &owner->spec.space, .revision = owner->revision, .sign = data->sign};
+    *self = (surrogate){
+        .space = &owner->spec.space, .revision = data->revision, .sign = data->sign, .asked_step = 1};
     gpfit_status status = warped_fit_run(&self->fit, owner, data, error);
     self->engine = owner->engine;
     if (status == GPFIT_OK)
@@ -136,22 +154,54 @@ void surrogate_keep_fit(surrogate *self, warm_start *warm) {
     self->fit.values = NULL;
 }
 
+warm_start surrogate_warm_start(const surrogate *self) {
+    return (warm_start){self->fit.values, self->fit.definition->parameters.count, self->fit.level,
+                        self->revision - 1};
+}
+
+void surrogate_ask_at(surrogate *self, double step) {
+    self->asked_step = step;
+}
+
+double surrogate_evidence(const surrogate *self) {
+    return self->fit.score;
+}
+
+gpfit_status surrogate_held_out(surrogate *self, double *scores, gpfit_error *error) {
+    double *precision = zeros_create(1, self->fit.data.rows);
+    gpfit_status status =
+        precision ? gp_weights(self->posterior, scores, precision, error) : fail_no_memory(error);
+    for (size_t i = 0; status == GPFIT_OK && i < self->fit.data.rows; i++)
+        scores[i] *= self->sign / sqrt(precision[i]);
+    free(precision);
+    return status;
+}
+
 double surrogate_cost(const surrogate *self, double value) {
+    if (is_latent(self))
+        return self->unit * log(fmax(value, RAREST) / (is_classifier(self) ? fmax(1 - value, RAREST) : 1));
     double warped = self->sign * warp_apply(&self->fit.bend, self->sign * value);
     return self->unit * encoder_target_encode(encoder_target_at(encoder_of(self), 0), warped);
 }
 
 double surrogate_value(const surrogate *self, double cost) {
+    if (is_latent(self))
+        return family_unlink(self->fit.definition->spec.likelihood, cost / self->unit);
     double warped = encoder_target_decode(encoder_target_at(encoder_of(self), 0), cost / self->unit);
     return self->sign * warp_invert(&self->fit.bend, self->sign * warped);
 }
 
+/* A class or a count says about as much of its latent value as one over its variance. */
 double surrogate_noise(const surrogate *self) {
-    double known = 0;
-    for (size_t i = 0; i < self->fit.data.rows; i++)
-        known += self->fit.known_noise[i] / (double)self->fit.data.rows;
-    return observation_variance(gp_values_of(self->posterior), &(dataset){.known_noise = &known}, 0) *
-           self->unit * self->unit;
+    const dataset *rows = &self->fit.data;
+    double mean = 0;
+    for (size_t i = 0; i < rows->rows; i++)
+        mean += (is_latent(self) ? rows->target[i]
+                                 : observation_variance(gp_values_of(self->posterior), rows, i)) /
+                (double)rows->rows;
+    if (is_latent(self))
+        return 1 / fmax(is_classifier(self) ? mean * (1 - mean) : mean, RAREST);
+    return mean * self->unit * self->unit;
 }
 
 bool surrogate_is_smooth(const surrogate *self, size_t setting) {
@@ -182,8 +232,9 @@ static gpfit_status pull_back(const surrogate *self, double *gradient, const dou
     gpfit_status status = encoder_pull_back(scratch, encoder_of(self), raw, input_gradient, count, 1, error);
     memset(gradient, 0, count * width * sizeof *gradient);
     for (size_t r = 0; status == GPFIT_OK && r < self->raw_count; r++)
-        for (size_t k = 0, i = (size_t)(setting_of_raw(self, r) - self->space->settings); k < count; k++)
-            gradient[k * width + i] = factor * scratch[k * self->raw_count + r];
+        for (size_t k = 0; k < count && setting_of_raw(self, r) != &STEP; k++)
+            gradient[k * width + (size_t)(setting_of_raw(self, r) - self->space->settings)] =
+                factor * scratch[k * self->raw_count + r];
     return status;
 }
 
@@ -202,7 +253,7 @@ gpfit_status surrogate_predict(surrogate *self, const double *points, size_t cou
                              .mean = predicted->mean,
                              .variance = predicted->variance,
                              .mean_gradient = slopes ? inputs + cells : NULL,
-                             .variance_gradient = slopes ? inputs + 2 * cells : NULL};
+                             .variance_gradient = predicted->variance_gradient ? inputs + 2 * cells : NULL};
     gpfit_status status = encode(self, inputs, raw, points, count, error);
     if (status == GPFIT_OK)
         status = gp_predict(self->drawn ? self->drawn : self->posterior, &query, error);
@@ -211,7 +262,7 @@ gpfit_status surrogate_predict(surrogate *self, const double *points, size_t cou
     if (status == GPFIT_OK && slopes)
         status = pull_back(self, predicted->mean_gradient, query.mean_gradient, self->unit, raw, count,
                            scratch, error);
-    if (status == GPFIT_OK && slopes)
+    if (status == GPFIT_OK && predicted->variance_gradient)
         status = pull_back(self, predicted->variance_gradient, query.variance_gradient, square, raw, count,
                            scratch, error);
     for (size_t k = 0; status == GPFIT_OK && k < count; k++) {
@@ -230,7 +281,8 @@ gpfit_status surrogate_assume(surrogate *self, const double *points, const doubl
     double *target;
     gpfit_status status = assumed_rows(&added, &target, self, points, count, error);
     for (size_t k = 0; status == GPFIT_OK && k < count; k++)
-        target[k] = costs[k] / self->unit;
+        target[k] = is_latent(self) ? round(surrogate_value(self, costs[k])) : costs[k] / self->unit;
+    added.known_noise = is_latent(self) ? NULL : added.known_noise;
     if (status == GPFIT_OK)
         status = gp_extend(self->posterior, &added, error);
     free(added.storage);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/optimizer/curves.h"
+
 static const double NOISY_ABOVE = 1e-3; /* a noise variance, as a share of the results' */
 
 /* An assumption that agrees with the prediction moves no mean, and takes away the uncertainty that would
@@ -33,31 +35,34 @@ static gpfit_status fit_models(surrogate_set *set, gpfit_error *error) {
     gpfit_status status = GPFIT_OK;
     set->knows_goals = true;
     for (size_t model = 0; status == GPFIT_OK && model < optimizer_model_count(owner); model++) {
-        status = training_fit(&set->models[model], owner, set->roles, model, error);
+        status = training_fit(&set->models[model], owner, set->roles, model, &owner->warm[model], error);
+        if (status == GPFIT_OK && model == MODEL_OBJECTIVE)
+            status = surrogates_set_wild_aside(set, error);
         if (goal_of_model(&owner->spec, model))
             set->knows_goals &= set->models[model] != NULL;
         else if (model != MODEL_FAILURE)
             set->knows_constraints |= set->models[model] != NULL;
     }
-    bool is_noisy = false;
     for (size_t g = 0; status == GPFIT_OK && set->knows_goals && g < owner->spec.space.goal_count; g++) {
         set->noise[g] = surrogate_noise(set->models[model_of_goal(&owner->spec, g)]);
-        is_noisy |= set->noise[g] > NOISY_ABOVE;
+        set->is_noisy |= set->noise[g] > NOISY_ABOVE;
     }
+    if (set->models[MODEL_OBJECTIVE])
+        surrogate_ask_at(set->models[MODEL_OBJECTIVE], set->asked_step);
     if (set->acquisition == ACQUIRE_AUTO)
-        set->acquisition = is_noisy ? ACQUIRE_NOISY_EI : ACQUIRE_LOG_EI;
+        set->acquisition = set->is_noisy ? ACQUIRE_NOISY_EI : ACQUIRE_LOG_EI;
     return status;
 }
 
-/* trials[trial_count] is scratch. Until a trial has worked, the failed ones are all there is to rank. */
+/* trials[trial_count] is scratch. Until a trial has worked in full, the others are all there is to rank. */
 static gpfit_status learn_from_results(surrogate_set *set, size_t *trials, gpfit_error *error) {
     gpfit_status status = fit_models(set, error);
     if (status != GPFIT_OK || !(set->knows_goals || set->knows_constraints))
         return status;
     size_t count = 0;
-    for (int takes_broken = 0; takes_broken < 2 && count == 0; takes_broken++)
+    for (int takes_any = 0; takes_any < 2 && count == 0; takes_any++)
         for (size_t t = 0; t < set->owner->trial_count; t++)
-            if (takes_broken ? role_is_broken(set->roles[t]) : set->roles[t] == TRIAL_MEASURED)
+            if (takes_any ? set->roles[t] > TRIAL_MEASURED : set->roles[t] == TRIAL_MEASURED)
                 trials[count++] = t;
     return surrogates_rank(set, trials, count, error);
 }
@@ -65,11 +70,18 @@ static gpfit_status learn_from_results(surrogate_set *set, size_t *trials, gpfit
 static bool assign_roles(surrogate_set *set) {
     free(set->roles);
     set->roles = calloc(set->owner->trial_count + 1, sizeof *set->roles);
-    return set->roles && training_assign_roles(set->roles, set->owner);
+    if (!set->roles || !training_assign_roles(set->roles, set->owner))
+        return false;
+    for (size_t t = 0; t < set->sifted_count; t++)
+        set->roles[t] = set->sifted_roles[t];
+    return true;
 }
 
-gpfit_status surrogates_fit(surrogate_set *set, gpfit_optimizer *owner, gpfit_error *error) {
-    *set = (surrogate_set){.owner = owner, .acquisition = owner->spec.acquisition};
+gpfit_status surrogates_fit(surrogate_set *set, gpfit_optimizer *owner, bool at_last_step,
+                            gpfit_error *error) {
+    *set = (surrogate_set){.owner = owner,
+                           .asked_step = at_last_step ? 1 : curves_known_step(owner),
+                           .acquisition = owner->spec.acquisition};
     set->models = arena_allocate(&set->memory, optimizer_model_count(owner), sizeof(surrogate *));
     size_t *trials = arena_allocate(&set->memory, owner->trial_count, sizeof *trials);
     return set->models && trials && assign_roles(set) && plateaus_find(&set->flat, owner, set->roles)
@@ -80,6 +92,7 @@ gpfit_status surrogates_fit(surrogate_set *set, gpfit_optimizer *owner, gpfit_er
 void surrogates_release(surrogate_set *set) {
     for (size_t i = 0; set->models && i < optimizer_model_count(set->owner); i++)
         surrogate_free(set->models[i]);
+    surrogate_free(set->with_wild);
     free(set->roles);
     free(set->ranking);
     free(set->penalty);
@@ -107,5 +120,7 @@ gpfit_status surrogates_prepare(surrogate_set *set, gsl_rng *random, gpfit_error
     set->penalty =
         assign_roles(set) ? distance_penalty_create(set->owner, set->roles, set->flat.width) : NULL;
     gpfit_status status = set->penalty ? assume_running(set, error) : fail_no_memory(error);
+    if (status == GPFIT_OK)
+        status = leanings_weigh(&set->leaning, set->owner, error);
     return status == GPFIT_OK && set->knows_goals ? surrogates_prepare_goals(set, random, error) : status;
 }

@@ -1,7 +1,7 @@
 /* What the trials so far say about where to go next: the fitted models, and the score of a point.
  *
  *     score = log acquisition + sum of log P(constraint holds) + weight * log P(the trial works)
- *             + distance penalty */
+ *             + distance penalty + leanings */
 #ifndef GPFIT_OPTIMIZER_SURROGATE_SET_H
 #define GPFIT_OPTIMIZER_SURROGATE_SET_H
 
@@ -9,6 +9,7 @@
 
 #include "core/optimizer/distance_penalty.h"
 #include "core/optimizer/front.h"
+#include "core/optimizer/leanings.h"
 #include "core/optimizer/plateaus.h"
 
 /* A trial as the models see it. One that lies outside the region stands for its nearest point within. */
@@ -28,7 +29,17 @@ typedef struct {
     acquisition_kind acquisition;
     double noise[SPACE_MAX_GOALS]; /* the variance of a result, as a cost */
     trial_role *roles;             /* [trial_count], as of the last assumption */
+    bool is_noisy;
+    double asked_step; /* see surrogate_ask_at */
     plateaus flat;
+    leanings leaning;
+
+    /* If some results are set aside as wild: the roles of the trials so far, and the model that had them all.
+     */
+    trial_role *sifted_roles;
+    size_t sifted_count;
+    surrogate *with_wild;
+
     size_t assumed_count; /* of trials that were looked at for running ones */
 
     /* The feasible trials first, those that did not move before the others, and then by cost; the rest by
@@ -45,8 +56,11 @@ typedef struct {
     size_t *shortlist, shortlist_count;
 } surrogate_set;
 
-/* Fits the models to the done and failed trials. Release the set whatever the status. */
-gpfit_status surrogates_fit(surrogate_set *set, gpfit_optimizer *owner, gpfit_error *error);
+/* Fits the models to the done and failed trials. With a fidelity, the goal's model then speaks of a
+ * full trial if `at_last_step`, and otherwise of the furthest step that a few have reached. Release the set
+ * whatever the status. */
+gpfit_status surrogates_fit(surrogate_set *set, gpfit_optimizer *owner, bool at_last_step,
+                            gpfit_error *error);
 void surrogates_release(surrogate_set *set);
 
 /* Whether the trials tell good places from bad ones. Nothing below may be called otherwise. */
@@ -61,6 +75,9 @@ gpfit_status surrogates_prepare(surrogate_set *set, gsl_rng *random, gpfit_error
 /* Its parts. The first adds trials[count] to the ranking. */
 gpfit_status surrogates_rank(surrogate_set *set, const size_t *trials, size_t count, gpfit_error *error);
 gpfit_status surrogates_prepare_goals(surrogate_set *set, gsl_rng *random, gpfit_error *error);
+
+/* Once the goal's model is fitted: sets the results aside that are better explained as wild. */
+gpfit_status surrogates_set_wild_aside(surrogate_set *set, gpfit_error *error);
 
 /* The costs between which a constraint holds, or a trial works, by that model. */
 void surrogates_limits(const surrogate_set *set, size_t model, double *low, double *high);

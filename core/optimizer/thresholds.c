@@ -85,24 +85,49 @@ static size_t put_unbeaten_first(ranked_trial *entries, size_t count, size_t goa
     return unbeaten;
 }
 
-/* Whether different trials tie for a goal's best value, as at a cost of 0 or a yield of 100%. The model knows
- * no such bound, and would spend the trials on going past it. A result that does go past lifts the floor. */
-static bool has_floor(const gpfit_optimizer *owner, size_t goal) {
+static double loss_of(const gpfit_optimizer *owner, size_t trial, size_t goal) {
+    return spec_goal_loss(&owner->spec.goals[goal], owner->trials[trial].values[goal]);
+}
+
+/* Different trials may tie for a goal's best value because that is a bound, as a cost of 0 or a yield of 100%
+ * is. The model knows no bounds, and would spend the trials on going past. Or they tie because results come
+ * in grades. So a gain then counts up to one grade, the least gap between results: this gives that, in the
+ * goal's units. It is infinite without a tie. */
+static double next_grade(const gpfit_optimizer *owner, size_t goal, double *best_value) {
     const optimizer_spec *spec = &owner->spec;
-    const trial_record *best = NULL;
-    double least = INFINITY, greatest = -INFINITY;
-    for (const trial_record *trial = owner->trials; trial < owner->trials + owner->trial_count; trial++) {
-        double loss = spec_goal_loss(&spec->goals[goal], trial->values[goal]);
-        best = loss < least ? trial : best;
-        least = fmin(least, loss);
-        greatest = fmax(greatest, loss);
+    size_t best = 0;
+    double least = INFINITY, greatest = -INFINITY, grade = INFINITY;
+    for (size_t t = 0; t < owner->trial_count; t++) {
+        best = loss_of(owner, t, goal) < least ? t : best;
+        least = fmin(least, loss_of(owner, t, goal));
+        greatest = fmax(greatest, loss_of(owner, t, goal));
     }
-    for (const trial_record *trial = owner->trials; best && trial < owner->trials + owner->trial_count;
-         trial++)
-        if (spec_goal_loss(&spec->goals[goal], trial->values[goal]) <= least + TIED * (greatest - least) &&
-            !domain_same(&spec->space, trial->point, best->point, SAME_POINT_TOLERANCE))
-            return spec->space.goal_count > 1;
-    return false;
+    double tied = TIED * (greatest - least);
+    bool has_tie = false;
+    for (size_t t = 0; spec->space.goal_count > 1 && t < owner->trial_count; t++)
+        has_tie |= loss_of(owner, t, goal) <= least + tied &&
+                   !domain_same(&spec->space, owner->trials[t].point, owner->trials[best].point,
+                                SAME_POINT_TOLERANCE);
+    for (size_t t = 0; has_tie && t < owner->trial_count; t++) {
+        for (size_t k = 0; k < t; k++) {
+            double gap = fabs(loss_of(owner, t, goal) - loss_of(owner, k, goal));
+            grade = gap > tied ? fmin(grade, gap) : grade;
+        }
+    }
+    *best_value = owner->trials[best].values[goal];
+    return grade;
+}
+
+/* `best` is the best predicted cost. */
+static double floor_of(const surrogate_set *set, size_t goal, double best) {
+    const optimizer_goal *own = &set->owner->spec.goals[goal];
+    const surrogate *model = set->models[model_of_goal(&set->owner->spec, goal)];
+    double value, grade = next_grade(set->owner, goal, &value);
+    if (isinf(grade))
+        return -INFINITY;
+    double cost = surrogate_cost(model, training_goal_value(own, value));
+    double worse = surrogate_cost(model, training_goal_value(own, value + grade)), step = fabs(worse - cost);
+    return fmin(best, own->kind == GOAL_MATCH ? best : cost) - fmax(step, FLOOR_MARGIN);
 }
 
 static front_goal describe_goal(const surrogate_set *set, size_t goal, const ranked_trial *unbeaten,
@@ -115,8 +140,7 @@ static front_goal describe_goal(const surrogate_set *set, size_t goal, const ran
     }
     double corner = isnan(limit) ? worst + CORNER_SHARE * (worst - best) + CORNER_MARGIN
                                  : surrogate_cost(set->models[model_of_goal(spec, goal)], limit);
-    double floor = has_floor(set->owner, goal) ? fmin(best, corner) - FLOOR_MARGIN : -INFINITY;
-    return (front_goal){floor, corner, surrogates_match(set, goal)};
+    return (front_goal){floor_of(set, goal, fmin(best, corner)), corner, surrogates_match(set, goal)};
 }
 
 /* The front is that of the predicted costs, so a result that was lucky does not hold it. The corner heeds

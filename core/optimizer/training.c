@@ -5,13 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/optimizer/curves.h"
 #include "core/optimizer/domain.h"
 #include "core/optimizer/warp.h"
 
 static const double LARGEST_MEASUREMENT = 1e150;
 
 /* A default model's few parameters are settled by so many rows. It is then conditioned on all, except for
- * the classifier, which would take many factorizations. */
+ * the classifier, which would take many factorizations. Trials that may be stopped come often, and take half.
+ */
 enum { MOST_FITTED_ROWS = 320 };
 
 static bool is_dropped(const optimizer_spec *spec, const trial_record *trial) {
@@ -52,8 +54,9 @@ static bool is_needed(const optimizer_spec *spec, size_t model) {
         return true;
     const constraint_source *source = &spec->sources[model - MODEL_FIRST_CONSTRAINT];
     const space_constraint *limits = &spec->space.constraints[model - MODEL_FIRST_CONSTRAINT];
-    return !source->known && !(source->goal && spec_uses_front(spec) && isinf(limits->max - limits->min) &&
-                               !isnan(training_goal_limit(spec, source->goal)));
+    return !source->known && !source->is_listed &&
+           !(source->goal && spec_uses_front(spec) && isinf(limits->max - limits->min) &&
+             !isnan(training_goal_limit(spec, source->goal)));
 }
 
 /* What a trial says to a model; NaN for nothing. */
@@ -61,11 +64,15 @@ static double measurement(const gpfit_optimizer *owner, const trial_role *roles,
     const trial_record *trial = &owner->trials[index];
     if (model == MODEL_FAILURE)
         return roles[index] < TRIAL_MEASURED ? NAN : (double)role_is_broken(roles[index]);
-    if (roles[index] != TRIAL_MEASURED && roles[index] != TRIAL_FAILED)
+    if (roles[index] == TRIAL_UNUSED || roles[index] == TRIAL_DIVERGED)
         return NAN;
     const optimizer_goal *goal = goal_of_model(&owner->spec, model);
-    return goal ? training_goal_value(goal, trial->values[goal - owner->spec.goals])
-                : bounded(trial->constraints[model - MODEL_FIRST_CONSTRAINT]);
+    if (goal)
+        return training_goal_value(goal, owner->spec.space.fidelity.column
+                                             ? curve_latest_value(&owner->spec, trial)
+                                             : trial->values[goal - owner->spec.goals]);
+    bool is_final = roles[index] != TRIAL_RUNNING && trial->state != GPFIT_TRIAL_STOPPED;
+    return is_final ? bounded(trial->constraints[model - MODEL_FIRST_CONSTRAINT]) : NAN;
 }
 
 /* The same, turned so that lower is better. */
@@ -101,15 +108,15 @@ static void mark_diverged(trial_role *roles, const gpfit_optimizer *owner, size_
         limit = fmax(limit, warp_last_ordinary(scratch, early));
     }
     for (size_t t = 0; t < owner->trial_count; t++)
-        if (loss(owner, roles, t, model) > limit && t + 1 != best)
+        if (loss(owner, roles, t, model) > limit && t + 1 != best && roles[t] != TRIAL_RUNNING)
             roles[t] = TRIAL_DIVERGED;
 }
 
 bool training_assign_roles(trial_role *roles, const gpfit_optimizer *owner) {
-    static const trial_role by_state[] = {[GPFIT_TRIAL_DONE] = TRIAL_MEASURED,
-                                          [GPFIT_TRIAL_PENDING] = TRIAL_RUNNING,
-                                          [GPFIT_TRIAL_FAILED] = TRIAL_FAILED,
-                                          [GPFIT_TRIAL_ABANDONED] = TRIAL_UNUSED};
+    static const trial_role by_state[] = {
+        [GPFIT_TRIAL_DONE] = TRIAL_MEASURED,    [GPFIT_TRIAL_PENDING] = TRIAL_RUNNING,
+        [GPFIT_TRIAL_FAILED] = TRIAL_FAILED,    [GPFIT_TRIAL_ABANDONED] = TRIAL_UNUSED,
+        [GPFIT_TRIAL_STOPPED] = TRIAL_MEASURED, [GPFIT_TRIAL_PARTIAL] = TRIAL_PARTIAL};
     const optimizer_spec *spec = &owner->spec;
     double *scratch = zeros_create(1, owner->trial_count);
     if (!scratch)
@@ -117,7 +124,8 @@ bool training_assign_roles(trial_role *roles, const gpfit_optimizer *owner) {
     for (size_t t = 0; t < owner->trial_count; t++)
         roles[t] = is_dropped(spec, &owner->trials[t]) ? TRIAL_UNUSED : by_state[owner->trials[t].state];
     for (size_t model = 0; spec->warp && model < optimizer_model_count(owner); model++)
-        if (model != MODEL_FAILURE && is_needed(spec, model))
+        if (model != MODEL_FAILURE && is_needed(spec, model) &&
+            !(goal_of_model(spec, model) && (spec->space.fidelity.column || spec_counts_results(spec))))
             mark_diverged(roles, owner, model, scratch);
     free(scratch);
     return true;
@@ -135,12 +143,12 @@ static bool learns_from_equal_values(const gpfit_optimizer *owner, const trial_r
     return spec->space.constraint_count > spec->allowed.known.count || spec->space.goal_count > 1;
 }
 
-/* Moves MOST_FITTED_ROWS of trials[count] to the front: the best quarter, where the model must be right in
+/* Moves `most` of trials[count] to the front: the best quarter, where the model must be right in
  * detail, and the others at even steps through the ranks. For the classifier, the latest count as the best.
  */
-static bool put_sample_first(size_t *trials, size_t count, const gpfit_optimizer *owner,
+static bool put_sample_first(size_t *trials, size_t count, size_t most, const gpfit_optimizer *owner,
                              const trial_role *roles, size_t model) {
-    size_t *order = calloc(2 * count, sizeof *order), best = MOST_FITTED_ROWS / 4;
+    size_t *order = calloc(2 * count, sizeof *order), best = most / 4;
     double *losses = zeros_create(1, count);
     bool is_made = order && losses;
     for (size_t k = 0; is_made && k < count; k++) {
@@ -150,8 +158,7 @@ static bool put_sample_first(size_t *trials, size_t count, const gpfit_optimizer
     if (is_made)
         gsl_sort_index(order, losses, 1, count);
     for (size_t rank = 0, taken = 0, left = count; is_made && rank < count; rank++) {
-        bool is_taken =
-            rank < best || (taken - best) * (count - best) <= (rank - best) * (MOST_FITTED_ROWS - best);
+        bool is_taken = rank < best || (taken - best) * (count - best) <= (rank - best) * (most - best);
         trials[is_taken ? taken++ : --left] = order[count + order[rank]];
     }
     free(order);
@@ -160,30 +167,35 @@ static bool put_sample_first(size_t *trials, size_t count, const gpfit_optimizer
 }
 
 static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer *owner,
-                             const trial_role *roles, size_t model, gpfit_error *error) {
+                             const trial_role *roles, size_t model, const warm_start *warm,
+                             gpfit_error *error) {
     const optimizer_spec *spec = &owner->spec;
     const optimizer_goal *goal = goal_of_model(spec, model);
     size_t width = spec->space.setting_count, count = 0;
     size_t *trials = arena_allocate(memory, owner->trial_count, sizeof *trials);
-    double *values = arena_allocate(memory, owner->trial_count, (width + 2) * sizeof(double));
+    double *values = arena_allocate(memory, owner->trial_count, (width + 3) * sizeof(double));
     if (!trials || !values)
         return fail_no_memory(error);
     for (size_t t = 0; t < owner->trial_count; t++)
         if (!isnan(measurement(owner, roles, t, model)))
             trials[count++] = t;
-    bool is_sampled = count > MOST_FITTED_ROWS && !(goal && spec->has_own_model), differ = false;
-    if (is_sampled && !put_sample_first(trials, count, owner, roles, model))
+    bool has_steps = goal && spec->space.fidelity.column;
+    size_t most = has_steps ? MOST_FITTED_ROWS / 2 : MOST_FITTED_ROWS;
+    bool is_sampled = count > most && !(goal && spec->has_own_model), differ = false;
+    if (is_sampled && !put_sample_first(trials, count, most, owner, roles, model))
         return fail_no_memory(error);
-    count = is_sampled && model == MODEL_FAILURE ? MOST_FITTED_ROWS : count;
-    double *variances = values + count, *points = variances + count;
+    count = is_sampled && model == MODEL_FAILURE ? most : count;
+    double *variances = values + count, *steps = variances + count, *points = steps + count;
     surrogate_data data = {.model = model,
                            .count = count,
-                           .fitted_count = is_sampled ? MOST_FITTED_ROWS : count,
+                           .fitted_count = is_sampled ? most : count,
                            .points = points,
                            .values = values,
                            .sign = model_sign(spec, model),
-                           .may_warp =
-                               spec->warp && model != MODEL_FAILURE && !(goal && spec_uses_front(spec))};
+                           .may_warp = spec->warp && model != MODEL_FAILURE &&
+                                       !(goal && (spec_uses_front(spec) || spec_counts_results(spec))),
+                           .warm = warm,
+                           .revision = owner->revision};
     for (size_t k = 0; k < count; k++) {
         const trial_record *trial = &owner->trials[trials[k]];
         if (goal && trial->variance > 0) {
@@ -194,16 +206,21 @@ static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer 
         differ |= values[k] != values[0];
         memcpy(points + k * width, trial->point, width * sizeof(double));
     }
+    if (has_steps) {
+        curves_place_steps(steps, owner, trials, count);
+        data.steps = steps;
+    }
     bool learns = differ || (count > 0 && learns_from_equal_values(owner, roles, model));
     return learns ? surrogate_fit(fitted, owner, &data, error) : GPFIT_OK;
 }
 
 gpfit_status training_fit(surrogate **fitted, gpfit_optimizer *owner, const trial_role *roles, size_t model,
-                          gpfit_error *error) {
+                          const warm_start *warm, gpfit_error *error) {
     arena memory = {0};
     *fitted = NULL;
-    gpfit_status status =
-        is_needed(&owner->spec, model) ? fit_rows(fitted, &memory, owner, roles, model, error) : GPFIT_OK;
+    gpfit_status status = is_needed(&owner->spec, model)
+                              ? fit_rows(fitted, &memory, owner, roles, model, warm, error)
+                              : GPFIT_OK;
     arena_free(&memory);
     return status;
 }

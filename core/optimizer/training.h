@@ -8,6 +8,7 @@ typedef enum {
     TRIAL_UNUSED,
     TRIAL_RUNNING,
     TRIAL_MEASURED,
+    TRIAL_PARTIAL, /* it has only some of its goals */
     TRIAL_FAILED,  /* what it did measure counts */
     TRIAL_DIVERGED /* a failure whose measurements are absurd */
 } trial_role;
@@ -21,7 +22,7 @@ bool training_assign_roles(trial_role *roles, const gpfit_optimizer *owner);
 
 /* *fitted is NULL if the model is not needed, or has nothing to learn from. */
 gpfit_status training_fit(surrogate **fitted, gpfit_optimizer *owner, const trial_role *roles, size_t model,
-                          gpfit_error *error);
+                          const warm_start *warm, gpfit_error *error);
 
 /* The value of a goal on the scale that is modelled, before any warp. */
 double training_goal_value(const optimizer_goal *goal, double value);

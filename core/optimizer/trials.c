@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/optimizer/curves.h"
 #include "core/optimizer/domain.h"
-#include "core/optimizer/state.h"
 
 static const double TOLD_AS_ASKED = 1e-7;  /* of a range; a round trip through float stays within it */
-static const double WEIGHED_OUT = 1e-3;    /* of a mixture, whose parts may be logged to three digits */
 static const double LARGEST_VALUE = 1e150; /* its square must be finite */
 
 static gpfit_status check_setting(const optimizer_spec *spec, size_t index, const double *point, place where,
@@ -32,24 +31,37 @@ static gpfit_status check_setting(const optimizer_spec *spec, size_t index, cons
     return GPFIT_OK;
 }
 
-static gpfit_status check_point(const optimizer_spec *spec, const trial_record *record, place where,
-                                gpfit_error *error) {
-    for (size_t i = 0; record->state != GPFIT_TRIAL_ABANDONED && i < spec->space.setting_count; i++)
-        if (check_setting(spec, i, record->point, where, error) != GPFIT_OK)
+gpfit_status spec_check_point(const optimizer_spec *self, const double *point, place where,
+                              gpfit_error *error) {
+    for (size_t i = 0; i < self->space.setting_count; i++)
+        if (check_setting(self, i, point, where, error) != GPFIT_OK)
             return GPFIT_BAD_INPUT;
+    return GPFIT_OK;
+}
+
+gpfit_status spec_check_value(const optimizer_spec *self, const optimizer_goal *goal, double value,
+                              place where, gpfit_error *error) {
+    bool is_class = self->data->likelihood->support == SUPPORT_CLASSES;
+    if (goal->is_log && value <= 0)
+        return fail_at(error, where, "'%s' is modelled by its logarithm, so it must be positive, got %g",
+                       goal->column, value);
+    if (spec_counts_results(self) && (value < 0 || value > floor(value) || (is_class && value > 1)))
+        return fail_at(error, where, "with this likelihood '%s' must be %s, got %g", goal->column,
+                       is_class ? "0 or 1" : "a count", value);
     return GPFIT_OK;
 }
 
 static gpfit_status check_outcomes(const optimizer_spec *spec, const trial_record *record, place where,
                                    gpfit_error *error) {
     for (size_t g = 0; g < spec->space.goal_count; g++)
-        if (spec->goals[g].is_log && record->values[g] <= 0)
-            return fail_at(error, where, "'%s' is modelled by its logarithm, so it must be positive, got %g",
-                           spec->goals[g].column, record->values[g]);
+        if (spec_check_value(spec, &spec->goals[g], record->values[g], where, error) != GPFIT_OK)
+            return GPFIT_BAD_INPUT;
     if (spec->space.goal_count > 1 && record->variance != 0)
         return fail_at(error, where, "a trial's variance cannot be used with several goals");
     if (!(record->variance >= 0 && record->variance <= LARGEST_VALUE))
         return fail_at(error, where, "a variance must be finite and not negative, got %g", record->variance);
+    if (!(record->cost >= 0 && record->cost <= LARGEST_VALUE))
+        return fail_at(error, where, "a cost must be finite and not negative, got %g", record->cost);
     return GPFIT_OK;
 }
 
@@ -58,63 +70,100 @@ static double finite_or_nan(double value) {
 }
 
 static bool is_result(const trial_record *record) {
-    return record->state == GPFIT_TRIAL_DONE || record->state == GPFIT_TRIAL_FAILED;
+    return record->state != GPFIT_TRIAL_ABANDONED &&
+           (record->state != GPFIT_TRIAL_PENDING || record->curve_count > 0);
 }
 
-static void record_outcomes(trial_record *record, const optimizer_spec *spec, const gpfit_trial *trial) {
-    const search_space *space = &spec->space;
-    const double *told = space->goal_count > 1              ? trial->values
-                         : trial->state == GPFIT_TRIAL_DONE ? &trial->value
-                                                            : NULL;
-    bool is_whole = true;
-    for (size_t g = 0; g < space->goal_count; g++) {
+static double listed_value(const optimizer_spec *spec, size_t constraint, const double *point) {
+    size_t found = candidates_find(&spec->candidates, &spec->space, point);
+    double value = NAN;
+    if (found != SIZE_MAX)
+        (void)table_cell_number(spec->candidates.table, spec->candidates.rows[found],
+                                spec->limited[constraint], &value, NULL);
+    return value;
+}
+
+/* The state that a trial's values bear out. `measured` of the goals need a measurement, and `given` have one.
+ */
+static gpfit_trial_state settled_state(gpfit_trial_state told, size_t given, size_t measured, bool is_whole) {
+    if (told == GPFIT_TRIAL_PARTIAL && given < measured)
+        return given ? told : GPFIT_TRIAL_ABANDONED;
+    if (told == GPFIT_TRIAL_PENDING || told == GPFIT_TRIAL_ABANDONED)
+        return told;
+    return !is_whole ? GPFIT_TRIAL_FAILED : told == GPFIT_TRIAL_PARTIAL ? GPFIT_TRIAL_DONE : told;
+}
+
+static void record_goals(trial_record *record, const optimizer_spec *spec, const gpfit_trial *trial) {
+    size_t goals = spec->space.goal_count, given = 0, measured = 0;
+    bool has_ended = trial->state != GPFIT_TRIAL_PENDING, is_whole = true;
+    const double *told = goals > 1                                         ? trial->values
+                         : has_ended && trial->state != GPFIT_TRIAL_FAILED ? &trial->value
+                                                                           : NULL;
+    for (size_t g = 0; g < goals; g++) {
         const formula *known = spec->goals[g].known;
-        record->values[g] = finite_or_nan(!is_result(record) ? NAN
-                                          : known ? region_evaluate(&spec->allowed, known, record->point)
-                                          : told  ? told[g]
-                                                  : NAN);
+        record->values[g] =
+            finite_or_nan(known  ? (has_ended ? region_evaluate(&spec->allowed, known, record->point) : NAN)
+                          : told ? told[g]
+                                 : NAN);
         is_whole &= !isnan(record->values[g]);
+        measured += !known;
+        given += !known && !isnan(record->values[g]);
     }
-    if (is_whole && trial->state == GPFIT_TRIAL_FAILED) /* or a log could not tell it from a done one */
-        for (size_t g = 0; g < space->goal_count; g++)
+    record->state = settled_state(trial->state, given, measured, is_whole);
+    /* A log could not tell a failed trial with all its values from a done one. */
+    for (size_t g = 0; g < goals; g++)
+        if (record->state == GPFIT_TRIAL_ABANDONED || (is_whole && record->state == GPFIT_TRIAL_FAILED))
             record->values[g] = NAN;
-    if (!is_whole && is_result(record))
-        record->state = GPFIT_TRIAL_FAILED;
     record->variance = record->state == GPFIT_TRIAL_DONE ? trial->variance : 0;
-    for (size_t i = 0; i < space->constraint_count; i++) {
+}
+
+static void record_constraints(trial_record *record, const optimizer_spec *spec, const gpfit_trial *trial) {
+    for (size_t i = 0; i < spec->space.constraint_count; i++) {
         const constraint_source *source = &spec->sources[i];
         record->constraints[i] =
             finite_or_nan(source->known        ? region_evaluate(&spec->allowed, source->known, record->point)
                           : source->goal       ? record->values[source->goal - spec->goals]
                           : trial->constraints ? trial->constraints[i]
                                                : NAN);
+        if (source->is_listed && isnan(record->constraints[i]))
+            record->constraints[i] = listed_value(spec, i, record->point);
     }
 }
 
 static gpfit_status record_create(trial_record *record, const optimizer_spec *spec, const gpfit_trial *trial,
                                   place where, gpfit_error *error) {
     const search_space *space = &spec->space;
-    if ((unsigned)trial->state > GPFIT_TRIAL_ABANDONED)
+    if ((unsigned)trial->state > GPFIT_TRIAL_PARTIAL)
         return fail_at(error, where, "%d is not a trial's state", (int)trial->state);
     if (!trial->point)
         return fail_at(error, where, "a trial needs a point, or the id of one that has it");
     if (space->goal_count > 1 && trial->state == GPFIT_TRIAL_DONE && !trial->values && isfinite(trial->value))
         return fail_at(error, where, "there are %zu goals, so a trial needs as many values",
                        space->goal_count);
-    double *numbers = zeros_create(1, space->setting_count + space->constraint_count + space->goal_count);
+    gpfit_status status = curve_check(spec, trial, where, error);
+    if (status != GPFIT_OK)
+        return status;
+    double *numbers = zeros_create(1, space->setting_count + space->constraint_count + space->goal_count +
+                                          2 * (trial->curve ? trial->curve_count : 0) + 2);
     if (!numbers)
         return fail_no_memory(error);
-    *record = (trial_record){
-        .state = trial->state, .point = numbers, .constraints = numbers + space->setting_count};
+    *record = (trial_record){.state = trial->state,
+                             .cost = isnan(trial->cost) ? 0 : trial->cost,
+                             .point = numbers,
+                             .constraints = numbers + space->setting_count};
     record->values = record->constraints + space->constraint_count;
+    record->curve = record->values + space->goal_count;
     memcpy(record->point, trial->point, space->setting_count * sizeof *numbers);
     domain_deactivate(space, record->point);
-    gpfit_status status = check_point(spec, record, where, error);
+    record_goals(record, spec, trial);
+    if (record->state != GPFIT_TRIAL_ABANDONED)
+        status = spec_check_point(spec, record->point, where, error);
     if (status == GPFIT_OK) {
-        record_outcomes(record, spec, trial);
+        record_constraints(record, spec, trial);
+        curve_record(record, spec, trial);
         /* The span of a list of candidates is no limit that the user set. */
-        record->is_inside = spec->with_space ? region_meets_constraints(&spec->allowed, numbers, WEIGHED_OUT)
-                                             : region_contains(&spec->allowed, numbers, WEIGHED_OUT);
+        record->is_inside = spec->with_space ? region_meets_constraints(&spec->allowed, numbers, true)
+                                             : region_contains(&spec->allowed, numbers, true);
         status = check_outcomes(spec, record, where, error);
     }
     if (status != GPFIT_OK)
@@ -148,6 +197,11 @@ static gpfit_status replace_trial(gpfit_optimizer *self, gpfit_trial trial, gpfi
                          self->trial_count);
     trial_record *old = &self->trials[trial.id - 1], record;
     trial.point = trial.point ? trial.point : old->point;
+    trial.cost = trial.cost == 0 ? old->cost : trial.cost;
+    if (!trial.curve) {
+        trial.curve = old->curve;
+        trial.curve_count = old->curve_count;
+    }
     gpfit_status status = record_create(&record, &self->spec, &trial, (place){0}, error);
     if (status != GPFIT_OK)
         return status;
@@ -158,7 +212,7 @@ static gpfit_status replace_trial(gpfit_optimizer *self, gpfit_trial trial, gpfi
 }
 
 /* The caller may have left a value in a setting that is inactive. */
-static gpfit_status find_pending(size_t *id, const gpfit_optimizer *self, const double *told,
+gpfit_status trials_find_pending(size_t *id, const gpfit_optimizer *self, const double *told,
                                  gpfit_error *error) {
     const search_space *space = &self->spec.space;
     double *point = malloc(space->setting_count * sizeof *point);
@@ -178,9 +232,10 @@ gpfit_status gpfit_optimizer_tell(gpfit_optimizer *optimizer, const gpfit_trial 
                                   gpfit_error *error) {
     gpfit_trial told;
     sized_struct_read(&told, sizeof told, trial);
+    told.values = told.state == GPFIT_TRIAL_PENDING ? NULL : told.values;
     gpfit_status status = GPFIT_OK;
     if (told.id == 0 && told.point && told.state != GPFIT_TRIAL_PENDING)
-        status = find_pending(&told.id, optimizer, told.point, error);
+        status = trials_find_pending(&told.id, optimizer, told.point, error);
     if (status == GPFIT_OK)
         status =
             told.id ? replace_trial(optimizer, told, error) : trials_add(optimizer, &told, (place){0}, error);
@@ -195,12 +250,33 @@ gpfit_status gpfit_optimizer_tell_value(gpfit_optimizer *optimizer, const double
     return gpfit_optimizer_tell(optimizer, &trial, NULL, error);
 }
 
+/* A log may round a candidate's numbers. */
+static bool stands_for(const optimizer_spec *spec, const double *logged, const double *listed) {
+    if (!spec->candidates.table || !candidates_round_to(&spec->space, listed, logged))
+        return false;
+    size_t found = candidates_find(&spec->candidates, &spec->space, logged);
+    return found != SIZE_MAX &&
+           domain_same(&spec->space, spec->candidates.points + found * spec->space.setting_count, listed, 0);
+}
+
 bool trials_exclude(const gpfit_optimizer *self, const double *point, double tolerance) {
     for (size_t i = 0; i < self->trial_count && !self->spec.repeats; i++)
         if (self->trials[i].state != GPFIT_TRIAL_ABANDONED &&
-            domain_same(&self->spec.space, self->trials[i].point, point, tolerance))
+            (domain_same(&self->spec.space, self->trials[i].point, point, tolerance) ||
+             stands_for(&self->spec, self->trials[i].point, point)))
             return true;
     return false;
+}
+
+size_t trials_placed(const gpfit_optimizer *self) {
+    return self->trial_count - gpfit_optimizer_state_count(self, GPFIT_TRIAL_ABANDONED);
+}
+
+double gpfit_optimizer_spent(const gpfit_optimizer *optimizer) {
+    double sum = 0;
+    for (size_t i = 0; i < optimizer->trial_count; i++)
+        sum += optimizer->trials[i].cost;
+    return sum;
 }
 
 bool trial_is_feasible(const optimizer_spec *spec, const trial_record *trial) {
@@ -232,11 +308,18 @@ bool gpfit_optimizer_trial(const gpfit_optimizer *optimizer, size_t id, gpfit_tr
                          .id = id,
                          .state = record->state,
                          .point = record->point,
-                         .value = record->state == GPFIT_TRIAL_DONE ? record->values[0] : NAN,
+                         .value = record->state == GPFIT_TRIAL_DONE || record->state == GPFIT_TRIAL_STOPPED
+                                      ? record->values[0]
+                                      : NAN,
                          .variance = record->variance,
                          .constraints = record->constraints,
                          .feasible = trial_is_feasible(&optimizer->spec, record),
-                         .values = record->values};
+                         .values = record->values,
+                         .cost = record->cost,
+                         .step = record->step,
+                         .curve = record->curve,
+                         .curve_count = record->curve_count,
+                         .has_fixed = region_keeps_fixed(&optimizer->spec.allowed, record->point, false)};
     sized_struct_write(trial, &found, sizeof found);
     return true;
 }

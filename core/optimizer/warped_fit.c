@@ -55,7 +55,7 @@ static gpfit_status prepare_candidate(warped_fit *fit, fit_task *task, const war
                        .starts = is_warm            ? 1
                                  : spec->fit.starts ? spec->fit.starts
                                                     : !tried->searches,
-                       .seed = spec->fit.seed + search->owner->revision,
+                       .seed = spec->fit.seed + search->data->revision,
                        .max_iterations = wanted < allowed ? wanted : allowed,
                        .warm = is_warm ? tried->start : NULL,
                        .tolerance = TOLERANCE,
@@ -125,8 +125,8 @@ static bool is_level(const warp_search *search, int level) {
 }
 
 /* Whether the revision has passed a multiple of `period` since the last fit. */
-static bool is_due(const gpfit_optimizer *owner, const warm_start *warm, size_t period) {
-    return owner->revision / period != warm->revision / period;
+static bool is_due(const surrogate_data *data, const warm_start *warm, size_t period) {
+    return data->revision / period != warm->revision / period;
 }
 
 gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surrogate_data *data,
@@ -136,20 +136,20 @@ gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surr
     gpfit_status status = measure_levels(&search);
     if (status != GPFIT_OK)
         return status;
-    const warm_start *warm = &owner->warm[data->model];
+    const warm_start *warm = data->warm;
     int level = warm->warp_level < search.deepest ? warm->warp_level : search.deepest;
     candidate candidates[MOST_CANDIDATES] = {{level, warm->values, warm->count, MOST_ITERATIONS, true}};
-    if (warm->values && warm->revision == owner->revision) {
+    if (warm->values && warm->revision == data->revision) {
         candidates[0].iterations = 0;
         return run_round(best, &search, candidates, 1);
     }
 
     size_t count = 1, period = data->count < MANY_ROWS ? 1 : data->count / 16;
-    int step = level == 0 || (level < search.deepest && owner->revision / period % 2) ? 1 : -1;
-    if (is_level(&search, level + step) && (!warm->values || is_due(owner, warm, period)))
+    int step = level == 0 || (level < search.deepest && data->revision / period % 2) ? 1 : -1;
+    if (is_level(&search, level + step) && (!warm->values || is_due(data, warm, period)))
         candidates[count++] = (candidate){level + step, warm->values, warm->count, MOST_ITERATIONS, false};
-    if (warm->values && (data->count <= FEW_ROWS || is_due(owner, warm, 8 * period)))
-        candidates[count++] = (candidate){level, NULL, 0, MOST_ITERATIONS, is_due(owner, warm, 16 * period)};
+    if (warm->values && (data->count <= FEW_ROWS || is_due(data, warm, 8 * period)))
+        candidates[count++] = (candidate){level, NULL, 0, MOST_ITERATIONS, is_due(data, warm, 16 * period)};
     status = run_round(best, &search, candidates, count);
     for (level += step; status == GPFIT_OK && best->level == level && is_level(&search, level + step);
          level += step)

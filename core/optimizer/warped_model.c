@@ -17,7 +17,7 @@ static gpfit_status add_setting(gpfit_table *table, const search_space *space, s
     const char **labels = calloc(rows + 1, sizeof *labels);
     gpfit_status status = numbers && labels ? GPFIT_OK : fail_no_memory(error);
     for (size_t row = 0; status == GPFIT_OK && row < rows; row++) {
-        numbers[row] = points[row * space->setting_count + index];
+        numbers[row] = setting_modelled(setting, points[row * space->setting_count + index]);
         labels[row] = setting->choices ? setting_label(setting, numbers[row]) : NULL;
     }
     if (status == GPFIT_OK)
@@ -36,9 +36,11 @@ static gpfit_status build_definition(definition **built, const optimizer_spec *s
         status = add_setting(table, &spec->space, i, data->points, error);
     if (status == GPFIT_OK)
         status = gpfit_table_add_numbers(table, MODELLED_COLUMN, target, error);
-    const gpfit_config *config = goal_of_model(spec, data->model) ? spec->objective_config
-                                 : data->model == MODEL_FAILURE   ? spec->failure_config
-                                                                  : spec->plain_config;
+    if (status == GPFIT_OK && data->steps)
+        status = gpfit_table_add_numbers(table, MODELLED_STEP, data->steps, error);
+    const gpfit_config *config = goal_of_model(spec, data->model) && !data->is_plain ? spec->objective_config
+                                 : data->model == MODEL_FAILURE                      ? spec->failure_config
+                                                                                     : spec->plain_config;
     if (status == GPFIT_OK)
         status = definition_create_with(built, config, table, &(definition_request){.only_settings = true},
                                         NULL, error);
@@ -51,7 +53,7 @@ static gpfit_status try_definition(const optimizer_spec *spec, const surrogate_d
     definition *built = NULL;
     gpfit_status status = build_definition(&built, spec, data, data->values, error);
     definition_free(built);
-    if (status != GPFIT_BAD_INPUT || !error || data->count == 0)
+    if (status != GPFIT_BAD_INPUT || !error || data->count == 0 || spec->data->feature_count == 0)
         return status;
     gpfit_error cause = *error;
     return fail_with(
@@ -78,10 +80,14 @@ gpfit_status surrogate_check_config(gpfit_optimizer *owner, gpfit_error *error) 
     enum { CORNERS = 24 };
     _Static_assert(SPACE_MAX_SETTINGS <= 1 << (CORNERS / 2 - 1), "the last bit must be 0 for every setting");
     const optimizer_spec *spec = &owner->spec;
-    const double zeros[CORNERS] = {0};
-    surrogate_data data = {.model = MODEL_OBJECTIVE, .points = zeros, .values = zeros};
-    gpfit_status status = try_definition(spec, &data, error);
-    if (status != GPFIT_OK || spec->data->feature_count == 0)
+    const double zeros[CORNERS] = {0}, values[CORNERS] = {spec_counts_results(spec)};
+    surrogate_data data = {.model = MODEL_OBJECTIVE,
+                           .points = zeros,
+                           .values = values,
+                           .steps = spec->space.fidelity.column ? zeros : NULL};
+    bool needs_rows = spec_counts_results(spec); /* for the start of its mean */
+    gpfit_status status = needs_rows ? GPFIT_OK : try_definition(spec, &data, error);
+    if (status != GPFIT_OK || (spec->data->feature_count == 0 && !needs_rows))
         return status;
     if (spec->candidates.table) {
         data.points = spec->candidates.points;
@@ -142,10 +148,10 @@ gpfit_status warped_model_build(warped_fit *fit, const optimizer_spec *spec, con
     free(target);
     if (status != GPFIT_OK)
         return status;
-    bool is_goal = goal_of_model(spec, data->model);
+    bool is_goal = goal_of_model(spec, data->model) && !data->is_plain;
     if (!is_goal || !spec->has_own_model)
         set_search_priors(fit->definition, is_goal && spec->has_own_noise,
-                          data->model == MODEL_FAILURE ? CLASSIFIER_SCALE : 1);
+                          family_bounds_probability(fit->definition->spec.likelihood) ? CLASSIFIER_SCALE : 1);
     double spread = encoder_target_at(fit->definition->encoder, 0)->spread;
     for (size_t i = 0; i < data->count; i++) {
         double slope = warp_slope(&fit->bend, data->sign * data->values[i]) / spread;
@@ -153,6 +159,6 @@ gpfit_status warped_model_build(warped_fit *fit, const optimizer_spec *spec, con
         fit->known_noise[i] = data->variances ? fmin(data->variances[i] * slope * slope, 1e12) : 0;
     }
     fit->data = fit->definition->rows.data;
-    fit->data.known_noise = data->model == MODEL_FAILURE ? NULL : fit->known_noise;
+    fit->data.known_noise = family_is_discrete(fit->definition->spec.likelihood) ? NULL : fit->known_noise;
     return GPFIT_OK;
 }

@@ -207,6 +207,30 @@ gpfit_status gpfit_slurm_queued(const uint64_t *jobs, size_t count, bool *queued
     return status;
 }
 
+gpfit_status gpfit_slurm_was_lost(uint64_t job, bool *was_lost, gpfit_error *error) {
+    static const char *const losses[] = {"NODE_FAIL", "BOOT_FAIL", "PREEMPTED"};
+    char *listing, number[32];
+    snprintf(number, sizeof number, "%" PRIu64, job);
+    gpfit_status status =
+        process_output(&listing,
+                       (const char *[]){"sacct", "--allocations", "--noheader", "--parsable2",
+                                        "--format=State", "--jobs", number, NULL},
+                       NULL);
+    const char *state = listing;
+    /* Accounts also lag behind the controller. */
+    if (status || !*listing || strstr(listing, "RUNNING") || strstr(listing, "PENDING")) {
+        free(listing);
+        status = process_output(&listing, (const char *[]){"scontrol", "show", "job", number, NULL}, error);
+        state = listing ? strstr(listing, " JobState=") : NULL;
+        state = state ? state + strlen(" JobState=") : NULL;
+    }
+    *was_lost = false;
+    for (size_t i = 0; state && i < sizeof losses / sizeof *losses; i++)
+        *was_lost |= strncmp(state, losses[i], strlen(losses[i])) == 0;
+    free(listing);
+    return status;
+}
+
 gpfit_status gpfit_slurm_cancel(uint64_t job, gpfit_error *error) {
     char *output, number[32];
     snprintf(number, sizeof number, "%" PRIu64, job);

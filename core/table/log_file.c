@@ -103,6 +103,7 @@ static gpfit_status log_open(log_file *log, const char *path, const gpfit_table_
     gpfit_status status = format_read(&log->format, format, error);
     if (status)
         return status;
+    log->format.may_end_in_summary = true; /* what the rows mean is for their reader to judge */
     log->writer.separator = log->format.separator ? log->format.separator : ',';
     log->writer.decimal = log->format.decimal ? log->format.decimal : '.';
     const char *ending = strrchr(path, '.');
@@ -130,10 +131,11 @@ static gpfit_status keep_text(log_file *log, size_t start, size_t end, gpfit_err
     return is_kept ? GPFIT_OK : fail_no_memory(error);
 }
 
-static gpfit_status encode(log_file *log, gpfit_error *error) {
+/* The first `length` bytes of the new text. */
+static gpfit_status encode(log_file *log, size_t length, gpfit_error *error) {
     const char *encoding = *log->format.encoding ? log->format.encoding : "UTF-8";
     char *from = log->writer.text.bytes;
-    size_t left = log->writer.text.length, room = 8 * left + 16;
+    size_t left = length, room = 8 * left + 16;
     if (!byte_buffer_reserve(&log->encoded, room))
         return fail_no_memory(error);
     iconv_t converter;
@@ -169,7 +171,7 @@ static bool write_fully(int file, const char *bytes, size_t length) {
 }
 
 /* Appending, unlike a rename, keeps what another program adds to the file meanwhile. */
-static gpfit_status extend_file(const log_file *log, gpfit_error *error) {
+static gpfit_status extend_file(const log_file *log, size_t skipped, gpfit_error *error) {
     int file = open(log->path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (file < 0)
         return fail_with(error, GPFIT_FAILED, "%s: cannot add to it: %s", log->path, strerror(errno));
@@ -179,7 +181,7 @@ static gpfit_status extend_file(const log_file *log, gpfit_error *error) {
     sigemptyset(&too_large);
     sigaddset(&too_large, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &too_large, &mask);
-    if (!write_fully(file, log->encoded.bytes + log->bytes.length, log->encoded.length - log->bytes.length)) {
+    if (!write_fully(file, log->encoded.bytes + skipped, log->encoded.length - skipped)) {
         int cause = errno;
         bool is_restored = ftruncate(file, end) == 0;
         status = fail_with(error, GPFIT_FAILED, "%s: cannot add to it: %s%s", log->path, strerror(cause),
@@ -190,14 +192,28 @@ static gpfit_status extend_file(const log_file *log, gpfit_error *error) {
     return status;
 }
 
+/* A gzip file may hold many members, so the new rows become one of their own. */
+static gpfit_status extend_gzip(log_file *log, gpfit_error *error) {
+    gpfit_status status = encode(log, log->text.length, error);
+    size_t kept = log->encoded.length;
+    if (status || (status = encode(log, log->writer.text.length, error)) || log->encoded.length == kept)
+        return status;
+    log->encoded.length -= kept;
+    memmove(log->encoded.bytes, log->encoded.bytes + kept, log->encoded.length);
+    status = gzip_compress(&log->encoded, error);
+    return status ? status : extend_file(log, 0, error);
+}
+
 static gpfit_status log_save(log_file *log, bool may_extend, gpfit_error *error) {
-    gpfit_status status = encode(log, error);
+    if (may_extend && log->is_gzip && log->bytes.length)
+        return extend_gzip(log, error);
+    gpfit_status status = encode(log, log->writer.text.length, error);
     if (status || (log->is_gzip && (status = gzip_compress(&log->encoded, error))))
         return status;
     size_t kept = log->bytes.length;
     if (may_extend && kept && log->encoded.length >= kept &&
         memcmp(log->encoded.bytes, log->bytes.bytes, kept) == 0)
-        return extend_file(log, error);
+        return extend_file(log, kept, error);
     return replace_file(log, error);
 }
 

@@ -1,4 +1,6 @@
 /* A spreadsheet's last row of totals or means would pass for one more observation. */
+#include "core/table/summary_row.h"
+
 #include <math.h>
 
 #include "core/base/text.h"
@@ -47,15 +49,31 @@ static bool last_row_sums_up(const gpfit_table *table, bool as_mean) {
     return is_found;
 }
 
-gpfit_status table_refuse_summary_row(const gpfit_table *table, gpfit_error *error) {
-    static const char *const totals[] = {"total", "totals", "total:", "grand total", "sum", NULL};
-    static const char *const means[] = {"mean", "average", "avg", NULL};
+static const char *const TOTALS[] = {"total", "totals", "total:", "grand total", "sum", NULL};
+static const char *const MEANS[] = {"mean", "average", "avg", NULL};
+
+bool table_ends_in_totals(const gpfit_table *table) {
+    return table->row_count >= 3 && last_row_says(table, TOTALS) && last_row_sums_up(table, false);
+}
+
+bool label_says_mean(const char *label) {
+    for (const char *const *word = MEANS; *word; word++)
+        if (names_match(label, *word))
+            return true;
+    return false;
+}
+
+gpfit_status table_check_last_row(const gpfit_table *table, gpfit_error *error) {
     if (table->row_count < 3)
         return GPFIT_OK;
-    const char *what = last_row_says(table, totals) && last_row_sums_up(table, false) ? "totals"
-                       : last_row_says(table, means) && last_row_sums_up(table, true) ? "means"
+    const char *what = table_ends_in_totals(table)                                    ? "totals"
+                       : last_row_says(table, MEANS) && last_row_sums_up(table, true) ? "means"
                                                                                       : NULL;
     place where = {gpfit_table_name(table), table->lines[table->row_count - 1], 0};
     return what ? fail_at(error, where, "this row holds the %s of those above it; remove it", what)
                 : GPFIT_OK;
+}
+
+gpfit_status table_refuse_summary_row(const gpfit_table *table, gpfit_error *error) {
+    return table->format.may_end_in_summary ? GPFIT_OK : table_check_last_row(table, error);
 }

@@ -5,4 +5,8 @@ gpfit_c_test(optimizer_search test_search.c support.c)
 gpfit_c_test(optimizer_leaks test_leaks.c support.c)
 gpfit_pytest(optimizer_suggest test_suggest.py test_laboratory_commands.py)
 gpfit_pytest(optimizer_optimize test_optimize.py)
+gpfit_pytest(optimizer_budget test_budget.py)
+gpfit_pytest(optimizer_tuning test_tuning.py)
+set_property(TEST optimizer_tuning APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+set_tests_properties(optimizer_tuning PROPERTIES LABELS release-only)
 set_property(TEST optimizer_leaks PROPERTY ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0) # cached blocks count as in use

@@ -48,13 +48,13 @@ def write(tmp_path):
 def test_the_front_holds_the_feasible_trials_that_no_other_beats(gpfit, write, tmp_path):
     write(blend_yaml=BLEND, log_csv=BLEND_LOG)
     answer = json.loads(gpfit("suggest", "blend.yaml", "--json").stdout)
-    assert answer["trials"] == {"done": 5, "failed": 1, "running": 1, "forgotten": 1}
+    assert answer["trials"] == {"done": 5, "failed": 1, "running": 1, "partial": 1, "forgotten": 0}
     assert answer["best"] is None
     assert [entry["trial"] for entry in answer["pareto"]] == [1, 2]
     assert answer["pareto"][0]["values"] == {"yield": 50, "cost": 10, "ph": 7.5}
     assert answer["pareto"][0]["settings"] == {"a": 0.2, "b": 0.2, "c": 0.6, "heat": "20"}
-    result = gpfit("suggest", "blend.yaml", "-n", 12, "--append", "--fix", "heat=40")
-    assert "on the front: yield 60, cost 20, ph 6.5, in trial 2" in result.stderr
+    assert "on the front: yield 60, cost 20, ph 6.5, in trial 2" in gpfit("suggest", "blend.yaml").stderr
+    gpfit("suggest", "blend.yaml", "-n", 12, "--append", "--fix", "heat=40")
     for row in rows_of((tmp_path / "log.csv").read_text())[8:]:
         a, b, c = (float(row[name]) for name in "abc")
         assert abs(a + b + c - 1) <= 1e-9
@@ -183,9 +183,8 @@ def test_a_best_trial_without_the_fixed_number_is_noted(gpfit, write):
     assert "counts as best" not in gpfit("suggest", "sites.yaml", "--fix", "x=0.5").stderr
     noted = "trial 1 counts as best though it did not have x=0.2"
     assert noted in gpfit("suggest", "sites.yaml", "--fix", "x=0.2").stderr
-    assert noted in gpfit("optimize", "sites.yaml", "--fix", "x=0.2", "--until", 2, "--", "false").stderr
-    assert "did not have site=2" in gpfit("suggest", "sites.yaml", "--fix", "site=2").stderr
-    result = gpfit("suggest", "sites.yaml", "--fix", "site=2", "--set", "space.site.ordered=false")
+    assert noted in gpfit("optimize", "sites.yaml", "--fix", "x=0.2", "--trials", 2, "--", "false").stderr
+    result = gpfit("suggest", "sites.yaml", "--fix", "site=2")
     assert "in trial 2" in result.stderr and "counts as best" not in result.stderr
 
 
@@ -196,12 +195,10 @@ def test_candidates_between_steps_are_left_out(gpfit, write):
     assert [row["name"] for row in rows_of(gpfit("suggest", "list.yaml", "-n", 3).stdout)] == ["C"]
 
 
-def test_a_constraint_on_a_listed_column_is_noted(gpfit, write):
+def test_a_listed_column_with_gaps_is_measured_where_it_has_them(gpfit, write):
     config = LISTED + "constraints: {price: {max: 10}}\n"
-    write(list_yaml=config, list_csv="name,x,price\nA,1,50\nB,2,5\n", log_csv="x,y,price\n")
-    assert "'price' is taken as measured" in gpfit("suggest", "list.yaml").stderr
-    write(list_csv="name,x,price\nA,1,\nB,2,\n")
-    assert "taken as measured" not in gpfit("suggest", "list.yaml").stderr
+    write(list_yaml=config, list_csv="name,x,price\nA,1,50\nB,2,5\nC,3,\n", log_csv="x,y,price\n")
+    assert {row["name"] for row in rows_of(gpfit("suggest", "list.yaml", "-n", 3).stdout)} == {"B", "C"}
 
 
 @pytest.mark.parametrize("header", ["", "y,name,salt,dose\n"])

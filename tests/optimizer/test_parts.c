@@ -69,7 +69,7 @@ static void check_score_gradient(const char *config) {
         assert_int_equal(gpfit_optimizer_tell(optimizer, &trial, NULL, NULL), GPFIT_OK);
     }
     surrogate_set set;
-    require(surrogates_fit(&set, optimizer, NULL) == GPFIT_OK);
+    require(surrogates_fit(&set, optimizer, false, NULL) == GPFIT_OK);
     require(set.models[MODEL_FAILURE] && set.models[MODEL_FIRST_CONSTRAINT]);
     require(surrogates_prepare(&set, random_stream(0, 0), NULL) == GPFIT_OK);
     double at[MIXED_WIDTH] = {1, 0.07, 9.3, 0.42, 0.55}, score, gradient[MIXED_WIDTH];
@@ -136,7 +136,7 @@ static void noise_chooses_the_noisy_acquisition(void **state) {
             tell(optimizer, point, bowl(point) + noisy * 0.2 * gsl_rng_uniform(random));
         }
         surrogate_set set;
-        require(surrogates_fit(&set, optimizer, NULL) == GPFIT_OK);
+        require(surrogates_fit(&set, optimizer, false, NULL) == GPFIT_OK);
         assert_int_equal(set.acquisition, noisy ? ACQUIRE_NOISY_EI : ACQUIRE_LOG_EI);
         surrogates_release(&set);
         gpfit_optimizer_free(optimizer);

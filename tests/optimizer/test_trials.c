@@ -201,7 +201,7 @@ static void a_saved_optimizer_goes_on_as_the_original_does(void **state) {
     strstr(json, "pending")[0] = 'b';
     assert_int_equal(gpfit_optimizer_from_json(&resumed, json, NULL, &error), GPFIT_BAD_INPUT);
     assert_non_null(strstr(error.message, "trial 15 is damaged"));
-    strstr(json, "\"version\":1")[10] = '9';
+    strstr(json, "\"version\":3")[10] = '9';
     assert_int_equal(gpfit_optimizer_from_json(&resumed, json, NULL, &error), GPFIT_BAD_INPUT);
     assert_non_null(strstr(error.message, "version 9"));
     json[strlen(json) / 2] = '\0';

@@ -19,7 +19,7 @@ def test_struct_members_lie_where_the_header_has_them(root, tmp_path):
 
 
 def code_of(declaration):
-    if "*" in declaration:
+    if "*" in declaration or "[" in declaration:
         return "s" if re.fullmatch(r"const char \*\w*", declaration.strip()) else "p"
     codes = {"size_t": "n", "double": "d", "bool": "b", "uint64_t": "u", "gpfit_status": "e", "void": "-"}
     return codes[declaration.split()[0]]

@@ -80,7 +80,7 @@ def test_results_for_several_goals_are_checked():
     optimizer = Optimizer(cube("x"), {"a": "minimize", "b": "maximize"})
     for value, message in (
         (1, "each of a, b"),
-        ({"a": 1}, "goal 'b'"),
+        ({}, "goal 'a'"),
         ({"a": 1, "b": 1, "c": 1}, "no goal 'c'"),
     ):
         with pytest.raises(InputError, match=message):
@@ -253,9 +253,9 @@ def test_a_constraint_counts_though_its_trial_failed(seed):
     assert optimizer.best is not None
 
 
-def test_a_wide_linear_range_gets_a_note():
+def test_a_wide_range_under_a_written_kernel_gets_a_note():
     with pytest.warns(Note, match="'c' spans 9 decades.*log: true"):
-        Optimizer({"c": {"range": [1e-4, 1e5]}}, "minimize")
+        Optimizer({"c": {"range": [1e-4, 1e5]}}, "minimize", kernel="rbf")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 /* gpfit suggest: the next trials to run, from a log of the earlier ones. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,28 +47,49 @@ static json_t *rows_json(const gpfit_table *rows) {
     return list;
 }
 
-static int print_json(const gpfit_optimizer *optimizer, const double *points, size_t count, json_t *counts,
+/* [{step, limit}]: the worst value with which a trial should go on from each; null while any should. */
+static json_t *rungs_json(const gpfit_optimizer *optimizer) {
+    json_t *rungs = json_array();
+    double step, limit;
+    for (size_t rung = 0; gpfit_optimizer_rung(optimizer, rung, &step, &limit); rung++)
+        json_array_append_new(rungs, json_pack("{sf so}", "step", step, "limit", cli_json_number(limit)));
+    return rungs;
+}
+
+static void note_rungs(const cli *call, const gpfit_optimizer *optimizer) {
+    gpfit_fidelity fidelity = GPFIT_INIT(gpfit_fidelity);
+    double step, limit;
+    gpfit_optimizer_fidelity(optimizer, &fidelity);
+    for (size_t rung = 0; gpfit_optimizer_rung(optimizer, rung, &step, &limit); rung++)
+        if (!isnan(limit))
+            cli_note(call, "at %s %g, stop a trial whose %s %s worse than %g", fidelity.name, step,
+                     gpfit_optimizer_target(optimizer),
+                     rung ? "would, if it gained as much again as since the last check, be" : "is", limit);
+}
+
+static int print_json(const gpfit_optimizer *optimizer, const double *points, size_t count, json_t *output,
                       const gpfit_table *candidates) {
     json_t *suggestions = json_array();
     for (size_t k = 0; k < count; k++)
         json_array_append_new(
             suggestions,
             trial_settings_json(optimizer, points + k * gpfit_optimizer_setting_count(optimizer)));
-    json_t *output =
-        json_pack("{so sb sO so}", "suggestions", suggestions, "exhausted", count < wanted, "trials", counts,
-                  "best", trial_json(optimizer, gpfit_optimizer_best_seen(optimizer)));
+    json_object_set_new(output, "suggestions", suggestions);
+    json_object_set_new(output, "exhausted", json_boolean(count < wanted));
+    if (gpfit_optimizer_fidelity(optimizer, NULL))
+        json_object_set_new(output, "rungs", rungs_json(optimizer));
     if (candidates)
         json_object_set_new(output, "candidates", rows_json(candidates));
-    return cli_print_json(trial_add_front_json(output, optimizer));
+    return cli_print_json(json_incref(output));
 }
 
 static int print_suggestions(const cli *call, const gpfit_optimizer *optimizer, const double *points,
-                             size_t count, json_t *counts) {
+                             size_t count, json_t *answer) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
     gpfit_table *candidates;
     if (gpfit_optimizer_candidate_rows(optimizer, points, count, &candidates, &error) != GPFIT_OK)
         return cli_fail(&error);
-    int exit_status = call->json    ? print_json(optimizer, points, count, counts, candidates)
+    int exit_status = call->json    ? print_json(optimizer, points, count, answer, candidates)
                       : !candidates ? print_csv(optimizer, points, count)
                       : gpfit_table_write(candidates, stdout, &error) == GPFIT_OK ? CLI_DONE
                                                                                   : cli_fail(&error);
@@ -85,7 +107,16 @@ static void note_trial(const cli *call, const gpfit_optimizer *optimizer, const 
     free(values);
 }
 
-static void note_best(const cli *call, const gpfit_optimizer *optimizer) {
+static void note_best(const cli *call, const gpfit_optimizer *optimizer,
+                      const gpfit_recommendation *recommended) {
+    gpfit_trial trial = GPFIT_INIT(gpfit_trial);
+    if (recommended->noise_matters && gpfit_optimizer_trial(optimizer, recommended->id, &trial)) {
+        char *settings = trial_settings_line(optimizer, trial.point),
+             *values = trial_predicted_line(optimizer, recommended);
+        cli_note(call, "recommended: %s, in trial %zu: %s", values, recommended->id, settings);
+        free(settings);
+        free(values);
+    }
     note_trial(call, optimizer, "best so far", gpfit_optimizer_best_seen(optimizer));
     if (gpfit_optimizer_goal_count(optimizer) == 1)
         return;
@@ -99,25 +130,32 @@ static void note_best(const cli *call, const gpfit_optimizer *optimizer) {
 
 static int suggest(const cli *call, gpfit_optimizer *optimizer) {
     trial_counts_note(call, optimizer);
-    note_best(call, optimizer);
-    trial_note_unfixed(call, optimizer, fixed);
-    json_t *counts = trial_counts_json(optimizer);
+    json_t *answer =
+        json_pack("{sn sn so}", "suggestions", "exhausted", "trials", trial_counts_json(optimizer));
     double *points = cli_allocate(wanted, gpfit_optimizer_setting_count(optimizer) * sizeof *points);
     size_t *ids = cli_allocate(wanted, sizeof *ids), count = 0;
     gpfit_error error = GPFIT_INIT(gpfit_error);
     gpfit_status status = gpfit_optimizer_ask(optimizer, wanted, points, ids, &count, &error);
+    gpfit_recommendation recommended = GPFIT_INIT(gpfit_recommendation);
+    if (status == GPFIT_OK) /* after asking, whose fit it takes over */
+        status = gpfit_optimizer_recommend(optimizer, &recommended, &error);
     if (status == GPFIT_OK && append && count > 0)
         status = gpfit_optimizer_append_to_log(optimizer, ids, count, &error);
     cli_progress_clear();
+    note_best(call, optimizer, &recommended);
+    trial_note_unfixed(call, optimizer, fixed);
+    trial_note_left_out(call, optimizer);
+    note_rungs(call, optimizer);
+    trial_add_answer_json(answer, optimizer, &recommended);
     int exit_status =
-        status != GPFIT_OK ? cli_fail(&error) : print_suggestions(call, optimizer, points, count, counts);
+        status != GPFIT_OK ? cli_fail(&error) : print_suggestions(call, optimizer, points, count, answer);
     if (exit_status == CLI_DONE && count == 0)
         exit_status =
             cli_error(CLI_FAILED, "the space is exhausted: every point has been tried or is running; "
                                   "widen it, or set optimizer.repeats to true");
     else if (exit_status == CLI_DONE && count < wanted)
         cli_note(call, "the space is exhausted: these are its last %zu untried points", count);
-    json_decref(counts);
+    json_decref(answer);
     free(points);
     free(ids);
     return exit_status;

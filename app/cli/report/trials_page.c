@@ -5,7 +5,14 @@
 #include "app/cli/commands/suggest/trials.h"
 #include "app/cli/report/report.h"
 
-enum { BEST_LISTED = 8, MOST_SETTINGS = 48, MOST_DOTS = 2000, MOST_PAIRS = 15, MOST_LISTED = 200 };
+enum {
+    BEST_LISTED = 8,
+    MOST_SETTINGS = 48,
+    MOST_DOTS = 2000,
+    MOST_PAIRS = 15,
+    MOST_LISTED = 200,
+    MOST_CURVES = 400
+};
 
 void report_best_so_far(FILE *page, const char *target, bool maximize, const double *values,
                         const bool *eligible, size_t count) {
@@ -52,6 +59,7 @@ typedef struct {
     bool *feasible; /* [count] */
     size_t *front;  /* the ids of the Pareto front; with one goal, of the best */
     size_t front_count;
+    gpfit_recommendation recommended;
 } trial_log;
 
 static gpfit_trial trial_at(const trial_log *log, size_t index) {
@@ -210,11 +218,97 @@ static void write_progress(const trial_log *log) {
     free(name);
 }
 
+static void draw_curve(const plot *figure, const char *colour, gpfit_trial trial) {
+    double *steps = cli_allocate(2 * trial.curve_count, sizeof *steps), *values = steps + trial.curve_count;
+    for (size_t k = 0; k < trial.curve_count; k++) {
+        steps[k] = trial.curve[2 * k];
+        values[k] = trial.curve[2 * k + 1];
+    }
+    plot_line(figure, colour, steps, values, trial.curve_count);
+    if (trial.curve_count > 0)
+        plot_dots(figure, colour, &steps[trial.curve_count - 1], &values[trial.curve_count - 1], 1);
+    free(steps);
+}
+
+static int by_size(const void *first, const void *second) {
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+/* A run that explodes would flatten the rest, so the axis ends a little past the results' worst tenth. */
+static axis curves_axis(const trial_log *log, double *first_step) {
+    size_t count = 0;
+    for (size_t i = 0; i < log->count; i++)
+        count += trial_at(log, i).curve_count;
+    double *values = cli_allocate(count, sizeof *values),
+           sign = trial_goal(log->optimizer, 0).maximizes ? -1 : 1;
+    count = 0;
+    for (size_t i = 0; i < log->count; i++) {
+        gpfit_trial trial = trial_at(log, i);
+        for (size_t k = 0; k < trial.curve_count; k++)
+            values[count++] = sign * trial.curve[2 * k + 1];
+        *first_step = trial.curve_count ? fmin(*first_step, trial.curve[0]) : *first_step;
+    }
+    qsort(values, count, sizeof *values, by_size);
+    double limit = count ? 2 * values[count * 9 / 10] - values[0] : 0;
+    while (count > 1 && values[count - 1] > limit && limit > values[0])
+        count--;
+    for (size_t k = 0; k < count; k++)
+        values[k] *= sign;
+    axis results = axis_for(gpfit_optimizer_target(log->optimizer), values, count);
+    free(values);
+    return results;
+}
+
+static void write_curves(const trial_log *log, gpfit_fidelity fidelity) {
+    size_t best = gpfit_optimizer_best_seen(log->optimizer),
+           stride = (log->count + MOST_CURVES - 1) / MOST_CURVES;
+    double first = fidelity.first;
+    axis results = curves_axis(log, &first);
+    page_section(log->page, "Curves",
+                 "Each line is a trial's results on its way. Grey trials were stopped, and the orange one is "
+                 "the best.");
+    if (stride > 1)
+        html(log->page, "<p class=guide>One stopped trial in %zu is drawn.</p>\n", stride);
+    axis steps = axis_for(fidelity.name, (double[]){first, fidelity.last}, 2);
+    steps.kind = first > 0 && fidelity.last >= 10 * first ? AXIS_LOG : steps.kind;
+    plot figure = plot_begin(log->page, NULL, steps, results, PLOT_LARGE);
+    for (size_t i = 0; i < log->count; i += stride)
+        if (trial_at(log, i).state != GPFIT_TRIAL_DONE)
+            draw_curve(&figure, "faint", trial_at(log, i));
+    for (size_t i = 0, drawn = 0; i < log->count && drawn < MOST_CURVES; i++) {
+        if (trial_at(log, i).state == GPFIT_TRIAL_DONE && i + 1 != best) {
+            draw_curve(&figure, plot_colour(0), trial_at(log, i));
+            drawn++;
+        }
+    }
+    if (best)
+        draw_curve(&figure, plot_colour(1), trial_at(log, best - 1));
+    plot_end(&figure);
+}
+
+static void write_left_out(const trial_log *log) {
+    json_t *list = trial_left_out_json(log->optimizer);
+    for (size_t k = 0; k < json_array_size(list) && k < BEST_LISTED; k++) {
+        const json_t *entry = json_array_get(list, k);
+        size_t id = (size_t)json_integer_value(json_object_get(entry, "trial"));
+        char *values = trial_values_line(log->optimizer, id);
+        html(log->page, "<p class=guide>Trial %zu (%s) is left out: %s.</p>\n", id, values,
+             json_string_value(json_object_get(entry, "reason")));
+        free(values);
+    }
+    json_decref(list);
+}
+
 static void write_log(trial_log *log) {
     const gpfit_optimizer *optimizer = log->optimizer;
     size_t best = gpfit_optimizer_best_seen(optimizer),
            done = gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE);
     html(log->page, "<dl class=facts>\n");
+    if (log->recommended.noise_matters)
+        page_fact(log->page, "Recommended", "%s <small>predicted, sd %s, in trial %zu</small>",
+                  cli_round(log->recommended.predicted, 5).text, cli_round(log->recommended.sd, 2).text,
+                  log->recommended.id);
     if (best) {
         page_fact(log->page, "Best result", "%s <small>in trial %zu</small>",
                   cli_round(log->values[best - 1], 5).text, best);
@@ -223,11 +317,23 @@ static void write_log(trial_log *log) {
         page_fact(log->page, "On the front", "%zu", log->front_count);
     }
     page_fact(log->page, "Done", "%zu", done);
+    gpfit_fidelity fidelity = GPFIT_INIT(gpfit_fidelity);
+    size_t stopped = gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_STOPPED);
+    if (gpfit_optimizer_fidelity(optimizer, &fidelity))
+        page_fact(log->page, "Stopped", "%zu", stopped);
+    if (gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PARTIAL))
+        page_fact(log->page, "Partial", "%zu", gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PARTIAL));
+    if (gpfit_optimizer_cost_name(optimizer))
+        page_fact(log->page, "Spent", "%s <small>%s</small>",
+                  cli_round(gpfit_optimizer_spent(optimizer), 4).text, gpfit_optimizer_cost_name(optimizer));
     page_fact(log->page, "Running", "%zu", gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING));
     page_fact(log->page, "Failed", "%zu", gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED));
     html(log->page, "</dl>\n");
+    write_left_out(log);
+    if (fidelity.name && done + stopped > 0)
+        write_curves(log, fidelity);
     if (!done) {
-        html(log->page, "<p>No trial has a result yet.</p>\n");
+        html(log->page, "<p>No trial has a %sresult yet.</p>\n", stopped ? "full " : "");
         return;
     }
     (log->goals > 1 ? write_front : write_progress)(log);
@@ -257,9 +363,15 @@ static void begin_page(FILE *page, const gpfit_optimizer *optimizer) {
 gpfit_status report_trials(FILE *page, const cli *call, const gpfit_config *config, gpfit_error *error) {
     gpfit_optimizer *optimizer;
     gpfit_status status = gpfit_optimizer_from_log(&optimizer, config, &call->options, error);
-    if (status)
+    gpfit_recommendation recommended = GPFIT_INIT(gpfit_recommendation);
+    if (status || (status = gpfit_optimizer_recommend(optimizer, &recommended, error))) {
+        gpfit_optimizer_free(optimizer);
         return status;
-    trial_log log = {page, optimizer, gpfit_optimizer_trial_count(optimizer),
+    }
+    trial_log log = {page,
+                     optimizer,
+                     gpfit_optimizer_trial_count(optimizer),
+                     .recommended = recommended,
                      .settings = gpfit_optimizer_setting_count(optimizer),
                      .goals = gpfit_optimizer_goal_count(optimizer)};
     log.values = cli_allocate(log.count, (log.goals + 1) * sizeof *log.values);

@@ -8,14 +8,19 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from ctypes import byref
 from typing import Any, NamedTuple, overload
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ._calls import Error, Handle, InputError, call, call_for_text, interruptible, listed, options
 from ._config import ConfigLike, make_config, to_yaml
-from ._library import CGoal, CTrial, library
+from ._library import CGoal, library
+from ._optimizer_library import CRecommendation, CTrial
 from ._table import columns_of, make_table
 
 Result = float | Sequence[float | None] | Mapping[str, float | None] | None
 
-STATES = ("done", "pending", "failed", "abandoned")
+STATES = ("done", "pending", "failed", "abandoned", "stopped", "partial")
+TEXT_SIZE = 1024
 
 
 class SpaceExhausted(Error):
@@ -26,15 +31,32 @@ class Suggestion(dict[str, Any]):
     """The active settings of a trial to run. If you change some before telling, the trial records that."""
 
     id: int
+    candidate: dict[str, str]  # from a list: its row as written there, with such cells as its name
 
 
-class Trial(NamedTuple):
+class _TrialFields(NamedTuple):
     id: int
-    state: str  # done, pending, failed or abandoned
+    state: str  # one of STATES
     settings: dict[str, Any]
-    value: Any  # a number, or with several goals a dictionary of them; None unless done
+    value: Any  # a number, or with several goals a dictionary of them; None without a result
     constraints: dict[str, float]
     feasible: bool
+
+
+class Trial(_TrialFields):
+    """A named tuple, with what the trial spent as further attributes."""
+
+    cost: float = 0
+    step: float | None = None  # with a fidelity, how far it got
+    curve: tuple[tuple[float, float], ...] = ()  # and its steps and values on the way
+
+
+class Recommendation(NamedTuple):
+    trial: int  # its id
+    settings: dict[str, Any]
+    predicted: float  # its value without noise
+    sd: float
+    noise_matters: bool
 
 
 class _Setting(NamedTuple):
@@ -88,6 +110,8 @@ def with_labels(spec: Any) -> Any:
     spec = dict(spec)
     if "choices" in spec:
         spec["choices"] = labels_of(spec["choices"])
+        if "default" in spec:
+            spec["default"] = label_of(spec["default"])
     if isinstance(spec.get("when"), Mapping):
         spec["when"] = {parent: labels_of(choices) for parent, choices in spec["when"].items()}
     return spec
@@ -118,7 +142,7 @@ def check_names(kind: str, given: Mapping[str, Any], known: Sequence[str]) -> No
 
 
 class Optimizer:
-    """`space` and further keywords (`constraints`, `kernel`, `optimizer`, ...) are a config's top-level
+    """`space` and further keywords (`constraints`, `fidelity`, `optimizer`, ...) are a config's top-level
     keys, each YAML text or Python values; `config` may hold any of them instead. `goal` is minimize,
     maximize or {"match": 7}, or a mapping from several names to those. `candidates` is a file's name, a data
     frame, a mapping of columns or a list of points. The same seed and calls give the same suggestions."""
@@ -175,7 +199,9 @@ class Optimizer:
         ]
 
     def _encode(self, settings: Mapping[str, Any], takes_new_labels: bool) -> Any:
-        check_names("setting", settings, [setting.name for setting in self._settings])
+        names = [setting.name for setting in self._settings]
+        if not set(settings.keys()).issubset(names):
+            check_names("setting", settings, list(dict.fromkeys([*names, *self._listed([])[0]])))
         point = doubles([math.nan] * len(self._settings))
         for i, setting in enumerate(self._settings):
             number = setting.encode(settings[setting.name]) if setting.name in settings else math.nan
@@ -189,6 +215,24 @@ class Optimizer:
                 number = parsed.value
             point[i] = number
         return point
+
+    def _listed(self, points: list[float]) -> tuple[list[str], list[list[str]]]:
+        """The columns of the candidates, and their cells at some points. Without a list there are none."""
+        count, table = len(points) // len(self._settings), ctypes.c_void_p()
+        call(library.gpfit_optimizer_candidate_rows, self._handle, doubles(points), count, byref(table))
+        if not table:
+            return [], []
+        try:
+            columns, scratch = (
+                range(library.gpfit_table_columns(table)),
+                ctypes.create_string_buffer(TEXT_SIZE),
+            )
+            return [library.gpfit_table_column_name(table, column).decode() for column in columns], [
+                [library.gpfit_table_text(table, row, column, scratch).decode() for column in columns]
+                for row in range(count)
+            ]
+        finally:
+            library.gpfit_table_free(table)
 
     def _former_choice(self, setting: int, number: float) -> Any:
         text = library.gpfit_optimizer_format(self._handle, setting, number)
@@ -237,9 +281,12 @@ class Optimizer:
         )
         with self._holding(fixed), interruptible():
             call(library.gpfit_optimizer_ask, self._handle, wanted, points, ids, byref(made))
+            columns, rows = self._listed(points[: made.value * width])
         batch = [Suggestion(self._decode(points[i * width : (i + 1) * width])) for i in range(made.value)]
         for suggestion, number in zip(batch, ids, strict=False):
             suggestion.id = number
+        for suggestion, cells in zip(batch, rows, strict=False):
+            suggestion.candidate = dict(zip(columns, cells, strict=True))
         if wanted and not batch:
             raise SpaceExhausted("every point of the space has been tried or is pending")
         return batch[0] if count is None else batch
@@ -251,23 +298,64 @@ class Optimizer:
         *,
         variance: float = 0,
         constraints: Mapping[str, float | None] | None = None,
+        cost: float | None = None,
+        step: float | None = None,
+        curve: Mapping[float, float] | None = None,
     ) -> int:
-        """Records a result, and returns the trial's id. None or NaN is a failure. Several goals take a
-        mapping, or a list in the order of those that are measured. The settings need not have been asked
-        for, nor lie in the space, and telling them again records a replicate."""
-        return self._tell(settings, "failed" if value is None else "done", value, variance, constraints)
+        """Records a result, and returns the trial's id. None or NaN is a failure. Several goals take a list
+        in the order of those that are measured, or a mapping, which may leave out some. The settings need not
+        have been asked for, nor lie in the space, and telling them again records a replicate. With a
+        fidelity, `step` is where a trial was stopped, and `curve` gives its values at earlier steps."""
+        state = "failed" if value is None else "done"
+        with self._handle:
+            trial = self._describe(settings, state, value, constraints, cost)
+            trial.variance, trial.step = variance, step or 0
+            if step == 0 and state == "done":
+                trial.state = STATES.index("stopped")
+            ended = self._trial(settings.id) if isinstance(settings, Suggestion) else None
+            if ended and ended.curve and (ended.state == "stopped" or ended.value == trial.value):
+                # It was reported. Its last value once more adds nothing, and another means that it ran on.
+                trial.id = ended.id
+                if step is None and ended.value == trial.value:
+                    trial.state, trial.step = STATES.index(ended.state), ended.step
+            if curve is not None:
+                pairs = doubles([number for pair in sorted(curve.items()) for number in pair])
+                trial.curve, trial.curve_count = ctypes.addressof(pairs), len(curve)
+            return self._tell(trial)
+
+    def report(
+        self,
+        settings: Mapping[str, Any],
+        step: float,
+        value: float | None,
+        *,
+        cost: float | None = None,
+        constraints: Mapping[str, float | None] | None = None,
+    ) -> bool:
+        """Records a result on the way, and says whether the trial should go on. If not, it has ended and
+        needs no `tell`: it is stopped, or complete at the last step, or failed if the value is None or NaN.
+        `cost` is what it has taken so far, and `constraints` count at the last step."""
+        goes_on, number = ctypes.c_bool(), ctypes.c_size_t()
+        with self._handle:
+            trial = self._describe(settings, "pending", value, constraints, cost)
+            trial.step = step
+            if isinstance(settings, Suggestion):
+                trial.id = settings.id
+            call(library.gpfit_optimizer_report, self._handle, byref(trial), byref(goes_on), byref(number))
+        return goes_on.value
 
     def tell_pending(self, settings: Mapping[str, Any]) -> Suggestion:
         """Records a trial that is running elsewhere, so that suggestions keep away from it."""
         running = Suggestion(settings)
-        running.id = self._tell(settings, "pending")
+        running.id = self._tell(self._describe(settings, "pending"))
         return running
 
     def abandon(self, settings: Mapping[str, Any]) -> None:
         """Forgets a pending trial."""
-        self._tell(settings, "abandoned")
+        self._tell(self._describe(settings, "abandoned"))
 
-    def _goal_values(self, value: Any) -> list[float]:
+    def _goal_values(self, value: Any) -> tuple[list[float], bool]:
+        """Also whether some were left out, and none failed."""
         names = [goal["name"] for goal in self._goals]
         measured = [goal["name"] for goal in self._goals if goal["is_measured"]]
         if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -279,37 +367,49 @@ class Optimizer:
                 raise InputError(f"a result needs a value for each of {', '.join(measured)}, got {value!r}")
             value = dict(zip(measured, values, strict=True))
         check_names("goal", value, names)
-        for name in set(measured).difference(value.keys()):
-            raise InputError(f"the result has no value for the goal {name!r}; give None if that failed")
-        return [number_or_nan(value.get(name)) for name in names]
+        given = [number_or_nan(value[name]) for name in set(measured).intersection(value.keys())]
+        if not given:
+            raise InputError(
+                f"the result has no value for the goal {measured[0]!r}; give None if that failed"
+            )
+        is_partial = len(given) < len(measured) and all(map(math.isfinite, given))
+        return [number_or_nan(value.get(name)) for name in names], is_partial
 
-    def _tell(
+    def _describe(
         self,
         settings: Mapping[str, Any],
         state: str,
         value: Result = None,
-        variance: float = 0,
         constraints: Mapping[str, float | None] | None = None,
-    ) -> int:
+        cost: float | None = None,
+    ) -> Any:
+        """A gpfit_trial, with the id of the pending trial that the settings were suggested for."""
         measured = constraints if constraints is not None and len(constraints) else {}
         check_names("constraint", measured, self._constraints)
         with self._handle:
             point = self._encode(settings, True)
-        values = doubles(self._goal_values(value))
+            asked = self._trial(settings.id) if isinstance(settings, Suggestion) else None
+            cost_name = library.gpfit_optimizer_cost_name(self._handle)
+        by_goal, is_partial = self._goal_values(value)
+        values = doubles(by_goal)
+        if cost is None and cost_name:
+            cost = measured.get(cost_name.decode())
         levels = doubles([number_or_nan(measured.get(name)) for name in self._constraints])
         trial = CTrial(
-            state=STATES.index(state),
+            id=asked.id if asked and asked.state == "pending" else 0,
+            state=STATES.index("partial" if is_partial else state),
             point=ctypes.addressof(point),
             value=values[0],
-            variance=variance,
+            cost=cost or 0,
             constraints=ctypes.addressof(levels),
             values=ctypes.addressof(values),
         )
+        trial.arrays = point, values, levels  # they must live as long as it does
+        return trial
+
+    def _tell(self, trial: Any) -> int:
         number = ctypes.c_size_t()
         with self._handle:
-            asked = self._trial(settings.id) if isinstance(settings, Suggestion) else None
-            if asked and asked.state == "pending":
-                trial.id = asked.id
             call(library.gpfit_optimizer_tell, self._handle, byref(trial), byref(number))
         return number.value
 
@@ -320,6 +420,7 @@ class Optimizer:
                 return None
             settings = self._decode(doubles_at(trial.point, len(self._settings)))
             values = doubles_at(trial.values, len(self._goals))
+            curve = doubles_at(trial.curve, 2 * trial.curve_count)
             levels = zip(
                 self._constraints, doubles_at(trial.constraints, len(self._constraints)), strict=True
             )
@@ -327,9 +428,14 @@ class Optimizer:
             {name: level for name, level in levels if not math.isnan(level)},
             STATES[trial.state],
         )
-        by_goal = {goal["name"]: value for goal, value in zip(self._goals, values, strict=True)}
-        value = None if state != "done" else by_goal if len(values) > 1 else values[0]
-        return Trial(number, state, settings, value, measured, trial.feasible)
+        by_goal = {goal["name"]: v for goal, v in zip(self._goals, values, strict=True) if not math.isnan(v)}
+        value = (
+            None if state not in ("done", "stopped", "partial") else by_goal if len(values) > 1 else values[0]
+        )
+        found = Trial(number, state, settings, value, measured, trial.feasible)
+        found.cost, found.step = trial.cost, trial.step if curve or trial.step else None
+        found.curve = tuple(zip(curve[::2], curve[1::2], strict=True))
+        return found
 
     @property
     def trials(self) -> list[Trial]:
@@ -351,13 +457,82 @@ class Optimizer:
             count = library.gpfit_optimizer_pareto(self._handle, ids)
             return [trial for trial in map(self._trial, ids[:count]) if trial]
 
-    def best_predicted(self) -> tuple[Trial, float, float] | None:
-        """The trial that the model believes best, with its noise-free value and the deviation of that."""
-        number, value, sd = ctypes.c_size_t(), ctypes.c_double(), ctypes.c_double()
+    @property
+    def left_out(self) -> dict[int, str]:
+        """By id, why each trial that looks better than the best, or lies beyond the front, does not count."""
+        with self._handle:
+            total, text = (
+                library.gpfit_optimizer_trial_count(self._handle),
+                ctypes.create_string_buffer(TEXT_SIZE),
+            )
+            ids = (ctypes.c_size_t * total)()
+            count = library.gpfit_optimizer_pareto(self._handle, ids)
+            return {
+                number: text.value.decode(errors="replace")
+                for number in range(1, total + 1)
+                if library.gpfit_optimizer_left_out(self._handle, number, ids, count, text, TEXT_SIZE)
+            }
+
+    @property
+    def spent(self) -> float:
+        """The sum of the trials' costs."""
+        with self._handle:
+            return float(library.gpfit_optimizer_spent(self._handle))
+
+    @property
+    def recommended(self) -> Recommendation | None:
+        """The trial that the model believes best. With noise, `best` is only the luckiest."""
+        found = CRecommendation()
         with self._handle, interruptible():
-            call(library.gpfit_optimizer_best_predicted, self._handle, byref(number), byref(value), byref(sd))
-            trial = self._trial(number.value)
-        return (trial, value.value, sd.value) if trial else None
+            call(library.gpfit_optimizer_recommend, self._handle, byref(found))
+            trial = self._trial(found.id)
+        if not trial:
+            return None
+        return Recommendation(trial.id, trial.settings, found.predicted, found.sd, found.noise_matters)
+
+    def best_predicted(self) -> tuple[Trial, float, float] | None:
+        """The recommended trial in full, with its noise-free value and the deviation of that."""
+        found = self.recommended
+        trial = self._trial(found.trial) if found else None
+        return (trial, found.predicted, found.sd) if found and trial else None
+
+    def _encode_all(self, points: Any) -> NDArray[np.float64]:
+        if hasattr(points, "columns") and hasattr(points, "to_dict"):
+            points = points.to_dict("records")
+        rows = [
+            self._encode(point, False)[:] for point in ([points] if isinstance(points, Mapping) else points)
+        ]
+        return np.array(rows, float).reshape(-1, len(self._settings))
+
+    def predict(
+        self, points: Any, goal: str | None = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The surrogate's noise-free values and their deviations, in the goal's own units, at some settings,
+        a list of them, or a data frame's rows. `goal` names one of several; the default is the first."""
+        names = [entry["name"] for entry in self._goals]
+        check_names("goal", {} if goal is None else {goal: None}, names)
+        with self._handle, interruptible():
+            rows = self._encode_all(points)
+            values, sd = np.empty((2, len(rows)))
+            index = 0 if goal is None else names.index(goal)
+            call(
+                library.gpfit_optimizer_predict,
+                self._handle,
+                index,
+                rows.ctypes,
+                len(rows),
+                values.ctypes,
+                sd.ctypes,
+            )
+        return values, sd
+
+    def score(self, points: Any) -> NDArray[np.float64]:
+        """At points as for `predict`, the logarithm that the model's next suggestion maximizes."""
+        with self._handle, interruptible():
+            rows = self._encode_all(points)
+            scores = np.empty(len(rows))
+            call(library.gpfit_optimizer_score, self._handle, rows.ctypes, len(rows), scores.ctypes)
+        return scores
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with self._handle:

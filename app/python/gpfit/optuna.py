@@ -6,6 +6,7 @@ and the optimizer is rebuilt from the study's history whenever that, or its set 
 
 import contextlib
 import math
+import random
 import secrets
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -29,6 +30,10 @@ SHARE = FloatDistribution(0, 1)
 
 CONSTRAINTS_KEY = "constraints"  # where Optuna looks for the values of a constraints_func
 LARGEST = 1e150  # an infinite constraint is broken, or met, and not unknown
+MOST_CHOICES = 2000  # of one setting
+
+# Optuna's steps have no known last one, so final values stand at a step beyond them all.
+FINAL_STEP = 1e18
 
 
 def is_dependent(history: Sequence[BaseDistribution]) -> bool:
@@ -58,10 +63,23 @@ def value_at(share: float, distribution: Range) -> float:
     return min(max(value, distribution.low), distribution.high)
 
 
-def setting_of(distribution: BaseDistribution) -> dict[str, Any]:
+def offered_choices(count: int, tried: Sequence[int]) -> list[int]:
+    """All, or as many as a setting can have: the latest tried, and some untried, which are all alike."""
+    if count <= MOST_CHOICES:
+        return list(range(count))
+    latest = list(dict.fromkeys(reversed(tried)))
+    older = set(latest[MOST_CHOICES // 2 :])
+    others = [choice for choice in random.Random(0).sample(range(count), count) if choice not in older]
+    return sorted(list(dict.fromkeys(latest[: MOST_CHOICES // 2] + others))[:MOST_CHOICES])
+
+
+def setting_of(distribution: BaseDistribution, tried: Sequence[float]) -> dict[str, Any]:
     """Choices are known to the optimizer by their positions."""
     if isinstance(distribution, CategoricalDistribution):
-        return {"choices": list(range(len(distribution.choices))), "ordered": False}
+        return {
+            "choices": offered_choices(len(distribution.choices), list(map(int, tried))),
+            "ordered": False,
+        }
     if not isinstance(distribution, Range):
         raise InputError(f"cannot sample from {distribution!r}")
     setting: dict[str, Any] = {"range": [distribution.low, distribution.high], "log": distribution.log}
@@ -96,11 +114,13 @@ def condition_of(name: str, parents: Sequence[str], complete: Sequence[dict[str,
 
 
 def space_of(distributions: Distributions, trials: Sequence[FrozenTrial]) -> dict[str, Any]:
-    complete = [settings_of(trial, distributions) for trial in trials if trial.state == TrialState.COMPLETE]
+    tried = [settings_of(trial, distributions) for trial in trials]
+    complete = [own for own, trial in zip(tried, trials, strict=True) if trial.state == TrialState.COMPLETE]
     space: dict[str, Any] = {}
     for name, distribution in distributions.items():
-        parents = [earlier for earlier in space if "choices" in space[earlier]]
-        space[name] = setting_of(distribution) | condition_of(name, parents, complete)
+        parents = [earlier for earlier in space if 0 < len(space[earlier].get("choices", ())) < MOST_CHOICES]
+        values = [own[name] for own in tried if name in own]
+        space[name] = setting_of(distribution, values) | condition_of(name, parents, complete)
     return space
 
 
@@ -116,6 +136,16 @@ def constraints_of(trial: FrozenTrial) -> dict[str, float]:
     return {str(i): level for i, level in enumerate(trial.system_attrs.get(CONSTRAINTS_KEY) or ())}
 
 
+def curve_of(trial: FrozenTrial) -> dict[float, float]:
+    """With steps from 1, since they are modelled by their logarithms."""
+    return {step + 1: value for step, value in trial.intermediate_values.items() if math.isfinite(value)}
+
+
+def was_stopped(trial: FrozenTrial) -> bool:
+    """Whether it was pruned on a result, and not for the lack of one."""
+    return trial.state == TrialState.PRUNED and (trial.last_step or 0) + 1 in curve_of(trial)
+
+
 def fixed_of(trial: FrozenTrial, space: Distributions) -> dict[str, float]:
     """What was enqueued for the trial, or has already been drawn."""
     fixed = settings_of(trial, space)
@@ -129,8 +159,10 @@ def fixed_of(trial: FrozenTrial, space: Distributions) -> dict[str, float]:
 class _Mirror:
     """An optimizer, and how much of a study it has been told."""
 
-    def __init__(self, key: object, optimizer: Optimizer, columns: dict[str, str]) -> None:
-        self.key, self.optimizer = key, optimizer
+    has_steps = False  # for pickles that lack it
+
+    def __init__(self, key: object, optimizer: Optimizer, columns: dict[str, str], has_steps: bool) -> None:
+        self.key, self.optimizer, self.has_steps = key, optimizer, has_steps
         self.columns = columns  # of the study's constraints
         self.pending: dict[int, Suggestion] = {}
         self.finished: set[int] = set()
@@ -146,15 +178,18 @@ class _Mirror:
             if asked is not None and settings:
                 asked.clear()
                 asked.update(settings)
-            # A pruned trial counts as failed, so that its neighbourhood is avoided and not retried.
+            # One that is pruned without a result counts as failed, so that its neighbourhood is avoided.
             if asked or settings:
-                values = trial.values if trial.state == TrialState.COMPLETE else None
+                curve = curve_of(trial) if self.has_steps else {}
+                step = max(curve) if curve and was_stopped(trial) else None
+                final = trial.values if trial.state == TrialState.COMPLETE else None
+                values = final if step is None else curve[step]
                 levels = {
                     self.columns[name]: min(max(level, -LARGEST), LARGEST)
                     for name, level in constraints_of(trial).items()
                     if name in self.columns
                 }
-                self.optimizer.tell(asked or settings, values, constraints=levels)
+                self.optimizer.tell(asked or settings, values, constraints=levels, step=step, curve=curve)
 
     def ask(self, fixed: dict[str, float]) -> Suggestion:
         """An enqueued trial may fix values that the space does not have."""
@@ -170,6 +205,7 @@ class Sampler(BaseSampler):
     `constraints_func` gives a finished trial's constraints, as `trial.set_constraint` does."""
 
     _constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None  # for pickles that lack it
+    _exhausted: object = None  # the key of a space whose every point has been tried
 
     def __init__(
         self,
@@ -210,10 +246,13 @@ class Sampler(BaseSampler):
             return {}
         with self._lock:
             mirror = self._caught_up(study, trial, search_space)
+            fixed = fixed_of(trial, search_space)
             try:
-                mirror.pending[trial.number] = mirror.ask(fixed_of(trial, search_space))
-            except SpaceExhausted:
-                return {}
+                mirror.pending[trial.number] = mirror.ask(fixed)
+            except SpaceExhausted:  # a study must go on, and the most promising points are the ones to repeat
+                self._exhausted, self._mirror = mirror.key, None
+                mirror = self._caught_up(study, trial, search_space)
+                mirror.pending[trial.number] = mirror.ask(fixed)
             suggested = mirror.pending[trial.number].items()
             shares = {name: value for name, value in suggested if search_space[name] is SHARE}
             self._shares[study.study_name, trial.number] = shares
@@ -228,7 +267,8 @@ class Sampler(BaseSampler):
         space = space_of(distributions, trials)
         constraints = sorted({name for trial in trials for name in constraints_of(trial)})
         shares = [name for name, distribution in distributions.items() if distribution is SHARE]
-        key = (study.study_name, trials[0].datetime_start, space, shares, constraints)
+        has_steps = any(map(was_stopped, trials))
+        key = (study.study_name, trials[0].datetime_start, space, shares, constraints, has_steps)
         if not self._mirror or self._mirror.key != key:
             prefix = free_name(space)
             goals = {f"{prefix}{i}": direction.name.lower() for i, direction in enumerate(study.directions)}
@@ -241,10 +281,16 @@ class Sampler(BaseSampler):
                 **self._keys,
                 **limits,
             }
-            self._mirror = _Mirror(key, Optimizer(space, goal, seed=self._seed, **keys), columns)
+            if has_steps:
+                keys["fidelity"] = {f"{prefix}step": {"range": [1, FINAL_STEP]}}
+            if key == self._exhausted:
+                keys["optimizer.repeats"] = True
+            self._mirror = _Mirror(key, Optimizer(space, goal, seed=self._seed, **keys), columns, has_steps)
         for trial in trials:
             if trial.number != current.number and trial.number not in self._mirror.finished:
-                self._mirror.catch_up(trial, settings_of(trial, distributions))
+                settings = settings_of(trial, distributions)
+                offered = {n: v for n, v in settings.items() if v in space[n].get("choices", [v])}
+                self._mirror.catch_up(trial, offered)
         return self._mirror
 
     def sample_independent(

@@ -17,6 +17,7 @@ static const char SCRIPT[] = "#!/bin/sh\n"
                              "job=$1/$SLURM_JOB_ID\n"
                              "shift\n"
                              "rm -f \"$job.status\"\n"
+                             ": >\"$job.began\"\n"
                              "(exec \"$@\") >\"$job.out\"\n"
                              "status=$?\n"
                              "echo $status >\"$job.status\"\n"
@@ -177,6 +178,15 @@ void cluster_poll(cluster *self, job *jobs, size_t count) {
         closedir(folder);
 }
 
+/* By the clock of the files' server; NaN if there is no such file. */
+static double changed_at(const cluster *self, const job *trial, const char *extension) {
+    char *path = job_path(self, trial->slurm_job, extension);
+    struct stat facts;
+    bool exists = stat(path, &facts) == 0;
+    free(path);
+    return exists ? (double)facts.st_mtim.tv_sec + (double)facts.st_mtim.tv_nsec / 1e9 : NAN;
+}
+
 /* A job that failed may yet be requeued, as after preemption, so only a success counts at once. */
 bool cluster_has_ended(cluster *self, job *trial) {
     char *line = last_line_of(self, trial, "status");
@@ -185,10 +195,18 @@ bool cluster_has_ended(cluster *self, job *trial) {
     if (status != trial->exit_status)
         expect_change(self);
     trial->exit_status = status;
-    if (status != 0 && !trial->has_left_queue)
-        return false;
-    trial->output = open_job_file(self, trial, "out");
-    return true;
+    bool has_ended = status == 0 || trial->has_left_queue;
+    double latest = fmax(fmax(changed_at(self, trial, "out"), changed_at(self, trial, "log")),
+                         changed_at(self, trial, "status"));
+    trial->seconds = fmax(latest - changed_at(self, trial, "began"), 0);
+    if (trial->output)
+        fclose(trial->output);
+    trial->output = has_ended || gpfit_optimizer_fidelity(self->log->optimizer, NULL)
+                        ? open_job_file(self, trial, "out")
+                        : NULL;
+    if (has_ended && status != 0) /* if Slurm cannot tell, the trial has failed */
+        (void)gpfit_slurm_was_lost(trial->slurm_job, &trial->is_lost, NULL);
+    return has_ended;
 }
 
 void cluster_explain(const cluster *self, const job *trial, char **failure) {
@@ -204,6 +222,13 @@ void cluster_explain(const cluster *self, const job *trial, char **failure) {
 void cluster_forget(const cluster *self, const job *trial) {
     remove_job_file(self, trial, "trial");
     remove_job_file(self, trial, "status");
+    remove_job_file(self, trial, "began");
+}
+
+void cluster_stop(const job *trial) {
+    gpfit_error error = GPFIT_INIT(gpfit_error);
+    if (gpfit_slurm_cancel(trial->slurm_job, &error) != GPFIT_OK)
+        cli_error(CLI_FAILED, "job %" PRIu64 " goes on: %s", trial->slurm_job, error.message);
 }
 
 void cluster_cancel(const cluster *self, const job *jobs, size_t count) {

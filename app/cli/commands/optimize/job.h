@@ -16,6 +16,17 @@ typedef struct {
     pid_t process;
     uint64_t slurm_job;
     bool has_left_queue;
+    bool is_lost;          /* with its node, which says nothing of its settings */
+    double began, seconds; /* when it started on this machine; and for how long it has run */
+
+    /* With a fidelity: what it has reported, as of its output's first `bytes_read`. */
+    size_t id; /* among the optimizer's trials, while that knows it as running; else 0 */
+    off_t bytes_read;
+    double *curve; /* as in gpfit_trial */
+    size_t curve_count;
+    double step;
+    char *last_report;
+    bool is_stopped; /* by gpfit, on that report */
 } job;
 
 #endif

@@ -9,12 +9,16 @@
 
 #include "app/cli/commands/suggest/trials.h"
 
+static const double LARGEST_COST = 1e150; /* that the optimizer takes */
+
 /* Notes about the log are worth giving once, and the progress line would cut through the command's output. */
 int log_read(trial_log *log) {
     gpfit_options options = log->call->options;
     options.progress = NULL;
     options.note = log->optimizer ? NULL : options.note;
     gpfit_error error = GPFIT_INIT(gpfit_error);
+    for (size_t i = 0; i < log->running; i++)
+        log->jobs[i].id = 0;
     if (log->optimizer)
         return gpfit_optimizer_read_log(log->optimizer, &options, &error) ? cli_fail(&error) : CLI_DONE;
     if (gpfit_optimizer_from_log(&log->optimizer, log->config, &options, &error) != GPFIT_OK)
@@ -52,8 +56,13 @@ static gpfit_status read_format(trial_log *log, gpfit_error *error) {
 }
 
 int log_open(trial_log *log, const cli *call, const gpfit_config *config, cli_list fixed) {
-    *log = (trial_log){
-        .call = call, .config = config, .fixed = fixed, .format = GPFIT_INIT(gpfit_table_format), .lock = -1};
+    *log = (trial_log){.call = call,
+                       .config = config,
+                       .fixed = fixed,
+                       .format = GPFIT_INIT(gpfit_table_format),
+                       .lock = -1,
+                       .jobs = cli_allocate(MOST_JOBS, sizeof(job))};
+    log->format.may_end_in_summary = true;
     gpfit_error error = GPFIT_INIT(gpfit_error);
     if (gpfit_config_data_path(config, &log->path, &error) != GPFIT_OK)
         return cli_fail(&error);
@@ -75,6 +84,7 @@ int log_open(trial_log *log, const cli *call, const gpfit_config *config, cli_li
 void log_close(trial_log *log) {
     if (log->lock >= 0)
         close(log->lock);
+    free(log->jobs);
     gpfit_free(log->path);
     free((void *)log->format.columns);
     gpfit_optimizer_free(log->optimizer);
@@ -147,6 +157,30 @@ static gpfit_status add_names(gpfit_table *cells, const trial_log *log, const do
     return status;
 }
 
+static gpfit_status add_number(gpfit_table *cells, const char *name, double value, gpfit_error *error) {
+    size_t column;
+    return !name || gpfit_table_find(cells, name, &column, NULL) == GPFIT_OK
+               ? GPFIT_OK
+               : gpfit_table_add_numbers(cells, name, &value, error);
+}
+
+static gpfit_status add_spending(gpfit_table *cells, const gpfit_optimizer *optimizer,
+                                 const trial_result *result, gpfit_error *error) {
+    gpfit_fidelity fidelity = GPFIT_INIT(gpfit_fidelity);
+    bool has_steps = gpfit_optimizer_fidelity(optimizer, &fidelity);
+    gpfit_status status =
+        add_number(cells, fidelity.name, result->step > 0 || result->curve_count ? result->step : NAN, error);
+    if (!status)
+        status = add_number(cells, gpfit_optimizer_cost_name(optimizer), result->cost, error);
+    if (status || !has_steps)
+        return status;
+    char *curve = gpfit_optimizer_format_curve(
+        &(gpfit_trial){sizeof(gpfit_trial), .curve = result->curve, .curve_count = result->curve_count});
+    status = add_cell(cells, fidelity.curve, cli_format("%s", curve ? curve : ""), error);
+    gpfit_free(curve);
+    return status;
+}
+
 /* Without a result, the row is a forgotten trial. */
 static gpfit_status write_row(trial_log *log, size_t row, const double *point, const trial_result *result,
                               gpfit_error *error) {
@@ -168,7 +202,7 @@ static gpfit_status write_row(trial_log *log, size_t row, const double *point, c
                          ? add_cell(cells, name, cli_format("%s", result ? "failed" : "NA"), error)
                          : gpfit_table_add_numbers(cells, name, &result->values[i], error);
     }
-    if (!status && result)
+    if (!status && result && !(status = add_spending(cells, optimizer, result, error)))
         status = add_other_keys(cells, result->object, log->config, error);
     if (!status)
         status = add_names(cells, log, point, error);
@@ -193,15 +227,15 @@ static bool has_row_kept(const trial_log *log, const job *trial) {
 
 /* A trial that overtakes others leaves rows for them. These count as forgotten, so they do no harm if the
  * run is killed. */
-static gpfit_status choose_row(size_t *row, trial_log *log, const job *trial, const job *jobs, size_t count,
-                               gpfit_error *error) {
+static gpfit_status choose_row(size_t *row, trial_log *log, const job *trial, gpfit_error *error) {
+    const job *jobs = log->jobs;
     *row = gpfit_optimizer_trial_count(log->optimizer) + 1;
     if (!log->keeps_numbers)
         return GPFIT_OK;
     if (has_row_kept(log, trial))
         *row = trial->number;
     gpfit_status status = GPFIT_OK;
-    for (size_t i = 0; !status && *row < trial->number && i < count;)
+    for (size_t i = 0; !status && *row < trial->number && i < log->running;)
         if (jobs[i++].number == *row) {
             status = write_row(log, (*row)++, jobs[i - 1].point, NULL, error);
             i = 0;
@@ -218,12 +252,14 @@ static void check_result(trial_log *log, const job *trial, trial_result *result)
                         .value = result->values[0],
                         .variance = json_is_string(variance) ? NAN : json_number_value(variance),
                         .constraints = result->values + gpfit_optimizer_goal_count(log->optimizer),
-                        .values = result->values};
+                        .values = result->values,
+                        .cost = result->cost};
     gpfit_error error = GPFIT_INIT(gpfit_error);
     if (gpfit_optimizer_tell(log->optimizer, &told, NULL, &error) != GPFIT_OK) {
         result->failure = result->failure ? result->failure : cli_format("%s", error.message);
         for (size_t g = 0; g < gpfit_optimizer_goal_count(log->optimizer); g++)
             result->values[g] = NAN;
+        result->cost = result->cost < LARGEST_COST ? result->cost : NAN;
     }
     if (variance && (result->failure || !json_is_number(variance)))
         json_object_del(result->object, column);
@@ -231,8 +267,8 @@ static void check_result(trial_log *log, const job *trial, trial_result *result)
 
 static gpfit_status write_result(trial_log *log, size_t row, const job *trial, trial_result *result,
                                  gpfit_error *error) {
-    gpfit_status status = write_row(log, row, trial->point, result, error);
-    if (status == GPFIT_OK || json_object_size(result->object) == 0)
+    gpfit_status status = write_row(log, row, trial->point, trial->is_lost ? NULL : result, error);
+    if (status == GPFIT_OK || trial->is_lost || json_object_size(result->object) == 0)
         return status;
     cli_note(log->call, "note: the other keys of this result are left out: %s", error->message);
     json_object_clear(result->object);
@@ -240,12 +276,11 @@ static gpfit_status write_result(trial_log *log, size_t row, const job *trial, t
 }
 
 /* A log that has become unreadable as trials may still take a row, which is better than losing it. */
-int log_record(trial_log *log, const job *trial, trial_result *result, const job *jobs, size_t count,
-               size_t *row) {
+int log_record(trial_log *log, const job *trial, trial_result *result, size_t *row) {
     gpfit_error error = GPFIT_INIT(gpfit_error);
     int turn = trial_log_take_turn(log->path), exit_status = log_read(log);
     *row = SIZE_MAX;
-    gpfit_status status = exit_status ? GPFIT_OK : choose_row(row, log, trial, jobs, count, &error);
+    gpfit_status status = exit_status ? GPFIT_OK : choose_row(row, log, trial, &error);
     check_result(log, trial, result);
     if (!status)
         status = write_result(log, *row, trial, result, &error);

@@ -129,6 +129,7 @@ static int spawn(job *trial, char **arguments, int lock) {
 }
 
 int process_start(job *trial, char **arguments, int lock) {
+    trial->began = cli_seconds();
     int cause = spawn(trial, arguments, lock);
     if (cause == 0)
         return CLI_DONE;
@@ -140,6 +141,7 @@ int process_start(job *trial, char **arguments, int lock) {
 
 bool process_has_ended(job *trial) {
     int wait_status;
+    trial->seconds = cli_seconds() - trial->began;
     if (waitpid(trial->process, &wait_status, WNOHANG) != trial->process)
         return false;
     trial->exit_status = shell_status(wait_status);
@@ -147,10 +149,14 @@ bool process_has_ended(job *trial) {
     return true;
 }
 
+void process_stop(const job *trial) {
+    if (trial->process)
+        kill(trial->process, SIGTERM);
+}
+
 void process_cancel(job *jobs, size_t count) {
     for (job *trial = jobs; trial < jobs + count; trial++)
-        if (trial->process)
-            kill(trial->process, SIGTERM);
+        process_stop(trial);
     for (job *trial = jobs; trial < jobs + count; trial++) {
         while (trial->process && waitpid(trial->process, NULL, 0) < 0 && errno == EINTR)
             continue;

@@ -94,49 +94,129 @@ static json_t *load_with_odd_numbers_as_text(const char *line) {
     return loaded;
 }
 
+static json_t *load_object(const char *line) {
+    line += strspn(line, " \t");
+    return *line == '{' ? load_with_odd_numbers_as_text(line) : NULL;
+}
+
+/* Whether the key has a number, or says that there is none. */
+static bool parse_member(double *value, const json_t *object, const char *name) {
+    const json_t *member = json_object_get(object, name);
+    *value = json_is_number(member) ? json_number_value(member) : NAN;
+    return json_is_string(member) ? parse_value(value, json_string_value(member))
+                                  : json_is_number(member) || json_is_null(member);
+}
+
+bool result_parse_report(double *step, double *value, const char *line, const gpfit_optimizer *optimizer) {
+    gpfit_fidelity fidelity = GPFIT_INIT(gpfit_fidelity);
+    json_t *object = gpfit_optimizer_fidelity(optimizer, &fidelity) ? load_object(line) : NULL;
+    bool is_report = object && parse_member(step, object, fidelity.name) &&
+                     parse_member(value, object, gpfit_optimizer_target(optimizer));
+    json_decref(object);
+    return is_report;
+}
+
+/* Whether the cost is the seconds that a trial runs, which need no reporting. */
+static bool times_trials(const gpfit_optimizer *optimizer) {
+    const char *name = gpfit_optimizer_cost_name(optimizer);
+    return name && strcmp(name, "seconds") == 0;
+}
+
+double result_cost_so_far(const job *trial, const gpfit_optimizer *optimizer) {
+    const char *name = gpfit_optimizer_cost_name(optimizer);
+    json_t *object = name && trial->last_report ? load_object(trial->last_report) : NULL;
+    double cost = NAN;
+    if (object)
+        parse_member(&cost, object, name);
+    json_decref(object);
+    return cost >= 0 ? cost : times_trials(optimizer) ? trial->seconds : 0;
+}
+
+static bool is_timed(const gpfit_optimizer *optimizer, const char *name) {
+    return name && times_trials(optimizer) && strcmp(name, "seconds") == 0;
+}
+
 static bool parse_object(trial_result *result, const char *line, const gpfit_optimizer *optimizer) {
-    result->object = *line == '{' ? load_with_odd_numbers_as_text(line) : NULL;
-    bool complete = true;
+    result->object = load_object(line);
+    bool complete = result->object;
     for (size_t i = 0; i < result_count(optimizer); i++) {
-        if (!result_name(optimizer, i))
-            continue;
-        const json_t *value = json_object_get(result->object, result_name(optimizer, i));
-        result->values[i] = json_is_number(value) ? json_number_value(value) : NAN;
-        complete &= json_is_string(value) ? parse_value(&result->values[i], json_string_value(value))
-                                          : json_is_number(value) || json_is_null(value);
+        const char *name = result_name(optimizer, i);
+        if (name)
+            complete &= parse_member(&result->values[i], result->object, name) || is_timed(optimizer, name);
     }
+    if (gpfit_optimizer_cost_name(optimizer))
+        parse_member(&result->cost, result->object, gpfit_optimizer_cost_name(optimizer));
     return complete;
 }
 
-static bool parse_numbers(double *values, const char *line, const gpfit_optimizer *optimizer) {
+/* The cost may follow the others. */
+static bool parse_numbers(trial_result *result, const char *line, const gpfit_optimizer *optimizer) {
     char *words = cli_format("%s", line), *rest = NULL, *word = strtok_r(words, " \t,", &rest);
     bool complete = true;
     for (size_t i = 0; complete && i < result_count(optimizer); i++) {
         if (!result_name(optimizer, i))
             continue;
-        complete = word && parse_value(&values[i], word);
+        complete =
+            word ? parse_value(&result->values[i], word) : is_timed(optimizer, result_name(optimizer, i));
         word = word ? strtok_r(NULL, " \t,", &rest) : NULL;
     }
+    if (complete && word && gpfit_optimizer_cost_name(optimizer) && parse_value(&result->cost, word))
+        word = strtok_r(NULL, " \t,", &rest);
     complete &= !word;
     free(words);
     return complete;
 }
 
-static char *parse_line(trial_result *result, const char *line, const gpfit_optimizer *optimizer) {
+static bool parse_line(trial_result *result, const char *line, const gpfit_optimizer *optimizer) {
+    json_decref(result->object);
+    result->object = NULL;
+    result->cost = NAN;
+    return *line && (parse_numbers(result, line, optimizer) || parse_object(result, line, optimizer));
+}
+
+/* A stopped trial needs only its goal. */
+static char *find_fault(const trial_result *result, const char *line, bool is_stopped,
+                        const gpfit_optimizer *optimizer) {
     if (!*line)
         return cli_format("it printed nothing");
-    result->is_answer = parse_numbers(result->values, line, optimizer) ||
-                        parse_object(result, line + strspn(line, " \t"), optimizer);
     if (!result->is_answer && !result->object) {
         char *names = result_names(optimizer, NULL);
         char *failure = cli_format("its last line does not give %s as a number: %.200s", names, line);
         free(names);
         return failure;
     }
-    for (size_t i = 0; i < result_count(optimizer); i++)
+    for (size_t i = 0; i < (is_stopped ? 1 : result_count(optimizer)); i++)
         if (result_name(optimizer, i) && isnan(result->values[i]))
             return cli_format("its last line has no number for %s: %.200s", result_name(optimizer, i), line);
     return NULL;
+}
+
+/* The cost may also be a goal, a constraint or the fidelity, whose column it then shares. */
+static void settle_cost(trial_result *result, const job *trial, const gpfit_optimizer *optimizer) {
+    const char *name = gpfit_optimizer_cost_name(optimizer);
+    gpfit_fidelity fidelity = GPFIT_INIT(gpfit_fidelity);
+    if (name && gpfit_optimizer_fidelity(optimizer, &fidelity) && strcmp(name, fidelity.name) == 0)
+        result->cost = result->step;
+    if (!(result->cost >= 0))
+        result->cost = times_trials(optimizer) ? round(trial->seconds * 1000) / 1000 : NAN;
+    for (size_t i = 0; name && i < result_count(optimizer); i++)
+        if (result_name(optimizer, i) && strcmp(result_name(optimizer, i), name) == 0)
+            result->cost = result->values[i] = isnan(result->values[i]) ? result->cost : result->values[i];
+}
+
+/* A trial that has ended by itself is a full one, so its curve goes on to the last step. */
+static void settle_curve(trial_result *result, const job *trial, const gpfit_optimizer *optimizer) {
+    gpfit_fidelity fidelity = GPFIT_INIT(gpfit_fidelity);
+    if (!gpfit_optimizer_fidelity(optimizer, &fidelity))
+        return;
+    result->curve = cli_allocate(trial->curve_count + 1, 2 * sizeof(double));
+    for (; result->curve_count < trial->curve_count; result->curve_count++)
+        memcpy(result->curve + 2 * result->curve_count, trial->curve + 2 * result->curve_count,
+               2 * sizeof(double));
+    if (trial->is_stopped || result->failure)
+        return;
+    result->curve[2 * result->curve_count] = fmax(result->step, fidelity.last);
+    result->curve[2 * result->curve_count++ + 1] = result->values[0];
 }
 
 static char *describe_exit(int status, const char *line) {
@@ -150,19 +230,32 @@ static char *describe_exit(int status, const char *line) {
 }
 
 trial_result result_read(const job *trial, const gpfit_optimizer *optimizer) {
-    trial_result result = {.values = cli_allocate(result_count(optimizer), sizeof(double))};
+    trial_result result = {
+        .values = cli_allocate(result_count(optimizer), sizeof(double)), .cost = NAN, .step = trial->step};
     for (size_t i = 0; i < result_count(optimizer); i++)
         result.values[i] = NAN;
-    char *line = result_last_line(trial->output);
-    char *failure =
-        trial->exit_status ? describe_exit(trial->exit_status, line) : parse_line(&result, line, optimizer);
-    result.failure = failure;
-    free(line);
+    char *last = result_last_line(trial->output);
+    const char *line = trial->is_stopped ? trial->last_report : last;
+    bool has_crashed = trial->exit_status != 0 && !trial->is_stopped;
+    result.is_answer = !has_crashed && (parse_line(&result, line, optimizer) || trial->is_stopped);
+    if (!result.is_answer && trial->last_report) /* what it printed after its reports is no result */
+        result.is_answer = parse_line(&result, line = trial->last_report, optimizer) && !has_crashed;
+    for (size_t i = 0; has_crashed && i < result_count(optimizer); i++)
+        result.values[i] = NAN;
+    gpfit_fidelity fidelity = GPFIT_INIT(gpfit_fidelity);
+    if (result.is_answer && !trial->last_report && gpfit_optimizer_fidelity(optimizer, &fidelity))
+        result.step = fidelity.last;
+    settle_cost(&result, trial, optimizer);
+    result.failure = has_crashed ? describe_exit(trial->exit_status, last)
+                                 : find_fault(&result, line, trial->is_stopped, optimizer);
+    settle_curve(&result, trial, optimizer);
+    free(last);
     return result;
 }
 
 void result_release(trial_result *result) {
     free(result->values);
+    free(result->curve);
     json_decref(result->object);
     free(result->failure);
 }

@@ -9,6 +9,10 @@ typedef struct {
     json_t *object; /* the whole of a JSON result, or NULL */
     char *failure;  /* why the trial failed, or NULL */
     bool is_answer; /* the command worked, even if its answer was that the trial has no result */
+    double cost;    /* NaN if it is unknown */
+    double step;    /* with a fidelity, the one that it reached */
+    double *curve;  /* as in gpfit_trial */
+    size_t curve_count;
 } trial_result;
 
 /* The goals, and then the constraints. Those that are no measurement of their own have no name. */
@@ -18,6 +22,13 @@ const char *result_name(const gpfit_optimizer *optimizer, size_t index);
 /* The names in order, each with its one of values[result_count] unless that is NULL. For the caller to free.
  */
 char *result_names(const gpfit_optimizer *optimizer, const double *values);
+
+/* Whether a line gives the fidelity's step and the goal's value, which is NaN if it says there is none. */
+bool result_parse_report(double *step, double *value, const char *line, const gpfit_optimizer *optimizer);
+
+/* Of a job that is running: what it has last reported, or else the seconds if they are the cost, or else 0.
+ */
+double result_cost_so_far(const job *trial, const gpfit_optimizer *optimizer);
 
 /* Of a job that has ended. */
 trial_result result_read(const job *trial, const gpfit_optimizer *optimizer);

@@ -3,17 +3,20 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "app/cli/commands/optimize/result.h"
 #include "app/cli/commands/suggest/trials.h"
 
 size_t stopping_finished_count(const gpfit_optimizer *optimizer) {
-    return gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE) +
-           gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED);
+    return gpfit_optimizer_trial_count(optimizer) -
+           gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING) -
+           gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_ABANDONED);
 }
 
 static size_t finished_after(const gpfit_optimizer *optimizer, size_t id) {
     size_t count = 0;
     for (gpfit_trial trial = GPFIT_INIT(gpfit_trial); gpfit_optimizer_trial(optimizer, ++id, &trial);)
-        count += trial.state == GPFIT_TRIAL_DONE || trial.state == GPFIT_TRIAL_FAILED;
+        count +=
+            trial.has_fixed && trial.state != GPFIT_TRIAL_PENDING && trial.state != GPFIT_TRIAL_ABANDONED;
     return count;
 }
 
@@ -43,10 +46,29 @@ static size_t latest_on_front(const gpfit_optimizer *optimizer) {
     return latest;
 }
 
-const char *stopping_rule_met(const stopping_rules *rules, const gpfit_optimizer *optimizer, size_t running,
-                              double seconds) {
-    gpfit_trial best = GPFIT_INIT(gpfit_trial);
-    bool has_best = gpfit_optimizer_trial(optimizer, gpfit_optimizer_best_seen(optimizer), &best);
+/* A result with other values of the fixed settings is not what this run seeks. Its id is 0 if there is none.
+ */
+static gpfit_trial best_with_fixed(const gpfit_optimizer *optimizer) {
+    gpfit_trial best = GPFIT_INIT(gpfit_trial), trial = GPFIT_INIT(gpfit_trial);
+    for (size_t id = 1;
+         gpfit_optimizer_goal_count(optimizer) == 1 && gpfit_optimizer_trial(optimizer, id, &trial); id++)
+        if (trial.feasible && trial.has_fixed &&
+            (!best.id || !is_as_good(trial_goal(optimizer, 0), best.value, trial.value)))
+            best = trial;
+    return best;
+}
+
+static double spent_so_far(const gpfit_optimizer *optimizer, const job *jobs, size_t running) {
+    double sum = gpfit_optimizer_spent(optimizer);
+    for (size_t i = 0; i < running; i++)
+        sum += result_cost_so_far(&jobs[i], optimizer);
+    return sum;
+}
+
+const char *stopping_rule_met(const stopping_rules *rules, const gpfit_optimizer *optimizer, const job *jobs,
+                              size_t running, double seconds) {
+    gpfit_trial best = best_with_fixed(optimizer);
+    bool has_best = best.id;
     if (has_best && is_as_good(trial_goal(optimizer, 0), best.value, rules->until))
         return "until";
     if (rules->trials && stopping_finished_count(optimizer) + running >= rules->trials)
@@ -54,5 +76,7 @@ const char *stopping_rule_met(const stopping_rules *rules, const gpfit_optimizer
     if (rules->patience &&
         finished_after(optimizer, has_best ? best.id : latest_on_front(optimizer)) >= rules->patience)
         return "patience";
+    if (!isnan(rules->budget) && spent_so_far(optimizer, jobs, running) >= rules->budget)
+        return "budget";
     return seconds >= rules->seconds ? "time" : NULL;
 }

@@ -78,7 +78,7 @@ void trial_note_unfixed(const cli *call, gpfit_optimizer *optimizer, cli_list as
             if (trial.point[setting] != value) {
                 cli_note(call,
                          "note: trial %zu counts as best though it did not have %s; to compare only "
-                         "trials with that value, give '%s' choices with ordered: false",
+                         "trials with that value, give '%s' choices or a step",
                          ids[i], assignment, name);
                 break;
             }

@@ -47,19 +47,36 @@ json_t *trial_settings_json(const gpfit_optimizer *optimizer, const double *poin
 }
 
 json_t *trial_counts_json(const gpfit_optimizer *optimizer) {
-    return json_pack("{sI sI sI sI}", "done",
-                     (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE), "failed",
-                     (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED), "running",
-                     (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING), "forgotten",
-                     (json_int_t)gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_ABANDONED));
+    static const struct {
+        const char *name;
+        gpfit_trial_state state;
+    } states[] = {{"done", GPFIT_TRIAL_DONE},       {"stopped", GPFIT_TRIAL_STOPPED},
+                  {"partial", GPFIT_TRIAL_PARTIAL}, {"failed", GPFIT_TRIAL_FAILED},
+                  {"running", GPFIT_TRIAL_PENDING}, {"forgotten", GPFIT_TRIAL_ABANDONED}};
+    json_t *counts = json_object();
+    for (size_t i = 0; i < sizeof states / sizeof *states; i++) {
+        size_t count = gpfit_optimizer_state_count(optimizer, states[i].state);
+        if (states[i].state == GPFIT_TRIAL_STOPPED ? gpfit_optimizer_fidelity(optimizer, NULL)
+                                                   : states[i].state != GPFIT_TRIAL_PARTIAL || count > 0)
+            json_object_set_new(counts, states[i].name, json_integer((json_int_t)count));
+    }
+    return counts;
 }
 
 void trial_counts_note(const cli *call, const gpfit_optimizer *optimizer) {
-    cli_note(call, "trials: %zu done, %zu failed, %zu running, %zu forgotten",
-             gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_DONE),
-             gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_FAILED),
-             gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_PENDING),
-             gpfit_optimizer_state_count(optimizer, GPFIT_TRIAL_ABANDONED));
+    json_t *counts = trial_counts_json(optimizer);
+    cli_text line;
+    cli_text_open(&line);
+    for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at))
+        fprintf(line.stream, "%s %" JSON_INTEGER_FORMAT " %s", at == json_object_iter(counts) ? "" : ",",
+                json_integer_value(json_object_iter_value(at)), json_object_iter_key(at));
+    if (gpfit_optimizer_cost_name(optimizer))
+        fprintf(line.stream, "; %s %g in all", gpfit_optimizer_cost_name(optimizer),
+                gpfit_optimizer_spent(optimizer));
+    char *text = cli_text_close(&line);
+    cli_note(call, "trials:%s", text);
+    free(text);
+    json_decref(counts);
 }
 
 json_t *trial_json(const gpfit_optimizer *optimizer, size_t id) {
@@ -87,30 +104,21 @@ char *trial_values_line(const gpfit_optimizer *optimizer, size_t id) {
     for (size_t g = 0;
          g < gpfit_optimizer_goal_count(optimizer) && gpfit_optimizer_trial(optimizer, id, &trial); g++)
         fprintf(line.stream, "%s%s %g", g ? ", " : "", trial_goal(optimizer, g).name, trial.values[g]);
+    gpfit_fidelity fidelity = GPFIT_INIT(gpfit_fidelity);
+    if (trial.state == GPFIT_TRIAL_STOPPED && gpfit_optimizer_fidelity(optimizer, &fidelity))
+        fprintf(line.stream, ", stopped at %s %g", fidelity.name, trial.step);
     return cli_text_close(&line);
+}
+
+char *trial_predicted_line(const gpfit_optimizer *optimizer, const gpfit_recommendation *recommended) {
+    const char *name = gpfit_optimizer_target(optimizer);
+    return isnan(recommended->sd)
+               ? cli_format("%s %g", name, recommended->predicted)
+               : cli_format("%s %g (predicted, sd %.2g)", name, recommended->predicted, recommended->sd);
 }
 
 size_t *trial_front(const gpfit_optimizer *optimizer, size_t *count) {
     size_t *ids = cli_allocate(gpfit_optimizer_trial_count(optimizer), sizeof *ids);
     *count = gpfit_optimizer_pareto(optimizer, ids);
     return ids;
-}
-
-json_t *trial_add_front_json(json_t *output, const gpfit_optimizer *optimizer) {
-    if (gpfit_optimizer_goal_count(optimizer) == 1)
-        return output;
-    size_t count, *ids = trial_front(optimizer, &count);
-    json_t *front = json_array();
-    gpfit_trial trial = GPFIT_INIT(gpfit_trial);
-    for (size_t k = 0; k < count && gpfit_optimizer_trial(optimizer, ids[k], &trial); k++) {
-        json_t *entry = trial_json(optimizer, ids[k]), *values = json_object();
-        for (size_t g = 0; g < gpfit_optimizer_goal_count(optimizer); g++)
-            json_object_set_new(values, trial_goal(optimizer, g).name, cli_json_number(trial.values[g]));
-        json_object_del(entry, "value");
-        json_object_set_new(entry, "values", values);
-        json_array_append_new(front, entry);
-    }
-    free(ids);
-    json_object_set_new(output, "pareto", front);
-    return output;
 }
