@@ -302,12 +302,3 @@ gpfit_status space_read(search_space *space, arena *memory, const doc_node *root
         keep_labels(space, root);
     return goals_read(space, memory, root, error);
 }
-
-bool space_needs_version_2(const search_space *space) {
-    bool needs = space->goal_count > 0 && (space->goals->column || space->goals->kind == GOAL_MATCH);
-    for (size_t i = 0; i < space->setting_count; i++)
-        needs |= space->settings[i].numbers != NULL;
-    for (size_t i = 0; i < space->constraint_count; i++)
-        needs |= space->constraints[i].min == space->constraints[i].max;
-    return needs;
-}

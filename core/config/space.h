@@ -72,9 +72,6 @@ typedef struct {
 /* The result points into the arena and the document. */
 gpfit_status space_read(search_space *space, arena *memory, const doc_node *root, gpfit_error *error);
 
-/* Whether it holds anything that files of format version 1 cannot. */
-bool space_needs_version_2(const search_space *space);
-
 /* Its part for all but `space`. */
 gpfit_status goals_read(search_space *space, arena *memory, const doc_node *root, gpfit_error *error);
 

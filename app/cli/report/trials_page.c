@@ -364,7 +364,10 @@ gpfit_status report_trials(FILE *page, const cli *call, const gpfit_config *conf
     gpfit_optimizer *optimizer;
     gpfit_status status = gpfit_optimizer_from_log(&optimizer, config, &call->options, error);
     gpfit_recommendation recommended = GPFIT_INIT(gpfit_recommendation);
-    if (status || (status = gpfit_optimizer_recommend(optimizer, &recommended, error))) {
+    /* The recommendation takes a model of every trial, which for a very long log would hold up the page. */
+    if (!status && gpfit_optimizer_trial_count(optimizer) <= MOST_DOTS)
+        status = gpfit_optimizer_recommend(optimizer, &recommended, error);
+    if (status) {
         gpfit_optimizer_free(optimizer);
         return status;
     }
