@@ -12,6 +12,7 @@ import torch
 from botorch.fit import fit_gpytorch_mll as theirs
 from botorch.models import SingleTaskGP, SingleTaskVariationalGP
 from botorch.optim.closures import get_loss_closure_with_grads
+from botorch.test_functions import Rastrigin
 from botorch_models import log_posteriors, mll_of, table
 from gpfit import InputError
 from gpfit.botorch import fit_gpytorch_mll
@@ -67,6 +68,15 @@ def test_another_optimizer_gets_gpytorchs_objective_and_gradient(name):
     compared = []
     fit_gpytorch_mll(mll_of(models.MODELS[name]()), optimizer=compare)
     assert compared
+
+
+def test_fine_structure_in_many_rows_is_not_left_as_noise():
+    x, _ = table(300, 2)
+    model = SingleTaskGP(x, Rastrigin(2)(10.24 * x - 5.12)[:, None])
+    alone = copy.deepcopy(model)
+    fit_gpytorch_mll(mll_of(model))
+    fit_gpytorch_mll(mll_of(alone), starts=1)
+    assert log_posteriors(model) > log_posteriors(alone) + 10
 
 
 def test_fixed_parameters_stay_and_bounds_hold():

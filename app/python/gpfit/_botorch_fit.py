@@ -18,7 +18,11 @@ from ._calls import ComputationError, InputError, call
 from ._gpytorch_model import UNINFORMATIVE, MemberModel, Running, Translation
 from ._gpytorch_parameters import Entry, Inexpressible, Member, as_array
 from ._library import library
+from .kernels import RBF, Matern12, Matern32, Matern52
 from .model import Array
+
+MANY_ROWS = 200
+MOST_UNEXPLAINED = 0.15  # of the target's variance
 
 
 def other_parameters(whole: Translation) -> dict[str, Any]:
@@ -31,7 +35,36 @@ def other_parameters(whole: Translation) -> dict[str, Any]:
     }
 
 
-def fit_in_gpfit(whole: Translation, running: Running, **fit: Any) -> None:
+def has_one_likely_optimum(whole: Translation, table: dict[str, Array]) -> bool:
+    """With one plain leaf and many rows, the search would take most of the time. A first start then seldom
+    misses the optimum, unless by taking fine structure for noise."""
+    is_plain = isinstance(whole.tree, RBF | Matern12 | Matern32 | Matern52)
+    return is_plain and len(table["y"]) >= MANY_ROWS and whole.known_noise is None and not whole.noise.column
+
+
+def maximize(
+    whole: Translation, member: Member, table: dict[str, Array], running: Running, starts: int | None
+) -> dict[Entry | None, float]:
+    made = MemberModel(
+        whole,
+        member,
+        table,
+        Entry.spec,
+        running,
+        ties=True,
+        **({"starts": starts} if starts is not None else {}),
+    )
+    entries = made.entries()
+    covered = {entry[:2] for entry in entries if entry}
+    for source in whole.sources.all.values():
+        if source.priors and any((source, at) not in covered for at in range(source.size)):
+            raise Inexpressible("a task without rows has a prior")
+    values = np.empty(len(entries))
+    made.model._run(library.gpfit_model_maximize, values.ctypes.data)
+    return dict(zip(entries, values.tolist(), strict=True))
+
+
+def fit_in_gpfit(whole: Translation, running: Running, starts: int | None) -> None:
     """Raises Inexpressible, and changes nothing, if it cannot."""
     model, sources = whole.model, [source for source in whole.sources.all.values() if source.is_free]
     if other_parameters(whole) or any(True for _ in model.added_loss_terms()):
@@ -43,18 +76,13 @@ def fit_in_gpfit(whole: Translation, running: Running, **fit: Any) -> None:
         residuals = whole.residuals(whole.kernel_inputs(whole.inputs))
     fitted = []
     for member, table in whole.tables(whole.inputs, residuals):
-        made = MemberModel(whole, member, table, Entry.spec, running, ties=True, **fit)
-        entries = made.entries()
-        covered = {entry[:2] for entry in entries if entry}
-        if any(
-            source.priors and (source, at) not in covered for source in sources for at in range(source.size)
-        ):
-            raise Inexpressible("a task without rows has a prior")
-        values = np.empty(len(entries))
-        made.model._run(library.gpfit_model_maximize, values.ctypes.data)
-        fitted.append((member, entries, values.tolist()))
-    for member, entries, found in fitted:
-        for entry, value in zip(entries, found, strict=True):
+        is_tried_once = starts is None and has_one_likely_optimum(whole, table)
+        found = maximize(whole, member, table, running, 1 if is_tried_once else starts)
+        if is_tried_once and found[whole.noise.entries[0]] > MOST_UNEXPLAINED * table["y"].var():
+            found = maximize(whole, member, table, running, None)
+        fitted.append((member, found))
+    for member, found in fitted:
+        for entry, value in found.items():
             if entry and entry.source.is_free:
                 entry.take(member, value)
     for source in sources:

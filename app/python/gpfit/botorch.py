@@ -67,7 +67,7 @@ def fit_gpytorch_mll(
     whole = Translation(mll.model, mll.likelihood)
     if optimizer is None and not optimizer_kwargs:
         try:
-            fit_in_gpfit(whole, running, **({} if starts is None else {"starts": starts}))
+            fit_in_gpfit(whole, running, starts)
             return mll.eval()
         except (Inexpressible, ComputationError):  # BoTorch's optimizer tries other starts
             pass
