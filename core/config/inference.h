@@ -27,6 +27,9 @@ typedef struct {
         *anchor; /* the values that say which rows are near; NULL for those of the first evaluation */
     double estimated_loss; /* in nats for a row; NaN until it is known */
     size_t thinning;       /* above 1, the likelihood is estimated from one block in so many */
+    size_t sites;          /* unless 0, replicates are merged, and leave about so many rows */
+    double row_operations; /* of a solver that is linear in the rows */
+    bool is_forced;        /* it may not hand the work to another that would be faster */
     bool scatters;         /* adds the likelihoods of groups of far-flung rows: a score, and no likelihood */
 } solver_plan;
 

@@ -219,6 +219,7 @@ static gpfit_status fit_large(fit_task *task, gp_engine *engine, const program *
                       *task->parameters,
                       .began = machine_seconds(),
                       .interrupted = *interrupted};
+    self.sizes.sites = task->data.inference.sites;
     self.parameters.items = calloc(self.parameters.count, sizeof(parameter));
     if (self.values)
         fit_own_values(self.values, task);
@@ -234,7 +235,7 @@ static gpfit_status fit_large(fit_task *task, gp_engine *engine, const program *
     return status;
 }
 
-/* Exact tasks go in step. One large task is already a batch of thousands. */
+/* Exact tasks of one solver go in step. One large task is already a batch of thousands. */
 gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
                      const gpfit_options *options, gpfit_error *error) {
     gpfit_status status = GPFIT_OK;
@@ -242,10 +243,13 @@ gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const pro
     for (size_t i = 0; i < count; i++)
         tasks[i].result = (fit_result){0};
     for (size_t first = 0, end = 0; !status && first < count; first = end) {
-        while (end < count && solver_is_exact(&tasks[end].data.inference))
+        while (end < count && solver_is_exact(&tasks[end].data.inference) &&
+               solver_plans_agree(&tasks[first].data.inference, &tasks[end].data.inference))
             end++;
         status = end > first ? fit_in_step(tasks + first, end - first, engine, compiled, options, error)
                              : fit_large(&tasks[end++], engine, compiled, options, &interrupted, error);
+        for (size_t i = first; i < end && solver_is_exact(&tasks[i].data.inference); i++)
+            tasks[i].result.inference = tasks[i].data.inference;
     }
     return status;
 }

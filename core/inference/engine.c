@@ -1,5 +1,6 @@
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/error.h"
@@ -71,22 +72,26 @@ double gp_regressions(const dataset *data, const parameter_set *set) {
     return set->observation.likelihood->sites ? SWEEPS_OF_AN_EVALUATION * sum : 1;
 }
 
-/* `auto` is exact if that fits in memory, and for a family with sites if a fit also takes under about a
- * minute of one core. It goes by a count of operations, so that the threads do not change the answer. */
 solver_plan gp_choose_solver(const inference_settings *wanted, uint64_t seed, const program *compiled,
                              const dataset *data, const parameter_set *set) {
-    static const double EVALUATIONS_OF_A_FIT = 12, OPERATIONS_OF_A_MINUTE = 2e12;
-    dataset exact = *data;
-    exact.inference = (solver_plan){0};
-    if (wanted->solver)
-        return solver_named(wanted->solver)->plan(wanted, seed);
-    failure cause;
-    bool is_slow = set->observation.likelihood->sites &&
-                   EVALUATIONS_OF_A_FIT * gp_regressions(data, set) * gp_operations(compiled, &exact) >
-                       OPERATIONS_OF_A_MINUTE;
-    return wanted->is_exact || (!is_slow && gp_check_memory(&exact, &cause))
-               ? exact.inference
-               : solver_for_large_tables()->plan(wanted, seed);
+    double *values = calloc(set->count, sizeof *values);
+    if (!values)
+        return (solver_plan){.seed = seed};
+    for (size_t i = 0; i < set->count; i++)
+        values[i] = set->items[i].start;
+    solver_task task = {wanted,
+                        seed,
+                        compiled,
+                        data,
+                        values,
+                        set->observation.likelihood->sites != NULL,
+                        gp_regressions(data, set),
+                        .speed = 1};
+    for (size_t function = 0; function < dataset_function_count(data); function++)
+        task.factors += pow((double)function_size(data, function).rows / fmax((double)data->rows, 1), 2);
+    solver_plan plan = solver_choose(&task);
+    free(values);
+    return plan;
 }
 
 double gp_engine_seconds(const gp_engine *engine, job_size workload) {

@@ -70,16 +70,15 @@ static bool predict_anew(gp_posterior *self, const size_t *rows, size_t count, c
 /* At `points`, from all the function's rows but those listed. */
 static gpfit_status predict_without(gp_posterior *self, const size_t *rows, size_t count,
                                     const dataset *points, destination to, gpfit_error *error) {
-    const solver *chosen = solver_of(&self->data.inference);
     double *latent = zeros_create(points->rows, 2);
     if (!latent)
         return fail_no_memory(error);
     posterior_query query = {points->rows, points->inputs, ALL_COMPONENTS, latent,
                              .variance = latent + points->rows};
     failure cause = {.kind = FAILURE_REQUEST};
-    bool done = count == 0 ? backend_call(self->engine, posterior_predict, self->factor, &query, &cause)
-                           : chosen->predict_without &&
-                                 chosen->predict_without(self->factor, rows, count, &query, &cause);
+    bool done =
+        count == 0 ? backend_call(self->engine, posterior_predict, self->factor, &query, &cause)
+                   : solver_predict_without(&self->data.inference, self->factor, rows, count, &query, &cause);
     if (!done && count > 0 && cause.kind == FAILURE_REQUEST)
         done = predict_anew(self, rows, count, &query, &cause);
     posterior_add_mean(self, &query);
@@ -113,10 +112,11 @@ static gpfit_status solve_block(gp_posterior *self, const size_t *rows, size_t c
     return status;
 }
 
-/* An approximation has a closed form only for one row. */
+/* An approximation has a closed form only for one row, and a fast solver's may cost more than a new fit. */
 static gpfit_status hold_out(gp_posterior *self, const size_t *rows, size_t count, destination to,
                              gpfit_error *error) {
-    if (count > 1 && !solver_is_exact(&self->data.inference)) {
+    if (count > 1 && (!solver_is_exact(&self->data.inference) ||
+                      pow((double)count, 3) > gp_operations(self->compiled, &self->data))) {
         dataset points = {0};
         gpfit_status status = dataset_copy(&points, NULL, &self->data, rows, count)
                                   ? predict_without(self, rows, count, &points, to, error)

@@ -7,12 +7,16 @@ void information_ask(backend_evaluation *question, double *slopes, double *infor
     const double one = 1;
     size_t first = at->parameters->noise, count = at->parameters->count - first;
     double *scratch = information;
-    for (size_t i = 0; i < 2 * data->rows; i++) {
+    size_t own =
+        observation_varies(at->parameters) ? 2 * data->rows : 2; /* the other rows are as the first */
+    for (size_t i = 0; i < own; i++) {
         dataset row = {1, data->input_count, data->inputs + i / 2 * data->input_count,
                        .trials = data->trials ? data->trials + i / 2 : NULL, .function = data->function};
         observation_pull_back(scratch, at, &row, i % 2 ? NULL : &one, i % 2 ? &one : NULL);
         memcpy(slopes + i * count, scratch + first, count * sizeof *slopes);
     }
+    for (size_t i = own * count; i < 2 * data->rows * count; i++)
+        slopes[i] = slopes[i - 2 * count];
     question->information = information;
     question->row_slopes = slopes;
     question->row_parameters = count;

@@ -25,6 +25,7 @@ typedef struct {
 /* One function's rows of one dataset. */
 typedef struct {
     dataset data;
+    solver_engine solver;
     row_cover cover;
  size_t table;
 } site_part;
@@ -45,7 +46,7 @@ typedef struct {
 } site_job;
 
 struct site_batch {
-    gp_engine *engine;
+    gp_engine *engine; /* the hardware, until the covers name what serves their sets */
     const program *compiled;
     size_t part_count, term_count;
     site_part *parts;
@@ -80,11 +81,10 @@ static bool cover_part(site_part *part, const site_batch *self, const dataset *a
     size_t *rows;
     bool done = function_rows(&part->data, &rows, all, function) || failure_no_memory(cause);
     free(rows);
-    solver_engine engine;
-    solver_open(&engine, self->engine, &part->data);
+    solver_open(&part->solver, self->engine, &part->data);
     part->cover.all = (backend_dataset){part->data.rows, part->data.inputs, part->data.units};
     return done && solver_of(&all->inference)
-                       ->cover(&part->cover, &engine, self->compiled, at->values, COVER_LIKELIHOOD, cause);
+                       ->cover(&part->cover, &part->solver, self->compiled, at->values, COVER_LIKELIHOOD, cause);
 }
 
 static bool prepare(site_batch *self, const dataset *datasets, size_t count, const gp_values *at,
@@ -116,6 +116,7 @@ self->terms = calloc(2 * sets + 1, sizeof *self->terms);
         list_terms(self, table, &self->parts[i], &self->parts[i].cover.scattered);
         table->end_term = self->term_count;
     }
+    self->engine = self->parts->cover.near.exact;
     self->matrices = backend_call(self->engine, batch_create, self->engine, self->compiled, self->inputs,
                                   self->term_count, cause);
     return self->matrices != NULL;

@@ -9,7 +9,8 @@ gpfit_status gp_size_likelihood(dataset *data, gp_engine *engine, const program 
         gp_posterior *posterior;
         failure cause;
         status = posterior_of_function(&posterior, engine, compiled, data, at, ACCURACY_SCREEN, error);
-        if (!status && !chosen->estimate_loss(posterior->factor, &data->inference.estimated_loss, &cause))
+        if (!status && !chosen->estimate_loss(solver_own_posterior(&data->inference, posterior->factor),
+                                              &data->inference.estimated_loss, &cause))
             status = fail_from_kernels(error, &cause);
         gp_posterior_free(posterior);
     } while (!status && chosen->grow(&data->inference, wanted, compiled, data->rows));
@@ -22,8 +23,9 @@ gpfit_status gp_size_predictions(dataset *data, gp_engine *engine, const program
     failure cause;
     gpfit_status status =
         posterior_of_function(&posterior, engine, compiled, data, at, ACCURACY_SCREEN, error);
-    if (!status &&
-        !solver_of(&data->inference)->size_predictions(posterior->factor, &data->inference, wanted, &cause))
+    if (!status && !solver_of(&data->inference)
+                        ->size_predictions(solver_own_posterior(&data->inference, posterior->factor),
+                                           &data->inference, wanted, &cause))
         status = fail_from_kernels(error, &cause);
     gp_posterior_free(posterior);
     return status;

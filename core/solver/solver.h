@@ -22,9 +22,12 @@ typedef enum {
 struct solver {
     const char *name, *method;
     bool is_exact;
+    int power; /* of the rows, in its time */
 
     /* The sizes that a fit begins with. */
     solver_plan (*plan)(const inference_settings *wanted, uint64_t seed);
+    /* Whether it can take this kernel; it notes the cost in the plan. NULL if it takes any. */
+    bool (*suits)(solver_plan *plan, const program *compiled, const dataset *data, const double *values);
     /* Each evaluation comes to so many dense ones of so many rows. */
     job_size (*job)(const program *compiled, size_t rows, const solver_plan *plan);
     double (*bytes)(const dataset *data); /* that a fit holds */
@@ -55,18 +58,42 @@ struct solver {
 const solver *solver_of(const solver_plan *plan);
 const solver *solver_named(const char *name); /* or NULL */
 
+typedef struct {
+    const inference_settings *wanted;
+    uint64_t seed;
+    const program *compiled;
+    const dataset *data;
+    const double *values; /* that a fit starts from */
+    bool has_sites;
+    double regressions, factors; /* on all the rows: of an evaluation; that a posterior holds */
+    double speed;                /* of the hardware, in cores */
+} solver_task;
+
+/* The fastest exact solver, unless the config names one, or that would take over about a minute or not fit in
+ * memory. */
+solver_plan solver_choose(const solver_task *task);
+
 /* The one for tables that are too large for an exact one. */
 const solver *solver_for_large_tables(void);
 
 /* The arithmetic of one regression with its gradient. */
 double solver_operations(const program *compiled, size_t rows, const solver_plan *plan);
 
+/* What a sample of the rows costs, as a share of what all do. */
+double solver_share(const solver_plan *plan, size_t sample, size_t rows);
+
 static inline bool solver_is_exact(const solver_plan *plan) {
     return solver_of(plan)->is_exact;
 }
 
+/* Whether two tables can be in one batch. */
+static inline bool solver_plans_agree(const solver_plan *a, const solver_plan *b) {
+    return solver_of(a) == solver_of(b) && a->solver == b->solver && a->is_forced == b->is_forced;
+}
+
 /* What a model file keeps of a plan, or JSON's null for nothing; NULL without memory. */
 json_t *solver_save(const solver_plan *plan);
-bool solver_load(solver_plan *plan, const json_t *saved, uint64_t seed); /* `saved` may be NULL */
+/* With `saved` NULL the model was exact, and keeps the plan that it has if that is. */
+bool solver_load(solver_plan *plan, const json_t *saved, uint64_t seed);
 
 #endif

@@ -122,8 +122,10 @@ static bool batch_evaluate(backend_batch *batch, backend_evaluation *evaluations
     vecchia_batch *self = (vecchia_batch *)batch;
     row_cover *blocks = &self->blocks;
     for (backend_evaluation *total = evaluations; total < evaluations + count; total++) {
+        solver_engine owner = *self->owner;
+        owner.target = owner.target ? owner.target : total->model.residual;
         if (!blocks->near.count &&
-            !vecchia_cover(blocks, self->owner, self->compiled, total->model.values, COVER_LIKELIHOOD, cause))
+            !vecchia_cover(blocks, &owner, self->compiled, total->model.values, COVER_LIKELIHOOD, cause))
             return false;
         sets_output output = !total->gradient ? SETS_VALUE : total->alpha ? SETS_VECTORS : SETS_GRADIENT;
         total->factored = true;

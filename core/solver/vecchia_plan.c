@@ -33,8 +33,9 @@ static solver_plan first_sizes(const inference_settings *wanted, uint64_t seed) 
 
 static job_size job(const program *compiled, size_t rows, const solver_plan *sizes) {
     size_t order = sizes->block + sizes->neighbours;
-    return (job_size){compiled, order < rows ? order : rows,
-                      ceil((double)rows / (double)sizes->block / fmax((double)sizes->thinning, 1))};
+    return (job_size){
+        compiled, order < rows ? order : rows,
+        ceil((double)plan_rows(sizes, rows) / (double)sizes->block / fmax((double)sizes->thinning, 1))};
 }
 
 /* Each block's rows, here and on the back end. */
@@ -65,10 +66,10 @@ static void advise(char *text, size_t size, const solver_plan *sizes) {
 }
 
 static json_t *save(const solver_plan *sizes) {
-    return json_pack("{sI sI sI sI so}", "block", (json_int_t)sizes->block, "neighbours",
-                     (json_int_t)sizes->neighbours, "prediction_neighbours",
-                     (json_int_t)sizes->prediction_neighbours, "inducing", (json_int_t)sizes->inducing,
-                     "estimated_loss", number_or_null(sizes->estimated_loss));
+    return json_pack("{sI sI sI sI sI so}", "sites", (json_int_t)sizes->sites, "block",
+                     (json_int_t)sizes->block, "neighbours", (json_int_t)sizes->neighbours,
+                     "prediction_neighbours", (json_int_t)sizes->prediction_neighbours, "inducing",
+                     (json_int_t)sizes->inducing, "estimated_loss", number_or_null(sizes->estimated_loss));
 }
 
 static bool load_size(size_t *size, const json_t *saved, const char *key) {
@@ -80,13 +81,17 @@ static bool load_size(size_t *size, const json_t *saved, const char *key) {
 static bool load(solver_plan *sizes, const json_t *saved) {
     const json_t *loss = json_object_get(saved, "estimated_loss");
     sizes->estimated_loss = json_is_number(loss) ? json_number_value(loss) : NAN;
-    return load_size(&sizes->block, saved, "block") && load_size(&sizes->neighbours, saved, "neighbours") &&
+    json_int_t sites = json_integer_value(json_object_get(saved, "sites"));
+    sizes->sites = (size_t)sites;
+    return sites >= 0 && load_size(&sizes->block, saved, "block") &&
+           load_size(&sizes->neighbours, saved, "neighbours") &&
            load_size(&sizes->prediction_neighbours, saved, "prediction_neighbours") &&
            load_size(&sizes->inducing, saved, "inducing") && sizes->block && sizes->prediction_neighbours;
 }
 
 const solver vecchia_solver = {.name = "vecchia",
                                .method = "vecchia",
+                               .power = 1,
                                .plan = first_sizes,
                                .job = job,
                                .bytes = bytes,

@@ -6,7 +6,8 @@ from scipy import special
 
 ROWS = 45
 FAMILIES = ["gaussian", "student_t", "bernoulli", "binomial", "poisson", "negative_binomial", "categorical"]
-SOLVERS = {"dense": {"solver": "dense"}, "vecchia": {"solver": "vecchia", "block": 8, "neighbours": 10}}
+SOLVERS = {name: {"solver": name} for name in ("dense", "replicates", "state_space")}
+SOLVERS["vecchia"] = {"solver": "vecchia", "block": 8, "neighbours": 10}
 
 
 @pytest.fixture(params=["cpu", "emulation", "hardware"])

@@ -1,4 +1,5 @@
 gpfit_c_test(vecchia vecchia_test.c ../kernels/random_kernel.c)
+gpfit_c_test(exact_solvers exact_solvers_test.c ../kernels/random_kernel.c)
 set(quick "format_2 or bad_settings or inducing or many_labels or balanced")
 gpfit_pytest(large test_large.py -k "${quick}")
 gpfit_pytest(large_long test_large.py -k "not (${quick})")

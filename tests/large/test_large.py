@@ -50,7 +50,7 @@ def test_a_fit_is_close_to_the_exact_one(gpfit, write, config):
     write("new", **field(50, seed=1))
     got = gpfit.json("fit", config(), "-o", "near.json")
     exact = gpfit.json("fit", config(inference="auto"), "-o", "exact.json")
-    assert exact["inference"] == {"method": "exact"}
+    assert exact["inference"] == {"method": "exact", "solver": "dense"}
     assert got["inference"]["method"] == "vecchia" and not got["warnings"]
     assert got["log_marginal_likelihood"] == pytest.approx(exact["log_marginal_likelihood"], abs=0.02 * 1200)
     near, truth = (gpfit.json("predict", model, "new.csv") for model in ("near.json", "exact.json"))
