@@ -9,12 +9,25 @@
 #include "core/inference/blocks.h"
 #include "core/model/query.h"
 
+/* A mixture, or a chosen transform, has no Gaussian posterior in the target's own units. */
+static gpfit_status check_plain(const gpfit_model *model, gpfit_error *error) {
+    bool is_plain = model_member_count(model) == 1 && !model->choice.chose_family;
+    for (size_t output = 0; output < gpfit_model_output_count(model); output++)
+        is_plain &= transform_is_plain(&encoder_target_at(model->definition->encoder, output)->scale);
+    return is_plain
+               ? GPFIT_OK
+               : fail_with(error, GPFIT_BAD_INPUT,
+                           "this call needs one Gaussian process, and the model mixes several or transforms "
+                           "its target; write the kernel, and no transform but log");
+}
+
 static gpfit_status open_blocks(point_blocks *blocks, gp_posterior **posterior, const query_points *query,
                                 gpfit_model *model, size_t size, gpfit_error *error) {
     if (size == 0 || query->count % size != 0)
         return fail_with(error, GPFIT_BAD_INPUT, "%zu points do not make blocks of %zu", query->count, size);
     *blocks = (point_blocks){query->count / size, size, query->encoded.inputs};
-    return model_posterior(model, posterior, error);
+    gpfit_status status = check_plain(model, error);
+    return status ? status : model_posterior(model, posterior, error);
 }
 
 /* values[count] by each point's spread, and pairs[count][size] by those of both points. That takes results to
@@ -91,6 +104,8 @@ gpfit_status gpfit_model_block_pull_back(gpfit_model *model, const gpfit_points 
 
 gpfit_status gpfit_model_maximize(gpfit_model *model, double *values, const gpfit_options *options,
                                   gpfit_error *error) {
+    if (model->choice.asked)
+        return fail_with(error, GPFIT_BAD_INPUT, "a fit has chosen this model; use gpfit_model_refit");
     fit_task task = model_fit_task(model);
     task.counts_copies = true;
     gp_engine *engine;

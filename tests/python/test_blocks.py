@@ -92,6 +92,11 @@ def test_what_makes_no_blocks_is_refused(model, random):
     approximate = Model(rows, rows[:, 0], CONFIG, inference="vecchia")
     with pytest.raises(InputError, match="inference: exact"):
         block_posterior(approximate, x)
+    chosen = Model(rows[:60], np.exp(3 * rows[:60, 0] + random.normal(0, 0.3, 60))).fit()
+    with pytest.raises(InputError, match="write the kernel"):
+        block_posterior(chosen, x)
+    with pytest.raises(InputError, match="has chosen"):
+        chosen._run(library.gpfit_model_maximize, None)
 
 
 def test_the_bare_objective(random):

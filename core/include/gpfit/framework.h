@@ -9,7 +9,7 @@
  *
  * The points come in blocks of `block_size`, and each block has the posterior that gpfit_model_posterior
  * would give it alone. A point that has the same place in every block is worked out once for many of them.
- * Inference must be exact. */
+ * Inference must be exact, and a model that a fit chose must be one untransformed process. */
 
 /* mean[count] and covariance[blocks][block_size][block_size]. */
 GPFIT_API gpfit_status gpfit_model_block_posterior(gpfit_model *model, const gpfit_points *points,
