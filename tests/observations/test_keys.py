@@ -121,14 +121,10 @@ def test_refusals_name_their_keys(project, data, keys, named):
     assert all(name in message for name in named), message
 
 
-@pytest.mark.parametrize(
-    ("keys", "named"),
-    [({"likelihood": "student_t"}, "likelihood"), ({"mean": {"linear": "x"}}, "mean.linear")],
-)
-def test_suggest_refuses_other_observations(project, keys, named):
-    project.table(x=X, y=X)
-    message = project.refusal(command="suggest", goal="minimize", space={"x": {"range": [0, 1]}}, **keys)
-    assert f"{named} cannot be used to suggest" in message
+def test_suggest_refuses_an_exposure(project):
+    project.table(x=X, y=np.arange(30), hours=np.ones(30))
+    keys = {"goal": "minimize", "space": {"x": {"range": [0, 1]}}, "likelihood": "poisson"}
+    assert "cannot be used to suggest" in project.refusal({"exposure": "hours"}, command="suggest", **keys)
 
 
 def test_features_take_numbers_unless_a_column_has_that_name(project, random):

@@ -7,7 +7,7 @@ from . import kernels
 from ._calls import ComputationError, Error, InputError, Note, OutOfMemoryError
 from ._library import library
 from .model import Model, Posterior, Prediction
-from .optimizer import Optimizer, SpaceExhausted, Suggestion, Trial
+from .optimizer import Optimizer, Recommendation, SpaceExhausted, Suggestion, Trial
 
 if TYPE_CHECKING:
     from .classifier import GPClassifier
@@ -26,6 +26,7 @@ __all__ = [
     "OutOfMemoryError",
     "Posterior",
     "Prediction",
+    "Recommendation",
     "SpaceExhausted",
     "Suggestion",
     "Trial",

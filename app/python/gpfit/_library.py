@@ -106,16 +106,6 @@ CScores = struct(
     (c_double, "rmse rmse_se nlpd nlpd_se coverage95 coverage95_se"),
 )
 CImportance = struct("gpfit_input_importance", (c_char_p, "name"), (c_double, "total"))
-CTrial = struct(
-    "gpfit_trial",
-    (c_size_t, "id"),
-    (c_int, "state"),
-    (c_void_p, "point"),
-    (c_double, "value variance"),
-    (c_void_p, "constraints"),
-    (c_bool, "feasible"),
-    (c_void_p, "values"),
-)
 CGoal = struct("gpfit_goal", (c_char_p, "name"), (c_bool, "maximizes is_measured"), (c_double, "match"))
 
 TYPES = {
