@@ -10,7 +10,7 @@
 #include "core/base/random.h"
 #include "core/solver/solver.h"
 
-enum { MOST_COMPARED = 100000 };
+enum { MOST_COMPARED = 100000, MOST_COMPARED_IF_EXACT = 10000, MOST_CLUSTERED = 1728 };
 static const uint64_t SAMPLE_STREAM = UINT64_MAX - 1;
 
 static int compare_inputs(const dataset *data, size_t a, size_t b) {
@@ -82,14 +82,15 @@ static void bring_nearest(size_t *rows, size_t centre, size_t next, const datase
     size_t width = data->input_count, nearest = next;
     const double *from = data->inputs + rows[centre] * width;
     double least = INFINITY;
-    for (size_t i = next; i < data->rows && i < next + MOST_COMPARED; i++) {
+    size_t end = next + (solver_is_exact(&data->inference) ? MOST_COMPARED_IF_EXACT : MOST_COMPARED);
+    for (size_t i = next; i < data->rows && i < end; i++) {
         double squares = 0;
         for (size_t k = 0; k < width; k++) {
             double difference = weights[k] * (data->inputs[rows[i] * width + k] - from[k]);
             squares += difference * difference;
         }
         nearest = squares < least ? i : nearest;
-        least = fmin(least, squares);
+        least = squares < least ? squares : least;
     }
     size_t displaced = rows[next];
     rows[next] = rows[nearest];
@@ -112,11 +113,11 @@ bool sample_for_search(dataset *sample, const dataset *source, size_t count, uin
         if (!solver_is_exact(&source->inference)) /* whose results do not depend on the order of the rows */
             qsort_r(rows, source->rows, sizeof *rows, compare_rows, (void *)source);
         gsl_ran_shuffle(random_stream(seed, SAMPLE_STREAM), rows, source->rows, sizeof *rows);
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count && i < MOST_CLUSTERED; i++)
             if (i % BLOCK > 0 && i % BLOCK <= CLUSTER)
                 bring_nearest(rows, i - i % BLOCK, i, source, weights);
         done = dataset_copy(sample, NULL, source, rows, count);
-        sample->inference = (solver_plan){0};
+        sample->inference = solver_is_exact(&source->inference) ? source->inference : (solver_plan){0};
     }
     free(rows);
     free(weights);

@@ -56,9 +56,10 @@ static size_t width_of(const search_state *self) {
 
 /* The stage after one of `rows` rows. A sample of most of the rows would save too little. */
 static size_t next_rows(size_t rows, const dataset *all) {
+    static const double MOST_SHARE_OF_A_SAMPLE = 0.2036;
     size_t next = rows ? SAMPLE_GROWTH * rows : FIRST_SAMPLE;
-    bool is_cheaper =
-        17 * next <= 10 * all->rows && (solver_is_exact(&all->inference) || next <= FIT_LARGE_TABLE);
+    bool is_cheaper = solver_share(&all->inference, next, all->rows) < MOST_SHARE_OF_A_SAMPLE &&
+                      (solver_is_exact(&all->inference) || next <= FIT_LARGE_TABLE);
     return rows == all->rows ? 0 : is_cheaper ? next : all->rows;
 }
 
@@ -309,8 +310,8 @@ static double budget_of(const search_state *self, const fit_runner *runner) {
 static bool wants_round(const search_state *self, const fit_runner *runner) {
     enum { EVALUATIONS_OF_A_ROUND = 50 };
     double spent = (self->work - self->work_at_gain + EVALUATIONS_OF_A_ROUND) *
-                   gp_operations(runner->compiled,
-                                 self->rows < self->all->rows ? &(dataset){.rows = self->rows} : self->all);
+                   solver_operations(runner->compiled, self->rows,
+                                     &(self->rows < self->all->rows ? &self->sample : self->all)->inference);
     return self->fits_since_gain < patience_of(self) && spent < budget_of(self, runner) &&
            self->gains < MOST_GAINS;
 }
