@@ -93,6 +93,22 @@ def cycle(seed):
     return {"t": t, **other, "y": y + other.get("other", 0)}, rows / cycles
 
 
+def jump(seed):
+    """A step of 1 to 4 deviations along x0."""
+    rng = np.random.default_rng(seed)
+    x = rng.random((rng.integers(90, 200), rng.integers(1, 3)))
+    f = FUNCTIONS[rng.integers(len(FUNCTIONS))](x)
+    step = rng.choice([-1, 1]) * rng.uniform(1, 4) * (x[:, 0] > rng.uniform(0.25, 0.75))
+    return columns(x, f / f.std() + step + rng.uniform(0.02, 0.15) * rng.normal(size=len(f)))
+
+
+def skewed(seed):
+    """A power of an input that spans decades, with noise in proportion."""
+    rng = np.random.default_rng(seed)
+    x = rng.lognormal(0, [1.5, 0.3], (rng.integers(90, 200), 2))
+    return columns(x, x[:, 0] ** rng.uniform(0.2, 0.8) * x[:, 1] * rng.lognormal(0, 0.2, len(x)))
+
+
 def pure_noise(seed):
     rng = np.random.default_rng(seed)
     x = rng.random((rng.integers(12, 60), rng.integers(1, 8)))
