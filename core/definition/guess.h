@@ -3,9 +3,9 @@
 #define GPFIT_CORE_GUESS_H
 
 #include "core/definition/definition.h"
-#include "core/definition/plane_waves.h"
-#include "core/fit/spectrum.h"
-#include "core/fit/steps.h"
+#include "core/signal/plane_waves.h"
+#include "core/signal/spectrum.h"
+#include "core/signal/steps.h"
 
 /* In the units that the back end sees. */
 typedef struct {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/definition/guess.h"
+#include "core/signal/rows.h"
 
 enum { ANCHORS = 256, MOST_SCANNED = 20000, POWER_STEPS = 40 };
 static const double SHARED = 0.7; /* of a component's variance: the rest is left to `own`, to start inside */
@@ -30,18 +31,20 @@ static double deviation_of(const data_survey *survey, const kernel_node *leaf, s
 
 /* values[anchors][labels], about each label's mean and in its target's deviations. nearest[labels] is
  * scratch. */
-static void tabulate(double *values, double *nearest, const data_survey *survey, const kernel_node *leaf,
+static bool tabulate(double *values, double *nearest, const data_survey *survey, const kernel_node *leaf,
                      size_t anchors) {
     const dataset *data = survey->data;
     size_t labels = leaf->label_count, scanned = data->rows < MOST_SCANNED ? data->rows : MOST_SCANNED;
+    size_t *order = rows_shuffle(data, survey->owner->fit.seed);
+    if (!order)
+        return false;
     for (size_t a = 0; a < anchors; a++) {
         for (size_t label = 0; label < labels; label++)
             nearest[label] = INFINITY;
-        for (size_t i = 0; i < scanned;
-             i++) { /* a prime step, so that interleaved labels all get their turn */
-            size_t row = scanned == data->rows ? i : i * 1000003 % data->rows;
+        for (size_t i = 0; i < scanned; i++) {
+            size_t row = order[i];
             double code = data->inputs[row * data->input_count + (size_t)leaf->inputs[0]];
-            double distance = squared_distance(survey, a * data->rows / anchors, row);
+            double distance = squared_distance(survey, order[a], row);
             if (code >= 0 && code < (double)labels && distance < nearest[(size_t)code]) {
                 nearest[(size_t)code] = distance;
                 values[a * labels + (size_t)code] =
@@ -57,6 +60,8 @@ static void tabulate(double *values, double *nearest, const data_survey *survey,
         for (size_t a = 0; a < anchors; a++)
             values[a * labels + label] -= mean;
     }
+    free(order);
+    return true;
 }
 
 /* Takes the leading component out of values[anchors][labels], by power iteration. Gives its variance. */
@@ -101,7 +106,8 @@ bool survey_tasks(data_survey *survey, const kernel_node *leaf) {
         return false;
     double *own = loadings + labels * rank, *direction = own + labels, *scores = direction + labels,
            *values = scores + anchors;
-    tabulate(values, direction, survey, leaf, anchors);
+    if (!tabulate(values, direction, survey, leaf, anchors))
+        return false;
     for (size_t i = 0; i < anchors * labels; i++)
         own[i % labels] += values[i] * values[i] / (double)anchors;
     for (size_t j = 0; j < rank; j++) {

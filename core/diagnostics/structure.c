@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "core/diagnostics/diagnostics.h"
-#include "core/diagnostics/series.h"
+#include "core/signal/series.h"
 #include "kernels/hash.h"
 
 enum { LEAST_ROWS = 16, MOST_PAIRED_INPUTS = 40, SERIES_ROWS = 20000 };

@@ -5,9 +5,9 @@
 #include "core/base/random.h"
 #include "core/fit/fit.h"
 #include "core/fit/resolution.h"
-#include "core/fit/spectrum.h"
-#include "core/fit/steps.h"
-#include "core/fit/variogram.h"
+#include "core/signal/spectrum.h"
+#include "core/signal/steps.h"
+#include "core/signal/variogram.h"
 
 enum { OF_TARGET, OF_RESIDUALS, SPECTRA };
 enum {

@@ -1,24 +1,7 @@
 #include "core/fit/resolution.h"
 
 #include <gsl/gsl_sort_double.h>
-#include <gsl/gsl_statistics_double.h>
 #include <math.h>
-
-input_spacing spacing_of(const dataset *data, size_t input, double *scratch) {
-    if (data->rows == 0)
-        return (input_spacing){0};
-    for (size_t row = 0; row < data->rows; row++)
-        scratch[row] = data->inputs[row * data->input_count + input];
-    gsl_sort(scratch, 1, data->rows);
-    input_spacing found = {.least = scratch[0], .range = scratch[data->rows - 1] - scratch[0]};
-    size_t gaps = 0;
-    for (size_t row = 0; row + 1 < data->rows; row++)
-        if (scratch[row + 1] > scratch[row])
-            scratch[gaps++] = scratch[row + 1] - scratch[row];
-    found.distinct = gaps + 1;
-    found.median_gap = gaps ? gsl_stats_median(scratch, 1, gaps) : 0;
-    return found;
-}
 
 /* In cycles: the mean width of the gap that a phase drawn at random falls in. Rows in bursts leave wide
  * gaps and yet resolve their own spacing, so it is at most that. */

@@ -4,17 +4,10 @@
 
 #include "core/data/dataset.h"
 #include "core/parameters/parameters.h"
+#include "core/signal/rows.h"
 
-typedef struct {
-    double least, range;
-    double median_gap; /* between neighbouring distinct values; 0 if there is only one */
-    size_t distinct;
-} input_spacing;
-
-/* Both use scratch[rows]. */
-input_spacing spacing_of(const dataset *data, size_t input, double *scratch);
-
-/* The lower bound of a parameter at `values`: its own, except for a periodic lengthscale. */
+/* The lower bound of a parameter at `values`: its own, except for a periodic lengthscale. It uses
+ * scratch[rows]. */
 double resolved_lower_bound(const parameter_set *set, size_t index, const dataset *data, const double *values,
                             double *scratch);
 

@@ -5,6 +5,7 @@
 
 #include "core/base/options.h"
 #include "core/model/model.h"
+#include "core/signal/rows.h"
 
 enum { MOST_ANCHORS = 64 };
 
@@ -76,22 +77,25 @@ static gpfit_status add_covariances(double *total, gpfit_model *model, gp_poster
     const dataset *data = &model->definition->rows.data;
     size_t count = gpfit_model_output_count(model), width = data->input_count,
            anchors = data->rows < MOST_ANCHORS ? data->rows : MOST_ANCHORS;
-    double *points = zeros_create(count, width + count);
-    if (!points)
+    size_t *order = rows_shuffle(data, model->definition->fit.seed);
+    double *points = order ? zeros_create(count, width + count) : NULL;
+    if (!points) {
+        free(order);
         return fail_no_memory(error);
+    }
     posterior_query query = {
         .count = count, .points = points, .component = ALL_COMPONENTS, .covariance = points + count * width};
     gpfit_status status = GPFIT_OK;
     for (size_t anchor = 0; !status && anchor < anchors; anchor++) {
         for (size_t o = 0; o < count; o++)
-            model_aim_point(model,
-                            memcpy(points + o * width, data->inputs + anchor * data->rows / anchors * width,
-                                   width * sizeof *points),
-                            o);
+            model_aim_point(
+                model,
+                memcpy(points + o * width, data->inputs + order[anchor] * width, width * sizeof *points), o);
         status = gp_predict(untrained, &query, error);
         for (size_t k = 0; k < count * count; k++)
             total[k] += query.covariance[k];
     }
+    free(order);
     free(points);
     return status;
 }

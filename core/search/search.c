@@ -1,21 +1,19 @@
 /* The greedy search. Each round fits every neighbour of the best kernel roughly, fits the few best of
  * them thoroughly, and moves to the winner if it is clearly better. */
-#include <gsl/gsl_randist.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/base/options.h"
-#include "core/base/random.h"
 #include "core/definition/definition.h"
 #include "core/search/result.h"
 #include "core/search/workers.h"
+#include "core/signal/rows.h"
 #include "kernels/machine.h"
 
 enum { DEFAULT_SECONDS = 100, DEFAULT_TERMS = 8, DEFAULT_ROWS = 600 };
 enum { FINALISTS = 4, LEAST_ROWS = 4, EVALUATIONS_PER_FIT = 50 };
 /* On the BIC's scale. Among dozens of neighbours, one often gains less than this by chance. */
 static const double CLEAR_GAIN = 2;
-static const uint64_t SAMPLE_STREAM = UINT64_MAX; /* low streams belong to a fit's starts */
 
 static gpfit_status choose_leaves(grammar *rules, const gpfit_kernel_search_settings *settings,
                                   gpfit_error *error) {
@@ -193,11 +191,11 @@ static gpfit_status choose_rows(gpfit_table **rows, const definition *whole, siz
     size_t usable = whole->rows.data.rows;
     if (usable <= most)
         return gpfit_table_select(rows, whole->table, whole->table_rows, usable, error);
-    size_t *sample = calloc(most, sizeof *sample);
+    size_t *sample = rows_shuffle(&whole->rows.data, whole->fit.seed);
     if (!sample)
         return fail_no_memory(error);
-    gsl_ran_choose(random_stream(whole->fit.seed, SAMPLE_STREAM), sample, most, whole->table_rows, usable,
-                   sizeof *sample);
+    for (size_t i = 0; i < most; i++)
+        sample[i] = whole->table_rows[sample[i]];
     options_note(options, "searching on %zu of the %zu rows, drawn at random; the config is for all of them",
                  most, usable);
     gpfit_status status = gpfit_table_select(rows, whole->table, sample, most, error);

@@ -1,51 +1,46 @@
 /* From a contest to a model: on which rows it is held, and what is kept of it. */
-#include <gsl/gsl_randist.h>
+#include <gsl/gsl_sort_double.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/options.h"
-#include "core/base/random.h"
 #include "core/diagnostics/diagnostics.h"
 #include "core/select/field.h"
 #include "core/select/score.h"
 #include "core/select/select.h"
+#include "core/signal/rows.h"
 #include "kernels/machine.h"
 
 enum { MOST_ROWS = 600, SAMPLE_ROWS = 400 };
 static const double LEAST_WEIGHT = 0.04; /* beside the best member's */
-static const uint64_t SAMPLE_STREAM = UINT64_MAX - 2;
 
 bool model_is_open(const gpfit_model *model) {
     return model->choice.asked ||
            (model->definition->default_kernel && model->definition->fit.max_iterations > 0);
 }
 
-/* Rows are drawn from an order of their own values, so that the table's order and units do not matter. Half
- * of a series' are its latest, which show its steps and seasons. */
+/* Half of a series' sample is its latest rows, which show its steps and seasons. */
 static gpfit_status draw_sample(gpfit_table **sample, const outline *table, gpfit_error *error) {
-    const definition *source = table->start;
-    const dataset *data = &source->rows.data;
-    size_t rows[SAMPLE_ROWS], latest = table->time ? SAMPLE_ROWS / 2 : 0;
-    sort_entry *order = calloc(data->rows, sizeof *order), drawn[SAMPLE_ROWS];
+    const dataset *data = &table->start->rows.data;
+    size_t rows[SAMPLE_ROWS], latest = table->time ? SAMPLE_ROWS / 2 : 0,
+                              *order = rows_shuffle(data, table->start->fit.seed);
     if (!order)
         return fail_no_memory(error);
-    for (size_t i = 0; i < data->rows; i++) {
-        const double *inputs = data->inputs + i * data->input_count;
-        order[i] = (sort_entry){
-            table->time ? inputs[table->time->input] + 1e-9 * data->target[i] : data->target[i], i};
-        for (size_t k = 0; k < data->input_count; k++)
-            order[i].key +=
-                encoder_input_at(source->encoder, k)->as_labels ? 0 : 1e-8 * sqrt(1 + fabs(inputs[k]));
+    if (latest)
+        gsl_sort_largest_index(rows, latest, data->inputs + table->time->input, data->input_count,
+                               data->rows);
+    for (size_t i = 0, count = latest; count < SAMPLE_ROWS; i++) {
+        bool is_taken = false;
+        for (size_t k = 0; k < latest; k++)
+            is_taken |= rows[k] == order[i];
+        rows[count] = order[i];
+        count += !is_taken;
     }
-    sort_entries(order, data->rows);
-    gsl_ran_choose(random_stream(source->fit.seed, SAMPLE_STREAM), drawn, SAMPLE_ROWS - latest, order,
-                   data->rows - latest, sizeof *order);
-    for (size_t i = 0; i < SAMPLE_ROWS; i++)
-        rows[i] = source->table_rows[i < SAMPLE_ROWS - latest ? drawn[i].index
-                                                              : order[data->rows - SAMPLE_ROWS + i].index];
     free(order);
-    return gpfit_table_select(sample, source->table, rows, SAMPLE_ROWS, error);
+    for (size_t i = 0; i < SAMPLE_ROWS; i++)
+        rows[i] = table->start->table_rows[rows[i]];
+    return gpfit_table_select(sample, table->start->table, rows, SAMPLE_ROWS, error);
 }
 
 /* Replaces the leader by its recipe on all the rows. One with a search of its own needs no help from the

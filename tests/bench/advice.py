@@ -84,10 +84,11 @@ def real(folders):
 
 
 def plain_kernel(train, target):
-    names = " ".join(run("eval", train, "--target", target)["parameters"])
-    if "kernel.1" in names:
+    parameters = run("eval", train, "--target", target)["parameters"]
+    if any(name.startswith("kernel.1") for name in parameters):
         return "{product: [matern52, hamming]}"
-    return "hamming" if "hamming" in json.dumps(run("explain", train, "--target", target)) else "matern52"
+    lengthscale = next(item for name, item in parameters.items() if "lengthscale" in name)
+    return "hamming" if lengthscale["own_value"] is None else "matern52"
 
 
 if __name__ == "__main__":
@@ -107,8 +108,6 @@ if __name__ == "__main__":
                     ratios[kind, advice].append(ratio)
     for (kind, advice), found in sorted(ratios.items()):
         helped = sum(ratio < 1 for ratio in found)
-        print(
-            f"{kind:7} {advice:30} helps {helped:3} of {len(found):3}; median ratio {np.median(found):.2f}"
-        )
+        print(f"{kind:7} {advice:30} helps {helped:3} of {len(found):3}; median ratio {np.median(found):.2f}")
     every = np.concatenate(list(ratios.values()))
     print(f"in all, {np.sum(every < 1)} of {len(every)}")

@@ -47,7 +47,9 @@ static json_t *result_json(const gpfit_importance *importance, const gpfit_model
     const char *scale = cli_modelled_scale(model, settings.output);
     return json_pack("{ss ss so}", "target", cli_function_name(model, settings.output), "scale",
                      !*scale                 ? "own"
-                     : strstr(scale, "odds") ? "log_odds" : strstr(scale, "root") ? "sqrt" : "log",
+                     : strstr(scale, "odds") ? "log_odds"
+                     : strstr(scale, "root") ? "sqrt"
+                                             : "log",
                      "inputs", inputs_json(importance));
 }
 

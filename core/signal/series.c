@@ -1,13 +1,13 @@
-#include "core/diagnostics/series.h"
+#include "core/signal/series.h"
 
-#include <gsl/gsl_fft_real.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/model/query.h"
+#include "core/signal/periodogram.h"
 
-enum { OVERSAMPLING = 4, CELLS_IN_A_CYCLE = 6, HARMONICS = 6, COLUMNS = 3 + 2 * HARMONICS, LAGS = 30 };
+enum { HARMONICS = 6, COLUMNS = 3 + 2 * HARMONICS, LAGS = 30 };
 
 static const double PROMISING = 4;     /* nats: less is not worth a closer look */
 static const double HARMONIC_COST = 3; /* nats that each further sine and cosine must earn */
@@ -22,29 +22,26 @@ static double nyquist(const series *data, double *scratch) {
 }
 
 bool series_peak(cycle *found, const series *data, double lowest) {
-    double *grid = zeros_create(data->count, 1);
-    if (!grid)
+    double *centred = zeros_create(data->count, 1);
+    if (!centred)
         return false;
-    *found = (cycle){.frequencies = nyquist(data, grid)};
-    free(grid);
-    size_t cells = 2;
-    while ((double)cells < CELLS_IN_A_CYCLE * found->frequencies)
-        cells *= 2;
-    size_t size = OVERSAMPLING * cells;
-    if (!(grid = zeros_create(size, 1)))
-        return false;
-    double mean = gsl_stats_mean(data->values, 1, data->count);
+    *found = (cycle){.frequencies = nyquist(data, centred)};
+    size_t steps = (size_t)(found->frequencies * STEPS_PER_CYCLE), size = periodogram_grid_size(steps);
+    double *grid = zeros_create(size, 1), mean = gsl_stats_mean(data->values, 1, data->count);
     double squares = gsl_stats_tss_m(data->values, 1, data->count, mean);
     for (size_t i = 0; i < data->count; i++)
-        grid[lround(data->times[i] * (double)cells)] += data->values[i] - mean;
-    gsl_fft_real_radix2_transform(grid, 1, size);
-    for (size_t k = lround(lowest * OVERSAMPLING); (double)k <= found->frequencies * OVERSAMPLING; k++) {
-        double power = (grid[k] * grid[k] + grid[size - k] * grid[size - k]) / squares;
+        centred[i] = data->values[i] - mean;
+    bool is_done = grid;
+    if (is_done)
+        periodogram_transform(grid, size, data->times, centred, data->count);
+    for (size_t k = lround(lowest * STEPS_PER_CYCLE); is_done && k <= steps; k++) {
+        double power = periodogram_at(grid, size, k).signal / squares;
         if (power > found->evidence)
-            *found = (cycle){(double)k / OVERSAMPLING, power, found->frequencies};
+            *found = (cycle){(double)k / STEPS_PER_CYCLE, power, found->frequencies};
     }
     free(grid);
-    return true;
+    free(centred);
+    return is_done;
 }
 
 enum { LOG_LENGTHSCALE, LOG_NOISE, FREQUENCY, COORDINATES };

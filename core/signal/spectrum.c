@@ -1,19 +1,18 @@
 /* A periodogram: the power at a frequency is the sum of squares that a sine and cosine explain beyond a
  * cubic trend. Frequencies count cycles over the input's range, and step k has k / STEPS_PER_CYCLE. */
-#include "core/fit/spectrum.h"
+#include "core/signal/spectrum.h"
 
-#include <gsl/gsl_fft_complex.h>
 #include <gsl/gsl_statistics.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/fit/resolution.h"
+#include "core/signal/periodogram.h"
+#include "core/signal/rows.h"
 
 enum {
     TREND_TERMS = 4,
     OTHER_TERMS = 12, /* the most other inputs whose linear effect is taken out first */
-    STEPS_PER_CYCLE = 4,
     FIRST_STEP = STEPS_PER_CYCLE - 1,
     FITTED_STEPS = 16 * STEPS_PER_CYCLE, /* those at which a wave and the trend overlap */
     MOST_STEPS = 1 << 19,
@@ -29,7 +28,7 @@ typedef struct {
     size_t rows, steps, grid_size;
     double *x, *y; /* [rows]; x is in [0, 1] */
     double *basis; /* [TREND_TERMS + OTHER_TERMS][rows], orthonormal or zero */
-    double *grid;  /* [grid_size][2] */
+    double *grid;  /* [grid_size] */
     double *power; /* [steps] */
 } periodogram;
 
@@ -104,36 +103,16 @@ static double fitted_power(const periodogram *self, size_t step) {
     return (ss * cy * cy - 2 * cs * cy * sy + cc * sy * sy) / (cc * ss - cs * cs);
 }
 
-/* Spreads y + 1i onto an even grid by cubic B-splines, so that one FFT gives the sums of y exp(-iwx) and of
- * exp(-iwx), each times the spline's transform, sinc^4. Aliases stay near 1% on the first quarter of it. */
-static void transform_rows(periodogram *self) {
-    for (size_t i = 0; i < self->rows; i++) {
-        double position = self->x[i] * (double)self->grid_size / STEPS_PER_CYCLE,
-               t = position - floor(position), u = 1 - t;
-        const double weights[] = {u * u * u, 4 - 3 * t * t * (1 + u), 4 - 3 * u * u * (1 + t), t * t * t};
-        for (size_t k = 0; k < 4; k++) {
-            double *cell = self->grid + 2 * ((size_t)position + k);
-            cell[0] += weights[k] / 6 * self->y[i];
-            cell[1] += weights[k] / 6;
-        }
-    }
-    gsl_fft_complex_radix2_forward(self->grid, 1, self->grid_size);
-}
-
 /* Rows on a lattice all have one phase at its frequency, and those above half of it are aliases. */
 static void sweep_frequencies(periodogram *self, input_spacing spacing) {
-    transform_rows(self);
+    periodogram_transform(self->grid, self->grid_size, self->x, self->y, self->rows);
     double rows = (double)self->rows,
            first_lattice = 0.9 * STEPS_PER_CYCLE * spacing.range / spacing.median_gap;
     for (size_t step = FIRST_STEP; step < self->steps; step++) {
-        const double *up = self->grid + 2 * step, *down = self->grid + 2 * (self->grid_size - step);
-        double angle = M_PI * (double)step / (double)self->grid_size, sinc = sin(angle) / angle;
-        double gain = 2 * (sinc * sinc) * (sinc * sinc), scale = 1 / (gain * gain * rows);
-        double signal = pow(up[0] + down[0], 2) + pow(up[1] - down[1], 2);
-        double window = pow(up[0] - down[0], 2) + pow(up[1] + down[1], 2);
-        self->power[step] = step < FITTED_STEPS ? fitted_power(self, step) : 2 * signal * scale;
+        periodogram_power sums = periodogram_at(self->grid, self->grid_size, step);
+        self->power[step] = step < FITTED_STEPS ? fitted_power(self, step) : 2 * sums.signal / rows;
         /* A step may miss the lattice's frequency by an eighth of a cycle, which costs 5% of the power. */
-        if ((double)step >= first_lattice && window * scale > 0.95 * LATTICE * LATTICE * rows)
+        if ((double)step >= first_lattice && sums.window / rows > 0.95 * LATTICE * LATTICE * rows)
             self->steps = step / 2 + 3;
     }
 }
@@ -157,7 +136,6 @@ static bool add_tasks(periodogram *self, const dataset *data, const double *sign
         if (own.rows < LEAST_DISTINCT || !(done = dataset_copy(&part, NULL, &all, rows, own.rows)))
             continue;
         if (remove_trend(&own, &part, part.target, input, spacing)) {
-            memset(own.grid, 0, 2 * own.grid_size * sizeof *own.grid);
             sweep_frequencies(&own, spacing);
             for (size_t step = FIRST_STEP; step < own.steps && step < self->steps; step++)
                 self->power[step] += power[step] * (double)own.rows / (double)self->rows;
@@ -258,16 +236,15 @@ static bool search_spectrum(spectrum_peaks *peaks, const dataset *data, const do
     double cycles =
         fmax(CYCLES_PER_MEAN_GAP * gaps, fmin(spacing.range / (2 * spacing.median_gap), 100 * gaps + 4000));
     periodogram self = {.rows = data->rows, .steps = (size_t)fmin(STEPS_PER_CYCLE * cycles + 3, MOST_STEPS)};
-    for (self.grid_size = 64; self.grid_size < 4 * self.steps;)
-        self.grid_size *= 2;
+    self.grid_size = periodogram_grid_size(self.steps);
     self.x =
-        calloc((2 + TREND_TERMS + OTHER_TERMS) * self.rows + 2 * self.grid_size + self.steps, sizeof(double));
+        calloc((2 + TREND_TERMS + OTHER_TERMS) * self.rows + self.grid_size + self.steps, sizeof(double));
     if (!self.x)
         return false;
     self.y = self.x + self.rows;
     self.basis = self.y + self.rows;
     self.grid = self.basis + (TREND_TERMS + OTHER_TERMS) * self.rows;
-    self.power = self.grid + 2 * self.grid_size;
+    self.power = self.grid + self.grid_size;
     bool done = true;
     if (remove_trend(&self, data, signal, input, spacing)) {
         sweep_frequencies(&self, spacing);

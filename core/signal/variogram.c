@@ -1,4 +1,4 @@
-#include "core/fit/variogram.h"
+#include "core/signal/variogram.h"
 
 #include <gsl/gsl_sort_double.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Binary segmentation. A cut of n rows after the first m lowers the sum of squares by
  * (the first part's sum about the mean)^2 n / (m (n - m)). Tasks that step opposite ways cancel when pooled,
  * so each adds its own gain. */
-#include "core/fit/steps.h"
+#include "core/signal/steps.h"
 
 #include <gsl/gsl_sort_double.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* A periodogram on a grid of frequencies, whose first input varies fastest. */
-#include "core/definition/plane_waves.h"
+#include "core/signal/plane_waves.h"
 
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/fit/resolution.h"
+#include "core/signal/rows.h"
 
 enum { MOST_ROWS = 512, MOST_CELLS = 16384, PEAK_REACH = 3, MOST_TASKS = 8, POOLED = -1 };
 static const double CYCLES_PER_STEP = 0.4; /* over an input's range */
@@ -20,6 +20,7 @@ typedef struct {
     input_spacing spacings[WAVE_MOST_INPUTS];
     double complex *sums, *phases; /* [cells] */
     double *power;                 /* [cells] */
+    size_t *order;                 /* [rows], shuffled */
 } wave_grid;
 
 static void add_row(wave_grid *self, size_t row, double signal) {
@@ -42,7 +43,7 @@ static void scan_task(wave_grid *self, int tasks, int task) {
     size_t rows[MOST_ROWS], count = 0;
     double mean = 0, squares = 0;
     for (size_t i = 0; i < data->rows && count < MOST_ROWS; i++) {
-        size_t row = i * 1000003 % data->rows; /* a prime step, which spreads a sorted table's sample */
+        size_t row = self->order[i];
         if (task != POOLED && data->inputs[row * data->input_count + (size_t)tasks] != task)
             continue;
         rows[count++] = row;
@@ -88,7 +89,8 @@ bool plane_waves_find(plane_waves *waves, const dataset *data, const int *inputs
     wave_grid self = {data, inputs, count, .cells = 1};
     double *scratch = self.power = calloc(MOST_CELLS + data->rows, sizeof *scratch);
     self.sums = calloc(MOST_CELLS, 2 * sizeof *self.sums);
-    bool done = scratch && self.sums, all_vary = data->rows > 0;
+    self.order = rows_shuffle(data, 0);
+    bool done = scratch && self.sums && self.order, all_vary = data->rows > 0;
     for (size_t k = 0; done && all_vary && k < count; k++) {
         self.spacings[k] = spacing_of(data, (size_t)inputs[k], scratch + MOST_CELLS);
         all_vary = self.spacings[k].distinct > 1;
@@ -105,5 +107,6 @@ bool plane_waves_find(plane_waves *waves, const dataset *data, const int *inputs
     }
     free(scratch);
     free(self.sums);
+    free(self.order);
     return done;
 }
