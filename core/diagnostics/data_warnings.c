@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/text.h"
 #include "core/diagnostics/diagnostics.h"
 
 enum { LEAST_ROWS = 10, LEAST_TIES = 5, LEAST_MISSING = 5 };
@@ -35,13 +36,10 @@ static void check_row_numbers(warning_list *list, const gpfit_model *model, doub
     for (size_t k = 0; width > 1 && k < width; k++) { /* alone, it is the time of a series */
         const encoder_raw *raw = encoder_raw_at(coder, k);
         size_t count = sort_column(scratch, model->raw.points, rows, width, k);
-        if (count == rows &&
-            looks_like_row_number(raw, scratch, count, gpfit_table_rows(gpfit_model_table(model))))
-            warning_add(
-                list,
-                "input %s looks like a row number or identifier: unless the order of the rows matters, "
-                "leave it out with data.ignore",
-                raw->name);
+        if (count < rows || !looks_like_row_number(raw, scratch, count, gpfit_table_rows(gpfit_model_table(model))))
+            continue;
+        warning_add(list, "input %s looks like a row number or identifier: unless the order of the rows matters, leave it out with data.ignore", raw->name);
+        warning_calls_for(list, (finding){.kind = FINDING_ROW_NUMBER, .column = raw->name});
     }
 }
 
@@ -74,6 +72,7 @@ static bool wants_log(const encoder_input *input, const double *sorted, size_t c
 static void check_spreads(warning_list *list, const definition *source, double *scratch) {
     size_t width = encoder_input_count(source->encoder), rows = source->rows.data.rows;
     name_list constant = {.most_shown = COLUMNS_SHOWN}, skewed = constant;
+    double knees[COLUMNS_SHOWN] = {0};
     for (size_t k = 0; rows > 1 && k < width; k++) {
         const encoder_input *input = encoder_input_at(source->encoder, k);
         sort_column(scratch, source->rows.inputs, rows, width, k);
@@ -81,18 +80,26 @@ static void check_spreads(warning_list *list, const definition *source, double *
             continue;
         if (scratch[0] == scratch[rows - 1])
             name_list_add(&constant, input->name);
-        else if (wants_log(input, scratch, rows))
-            name_list_add(&skewed, input->name);
+        if (scratch[0] == scratch[rows - 1] || !wants_log(input, scratch, rows))
+            continue;
+        if (skewed.count < COLUMNS_SHOWN)
+            knees[skewed.count] = input->least;
+        name_list_add(&skewed, input->name);
     }
     warning_add_names(list, &constant, "is constant, so its effect is unknown: vary it, or leave it out",
                       "are constant, so their effects are unknown: vary them, or leave them out");
-    warning_add_names(
-        list, &skewed,
-        "spans decades, with most values near the low end: list it in data.log to model its logarithm",
-        "span decades, with most values near the low end: list them in data.log to model their "
-        "logarithms");
-    if (skewed.count > 0)
-        warning_calls_for(list, (finding){.kind = FINDING_SCALE});
+    if (skewed.count == 0)
+        return;
+    warning_add_names(list, &skewed, "spans decades, with most values near the low end",
+                      "span decades, with most values near the low end");
+    warning_calls_for(list, (finding){.kind = FINDING_SCALE});
+    for (size_t i = 0; i < skewed.count && i < COLUMNS_SHOWN; i++) {
+        char entry[200];
+        snprintf(entry, sizeof entry, "%s%.*s: %.3g", i ? ", " : ": set data.log: {",
+                 text_cut(skewed.names[i], 100), skewed.names[i], knees[i]);
+        warning_append(list, entry);
+    }
+    warning_append(list, "} to model the logarithm, from that value up");
 }
 
 /* One lengthscale is a share of each input's own span, so it is not one distance. */

@@ -17,9 +17,12 @@ static void check_gaussian_counts(warning_list *list, const char *target, const 
         negative += scores->lower[i] < -0.5;
     if ((double)negative <= NEGATIVE_SHARE * (double)scores->rows)
         return;
+    const family *counts = family_for(SUPPORT_COUNTS, 0);
+    if (scores->rmse * scores->rmse > LEAST_DISPERSION * gsl_stats_mean(scores->actual, 1, scores->rows))
+        counts = family_wider(counts);
     warning_add(list,
                 "target %s holds counts, but the intervals of %zu rows reach below 0: try likelihood: %s",
-                target, negative, family_for(SUPPORT_COUNTS, 0)->name);
+                target, negative, counts->name);
     warning_calls_for(list, (finding){.kind = FINDING_SCALE});
 }
 

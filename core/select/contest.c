@@ -57,7 +57,10 @@ static gpfit_status fit_entry(contest_entry *entry, const gpfit_model *parent, c
     if (status)
         return status;
     const definition *source = entry->model->definition;
-    model_lend_engine(entry->model, self->start->engine);
+    /* A sample does not repay a GPU that `auto` took for all the rows. */
+    if (!self->is_sampled || self->start->borrows_engine ||
+        self->start->options.backend != GPFIT_BACKEND_AUTO)
+        model_lend_engine(entry->model, self->start->engine);
     status = parent && source->fit.starts == 0 && solver_is_exact(&source->rows.data.inference) &&
                      !source->rows.is_gap
                  ? fit_beside_parent(entry->model, parent, self, error)

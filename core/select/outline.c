@@ -76,12 +76,16 @@ static bool are_whole(sorted_column sorted) {
     return true;
 }
 
+/* A Reynolds number and a refractive index are no identifiers, so such words count only as the whole name of a column
+ * that nearly counts the rows. */
 static bool is_identifier(const encoder_input *input, sorted_column sorted) {
-    static const char *const WORDS[] = {"id",  "idx", "index", "key",      "no",     "nr", "number",
-                                        "obs", "row", "rowid", "rownames", "serial", NULL};
-    return sorted.count >= LEAST_ROWS && (double)sorted.distinct > DISTINCT * (double)sorted.count &&
-           (input->as_labels ||
-            (!input->is_date && !input->is_log && are_whole(sorted) && ends_in_word(input->name, WORDS)));
+    static const char *const ENDINGS[] = {"id", "idx", "rowid", "rownames", "serial", NULL}, *const NAMES[] = {"index", "no", "nr", "number", "obs", "row", NULL};
+    if (sorted.count < LEAST_ROWS || (double)sorted.distinct <= DISTINCT * (double)sorted.count)
+        return false;
+    bool is_named = ends_in_word(input->name, ENDINGS);
+    for (const char *const *name = NAMES; *name; name++)
+        is_named |= names_match(input->name, *name) && input->range < 2 * (double)sorted.count;
+    return input->as_labels || (is_named && !input->is_date && !input->is_log && are_whole(sorted));
 }
 
 /* The median step between different values, and in *is_even whether all are whole multiples of it. It

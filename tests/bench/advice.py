@@ -30,8 +30,8 @@ def edit_of(warning, kernel):
     """The kind of advice, and the keys that it sets."""
     if found := re.search(r"add (\{(\w+):.*\}) to a sum in kernel", warning):
         return f"add {found[2]}", [f"kernel={{sum: [{kernel}, {found[1]}]}}"]
-    if found := re.search(r"(.*) spans? decades", warning):
-        return "data.log", [f"data.log=[{found[1].replace(' and ', ', ')}]"]
+    if found := re.search(r"set data.log: (\{.*\})", warning):
+        return "data.log", [f"data.log={found[1]}"]
     if found := re.search(r"(?:try|set) (likelihood|data.transform|noise): (\{(\w+).*?\}|\w+)", warning):
         return f"{found[1]}: {found[3] or found[2]}", [f"{found[1]}={found[2]}"]
     return None

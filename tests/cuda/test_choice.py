@@ -26,7 +26,8 @@ def test_a_small_job_stays_on_the_cpu(gpfit, emulation, small):
 def long_job(tmp_path):
     """`auto` goes by a job's rows and starts, and one iteration keeps the emulation short."""
     (tmp_path / "rows.csv").write_text("a,y\n" + "".join(f"{row},{row % 7}\n" for row in range(1400)))
-    return ["rows.csv", "--target=y", "--threads=1", "--set=fit={starts: 1, max_iterations: 1}"]
+    keys = ["--set=kernel=matern52", "--set=fit={starts: 1, max_iterations: 1}"]
+    return ["rows.csv", "--target=y", "--threads=1", *keys]
 
 
 def run_python(program, build_dir, environment):
@@ -89,7 +90,7 @@ def test_auto_survives_what_ends_cuda(gpfit, emulation, long_job, tmp_path, fail
 def test_a_model_moves_to_the_gpu_for_a_long_job_and_back_for_good(build_dir, emulation):
     program = """
 import ctypes, warnings, gpfit
-model = gpfit.Model(range(1400), [row % 7 for row in range(1400)], threads=1, fit={"max_iterations": 1})
+model = gpfit.Model(range(1400), [*range(7)] * 200, threads=1, kernel="matern52", max_iterations=1)
 model.evaluate()
 print(model.summary["backend"], model.fit().summary["backend"])
 ctypes.CDLL("libcuda.so.1").emulator_break_card(0)

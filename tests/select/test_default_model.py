@@ -54,6 +54,12 @@ def test_a_skewed_target_and_input_are_answered_in_own_units(project, prices):
     assert "log_y_offset" in rows.dtype.names
 
 
+def test_a_number_that_matters_is_no_identifier(project, random):
+    reynolds = random.choice(np.arange(1000, 9000), 40, replace=False)
+    project.table(index=np.arange(40), reynolds_number=reynolds, y=reynolds**-0.25)
+    assert project.fit()["inputs"] == ["reynolds_number"]
+
+
 def test_the_written_config_fits_the_first_member_from_another_folder(project, gpfit, prices):
     (gpfit.folder / "kept").mkdir()
     arguments = ["fit", project.table(**prices), "--target", "y", "--write-config"]
