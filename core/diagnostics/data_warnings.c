@@ -36,9 +36,13 @@ static void check_row_numbers(warning_list *list, const gpfit_model *model, doub
     for (size_t k = 0; width > 1 && k < width; k++) { /* alone, it is the time of a series */
         const encoder_raw *raw = encoder_raw_at(coder, k);
         size_t count = sort_column(scratch, model->raw.points, rows, width, k);
-        if (count < rows || !looks_like_row_number(raw, scratch, count, gpfit_table_rows(gpfit_model_table(model))))
+        if (count < rows ||
+            !looks_like_row_number(raw, scratch, count, gpfit_table_rows(gpfit_model_table(model))))
             continue;
-        warning_add(list, "input %s looks like a row number or identifier: unless the order of the rows matters, leave it out with data.ignore", raw->name);
+        warning_add(list,
+                    "input %s looks like a row number or identifier: unless the order of the rows matters, "
+                    "leave it out with data.ignore",
+                    raw->name);
         warning_calls_for(list, (finding){.kind = FINDING_ROW_NUMBER, .column = raw->name});
     }
 }

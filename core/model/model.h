@@ -13,7 +13,7 @@ typedef enum {
     FINDING_NONE,  /* only the user can act on it */
     FINDING_SCALE, /* another transform or family, of the target or an input */
     FINDING_ROW_NUMBER,
- FINDING_NO_SIGNAL,
+    FINDING_NO_SIGNAL,
     FINDING_WILD_ROWS,
     FINDING_UNEVEN_NOISE,
     FINDING_CYCLE,

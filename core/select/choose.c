@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "core/base/options.h"
+#include "core/base/text.h"
 #include "core/diagnostics/diagnostics.h"
 #include "core/select/field.h"
 #include "core/select/score.h"
 #include "core/select/select.h"
 #include "core/signal/rows.h"
 #include "kernels/machine.h"
-#include "core/base/text.h"
 
 enum { MOST_ROWS = 600, SAMPLE_ROWS = 400 };
 static const double LEAST_WEIGHT = 0.04; /* beside the best member's */
@@ -79,7 +79,9 @@ static void keep_open_warnings(warning_list *kept, const contest *self) {
             finding found = lists[k]->findings[i];
             bool is_weighed = self->tried_edits & 1u << found.kind ||
                               recipe_has_edit(&leader->plan, found.kind) ||
-                              (found.kind == FINDING_SCALE && self->table->may_scale_target) || (found.kind == FINDING_ROW_NUMBER && self->table->time && names_match(found.column, self->table->time->name));
+                              (found.kind == FINDING_SCALE && self->table->may_scale_target) ||
+                              (found.kind == FINDING_ROW_NUMBER && self->table->time &&
+                               names_match(found.column, self->table->time->name));
             if (found.kind == FINDING_WILD_ROWS && is_weighed && (k == 1) == (lists[1] != NULL))
                 warning_add(kept, "%.*s", found.evidence_length, lists[k]->items[i]);
             else if (k == 0 && !is_weighed)

@@ -76,10 +76,11 @@ static bool are_whole(sorted_column sorted) {
     return true;
 }
 
-/* A Reynolds number and a refractive index are no identifiers, so such words count only as the whole name of a column
- * that nearly counts the rows. */
+/* A Reynolds number and a refractive index are no identifiers, so such words count only as the whole name of
+ * a column that nearly counts the rows. */
 static bool is_identifier(const encoder_input *input, sorted_column sorted) {
-    static const char *const ENDINGS[] = {"id", "idx", "rowid", "rownames", "serial", NULL}, *const NAMES[] = {"index", "no", "nr", "number", "obs", "row", NULL};
+    static const char *const ENDINGS[] = {"id", "idx", "rowid", "rownames", "serial", NULL},
+                             *const NAMES[] = {"index", "no", "nr", "number", "obs", "row", NULL};
     if (sorted.count < LEAST_ROWS || (double)sorted.distinct <= DISTINCT * (double)sorted.count)
         return false;
     bool is_named = ends_in_word(input->name, ENDINGS);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/model/query.h"
+#include "core/base/memory.h"
 #include "core/signal/periodogram.h"
 
 enum { HARMONICS = 6, COLUMNS = 3 + 2 * HARMONICS, LAGS = 30 };

@@ -43,7 +43,7 @@ def otl(rb1, rb2, rf, rc1, rc2, beta):
 
 # The function, its ranges, the noise's deviation and the numbers of rows.
 PROBLEMS = [
-    (friedman, [(0, 1)] * 10, 1, (100, 300)),
+    (friedman, [(0, 1)] * 10, 1, (100, 300, 2000)),
     (branin, [(-5, 10), (0, 15)], 0, (30, 100)),
     (
         borehole,

@@ -262,15 +262,9 @@ def test_targets_of_two_values_and_counts(gpfit, fit):
     assert "ties" in fit({"x": x, "y": np.minimum(rng.poisson(20 + 20 * x), 30)})["warnings"][0]
 
 
-def test_a_text_target(gpfit, fit, tmp_path):
+def test_a_text_target(fit):
     table = wave()
-    table["y"] = np.where(table["y"] > 0, "up", "down")
-    tables.write(tmp_path / "table.csv", table)
-    for settings in [], ["data.labels=[y]"]:
-        message = gpfit("fit", *arguments(table, settings), status=2).stderr
-        assert "data.labels" not in message
-    features = re.search("features: ({.*}) and data.target: hit", message)[1]
-    result = gpfit.json("fit", "table.csv", "--target", "hit", "--set", f"features={features}")
+    result = fit(table | {"y": np.where(table["y"] > 0, "up", "down")})
     assert result["inputs"] == ["x0"] and result["loo_rmse"] < 0.25
 
 
