@@ -116,11 +116,12 @@ LEAF void subtract_from_rows(const panel_product *product, size_t row, int count
     size_t columns = product->columns, column = 0;
     if (product->c_diagonal != DENSE)
         columns = clamp(product->c_diagonal + (ptrdiff_t)row + count * LANES, 0, columns);
-    size_t first = clamp(product->a_diagonal + (ptrdiff_t)row, product->begin, product->end),
-           begun = clamp((ptrdiff_t)first + LANES - product->b_diagonal, 0, columns);
-    for (; PATCH_WIDTH > 1 && count == PATCH_PANELS && column + PATCH_COLUMNS <= begun;
-         column += PATCH_COLUMNS)
-        subtract_whole_patch(product, row, column);
+    if (PATCH_WIDTH > 1 && count == PATCH_PANELS) {
+        size_t first = clamp(product->a_diagonal + (ptrdiff_t)row, product->begin, product->end),
+               begun = clamp((ptrdiff_t)first + LANES - product->b_diagonal, 0, columns);
+        for (; column + PATCH_COLUMNS <= begun; column += PATCH_COLUMNS)
+            subtract_whole_patch(product, row, column);
+    }
     for (; column < columns; column += LANES)
         subtract_patch(product, row, column, count, 1);
 }
