@@ -123,7 +123,10 @@ def main() -> None:
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
     sides = [
-        (functools.partial(botorch.fit.fit_gpytorch_mll, optimizer_kwargs={"timeout_sec": arguments.cap}), lambda model: model),
+        (
+            functools.partial(botorch.fit.fit_gpytorch_mll, optimizer_kwargs={"timeout_sec": arguments.cap}),
+            lambda model: model,
+        ),
         (gpfit.botorch.fit_gpytorch_mll, gpfit.botorch.accelerate),
     ]
     for side in sides:  # the first use of anything loads it
