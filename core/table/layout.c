@@ -122,6 +122,13 @@ static bool is_sound(const reading *self) {
            names_of(self)->width > 1 && !names_of(self)->values;
 }
 
+/* Whether the wide gaps alone make a table too, of fewer columns. */
+static bool is_rival(const reading *other, const reading *plain) {
+    return other->found.split.spaces == SPACES_TWO && is_sound(other) && other->header.rows > 1 &&
+           !other->header.has_row_names && names_of(other)->line == names_of(plain)->line &&
+           names_of(other)->width < names_of(plain)->width;
+}
+
 /* How the lines from that record on are aligned, if they are. */
 static gpfit_status align_below(alignment *found, const reading *rival, size_t record, survey_start *start,
                                 gpfit_error *error) {
@@ -152,6 +159,8 @@ static gpfit_status try_alignment(reading *best, table_ruler **ruler, survey_sta
             status = align_below(&found, best, i, &header, error);
     }
     *ruler = found.ruler;
+    if (found.agrees && found.is_certain && best->header.doubt == DOUBT_ALIGNMENT)
+        best->header.doubt = DOUBT_NONE;
     if (status || !found.ruler || found.agrees)
         return status;
     if (!found.is_certain && is_sound(best)) {
@@ -179,6 +188,8 @@ static gpfit_status try_spaces(reading *best, table_ruler **ruler, survey_start 
             try_split(&other, start, (table_split){.separator = ' ', .spaces = rule}, is_header_first, error);
         if (!status && is_better_rule(&other, best))
             *best = other;
+        else if (!status && !best->header.doubt && is_rival(&other, best))
+            best->header.doubt = DOUBT_ALIGNMENT;
     }
     return status || !best->found.count ? status : try_alignment(best, ruler, start, is_header_first, error);
 }
@@ -298,10 +309,8 @@ static gpfit_status choose_reading(reading *chosen, table_ruler **ruler, const g
 /* Short dashes are labels too, so these must lie right below the header and above numbers. */
 static size_t find_underline(const reading *self) {
     const record_shape *names = names_of(self), *below = names + 1;
-    bool is_underline = self->header.index + 2 < self->found.count &&
-                        strchr(" \t", self->found.split.separator) && names->width > 1 &&
-                        below->is_underline && below->line == names->line + 1 &&
-                        below->width == names->width && below[1].values && !below->is_quoted;
+    bool is_underline = self->header.index + 2 < self->found.count && below->is_underline &&
+                        below->filled > 1 && below->line == names->line + 1 && below[1].values;
     return is_underline ? below->line : 0;
 }
 

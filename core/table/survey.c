@@ -10,7 +10,7 @@
 
 static bool is_underline(const char *cell) {
     const char *type = cell + strspn(cell, "0123456789");
-    return *cell && (!cell[strspn(cell, "-=")] || (*type && !type[1] && strchr("sdnSDN", *type)));
+    return !cell[strspn(cell, "-=")] || (type > cell && *type && !type[1] && strchr("sdnSDN", *type));
 }
 
 static record_shape shape_of(const scanner *scan) {
@@ -22,7 +22,7 @@ static record_shape shape_of(const scanner *scan) {
                           .first_hash = text_hash(0, field),
                           .begins_with_value = text_is_value(field),
                           .begins_with_date = text_is_date(field),
-                          .is_underline = scan->extent == scan->field_count,
+                          .is_underline = true,
                           .is_quoted = scan->opens_with_quote,
                           .is_comment = scan->opens_with_hash};
     if (!gpfit_number_parse(field, &shape.first_number))

@@ -97,9 +97,13 @@ static void alignment_decides_where_names_and_cells_hold_spaces(void **state) {
 static void lines_across_a_table_are_no_rows(void **state) {
     (void)state;
     const char *const files[] = {
-        "x\ty\n-\t-\n1\t2\n3\t4\n",           "x y\n- -\n1 2\n3 4\n",
-        "x,y\n---,---\n1,2\n3,4\n",           "# notes\nx\ty\n5n\t10N\n1\t2\n3\t4\n",
-        "x\ty\n=======\n1\t2\n3\t4\n-----\n", " x | y\n---+---\n 1 | 2\n 3 | 4\n",
+        "x\ty\n-\t-\n1\t2\n3\t4\n",
+        "x y\n- -\n1 2\n3 4\n",
+        "x;y;\n\"-\";\"-\";\n1;2;\n3;4;\n",
+        "x,y\n---,---\n1,2\n3,4\n",
+        "# notes\nx\ty\n5n\t10N\n1\t2\n3\t4\n",
+        "x\ty\n=======\n1\t2\n3\t4\n-----\n",
+        " x | y\n---+---\n 1 | 2\n 3 | 4\n",
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
         assert_cells(files[i], "x|y|\n1|2|\n3|4|\n");

@@ -59,6 +59,8 @@ def test_comments_after_the_last_chunk_are_counted(gpfit):
 def test_words_that_may_only_seem_aligned_get_a_note(gpfit):
     text = "y flow rate site\n3 0.1234567 A 12\n4 0.7654321 B 14\n"
     assert "line up in fewer columns" in evaluate(gpfit, text).stderr
+    text = SHIFTED.replace("temp", "   y").replace(" flow rate  ", "flow rate          ")
+    assert "line up in fewer columns" in evaluate(gpfit, text).stderr
 
 
 GROUPED = "x;y\n" + "".join(f"{i}.{i}00,5;{i},5\n" for i in range(1, 8))
