@@ -326,7 +326,7 @@ static bool is_odd_label(const text_line *line, span cell, uint64_t *unit) {
 }
 
 typedef struct {
-    bool is_sound, has_odd_cells;
+    bool is_sound, has_odd_cells, is_empty;
     bool is_flush_left, is_flush_right; /* its name and all its cells */
 } column_shape;
 
@@ -346,6 +346,7 @@ static column_shape shape_column(const listing *self, span places, bool is_first
         are_values &= is_empty(cell) || holds_value(line, cell); /* which may line up at their points */
     }
     return (column_shape){is_sound && (is_left || is_right || are_values || self->dashes), has_odd_cells,
+                          is_empty(first),
                           is_left && (is_empty(name) || is_empty(first) || name.start == first.start),
                           is_right && (is_empty(name) || is_empty(first) || name.end == first.end)};
 }
@@ -399,7 +400,7 @@ static bool rule_columns(alignment *found, const listing *self, const strip *str
         if (!shape.is_sound)
             return false;
         are_flush &= shape.is_flush_left || shape.is_flush_right;
-        is_odd |= shape.has_odd_cells;
+        is_odd |= shape.has_odd_cells || shape.is_empty;
         are_right &= shape.is_flush_right;
         first = last + 1;
         if (first == strips + count)
@@ -412,7 +413,7 @@ static bool rule_columns(alignment *found, const listing *self, const strip *str
     bool is_aligned = (are_right && is_block && (ruler->count || has_padding)) ||
                       (ruler->count && has_padding && (are_flush || is_block || are_apart || self->dashes));
     /* Cells of steady widths may end where a name does by chance, but hardly in many columns. */
-    bool is_wide = ruler->count > 2 && are_right && self->count > 2;
+    bool is_wide = ruler->count > 2 && are_right && self->count > 2 && !self->is_marked;
     is_odd |= !are_right && !are_apart && self->count < 3;
     found->is_certain = is_aligned && has_padding && (is_wide || !is_odd);
     found->is_likely = is_aligned && !self->is_marked && (has_padding || !is_odd);

@@ -1,3 +1,4 @@
+import html
 import math
 import random
 import re
@@ -131,6 +132,18 @@ def test_a_quick_cycle_is_not_drawn_as_a_slow_one(gpfit, tmp_path):
     page = report(gpfit, "a.csv", *unfitted("{periodic: t, period: 1, lengthscale: 1}", noise=1e-4))
     line = [y for _, y in read_off(page.plots["y against t"], "line c0")[:30]]
     assert (min(line), max(line)) == pytest.approx((-1, 1), abs=0.1)
+
+
+def test_a_chosen_model_gives_its_reasons_and_the_scale_of_its_terms(gpfit, root):
+    airline = root / "tests/diagnostics/fixtures/airline.csv"
+    fit = gpfit.json("fit", airline, "--target", "passengers", "-o", "model.json")
+    page = report(gpfit, "model.json")
+    assert all(f"<li>{reason}</li>" in html.unescape(page.source) for reason in fit["chosen"][0]["reasons"])
+    assert "part of log passengers against year" in page.plots
+    phase, _ = max(
+        read_off(page.plots["part of passengers against phase"], "dots ink"), key=lambda dot: dot[1]
+    )
+    assert 0.45 < phase < 0.62  # July or August
 
 
 def test_a_crowd_of_rows_gets_a_map_of_its_own(gpfit, tmp_path):

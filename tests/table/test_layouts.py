@@ -1,6 +1,7 @@
 """Comments, names from elsewhere, a model's conventions and aligned logs, through the command."""
 
 import gzip
+import importlib
 import json
 
 import pytest
@@ -100,6 +101,15 @@ def test_a_model_reads_open_numbers_as_it_did_its_own(gpfit, training, new, valu
 def test_a_model_keeps_its_order_of_dates(gpfit, form, day):
     fit(gpfit, "x,y\n" + "".join(f"{form.format(i)},{i}\n" for i in range(10, 20)))
     assert echoed(gpfit, "x\n03/04/2020\n")["y_sd"] == echoed(gpfit, f"x\n{day}\n")["y_sd"]
+
+
+def test_python_and_added_rows_follow_the_model_too(gpfit, build_dir, monkeypatch):
+    monkeypatch.syspath_prepend(build_dir / "python")
+    fit(gpfit, GROUPED)
+    model = importlib.import_module("gpfit").Model.load(gpfit.folder / "model.json")
+    assert model.predict({"x": ["4.400"]}).mean == model.predict({"x": [4400]}).mean
+    model.add({"x": ["9.900"], "y": [20]})
+    assert model.predict({"x": [9900]}).mean > 12  # the line gives 9.5
 
 
 def test_a_file_without_a_header_takes_its_names_from_the_config(gpfit):

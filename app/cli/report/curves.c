@@ -305,10 +305,8 @@ static gpfit_status write_term(const model_report *report, slice *slices, size_t
     if (status || (status = predict_term(report, steepest, term, true, error)))
         return status;
     const char *name = gpfit_model_component_name(report->model, term);
-    char *quantity = cli_format("part of %s%s",
-                                report_is_of_classes(report) ? "log odds of "
-                                : report_is_in_logs(report)  ? "log "
-                                                             : "",
+    const char *scale = cli_modelled_scale(report->model, report->output);
+    char *quantity = cli_format("part of %s%s", strcmp(scale, "logarithm of ") == 0 ? "log " : scale,
                                 report->summary.target);
     char *title = count > 1 ? cli_format("%s, along %s", name, steepest->input.name)
                             : cli_format("%s%s", name, is_close ? ", in close-up" : "");
@@ -329,11 +327,9 @@ static gpfit_status write_terms(const model_report *report, slice *slices, size_
         return GPFIT_OK;
     page_section(
         report->page, "The terms",
-        "These add up, with the mean, to the prediction%s. Each has its own vertical scale%s. The 95%% "
+        "These add up, with the mean, to the predicted %s%s. Each has its own vertical scale%s. The 95%% "
         "band is for a term's shape, since its level can be traded with the others'.",
-        report_is_of_classes(report) ? " of the log odds"
-        : report_is_in_logs(report)  ? " of the logarithm"
-                                     : "",
+        cli_modelled_scale(report->model, report->output), report->summary.target,
         count > 1 ? ", and is drawn along the input that moves it most" : "");
     if (shown < terms)
         html(report->page, "<p class=guide>These are the first %zu of %zu.</p>\n", shown, terms);

@@ -49,6 +49,20 @@ static void write_warnings(const model_report *report) {
              gpfit_model_warning(report->model, i));
 }
 
+static void write_choice(const model_report *report) {
+    gpfit_member best = GPFIT_INIT(gpfit_member);
+    if (!gpfit_model_member(report->model, 0, &best) || !best.reason_count)
+        return;
+    page_section(report->page, "What was chosen", "The config has no kernel, so the fit chose the model.%s",
+                 gpfit_model_member_count(report->model) > 1
+                     ? " The likelihood, the terms and the kernel on this page are those of its best member."
+                     : "");
+    html(report->page, "<ul>\n");
+    for (size_t i = 0; i < best.reason_count; i++)
+        html(report->page, "<li>%s</li>\n", best.reasons[i]);
+    html(report->page, "</ul>\n");
+}
+
 static gpfit_status write_correlations(const model_report *report, gpfit_error *error) {
     FILE *page = report->page;
     size_t count = gpfit_model_output_count(report->model);
@@ -214,6 +228,7 @@ gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit
         write_likelihood(&report);
         html(page, "</dl>\n");
     }
+    write_choice(&report);
     report_kernel(&report);
     report_trace(&report);
     page_end(page);
