@@ -60,7 +60,12 @@ static void write_choice(const model_report *report) {
     html(report->page, "<ul>\n");
     for (size_t i = 0; i < best.reason_count; i++)
         html(report->page, "<li>%s</li>\n", best.reasons[i]);
-    html(report->page, "</ul>\n");
+    char *mixture = cli_describe_mixture(report->model);
+    if (mixture)
+        html(report->page, "<li>%s</li>\n", mixture);
+    free(mixture);
+    html(report->page, "</ul>\n<details class=scroll><summary>Its config</summary><pre>%s</pre></details>\n",
+         best.config);
 }
 
 static gpfit_status write_correlations(const model_report *report, gpfit_error *error) {
