@@ -49,7 +49,7 @@ class Page(HTMLParser):
 
 def report(gpfit, *arguments):
     page = Page(gpfit("report", *arguments, "-o", "-").stdout)
-    assert not re.search(r"<script|https?:|url\(|\b(nan|inf)\b", page.source)
+    assert not re.search(r"<script|https?:|url\(|(?<!\.)\b(nan|inf)\b", page.source)  # a config may hold .inf
     assert not page.attributes & {"onclick", "src", "href"}
     return page
 
