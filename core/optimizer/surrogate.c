@@ -156,7 +156,7 @@ void surrogate_keep_fit(surrogate *self, warm_start *warm) {
 
 warm_start surrogate_warm_start(const surrogate *self) {
     return (warm_start){self->fit.values, self->fit.definition->parameters.count, self->fit.level,
-                        self->revision - 1};
+                        self->revision};
 }
 
 void surrogate_ask_at(surrogate *self, double step) {

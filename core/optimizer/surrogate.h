@@ -19,6 +19,7 @@ typedef struct {
         *steps;  /* [count] from 0 to 1: one more input, of a goal's model with a fidelity; else NULL */
     double sign; /* -1 if higher is better, else 1 */
     bool may_warp;
+    bool only_continues;    /* from the warm start, with no other candidates */
     bool is_plain;          /* it takes the default model, whatever the config's */
     const warm_start *warm; /* where the fit begins */
     size_t revision;        /* of the results */

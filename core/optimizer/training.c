@@ -194,6 +194,7 @@ static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer 
                            .sign = model_sign(spec, model),
                            .may_warp = spec->warp && model != MODEL_FAILURE &&
                                        !(goal && (spec_uses_front(spec) || spec_counts_results(spec))),
+                           .only_continues = warm != &owner->warm[model],
                            .warm = warm,
                            .revision = owner->revision};
     for (size_t k = 0; k < count; k++) {

@@ -20,7 +20,8 @@ static inline bool role_is_broken(trial_role role) {
 /* Fills in roles[trial_count]. False without memory. */
 bool training_assign_roles(trial_role *roles, const gpfit_optimizer *owner);
 
-/* *fitted is NULL if the model is not needed, or has nothing to learn from. */
+/* *fitted is NULL if the model is not needed, or has nothing to learn from. A warm start other than the
+ * owner's is only continued, which is quick. */
 gpfit_status training_fit(surrogate **fitted, gpfit_optimizer *owner, const trial_role *roles, size_t model,
                           const warm_start *warm, gpfit_error *error);
 

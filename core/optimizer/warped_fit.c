@@ -139,8 +139,8 @@ gpfit_status warped_fit_run(warped_fit *best, gpfit_optimizer *owner, const surr
     const warm_start *warm = data->warm;
     int level = warm->warp_level < search.deepest ? warm->warp_level : search.deepest;
     candidate candidates[MOST_CANDIDATES] = {{level, warm->values, warm->count, MOST_ITERATIONS, true}};
-    if (warm->values && warm->revision == data->revision) {
-        candidates[0].iterations = 0;
+    if (data->only_continues || (warm->values && warm->revision == data->revision)) {
+        candidates[0].iterations = data->only_continues ? MOST_ITERATIONS : 0;
         return run_round(best, &search, candidates, 1);
     }
 
