@@ -281,8 +281,7 @@ bool candidates_round_to(const search_space *space, const double *listed, const 
         const space_setting *setting = &space->settings[i];
         double apart = fabs(listed[i] - logged[i]);
         if (isnan(listed[i]) != isnan(logged[i]) ||
-            (apart > STEP_SLACK * setting->step &&
-             (apart > (setting->high - setting->low) / 4 || apart > setting_rounding(setting, logged[i]))))
+            (apart > STEP_SLACK * setting->step && !setting_may_round(setting, listed[i], logged[i])))
             return false;
     }
     return true;

@@ -117,15 +117,24 @@ double setting_encode_within(const space_setting *setting, double value, double 
     return setting->numbers ? setting_value_of(setting, setting_number(setting, value)) : otherwise;
 }
 
+static double rounded_size(const space_setting *setting, double value) {
+    return setting->log || setting->has_both_scales ? 10 * fabs(value) : setting->high - setting->low;
+}
+
 double setting_rounding(const space_setting *setting, double value) {
     enum { FLOAT_DIGITS = 7, WHOLE_UP_TO = 100000 };
     if (setting->choices || isnan(value) || (setting->step > 0 && fabs(value) < WHOLE_UP_TO * setting->step))
         return 0;
-    double size = setting->log || setting->has_both_scales ? 10 * fabs(value) : setting->high - setting->low;
-    double unit = pow(10, round(log10(size)) - 2);
+    double unit = pow(10, round(log10(rounded_size(setting, value))) - 2);
     for (int digit = 0; digit < FLOAT_DIGITS && fabs(remainder(value, unit)) > 1e-6 * unit; digit++)
         unit /= 10;
     return unit / 2 * (1 + 1e-6) + RANGE_SLACK * fabs(value);
+}
+
+/* Most pairs are too far apart for any digits to be counted. */
+bool setting_may_round(const space_setting *setting, double number, double logged) {
+    double apart = fabs(number - logged);
+    return apart < rounded_size(setting, logged) / 50 && apart <= setting_rounding(setting, logged);
 }
 
 size_t setting_find_label(const space_setting *setting, const char *label) {

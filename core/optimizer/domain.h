@@ -41,6 +41,7 @@ double setting_next(const space_setting *setting, double number, int direction);
 /* How far from a value its number may have been before a log rounded it, to two digits of the range or more.
  */
 double setting_rounding(const space_setting *setting, double value);
+bool setting_may_round(const space_setting *setting, double number, double logged);
 
 /* The choice or former label with that spelling, meaning, or else those letters in another case; their count
  * if there is none. */

@@ -51,7 +51,7 @@ static double bar_at(const gpfit_optimizer *self, double step, size_t id, double
     size_t count = 0, most = step < RUNG_RATIO * fidelity_first_rung(&self->spec.space.fidelity)
                                  ? FIRST_TRIALS
                                  : SIZE_MAX;
-    for (size_t t = 0; t < self->trial_count && count < most; t++) {
+    for (size_t t = 0; self->trials && t < self->trial_count && count < most; t++) {
         losses[count] = outlook(&self->spec, &self->trials[t], step);
         count += t + 1 != id && !isnan(losses[count]) && sets_pace(&self->spec, &self->trials[t]);
     }

@@ -192,7 +192,7 @@ void trials_truncate(gpfit_optimizer *self, size_t count);
 size_t trials_placed(const gpfit_optimizer *self);
 
 /* The oldest pending trial at a point, or 0. */
-gpfit_status trials_find_pending(size_t *id, const gpfit_optimizer *self, const double *point,
+gpfit_status trials_find_pending(size_t *id, const gpfit_optimizer *self, const double *told,
                                  gpfit_error *error);
 
 /* Adds a trial for each row of a log. That of an earlier study may lack columns, and have other labels. */

@@ -15,6 +15,8 @@ enum { GOOD_TRIALS = 5, MOVED_SETTINGS = 6, THOMPSON_POINTS = 192 };
 static const double CORNER_SHARE = 0.1, CORNER_MARGIN = 0.3;
 static const double FLOOR_MARGIN = 1e-3, TIED = 1e-9; /* in deviations; of the spread of the results */
 
+static const double OFF_GRID = 0.02; /* of a grade, which a log may have rounded */
+
 static const double *draw_good_point(const surrogate_set *set, gsl_rng *random) {
     size_t good = set->unbeaten_count > GOOD_TRIALS ? set->unbeaten_count : GOOD_TRIALS;
     return set->ranking[gsl_rng_uniform_int(random, set->ranked_count < good ? set->ranked_count : good)]
@@ -92,7 +94,7 @@ static double loss_of(const gpfit_optimizer *owner, size_t trial, size_t goal) {
 /* Different trials may tie for a goal's best value because that is a bound, as a cost of 0 or a yield of 100%
  * is. The model knows no bounds, and would spend the trials on going past. Or they tie because results come
  * in grades. So a gain then counts up to one grade, the least gap between results: this gives that, in the
- * goal's units. It is infinite without a tie. */
+ * goal's units. It is 0 if results neither lie on a grid nor tie elsewhere, and infinite without a tie. */
 static double next_grade(const gpfit_optimizer *owner, size_t goal, double *best_value) {
     const optimizer_spec *spec = &owner->spec;
     size_t best = 0;
@@ -114,8 +116,15 @@ static double next_grade(const gpfit_optimizer *owner, size_t goal, double *best
             grade = gap > tied ? fmin(grade, gap) : grade;
         }
     }
+    bool is_on_grid = true, ties_between = false;
+    for (size_t t = 0; isfinite(grade) && t < owner->trial_count; t++) {
+        double loss = loss_of(owner, t, goal);
+        is_on_grid &= !(fabs(remainder(loss - least, grade)) > OFF_GRID * grade);
+        for (size_t k = 0; k < t && loss > least + tied && loss < greatest - tied; k++)
+            ties_between |= fabs(loss - loss_of(owner, k, goal)) <= tied;
+    }
     *best_value = owner->trials[best].values[goal];
-    return grade;
+    return is_on_grid || ties_between ? grade : 0;
 }
 
 /* `best` is the best predicted cost. */
@@ -125,6 +134,8 @@ static double floor_of(const surrogate_set *set, size_t goal, double best) {
     double value, grade = next_grade(set->owner, goal, &value);
     if (isinf(grade))
         return -INFINITY;
+    if (grade == 0)
+        return best - FLOOR_MARGIN;
     double cost = surrogate_cost(model, training_goal_value(own, value));
     double worse = surrogate_cost(model, training_goal_value(own, value + grade)), step = fabs(worse - cost);
     return fmin(best, own->kind == GOAL_MATCH ? best : cost) - fmax(step, FLOOR_MARGIN);
