@@ -1,6 +1,7 @@
 /* Warnings about the training rows, whatever the fit made of them. */
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_sort_double.h>
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,6 +13,7 @@ enum { LEAST_ROWS = 10, LEAST_TIES = 5, LEAST_MISSING = 5 };
 static const double FALSE_ALARMS = 1e-3; /* the chance of blaming any input for targets missing at random */
 
 static const double UNEQUAL_SPANS = 1.5;
+static const double CLEARLY_SIMPLER = 0.02; /* in the share of the variance that is explained */
 
 static bool are_distinct_integers(const double *sorted, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -73,6 +75,32 @@ static bool wants_log(const encoder_input *input, const double *sorted, size_t c
            sorted[count / 2] - sorted[0] < 0.3 * (sorted[top] - sorted[0]);
 }
 
+/* The share of the target's variance that a parabola in x[rows] explains. It spoils x. */
+static double explained_by_parabola(double *x, const dataset *data) {
+    size_t rows = data->rows;
+    double by_line = gsl_stats_correlation(x, 1, data->target, 1, rows), mean = gsl_stats_mean(x, 1, rows),
+           sd = gsl_stats_sd_with_fixed_mean(x, 1, rows, mean),
+           skew = gsl_stats_skew_m_sd(x, 1, rows, mean, sd);
+    for (size_t i = 0; i < rows; i++) /* the square, less its own line */
+        x[i] = (x[i] - mean) / sd * ((x[i] - mean) / sd - skew);
+    return by_line * by_line + pow(gsl_stats_correlation(x, 1, data->target, 1, rows), 2);
+}
+
+/* Whether the target is clearly simpler along the input's logarithm than along the input. */
+static bool follows_log(const definition *source, size_t input, double *scratch) {
+    const dataset *data = &source->rows.data;
+    const encoder_input *read = encoder_input_at(source->encoder, input);
+    double explained[2];
+    for (int is_log = 0; is_log < 2; is_log++) {
+        for (size_t i = 0; i < data->rows; i++) {
+            double x = data->inputs[i * data->input_count + input];
+            scratch[i] = is_log ? log(read->offset + read->span * x) : x;
+        }
+        explained[is_log] = explained_by_parabola(scratch, data);
+    }
+    return explained[1] > explained[0] + CLEARLY_SIMPLER;
+}
+
 static void check_spreads(warning_list *list, const definition *source, double *scratch) {
     size_t width = encoder_input_count(source->encoder), rows = source->rows.data.rows;
     name_list constant = {.most_shown = COLUMNS_SHOWN}, skewed = constant;
@@ -84,7 +112,8 @@ static void check_spreads(warning_list *list, const definition *source, double *
             continue;
         if (scratch[0] == scratch[rows - 1])
             name_list_add(&constant, input->name);
-        if (scratch[0] == scratch[rows - 1] || !wants_log(input, scratch, rows))
+        if (scratch[0] == scratch[rows - 1] || !wants_log(input, scratch, rows) ||
+            !follows_log(source, k, scratch))
             continue;
         if (skewed.count < COLUMNS_SHOWN)
             knees[skewed.count] = input->least;
