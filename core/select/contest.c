@@ -71,7 +71,11 @@ static gpfit_status fit_entry(contest_entry *entry, const gpfit_model *parent, c
     self->is_interrupted = entry->model->fit.stop == FIT_INTERRUPTED;
     value_range bounds =
         self->table->outputs == 1 ? self->table->targets->scales[TRANSFORM_NONE].bounds : (value_range){0};
-    status = score_model(&entry->score, entry->model, bounds, error);
+    gp_posterior *posterior; /* sites that settled step by step in the fit may not do so from scratch */
+    if (source->spec.likelihood->sites && !self->is_interrupted)
+        status = model_posterior(entry->model, &posterior, error);
+    if (!status)
+        status = score_model(&entry->score, entry->model, bounds, error);
     if (self->is_sampled)
         entry->score -= SAMPLE_MARGIN * (double)gpfit_table_rows(self->rows) * changes_in(&entry->plan);
     model_drop_posterior(entry->model);
