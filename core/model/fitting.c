@@ -83,8 +83,11 @@ static gpfit_status fit_and_adopt(gpfit_model *model, fit_task task, const gpfit
     return status;
 }
 
-gpfit_status model_fit_warm(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
-    return fit_and_adopt(model, warm_task(model), options, error);
+gpfit_status model_fit_warm(gpfit_model *model, double tolerance, const gpfit_options *options,
+                            gpfit_error *error) {
+    fit_task task = warm_task(model);
+    task.tolerance = tolerance;
+    return fit_and_adopt(model, task, options, error);
 }
 
 /* A first fit tells how much each row's gaps matter, and a second takes that into account. */
@@ -94,7 +97,7 @@ static gpfit_status refit_for_gaps(gpfit_model *model, const gpfit_options *opti
         return GPFIT_OK;
     gp_posterior *posterior;
     gpfit_status status = model_posterior(model, &posterior, error);
-    if (status || (status = model_fit_warm(model, options, error)))
+    if (status || (status = model_fit_warm(model, 0, options, error)))
         return status;
     model->fit.evaluations += first.evaluations;
     model->fit.seconds += first.seconds;
@@ -161,7 +164,7 @@ static gpfit_status refit_member(gpfit_model **fresh, gpfit_model *member, gp_en
     model_carry_values(*fresh, member);
     model_drop_posterior(member);
     model_lend_engine(*fresh, engine);
-    status = model_fit_warm(*fresh, options, error);
+    status = model_fit_warm(*fresh, 0, options, error);
     return status ? status : refit_for_gaps(*fresh, options, error);
 }
 

@@ -150,8 +150,9 @@ gpfit_status model_refit(gpfit_model *model, const gpfit_options *options, gpfit
 /* Sets the free parameters to the other model's of the same names, in the data's own units. */
 void model_carry_values(gpfit_model *fresh, const gpfit_model *old);
 
-/* One start from the present values. */
-gpfit_status model_fit_warm(gpfit_model *model, const gpfit_options *options, gpfit_error *error);
+/* One start from the present values. See fit_task for the tolerance. */
+gpfit_status model_fit_warm(gpfit_model *model, double tolerance, const gpfit_options *options,
+                            gpfit_error *error);
 
 /* moments[rows][functions]: each training row's, from all the others, by this member alone. */
 gpfit_status member_left_out(latent_moments *moments, gpfit_model *member, gpfit_error *error);

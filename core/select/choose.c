@@ -14,7 +14,8 @@
 #include "kernels/machine.h"
 
 enum { MOST_ROWS = 600, SAMPLE_ROWS = 400 };
-static const double LEAST_WEIGHT = 0.04; /* beside the best member's */
+static const double LEAST_WEIGHT = 0.04;    /* beside the best member's */
+static const double NEGLIGIBLE_GAIN = 2e-4; /* nats for a row */
 
 bool model_is_open(const gpfit_model *model) {
     return model->choice.asked ||
@@ -61,7 +62,9 @@ static gpfit_status fit_all_rows(contest *self, gpfit_error *error) {
     bool is_warm = whole->definition->fit.starts == 1 && !gpfit_config_has(self->table->asked, "fit.starts");
     if (is_warm)
         model_carry_values(whole, leader->model);
-    status = (is_warm ? model_fit_warm : model_fit)(whole, self->options, error);
+    status = is_warm ? model_fit_warm(whole, NEGLIGIBLE_GAIN * (double)whole->definition->rows.data.rows,
+                                      self->options, error)
+                     : model_fit(whole, self->options, error);
     self->evaluations += whole->fit.evaluations;
     self->entries[self->count++] = *leader; /* the recipe points into it */
     *leader = (contest_entry){.plan = leader->plan, .model = whole, .score = INFINITY};

@@ -134,6 +134,11 @@ static bool try_edit(contest *self, finding found) {
     for (size_t i = 1; leads && !self->is_sampled && i < count; i++)
         if (recipe_edit(&plans[i], found, self->table))
             enter(self, plans[i], parents[i]);
+    if (leads &&
+        found.kind == FINDING_WILD_ROWS) { /* it may have been those rows that asked for a transform */
+        plans->scale = TRANSFORM_NONE;
+        enter(self, *plans, *parents);
+    }
     return leads;
 }
 
