@@ -79,7 +79,6 @@ static gpfit_status add_link(kernel_builder *self, kernel_node *node, const writ
     node->first[kind] = LINKED - (int)self->link_count;
     self->links[self->link_count++] = (parameter_link){
         self->owner->node_count - 1, kind, name, written->each, written->sibling, written->sibling_count};
-
     return GPFIT_OK;
 }
 

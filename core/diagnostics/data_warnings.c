@@ -75,6 +75,17 @@ static bool wants_log(const encoder_input *input, const double *sorted, size_t c
            sorted[count / 2] - sorted[0] < 0.3 * (sorted[top] - sorted[0]);
 }
 
+bool some_input_spans_decades(const definition *source) {
+    const dataset *data = &source->rows.data;
+    double *sorted = zeros_create(data->rows, 1);
+    bool found = false;
+    for (size_t k = 0; sorted && !found && k < data->input_count; k++)
+        found = wants_log(encoder_input_at(source->encoder, k), sorted,
+                          sort_column(sorted, data->inputs, data->rows, data->input_count, k));
+    free(sorted);
+    return found;
+}
+
 /* The share of the target's variance that a parabola in x[rows] explains. It spoils x. */
 static double explained_by_parabola(double *x, const dataset *data) {
     size_t rows = data->rows;

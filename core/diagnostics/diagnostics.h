@@ -23,6 +23,8 @@ target_kind target_kind_of(const definition *source, size_t output);
 /* Whether it is positive, varies by a factor, and is no logarithm yet. */
 bool target_could_be_log(const definition *source, size_t output);
 
+bool some_input_spans_decades(const definition *source);
+
 /* Cells that lie far from the rest of their column, whatever the fit. */
 bool warn_about_far_input(warning_list *list, const gpfit_model *model, size_t raw);
 /* values[rows]: the output's own, with NaN in the rows of any other. */

@@ -52,9 +52,9 @@ static double local_variance(sort_entry *order, const residuals *all, step at) {
 
 static gpfit_status find_step(step *best, const residuals *all) {
     const encoder *coder = all->model->definition->encoder;
-    size_t n = all->count, *rows = calloc(n, sizeof *rows);
+    size_t n = all->count, *rows = calloc(n + 1, sizeof *rows);
     double *block = zeros_create(n, n);
-    sort_entry *order = calloc(n, sizeof *order);
+    sort_entry *order = calloc(n + 1, sizeof *order);
     gp_posterior *posterior;
     gpfit_status status =
         rows && block && order ? model_posterior(all->model, &posterior, NULL) : GPFIT_NO_MEMORY;

@@ -167,7 +167,7 @@ static bool report(warning_list *list, noise_study *self, size_t input, bool gro
         return false;
     const char *name =
         input < self->width ? encoder_input_at(source->encoder, input)->name : "the prediction";
-    grows_with_target &= !warning_list_has(list, FINDING_SCALE); /* the inputs need their logarithms first */
+    grows_with_target &= !some_input_spans_decades(source); /* whose logarithm the target's would need too */
     phrase remedy = {""};
     if (input < self->width && !encoder_input_at(source->encoder, input)->place_axis &&
         !(is_label(self, input) ? source->spec.noise_by.text != NULL

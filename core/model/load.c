@@ -135,7 +135,6 @@ static gpfit_status read_texts(warning_list *list, const json_t *texts, const ch
 
 static gpfit_status read_fit(gpfit_model *model, const json_t *json, const char *file, gpfit_error *error) {
     const char *backend_name = json_string_value(json_object_get(json, "backend"));
-
     if (!read_stop(&model->fit.stop, json) || !backend_name ||
         strlen(backend_name) >= sizeof model->backend_name)
         return fail_damaged(file, "fit", error);
@@ -157,7 +156,6 @@ static gpfit_status read_member(gpfit_model **model, const json_t *json, const g
     gpfit_status status = gpfit_config_parse(&config, yaml, file, error);
     if (!status && number_at(json, "version") == 1)
         status = config_unorder_choices(config, error);
-
     definition *source;
     definition_request request = {.transforms = transforms, .file = file};
     if (!status)

@@ -41,7 +41,6 @@ static json_t *fit_to_json(const gpfit_model *model) {
     json_t *starts = json_array();
     for (size_t i = 0; i < fit->start_count; i++)
         starts = with_item(starts, start_to_json(&fit->starts[i]));
-
     json_t *json = with_key(json_object(), "stop", json_string(fit_stop_name(fit->stop)));
     json = with_key(json, "backend", json_string(model->backend_name));
     json = with_key(json, "log_marginal_likelihood", number_or_null(fit->log_likelihood));

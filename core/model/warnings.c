@@ -42,13 +42,6 @@ void warning_append(warning_list *list, const char *advice) {
     list->items[list->count - 1] = longer;
 }
 
-bool warning_list_has(const warning_list *list, finding_kind kind) {
-    for (size_t i = 0; i < list->count; i++)
-        if (list->findings[i].kind == kind)
-            return true;
-    return false;
-}
-
 void warning_list_clear(warning_list *list) {
     for (size_t i = 0; i < list->count; i++)
         free(list->items[i]);

@@ -7,7 +7,6 @@
 void warning_add(warning_list *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void warning_calls_for(warning_list *list, finding found); /* the one that was added last */
 void warning_append(warning_list *list, const char *advice);
-bool warning_list_has(const warning_list *list, finding_kind kind);
 void warning_list_clear(warning_list *list);
 
 /* Gathers the subjects of one warning, so that a wide model does not repeat it: "a, b, c and 9 more". */

@@ -133,12 +133,16 @@ static gpfit_status assemble(gpfit_model **chosen, contest *self, gpfit_error *e
     leader->warnings = kept;
     gpfit_status status =
         self->has_failed || kept.failed ? fail_no_memory(error) : list_members(&leader->choice, self, error);
-    for (size_t k = 0; !status && k < leader->choice.count; k++) {
-        *(k ? &leader->choice.members[k].model : chosen) = self->entries[k].model;
+    if (status)
+        return status;
+    for (size_t k = 1; k < leader->choice.count; k++) {
+        leader->choice.members[k].model = self->entries[k].model;
         self->entries[k].model = NULL;
     }
+    self->entries->model = NULL;
     leader->fit.evaluations = self->evaluations;
-    return status;
+    *chosen = leader;
+    return GPFIT_OK;
 }
 
 static gpfit_status hold_contest(gpfit_model **chosen, contest *self, gpfit_error *error) {
@@ -150,7 +154,8 @@ static gpfit_status hold_contest(gpfit_model **chosen, contest *self, gpfit_erro
         contest_enter(self, (recipe){.terms = TERM_SMOOTH});
     }
     if (self->has_failed || self->count == 0)
-        return fail_with(error, self->failure.status, "%s", self->failure.message);
+        return fail_with(error, self->failure.status ? self->failure.status : GPFIT_FAILED, "%s",
+                         self->failure.message);
     gpfit_status status = self->is_sampled ? fit_all_rows(self, error) : GPFIT_OK;
     return status ? status : assemble(chosen, self, error);
 }

@@ -144,6 +144,11 @@ def test_faults_are_mended_and_a_mistake_is_still_named(project, name, limit):
     assert rmse(rows["y_mean"], rows["truth"]) < limit
 
 
+def test_a_slipped_decimal_point_is_no_reason_for_a_logarithm(project):
+    config = first(project.fit({"file": FAULTS / "typo.csv"}))
+    assert (config["likelihood"], config["data"]["transform"]["by"]) == ("student_t", "none")
+
+
 def test_uneven_noise(project):
     fit = project.fit({"file": FAULTS / "uneven-noise.csv"})
     assert first(fit)["noise"] == {"varies_with": "x"} and not fit["warnings"]
