@@ -12,6 +12,7 @@
 
 #include "core/base/random.h"
 #include "core/optimizer/domain.h"
+#include "core/optimizer/leanings.h"
 
 enum { CANDIDATES = 8, MOST_CANDIDATES = 64, MOST_LISTED = 2048 };
 static const double FIRST_REACH = 0.3;
@@ -165,6 +166,7 @@ gpfit_status design_next(double *point, bool *found, gpfit_optimizer *self, gsl_
     design spec = {.owner = self, .space = &self->spec.space, .strata = self->spec.initial_trials};
     size_t placed = trials_placed(self);
     spec.reach = FIRST_REACH + (1 - FIRST_REACH) * (double)placed / (double)self->spec.initial_trials;
+    spec.reach = spec.reach < 1 && leanings_trust_defaults(self) ? spec.reach : 1;
     spec.is_first = placed == 0;
     while (spec.strata <= placed)
         spec.strata *= 2;

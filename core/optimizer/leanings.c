@@ -9,6 +9,7 @@
 #include "core/optimizer/domain.h"
 
 static const double DEFAULT_WIDTH = 0.3; /* a deviation, as a share of each range */
+static const double AT_DEFAULT = -0.002; /* the term of a point within 2% of a range from them */
 enum { DEFAULT_DESIGNS = 3 }; /* after so many times the initial trials, the defaults count no more */
 
 static gpfit_status fit_earlier(gpfit_optimizer *owner, gpfit_error *error) {
@@ -46,22 +47,6 @@ static gpfit_status measure_agreement(double *agreement, gpfit_optimizer *owner,
     return status;
 }
 
-gpfit_status leanings_weigh(leanings *weights, gpfit_optimizer *owner, gpfit_error *error) {
-    const optimizer_spec *spec = &owner->spec;
-    double designs = fmax((double)trials_placed(owner) / (double)spec->initial_trials, 1), agreement = 0;
-    *weights = (leanings){0};
-    for (size_t i = 0; i < spec->space.setting_count; i++)
-        if (!isnan(spec->space.settings[i].usual))
-            weights->to_default = fmax(DEFAULT_DESIGNS - designs, 0) / DEFAULT_DESIGNS;
-    if (spec->earlier.count < 3)
-        return GPFIT_OK;
-    gpfit_status status = owner->earlier_model ? GPFIT_OK : fit_earlier(owner, error);
-    if (status == GPFIT_OK)
-        status = measure_agreement(&agreement, owner, error);
-    weights->to_earlier = fmin(fmax(0.5 + agreement, 0), 1) / designs;
-    return status;
-}
-
 static double default_term(const search_space *space, const double *point, double weight, double *gradient) {
     double sum = 0, steepness = weight / (DEFAULT_WIDTH * DEFAULT_WIDTH);
     for (size_t i = 0; i < space->setting_count; i++) {
@@ -77,6 +62,36 @@ static double default_term(const search_space *space, const double *point, doubl
         }
     }
     return sum;
+}
+
+bool leanings_trust_defaults(gpfit_optimizer *owner) {
+    const search_space *space = &owner->spec.space;
+    bool has_defaults = false;
+    for (size_t i = 0; i < space->setting_count; i++)
+        has_defaults |= !isnan(space->settings[i].usual);
+    if (!has_defaults)
+        return false;
+    curves_score(owner);
+    for (const trial_record *trial = owner->trials; trial < owner->trials + owner->trial_count; trial++)
+        if (default_term(space, trial->point, 1, NULL) > AT_DEFAULT &&
+            (trial->score > 0 || trial->state == GPFIT_TRIAL_FAILED))
+            return false;
+    return true;
+}
+
+gpfit_status leanings_weigh(leanings *weights, gpfit_optimizer *owner, gpfit_error *error) {
+    const optimizer_spec *spec = &owner->spec;
+    double designs = fmax((double)trials_placed(owner) / (double)spec->initial_trials, 1), agreement = 0;
+    *weights = (leanings){0};
+    if (designs < DEFAULT_DESIGNS && leanings_trust_defaults(owner))
+        weights->to_default = (DEFAULT_DESIGNS - designs) / DEFAULT_DESIGNS;
+    if (spec->earlier.count < 3)
+        return GPFIT_OK;
+    gpfit_status status = owner->earlier_model ? GPFIT_OK : fit_earlier(owner, error);
+    if (status == GPFIT_OK)
+        status = measure_agreement(&agreement, owner, error);
+    weights->to_earlier = fmin(fmax(0.5 + agreement, 0), 1) / designs;
+    return status;
 }
 
 gpfit_status leanings_add(const leanings *weights, const gpfit_optimizer *owner, const double *points,

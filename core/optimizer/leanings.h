@@ -12,6 +12,9 @@ typedef struct {
     double to_default, to_earlier; /* weights */
 } leanings;
 
+/* Whether the config has defaults, and no trial near them has been beaten by most others. */
+bool leanings_trust_defaults(gpfit_optimizer *owner);
+
 /* Fits the owner's earlier_model if need be. */
 gpfit_status leanings_weigh(leanings *weights, gpfit_optimizer *owner, gpfit_error *error);
 

@@ -11,7 +11,8 @@ static const double FAILURE_WEIGHT = 4;
 static const double NEGLIGIBLE_GAIN = -8; /* the logarithm of an expected improvement, as a cost */
 
 /* A front draws trials to many places by itself. At their full variance they would go to the corners of the
- * box, where one goal or another can always be imagined to be better. */
+ * box, where one goal or another can always be imagined to be better. A graded goal keeps its own, or the
+ * next grade would never seem within reach. */
 static const double FRONT_VARIANCE_SHARE = 0.25;
 static const double VARIANCE_PER_PLATEAU = 3;
 
@@ -68,7 +69,7 @@ static void add_gains(const surrogate_set *set, const predicted_cost *predicted,
         acquisition_term slopes[SPACE_MAX_GOALS];
         for (size_t g = 0; g < space->goal_count; g++) {
             mean[g] = predicted[g].mean[k];
-            variance[g] = predicted[g].variance[k] * variance_factor;
+            variance[g] = predicted[g].variance[k] * (set->is_graded[g] ? 1 : variance_factor);
         }
         double gain = set->front ? front_log_improvement(set->front, mean, variance, slopes)
                                  : (slopes[0] = objective_term(set, mean[0], variance[0])).value;
@@ -76,7 +77,7 @@ static void add_gains(const surrogate_set *set, const predicted_cost *predicted,
             gain += discount_for_noise(set, variance, slopes);
         scores[k] += softens ? soften_tail(gain, &weight) : gain;
         for (size_t g = 0; g < space->goal_count; g++) {
-            slopes[g].by_variance *= variance_factor;
+            slopes[g].by_variance *= set->is_graded[g] ? 1 : variance_factor;
             add_gradient(gradient, &predicted[g], k, space->setting_count, slopes[g], weight);
         }
     }

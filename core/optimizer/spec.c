@@ -6,11 +6,10 @@
 enum { MOST_INITIAL_TRIALS = 100000 };
 
 /* Enough to show a trend along each setting, but at some point the model is the better explorer. Among
- * candidates, which someone chose as plausible, or after earlier studies, it is so from the start. Trials
+ * candidates, which someone chose as plausible, it is so from the start. Trials
  * that are mostly stopped at once cost little, and show less. */
 static size_t default_initial_trials(const optimizer_spec *self) {
-    size_t trials =
-        self->candidates.table || doc_length(self->earlier_files) > 0 ? 0 : 2 * self->space.setting_count + 2;
+    size_t trials = self->candidates.table ? 0 : 2 * self->space.setting_count + 2;
     return (trials < 5 ? 5 : trials > 10 ? 10 : trials) * (self->space.fidelity.column ? 2 : 1);
 }
 

@@ -50,6 +50,7 @@ typedef struct {
     /* For the next suggestion. */
     distance_penalty *penalty;
     front *front;
+    bool is_graded[SPACE_MAX_GOALS];
     size_t unbeaten_count; /* with a front, its trials lead the ranking */
 
     /* The candidates that are worth scoring again for the rest of a batch. */

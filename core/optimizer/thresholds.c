@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/optimizer/domain.h"
+#include "core/optimizer/grades.h"
 #include "core/optimizer/surrogate_set.h"
 
 static const double SMALLEST_REACH = 0.01, LARGEST_REACH = 0.4; /* of a move from a good trial */
@@ -13,9 +14,7 @@ enum { GOOD_TRIALS = 5, MOVED_SETTINGS = 6, THOMPSON_POINTS = 192 };
 /* An untold corner lies past the front's worst cost by a share of its extent, and by some deviations of the
  * results, so that a front of one point can grow. */
 static const double CORNER_SHARE = 0.1, CORNER_MARGIN = 0.3;
-static const double FLOOR_MARGIN = 1e-3, TIED = 1e-9; /* in deviations; of the spread of the results */
-
-static const double OFF_GRID = 0.02; /* of a grade, which a log may have rounded */
+static const double FLOOR_MARGIN = 1e-3; /* in deviations */
 
 static const double *draw_good_point(const surrogate_set *set, gsl_rng *random) {
     size_t good = set->unbeaten_count > GOOD_TRIALS ? set->unbeaten_count : GOOD_TRIALS;
@@ -87,62 +86,19 @@ static size_t put_unbeaten_first(ranked_trial *entries, size_t count, size_t goa
     return unbeaten;
 }
 
-static double loss_of(const gpfit_optimizer *owner, size_t trial, size_t goal) {
-    return spec_goal_loss(&owner->spec.goals[goal], owner->trials[trial].values[goal]);
-}
-
-/* Different trials may tie for a goal's best value because that is a bound, as a cost of 0 or a yield of 100%
- * is. The model knows no bounds, and would spend the trials on going past. Or they tie because results come
- * in grades. So a gain then counts up to one grade, the least gap between results: this gives that, in the
- * goal's units. It is 0 if results neither lie on a grid nor tie elsewhere, and infinite without a tie. */
-static double next_grade(const gpfit_optimizer *owner, size_t goal, double *best_value) {
-    const optimizer_spec *spec = &owner->spec;
-    size_t best = 0;
-    double least = INFINITY, greatest = -INFINITY, grade = INFINITY;
-    for (size_t t = 0; t < owner->trial_count; t++) {
-        best = loss_of(owner, t, goal) < least ? t : best;
-        least = fmin(least, loss_of(owner, t, goal));
-        greatest = fmax(greatest, loss_of(owner, t, goal));
-    }
-    double tied = TIED * (greatest - least);
-    bool has_tie = false;
-    for (size_t t = 0; spec->space.goal_count > 1 && t < owner->trial_count; t++)
-        has_tie |= loss_of(owner, t, goal) <= least + tied &&
-                   !domain_same(&spec->space, owner->trials[t].point, owner->trials[best].point,
-                                SAME_POINT_TOLERANCE);
-    for (size_t t = 0; has_tie && t < owner->trial_count; t++) {
-        for (size_t k = 0; k < t; k++) {
-            double gap = fabs(loss_of(owner, t, goal) - loss_of(owner, k, goal));
-            grade = gap > tied ? fmin(grade, gap) : grade;
-        }
-    }
-    bool is_on_grid = true, ties_between = false;
-    for (size_t t = 0; isfinite(grade) && t < owner->trial_count; t++) {
-        double loss = loss_of(owner, t, goal);
-        is_on_grid &= !(fabs(remainder(loss - least, grade)) > OFF_GRID * grade);
-        for (size_t k = 0; k < t && loss > least + tied && loss < greatest - tied; k++)
-            ties_between |= fabs(loss - loss_of(owner, k, goal)) <= tied;
-    }
-    *best_value = owner->trials[best].values[goal];
-    return is_on_grid || ties_between ? grade : 0;
-}
-
-/* `best` is the best predicted cost. */
-static double floor_of(const surrogate_set *set, size_t goal, double best) {
+/* One grade of a goal, as a cost. */
+static double grade_cost(const surrogate_set *set, size_t goal, const grades *found) {
     const optimizer_goal *own = &set->owner->spec.goals[goal];
     const surrogate *model = set->models[model_of_goal(&set->owner->spec, goal)];
-    double value, grade = next_grade(set->owner, goal, &value);
-    if (isinf(grade))
-        return -INFINITY;
-    if (grade == 0)
-        return best - FLOOR_MARGIN;
-    double cost = surrogate_cost(model, training_goal_value(own, value));
-    double worse = surrogate_cost(model, training_goal_value(own, value + grade)), step = fabs(worse - cost);
-    return fmin(best, own->kind == GOAL_MATCH ? best : cost) - fmax(step, FLOOR_MARGIN);
+    return found->grade > 0
+               ? fabs(surrogate_cost(model, training_goal_value(own, found->best + found->grade)) -
+                      surrogate_cost(model, training_goal_value(own, found->best)))
+               : 0;
 }
 
-static front_goal describe_goal(const surrogate_set *set, size_t goal, const ranked_trial *unbeaten,
-                                size_t count) {
+/* Past a tie for the best result, a gain counts only up to two grades. A result there lifts that floor. */
+static front_goal describe_goal(const surrogate_set *set, size_t goal, const grades *found,
+                                const ranked_trial *unbeaten, size_t count) {
     const optimizer_spec *spec = &set->owner->spec;
     double best = INFINITY, worst = -INFINITY, limit = training_goal_limit(spec, &spec->goals[goal]);
     for (size_t k = 0; k < count; k++) {
@@ -151,7 +107,10 @@ static front_goal describe_goal(const surrogate_set *set, size_t goal, const ran
     }
     double corner = isnan(limit) ? worst + CORNER_SHARE * (worst - best) + CORNER_MARGIN
                                  : surrogate_cost(set->models[model_of_goal(spec, goal)], limit);
-    return (front_goal){floor_of(set, goal, fmin(best, corner)), corner, surrogates_match(set, goal)};
+    double floor = found->ties_at_best
+                       ? fmin(best, corner) - fmax(2 * grade_cost(set, goal, found), FLOOR_MARGIN)
+                       : -INFINITY;
+    return (front_goal){floor, corner, surrogates_match(set, goal)};
 }
 
 /* The front is that of the predicted costs, so a result that was lucky does not hold it. The corner heeds
@@ -165,14 +124,23 @@ static gpfit_status build_front(surrogate_set *set, gpfit_error *error) {
     double *costs = zeros_create(feasible, goals);
     front_free(set->front);
     set->front = NULL;
-    if (copy && costs) {
+    grades found[SPACE_MAX_GOALS] = {0};
+    bool is_made = copy && costs;
+    for (size_t g = 0; is_made && g < goals; g++) {
+        is_made = grades_find(&found[g], set->owner, g);
+        set->is_graded[g] = found[g].grade > 0;
+    }
+    if (is_made) {
         front_goal described[SPACE_MAX_GOALS];
         size_t count = put_unbeaten_first(memcpy(copy, set->ranking, heeded * sizeof *copy), heeded, goals);
         for (size_t g = 0; g < goals; g++)
-            described[g] = describe_goal(set, g, copy, feasible ? count : heeded);
+            described[g] = describe_goal(set, g, &found[g], copy, feasible ? count : heeded);
         set->unbeaten_count = put_unbeaten_first(set->ranking, own ? own : feasible, goals);
         for (size_t k = 0; k < set->unbeaten_count; k++)
             memcpy(costs + k * goals, set->ranking[k].costs, goals * sizeof *costs);
+        for (size_t g = 0; g < goals; g++) /* less than half a grade is no gain */
+            for (size_t k = 0; isnan(described[g].match) && k < set->unbeaten_count; k++)
+                costs[k * goals + g] -= grade_cost(set, g, &found[g]) / 2;
         set->front = front_create(described, goals, costs, set->unbeaten_count);
     }
     free(copy);

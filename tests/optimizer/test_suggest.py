@@ -152,4 +152,5 @@ def test_capped_losses_and_timeouts_do_not_flatten_the_model(gpfit, shared_cases
     good = [float(row["1cycle_max_lr"]) for row in rows if float(row["loss"] or "inf") < 0.1]
     for trial in report["suggestions"]:
         assert trial["1cycle_max_lr"] <= max(good)
-        assert trial["epochs"] >= 4
+    # Some good trials have 2 to 4 epochs, so one suggestion may. Timeouts must not send the rest there.
+    assert sorted(trial["epochs"] for trial in report["suggestions"])[1] >= 7
