@@ -4,6 +4,15 @@
 
 static const char NOISE_COLUMN[] = "noise_variance";
 
+static bool holds_zeros_and_ones(const encoded_rows *rows) {
+    size_t zeros = 0, ones = 0;
+    for (size_t i = 0; i < rows->data.rows; i++) {
+        zeros += rows->own_target[i] == 0;
+        ones += rows->own_target[i] == 1;
+    }
+    return zeros > 0 && ones > 0 && zeros + ones == rows->data.rows;
+}
+
 gpfit_status model_create_for_part(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,
                                    const definition *whole, const gpfit_options *options,
                                    gpfit_error *error) {
@@ -15,10 +24,13 @@ gpfit_status model_create_for_part(gpfit_model **model, const gpfit_config *conf
     if (status)
         return status;
     encoder_note_labels(source->encoder, &given);
-    if (encoder_note_times(source->encoder, source->table, &given))
-        return model_from_definition(model, source, options, error);
-    definition_free(source);
-    return fail_no_memory(error);
+    if (!encoder_note_times(source->encoder, source->table, &given)) {
+        definition_free(source);
+        return fail_no_memory(error);
+    }
+    if (!(status = model_from_definition(model, source, options, error)))
+        (*model)->is_yes_or_no = holds_zeros_and_ones(whole ? &whole->rows : &source->rows);
+    return status;
 }
 
 gpfit_status gpfit_model_create(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,

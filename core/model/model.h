@@ -64,6 +64,8 @@ struct gpfit_model {
     char backend_name[8];
     warning_list warnings;
     model_choice choice;
+    bool has_grown;    /* rows were added since its transforms were learned */
+    bool is_yes_or_no; /* the target is 0 or 1, and both, in the whole table that its rows may be part of */
 
     gpfit_options options; /* without callbacks */
     gp_engine *engine;     /* NULL until it is needed: see model_engine */

@@ -192,9 +192,9 @@ gpfit_status model_choose(gpfit_model *model, const gpfit_options *options, gpfi
     gp_engine *engine;
     gpfit_status status =
         model_engine(model, fit_typical_evaluations(model->definition->fit.starts), &engine, error);
-    if (!status && model->choice.asked &&
-        !(status = gpfit_model_create(&again, model->choice.asked, gpfit_model_table(model), &model->options,
-                                      error)))
+    if (!status && (model->choice.asked || model->has_grown) &&
+        !(status = gpfit_model_create(&again, gpfit_model_config(model), gpfit_model_table(model),
+                                      &model->options, error)))
         model_lend_engine(again, engine);
     model_drop_posterior(model);
     if (!status)

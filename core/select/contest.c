@@ -8,6 +8,7 @@
 enum { MOST_ROUNDS = 4, EDITED_RIVALS = 2 };
 /* Nats for a row. A sample favours what is simple and rough, and all the rows may not. */
 static const double SAMPLE_MARGIN = 0.02;
+static const double HEAD_START = 2; /* nats, for the constant: one of its many rivals gains that by chance */
 static const double CLEAR_GAIN = 0.1; /* less is the same optimum */
 
 static bool recipes_agree(const recipe *a, const recipe *b) {
@@ -76,6 +77,7 @@ static gpfit_status fit_entry(contest_entry *entry, const gpfit_model *parent, c
         status = model_posterior(entry->model, &posterior, error);
     if (!status)
         status = score_model(&entry->score, entry->model, bounds, error);
+    entry->score += entry->plan.terms == TERM_FLAT ? HEAD_START : 0;
     if (self->is_sampled)
         entry->score -= SAMPLE_MARGIN * (double)gpfit_table_rows(self->rows) * changes_in(&entry->plan);
     model_drop_posterior(entry->model);

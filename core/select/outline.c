@@ -239,9 +239,6 @@ static void outline_targets(outline *self, double *scratch) {
          * falling. */
         if (self->may_scale_target && (self->outputs == 1 || fabs(skewness(sorted)) > 1))
             self->targets[o] = outline_amounts(sorted);
-        self->is_yes_or_no = self->may_scale_target && !self->start->spec.outputs.count &&
-                             !is_written(self, "likelihood") && sorted.distinct == 2 && scratch[0] == 0 &&
-                             scratch[count - 1] == 1;
     }
 }
 
@@ -268,6 +265,8 @@ bool outline_make(outline *self, arena *memory, const gpfit_model *start) {
     self->may_scale_target = !family_is_discrete(source->spec.likelihood) && !fixes_units(self);
     self->may_set_priors = !is_written(self, "priors") && !is_written(self, "defaults.lengthscale") &&
                            !source->spec.keep_input_units;
+    self->is_yes_or_no = start->is_yes_or_no && self->may_scale_target && !source->spec.outputs.count &&
+                         !is_written(self, "likelihood");
     outline_columns(self, scratch);
     outline_targets(self, scratch);
     return true;

@@ -35,6 +35,7 @@ void validation_record(validation *run, size_t fold, const gpfit_model *predicto
                        const latent_moments *moments) {
     const definition *whole = run->model->definition;
     size_t count = fold_size(&run->folds, fold);
+    run->bounds_probability |= family_bounds_probability(predictor->definition->spec.likelihood);
     for (size_t i = 0; i < count; i++) {
         size_t row = fold_rows(&run->folds, fold)[i];
         forecast expected = forecast_of(predictor, encoded_output(&whole->rows, row), moments, i, count);
@@ -112,7 +113,7 @@ static void score(gpfit_cv_summary *summary, const scorer *self) {
         summary->rmse_se /= 2 * summary->rmse; /* the slope of the square root */
     summary->nlpd = mean_loss(&summary->nlpd_se, self, summary->rows, SURPRISE);
     summary->coverage95 = mean_loss(&summary->coverage95_se, self, summary->rows, COVERED);
-    if (family_bounds_probability(self->run->model->definition->spec.likelihood))
+    if (self->run->bounds_probability)
         summary->coverage95 = summary->coverage95_se = NAN;
 }
 

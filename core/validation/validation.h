@@ -21,6 +21,7 @@ typedef struct {
     gpfit_cv *result;
     gpfit_options options;
     double started;
+    bool bounds_probability; /* a fold was predicted by a family whose intervals do */
 } validation;
 
 /* At the model's parameters: each fold from all the other rows, or from the earlier ones. */

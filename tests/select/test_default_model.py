@@ -113,6 +113,15 @@ def test_a_target_of_zeros_and_ones_is_a_probability(project, random):
     assert project.predict(x=[0.1, 0.9])["y_mean"] == pytest.approx([0.1, 0.9], abs=0.1)
 
 
+def test_folds_take_the_family_from_the_whole_table(project, gpfit, random):
+    y = 1 * (random.random(30) < 0.4)
+    job = ["cv", project.config(), "--folds", 3, "--refit"]
+    project.table(x=random.random(30), y=y)
+    assert gpfit.json(*job)["coverage95"] is None
+    project.table(x=random.random(30), y=np.r_[2, y[1:]])
+    assert gpfit.json(*job)["coverage95"] > 0.8
+
+
 def test_a_line_goes_on_and_noise_stays_flat(project, random):
     x = random.uniform(0, 3, 40)
     project.table(x=x, y=3 * x - 2 + random.normal(0, 0.3, 40))
