@@ -6,8 +6,9 @@ enum { MOST_INDUCING = 4096 };
 
 static gpfit_status read_method(inference_settings *settings, const doc_node *node, gpfit_error *error) {
     enum { AUTO, EXACT, FIRST_APPROXIMATE_METHOD, EXACT_SOLVERS = 3 };
-    static const char *const methods[] = {"auto", "exact", "vecchia", NULL};
-    static const char *const solvers[] = {"auto", "dense", "replicates", "state_space", "vecchia", NULL};
+    static const char *const methods[] = {"auto", "exact", "low_rank", "vecchia", NULL};
+    static const char *const solvers[] = {"auto",     "dense",   "replicates", "state_space",
+                                          "low_rank", "vecchia", NULL};
     bool is_mapping = node && node->kind == DOC_MAPPING;
     const doc_node *named = is_mapping ? doc_get(node, "solver") : NULL;
     int method = AUTO, solver = AUTO;

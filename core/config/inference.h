@@ -30,6 +30,7 @@ typedef struct {
     size_t sites;          /* unless 0, replicates are merged, and leave about so many rows */
     double row_operations; /* of a solver that is linear in the rows */
     bool is_forced;        /* it may not hand the work to another that would be faster */
+    bool is_tentative;     /* it fails as soon as it sees that it would lose much */
     bool scatters;         /* adds the likelihoods of groups of far-flung rows: a score, and no likelihood */
 } solver_plan;
 

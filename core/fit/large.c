@@ -3,13 +3,16 @@
  * and the blocks grow if too much is lost.
  *
  * A period shows in rows many cycles apart. A block has none of those, and among its own a trend explains a
- * wrong period as well. So scattered rows help to fit the periods, and the last round holds them. */
+ * wrong period as well. So scattered rows help to fit the periods, and the last round holds them. A cycle
+ * that fades within a few periods shows in the blocks, and scattered rows would count its slow part many
+ * times over, so it stays free. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/error.h"
 #include "core/base/options.h"
+#include "core/fit/cycles.h"
 #include "core/fit/fit.h"
 #include "core/fit/sample.h"
 #include "kernels/machine.h"
@@ -37,7 +40,37 @@ typedef struct {
     size_t evaluations, done;
     double began, round_began;
     bool interrupted;
+    bool has_no_copies; /* as a round has found, so that the next need not sort the rows for them */
 } large_fit;
+
+static bool may_take_shortcut(solver_shortcut *shortcut, const fit_task *task) {
+    return task->max_iterations > 0 && !fit_iterates(task) &&
+           solver_find_shortcut(shortcut, &task->data.inference, &task->inference, task->data.rows);
+}
+
+static gpfit_status estimate_loss(solver_plan *plan, const fit_task *task, const double *values,
+                                  gp_engine *engine, const program *compiled, gpfit_error *error) {
+    dataset data = task->data;
+    data.inference = *plan;
+    gpfit_status status = gp_size_likelihood(&data, engine, compiled,
+                                             (gp_values){task->parameters, values, task->result.jitter},
+                                             &task->inference, error);
+    *plan = data.inference;
+    return status;
+}
+
+/* One that gives up leaves its loss unknown. */
+static gpfit_status check_shortcut(bool *holds, solver_shortcut *shortcut, const fit_task *task,
+                                   const double *values, gp_engine *engine, const program *compiled,
+                                   gpfit_error *error) {
+    gpfit_error own = GPFIT_INIT(gpfit_error);
+    shortcut->checked.is_tentative = true;
+    shortcut->checked.estimated_loss = NAN;
+    gpfit_status status = estimate_loss(&shortcut->checked, task, values, engine, compiled, &own);
+    shortcut->checked.is_tentative = false;
+    *holds = !status && shortcut->checked.estimated_loss * (double)task->data.rows < SOLVER_NEGLIGIBLE_LOSS;
+    return status == GPFIT_NO_MEMORY ? fail_no_memory(error) : GPFIT_OK;
+}
 
 /* Work is counted in passes over all the blocks, as long as this round's evaluations suggest that one takes.
  */
@@ -83,6 +116,7 @@ static gpfit_status search_sample(large_fit *self) {
 static gpfit_status run_round(large_fit *self, size_t thinning, bool is_near) {
     fit_task part = *self->task;
     part.parameters = &self->parameters;
+    part.counts_copies |= self->has_no_copies;
     self->sizes.anchor = part.warm = self->values;
     self->sizes.thinning = thinning;
     part.data.inference = self->sizes;
@@ -95,6 +129,7 @@ static gpfit_status run_round(large_fit *self, size_t thinning, bool is_near) {
         part.tolerance = fmax(part.tolerance, fmax(least, TOLERANCE_OF_LOSS * self->sizes.estimated_loss) *
                                                   (double)part.data.rows);
     gpfit_status status = run_part(self, &part);
+    self->has_no_copies |= !self->sizes.scatters && part.result.copies == 0;
     fit_result_free(&self->task->result);
     self->task->result = part.result;
     self->task->result.inference = self->sizes;
@@ -117,14 +152,7 @@ static bool has_moved(const parameter_set *set, const double *from, const double
 }
 
 static gpfit_status grow_blocks(large_fit *self, const double *values) {
-    const fit_task *task = self->task;
-    dataset data = task->data;
-    data.inference = self->sizes;
-    gpfit_status status = gp_size_likelihood(&data, self->engine, self->compiled,
-                                             (gp_values){task->parameters, values, task->result.jitter},
-                                             &task->inference, self->error);
-    self->sizes = data.inference;
-    return status;
+    return estimate_loss(&self->sizes, self->task, values, self->engine, self->compiled, self->error);
 }
 
 static gpfit_status size_predictions(large_fit *self) {
@@ -163,6 +191,20 @@ static size_t hold(large_fit *self, bool holds_periods, bool holds_others) {
     return left;
 }
 
+/* A fading cycle needs neighbours that span it. The loss for a row is tiny long before they do. */
+static void widen_blocks(large_fit *self) {
+    static const double MOST_OPERATIONS = 6e10;
+    size_t rows = self->task->data.rows;
+    solver_plan grown = self->sizes;
+    grown.estimated_loss = INFINITY;
+    while (self->sizes.estimated_loss * (double)rows > SOLVER_NEGLIGIBLE_LOSS &&
+           solver_of(&grown)->grow(&grown, &self->task->inference, self->compiled, rows) &&
+           solver_operations(self->compiled, rows, &grown) < MOST_OPERATIONS) {
+        self->sizes.block = grown.block;
+        self->sizes.neighbours = grown.neighbours;
+    }
+}
+
 /* Everything before the last round. Gives the number of rounds in *rounds. */
 static gpfit_status approach(large_fit *self, size_t *rounds) {
     const fit_task *task = self->task;
@@ -182,7 +224,47 @@ static gpfit_status approach(large_fit *self, size_t *rounds) {
             memcpy(self->values, task->result.values, self->parameters.count * sizeof(double));
     }
     hold(self, self->sizes.scatters, false);
+    for (size_t i = 0; !status && self->sizes.scatters && i < self->parameters.count; i++) {
+        const parameter *item = &task->parameters->items[i];
+        bool persists = true;
+        if (item->kind == PARAMETER_PERIOD && !item->fixed)
+            status = cycle_persists(&persists, i, self->engine, self->compiled, &task->data,
+                                    (gp_values){task->parameters, self->values, 0}, self->error);
+        if (!persists) {
+            self->parameters.items[i] = *item;
+            self->parameters.items[i].input =
+                NO_INPUT; /* or its steps would suit a cycle that spans the input */
+            widen_blocks(self);
+        }
+    }
     self->sizes.scatters = false;
+    return status;
+}
+
+/* With a low rank, or whatever else the shortcut is, if that holds at these values and at its own optimum. */
+static gpfit_status try_shortcut(large_fit *self, bool *holds) {
+    fit_task part = *self->task;
+    solver_shortcut shortcut;
+    if (self->interrupted || !may_take_shortcut(&shortcut, &part) ||
+        self->sizes.estimated_loss * (double)part.data.rows < SOLVER_NEGLIGIBLE_LOSS)
+        return GPFIT_OK;
+    part.result = (fit_result){0};
+    gpfit_status status =
+        check_shortcut(holds, &shortcut, &part, self->values, self->engine, self->compiled, self->error);
+    if (status || !*holds)
+        return status;
+    part.data.inference = shortcut.climbing;
+    part.warm = self->values;
+    part.starts = part.starts ? part.starts : 1;
+    *holds = false;
+    if (!(status = run_part(self, &part)) && fit_has_result(&part.result))
+        status = check_shortcut(holds, &shortcut, &part, part.result.values, self->engine, self->compiled,
+                                self->error);
+    fit_result_free(*holds ? &self->task->result : &part.result);
+    if (*holds) {
+        self->task->result = part.result;
+        self->task->result.inference = shortcut.checked;
+    }
     return status;
 }
 
@@ -193,6 +275,9 @@ static gpfit_status run_rounds(large_fit *self) {
     size_t round = 0;
     hold(self, false, false);
     gpfit_status status = fits ? approach(self, &round) : grow_blocks(self, self->values);
+    bool has_shortcut = false;
+    if (status || (status = try_shortcut(self, &has_shortcut)) || has_shortcut)
+        return status;
     for (size_t last = 0; !status; last++) {
         if ((status = run_round(self, 1, round + last > 0)) || !fit_has_result(result))
             return status;
@@ -235,7 +320,54 @@ static gpfit_status fit_large(fit_task *task, gp_engine *engine, const program *
     return status;
 }
 
-/* Exact tasks of one solver go in step. One large task is already a batch of thousands. */
+static gpfit_status finish_exactly(fit_task *task, gp_engine *engine, const program *compiled,
+                                   const gpfit_options *options, gpfit_error *error) {
+    fit_task rough = *task;
+    task->starts = 1;
+    task->warm = rough.result.values;
+    gpfit_status status = fit_in_step(task, 1, engine, compiled, options, error);
+    task->starts = rough.starts;
+    task->warm = rough.warm;
+    task->result.evaluations += rough.result.evaluations;
+    task->result.seconds += rough.result.seconds;
+    task->result.rival = rough.result.rival;
+    fit_result_free(&rough.result);
+    return status;
+}
+
+/* For a solver of one matrix, that is or may become approximate. */
+static gpfit_status fit_and_check(fit_task *task, gp_engine *engine, const program *compiled,
+                                  const gpfit_options *options, gpfit_error *error) {
+    solver_shortcut shortcut;
+    solver_plan own = task->data.inference;
+    bool tries = may_take_shortcut(&shortcut, task), holds = false;
+    task->data.inference = tries ? shortcut.climbing : own;
+    gpfit_status status = fit_in_step(task, 1, engine, compiled, options, error);
+    task->data.inference = own;
+    if (!status && fit_has_result(&task->result))
+        status = tries ? check_shortcut(&holds, &shortcut, task, task->result.values, engine, compiled, error)
+                       : estimate_loss(&own, task, task->result.values, engine, compiled, error);
+    if (!status && tries && !holds && task->result.stop != FIT_INTERRUPTED &&
+        !isnan(shortcut.checked.estimated_loss)) /* so it served the last evaluations */
+        status = finish_exactly(task, engine, compiled, options, error);
+    task->result.inference = holds ? shortcut.checked : own;
+    return status;
+}
+
+static gpfit_status fit_exactly(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
+                                const gpfit_options *options, gpfit_error *error) {
+    gpfit_status status = fit_in_step(tasks, count, engine, compiled, options, error);
+    for (size_t i = 0; i < count; i++)
+        tasks[i].result.inference = tasks[i].data.inference;
+    return status;
+}
+
+static bool goes_in_step(const fit_task *task, const fit_task *first) {
+    return solver_is_exact(&task->data.inference) && !may_take_shortcut(&(solver_shortcut){0}, task) &&
+           solver_plans_agree(&task->data.inference, &first->data.inference);
+}
+
+/* Exact tasks of one solver go in step. One large task has work for every thread already. */
 gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const program *compiled,
                      const gpfit_options *options, gpfit_error *error) {
     gpfit_status status = GPFIT_OK;
@@ -243,13 +375,14 @@ gpfit_status fit_run(fit_task *tasks, size_t count, gp_engine *engine, const pro
     for (size_t i = 0; i < count; i++)
         tasks[i].result = (fit_result){0};
     for (size_t first = 0, end = 0; !status && first < count; first = end) {
-        while (end < count && solver_is_exact(&tasks[end].data.inference) &&
-               solver_plans_agree(&tasks[first].data.inference, &tasks[end].data.inference))
+        while (end < count && goes_in_step(&tasks[end], &tasks[first]))
             end++;
-        status = end > first ? fit_in_step(tasks + first, end - first, engine, compiled, options, error)
-                             : fit_large(&tasks[end++], engine, compiled, options, &interrupted, error);
-        for (size_t i = first; i < end && solver_is_exact(&tasks[i].data.inference); i++)
-            tasks[i].result.inference = tasks[i].data.inference;
+        if (end > first)
+            status = fit_exactly(tasks + first, end - first, engine, compiled, options, error);
+        else if (solver_of(&tasks[first].data.inference)->is_local)
+            status = fit_large(&tasks[end++], engine, compiled, options, &interrupted, error);
+        else
+            status = fit_and_check(&tasks[end++], engine, compiled, options, error);
     }
     return status;
 }

@@ -112,10 +112,10 @@ static gpfit_status solve_block(gp_posterior *self, const size_t *rows, size_t c
     return status;
 }
 
-/* An approximation has a closed form only for one row, and a fast solver's may cost more than a new fit. */
+/* A local solver has a closed form only for one row, and a fast solver's may cost more than a new fit. */
 static gpfit_status hold_out(gp_posterior *self, const size_t *rows, size_t count, destination to,
                              gpfit_error *error) {
-    if (count > 1 && (!solver_is_exact(&self->data.inference) ||
+    if (count > 1 && (solver_of(&self->data.inference)->is_local ||
                       pow((double)count, 3) > gp_operations(self->compiled, &self->data))) {
         dataset points = {0};
         gpfit_status status = dataset_copy(&points, NULL, &self->data, rows, count)

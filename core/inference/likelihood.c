@@ -57,7 +57,7 @@ void gp_batch_free(gp_batch *batch) {
 
 /* A back end gives no information of rows given others. */
 static bool can_inform(const gp_batch *batch, const gp_evaluation *asked) {
-    return asked->information && solver_is_exact(&batch->datasets[asked->dataset].inference);
+    return asked->information && !solver_of(&batch->datasets[asked->dataset].inference)->is_local;
 }
 
 static bool make_room_for_slopes(gp_batch *batch, const gp_evaluation *evaluations, size_t count) {
@@ -129,9 +129,10 @@ static gpfit_status regress(gp_batch *batch, gp_evaluation *evaluations, size_t 
 
 static gpfit_status find_sites(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
                                gpfit_error *error) {
-    gpfit_status status = batch->sites ? GPFIT_OK
-                                       : site_batch_create(&batch->sites, batch->hardware, batch->compiled, batch->datasets,
-                                                           batch->dataset_count, &evaluations->at, error);
+    gpfit_status status =
+        batch->sites ? GPFIT_OK
+                     : site_batch_create(&batch->sites, batch->hardware, batch->compiled, batch->datasets,
+                                         batch->dataset_count, &evaluations->at, error);
     return status ? status : site_batch_evaluate(batch->sites, evaluations, count, phases, error);
 }
 
@@ -142,7 +143,8 @@ static bool iterates(const gp_evaluation *asked) {
 gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
                          gpfit_error *error) {
     gpfit_status status = GPFIT_OK;
-    for (gp_evaluation *first = evaluations, *end = first; !status && first < evaluations + count; first = end) {
+    for (gp_evaluation *first = evaluations, *end = first; !status && first < evaluations + count;
+         first = end) {
         while (end < evaluations + count && iterates(end) == iterates(first))
             end++;
         status = (iterates(first) ? find_sites : regress)(batch, first, (size_t)(end - first), phases, error);

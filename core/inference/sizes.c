@@ -13,7 +13,7 @@ gpfit_status gp_size_likelihood(dataset *data, gp_engine *engine, const program 
                                               &data->inference.estimated_loss, &cause))
             status = fail_from_kernels(error, &cause);
         gp_posterior_free(posterior);
-    } while (!status && chosen->grow(&data->inference, wanted, compiled, data->rows));
+    } while (!status && chosen->grow && chosen->grow(&data->inference, wanted, compiled, data->rows));
     return status;
 }
 

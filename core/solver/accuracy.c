@@ -116,10 +116,10 @@ static bool judge_sizes(double *variances, vecchia_posterior *self, const double
     double each[INSIDE_PROBES + MOST_OUTSIDE_PROBES];
     self->sizes.prediction_neighbours = neighbours;
     self->sizes.inducing = inducing;
-    self->skipped = 1;
+    self->is_judged = true;
     bool done = vecchia_predict((backend_posterior *)self,
                                 &(posterior_query){count, points, ALL_COMPONENTS, .variance = each}, cause);
-    self->skipped = 0;
+    self->is_judged = false;
     variances[0] = variances[1] = 0;
     for (size_t p = 0; done && p < count; p++)
         variances[p >= INSIDE_PROBES] += each[p];
@@ -144,11 +144,17 @@ bool vecchia_size_predictions(backend_posterior *posterior, solver_plan *sizes,
         memcpy(plain, other, sizeof plain);
     }
     if (done && chooses_inducing) {
-        bool judged = judge_sizes(other, self, points, count, usual, USUAL_INDUCING, cause);
-        done = judged || cause->kind == FAILURE_NOT_FACTORED;
-        double worth =
-            self->inducing.count < usual ? WORTH_DOUBLING : WORTH_INDUCING; /* a few cost no more */
-        bool helps = judged && (other[0] < worth * plain[0] || other[1] < worth * plain[1]);
+        bool helps = true;
+        for (int is_hopeful = 1; helps && is_hopeful >= 0;
+             is_hopeful--) { /* first without a pass over the rows */
+            self->is_hopeful = is_hopeful;
+            bool judged = judge_sizes(other, self, points, count, usual, USUAL_INDUCING, cause);
+            done = judged || cause->kind == FAILURE_NOT_FACTORED;
+            double worth =
+                self->inducing.count < usual ? WORTH_DOUBLING : WORTH_INDUCING; /* a few cost no more */
+            helps = judged && (other[0] < worth * plain[0] || other[1] < worth * plain[1]);
+        }
+        self->is_hopeful = false;
         sizes->inducing = helps ? self->inducing.count : 0;
         sizes->prediction_neighbours = helps && other[0] < plain[0] ? usual : sizes->prediction_neighbours;
     }

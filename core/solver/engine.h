@@ -5,7 +5,7 @@
 #include "core/solver/solver.h"
 #include "kernels/backend.h"
 
-extern const solver dense_solver, replicates_solver, state_space_solver, vecchia_solver;
+extern const solver dense_solver, low_rank_solver, replicates_solver, state_space_solver, vecchia_solver;
 
 typedef struct {
     backend base, *inner;
@@ -47,6 +47,13 @@ bool cover_with_all_rows(row_cover *cover, const solver_engine *engine, const pr
 static inline double job_operations(job_size job) {
     double order = (double)job.rows;
     return job.evaluations * order * order * (order + program_operations(job.compiled) / 2);
+}
+
+/* Work that stays on the CPU, as so many small matrices, which no GPU would repay. */
+static inline job_size job_of_operations(const program *compiled, double operations) {
+    job_size small = {compiled, 16, 1};
+    small.evaluations = operations / job_operations(small);
+    return small;
 }
 
 #endif

@@ -86,21 +86,29 @@ static bool add_group(inducing_points *points, backend_posterior *given_u, const
                                  points->count, all->cause);
 }
 
-bool inducing_points_fit(inducing_points *points, size_t most, backend *exact, const program *compiled,
+bool inducing_points_choose(inducing_points *points, size_t most, backend *exact, const program *compiled,
+                            const backend_dataset *data, const backend_model *model, const row_tree *tree,
+                            failure *cause) {
+    size_t width = compiled->input_count;
+    double *storage = zeros_create(most, width + most + 1);
+    if (!(points->inputs = storage))
+        return failure_no_memory(cause);
+    *points = (inducing_points){
+        .inputs = storage, .mean = storage + most * width, .covariance = storage + most * (width + 1)};
+    return choose_points(points, most, &(table_of_rows){exact, compiled, data, model, tree, cause});
+}
+
+bool inducing_points_fit(inducing_points *points, backend *exact, const program *compiled,
                          const backend_dataset *data, const backend_model *model, const row_tree *tree,
                          failure *cause) {
     table_of_rows all = {exact, compiled, data, model, tree, cause};
-    size_t width = compiled->input_count;
-    *points = (inducing_points){.inputs = zeros_create(most, width + most + 1)};
+    size_t width = compiled->input_count, most = points->count;
     double *variances = zeros_create(most + GROUP * (GROUP + most + width + 1), 1);
     size_t *every = calloc(most, sizeof *every);
-    bool done = ((points->inputs && variances && every) || failure_no_memory(cause)) &&
-                choose_points(points, most, &all);
+    bool done = (variances && every) || failure_no_memory(cause);
     backend_posterior *given_u = NULL;
     backend_dataset rows = {points->count, points->inputs, data->units};
     if (done) {
-        points->mean = points->inputs + most * width;
-        points->covariance = points->mean + most;
         for (size_t i = 0; i < points->count; i++)
             variances[every[i] = i] = points->nugget;
         given_u = backend_call(exact, posterior_create, exact, compiled, &rows,
@@ -118,5 +126,6 @@ bool inducing_points_fit(inducing_points *points, size_t most, backend *exact, c
         failure_describe(cause, FAILURE_NOT_FACTORED,
                          "the inducing points' matrix cannot be factored; set inference.inducing: 0");
     points->count = done ? points->count : 0;
+    points->is_fitted = done;
     return done;
 }

@@ -7,15 +7,15 @@
 
 #include "core/base/memory.h"
 #include "core/solver/vecchia.h"
-#include "kernels/machine.h"
 #include "kernels/threads/pool.h"
 
 enum { MOST_JOINT_ROWS = 2048, JITTER_TRIES = 9, LEAST_POINTS_SHARED = 8 };
 
 bool vecchia_posterior_prepare(vecchia_posterior *self, failure *cause) {
-    if (self->tree.rows || row_tree_build(&self->tree, self->compiled, self->model.values, &self->data,
-                                          self->owner->target ? self->owner->target : self->model.residual,
-                                          self->sizes.block, self->sizes.seed))
+    if (self->tree.rows ||
+        row_tree_build(&self->tree, self->compiled, self->model.values, &self->data,
+                       self->owner->target ? self->owner->target : self->model.residual, self->sizes.block,
+                       self->sizes.seed, host_threads(self->owner->exact)))
         return true;
     row_tree_release(&self->tree);
     return failure_no_memory(cause);
@@ -84,15 +84,16 @@ static int compare_positions(const void *first, const void *second) {
 static bool gather(vecchia_posterior *self, const double *points, size_t count, size_t each, size_t inducing,
                    failure *cause) {
     row_tree *tree = &self->tree;
-    each = each + self->skipped < tree->rows ? each : tree->rows - self->skipped;
+    size_t skipped = self->is_judged;
+    each = each + skipped < tree->rows ? each : tree->rows - skipped;
     size_t most = each > MOST_JOINT_ROWS ? each : MOST_JOINT_ROWS, kept = 0;
     uint32_t *nearest = calloc(count * each + 1, sizeof *nearest); /* [each][count] */
     bool *is_taken = calloc(count > 1 ? tree->rows : 1, sizeof *is_taken), done = nearest && is_taken;
     for (size_t p = 0; done && p < count; p++) {
-        size_t found = each + self->skipped;
+        size_t found = each + skipped;
         done = row_tree_near_point(tree, &found, points + p * self->compiled->input_count, ANY_RANK);
         for (size_t k = 0; done && k < each; k++)
-            nearest[k * count + p] = tree->found[k + self->skipped].index;
+            nearest[k * count + p] = tree->found[k + skipped].index;
     }
     for (size_t i = 0; done && i < count * each && kept < most; i++) {
         if (count > 1 && is_taken[nearest[i]])
@@ -169,12 +170,23 @@ static bool predict_locally(vecchia_posterior *self, posterior_query query, fail
     return done;
 }
 
+bool vecchia_predict_from_found(vecchia_posterior *self, size_t rows, size_t inducing, posterior_query query,
+                                failure *cause) {
+    uint32_t *positions = calloc(rows + 1, sizeof *positions);
+    if (!positions)
+        return failure_no_memory(cause);
+    for (size_t i = 0; i < rows; i++)
+        positions[i] = self->tree.found[i].index;
+    qsort(positions, rows, sizeof *positions, compare_positions);
+    return use_neighbourhood(self, positions, rows, inducing, cause) && predict_locally(self, query, cause);
+}
+
 static double *offset(double *values, size_t by) {
     return values ? values + by : NULL;
 }
 
-static bool predict_part(vecchia_posterior *self, const posterior_query *query, size_t first, size_t count,
-                         size_t inducing, failure *cause) {
+bool vecchia_predict_part(vecchia_posterior *self, const posterior_query *query, size_t first, size_t count,
+                          size_t inducing, failure *cause) {
     size_t width = self->compiled->input_count;
     posterior_query part = {count,
                             query->points + first * width,
@@ -199,33 +211,33 @@ typedef struct {
 
 typedef struct {
     point_worker *workers;
-    const posterior_query *query;
-    size_t inducing;
+    vecchia_task task;
+    void *context;
 } point_job;
 
-static void predict_point(void *context, size_t point, int worker) {
+static void run_task(void *context, size_t index, int worker) {
     const point_job *job = context;
     point_worker *own = &job->workers[worker];
-    own->done = own->done && predict_part(&own->view, job->query, point, 1, job->inducing, &own->cause);
+    own->done = own->done && job->task(job->context, index, &own->view, &own->cause);
 }
 
-static bool predict_side_by_side(const vecchia_posterior *self, const posterior_query *query, size_t inducing,
-                                 failure *cause) {
-    const backend_traits *traits = &self->owner->base.traits;
-    int threads = traits->gpus ? machine_cores() : traits->threads, opened = 0;
-    point_job job = {calloc((size_t)threads, sizeof *job.workers), query, inducing};
+static bool run_on_threads(const vecchia_posterior *self, size_t count, vecchia_task task, void *context,
+                           failure *cause) {
+    int threads = host_threads(self->owner->exact), opened = 0;
+    point_job job = {calloc((size_t)threads, sizeof *job.workers), task, context};
     thread_pool *pool = pool_create(threads);
     bool done = (job.workers && pool) || failure_no_memory(cause);
     for (; done && opened < threads; opened += done) {
         point_worker *own = &job.workers[opened];
         own->owner.exact = backend_open(&(backend_options){BACKEND_CPU, .threads = 1}, (job_size){0}, cause);
-        own->view = (vecchia_posterior){&own->owner, self->sizes, self->compiled, self->data,
-                                        self->model, self->tree,  self->inducing, .skipped = self->skipped};
+        own->view =
+            (vecchia_posterior){&own->owner, self->sizes, self->compiled, self->data,
+                                self->model, self->tree,  self->inducing, .is_judged = self->is_judged};
         row_tree_lend(&own->view.tree);
         done = own->done = own->owner.exact != NULL;
     }
     if (done)
-        pool_run(pool, query->count, predict_point, &job);
+        pool_run(pool, count, run_task, &job);
     for (int i = 0; i < opened; i++) {
         point_worker *own = &job.workers[i];
         if (!own->done)
@@ -240,71 +252,13 @@ static bool predict_side_by_side(const vecchia_posterior *self, const posterior_
     return done;
 }
 
-/* Each point has its own neighbours, so its prediction depends on no other. */
-static bool predict_each(vecchia_posterior *self, const posterior_query *query, size_t inducing,
-                         failure *cause) {
-    if (query->count >= LEAST_POINTS_SHARED)
-        return predict_side_by_side(self, query, inducing, cause);
+bool vecchia_side_by_side(vecchia_posterior *self, size_t count, vecchia_task task, void *context,
+                          failure *cause) {
+    if (count >= LEAST_POINTS_SHARED)
+        return run_on_threads(self, count, task, context, cause);
     bool done = true;
-    for (size_t p = 0; done && p < query->count; p++)
-        done = predict_part(self, query, p, 1, inducing, cause);
-    return done;
-}
-
-/* One neighbourhood for all the points has few rows for each, so only the correlations are taken from it. */
-static bool predict_jointly(vecchia_posterior *self, const posterior_query *query, size_t inducing,
-                            failure *cause) {
-    size_t count = query->count;
-    double *scales = zeros_create(count, 1), *covariance = query->covariance;
-    posterior_query each = *query, joint = {count, query->points, query->component, .covariance = covariance};
-    each.covariance = NULL;
-    each.variance = query->variance ? query->variance : scales;
-    bool done = (scales || failure_no_memory(cause)) && predict_each(self, &each, inducing, cause) &&
-                predict_part(self, &joint, 0, count, inducing, cause);
-    for (size_t p = 0; done && p < count; p++)
-        scales[p] =
-            covariance[p * count + p] > 0 ? sqrt(fmax(each.variance[p], 0) / covariance[p * count + p]) : 0;
-    for (size_t i = 0; done && i < count * count; i++)
-        covariance[i] *= scales[i / count] * scales[i % count];
-    free(scales);
-    return done;
-}
-
-bool vecchia_predict(backend_posterior *posterior, const posterior_query *query, failure *cause) {
-    vecchia_posterior *self = (vecchia_posterior *)posterior;
-    if (query->solved || query->weights)
-        return failure_set(cause, FAILURE_REQUEST,
-                           "covariance_gradient is not supported with inference: vecchia");
-    bool induces = self->sizes.inducing > 0 && self->sizes.prediction_neighbours < self->data.rows &&
-                   !self->tree.is_left_out;
-    bool done = vecchia_posterior_prepare(self, cause);
-    if (done && induces && !self->inducing.count) {
-        free(self->inducing.inputs);
-        done = inducing_points_fit(&self->inducing, self->sizes.inducing, self->owner->exact, self->compiled,
-                                   &self->data, &self->model, &self->tree, cause);
-    }
-    size_t inducing = induces ? self->inducing.count : 0;
-    return done &&
-           (query->covariance && query->count ? predict_jointly : predict_each)(self, query, inducing, cause);
-}
-
-/* By searches that pass over them, and without the inducing points, which have seen them. */
-bool vecchia_predict_without(backend_posterior *posterior, const size_t *rows, size_t count,
-                             const posterior_query *query, failure *cause) {
-    enum { MOST_NEW_POSTERIORS = 64 };
-    vecchia_posterior *self = (vecchia_posterior *)posterior;
-    size_t all = self->data.rows;
-    if (count * MOST_NEW_POSTERIORS >= all || count + self->sizes.prediction_neighbours >= all)
-        return failure_set(cause, FAILURE_REQUEST, "too many rows are left out");
-    if (!vecchia_posterior_prepare(self, cause))
-        return false;
-    bool *is_left_out = calloc(all, sizeof *is_left_out);
-    for (size_t i = 0; is_left_out && i < count; i++)
-        is_left_out[rows[i]] = true;
-    self->tree.is_left_out = is_left_out;
-    bool done = is_left_out ? vecchia_predict(posterior, query, cause) : failure_no_memory(cause);
-    self->tree.is_left_out = NULL;
-    free(is_left_out);
+    for (size_t i = 0; done && i < count; i++)
+        done = task(context, i, self, cause);
     return done;
 }
 

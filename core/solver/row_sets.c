@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "kernels/machine.h"
+#include "kernels/threads/pool.h"
 
 bool row_sets_create(row_sets *sets, backend *exact, const program *compiled, const backend_dataset *all,
                      size_t count, size_t width, failure *cause) {
@@ -57,6 +58,47 @@ bool row_sets_add_leaf(row_sets *sets, size_t set, row_tree *tree, size_t leaf, 
             sets, set,
             tree->row_at[i < neighbours ? tree->found[i].index : leaf * tree->leaf_size + i - neighbours]);
     return true;
+}
+
+int host_threads(const backend *hardware) {
+    return hardware->traits.gpus ? machine_cores() : hardware->traits.threads;
+}
+
+enum { LEAVES_OF_A_TASK = 16 };
+
+typedef struct {
+    row_sets *sets;
+    const row_tree *tree;
+    const size_t *leaves;
+    size_t first, neighbours;
+    atomic_bool has_failed;
+} leaves_job;
+
+static void add_some_leaves(void *context, size_t index, int worker) {
+    (void)worker;
+    leaves_job *job = context;
+    row_tree tree = *job->tree;
+    row_tree_lend(&tree);
+    failure cause;
+    for (size_t set = index * LEAVES_OF_A_TASK;
+         set < (index + 1) * LEAVES_OF_A_TASK && set < job->sets->count; set++) {
+        size_t leaf = job->leaves ? job->leaves[set] : job->first + set;
+        if (!row_sets_add_leaf(job->sets, set, &tree, leaf, job->neighbours,
+                               job->leaves ? tree.ranks[leaf] : ANY_RANK, &cause))
+            atomic_store(&job->has_failed, true);
+    }
+    row_tree_release_scratch(&tree);
+}
+
+bool row_sets_add_leaves(row_sets *sets, const row_tree *tree, const size_t *leaves, size_t first,
+                         size_t neighbours, failure *cause) {
+    leaves_job job = {sets, tree, leaves, first, neighbours, false};
+    thread_pool *pool = pool_create(host_threads(sets->exact));
+    if (pool)
+        pool_run(pool, (sets->count + LEAVES_OF_A_TASK - 1) / LEAVES_OF_A_TASK, add_some_leaves, &job);
+    bool done = pool && !atomic_load(&job.has_failed);
+    pool_free(pool);
+    return done || failure_no_memory(cause);
 }
 
 size_t row_sets_evaluate(row_sets *sets, size_t first, const backend_model *model, sets_output output,

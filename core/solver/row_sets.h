@@ -32,6 +32,14 @@ void row_sets_add_row(row_sets *sets, size_t set, size_t row);
 bool row_sets_add_leaf(row_sets *sets, size_t set, row_tree *tree, size_t leaf, size_t neighbours,
                        uint32_t before, failure *cause);
 
+/* Fills every set so, on threads: with leaves[count] and the rows ranked before each, or else with the leaves
+ * from `first` on and any rows. */
+bool row_sets_add_leaves(row_sets *sets, const row_tree *tree, const size_t *leaves, size_t first,
+                         size_t neighbours, failure *cause);
+
+/* For work that stays on the CPU beside a GPU. */
+int host_threads(const backend *hardware);
+
 /* The last two give alpha and W's diagonal; the last of the whole sets, as if no row were given. */
 typedef enum { SETS_VALUE, SETS_GRADIENT, SETS_VECTORS, SETS_WEIGHTS } sets_output;
 

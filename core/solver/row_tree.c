@@ -9,6 +9,7 @@
 #include "core/base/random.h"
 #include "core/solver/label_mates.h"
 #include "kernels/hash.h"
+#include "kernels/threads/pool.h"
 
 /* In many dimensions a tree prunes little, so a search ends after this many rows for each that it wants. */
 enum { ROWS_SEEN_FOR_EACH = 24, LEAST_ROWS_SEEN = 4096 };
@@ -51,9 +52,10 @@ static size_t right_child(const row_tree *tree, size_t node) {
     return node + 2 * (size_t)(tree->nodes[node].leaves / 2);
 }
 
-/* Splits the widest side at a whole number of leaves. `points` is by row. */
-static void grow(row_tree *tree, size_t node, size_t first_leaf, size_t leaves, keyed_index *all,
-                 const double *points) {
+/* Splits the widest side at a whole number of leaves, and says which leaves each child has. `points` is by
+ * row. */
+static void split(row_tree *tree, size_t node, keyed_index *all, const double *points) {
+    size_t first_leaf = tree->nodes[node].first_leaf, leaves = tree->nodes[node].leaves;
     size_t dims = tree->map.dims, first = first_leaf * tree->leaf_size, widest = 0;
     size_t count = (leaves - 1) * tree->leaf_size + row_tree_leaf_rows(tree, first_leaf + leaves - 1);
     keyed_index *items = all + first;
@@ -68,21 +70,59 @@ static void grow(row_tree *tree, size_t node, size_t first_leaf, size_t leaves, 
         widest = high[k] - low[k] > high[widest] - low[widest] ? k : widest;
     for (size_t i = 0; i < count; i++)
         items[i].key = dims && leaves > 1 ? points[items[i].index * dims + widest] : 0;
-    tree_node *own = &tree->nodes[node];
-    *own = (tree_node){(uint32_t)first_leaf, (uint32_t)leaves, tree->ranks[first_leaf]};
     if (leaves == 1) {
         qsort(items, count, sizeof *items, compare_keyed);
         return;
     }
-    size_t half = leaves / 2, right = right_child(tree, node);
+    uint32_t half = (uint32_t)leaves / 2;
     select_least(items, count, half * tree->leaf_size);
-    grow(tree, node + 1, first_leaf, half, all, points);
-    grow(tree, right, first_leaf + half, leaves - half, all, points);
-    own->rank = own[1].rank < tree->nodes[right].rank ? own[1].rank : tree->nodes[right].rank;
+    tree->nodes[node + 1] = (tree_node){(uint32_t)first_leaf, .leaves = half};
+    tree->nodes[right_child(tree, node)] =
+        (tree_node){(uint32_t)first_leaf + half, .leaves = (uint32_t)leaves - half};
+}
+
+typedef struct {
+    row_tree *tree;
+    keyed_index *items;
+    const double *points;
+    int depth;
+    bool goes_on; /* to the leaves */
+} growth;
+
+/* The bits of the index are the way from the root to a node of this depth. */
+static void grow_branch(void *context, size_t index, int worker) {
+    (void)worker;
+    const growth *job = context;
+    size_t node = 0;
+    for (int level = 0; level < job->depth; level++)
+        node = index >> level & 1 ? right_child(job->tree, node) : node + 1;
+    for (size_t end = node + (job->goes_on ? 2 * job->tree->nodes[node].leaves - 1 : 1); node < end; node++)
+        split(job->tree, node, job->items, job->points);
+}
+
+static bool grow(row_tree *tree, keyed_index *items, const double *points, int threads) {
+    enum { LEAVES_OF_A_BRANCH = 256 };
+    thread_pool *pool = pool_create(threads);
+    if (!pool)
+        return false;
+    tree->nodes[0].leaves = (uint32_t)tree->leaf_count;
+    for (growth job = {tree, items, .points = points}; !job.goes_on; job.depth++) {
+        job.goes_on = tree->leaf_count >> job.depth <= LEAVES_OF_A_BRANCH;
+        pool_run(pool, (size_t)1 << job.depth, grow_branch, &job);
+    }
+    pool_free(pool);
+    for (size_t node = 2 * tree->leaf_count - 1; node-- > 0;) {
+        tree_node *own = &tree->nodes[node];
+        uint32_t other =
+            own->leaves > 1 ? tree->nodes[right_child(tree, node)].rank : tree->ranks[own->first_leaf];
+        own->rank = own->leaves > 1 && own[1].rank < other ? own[1].rank : other;
+    }
+    return true;
 }
 
 bool row_tree_build(row_tree *tree, const program *compiled, const double *values,
-                    const backend_dataset *data, const double *target, size_t leaf_size, uint64_t seed) {
+                    const backend_dataset *data, const double *target, size_t leaf_size, uint64_t seed,
+                    int threads) {
     size_t rows = data->rows, leaves = (rows + leaf_size - 1) / leaf_size;
     *tree = (row_tree){.rows = rows, .leaf_size = leaf_size, .leaf_count = leaves, .inputs = data->inputs};
     if (!embedding_create(&tree->map, compiled, values, data, target))
@@ -92,7 +132,7 @@ bool row_tree_build(row_tree *tree, const program *compiled, const double *value
     double *points = zeros_create(rows, dims);
     tree->row_at = calloc(rows, sizeof *tree->row_at);
     tree->ranks = calloc(leaves, sizeof *tree->ranks);
-    tree->points = zeros_create(rows + 1, dims); /* the last is scratch */
+    tree->points = zeros_create(rows, dims);
     tree->nodes = calloc(2 * leaves, sizeof *tree->nodes);
     tree->boxes = zeros_create(4 * leaves, dims);
     bool done = items && points && tree->row_at && tree->ranks && tree->points && tree->nodes && tree->boxes;
@@ -105,7 +145,7 @@ bool row_tree_build(row_tree *tree, const program *compiled, const double *value
         tree->ranks[leaf] = (uint32_t)leaf;
     if (done) {
         gsl_ran_shuffle(random_stream(seed, ORDER_STREAM), tree->ranks, leaves, sizeof *tree->ranks);
-        grow(tree, 0, 0, leaves, items, points);
+        done = grow(tree, items, points, threads);
     }
     for (size_t at = 0; done && at < rows; at++) {
         tree->row_at[at] = items[at].index;
@@ -221,6 +261,13 @@ static bool search(row_tree *tree, size_t *count, const double *point, uint32_t 
     return true;
 }
 
+bool row_tree_near_place(row_tree *tree, size_t *count, const double *spot) {
+    if (!search(tree, count, spot, ANY_RANK, SIZE_MAX))
+        return false;
+    qsort(tree->found, *count, sizeof *tree->found, compare_keyed);
+    return true;
+}
+
 bool row_tree_near_point(row_tree *tree, size_t *count, const double *row, uint32_t before) {
     double *point = zeros_create(tree->map.dims + 1, 1);
     if (point)
@@ -239,11 +286,13 @@ bool row_tree_near_point(row_tree *tree, size_t *count, const double *row, uint3
 bool row_tree_near_leaf(row_tree *tree, size_t *count, size_t leaf, uint32_t before) {
     size_t dims = tree->map.dims, rows = row_tree_leaf_rows(tree, leaf), candidates = 2 * *count;
     const double *members = tree->points + leaf * tree->leaf_size * dims;
-    double *centre = memset(tree->points + tree->rows * dims, 0, dims * sizeof(double));
-    for (size_t i = 0; i < rows; i++)
+    double *centre = zeros_create(dims, 1);
+    for (size_t i = 0; centre && i < rows; i++)
         for (size_t k = 0; k < dims; k++)
             centre[k] += members[i * dims + k] / (double)rows;
-    if (!search(tree, &candidates, centre, before, leaf))
+    bool done = centre && search(tree, &candidates, centre, before, leaf);
+    free(centre);
+    if (!done)
         return false;
     for (keyed_index *item = tree->found; item < tree->found + candidates; item++) {
         item->key = INFINITY;

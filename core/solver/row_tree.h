@@ -39,10 +39,11 @@ typedef struct {
 
 /* `target` only breaks ties. False without memory. Release it either way. */
 bool row_tree_build(row_tree *tree, const program *compiled, const double *values,
-                    const backend_dataset *data, const double *target, size_t leaf_size, uint64_t seed);
+                    const backend_dataset *data, const double *target, size_t leaf_size, uint64_t seed,
+                    int threads);
 void row_tree_release(row_tree *tree);
 
-/* Makes a copy of the struct safe for row_tree_near_point on another thread. Release only its scratch. */
+/* Makes a copy of the struct safe for searches on another thread. Release only its scratch. */
 void row_tree_lend(row_tree *copy);
 void row_tree_release_scratch(row_tree *tree);
 
@@ -58,10 +59,11 @@ static inline bool row_tree_is_left_out(const row_tree *tree, size_t position) {
     return tree->is_left_out && tree->is_left_out[tree->row_at[position]];
 }
 
-/* Both leave up to *count positions in tree->found, the nearest first and then any that share a rare label,
+/* These leave up to *count positions in tree->found, the nearest first and then any that share a rare label,
  * and set *count to their number. They look only at leaves ranked before `before`, and at a bounded number of
  * those. False without memory. */
 bool row_tree_near_point(row_tree *tree, size_t *count, const double *row, uint32_t before);
+bool row_tree_near_place(row_tree *tree, size_t *count, const double *spot); /* [dims]; no labels count */
 bool row_tree_near_leaf(row_tree *tree, size_t *count, size_t leaf, uint32_t before); /* outside it */
 
 #endif

@@ -4,18 +4,12 @@
 
 #include "core/solver/state_space.h"
 
-enum { MOST_DENSE_ROWS = 12000 };
-
-bool state_space_may_yield(const solver_engine *owner, const backend_dataset *data) {
-    return !owner->sizes.is_forced && data->rows <= MOST_DENSE_ROWS;
-}
-
 bool state_space_take_form(kalman *filter, const solver_engine *owner, const program *compiled,
                            const backend_dataset *data, const double *values, failure *cause) {
     series_form_release(&filter->form);
     if (!series_form_create(&filter->form, compiled, values, data->units, cause))
         return false;
-    return !state_space_may_yield(owner, data) ||
+    return !stand_in_is_allowed(owner, data->rows) ||
            series_form_operations(&filter->form) * (double)data->rows <
                job_operations((job_size){compiled, data->rows, 1}) ||
            failure_set(cause, FAILURE_REQUEST, "one matrix is faster");
@@ -66,7 +60,7 @@ bool series_posterior_extend(backend_posterior *posterior, const backend_dataset
     bool done = state_space_take_form(&made.filter, self->owner, self->compiled, data, model->values, cause);
     if (done) {
         done = run_filter(&made, cause);
-    } else if (cause->kind == FAILURE_REQUEST && state_space_may_yield(self->owner, data)) {
+    } else if (cause->kind == FAILURE_REQUEST && stand_in_is_allowed(self->owner, data->rows)) {
         done = self->matrix
                    ? backend_call(self->owner->exact, posterior_extend, self->matrix, data, model, cause)
                    : factor_matrix(&made, cause);

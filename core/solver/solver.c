@@ -5,8 +5,8 @@
 
 #include "core/solver/replicates.h"
 
-static const solver *const SOLVERS[] = {&dense_solver, &replicates_solver, &state_space_solver,
-                                        &vecchia_solver, NULL};
+static const solver *const SOLVERS[] = {&dense_solver,    &replicates_solver, &state_space_solver,
+                                        &low_rank_solver, &vecchia_solver,    NULL};
 
 const solver *solver_of(const solver_plan *plan) {
     return plan->sites && inner_solver(plan)->is_exact ? &replicates_solver : inner_solver(plan);

@@ -22,7 +22,8 @@ typedef enum {
 struct solver {
     const char *name, *method;
     bool is_exact;
-    int power; /* of the rows, in its time */
+    bool is_local; /* each row is given only near ones, so there is no one matrix that it inverts */
+    int power;     /* of the rows, in its time */
 
     /* The sizes that a fit begins with. */
     solver_plan (*plan)(const inference_settings *wanted, uint64_t seed);
@@ -39,7 +40,7 @@ struct solver {
     bool (*cover)(row_cover *cover, const solver_engine *engine, const program *compiled,
                   const double *values, cover_purpose purpose, failure *cause);
 
-    /* ---- NULL for an exact one ---- */
+    /* ---- NULL for an exact one; grow, size_predictions and predict_without for all but a local one ---- */
 
     /* Enlarges the sizes that the config leaves open, unless the loss is small or they would cost too much.
      */
@@ -72,6 +73,17 @@ typedef struct {
 /* The fastest exact solver, unless the config names one, or that would take over about a minute or not fit in
  * memory. */
 solver_plan solver_choose(const solver_task *task);
+
+static const double SOLVER_NEGLIGIBLE_LOSS = 0.1; /* in nats, for all the rows together */
+
+/* A cheaper way for a fit to go, if its own check then finds the loss negligible. */
+typedef struct {
+    solver_plan climbing; /* exact wherever it would lose more, if the plan that it replaces is */
+    solver_plan checked;  /* to estimate the loss with, and to keep */
+} solver_shortcut;
+
+bool solver_find_shortcut(solver_shortcut *found, const solver_plan *plan, const inference_settings *wanted,
+                          size_t rows);
 
 /* The one for tables that are too large for an exact one. */
 const solver *solver_for_large_tables(void);

@@ -8,7 +8,7 @@
 #include "kernels/machine.h"
 #include "kernels/threads/pool.h"
 
-enum { LEAST_ROWS_SHARED = 400, ROWS_OF_A_SMALL_JOB = 16 };
+enum { LEAST_ROWS_SHARED = 400 };
 
 typedef struct {
     kalman filter;
@@ -22,9 +22,9 @@ typedef struct {
     const solver_engine *owner;
     const program *compiled;
     size_t count;
-    backend_dataset *datasets; /* [2][count]: its own, and those of `matrices` */
+    backend_dataset *datasets;
     series_order *orders;
-    backend_batch *matrices; /* made when the hardware first stands in */
+    stand_in hardware;
     thread_pool *pool;
     int worker_count;
     series_worker *workers;
@@ -37,7 +37,7 @@ static void batch_free(backend_batch *batch) {
     series_batch *self = (series_batch *)batch;
     if (!self)
         return;
-    backend_call(self->owner->exact, batch_free, self->matrices);
+    stand_in_release(&self->hardware);
     pool_free(self->pool);
     for (size_t i = 0; self->orders && i < self->count; i++)
         series_order_release(&self->orders[i]);
@@ -65,16 +65,15 @@ static backend_batch *batch_create(backend *engine, const program *compiled, con
     *self = (series_batch){(solver_engine *)engine,
                            compiled,
                            count,
-                           calloc(2 * count, sizeof *datasets),
+                           calloc(count, sizeof *datasets),
                            calloc(count, sizeof(series_order)),
                            .pool = pool_create(threads),
                            .worker_count = threads,
                            .workers = calloc((size_t)threads, sizeof(series_worker))};
+    self->hardware = (stand_in){self->owner, compiled, self->datasets, .count = count};
     bool done = self->datasets && self->orders && self->pool && self->workers;
     for (size_t i = 0; done && i < count; i++) {
-        self->datasets[i] = self->datasets[count + i] = datasets[i];
-        if (!state_space_may_yield(self->owner, &datasets[i]))
-            self->datasets[count + i].rows = 1;
+        self->datasets[i] = datasets[i];
         done = series_order_create(&self->orders[i], datasets[i].inputs + input, datasets[i].rows,
                                    compiled->input_count);
     }
@@ -141,33 +140,9 @@ static void evaluate_one(void *context, size_t index, int worker) {
                               &own->cause))
         own->has_failed = !run_filter(self, own, asked);
     else if (own->cause.kind == FAILURE_REQUEST)
-        self->is_yielded[index] = state_space_may_yield(self->owner, data);
+        self->is_yielded[index] = stand_in_is_allowed(self->owner, data->rows);
     else
         own->has_failed = true;
-}
-
-static bool evaluate_yielded(series_batch *self, size_t count, phase_times *phases, failure *cause) {
-    backend *exact = self->owner->exact;
-    size_t yielded = 0;
-    for (size_t i = 0; i < count; i++)
-        yielded += self->is_yielded[i];
-    if (yielded == 0)
-        return true;
-    if (!self->matrices && !(self->matrices = backend_call(exact, batch_create, exact, self->compiled,
-                                                           self->datasets + self->count, self->count, cause)))
-        return false;
-    backend_evaluation *gathered = calloc(yielded, sizeof *gathered);
-    if (!gathered)
-        return failure_no_memory(cause);
-    for (size_t i = 0, k = 0; i < count; i++)
-        if (self->is_yielded[i])
-            gathered[k++] = self->evaluations[i];
-    bool done = backend_call(exact, batch_evaluate, self->matrices, gathered, yielded, phases, cause);
-    for (size_t i = 0, k = 0; i < count; i++)
-        if (self->is_yielded[i])
-            self->evaluations[i] = gathered[k++];
-    free(gathered);
-    return done;
 }
 
 static bool batch_evaluate(backend_batch *batch, backend_evaluation *evaluations, size_t count,
@@ -191,7 +166,7 @@ static bool batch_evaluate(backend_batch *batch, backend_evaluation *evaluations
         own->has_failed = false;
         own->phases = (phase_times){0};
     }
-    done = done && evaluate_yielded(self, count, phases, cause);
+    done = done && stand_in_evaluate(&self->hardware, evaluations, self->is_yielded, count, phases, cause);
     free(self->is_yielded);
     return done;
 }
@@ -223,11 +198,10 @@ static bool suits(solver_plan *sizes, const program *compiled, const dataset *da
     return has_form;
 }
 
-/* As so many small matrices, which no GPU would repay. */
 static job_size job(const program *compiled, size_t all, const solver_plan *sizes) {
     size_t rows = plan_rows(sizes, all);
-    job_size small = {compiled, ROWS_OF_A_SMALL_JOB, 1}, whole = {compiled, rows, 1};
-    small.evaluations = sizes->row_operations * (double)rows / job_operations(small);
+    job_size small = job_of_operations(compiled, sizes->row_operations * (double)rows),
+             whole = {compiled, rows, 1};
     return sizes->is_forced || job_operations(small) < job_operations(whole) ? small : whole;
 }
 

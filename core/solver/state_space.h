@@ -2,17 +2,14 @@
 #ifndef GPFIT_CORE_STATE_SPACE_H
 #define GPFIT_CORE_STATE_SPACE_H
 
-#include "core/solver/engine.h"
 #include "core/solver/kalman.h"
+#include "core/solver/stand_in.h"
 
 /* The states that `periodic` needs depend on its lengthscale. So each set of values takes the filter or the
  * hardware, whichever is faster. This makes the filter's form, and is false with FAILURE_REQUEST for the
  * hardware. */
 bool state_space_take_form(kalman *filter, const solver_engine *owner, const program *compiled,
                            const backend_dataset *data, const double *values, failure *cause);
-
-/* Whether the hardware may then stand in. */
-bool state_space_may_yield(const solver_engine *owner, const backend_dataset *data);
 
 backend_posterior *series_posterior_create(backend *engine, const program *compiled,
                                            const backend_dataset *data, const backend_model *model,

@@ -1,6 +1,7 @@
-/* The likelihood, leave-one-out, and the back end's table. Predictions are in neighbourhood.c. */
+/* The likelihood, leave-one-out, and the back end's table. Predictions are in vecchia_predict.c. */
 #include "core/solver/vecchia.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,15 +50,18 @@ static bool find_blocks(row_cover *self, row_tree *tree, const solver_engine *en
                         failure *cause) {
     const solver_plan *sizes = &engine->sizes;
     size_t step = sizes->thinning > 1 ? sizes->thinning : 1, rows = 0;
-    bool done =
-        row_sets_create(&self->near, engine->exact, compiled, &self->all,
-                        (tree->leaf_count + step - 1) / step, sizes->block + sizes->neighbours, cause);
-    for (size_t leaf = 0, set = 0; done && leaf < tree->leaf_count; leaf++) {
+    size_t *leaves = calloc(tree->leaf_count, sizeof *leaves), count = 0;
+    for (size_t leaf = 0; leaves && leaf < tree->leaf_count; leaf++) {
         if (tree->ranks[leaf] % step != (tree->leaf_count - 1) % step)
             continue;
-        done = row_sets_add_leaf(&self->near, set++, tree, leaf, sizes->neighbours, tree->ranks[leaf], cause);
+        leaves[count++] = leaf;
         rows += row_tree_leaf_rows(tree, leaf);
     }
+    bool done = (leaves || failure_no_memory(cause)) &&
+                row_sets_create(&self->near, engine->exact, compiled, &self->all, count,
+                                sizes->block + sizes->neighbours, cause) &&
+                row_sets_add_leaves(&self->near, tree, leaves, 0, sizes->neighbours, cause);
+    free(leaves);
     self->weight = (double)self->all.rows / (double)rows;
     return done && (!sizes->scatters || scatter_rows(self, tree, step, cause));
 }
@@ -67,11 +71,9 @@ static bool surround_blocks(row_sets *sets, row_tree *tree, size_t first, size_t
                             const solver_engine *engine, const program *compiled, const backend_dataset *all,
                             failure *cause) {
     size_t neighbours = engine->sizes.block + engine->sizes.neighbours;
-    bool done =
-        row_sets_create(sets, engine->exact, compiled, all, count, engine->sizes.block + neighbours, cause);
-    for (size_t k = 0; done && k < count; k++)
-        done = row_sets_add_leaf(sets, k, tree, first + k, neighbours, ANY_RANK, cause);
-    return done;
+    return row_sets_create(sets, engine->exact, compiled, all, count, engine->sizes.block + neighbours,
+                           cause) &&
+           row_sets_add_leaves(sets, tree, NULL, first, neighbours, cause);
 }
 
 bool vecchia_cover(row_cover *cover, const solver_engine *engine, const program *compiled,
@@ -79,7 +81,7 @@ bool vecchia_cover(row_cover *cover, const solver_engine *engine, const program 
     const solver_plan *sizes = &engine->sizes;
     row_tree tree;
     bool done = (row_tree_build(&tree, compiled, sizes->anchor ? sizes->anchor : values, &cover->all,
-                                engine->target, sizes->block, sizes->seed) ||
+                                engine->target, sizes->block, sizes->seed, host_threads(engine->exact)) ||
                  failure_no_memory(cause)) &&
                 (purpose == COVER_LIKELIHOOD ? find_blocks(cover, &tree, engine, compiled, cause)
                                              : surround_blocks(&cover->near, &tree, 0, tree.leaf_count,
@@ -148,7 +150,8 @@ static bool posterior_extend(backend_posterior *posterior, const backend_dataset
     vecchia_forget_neighbourhood(self);
     row_tree_release(&self->tree);
     free(self->inducing.inputs);
-    *self = (vecchia_posterior){self->owner, self->sizes, self->compiled, *data, .model = *model};
+    *self =
+        (vecchia_posterior){self->owner, self->sizes, self->compiled, *data, .model = *model, .spacing = NAN};
     return true;
 }
 
@@ -157,8 +160,9 @@ static backend_posterior *posterior_create(backend *self, const program *compile
                                            failure *cause) {
     vecchia_posterior *posterior = malloc(sizeof *posterior);
     if (posterior)
-        *posterior = (vecchia_posterior){(solver_engine *)self, ((solver_engine *)self)->sizes, compiled,
-                                         *data, .model = *model};
+        *posterior = (vecchia_posterior){
+            (solver_engine *)self, ((solver_engine *)self)->sizes, compiled, *data, .model = *model,
+            .spacing = NAN};
     return posterior ? (backend_posterior *)posterior : failure_null(cause);
 }
 

@@ -12,14 +12,20 @@
 /* Values u of the function at a few rows, and what all the rows say of them. */
 typedef struct {
     size_t count;
+    bool is_fitted;
     double nugget;      /* their noise variance */
     double *inputs;     /* [count][input_count] */
     double *mean;       /* [count] */
     double *covariance; /* [count][count] */
 } inducing_points;
 
-/* Up to `most`. The caller frees `inputs`, which holds the others too, whatever the result. */
-bool inducing_points_fit(inducing_points *points, size_t most, backend *exact, const program *compiled,
+/* Up to `most`, as if they were known to be 0. The caller frees `inputs`, which holds the others too,
+ * whatever the result. */
+bool inducing_points_choose(inducing_points *points, size_t most, backend *exact, const program *compiled,
+                            const backend_dataset *data, const backend_model *model, const row_tree *tree,
+                            failure *cause);
+/* Gives the chosen ones their mean and covariance, in a pass over all the rows. */
+bool inducing_points_fit(inducing_points *points, backend *exact, const program *compiled,
                          const backend_dataset *data, const backend_model *model, const row_tree *tree,
                          failure *cause);
 
@@ -31,7 +37,9 @@ typedef struct {
     backend_model model;
     row_tree tree; /* these two are made when they are needed */
     inducing_points inducing;
-    size_t skipped; /* of a point's nearest rows, for judging predictions at training rows */
+    bool is_judged;  /* predictions are at training rows, and skip the nearest */
+    bool is_hopeful; /* and they take the inducing points as known, if those are not fitted yet */
+    double spacing;  /* of the lattice; 0 if there is none, and NaN until that is known */
 
     /* The latest neighbourhood, which the next point often shares. */
     backend_posterior *local;
@@ -45,6 +53,20 @@ bool vecchia_predict(backend_posterior *posterior, const posterior_query *query,
 bool vecchia_inverse_block(backend_posterior *posterior, const size_t *rows, size_t count, double *block,
                            failure *cause);
 void vecchia_forget_neighbourhood(vecchia_posterior *self);
+
+/* From the first `rows` of the tree's latest search; and some of a query's points from their nearest. */
+bool vecchia_predict_from_found(vecchia_posterior *self, size_t rows, size_t inducing, posterior_query query,
+                                failure *cause);
+bool vecchia_predict_part(vecchia_posterior *self, const posterior_query *query, size_t first, size_t count,
+                          size_t inducing, failure *cause);
+
+/* Runs tasks on threads, each of which has its own view of the posterior. */
+typedef bool (*vecchia_task)(void *context, size_t index, vecchia_posterior *view, failure *cause);
+bool vecchia_side_by_side(vecchia_posterior *self, size_t count, vecchia_task task, void *context,
+                          failure *cause);
+
+bool lattice_find_spacing(vecchia_posterior *self); /* false without memory */
+bool lattice_predict(vecchia_posterior *self, const posterior_query *query, size_t inducing, failure *cause);
 
 /* The solver's operations. */
 backend *vecchia_open(solver_engine *engine);

@@ -91,6 +91,7 @@ static bool load(solver_plan *sizes, const json_t *saved) {
 
 const solver vecchia_solver = {.name = "vecchia",
                                .method = "vecchia",
+                               .is_local = true,
                                .power = 1,
                                .plan = first_sizes,
                                .job = job,

@@ -6,7 +6,7 @@ from scipy import special
 
 ROWS = 45
 FAMILIES = ["gaussian", "student_t", "bernoulli", "binomial", "poisson", "negative_binomial", "categorical"]
-SOLVERS = {name: {"solver": name} for name in ("dense", "replicates", "state_space")}
+SOLVERS = {name: {"solver": name} for name in ("dense", "replicates", "state_space", "low_rank")}
 SOLVERS["vecchia"] = {"solver": "vecchia", "block": 8, "neighbours": 10}
 
 

@@ -1,4 +1,4 @@
-/* Every exact solver against the dense one, over random kernels and awkward rows. */
+/* The solvers of one matrix against the dense one, over random kernels and awkward rows. */
 #include <string.h>
 
 #include "core/solver/engine.h"
@@ -90,14 +90,26 @@ static void predict(answers *out, backend *engine, const problem *given) {
     backend_call(engine, posterior_free, posterior);
 }
 
-static void compare(const char *name, const void *found, const void *wanted, size_t bytes) {
+static void compare(const char *name, const void *found, const void *wanted, size_t bytes, double tolerance) {
     const double *got = found, *expected = wanted;
     double largest = 1;
     for (size_t i = 0; i < bytes / sizeof(double); i++)
         largest = fmax(largest, fabs(expected[i]));
     for (size_t i = 0; i < bytes / sizeof(double); i++)
-        if (!(fabs(got[i] - expected[i]) <= 1e-8 * largest))
+        if (!(fabs(got[i] - expected[i]) <= tolerance * largest))
             fail_msg("%s[%zu] is %.12g, and not %.12g", name, i, got[i], expected[i]);
+}
+
+/* In nats for all the rows. */
+static double loss_of(const solver *chosen, backend *engine, const problem *given) {
+    failure cause;
+    double loss = 0;
+    backend_posterior *posterior =
+        backend_call(engine, posterior_create, engine, given->compiled, &given->rows->dataset,
+                     &(backend_model){given->values, given->rows->residual, given->rows->variance}, &cause);
+    require(posterior && chosen->estimate_loss(posterior, &loss, &cause));
+    backend_call(engine, posterior_free, posterior);
+    return ROWS * loss;
 }
 
 static void check(const problem *given, solver_plan plan) {
@@ -111,7 +123,10 @@ static void check(const problem *given, solver_plan plan) {
         evaluate(&both[k], engines[k], given);
         predict(&both[k], engines[k], given);
     }
-#define COMPARE(part) compare(#part, &both[0].part, &both[1].part, sizeof both->part)
+    double loss = solver_is_exact(&plan) ? 0 : loss_of(plan.solver, engines[0], given);
+    assert_true(loss < SOLVER_NEGLIGIBLE_LOSS);
+    assert_close(both[0].scalars[0], both[1].scalars[0], loss + 1e-8 * fabs(both[1].scalars[0]));
+#define COMPARE(part) compare(#part, &both[0].part, &both[1].part, sizeof both->part, 1e-8 + sqrt(loss))
     for (int k = 0; k < 4; k++)
         if (k != 1 ||
             !plan.sites) /* the mean diagonal, which only scales the jitter, is then of the groups */
@@ -167,7 +182,7 @@ static size_t for_random_kernels(solver_plan plan, uint64_t seeds, double noise)
         problem made = {.is_fixed = kernel->is_fixed};
         failure cause;
         program *compiled =
-            width <= MOST_PARAMETERS && (!plan.solver || make_series(kernel))
+            width <= MOST_PARAMETERS && (plan.solver != &state_space_solver || make_series(kernel))
                 ? program_compile(kernel->nodes, RANDOM_INPUTS, width, kernel->is_fixed, &cause)
                 : NULL;
         for (size_t p = 0; p < MOST_PARAMETERS; p++)
@@ -178,9 +193,9 @@ static size_t for_random_kernels(solver_plan plan, uint64_t seeds, double noise)
             made.rows->variance[row] *= noise;
             made.rows->residual[row] *= sqrt(noise);
         }
-        if ((made.compiled = compiled) &&
-            (!plan.solver || (plan.solver->suits(&plan, compiled, &(dataset){0}, made.values) &&
-                              plan.row_operations < 5e5))) {
+        if ((made.compiled = compiled) && (plan.solver != &state_space_solver ||
+                                           (plan.solver->suits(&plan, compiled, &(dataset){0}, made.values) &&
+                                            plan.row_operations < 5e5))) {
             check(&made, plan);
             checked++;
         }
@@ -209,9 +224,16 @@ static void merged_replicates_are_exact(void **state) {
     assert_true(for_random_kernels((solver_plan){&state_space_solver, .sites = ROWS}, 30, 1) > 15);
 }
 
+static void a_low_rank_loses_no_more_than_it_says(void **state) {
+    (void)state;
+    assert_true(for_random_kernels((solver_plan){&low_rank_solver, .inducing = 2 * ROWS, .is_forced = true},
+                                   30, 1) > 20);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_filter_is_exact),
                                        cmocka_unit_test(the_filter_is_exact_with_little_noise),
+                                       cmocka_unit_test(a_low_rank_loses_no_more_than_it_says),
                                        cmocka_unit_test(merged_replicates_are_exact)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

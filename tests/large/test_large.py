@@ -197,6 +197,39 @@ def test_a_trend_does_not_hide_a_wrong_period(gpfit, write, config):
     assert fit["parameters"]["kernel.1.period[t]"]["own_value"] == pytest.approx(0.925, rel=4e-4)
 
 
+def test_a_fading_cycle_has_the_exact_period(gpfit, write, config):
+    draw, t, state, y = np.random.default_rng(0), np.arange(1500) / 50, 0j, []
+    for shock in draw.normal(size=(1500, 2)) @ [0.1, 0.1j]:
+        state = state * np.exp((2j * np.pi - 1) / 150) + shock
+        y.append(state.real + draw.normal(0, 0.1))
+    write("rows", t=t, y=y)
+    kernel = {"product": [{"matern12": "t"}, {"name": "spin", "cosine": "t", "period": 3}]}
+    fits = [
+        gpfit.json("fit", config(kernel=kernel, inference=kind, fit={"starts": 1}))
+        for kind in ("vecchia", "exact")
+    ]
+    near, exact = (fit["parameters"]["spin.period[t]"]["own_value"] for fit in fits)
+    assert near == pytest.approx(exact, rel=0.02)
+
+
+def test_a_map_has_no_steps_and_no_point_depends_on_another(gpfit, write, config):
+    """Across a hole, where the nearest rows change most, a step would outweigh the steepest slope."""
+    rows = field(1500)
+    kept = np.hypot(rows["a"] - 0.5, rows["b"] - 0.5) > 0.2
+    write("rows", **{name: cells[kept] for name, cells in rows.items()})
+    line = np.linspace(0.25, 0.75, 2000)
+    write("new", a=line, b=0.2 + 0.6 * line)
+    write("few", a=line[::400], b=0.2 + 0.6 * line[::400])
+    settings = {"kernel": {"matern32": None, "lengthscale": 0.3}, "noise": 0.04, "fit": AT_START}
+    sizes = {"method": "vecchia", "prediction_neighbours": 100, "inducing": 0}
+    gpfit("fit", config(**settings, inference=sizes), "-o", "model.json")
+    mean, few = (
+        column(gpfit.json("predict", "model.json", name), "y_mean") for name in ("new.csv", "few.csv")
+    )
+    assert list(few) == list(mean[::400])
+    assert np.abs(np.diff(mean, 2)).max() < np.abs(np.diff(mean)).max()
+
+
 def test_the_other_commands(gpfit, write, config, tmp_path):
     rows = field(9000)
     rows["y"][4000] += 3
@@ -209,7 +242,7 @@ def test_the_other_commands(gpfit, write, config, tmp_path):
     shares = {name: item["total"] for name, item in gpfit.json("importance", "model.json")["inputs"].items()}
     assert shares["idle"] < 0.01 and shares["a"] > 0.5
     gpfit("report", "model.json", "-o", "page.html")
-    assert "Vecchia" in (tmp_path / "page.html").read_text()
+    assert "vecchia" in (tmp_path / "page.html").read_text()
 
 
 def test_ctrl_c_stops_a_fit(gpfit, write, config, tmp_path):
