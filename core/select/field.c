@@ -55,22 +55,20 @@ static bool has_no_noise(const gpfit_model *model) {
 /* A simulation has no noise whose shape a transform could suit, and the score then rewards errors that are
  * small in proportion. So there another scale must clearly lower the errors themselves. */
 static void favour_plain_if_exact(contest *self) {
-    for (contest_entry *plain = self->entries + 1; plain < self->entries + self->count; plain++) {
-        if (plain->plan.terms != TERM_SMOOTH || plain->plan.scale || plain->plan.logs_inputs)
-            continue;
-        double error = relative_error(plain->model);
-        if ((error < EXACT || has_no_noise(plain->model)) &&
-            relative_error(self->entries->model) > CLEARLY_LOWER * error) {
-            contest_entry winner = *plain;
-            winner.score = self->entries->score + CLEAR_LEAD;
-            for (size_t i = (size_t)(plain - self->entries); i > 0; i--) {
-                self->entries[i] = self->entries[i - 1];
-                self->entries[i].score = -INFINITY;
-            }
-            *self->entries = winner;
-        }
+    contest_entry *plain = self->entries, *end = plain + self->count;
+    while (plain < end && (plain->plan.terms != TERM_SMOOTH || plain->plan.scale || plain->plan.logs_inputs))
+        plain++;
+    if (plain == end)
         return;
-    }
+    double error = relative_error(plain->model);
+    if (!(error < EXACT || has_no_noise(plain->model)) ||
+        relative_error(self->entries->model) < CLEARLY_LOWER * error)
+        return;
+    contest_entry winner = *plain;
+    *plain = *self->entries;
+    *self->entries = winner;
+    for (contest_entry *rival = self->entries + 1; rival < end; rival++)
+        rival->score = -INFINITY;
 }
 
 static void enter_for_table(contest *self) {

@@ -13,7 +13,7 @@ enum { LEAST_ROWS = 10 };           /* fewer show neither skew nor an identifier
 static const double DISTINCT = 0.8; /* the share of the rows that have a value of their own */
 static const double BEYOND_THE_ROWS =
     3; /* how far a target's transform curves past its values, as a factor */
-static const double NEAR_TOP = 0.8;
+static const double NEAR_TOP = 0.8, CROWDED_TOP = 0.9;
 static const double DAY = 1 / 365.2425;
 
 typedef struct {
@@ -203,7 +203,7 @@ static void outline_columns(outline *self, double *scratch) {
 }
 
 /* A target that is never negative, and that varies by a factor of 2, is taken to have 0 as its bound. Shares
- * and percentages that reach their top have that too. */
+ * and percentages that crowd against their top have that too. */
 static outline_target outline_amounts(sorted_column sorted) {
     double least = sorted.values[0], greatest = sorted.values[sorted.count - 1];
     outline_target found = {.is_skewed = fabs(skewness(sorted)) > 1};
@@ -213,7 +213,9 @@ static outline_target outline_amounts(sorted_column sorted) {
     double top = is_percentage ? 100 : 1, low = low_positive(sorted), below_top = greatest;
     for (size_t i = sorted.count; below_top >= top && i-- > 0;)
         below_top = sorted.values[i];
-    value_range bounds = {true, 0, greatest <= top && greatest > NEAR_TOP * top ? top : INFINITY};
+    bool crowds_top =
+        greatest <= top && sorted.values[sorted.count - 1 - sorted.count / 10] > CROWDED_TOP * top;
+    value_range bounds = {true, 0, crowds_top || is_percentage ? top : INFINITY};
     if (greatest >= 2 * least)
         found.scales[TRANSFORM_NONE].bounds = bounds;
     found.scales[TRANSFORM_LOG] = (transform){
@@ -221,7 +223,7 @@ static outline_target outline_amounts(sorted_column sorted) {
     if (greatest >= 2 * least)
         found.scales[TRANSFORM_SQRT] =
             (transform){TRANSFORM_SQRT, {true, low / BEYOND_THE_ROWS, BEYOND_THE_ROWS * greatest}, bounds};
-    if (isfinite(bounds.high) && low < top)
+    if (greatest <= top && greatest > NEAR_TOP * top && low < top)
         found.scales[TRANSFORM_LOGIT] =
             (transform){TRANSFORM_LOGIT, {true, low / 2, (top + below_top) / 2}, {true, 0, top}};
     return found;

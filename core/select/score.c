@@ -10,7 +10,7 @@ static const double PARAMETER_PRICE = 0.7; /* nats; by chance alone, each gains 
 /* No model is true, so a difference of scores has an error that grows with the root of the rows. The score is
  * that of predicting one step ahead, and so says less still about a forecast. */
 double score_weight(double lead, size_t rows, bool forecasts) {
-    return exp(-lead / ((forecasts ? 0.8 : 0.4) * sqrt((double)rows)));
+    return exp(-lead / ((forecasts ? 1.2 : 0.4) * sqrt((double)rows)));
 }
 
 /* Halfway from a bound to the nearest row that is not at it. */

@@ -106,6 +106,13 @@ def test_shares_and_counts_keep_their_bounds(project, random):
     assert rows["y_lower"].min() == 0 and rmse(np.sqrt(rows["y_mean"]), np.exp(3 * grid - 1)) < 0.25
 
 
+def test_a_target_that_merely_stays_below_1_may_pass_it(project, random):
+    x = random.random(40)
+    project.table(x=x, y=0.3 + 0.6 * x + random.normal(0, 0.01, 40))
+    project.fit()
+    assert project.predict(x=[1.5])["y_mean"][0] == pytest.approx(1.2, abs=0.05)
+
+
 def test_a_target_of_zeros_and_ones_is_a_probability(project, random):
     x = random.random(150)
     project.table(x=x, y=1 * (random.random(150) < x))
