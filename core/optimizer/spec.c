@@ -118,7 +118,7 @@ gpfit_status spec_read(optimizer_spec *self, const gpfit_config *config, const g
         return status;
     self->has_own_model = doc_get(root, "kernel") || doc_get(root, "defaults") || doc_get(root, "priors") ||
                           self->data->keep_input_units || self->data->keep_target_units;
-    self->has_own_inputs = doc_get(root, "kernel") || self->data->has_inputs;
+    self->has_own_inputs = doc_get(root, "kernel") || doc_get_path(root, "data.inputs");
     if (!(root = spec_choose_scales(self, root, options)))
         return fail_no_memory(error);
     return spec_derive_configs(self, root, error);

@@ -59,6 +59,7 @@ def test_trials_that_fall_behind_are_stopped_and_never_the_best(gpfit, tmp_path,
     assert result["best"]["settings"]["x"] == min(float(row["x"]) for row in full)
     gpfit("report", "c.yaml", "-o", "page.html")
     assert "Grey trials were stopped" in (tmp_path / "page.html").read_text()
+    assert "Inputs: x, epoch" in gpfit("fit", "c.yaml", "-o", "model.json").stdout
 
 
 def test_a_run_that_is_started_again_stops_the_same_trials(gpfit, tmp_path):
