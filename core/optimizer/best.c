@@ -1,7 +1,7 @@
 /* The answer so far: the best trial seen, and the Pareto front. */
 #include <math.h>
 
-#include "core/optimizer/surrogate_set.h"
+#include "core/optimizer/state.h"
 
 /* A fixed choice or step picks one campaign of a log. A fixed real number, such as today's humidity, excludes
  * no trial. */
@@ -22,15 +22,6 @@ size_t gpfit_optimizer_best_seen(const gpfit_optimizer *optimizer) {
         }
     }
     return id;
-}
-
-bool trial_beats(const optimizer_spec *spec, const trial_record *a, const trial_record *b) {
-    double losses[2][SPACE_MAX_GOALS];
-    for (size_t g = 0; g < spec->space.goal_count; g++) {
-        losses[0][g] = spec_goal_loss(&spec->goals[g], a->values[g]);
-        losses[1][g] = spec_goal_loss(&spec->goals[g], b->values[g]);
-    }
-    return front_dominates(losses[0], losses[1], spec->space.goal_count);
 }
 
 size_t gpfit_optimizer_pareto(const gpfit_optimizer *optimizer, size_t *ids) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/optimizer/front.h"
 #include "core/optimizer/state.h"
 
 /* The latest with that name. */
@@ -178,4 +179,25 @@ double spec_goal_loss(const optimizer_goal *goal, double value) {
     return goal->kind == GOAL_MATCH      ? fabs(value - goal->match)
            : goal->kind == GOAL_MAXIMIZE ? -value
                                          : value;
+}
+
+bool trial_beats(const optimizer_spec *spec, const trial_record *a, const trial_record *b) {
+    double losses[2][SPACE_MAX_GOALS];
+    for (size_t g = 0; g < spec->space.goal_count; g++) {
+        losses[0][g] = spec_goal_loss(&spec->goals[g], a->values[g]);
+        losses[1][g] = spec_goal_loss(&spec->goals[g], b->values[g]);
+    }
+    return front_dominates(losses[0], losses[1], spec->space.goal_count);
+}
+
+gpfit_status spec_check_value(const optimizer_spec *self, const optimizer_goal *goal, double value,
+                              place where, gpfit_error *error) {
+    bool is_class = self->data->likelihood->support == SUPPORT_CLASSES;
+    if (goal->is_log && value <= 0)
+        return fail_at(error, where, "'%s' is modelled by its logarithm, so it must be positive, got %g",
+                       goal->column, value);
+    if (spec_counts_results(self) && (value < 0 || value > floor(value) || (is_class && value > 1)))
+        return fail_at(error, where, "with this likelihood '%s' must be %s, got %g", goal->column,
+                       is_class ? "0 or 1" : "a count", value);
+    return GPFIT_OK;
 }

@@ -39,18 +39,6 @@ gpfit_status spec_check_point(const optimizer_spec *self, const double *point, p
     return GPFIT_OK;
 }
 
-gpfit_status spec_check_value(const optimizer_spec *self, const optimizer_goal *goal, double value,
-                              place where, gpfit_error *error) {
-    bool is_class = self->data->likelihood->support == SUPPORT_CLASSES;
-    if (goal->is_log && value <= 0)
-        return fail_at(error, where, "'%s' is modelled by its logarithm, so it must be positive, got %g",
-                       goal->column, value);
-    if (spec_counts_results(self) && (value < 0 || value > floor(value) || (is_class && value > 1)))
-        return fail_at(error, where, "with this likelihood '%s' must be %s, got %g", goal->column,
-                       is_class ? "0 or 1" : "a count", value);
-    return GPFIT_OK;
-}
-
 static gpfit_status check_outcomes(const optimizer_spec *spec, const trial_record *record, place where,
                                    gpfit_error *error) {
     for (size_t g = 0; g < spec->space.goal_count; g++)
