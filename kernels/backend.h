@@ -75,6 +75,8 @@ typedef struct {
     /* block[count][count] = K^-1 at the given rows and the same columns. */
     bool (*posterior_inverse_block)(backend_posterior *posterior, const size_t *rows, size_t count,
                                     double *block, failure *cause);
+    /* vectors[count][rows] become K^-1 times themselves. A solver may leave it NULL. */
+    bool (*posterior_solve)(backend_posterior *posterior, double *vectors, size_t count, failure *cause);
     void (*posterior_free)(backend_posterior *posterior);
 } backend_operations;
 

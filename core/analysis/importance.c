@@ -3,12 +3,13 @@
  *     total_i = E (f(A_i) - f(A))^2 / (2 var f)              (Jansen's estimator)
  *     main_i  = E (f(B) - E f) (f(A_i) - f(A)) / var f       (Saltelli's).
  * Points follow a Halton sequence through each column's sorted training values. Several random scramblings
- * of it are independent and unbiased, and their scatter gives the standard errors. */
+ * of it are independent and unbiased, and their scatter gives the errors of sampling. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/analysis/halton.h"
+#include "core/analysis/importance_doubt.h"
 #include "core/analysis/swap_plan.h"
 #include "core/base/options.h"
 #include "core/base/random.h"
@@ -333,6 +334,10 @@ gpfit_status gpfit_model_importance(gpfit_importance **importance, gpfit_model *
         status = sample(&self, given, &callbacks, error);
     if (!status && !rank_inputs(result, &self))
         status = fail_no_memory(error);
+    if (!status)
+        status = importance_add_doubt(
+            result->inputs, result->count,
+            (importance_question){model, function, given.output, self.sorted, given.seed}, error);
     gp_swaps_free(self.swaps);
     arena_free(&scratch);
     if (status)

@@ -25,7 +25,7 @@ gpfit_status config_from_document(gpfit_config **config, const doc_node *root, c
 gpfit_status config_set_node(gpfit_config *config, const char *key, const doc_node *value,
                              gpfit_error *error);
 
-enum { FIT_MAX_STARTS = 10000, FIT_DEFAULT_ITERATIONS = 1000 };
+enum { FIT_LEAST_DRAWS = 16, FIT_MAX_STARTS = 10000, FIT_DEFAULT_ITERATIONS = 1000 };
 
 typedef enum { STEPS_AUTO, STEPS_NEWTON, STEPS_LBFGS } fit_steps; /* fit.optimizer */
 
@@ -34,6 +34,8 @@ typedef struct {
     uint64_t seed;
     size_t max_iterations;
     fit_steps steps;
+    bool takes_as_known; /* fit.uncertainty: none */
+    size_t draws;
     inference_settings inference;
 } fit_settings;
 

@@ -5,12 +5,16 @@
 #include "core/config/sections.h"
 #include "core/config/values.h"
 
+enum { MOST_DRAWS = 100000 };
+
 static gpfit_status read_fit(fit_settings *fit, const doc_node *node, gpfit_error *error) {
-    static const char *const keys[] = {"starts", "seed", "max_iterations", "optimizer", NULL};
-    static const char *const optimizers[] = {"auto", "newton", "lbfgs", NULL};
+    static const char *const keys[] = {"starts", "seed", "max_iterations", "optimizer", "uncertainty",
+                                       "draws",  NULL};
+    static const char *const optimizers[] = {"auto", "newton", "lbfgs", NULL}, *const uncertainties[] = {
+                                                                                   "auto", "none", NULL};
     *fit = (fit_settings){.max_iterations = FIT_DEFAULT_ITERATIONS};
     size_t seed = 0;
-    int steps = STEPS_AUTO;
+    int steps = STEPS_AUTO, takes_as_known = 0;
     gpfit_status status = doc_check_keys(node, "fit", keys, error);
     if (!status)
         status = doc_count(&fit->starts, doc_get(node, "starts"), "fit.starts", 1, FIT_MAX_STARTS, error);
@@ -21,6 +25,15 @@ static gpfit_status read_fit(fit_settings *fit, const doc_node *node, gpfit_erro
                            SIZE_MAX, error);
     if (!status)
         status = doc_choice(&steps, doc_get(node, "optimizer"), "fit.optimizer", optimizers, error);
+    if (!status)
+        status = doc_choice(&takes_as_known, doc_get(node, "uncertainty"), "fit.uncertainty", uncertainties,
+                            error);
+    if (!status)
+        status = doc_count(&fit->draws, doc_get(node, "draws"), "fit.draws", 0, MOST_DRAWS, error);
+    if (!status && fit->draws > 0 && fit->draws < FIT_LEAST_DRAWS)
+        status = fail_at(error, doc_get(node, "draws")->where, "fit.draws must be 0 or at least %d, got %zu",
+                         FIT_LEAST_DRAWS, fit->draws);
+    fit->takes_as_known = takes_as_known;
     fit->seed = seed;
     fit->steps = (fit_steps)steps;
     return status;

@@ -143,6 +143,8 @@ static gpfit_status complete(parameter *item, const parameter_spec *spec, const 
         item->belief.unit = item->unit;
         item->belief.offset = item->offset;
     }
+    item->proper = item->belief.family == PRIOR_NONE ? guess->weak_prior : item->belief;
+    item->proper.shoulder = 0;
     set_bounds(item, spec, guess);
     set_further_starts(item, guess);
     return check_start(item, spec, error);

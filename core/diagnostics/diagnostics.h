@@ -34,6 +34,7 @@ bool warn_about_far_target(warning_list *list, const gpfit_model *model, size_t 
 void warn_about_likelihood(warning_list *list, gpfit_model *model);
 
 bool warn_about_jump(warning_list *list, const residuals *all);
+bool warn_about_discounted_feature(warning_list *list, const residuals *all);
 bool warn_about_outliers(warning_list *list, const residuals *all);
 bool warn_about_uneven_noise(warning_list *list, const residuals *all);
 bool warn_about_residual_structure(warning_list *list, const residuals *all);

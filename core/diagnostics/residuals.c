@@ -60,6 +60,25 @@ static size_t count_tuned(const parameter_set *set, const double *values) {
     return count - (count > 0);
 }
 
+/* Under a family with sites, on the scale of its link: the miss is the row's normal score times the deviation of its site. A wild row counts for no more than its weight. */
+static gpfit_status score_row(residual *item, double *z, const residuals *all, gpfit_error *error) {
+    gpfit_model *model = all->model;
+    const dataset *data = &model->definition->rows.data;
+    gp_values at = model_values(model);
+    const family *likelihood = observation_family(&at);
+    latent_moments moments[1];
+    gpfit_status status = gp_held_out_of_function(model->posterior, item->row, moments, error);
+    double y = observation_outcome(&at.parameters->observation, data, item->row).y;
+    *z = predictive_z(&at, moments, data->target[item->row], ldexp((double)(hash_scramble(item->row + 1) >> 12) + 0.5, -52));
+    double variance = family_is_discrete(likelihood) ? 1 / item->precision : moments->variance + item->noise;
+    item->miss = *z * sqrt(variance);
+    item->noise = variance - moments->variance;
+    item->precision = 1 / variance;
+    item->y = family_is_discrete(likelihood) ? family_rough_link(likelihood, y) - observation_mean(&at, data, item->row) + observation_fitted_mean(&at, data, item->row)
+                                             : moments->mean + item->miss;
+    return status;
+}
+
 gpfit_status residuals_create(residuals *all, gpfit_model *model, size_t output, gpfit_error *error) {
     const definition *source = model->definition;
     const dataset *data = &source->rows.data;
@@ -69,8 +88,10 @@ gpfit_status residuals_create(residuals *all, gpfit_model *model, size_t output,
                        .tuned = count_tuned(&source->parameters, model->fit.values) /
                                 encoder_output_count(source->encoder)};
     const double *alpha, *precision;
+    gp_posterior *posterior;
+    bool has_sites = source->spec.likelihood->sites;
     gpfit_status status = model_weights(model, &alpha, &precision, error);
-    if (status)
+    if (status || (has_sites && (status = model_posterior(model, &posterior, error))))
         return status;
     all->items = calloc(data->rows, sizeof *all->items);
     all->z = zeros_create(data->rows, 1);
@@ -79,7 +100,10 @@ gpfit_status residuals_create(residuals *all, gpfit_model *model, size_t output,
         free(entries);
         return fail_no_memory(error);
     }
-    count_copies(all->items, entries, data);
+    for (size_t i = 0; has_sites && i < data->rows; i++) /* equal counts and classes are common */
+        all->items[i].copies = 1;
+    if (!has_sites)
+        count_copies(all->items, entries, data);
     free(entries);
 
     gp_values at = model_values(model);
@@ -102,6 +126,9 @@ gpfit_status residuals_create(residuals *all, gpfit_model *model, size_t output,
         item.miss = item.alpha / item.precision;
         double variance = 1 / item.precision + residual_extra_variance(&item);
         all->z[all->count] = item.miss / sqrt(variance);
+        if (has_sites && (status = score_row(&item, &all->z[all->count], all, error)))
+            return status;
+        variance = has_sites ? 1 / item.precision : variance;
         all->items[all->count++] = item;
         double step = item.y - mean, count = (double)all->count;
         mean += step / count;

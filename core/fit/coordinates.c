@@ -197,15 +197,24 @@ static double missing_curvature(const parameter *item, double value, double slop
     return DAMPING + fmin(fmax(-bend * slope, 0), MOST_BEND);
 }
 
-void coordinates_adapt(double *curvature, coordinate_map *map, const double *values, const double *gradient,
-                       double *information) {
+void coordinates_straighten(coordinate_map *map) {
+    for (size_t at = 0; at < map->count; at++) {
+        const parameter *item = &map->parameters->items[map->parameter[at]];
+        if (item->kind == PARAMETER_WEIGHT || parameter_shifts_mean(item->kind))
+            continue;
+        map->knee[at] = 0;
+        map->stretch[at] = parameter_is_signed(item->kind) ? 1 / item->natural : 1;
+        map->lower[at] = coordinate_of(map, at, map->least[at]);
+        map->upper[at] = coordinate_of(map, at, item->high);
+    }
+}
+
+void coordinates_pull_back_information(double *curvature, const coordinate_map *map, const double *values,
+                                       double *information) {
     const parameter *items = map->parameters->items;
     size_t width = map->parameters->count;
-    for (size_t at = 0; at < map->count; at++) {
-        size_t i = map->parameter[at];
-        adapt_coordinate(map, at, values, gradient[i], information[i * width + i]);
-        information[i * width + i] += prior_curvature(&items[i].belief, values[i], items[i].group_size);
-    }
+    for (const size_t *i = map->parameter; i < map->parameter + map->count; i++)
+        information[*i * width + *i] += prior_curvature(&items[*i].belief, values[*i], items[*i].group_size);
     set_slopes(map, values);
     for (size_t at = 0; at < map->count;
          at++) { /* each row is pulled back in its place, and then each column */
@@ -218,6 +227,16 @@ void coordinates_adapt(double *curvature, coordinate_map *map, const double *val
             map->scratch[i] = information[i * width + column];
         chain(curvature + column * map->count, map, values, map->scratch);
     }
+}
+
+void coordinates_adapt(double *curvature, coordinate_map *map, const double *values, const double *gradient,
+                       double *information) {
+    const parameter *items = map->parameters->items;
+    for (size_t at = 0; at < map->count; at++) {
+        size_t i = map->parameter[at];
+        adapt_coordinate(map, at, values, gradient[i], information[i * map->parameters->count + i]);
+    }
+    coordinates_pull_back_information(curvature, map, values, information);
     chain(map->scratch, map, values, gradient);
     for (size_t at = 0; at < map->count; at++)
         curvature[at * map->count + at] +=

@@ -37,6 +37,14 @@ bool coordinates_create(coordinate_map *map, const parameter_set *parameters, co
                         double *start, bool moves);
 void coordinates_free(coordinate_map *map);
 
+/* Changes to plain logarithms and natural units, with no knees or stretches but the mean's. */
+void coordinates_straighten(coordinate_map *map);
+
+/* curvature[count]^2: the priors' and the likelihood's information[parameter_count]^2, which it overwrites.
+ */
+void coordinates_pull_back_information(double *curvature, const coordinate_map *map, const double *values,
+                                       double *information);
+
 /* Changes to Newton's coordinates at these values, and gives curvature[count]^2, that of minus the log
  * posterior. The gradient and information[parameter_count]^2, which it overwrites, are the likelihood's. */
 void coordinates_adapt(double *curvature, coordinate_map *map, const double *values, const double *gradient,

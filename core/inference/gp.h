@@ -62,6 +62,7 @@ typedef struct {
      * near minus the Hessian at an optimum, and under an exact solver is never indefinite. Under another,
      * only a family with sites gives it. */
     double *information;
+    bool insists_on_information; /* then any family gives it, though at several times the price */
 
     bool has_information;
     bool factored;
@@ -127,15 +128,32 @@ gpfit_status gp_precision_block(gp_posterior *posterior, const size_t *rows, siz
 /* How much a training row counts, next to what its noise alone would make it: 1 without heavy tails. */
 double gp_row_weight(const gp_posterior *posterior, size_t row);
 
-/* errors[parameter_count]: by generalized least squares, those of the free means and slopes; the rest are
- * NaN. */
-gpfit_status gp_mean_errors(double *errors, gp_engine *engine, const program *compiled, const dataset *data,
-                            gp_values at, gpfit_error *error);
+/* The same rows at other values. Sites stay as they are. */
+gpfit_status gp_shadow(gp_posterior **shadow, const gp_posterior *posterior, const double *values,
+                       gpfit_error *error);
+
+/* How the predictions of one function depend on the mean's coefficients, until its posterior changes. */
+typedef struct gp_coefficients gp_coefficients;
+
+/* directions[count][parameter_count] are moves of them. It needs freeing even after a failure. */
+gpfit_status gp_coefficients_create(gp_coefficients **created, gp_posterior *posterior,
+                                    const double *directions, size_t count, gpfit_error *error);
+/* Where each is dear, many are merged into fewer. */
+size_t gp_coefficients_count(const gp_coefficients *self);
+/* swings[directions][count]: what each move adds to means[count], the predictions at the points. */
+gpfit_status gp_coefficients_swing(double *swings, gp_coefficients *self, const double *points, size_t count,
+                                   const double *means, gpfit_error *error);
+void gp_coefficients_free(gp_coefficients *self);
 
 /* moments[count][functions]: some training rows given all the others, whose sites stay as they are. Where a
- * row's class gets over half of the probability, the splits that it does not reach are left at even odds. */
-gpfit_status gp_held_out(gp_posterior *posterior, const size_t *rows, size_t count, latent_moments *moments,
-                         gpfit_error *error);
+ * row's class gets over half of the probability, the splits that it does not reach are left at even odds.
+ * With `refitted`, whose directions are a root of their covariance, the mean's coefficients come from the
+ * other rows too. */
+gpfit_status gp_held_out(gp_posterior *posterior, const gp_coefficients *refitted, const size_t *rows,
+                         size_t count, latent_moments *moments, gpfit_error *error);
+
+/* The same of one row, and of that function alone. */
+gpfit_status gp_held_out_of_function(gp_posterior *posterior, size_t row, latent_moments *moments, gpfit_error *error);
 
 /* samples[sample_count][count]: joint draws of the latent function at points[count][input_count]. */
 gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t count, double *samples,

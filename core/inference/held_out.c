@@ -3,14 +3,15 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
-#include "core/inference/posterior.h"
+#include "core/inference/coefficients.h"
 #include "kernels/dense.h"
 
 /* The moments of some of a function's rows, or of other points. The caller's are [count][stride]. */
 typedef struct {
     latent_moments *moments;
     size_t stride;
-    const size_t *places; /* which of the caller's each is; NULL for the first few */
+    const size_t *places;            /* which of the caller's each is; NULL for the first few */
+    const gp_coefficients *refitted; /* or NULL */
 } destination;
 
 static void deliver(destination to, size_t index, double mean, double variance) {
@@ -88,6 +89,18 @@ static gpfit_status predict_without(gp_posterior *self, const size_t *rows, size
     return done ? GPFIT_OK : fail_from_kernels(error, &cause);
 }
 
+/* Integrating the coefficients out takes E E' from K^-1, where E are their weights. Short of all of it, so
+ * that a coefficient which these rows alone settle gets a wide belief and not an endless one. */
+static double explained_by_coefficients(const gp_coefficients *refitted, size_t first, size_t second) {
+    static const double NEARLY_ALL = 1 - 1e-5;
+    double sum = 0;
+    for (size_t j = 0; refitted && refitted->weights && j < refitted->count; j++) {
+        const double *weights = refitted->weights + j * refitted->posterior->data.rows;
+        sum += weights[first] * weights[second];
+    }
+    return NEARLY_ALL * sum;
+}
+
 /* With B the block of K^-1 at the rows, they have the covariance B^-1, and miss their mean by B^-1 alpha. */
 static gpfit_status solve_block(gp_posterior *self, const size_t *rows, size_t count, destination to,
                                 gpfit_error *error) {
@@ -99,8 +112,16 @@ static gpfit_status solve_block(gp_posterior *self, const size_t *rows, size_t c
     double *miss = block + count * count;
     for (size_t i = 0; i < count; i++)
         miss[i] = self->weights[rows[i]];
-    if (!(status = gp_precision_block(self, rows, count, block, error)) &&
-        !dense_invert(block, miss, count, &cause))
+    status = gp_precision_block(self, rows, count, block, error);
+    for (size_t i = 0; to.refitted && i < count * count; i++)
+        block[i] -= explained_by_coefficients(to.refitted, rows[i / count], rows[i % count]);
+    bool is_inverted = status || dense_invert(block, miss, count, &cause);
+    if (!is_inverted && to.refitted) { /* the covariance came from sites that were a little different */
+        free(block);
+        to.refitted = NULL;
+        return solve_block(self, rows, count, to, error);
+    }
+    if (!is_inverted)
         status = cause.kind != FAILURE_NOT_FACTORED
                      ? fail_from_kernels(error, &cause)
                      : fail_with(error, GPFIT_FAILED,
@@ -127,7 +148,9 @@ static gpfit_status hold_out(gp_posterior *self, const size_t *rows, size_t coun
     gpfit_status status = posterior_find_weights(self, error);
     if (status || count != 1)
         return status ? status : solve_block(self, rows, count, to, error);
-    double variance = 1 / self->weights[self->data.rows + *rows];
+    double precision = self->weights[self->data.rows + *rows],
+           left = precision - explained_by_coefficients(to.refitted, *rows, *rows),
+           variance = 1 / (left > 0 ? left : precision);
     deliver_miss(to, 0, self, *rows, self->weights[*rows] * variance, variance);
     return GPFIT_OK;
 }
@@ -165,8 +188,8 @@ static gpfit_status hold_out_splits(gp_posterior *whole, const size_t *rows, siz
         gp_posterior *part = gp_function(whole, function);
         size_t members = find_members(own, places, part, rows, count);
         if (members > 0)
-            status =
-                hold_out(part, own, members, (destination){moments + function, functions, places}, error);
+            status = hold_out(part, own, members, (destination){moments + function, functions, places, NULL},
+                              error);
     }
     for (size_t i = 0; !status && i < count; i++)
         if (predictive_nlpd(&whole->at, NULL, moments + i * functions, whole->data.target[rows[i]]) >= M_LN2)
@@ -183,22 +206,23 @@ static gpfit_status hold_out_splits(gp_posterior *whole, const size_t *rows, siz
         if (others > 0)
             status = dataset_copy(&points, NULL, &whole->data, other_rows, others)
                          ? predict_without(part, own, members, &points,
-                                           (destination){moments + function, functions, places}, error)
+                                           (destination){moments + function, functions, places, NULL}, error)
                          : fail_no_memory(error);
         free(points.storage);
     }
     return status;
 }
 
-gpfit_status gp_held_out(gp_posterior *posterior, const size_t *rows, size_t count, latent_moments *moments,
-                         gpfit_error *error) {
+gpfit_status gp_held_out(gp_posterior *posterior, const gp_coefficients *refitted, const size_t *rows,
+                         size_t count, latent_moments *moments, gpfit_error *error) {
     const dataset *data = &posterior->data;
     size_t functions = parameters_function_count(posterior->at.parameters);
     for (size_t i = 0; i < count * functions; i++)
         moments[i] =
             (latent_moments){.noise = observation_variance(&posterior->at, data, rows[i / functions]),
                              .trials = observation_scored_trials(&posterior->at, data, rows[i / functions])};
-    gpfit_status status = hold_out(posterior, rows, count, (destination){moments, functions, NULL}, error);
+    gpfit_status status =
+        hold_out(posterior, rows, count, (destination){moments, functions, NULL, refitted}, error);
     if (status || functions == 1)
         return status;
     size_t *scratch = calloc(count, 4 * sizeof *scratch);
@@ -206,4 +230,10 @@ gpfit_status gp_held_out(gp_posterior *posterior, const size_t *rows, size_t cou
         scratch ? hold_out_splits(posterior, rows, count, moments, scratch, error) : fail_no_memory(error);
     free(scratch);
     return status;
+}
+
+gpfit_status gp_held_out_of_function(gp_posterior *posterior, size_t row, latent_moments *moments, gpfit_error *error) {
+    *moments = (latent_moments){.noise = observation_variance(&posterior->at, &posterior->data, row),
+                                .trials = observation_scored_trials(&posterior->at, &posterior->data, row)};
+    return hold_out(posterior, &row, 1, (destination){moments, .stride = 1}, error);
 }

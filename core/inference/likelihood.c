@@ -136,8 +136,10 @@ static gpfit_status find_sites(gp_batch *batch, gp_evaluation *evaluations, size
     return status ? status : site_batch_evaluate(batch->sites, evaluations, count, phases, error);
 }
 
-static bool iterates(const gp_evaluation *asked) {
-    return observation_family(&asked->at)->sites;
+/* The terms of an approximate solver each have an information, which only a batch of sites adds up. */
+static bool iterates(const gp_batch *batch, const gp_evaluation *asked) {
+    return observation_family(&asked->at)->sites ||
+           (asked->insists_on_information && !can_inform(batch, asked));
 }
 
 gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t count, phase_times *phases,
@@ -145,9 +147,10 @@ gpfit_status gp_evaluate(gp_batch *batch, gp_evaluation *evaluations, size_t cou
     gpfit_status status = GPFIT_OK;
     for (gp_evaluation *first = evaluations, *end = first; !status && first < evaluations + count;
          first = end) {
-        while (end < evaluations + count && iterates(end) == iterates(first))
+        while (end < evaluations + count && iterates(batch, end) == iterates(batch, first))
             end++;
-        status = (iterates(first) ? find_sites : regress)(batch, first, (size_t)(end - first), phases, error);
+        status = (iterates(batch, first) ? find_sites : regress)(batch, first, (size_t)(end - first), phases,
+                                                                 error);
     }
     return status;
 }

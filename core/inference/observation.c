@@ -90,12 +90,22 @@ double observation_level(const gp_values *at, const dataset *data, size_t row) {
                    level_of(at, at->parameters->mean, at->parameters->observation.label_means, data, row));
 }
 
-double observation_mean(const gp_values *at, const dataset *data, size_t row) {
+parameter_run observation_label_means(const gp_values *at, const dataset *data, size_t row) {
+    return own_part(at, at->parameters->observation.label_means, data, row);
+}
+
+double observation_fitted_mean(const gp_values *at, const dataset *data, size_t row) {
     const observation_layout *layout = &at->parameters->observation;
     double mean = observation_level(at, data, row);
     parameter_run slopes = own_part(at, layout->slopes, data, row);
     for (size_t i = slopes.first; i < slopes.first + slopes.count; i++)
         mean += at->values[i] * input_of(at, i, data, row);
+    return mean;
+}
+
+double observation_mean(const gp_values *at, const dataset *data, size_t row) {
+    const observation_layout *layout = &at->parameters->observation;
+    double mean = observation_fitted_mean(at, data, row);
     if (layout->has_exposure)
         mean += layout->exposure_offset +
                 layout->exposure_span * data->inputs[row * data->input_count + layout->exposure];

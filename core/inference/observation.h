@@ -38,6 +38,10 @@ bool observation_varies(const parameter_set *set);
 
 /* These read the dataset's inputs only if they must, and never its target. */
 double observation_level(const gp_values *at, const dataset *data, size_t row); /* the mean's first part */
+double observation_fitted_mean(const gp_values *at, const dataset *data,
+                               size_t row); /* all but the exposure */
+parameter_run observation_label_means(const gp_values *at, const dataset *data,
+                                      size_t row); /* of its group */
 double observation_mean(const gp_values *at, const dataset *data, size_t row);
 double observation_variance(const gp_values *at, const dataset *data, size_t row);
 

@@ -67,6 +67,21 @@ static gpfit_status find_sites(gp_posterior *self, gpfit_error *error) {
                                                 : gp_fail_on_rows(&cause, &self->data, error);
 }
 
+/* A site stays where it is, and keeps its weight. */
+static void borrow_sites(gp_posterior *self) {
+    const gp_posterior *lender = self->lender;
+    const dataset *data = &self->data;
+    bool has_noise = !family_is_discrete(observation_family(&self->at));
+    for (size_t i = 0; i < data->rows; i++) {
+        self->observed[i] = lender->observed[i] + observation_mean(&lender->at, data, i) -
+                            observation_mean(&self->at, data, i);
+        self->observed[data->rows + i] =
+            lender->observed[data->rows + i] *
+            (has_noise ? observation_variance(&self->at, data, i) / observation_variance(&lender->at, data, i)
+                       : 1);
+    }
+}
+
 /* Extends the factor to self->data, or else replaces it by a new one with the least jitter that works. */
 static gpfit_status factor_rows(gp_posterior *self, gpfit_error *error) {
     size_t rows = self->data.rows;
@@ -76,7 +91,9 @@ static gpfit_status factor_rows(gp_posterior *self, gpfit_error *error) {
     if (self->is_prior || observation_family(&self->at)->sites) {
         for (size_t i = 0; self->is_prior && i < rows; i++)
             self->observed[rows + i] = SILENT_ROW;
-        gpfit_status status = self->is_prior ? GPFIT_OK : find_sites(self, error);
+        if (self->lender)
+            borrow_sites(self);
+        gpfit_status status = self->is_prior || self->lender ? GPFIT_OK : find_sites(self, error);
         if (status)
             return status;
         self->solver.target = self->data.target;
@@ -117,10 +134,11 @@ static gpfit_status condition_further(gp_posterior *self, gpfit_error *error) {
         gp_posterior **made = &self->further[function - 1];
         dataset part;
         size_t *rows;
-        status = function_rows(&part, &rows, &self->data, function)
-                     ? posterior_of_function(made, self->hardware, self->compiled, &part, self->at,
-                                             self->accuracy, error)
-                     : fail_no_memory(error);
+        status = !function_rows(&part, &rows, &self->data, function) ? fail_no_memory(error)
+                 : self->lender
+                     ? posterior_shadow(made, self->lender->further[function - 1], self->values, false, error)
+                     : posterior_of_function(made, self->hardware, self->compiled, &part, self->at,
+                                             self->accuracy, error);
         if (*made)
             (*made)->whole_rows = rows;
         else
@@ -175,6 +193,8 @@ static gpfit_status create(gp_posterior **posterior, gp_posterior settings, cons
     gpfit_status status = self ? add_rows(self, data, is_whole, error) : fail_no_memory(error);
     if (status)
         free(self);
+    else
+        self->lender = NULL;
     *posterior = status ? NULL : self;
     return status;
 }
@@ -191,6 +211,21 @@ gpfit_status posterior_of_function(gp_posterior **posterior, gp_engine *engine, 
     return create(posterior,
                   (gp_posterior){.hardware = engine, .compiled = compiled, .at = at, .accuracy = accuracy},
                   data, false, error);
+}
+
+gpfit_status posterior_shadow(gp_posterior **shadow, const gp_posterior *posterior, const double *values,
+                              bool is_whole, gpfit_error *error) {
+    return create(shadow,
+                  (gp_posterior){.hardware = posterior->hardware,
+                                 .compiled = posterior->compiled,
+                                 .at = {posterior->at.parameters, values, posterior->at.jitter},
+                                 .lender = posterior},
+                  &posterior->data, is_whole, error);
+}
+
+gpfit_status gp_shadow(gp_posterior **shadow, const gp_posterior *posterior, const double *values,
+                       gpfit_error *error) {
+    return posterior_shadow(shadow, posterior, values, true, error);
 }
 
 gpfit_status gp_prior(gp_posterior **untrained, gp_engine *engine, const program *compiled,
@@ -267,7 +302,7 @@ gpfit_status gp_predict_rows(gp_posterior *posterior, const dataset *rows, bool 
         for (size_t i = 0; i < count; i++)
             moments[i * functions + function] =
                 (latent_moments){means[i], means[count + i], observation_variance(&posterior->at, rows, i),
-                                 observation_scored_trials(&posterior->at, rows, i)};
+                                 .trials = observation_scored_trials(&posterior->at, rows, i)};
     }
     free(means);
     return status;

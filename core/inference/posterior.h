@@ -19,6 +19,7 @@ struct gp_posterior {
     double *weights; /* [2][rows]: alpha and the diagonal of K^-1; NULL until the second is needed */
     gp_accuracy accuracy;
     bool is_prior;
+    const gp_posterior *lender; /* of its sites, while it is being made; or NULL */
 
     gp_posterior **further; /* [functions - 1], in the whole alone */
     size_t *whole_rows;     /* [rows] in each of those: where its rows are in the whole, ascending */
@@ -29,6 +30,10 @@ struct gp_posterior {
 gpfit_status posterior_of_function(gp_posterior **posterior, gp_engine *engine, const program *compiled,
                                    const dataset *data, gp_values at, gp_accuracy accuracy,
                                    gpfit_error *error);
+
+/* gp_shadow, of the whole or of that function alone. */
+gpfit_status posterior_shadow(gp_posterior **shadow, const gp_posterior *posterior, const double *values,
+                              bool is_whole, gpfit_error *error);
 
 gpfit_status posterior_find_weights(gp_posterior *self, gpfit_error *error);
 

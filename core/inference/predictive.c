@@ -3,7 +3,8 @@
 #include "core/likelihood/quadrature.h"
 
 static family_row row_of(const gp_values *at, const latent_moments *latent, double y) {
-    return (family_row){y, latent->trials > 0 ? latent->trials : 1, latent->noise, observation_own(at)};
+    return (family_row){y, latent->trials > 0 ? latent->trials : 1, latent->noise, observation_own(at),
+                        latent->freedom};
 }
 
 static latent_belief belief_of(const latent_moments *latent) {

@@ -12,6 +12,9 @@ typedef struct {
     double mean, variance; /* of the latent function */
     double noise;  /* the row's observation_variance; a Gaussian one may be part of `variance` instead */
     double trials; /* of the observation that is scored; 0 stands for 1 */
+    /* From the parameters' uncertainty: what it has added to those variances without a say in the mean, and
+     * the degrees of freedom that it leaves a Gaussian observation, or 0. */
+    double widening, freedom;
 } latent_moments;
 
 /* The interval holds what a normal has within `z` deviations. With z = 0, only `mean` is to be read. Of

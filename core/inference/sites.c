@@ -14,6 +14,26 @@ static const struct {
 static const double LEAST_STEP = 0.05, USUAL_SHRINKING = 0.02; /* of the gap, by a sweep */
 static const double ROUNDING_GAP = 1e-6, SETTLED_GAP = 0.1;
 
+/* A Gaussian row is its own site. */
+static site first_exact_site(const family *self, const family_row *row, double prior_mean) {
+    (void)self;
+    (void)prior_mean;
+    return (site){row->y, 1};
+}
+
+static site_update keep_exact_site(const family *self, const family_row *row, site current,
+                                   latent_belief cavity) {
+    (void)self;
+    (void)row;
+    (void)cavity;
+    return (site_update){current, .safe = current};
+}
+
+static const site_rules *rules_of(const family *likelihood) {
+    static const site_rules exact = {false, first_exact_site, keep_exact_site};
+    return likelihood->sites ? likelihood->sites : &exact;
+}
+
 /* What the noise adds to a site's variance lies on the function's side, unless the family has a noise. */
 static double own_variance(const site_search *self, size_t i) {
     return (family_is_discrete(self->likelihood) ? 1 : self->slots[i].row.noise) / self->sites[i].weight;
@@ -32,7 +52,7 @@ void site_search_begin(site_search *self, double *storage, site *sites, bool is_
                        const dataset *data, const uint32_t *rows, size_t count, gp_accuracy accuracy,
                        double share) {
     const family *likelihood = observation_family(at);
-    bool is_bound = likelihood->sites->is_bound;
+    bool is_bound = rules_of(likelihood)->is_bound;
     *self =
         (site_search){likelihood,
                       count,
@@ -53,7 +73,7 @@ void site_search_begin(site_search *self, double *storage, site *sites, bool is_
         slot->row.noise = observation_variance(at, data, row);
         slot->row.own = observation_own(at);
         if (!is_warm)
-            sites[i] = likelihood->sites->first(likelihood, &slot->row, slot->mean);
+            sites[i] = rules_of(likelihood)->first(likelihood, &slot->row, slot->mean);
     }
     place_sites(self);
 }
@@ -78,7 +98,7 @@ bool site_search_assess(site_search *self, const double *alpha, const double *pr
         double total = 1 / fmax(precision[i], 1e-300);
         latent_belief cavity = {self->sites[i].mean - alpha[i] * total,
                                 fmax(total - own_variance(self, i), 0)};
-        site_update update = likelihood->sites->update(likelihood, &slot->row, self->sites[i], cavity);
+        site_update update = rules_of(likelihood)->update(likelihood, &slot->row, self->sites[i], cavity);
         slot->next = update.next;
         slot->fallback = slot->safe;
         slot->safe = update.safe;
@@ -93,7 +113,7 @@ bool site_search_assess(site_search *self, const double *alpha, const double *pr
         self->own_information += update.own_information;
     }
     bool is_stuck = !isfinite(self->gap + self->log_terms);
-    if (likelihood->sites->is_bound && !isnan(log_likelihood)) {
+    if (rules_of(likelihood)->is_bound && !isnan(log_likelihood)) {
         bool has_risen = log_likelihood + self->log_terms > self->last_value;
         self->was_cautious = !has_risen && !self->was_cautious && !is_stuck && self->gap > self->tolerance;
         if (self->was_cautious)
@@ -127,7 +147,7 @@ bool site_search_is_near(const site_search *self) {
 
 bool site_search_has_settled(const site_search *self) {
     return isfinite(self->gap + self->log_terms) &&
-           (self->likelihood->sites->is_bound || self->gap <= fmax(10 * self->tolerance, SETTLED_GAP));
+           (rules_of(self->likelihood)->is_bound || self->gap <= fmax(10 * self->tolerance, SETTLED_GAP));
 }
 
 bool function_rows(dataset *part, size_t **rows, const dataset *all, size_t function) {

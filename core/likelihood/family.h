@@ -25,10 +25,11 @@ typedef struct {
 } latent_belief;
 
 typedef struct {
-    double y;      /* on the modelled scale; of trials, the share that succeeded; of classes, 0 or 1 */
-    double trials; /* 1 unless the table gives them; 0 for a row that tells nothing */
-    double noise;  /* the row's noise variance */
-    double own;    /* the value of the family's own parameter */
+    double y;       /* on the modelled scale; of trials, the share that succeeded; of classes, 0 or 1 */
+    double trials;  /* 1 unless the table gives them; 0 for a row that tells nothing */
+    double noise;   /* the row's noise variance */
+    double own;     /* the value of the family's own parameter */
+    double freedom; /* of a Gaussian prediction whose variance is itself uncertain; otherwise 0 */
 } family_row;
 
 /* Of a new observation. Where the link is the logit, the interval bounds the probability instead. */

@@ -17,7 +17,10 @@ static site match_moments(tilted_moments tilted, latent_belief cavity) {
 
 static site first_site(const family *self, const family_row *row, double prior_mean) {
     row_density density = self->density(row);
-    latent_belief cavity = {prior_mean, FIRST_VARIANCE};
+    /* A kernel such as `linear` may carry the function far from its mean, and sites that are fitted to log
+     * odds out there are nearly flat, so that the first sweep overshoots beyond recall. */
+    latent_belief cavity = {prior_mean,
+                            FIRST_VARIANCE + (self->link == LINK_LOGIT ? prior_mean * prior_mean : 0)};
     return match_moments(density_tilt(&density, cavity), cavity);
 }
 

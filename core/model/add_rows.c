@@ -64,6 +64,7 @@ static gpfit_status fill_gaps(training_set *grown, const definition *source, gpf
 
 static gpfit_status extend_posterior(gpfit_model *model, const encoded_rows *all, gpfit_error *error) {
     size_t old = model->definition->rows.data.rows;
+    model_drop_shadows(model);
     if (all->is_gap)
         model_drop_posterior(model);
     if (!model->posterior || all->data.rows == old)

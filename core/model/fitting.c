@@ -111,15 +111,6 @@ gpfit_status model_fit(gpfit_model *model, const gpfit_options *options, gpfit_e
     return status ? status : refit_for_gaps(model, options, error);
 }
 
-gpfit_status model_find_errors(gpfit_model *model, gpfit_error *error) {
-    const definition *source = model->definition;
-    if (!source->spec.mean_linear.count && !source->spec.mean_by.text)
-        return GPFIT_OK;
-    model_drop_posterior(model);
-    return gp_mean_errors(model->standard_errors, model->engine, source->program, &source->rows.data,
-                          model_values(model), error);
-}
-
 gpfit_status gpfit_model_evaluate(gpfit_model *model, gpfit_error *error) {
     if (!isnan(model->fit.log_likelihood))
         return GPFIT_OK;
@@ -137,7 +128,8 @@ gpfit_status gpfit_model_evaluate(gpfit_model *model, gpfit_error *error) {
         model->definition->rows.data.inference = task.result.inference;
         snprintf(model->backend_name, sizeof model->backend_name, "%s",
                  gp_engine_traits(model->engine)->name);
-        status = model_find_errors(model, error);
+        if (model->fit.stop == FIT_NOT_RUN)
+            status = member_find_errors(model, error);
     }
     fit_result_free(&task.result);
     return status;

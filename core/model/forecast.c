@@ -12,6 +12,10 @@ static const encoder_target *target_of(const gpfit_model *member, size_t output)
     return encoder_target_at(member->definition->encoder, output);
 }
 
+static double weight_of(forecast self, size_t member) {
+    return self.weights ? self.weights[member] : model_weight(self.model, member);
+}
+
 static double normal_below(double z) {
     return erfc(-z * M_SQRT1_2) / 2;
 }
@@ -34,13 +38,24 @@ static own_prediction decode_summary(const encoder_target *target, own_predictio
         modelled.sd > 0 ? target->spread * slope * modelled.sd_latent / modelled.sd : 0};
 }
 
-own_prediction member_summary(const gpfit_model *member, size_t output, latent_moments latent, double z) {
+static own_prediction summarize(const gpfit_model *member, size_t output, latent_moments latent, double z) {
     const encoder_target *target = target_of(member, output);
     gp_values at = model_values(member);
     z = z > 0 || transform_is_plain(&target->scale) ? z : 1;
     return transform_is_plain(&target->scale)
                ? predictive_summary(&at, target, &latent, z)
                : decode_summary(target, predictive_summary(&at, &UNTRANSFORMED, &latent, z));
+}
+
+/* After a transform the mean depends on the variance. It stays that at the fitted values. */
+own_prediction member_summary(const gpfit_model *member, size_t output, latent_moments latent, double z) {
+    own_prediction own = summarize(member, output, latent, z);
+    if (latent.widening != 0 && !member->definition->spec.likelihood->sites) {
+        latent_moments plain = {latent.mean,
+                                .noise = fmax(latent.variance + latent.noise - latent.widening, 0)};
+        own.mean = summarize(member, output, plain, 0).mean;
+    }
+    return own;
 }
 
 static double member_nlpd(const gpfit_model *member, size_t output, const latent_moments *latent,
@@ -59,8 +74,23 @@ double forecast_nlpd(forecast self, double own_target) {
         least = fmin(least, each[k] = member_nlpd(model_member(self.model, k), self.output,
                                                   self.moments + k * self.stride, own_target));
     for (size_t k = 0; k < model_member_count(self.model); k++)
-        sum += model_weight(self.model, k) * exp(least - each[k]);
+        sum += weight_of(self, k) * exp(least - each[k]);
     return isfinite(least) ? least - log(sum) : least;
+}
+
+void forecast_unlearn(forecast *self, double weights[MOST_MEMBERS], double own_target) {
+    size_t count = model_member_count(self->model);
+    double worst = -INFINITY, sum = 0;
+    for (size_t k = 0; count > 1 && k < count; k++)
+        worst = fmax(worst, weights[k] = member_nlpd(model_member(self->model, k), self->output,
+                                                     self->moments + k * self->stride, own_target));
+    if (!isfinite(worst))
+        return;
+    for (size_t k = 0; k < count; k++)
+        sum += weights[k] = weight_of(*self, k) * exp(weights[k] - worst);
+    for (size_t k = 0; k < count; k++)
+        weights[k] /= sum;
+    self->weights = weights;
 }
 
 double forecast_z(forecast self, double own_target) {
@@ -72,8 +102,8 @@ double forecast_z(forecast self, double own_target) {
                                 encoder_target_encode(target_of(member, self.output), own_target), 0.5);
         if (model_member_count(self.model) == 1)
             return z;
-        below += model_weight(self.model, k) * normal_below(z);
-        above += model_weight(self.model, k) * normal_below(-z);
+        below += weight_of(self, k) * normal_below(z);
+        above += weight_of(self, k) * normal_below(-z);
         nearest = fabs(z) < fabs(nearest) ? z : nearest;
     }
     return !(fmin(below, above) > 0) ? nearest
@@ -105,10 +135,10 @@ static double mixed_quantile(forecast self, double z, double low, double high) {
 static latent_moments pooled_moments(forecast self) {
     latent_moments pooled = {.trials = self.moments->trials};
     for (size_t k = 0; k < model_member_count(self.model); k++)
-        pooled.mean += model_weight(self.model, k) * self.moments[k * self.stride].mean;
+        pooled.mean += weight_of(self, k) * self.moments[k * self.stride].mean;
     for (size_t k = 0; k < model_member_count(self.model); k++) {
         latent_moments own = self.moments[k * self.stride];
-        pooled.variance += model_weight(self.model, k) * (own.variance + pow(own.mean - pooled.mean, 2));
+        pooled.variance += weight_of(self, k) * (own.variance + pow(own.mean - pooled.mean, 2));
     }
     return pooled;
 }
@@ -119,7 +149,7 @@ void forecast_classes(double *probabilities, forecast self) {
         gp_values at = model_values(model_member(self.model, k));
         predictive_classes(own, &at, self.moments + k * self.stride);
         for (size_t c = 0; c < at.parameters->observation.splits.classes; c++)
-            probabilities[c] = (k ? probabilities[c] : 0) + model_weight(self.model, k) * own[c];
+            probabilities[c] = (k ? probabilities[c] : 0) + weight_of(self, k) * own[c];
     }
 }
 
@@ -140,10 +170,10 @@ own_prediction forecast_summary(forecast self, double z) {
     double lowers[2] = {INFINITY, -INFINITY}, uppers[2] = {INFINITY, -INFINITY};
     for (size_t k = 0; k < count; k++) {
         each[k] = member_summary(model_member(self.model, k), self.output, self.moments[k * self.stride], z);
-        mixed.mean += model_weight(self.model, k) * each[k].mean;
+        mixed.mean += weight_of(self, k) * each[k].mean;
     }
     for (size_t k = 0; z > 0 && k < count; k++) {
-        double root = sqrt(model_weight(self.model, k)), apart = each[k].mean - mixed.mean;
+        double root = sqrt(weight_of(self, k)), apart = each[k].mean - mixed.mean;
         mixed.sd = hypot(mixed.sd, root * hypot(each[k].sd, apart));
         mixed.sd_latent = hypot(mixed.sd_latent, root * hypot(each[k].sd_latent, apart));
         lowers[0] = fmin(lowers[0], each[k].lower);

@@ -10,6 +10,7 @@ typedef struct {
     size_t output;
     const latent_moments *moments; /* member k's begin at moments[k * stride] */
     size_t stride;
+    const double *weights; /* [members], or NULL for the model's own */
 } forecast;
 
 /* moments[members][rows][functions], for the caller to free; NULL without memory. */
@@ -25,8 +26,12 @@ static inline latent_moments *moments_of(latent_moments *moments, const gpfit_mo
 static inline forecast forecast_of(const gpfit_model *model, size_t output, const latent_moments *moments,
                                    size_t row, size_t rows) {
     return (forecast){model, output, moments + row * model_function_count(model),
-                      rows * model_function_count(model)};
+                      rows * model_function_count(model), NULL};
 }
+
+/* For a training row that was held out: the members' weights as they would be without it, which are theirs
+ * over their densities of it. */
+void forecast_unlearn(forecast *self, double weights[MOST_MEMBERS], double own_target);
 
 /* These are the functions of core/inference/predictive.h, under any transform and for any members. */
 void forecast_classes(double *probabilities, forecast self);

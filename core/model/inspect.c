@@ -76,8 +76,8 @@ bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_paramet
     if (index >= gpfit_model_parameter_count(model))
         return false;
     const parameter_set *set = &model->definition->parameters;
-    index += index >= set->noise && set->items[set->noise].is_absent;
-    index += index >= set->mean && set->items[set->mean].is_absent;
+    index = parameters_index_of_shown(set, index);
+    const parameter_error *doubt = &model->doubt.errors[index];
     const parameter *item = &set->items[index];
     double value = model->fit.values[index];
     gpfit_parameter found = {.name = item->name,
@@ -90,7 +90,12 @@ bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_paramet
                              .upper = item->high,
                              .own_value = item->has_units ? parameter_in_own_units(item, value) : NAN,
                              .gradient = item->fixed ? NAN : model->fit.gradient[index],
-                             .own_se = item->unit * model->standard_errors[index],
+                             .own_se = item->unit * doubt->se,
+                             .own_lower = parameter_in_own_units(item, doubt->lower),
+                             .own_upper = parameter_in_own_units(item, doubt->upper),
+                             .status = error_state_name(doubt->state),
+                             .r_hat = doubt->r_hat,
+                             .effective_draws = doubt->effective_draws,
                              .own_unit = item->kind == PARAMETER_ANGLE ? "degrees" : ""};
     if (item->input >= 0 && encoder_input_at(model->definition->encoder, (size_t)item->input)->place_axis)
         found.own_unit = "km";

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/base/options.h"
+#include "core/model/doubt.h"
 #include "core/model/forecast.h"
 #include "core/model/query.h"
 
@@ -41,13 +42,10 @@ gpfit_status model_weights(gpfit_model *model, const double **alpha, const doubl
 
 gpfit_status member_left_out(latent_moments *moments, gpfit_model *member, gpfit_error *error) {
     const double *alpha, *precision;
-    gp_posterior *posterior;
     gpfit_status status =
         model_weights(member, &alpha, &precision, error); /* which makes room for the scores */
-    if (!status)
-        status = model_posterior(member, &posterior, error);
     for (size_t i = 0; !status && i < member->definition->rows.data.rows; i++)
-        status = gp_held_out(posterior, &i, 1, moments + i * model_function_count(member), error);
+        status = member_held_out(moments + i * model_function_count(member), member, &i, 1, error);
     return status;
 }
 
@@ -67,7 +65,8 @@ static void score_rows(gpfit_leave_one_out *result, gpfit_model *model, size_t o
         if (output != GPFIT_NONE && encoded_output(training, i) != output)
             continue;
         forecast expected = forecast_of(model, encoded_output(training, i), moments, i, rows);
-        double actual = array[ACTUAL][count] = training->own_target[i];
+        double actual = array[ACTUAL][count] = training->own_target[i], weights[MOST_MEMBERS];
+        forecast_unlearn(&expected, weights, actual);
         own_prediction own = forecast_summary(expected, Z_95);
         array[MEAN][count] = own.mean;
         array[SD][count] = own.sd;

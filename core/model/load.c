@@ -67,13 +67,17 @@ static gpfit_status read_parameters(gpfit_model *model, const json_t *json, cons
     for (size_t i = 0; i < set->count; i++) {
         const json_t *item = json_array_get(list, i);
         double value = number_at(item, "value");
-        if (!text_is(item, "name", set->items[i].name) || !model_value_is_possible(&set->items[i], value))
+        if (!text_is(item, "name", set->items[i].name) || !parameter_is_possible(&set->items[i], value))
             return fail_damaged(file, set->items[i].name, error);
         model->fit.values[i] = value;
         model->fit.gradient[i] = number_at(item, "gradient");
-        model->standard_errors[i] = number_at(item, "se");
+        model->doubt.errors[i].se = number_at(item, "se"); /* where version 2 has it */
     }
     model->fit.jitter = number_at(json, "jitter");
+    const json_t *doubt = json_object_get(json, "uncertainty");
+    gpfit_status status = doubt ? uncertainty_load(&model->doubt, doubt, set) : GPFIT_OK;
+    if (status)
+        return status == GPFIT_NO_MEMORY ? fail_no_memory(error) : fail_damaged(file, "uncertainty", error);
     return model->fit.jitter >= 0 ? GPFIT_OK : fail_damaged(file, "jitter", error);
 }
 

@@ -11,6 +11,7 @@
 #include "core/model/warnings.h"
 
 void model_drop_posterior(gpfit_model *model) {
+    model_drop_shadows(model);
     gp_posterior_free(model->posterior);
     model->posterior = NULL;
 }
@@ -107,7 +108,7 @@ gpfit_status model_predict(gpfit_model *model, size_t function, const posterior_
 void model_forget_scores(gpfit_model *model) {
     model->fit.log_likelihood = model->fit.log_prior = NAN;
     for (size_t i = 0; i < model->definition->parameters.count; i++)
-        model->fit.gradient[i] = model->standard_errors[i] = NAN;
+        model->fit.gradient[i] = NAN;
     free(model->leave_one_out);
     model->leave_one_out = NULL;
 }
@@ -121,17 +122,12 @@ static void forget_fit(gpfit_model *model) {
     warning_list_clear(&model->warnings);
     model_forget_scores(model);
     model_drop_posterior(model);
+    uncertainty_forget(&model->doubt, model->definition->parameters.count);
 }
 
 void model_set_values(gpfit_model *model, const double *values) {
     memmove(model->fit.values, values, model->definition->parameters.count * sizeof *values);
     forget_fit(model);
-}
-
-bool model_value_is_possible(const parameter *item, double value) {
-    if (!isfinite(value))
-        return false;
-    return parameter_is_signed(item->kind) || value > 0 || (parameter_may_be_zero(item->kind) && value == 0);
 }
 
 void model_drop_members(gpfit_model *model, size_t first) {
@@ -177,7 +173,7 @@ gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, dou
         return fail_with(error, GPFIT_BAD_INPUT, "this model has no parameter '%s'", name);
     if (item->fixed)
         return fail_with(error, GPFIT_BAD_INPUT, "%s is fixed: change it in the config", name);
-    if (!model_value_is_possible(item, value) || value < item->low || value > item->high)
+    if (!parameter_is_possible(item, value) || value < item->low || value > item->high)
         return fail_with(error, GPFIT_BAD_INPUT, "%s must be between %g and %g, got %g", name, item->low,
                          item->high, value);
     model->fit.values[index] = value;
@@ -190,8 +186,9 @@ static gpfit_status start_model(gpfit_model *model, gpfit_error *error) {
     const parameter_set *set = &model->definition->parameters;
     model->fit.values = zeros_create(set->count, 1);
     model->fit.gradient = zeros_create(set->count, 1);
-    model->standard_errors = zeros_create(set->count, 1);
-    if (!model->fit.values || !model->fit.gradient || !model->standard_errors || !model_list_nodes(model))
+
+    if (!model->fit.values || !model->fit.gradient || !uncertainty_create(&model->doubt, set->count) ||
+        !model_list_nodes(model))
         return fail_no_memory(error);
     parameters_starting_values(set, model->fit.values);
     model_forget_scores(model);
@@ -228,7 +225,7 @@ void gpfit_model_free(gpfit_model *model) {
     warning_list_clear(&model->warnings);
     raw_rows_release(&model->raw);
     free(model->leave_one_out);
-    free(model->standard_errors);
+    uncertainty_release(&model->doubt);
     free(model->nodes);
     free(model->node_inputs);
     free(model);

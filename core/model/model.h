@@ -6,6 +6,7 @@
 #include "core/definition/definition.h"
 #include "core/fit/fit.h"
 #include "core/model/raw_rows.h"
+#include "core/uncertainty/uncertainty.h"
 #include "gpfit/model.h"
 
 /* What a warning calls for. Those from FINDING_CYCLE on are terms to add to the kernel. */
@@ -53,6 +54,13 @@ typedef struct {
     } members[MOST_MEMBERS];
 } model_choice;
 
+/* What is made from a posterior to allow for the parameters' uncertainty, and goes with it. See doubt.h. */
+typedef struct {
+    gp_coefficients **coefficients; /* [functions] */
+    gp_posterior *points[MOST_SIGMA_POINTS], *passing;
+    double *label_counts;
+} model_shadows;
+
 struct gpfit_model {
     definition *definition;
     raw_rows raw; /* its training rows, as gpfit_model_training_rows gives them */
@@ -60,7 +68,7 @@ struct gpfit_model {
     /* fit.values always holds the present values, and fit.jitter their jitter. The likelihood and
      * gradient are NaN until it is evaluated or fitted; fit.stop is FIT_NOT_RUN until it is fitted. */
     fit_result fit;
-    double *standard_errors; /* [parameter_count], NaN where there is none: see model_find_errors */
+    uncertainty doubt;
     char backend_name[8];
     warning_list warnings;
     model_choice choice;
@@ -71,7 +79,8 @@ struct gpfit_model {
     gp_engine *engine;     /* NULL until it is needed: see model_engine */
     bool borrows_engine;
     gp_posterior *posterior; /* likewise: see model_posterior */
-    double *leave_one_out;   /* the arrays of gpfit_model_leave_one_out, or NULL */
+    model_shadows shadows;
+    double *leave_one_out; /* the arrays of gpfit_model_leave_one_out, or NULL */
 
     gpfit_node *nodes;
     size_t *node_inputs;
@@ -159,8 +168,17 @@ gpfit_status model_fit_warm(gpfit_model *model, double tolerance, const gpfit_op
 /* moments[rows][functions]: each training row's, from all the others, by this member alone. */
 gpfit_status member_left_out(latent_moments *moments, gpfit_model *member, gpfit_error *error);
 
-/* The standard errors of a mean that has slopes or labels, at the price of an evaluation for each. */
-gpfit_status model_find_errors(gpfit_model *model, gpfit_error *error);
+/* Whether its mean is more than a constant. */
+static inline bool model_has_coefficients(const gpfit_model *model) {
+    return model->definition->spec.mean_linear.count || model->definition->spec.mean_by.text;
+}
+
+/* The uncertainty of a member that has just been fitted, at the price of about one evaluation. At values that
+ * are no optimum, only such a mean gets errors. */
+gpfit_status member_find_errors(gpfit_model *member, gpfit_error *error);
+
+/* The draws that its config asks for, with their warnings. An interruption ends them, and is no error. */
+gpfit_status model_draw_parameters(gpfit_model *model, const gpfit_options *options, gpfit_error *error);
 
 /* alpha = K^-1 (y - mean) and the diagonal of K^-1, each [rows], found once and owned by the model. */
 gpfit_status model_weights(gpfit_model *model, const double **alpha, const double **precision,
@@ -198,7 +216,7 @@ static inline bool model_measures_gaps(const gpfit_model *model) {
 
 bool model_list_nodes(gpfit_model *model);    /* false without memory */
 void model_forget_scores(gpfit_model *model); /* the likelihood, its gradient, and leave-one-out */
-bool model_value_is_possible(const parameter *item, double value);
+void model_drop_shadows(gpfit_model *model);
 gpfit_status model_read_arrays(gpfit_arrays *arrays, const gpfit_arrays *given, gpfit_error *error);
 
 #endif

@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/definition/gaps.h"
+#include "core/model/doubt.h"
 
 /* The mean and variance of each function over the values that a row's gaps may have. */
 static gpfit_status average_over_gaps(latent_moments *moments, const gpfit_model *member,
@@ -32,13 +34,23 @@ static gpfit_status average_over_gaps(latent_moments *moments, const gpfit_model
     return status;
 }
 
-gpfit_status member_moments(latent_moments *moments, const gpfit_model *member, gp_posterior *posterior,
+gpfit_status member_moments(latent_moments *moments, gpfit_model *member, gp_posterior *posterior,
                             const dataset *data, const encoded_rows *rows, bool means_alone,
                             gpfit_error *error) {
-    gpfit_status status = gp_predict_rows(posterior, data, !means_alone, moments, error);
+    bool widens = posterior == member->posterior && member_doubts(member) &&
+                  (!means_alone || member->doubt.draws.count);
+    size_t cells = widens ? data->rows * model_function_count(member) : 0;
+    latent_moments *plain = calloc(cells + 1, sizeof *plain);
+    gpfit_status status =
+        plain ? gp_predict_rows(posterior, data, !means_alone, moments, error) : fail_no_memory(error);
+    if (!status)
+        memcpy(plain, moments, cells * sizeof *plain);
     for (size_t i = 0; !status && rows && i < data->rows; i++)
         if (row_has_gap(rows, i, data->input_count))
             status = average_over_gaps(moments + i * model_function_count(member), member, posterior, rows, i,
                                        error);
+    if (!status && widens)
+        status = member_widen(moments, plain, member, data, error);
+    free(plain);
     return status;
 }

@@ -6,8 +6,9 @@
 
 /* moments[data->rows][functions], from a posterior with the member's parameters. `data` is all of `rows`, or
  * with a NULL `rows` any that have no gaps. The noise includes data->known_noise. With `means_alone` the
- * variances may be left at 0. */
-gpfit_status member_moments(latent_moments *moments, const gpfit_model *member, gp_posterior *posterior,
+ * variances may be left at 0. If the posterior is the member's own, they allow for the uncertainty of its
+ * parameters. */
+gpfit_status member_moments(latent_moments *moments, gpfit_model *member, gp_posterior *posterior,
                             const dataset *data, const encoded_rows *rows, bool means_alone,
                             gpfit_error *error);
 

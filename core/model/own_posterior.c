@@ -8,6 +8,7 @@
 
 #include "core/base/options.h"
 #include "core/base/random.h"
+#include "core/model/doubt.h"
 #include "core/model/forecast.h"
 #include "core/model/query.h"
 
@@ -64,14 +65,15 @@ static linearization linearize(const gpfit_model *member, const query_points *qu
     size_t output = encoded_output(&query->encoded, i);
     double spread = target->spread, m = (mean - target->centre) / spread,
            v = fmax(variance / spread / spread, LEAST_VARIANCE), noise = noise_at(member, query, i);
-    linearization found = {.at = tangent_at(member, output, (latent_moments){m, v, noise, 0})};
+    linearization found = {.at = tangent_at(member, output, (latent_moments){m, v, .noise = noise})};
     if (!differentiates)
         return found;
     double more = v + 10 * STEP * (v + noise), less = fmax(2 * v - more, LEAST_VARIANCE);
-    found.by_mean = difference(member, output, (latent_moments){m - STEP, v, noise, 0},
-                               (latent_moments){m + STEP, v, noise, 0}, 2 * STEP * spread);
-    found.by_variance = difference(member, output, (latent_moments){m, less, noise, 0},
-                                   (latent_moments){m, more, noise, 0}, (more - less) * spread * spread);
+    found.by_mean = difference(member, output, (latent_moments){m - STEP, v, .noise = noise},
+                               (latent_moments){m + STEP, v, .noise = noise}, 2 * STEP * spread);
+    found.by_variance =
+        difference(member, output, (latent_moments){m, less, .noise = noise},
+                   (latent_moments){m, more, .noise = noise}, (more - less) * spread * spread);
     return found;
 }
 
@@ -202,16 +204,15 @@ static gpfit_status draw_from_member(double *samples, const size_t *owners, size
     for (size_t s = 0; s < sample_count; s++)
         own_count += owners[s] == k;
     double *draws = zeros_create(own_count, count), *next = draws;
-    gp_posterior *posterior;
-    gpfit_status status = draws ? model_posterior(member, &posterior, error) : fail_no_memory(error);
+    gpfit_status status = draws ? GPFIT_OK : fail_no_memory(error);
     if (!status && count > 0 && own_count > 0)
-        status = gp_sample(posterior, query->encoded.inputs, count, draws, own_count, random_stream(seed, k),
-                           error);
+        status = member_draw(draws, own_count, member, 0, query->encoded.inputs, count,
+                             random_stream(seed, k), error);
     for (size_t s = 0; !status && s < sample_count; s++) {
         for (size_t i = 0; owners[s] == k && i < count; i++) {
             size_t output = encoded_output(&query->encoded, i);
-            latent_moments drawn = {*next++, 0, keeps_scale(model, output) ? 0 : noise_at(member, query, i),
-                                    0};
+            latent_moments drawn = {*next++,
+                                    .noise = keeps_scale(model, output) ? 0 : noise_at(member, query, i)};
             samples[s * count + i] = member_summary(member, output, drawn, 0).mean;
         }
         query_blank_dropped(query, samples + s * count, 1);

@@ -4,6 +4,7 @@
 
 #include "core/base/options.h"
 #include "core/base/random.h"
+#include "core/model/doubt.h"
 #include "core/model/query.h"
 
 /* Scales values[count][width], unless NULL, by a power of each point's spread, and with `shifts` adds its
@@ -126,9 +127,9 @@ gpfit_status member_posterior(gpfit_model *model, const gpfit_points *points,
 }
 
 static gpfit_status sample_target(double *samples, size_t sample_count, const query_points *query,
-                                  const gpfit_model *model, gsl_rng *random, gpfit_error *error) {
-    gpfit_status status = gp_sample(model->posterior, query->encoded.inputs, query->count, samples,
-                                    sample_count, random, error);
+                                  gpfit_model *model, gsl_rng *random, gpfit_error *error) {
+    gpfit_status status =
+        member_draw(samples, sample_count, model, 0, query->encoded.inputs, query->count, random, error);
     for (size_t i = 0; !status && i < sample_count * query->count; i++)
         samples[i] = encoder_target_decode(query_target(query, model, i % query->count),
                                            family_unlink(model->definition->spec.likelihood, samples[i]));
@@ -137,7 +138,7 @@ static gpfit_status sample_target(double *samples, size_t sample_count, const qu
 
 /* Each point's class has the product of its choices' probabilities. */
 static gpfit_status sample_classes(double *samples, size_t sample_count, const query_points *query,
-                                   const gpfit_model *model, gsl_rng *random, gpfit_error *error) {
+                                   gpfit_model *model, gsl_rng *random, gpfit_error *error) {
     const class_splits *splits = &model->definition->parameters.observation.splits;
     size_t count = query->count;
     for (size_t i = 0; i < count; i++)
@@ -148,8 +149,7 @@ static gpfit_status sample_classes(double *samples, size_t sample_count, const q
     double *odds = zeros_create(sample_count, count);
     gpfit_status status = odds ? GPFIT_OK : fail_no_memory(error);
     for (size_t split = 0; !status && split + 1 < splits->classes; split++) {
-        status = gp_sample(gp_function(model->posterior, split), query->encoded.inputs, count, odds,
-                           sample_count, random, error);
+        status = member_draw(odds, sample_count, model, split, query->encoded.inputs, count, random, error);
         for (size_t i = 0; i < sample_count * count; i++) {
             int side = splits_side(splits, split, query->outputs ? query->outputs[i % count] : query->output);
             samples[i] = (split ? samples[i] : 1) / (side ? 1 + exp(-side * odds[i]) : 1);
@@ -162,10 +162,9 @@ static gpfit_status sample_classes(double *samples, size_t sample_count, const q
 gpfit_status member_sample(gpfit_model *model, const gpfit_points *points, size_t sample_count, uint64_t seed,
                            double *samples, const gpfit_options *options, gpfit_error *error) {
     query_points query;
-    gp_posterior *posterior;
     gpfit_status status = query_read(&query, model, points, false, options, error);
     size_t count = query.count;
-    if (!status && count > 0 && !(status = model_posterior(model, &posterior, error)))
+    if (!status && count > 0)
         status = (gpfit_model_class_count(model) ? sample_classes : sample_target)(
             samples, sample_count, &query, model, random_stream(seed, 0), error);
     for (size_t i = 0; !status && i < sample_count; i++)

@@ -15,8 +15,7 @@ static json_t *parameters_to_json(const gpfit_model *model) {
     for (size_t i = 0; i < set->count; i++) {
         json_t *item = with_key(json_object(), "name", json_string(set->items[i].name));
         item = with_key(item, "value", json_real(model->fit.values[i]));
-        if (isfinite(model->standard_errors[i]))
-            item = with_key(item, "se", json_real(model->standard_errors[i]));
+
         array = with_item(array, with_key(item, "gradient", number_or_null(model->fit.gradient[i])));
     }
     return array;
@@ -63,6 +62,7 @@ static json_t *config_to_json(const gpfit_config *config) {
 static json_t *with_member(json_t *json, const gpfit_model *model) {
     json = with_key(json, "config", config_to_json(model->definition->config));
     json = with_key(json, "parameters", parameters_to_json(model));
+    json = with_key(json, "uncertainty", uncertainty_save(&model->doubt, &model->definition->parameters));
     json = with_key(json, "jitter", json_real(model->fit.jitter));
     if (!solver_is_exact(&model->definition->rows.data.inference))
         json = with_key(json, "inference", solver_save(&model->definition->rows.data.inference));

@@ -1,5 +1,6 @@
 #include "core/parameters/parameters.h"
 
+#include <math.h>
 #include <string.h>
 
 double parameters_log_prior(const parameter_set *set, const double *values, double *gradient) {
@@ -25,6 +26,17 @@ int parameters_find(const parameter_set *set, const char *name) {
         if (strcmp(set->items[i].name, name) == 0)
             return (int)i;
     return -1;
+}
+
+size_t parameters_index_of_shown(const parameter_set *set, size_t index) {
+    index += index >= set->noise && set->items[set->noise].is_absent;
+    return index + (index >= set->mean && set->items[set->mean].is_absent);
+}
+
+bool parameter_is_possible(const parameter *item, double value) {
+    if (!isfinite(value))
+        return false;
+    return parameter_is_signed(item->kind) || value > 0 || (parameter_may_be_zero(item->kind) && value == 0);
 }
 
 const char *parameter_kind_name(parameter_kind kind) {

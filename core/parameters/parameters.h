@@ -21,6 +21,7 @@ typedef struct {
     bool is_absent;   /* a noise or mean that this model lacks: fixed at 0, and never shown */
     double low, high; /* low <= start <= high unless fixed; low may be 0 or -inf, and high inf */
     prior belief;
+    prior proper; /* for draws: the config's, or else the weak one as a density */
 
     /* The weights of a mix are [group, group + group_size); they sum to 1, are fixed together, and
      * have the bounds 0 and 1. Both are 0 for other kinds. */
@@ -97,6 +98,11 @@ double parameters_log_prior(const parameter_set *set, const double *values, doub
 
 void parameters_starting_values(const parameter_set *set, double *values);
 int parameters_find(const parameter_set *set, const char *name); /* -1 if there is none */
+
+/* Of the index-th of those that are not absent. */
+size_t parameters_index_of_shown(const parameter_set *set, size_t index);
+
+bool parameter_is_possible(const parameter *item, double value);
 
 static inline double parameter_in_own_units(const parameter *item, double value) {
     return item->offset + item->unit * value;

@@ -126,13 +126,19 @@ static gpfit_status assemble(gpfit_model **chosen, contest *self, gpfit_error *e
         leader->fit.stop = FIT_INTERRUPTED;
         self->entries->is_diagnosed = false;
     }
+    leader->fit.evaluations = self->evaluations;
+    gpfit_status status = member_find_errors(leader, error);
+    if (status)
+        return status;
     contest_findings(self, self->entries);
     warning_list kept = {0};
     keep_open_warnings(&kept, self);
     warning_list_clear(&leader->warnings);
     leader->warnings = kept;
-    gpfit_status status =
+    status =
         self->has_failed || kept.failed ? fail_no_memory(error) : list_members(&leader->choice, self, error);
+    for (size_t k = 1; !status && k < leader->choice.count; k++)
+        status = member_find_errors(self->entries[k].model, error);
     if (status)
         return status;
     for (size_t k = 1; k < leader->choice.count; k++) {
@@ -140,7 +146,6 @@ static gpfit_status assemble(gpfit_model **chosen, contest *self, gpfit_error *e
         self->entries[k].model = NULL;
     }
     self->entries->model = NULL;
-    leader->fit.evaluations = self->evaluations;
     *chosen = leader;
     return GPFIT_OK;
 }
@@ -223,18 +228,29 @@ gpfit_status model_choose_many(gpfit_model *const *models, gpfit_error *errors, 
             model_fit_many(models + first, errors + first, end - first, engine, options, error);
         if (status)
             return status;
+        for (size_t i = first; i < end; i++)
+            if (!errors[i].status)
+                member_find_errors(models[i], &errors[i]);
     }
     return GPFIT_OK;
 }
 
+static gpfit_status conclude(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    gpfit_status status = GPFIT_OK;
+    for (size_t k = 0; !status && k < model_member_count(model); k++)
+        status = member_find_errors(model_member(model, k), error);
+    if (!status)
+        status = model_diagnose(model, error);
+    return status ? status : model_draw_parameters(model, options, error);
+}
+
 gpfit_status gpfit_model_fit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
-    if (model_is_open(model))
-        return model_choose(model, options, error);
-    gpfit_status status = model_fit(model, options, error);
-    return status ? status : model_diagnose(model, error);
+    bool is_open = model_is_open(model);
+    gpfit_status status = (is_open ? model_choose : model_fit)(model, options, error);
+    return status ? status : (is_open ? model_draw_parameters : conclude)(model, options, error);
 }
 
 gpfit_status gpfit_model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
     gpfit_status status = model_refit(model, options, error);
-    return status ? status : model_diagnose(model, error);
+    return status ? status : conclude(model, options, error);
 }

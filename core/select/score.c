@@ -36,7 +36,7 @@ static gpfit_status censor(double *score, gpfit_model *fitted, double bound, gpf
                                       ? member_left_out(moments, fitted, error)
                                       : fail_no_memory(error)))
             break;
-        forecast expected = {fitted, encoded_output(rows, i), moments + i, 0};
+        forecast expected = {fitted, encoded_output(rows, i), .moments = moments + i};
         double z = fmax(forecast_z(expected, edge) * (edge > bound ? 1 : -1), -30);
         *score += forecast_nlpd(expected, bound) + log(erfc(-z * M_SQRT1_2) / 2);
     }

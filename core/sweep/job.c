@@ -96,6 +96,8 @@ static gpfit_status score_fit(sweep_job *job, gpfit_error *error) {
     gpfit_status status = gpfit_model_leave_one_out(job->model, &held_out, error);
     if (!status && !gpfit_model_member_count(job->model)) /* a choice comes with its warnings */
         status = model_diagnose(job->model, error);
+    if (!status)
+        status = model_draw_parameters(job->model, NULL, error);
     if (status)
         return status;
     sweep_record *record = &job->record;

@@ -1,15 +1,9 @@
 /* Folds from one factorization of all the rows. */
 #include <stdlib.h>
 
+#include "core/model/doubt.h"
 #include "core/model/forecast.h"
 #include "core/validation/validation.h"
-
-static gpfit_status hold_out(latent_moments *moments, gpfit_model *member, const size_t *rows, size_t count,
-                             gpfit_error *error) {
-    gp_posterior *posterior = NULL;
-    gpfit_status status = model_posterior(member, &posterior, error);
-    return status ? status : gp_held_out(posterior, rows, count, moments, error);
-}
 
 gpfit_status validate_in_closed_form(validation *run, gpfit_error *error) {
     size_t members = model_member_count(run->model);
@@ -20,8 +14,8 @@ gpfit_status validate_in_closed_form(validation *run, gpfit_error *error) {
         if (!validation_proceed(run, fold, 0))
             status = validation_interrupted(error);
         for (size_t k = 0; !status && k < members; k++)
-            status = hold_out(moments_of(moments, run->model, k, size), model_member(run->model, k), rows,
-                              size, error);
+            status = member_held_out(moments_of(moments, run->model, k, size), model_member(run->model, k),
+                                     rows, size, error);
         if (!status)
             validation_record(run, fold, run->model, moments);
     }

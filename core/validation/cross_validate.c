@@ -8,9 +8,9 @@
 #include "kernels/machine.h"
 
 static gpfit_status fit_all_rows(validation *run, gpfit_error *error) {
-    gpfit_status status =
-        (model_is_open(run->model) ? model_choose : model_fit)(run->model, &run->options, error);
-    if (status)
+    bool is_open = model_is_open(run->model);
+    gpfit_status status = (is_open ? model_choose : model_fit)(run->model, &run->options, error);
+    if (status || (!is_open && (status = member_find_errors(run->model, error))))
         return status;
     const fit_result *fit = &run->model->fit;
     run->result->summary.evaluations = fit->evaluations;

@@ -1,6 +1,7 @@
 /* Forecasts at fixed parameters: one posterior predicts each period, and then takes it in. */
 #include <stdlib.h>
 
+#include "core/model/doubt.h"
 #include "core/model/forecast.h"
 #include "core/model/moments.h"
 #include "core/validation/validation.h"
@@ -8,6 +9,7 @@
 typedef struct {
     dataset sorted;
     gp_posterior *posterior; /* of the rows before the period in hand */
+    double *label_counts;    /* of those rows */
 } forecaster;
 
 static gpfit_status predict_period(latent_moments *moments, forecaster *self, const fold_set *folds,
@@ -15,7 +17,8 @@ static gpfit_status predict_period(latent_moments *moments, forecaster *self, co
     gp_engine *engine;
     gpfit_status status = model_engine(member, 1, &engine, error);
     if (!status && fold == 0 &&
-        !dataset_copy(&self->sorted, NULL, &member->definition->rows.data, folds->order, folds->rows))
+        (!dataset_copy(&self->sorted, NULL, &member->definition->rows.data, folds->order, folds->rows) ||
+         !(self->label_counts = zeros_create(member->definition->parameters.count, 1))))
         status = fail_no_memory(error);
     if (status)
         return status;
@@ -25,7 +28,11 @@ static gpfit_status predict_period(latent_moments *moments, forecaster *self, co
     status = fold ? gp_extend(self->posterior, &last, error)
                   : gp_condition(&self->posterior, engine, member->definition->program, &last,
                                  model_values(member), error);
-    return status ? status : member_moments(moments, member, self->posterior, &period, NULL, false, error);
+    if (status || (status = member_moments(moments, member, self->posterior, &period, NULL, false, error)))
+        return status;
+    labels_count(self->label_counts, member, &last, NULL, last.rows, 1);
+    labels_doubt(moments, member, &period, NULL, period.rows, self->label_counts);
+    return GPFIT_OK;
 }
 
 gpfit_status validate_forward(validation *run, gpfit_error *error) {
@@ -45,6 +52,7 @@ gpfit_status validate_forward(validation *run, gpfit_error *error) {
     for (size_t k = 0; k < members; k++) {
         gp_posterior_free(forecasters[k].posterior);
         free(forecasters[k].sorted.storage);
+        free(forecasters[k].label_counts);
     }
     free(moments);
     return status;

@@ -39,7 +39,9 @@ void validation_record(validation *run, size_t fold, const gpfit_model *predicto
     for (size_t i = 0; i < count; i++) {
         size_t row = fold_rows(&run->folds, fold)[i];
         forecast expected = forecast_of(predictor, encoded_output(&whole->rows, row), moments, i, count);
-        double observed = whole->rows.own_target[row];
+        double observed = whole->rows.own_target[row], weights[MOST_MEMBERS];
+        if (predictor == run->model)
+            forecast_unlearn(&expected, weights, observed);
         own_prediction own = forecast_summary(expected, Z_95);
         run->result->predictions[row] = (gpfit_cv_prediction){.size = sizeof(gpfit_cv_prediction),
                                                               .row = whole->table_rows[row],

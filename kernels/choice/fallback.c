@@ -156,6 +156,10 @@ static bool posterior_inverse_block(backend_posterior *self, const size_t *rows,
     return ON_POSTERIOR(self, posterior_inverse_block, rows, count, block);
 }
 
+static bool posterior_solve(backend_posterior *self, double *vectors, size_t count, failure *cause) {
+    return ON_POSTERIOR(self, posterior_solve, vectors, count);
+}
+
 static void close_both(backend *base) {
     fallback *self = (fallback *)base;
     backend_close(self->gpu);
@@ -173,6 +177,7 @@ static const backend_operations operations = {
     .posterior_predict = posterior_predict,
     .posterior_weights = posterior_weights,
     .posterior_inverse_block = posterior_inverse_block,
+    .posterior_solve = posterior_solve,
     .posterior_free = posterior_free,
 };
 

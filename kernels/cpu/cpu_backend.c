@@ -23,6 +23,7 @@ static const backend_operations operations = {
     .posterior_extend = cpu_posterior_extend,
     .posterior_predict = cpu_posterior_predict,
     .posterior_weights = cpu_posterior_weights,
+    .posterior_solve = cpu_posterior_solve,
     .posterior_inverse_block = cpu_posterior_inverse_block,
     .posterior_free = cpu_posterior_free,
 };

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/cpu/gram.h"
 
@@ -101,6 +102,32 @@ bool cpu_posterior_weights(backend_posterior *handle, double *alpha, double *inv
     (void)cause;
     linear_system_weights(((cpu_posterior *)handle)->model->system, alpha, inverse_diagonal);
     return true;
+}
+
+/* U (U' v), a panel of U's rows at a time. */
+bool cpu_posterior_solve(backend_posterior *handle, double *vectors, size_t count, failure *cause) {
+    const linear_system *system = ((cpu_posterior *)handle)->model->system;
+    size_t rows = system->rows.count, lanes = system->matrix.lanes;
+    double *half = calloc(rows, sizeof *half);
+    for (double *vector = vectors; half && vector < vectors + count * rows; vector += rows) {
+        memset(half, 0, rows * sizeof *half);
+        for (size_t row = 0; row < rows; row += lanes) {
+            const double *column = panels_at(system->matrix, row, row);
+            for (size_t k = row; k < rows; k++, column += lanes)
+                for (size_t lane = 0; lane < smaller(lanes, k + 1 - row); lane++)
+                    half[k] += column[lane] * vector[row + lane];
+        }
+        memset(vector, 0, rows * sizeof *vector);
+        for (size_t row = 0; row < rows; row += lanes) {
+            const double *column = panels_at(system->matrix, row, row);
+            for (size_t k = row; k < rows; k++, column += lanes)
+                for (size_t lane = 0; lane < smaller(lanes, k + 1 - row); lane++)
+                    vector[row + lane] += column[lane] * half[k];
+        }
+    }
+    bool done = half || failure_no_memory(cause);
+    free(half);
+    return done;
 }
 
 /* inverse(K) = U U', so a block of it is the Gram matrix of those rows of U. */

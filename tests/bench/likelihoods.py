@@ -106,6 +106,7 @@ def fit_gpfit(harness: Harness, likelihood: str, rows: int, folder: Path) -> dic
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpfit", type=Path, default=HERE.parent.parent / "build/gpfit")
+    parser.add_argument("--baseline", type=Path, help="another build of gpfit, to time as one more peer")
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--patience", type=int, default=35, help="seconds for each peer's fit")
@@ -118,10 +119,13 @@ def main() -> int:
     for likelihood, peers in PEERS.items():
         with tempfile.TemporaryDirectory() as folder:
             ours = fit_gpfit(harness, likelihood, options.rows, Path(folder))
-        for peer in peers:
-            theirs = run_peer(peer, likelihood, options)
+            others = {peer: run_peer(peer, likelihood, options) for peer in peers}
+            if options.baseline:
+                earlier = Harness(options.baseline.resolve(), options.threads, "cpu")
+                others["baseline"] = fit_gpfit(earlier, likelihood, options.rows, Path(folder))
+        for peer, theirs in others.items():
             ratio = theirs["seconds"] / ours["seconds"]
-            least = min(least, ratio)
+            least = min(least, ratio * (TARGET_RATIO if peer == "baseline" else 1))
             table.append(
                 [
                     likelihood,

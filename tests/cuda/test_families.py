@@ -59,3 +59,24 @@ def test_gradients(project, gpfit, random, back_end, family, solver):
         step = 1e-4 * direction * values
         up, down = (evaluate(*(values + sign * step))["log_marginal_likelihood"] for sign in (1, -1))
         assert 1e4 * gradient @ step == pytest.approx(1e4 * (up - down) / 2, rel=1e-4, abs=1e-4)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_errors_draws_and_their_predictions(project, gpfit, random, back_end, family):
+    x = random.uniform(0, 1, ROWS)
+    project.table(x=x, y=draw(random, family, 1.5 * np.sin(6 * x), 5))
+    project.table("new.csv", x=[0.5, 4])
+    keys = {"likelihood": family, "kernel": "matern52", "mean": {"linear": "x"}, "priors": "weak"}
+
+    def run(name, environment, draws):
+        config = project.config(**keys, inference={"solver": "dense"}, fit={"starts": 1, "draws": draws})
+        fit = gpfit.json("fit", config, "-o", "model.json", "--backend", name, env=environment)
+        rows = gpfit.json("predict", "model.json", "new.csv", "--backend", name, env=environment)
+        return [own["own_se"] for own in fit["parameters"].values()], [
+            row["y_sd"] for row in rows["predictions"]
+        ]
+
+    errors, deviations = run("cpu", {}, 0)
+    assert np.concatenate(run(*back_end, 0)) == pytest.approx(errors + deviations, rel=1e-3)
+    if family == "gaussian":
+        assert run(*back_end, 40)[1][0] == pytest.approx(deviations[0], rel=0.15)

@@ -213,6 +213,13 @@ static void check_inverse(test_case *used, backend_posterior *posterior) {
     }
     for (size_t i = 0; i < count * count; i++)
         assert_agrees(block[i], used->reference.inverse[rows[i / count] * n + rows[i % count]]);
+    double *vectors = memset(alpha, 0, 2 * n * sizeof *alpha);
+    vectors[0] = vectors[2 * n - 1] = 1;
+    succeed(used, used->call->posterior_solve(posterior, vectors, 2, &used->cause));
+    for (size_t i = 0; i < n; i++) {
+        assert_agrees(vectors[i], used->reference.inverse[i * n]);
+        assert_agrees(vectors[n + i], used->reference.inverse[(n - 1) * n + i]);
+    }
     free(alpha);
     free(rows);
 }

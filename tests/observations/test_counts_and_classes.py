@@ -244,3 +244,39 @@ def test_many_rows_of_classes_turn_to_blocks_and_exact_says_what_it_needs(projec
     assert gpfit.json("eval", config)["inference"]["solver"] == "vecchia"
     refusal = gpfit("fit", project.config(likelihood="bernoulli", kernel="rbf", inference="exact"), status=1)
     assert "720 GB" in refusal.stderr and "inference: vecchia" in refusal.stderr
+
+
+@pytest.mark.parametrize("likelihood", ["poisson", "negative_binomial", "student_t", "bernoulli"])
+@pytest.mark.parametrize("size", [0, 1])
+def test_a_missed_season_is_warned_of(project, random, likelihood, size):
+    t = np.arange(400)
+    f = t / 400 + size * np.sin(2 * np.pi * t / 12)
+    targets = {
+        "student_t": f + 0.5 * random.standard_t(3, 400),
+        "bernoulli": random.binomial(1, special.expit(2 * f - 1)),
+    }
+    project.table(t=t, y=targets.get(likelihood, random.poisson(4 * np.exp(f))))
+    warnings = project.fit(likelihood=likelihood, kernel={"matern52": "t"})["warnings"]
+    assert [
+        "period: 12" in text or "period: 11.9" in text
+        for text in warnings
+        if "pattern" in text or "cycle" in text
+    ] == [True] * size
+
+
+@pytest.mark.parametrize("rows", [[48, 49, 50, 51], [10, 35, 60, 85]])
+def test_discounted_rows_side_by_side_may_be_a_real_peak(project, random, rows):
+    project.table(x=X, y=X + 0.1 * random.normal(size=100) + 5 * np.isin(np.arange(100), rows))
+    kernel = {"rbf": "x", "lengthscale": {"value": 1, "bounds": [0.3, 100]}}
+    warnings = project.fit(likelihood="student_t", kernel=kernel)["warnings"]
+    assert any("side by side" in text for text in warnings) == (rows[0] == 48)
+
+
+def test_the_report_of_several_classes(project, gpfit, random):
+    project.table(**three_classes(random, 120)[0])
+    project.fit(kernel="matern52")
+    gpfit("report", "model.json", "-o", "page.html")
+    page = (gpfit.folder / "page.html").read_text()
+    assert (
+        all(name in page for name in ("oak", "ash", "elm")) and page.count("<svg") > 2 and "nan" not in page
+    )

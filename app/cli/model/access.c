@@ -92,13 +92,10 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) 
         return cli_format("%s", "");
     if (!strcmp(parameter->kind, "scale") || !strcmp(parameter->kind, "noise"))
         return cli_format("sd %s%s%s", cli_round(sqrt(own), 4).text, in_log, target);
-    char se[64] = "";
-    if (!isnan(parameter->own_se))
-        snprintf(se, sizeof se, " (se %s)", cli_round(parameter->own_se, 3).text);
     if (!strcmp(parameter->kind, "mean"))
-        return cli_format("%s%s%s%s", cli_round(own, 6).text, se, in_log, target);
+        return cli_format("%s%s%s", cli_round(own, 6).text, in_log, target);
     if (!strcmp(parameter->kind, "slope"))
-        return cli_format("%s%s%s%s per %s", cli_round(own, 4).text, se, in_log, target,
+        return cli_format("%s%s%s per %s", cli_round(own, 4).text, in_log, target,
                           input.is_log    ? "factor of e"
                           : input.is_date ? "year"
                                           : "unit");
@@ -115,4 +112,57 @@ char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter) 
     cli_figure amount = cli_round(in_days ? own * 365.2425 : own, 4);
     return cli_format("%s %s%s", amount.text, in_days ? "day" : "year",
                       strtod(amount.text, NULL) == 1 ? "" : "s");
+}
+
+int cli_telling_digits(const gpfit_parameter *parameter) {
+    double size = fmax(fabs(parameter->own_lower), fabs(parameter->own_upper));
+    return (int)fmin(fmax(2 + log10(size / parameter->own_se), 3), 12);
+}
+
+static bool is_any_of(const char *word, const char *const *list) {
+    while (*list && strcmp(*list, word) != 0)
+        list++;
+    return *list != NULL;
+}
+
+/* The error of a positive parameter is a share of it, which holds in whatever unit it is shown. */
+char *cli_describe_errors(const gpfit_model *model, const gpfit_parameter *parameter) {
+    static const char *const SIGNED[] = {"at", "mean", "slope", "angle", NULL};
+    if (isnan(parameter->own_lower))
+        return isnan(parameter->own_se) ? cli_format("%s", parameter->status)
+                                        : cli_format("se %s", cli_round(parameter->own_se, 3).text);
+    bool has_units = !isnan(parameter->own_value),
+         is_signed = parameter->lower < 0 || is_any_of(parameter->kind, SIGNED),
+         is_sd = has_units && (!strcmp(parameter->kind, "scale") || !strcmp(parameter->kind, "noise"));
+    gpfit_input input = input_named(model, parameter->column);
+    bool is_worded = has_units && (input.is_date || input.is_log) && strcmp(parameter->kind, "slope") != 0;
+    gpfit_parameter end = *parameter;
+    char *ends[2];
+    for (int k = 0; k < 2; k++) {
+        end.own_value = k ? parameter->own_upper : parameter->own_lower;
+        ends[k] = is_worded ? cli_own_units(model, &end)
+                            : cli_format("%s", cli_round(is_sd ? sqrt(end.own_value) : end.own_value,
+                                                         cli_telling_digits(parameter))
+                                                   .text);
+    }
+    double share =
+        parameter->own_se / (has_units ? parameter->own_value : parameter->value) / (is_sd ? 2 : 1);
+    char *text = cli_format("se %s%s, %s to %s",
+                            (is_signed ? cli_round(parameter->own_se, 3) : cli_round(100 * share, 3)).text,
+                            is_signed ? "" : "%", ends[0], ends[1]);
+    free(ends[0]);
+    free(ends[1]);
+    return text;
+}
+
+json_t *cli_errors_json(const gpfit_parameter *parameter) {
+    json_t *errors =
+        json_pack("{so so so}", "own_se", cli_json_number(parameter->own_se), "own_lower",
+                  cli_json_number(parameter->own_lower), "own_upper", cli_json_number(parameter->own_upper));
+    if (*parameter->status)
+        cli_json_add(errors, "{ss}", "status", parameter->status);
+    if (!isnan(parameter->r_hat))
+        cli_json_add(errors, "{so so}", "r_hat", cli_json_number(parameter->r_hat), "effective_draws",
+                     cli_json_number(parameter->effective_draws));
+    return errors;
 }

@@ -77,9 +77,13 @@ static void print_parameter(const gpfit_model *model, const gpfit_parameter *par
         printf("%*.4g", NUMBER_WIDTH, parameter->gradient);
     else if (detail == SHOW_BOUNDS)
         printf("%*.*g%*.*g", NUMBER_WIDTH, digits, parameter->lower, NUMBER_WIDTH, digits, parameter->upper);
-    char *own = cli_own_units(model, parameter);
-    printf("%s%s%s\n", *own ? "  " : "", own, parameter->fixed ? "  (fixed)" : "");
+    char *own = cli_own_units(model, parameter), *errors = cli_describe_errors(model, parameter);
+    printf("%s%s", *own ? "  " : "", own);
+    if (parameter->fixed || *errors)
+        printf("  (%s)", parameter->fixed ? "fixed" : errors);
+    putchar('\n');
     free(own);
+    free(errors);
 }
 
 void cli_print_parameters(const gpfit_model *model, parameter_detail detail) {
@@ -93,7 +97,7 @@ void cli_print_parameters(const gpfit_model *model, parameter_detail detail) {
         printf("%*s", NUMBER_WIDTH, "gradient");
     if (detail == SHOW_BOUNDS)
         printf("%*s%*s", NUMBER_WIDTH, "from", NUMBER_WIDTH, "to");
-    puts("  in own units");
+    puts(detail == SHOW_VALUES ? "  in own units (standard error, 95% interval)" : "  in own units");
     for (size_t i = 0; i < count; i++) {
         gpfit_parameter parameter = cli_parameter(model, i);
         cli_print_padded(parameter.name, width);
@@ -142,6 +146,7 @@ const char *cli_describe_inference(char text[static 256], const gpfit_model *mod
 }
 
 json_t *cli_evaluation_json(const gpfit_model *model) {
+    gpfit_summary summary = cli_summary(model);
     json_t *parameters = json_object();
     for (size_t i = 0; i < gpfit_model_parameter_count(model); i++) {
         gpfit_parameter parameter = cli_parameter(model, i);
@@ -151,11 +156,9 @@ json_t *cli_evaluation_json(const gpfit_model *model) {
                             json_pack("{so so so}", "value", cli_json_number(parameter.value), "gradient",
                                       cli_json_number(parameter.gradient), "own_value",
                                       cli_json_number(parameter.own_value)));
-        if (!isnan(parameter.own_se) || !strcmp(parameter.kind, "slope"))
-            cli_json_add(json_object_get(parameters, parameter.name), "{so}", "own_se",
-                         cli_json_number(parameter.own_se));
+        if (summary.fitted || !isnan(parameter.own_se) || !strcmp(parameter.kind, "slope"))
+            json_object_update_new(json_object_get(parameters, parameter.name), cli_errors_json(&parameter));
     }
-    gpfit_summary summary = cli_summary(model);
     json_t *result =
         json_pack("{sI ss so so so so}", "rows", (json_int_t)summary.rows, "backend", summary.backend,
                   "log_marginal_likelihood", cli_json_number(summary.log_marginal_likelihood), "log_prior",

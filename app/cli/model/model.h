@@ -15,6 +15,11 @@ gpfit_input cli_input(const gpfit_model *model, size_t index);
 /* A parameter in the data's units, such as "sd 0.19", or "" if that adds nothing. Free it. */
 char *cli_own_units(const gpfit_model *model, const gpfit_parameter *parameter);
 
+/* Its standard error and interval, such as "se 12%, 0.15 to 0.24"; or why it has none; or "". Free it. */
+char *cli_describe_errors(const gpfit_model *model, const gpfit_parameter *parameter);
+json_t *cli_errors_json(const gpfit_parameter *parameter);
+int cli_telling_digits(const gpfit_parameter *parameter); /* that tell the ends of its interval apart */
+
 /* What goes before a target's name to say what the kernel models: "", or such as "logarithm of ". */
 const char *cli_modelled_scale(const gpfit_model *model, size_t output);
 

@@ -11,7 +11,7 @@ static void write_likelihood(const model_report *report) {
         page_fact(report->page, "Log marginal likelihood", "%.2f <small>in own units</small>", own);
 }
 
-static void write_headline(const model_report *report, const gpfit_leave_one_out *scores) {
+void report_subject(const model_report *report) {
     FILE *page = report->page;
     const gpfit_summary *summary = &report->summary;
     html(page, "<p class=guide>A Gaussian process on %zu row%s and %zu input%s%s.", summary->rows,
@@ -29,7 +29,14 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
         html(page, " Inference is by %s.", sizes);
     if (summary->jitter > 0)
         html(page, " A jitter of %.3g was added to the diagonal.", summary->jitter);
-    html(page, "</p>\n<dl class=facts>\n");
+    html(page, "</p>\n");
+}
+
+static void write_headline(const model_report *report, const gpfit_leave_one_out *scores) {
+    FILE *page = report->page;
+    const gpfit_summary *summary = &report->summary;
+    report_subject(report);
+    html(page, "<dl class=facts>\n");
     page_fact(page, "Leave-one-out RMSE", "%s", cli_round(scores->rmse, 3).text);
     if (summary->rows > 1)
         page_fact(page, "The target's own sd", "%s",
@@ -43,7 +50,7 @@ static void write_headline(const model_report *report, const gpfit_leave_one_out
     html(page, "</dl>\n");
 }
 
-static void write_warnings(const model_report *report) {
+void report_warnings(const model_report *report) {
     for (size_t i = 0; i < gpfit_model_warning_count(report->model); i++)
         html(report->page, "<p class=warning><b>Warning:</b> %s</p>\n",
              gpfit_model_warning(report->model, i));
@@ -145,7 +152,7 @@ static gpfit_status write_sections(const model_report *report, const gpfit_impor
         return status;
     write_headline(report, &scores);
     if (gpfit_model_output_count(report->model) == 1)
-        write_warnings(report);
+        report_warnings(report);
 
     /* With constraints, only the log's own page knows which trials count. */
     const gpfit_config *config = gpfit_model_config(report->model);
@@ -223,10 +230,11 @@ gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit
     page_begin(page, title);
     size_t outputs = gpfit_model_output_count(model);
     if (outputs > 1)
-        write_warnings(&report);
+        report_warnings(&report);
     gpfit_status status = outputs > 1 ? write_correlations(&report, error) : GPFIT_OK;
     for (; !status && report.output < outputs; report.output++)
-        status = write_output(report, error);
+        status =
+            gpfit_model_class_count(model) ? report_classes(&report, error) : write_output(report, error);
     if (outputs > 1) {
         html(page, "<h1 class=part>All targets</h1>\n<dl class=facts>\n");
         page_fact(page, "Values", "%zu", report.summary.rows);
@@ -235,6 +243,7 @@ gpfit_status report_model(FILE *page, const cli *call, gpfit_model *model, gpfit
     }
     write_choice(&report);
     report_kernel(&report);
+    report_errors(&report);
     report_trace(&report);
     page_end(page);
     free(title);

@@ -54,6 +54,11 @@ double report_most_cycles(const model_report *report, size_t input);
 gpfit_status report_folds(const model_report *report, gpfit_error *error);
 gpfit_status report_curves(const model_report *report, gpfit_error *error);
 gpfit_status report_maps(const model_report *report, gpfit_error *error);
+gpfit_status report_classes(const model_report *report,
+                            gpfit_error *error); /* in place of an output's sections */
+void report_subject(const model_report *report);
+void report_warnings(const model_report *report);
+void report_errors(const model_report *report);
 void report_kernel(const model_report *report);
 void report_checks(const model_report *report, const gpfit_leave_one_out *scores);
 void report_residuals(const model_report *report, const gpfit_leave_one_out *scores);

@@ -69,6 +69,19 @@ CParameter = struct(
     (c_char_p, "name kind column"),
     (c_bool, "fixed"),
     (c_double, "value lower upper own_value gradient own_se"),
+    (c_char_p, "own_unit"),
+    (c_size_t, "output"),
+    (c_double, "own_lower own_upper"),
+    (c_char_p, "status"),
+    (c_double, "r_hat effective_draws"),
+)
+CDraws = struct("gpfit_draws", (c_size_t, "count chains divergences"))
+CMember = struct(
+    "gpfit_member",
+    (c_double, "weight"),
+    (c_char_p, "config"),
+    (c_size_t, "reason_count"),
+    (ctypes.POINTER(c_char_p), "reasons"),
 )
 CInput = struct(
     "gpfit_input",
@@ -105,7 +118,7 @@ CScores = struct(
     (c_size_t, "rows folds"),
     (c_double, "rmse rmse_se nlpd nlpd_se coverage95 coverage95_se"),
 )
-CImportance = struct("gpfit_input_importance", (c_char_p, "name"), (c_double, "total"))
+CImportance = struct("gpfit_input_importance", (c_char_p, "name"), (c_double, "total total_se"))
 CGoal = struct("gpfit_goal", (c_char_p, "name"), (c_bool, "maximizes is_measured"), (c_double, "match"))
 
 TYPES = {
@@ -153,6 +166,9 @@ SIGNATURES = {
     "model_warning_count": "n p",
     "model_warning": "s pn",
     "model_parameter": "b pnp",
+    "model_member": "b pnp",
+    "model_draws": "- pp",
+    "model_parameter_draws": "b pnp",
     "model_set_parameter": "e psdp",
     "model_input": "b pnp",
     "model_component_count": "n p",

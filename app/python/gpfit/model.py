@@ -12,10 +12,12 @@ from ._calls import Handle, InputError, call, call_for_text, interruptible, list
 from ._config import ConfigLike, make_config, to_yaml
 from ._frames import narwhals_form, series_of
 from ._library import (
+    CDraws,
     CImportance,
     CImportanceSettings,
     CInference,
     CInput,
+    CMember,
     COutput,
     CParameter,
     CPoints,
@@ -311,10 +313,34 @@ class Model:
 
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:
-        """By name: value, own_value, own_se, gradient, lower, upper, fixed, kind and column."""
+        """By name: value, own_value, own_se, own_lower, own_upper, status, and gpfit_parameter's others."""
         return {
             item.pop("name"): item for item in listed(library.gpfit_model_parameter, self._handle, CParameter)
         }
+
+    @property
+    def draws(self) -> dict[str, Array]:
+        """What fit.draws asked for: the chain, and each free parameter in its own units. Otherwise empty."""
+        drawn = CDraws()
+        with self._handle:
+            library.gpfit_model_draws(self._handle, byref(drawn))
+            found = {"chain": np.arange(drawn.count, dtype=np.float64) % max(drawn.chains, 1)}
+            for index, item in enumerate(listed(library.gpfit_model_parameter, self._handle, CParameter)):
+                if not item["fixed"]:
+                    found[item["name"]] = values = np.empty(drawn.count)
+                    library.gpfit_model_parameter_draws(self._handle, index, values.ctypes.data)
+        return found if drawn.count else {}
+
+    @property
+    def chosen(self) -> list[dict[str, Any]]:
+        """Without a kernel, the members that the fit chose, best first: weight, config and reasons."""
+        found: list[dict[str, Any]] = []
+        member = CMember()
+        with self._handle:
+            while library.gpfit_model_member(self._handle, len(found), byref(member)):
+                reasons = [member.reasons[i].decode() for i in range(member.reason_count)]
+                found.append({"weight": member.weight, "config": member.config.decode(), "reasons": reasons})
+        return found
 
     @property
     def inputs(self) -> list[str]:

@@ -184,10 +184,12 @@ typedef struct {
     double value, lower, upper; /* in normalized and standardized units; a bound may be infinite */
     double own_value;           /* in the data's units (a variance for scale and noise); NaN if it has none */
     double gradient;            /* of the log marginal likelihood; NaN before an evaluation, or if fixed */
-    double own_se; /* with mean.linear or mean.by, the standard error of a mean's or slope's own_value; else
-                      NaN */
-    const char *own_unit; /* "km" or "degrees" where gpfit knows it; else "" */
-    size_t output;        /* whose noise or mean it is; otherwise 0 */
+    double own_se; /* the standard error of own_value, or of value if that is all it has; NaN without one */
+    const char *own_unit;          /* "km" or "degrees" where gpfit knows it; else "" */
+    size_t output;                 /* whose noise or mean it is; otherwise 0 */
+    double own_lower, own_upper;   /* a 95% interval, in the units of own_se */
+    const char *status;            /* why it has no error: "at a bound" or "not settled"; else "" */
+    double r_hat, effective_draws; /* NaN without fit.draws */
 } gpfit_parameter;
 
 /* Fixed parameters are counted too. Functions that take an index return false if it is too large. */
@@ -195,6 +197,16 @@ GPFIT_API size_t gpfit_model_parameter_count(const gpfit_model *model);
 GPFIT_API bool gpfit_model_parameter(const gpfit_model *model, size_t index, gpfit_parameter *parameter);
 GPFIT_API gpfit_status gpfit_model_set_parameter(gpfit_model *model, const char *name, double value,
                                                  gpfit_error *error);
+
+/* The draws from the parameters' posterior that fit.draws asked for. Draw i is from chain i % chains. */
+typedef struct {
+    size_t size;
+    size_t count, chains, divergences;
+} gpfit_draws;
+
+GPFIT_API void gpfit_model_draws(const gpfit_model *model, gpfit_draws *draws);
+/* values[count] of one parameter, in the units of its own_se. */
+GPFIT_API bool gpfit_model_parameter_draws(const gpfit_model *model, size_t index, double *values);
 
 /* The kernel tree, each node before its children. Node 0 is the root. */
 typedef struct {

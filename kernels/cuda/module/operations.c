@@ -109,6 +109,11 @@ static bool posterior_inverse_block(backend_posterior *self, const size_t *rows,
            cuda_leave(self->device, cuda_posterior_inverse_block(&self->posterior, rows, count, block));
 }
 
+static bool posterior_solve(backend_posterior *self, double *vectors, size_t count, failure *cause) {
+    return cuda_enter(self->device, cause) &&
+           cuda_leave(self->device, cuda_posterior_solve(&self->posterior, vectors, count));
+}
+
 static const backend_operations operations = {
     .close = close_device,
     .batch_create = batch_create,
@@ -119,6 +124,7 @@ static const backend_operations operations = {
     .posterior_predict = posterior_predict,
     .posterior_weights = posterior_weights,
     .posterior_inverse_block = posterior_inverse_block,
+    .posterior_solve = posterior_solve,
     .posterior_free = posterior_free,
 };
 

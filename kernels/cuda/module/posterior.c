@@ -232,6 +232,19 @@ bool cuda_posterior_inverse_block(cuda_posterior *posterior, const size_t *rows,
            cuda_fetch(device, block, product.data, count * count * sizeof(double));
 }
 
+bool cuda_posterior_solve(cuda_posterior *posterior, double *vectors, size_t count) {
+    cuda_device *device = posterior->kernels->device;
+    long rows = posterior->rows;
+    size_t bytes = count * rows * sizeof(double);
+    if (!cuda_reserve(device, &posterior->scratch, bytes))
+        return false;
+    cuda_matrix panel = {posterior->scratch.data, rows};
+    return cuda_upload(device, panel.data, vectors, bytes) &&
+           cuda_solve(device, panel, posterior->store.factor, CUBLAS_OP_N, rows, (long)count) &&
+           cuda_solve(device, panel, posterior->store.factor, CUBLAS_OP_T, rows, (long)count) &&
+           cuda_fetch(device, vectors, panel.data, bytes);
+}
+
 void cuda_posterior_clear(cuda_posterior *posterior) {
     cuda_release(&posterior->store.buffer);
     cuda_release(&posterior->scratch);

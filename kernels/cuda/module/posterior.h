@@ -33,6 +33,7 @@ bool cuda_posterior_extend(cuda_posterior *posterior, const backend_dataset *dat
 bool cuda_posterior_predict(cuda_posterior *posterior, const posterior_query *query);
 bool cuda_posterior_weights(cuda_posterior *posterior, double *alpha, double *inverse_diagonal);
 bool cuda_posterior_inverse_block(cuda_posterior *posterior, const size_t *rows, size_t count, double *block);
+bool cuda_posterior_solve(cuda_posterior *posterior, double *vectors, size_t count);
 void cuda_posterior_clear(cuda_posterior *posterior);
 
 bool cuda_cross(const cuda_kernels *kernels, cuda_cross_job job, long columns);

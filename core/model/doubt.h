@@ -1,0 +1,58 @@
+/* What the uncertainty of a member's parameters adds to its beliefs, on its modelled scale. */
+#ifndef GPFIT_CORE_MODEL_DOUBT_H
+#define GPFIT_CORE_MODEL_DOUBT_H
+
+#include "core/model/model.h"
+
+/* Whether its predictions allow for that. */
+static inline bool member_doubts(const gpfit_model *member) {
+    return member->doubt.rows > 0;
+}
+
+/* Widens moments[data->rows][functions]. `plain` are those of the member's posterior at the same rows, which
+ * differ from them where a row has gaps. */
+gpfit_status member_widen(latent_moments *moments, const latent_moments *plain, gpfit_model *member,
+                          const dataset *data, gpfit_error *error);
+
+/* Of the variances at the sigma points. */
+double member_inflation(const gpfit_model *member);
+
+/* gp_held_out, less what the fit has learned from those rows. */
+gpfit_status member_held_out(latent_moments *moments, gpfit_model *member, const size_t *rows, size_t count,
+                             gpfit_error *error);
+
+/* gp_sample, of one function. */
+gpfit_status member_draw(double *samples, size_t sample_count, gpfit_model *member, size_t function,
+                         const double *points, size_t count, gsl_rng *random, gpfit_error *error);
+
+/* ---- The posteriors that these use, which last as long as the member's own ---- */
+
+/* NULL if the coefficients add nothing that is worth their price. */
+gpfit_status member_coefficients(gp_coefficients **coefficients, gpfit_model *member, size_t function,
+                                 gpfit_error *error);
+
+/* The draws, or else the sigma points. */
+static inline const value_sets *member_alternatives(const gpfit_model *member) {
+    return member->doubt.draws.count ? &member->doubt.draws : &member->doubt.points;
+}
+
+/* At one of the draws or sigma points. It lasts until the next call. */
+gpfit_status member_shadow(gp_posterior **shadow, gpfit_model *member, const value_sets *sets, size_t index,
+                           gpfit_error *error);
+
+enum { MOST_ROWS_OF_KEPT_SHADOWS = 250 };
+
+/* ---- Labels of mean.by that a model has not seen. counts[parameter_count] are of the rows of each mean.
+ * ---- */
+
+/* Adds `change` for each of the rows; with a NULL list, for the first `count`. True if that
+ * leaves a label with none. */
+bool labels_count(double *counts, const gpfit_model *member, const dataset *data, const size_t *rows,
+                  size_t count, double change);
+
+/* Gives the rows whose label is new, or has no count, the average and the spread of the labels that have. A
+ * NULL `counts` stands for all. */
+void labels_doubt(latent_moments *moments, const gpfit_model *member, const dataset *data, const size_t *rows,
+                  size_t count, const double *counts);
+
+#endif

@@ -1,0 +1,167 @@
+#include "core/uncertainty/curvature.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/error.h"
+#include "core/base/memory.h"
+#include "core/fit/fit.h"
+#include "kernels/dense.h"
+
+enum { MOST_PARAMETERS = 1024 }; /* the time goes with the cube */
+enum { EVALUATIONS_FOR_A_DIFFERENCE = 5 };
+static const double STEP = 1e-3, STEP_WITH_SITES = 0.02; /* of a coordinate, for a difference of gradients */
+
+/* The average information may be far from the true curvature where the kernel does not suit the rows, and takes
+ * sites as fixed. So it gives way to differences where they cost little beside the fit. The fit of a large table
+ * makes most of its evaluations on samples. */
+static bool affords_differences(const curvature *self, const uncertainty_task *task) {
+    size_t count = 0;
+    for (size_t at = 0; at < self->map.count; at++)
+        count += !parameter_shifts_mean(self->map.parameters->items[self->map.parameter[at]].kind);
+    return count * EVALUATIONS_FOR_A_DIFFERENCE <= task->evaluations && task->data->rows <= FIT_LARGE_TABLE;
+}
+
+/* A family's own parameter and its noise act through the sites. */
+static bool needs_difference(const parameter *item, const gp_evaluation *optimum, const uncertainty_task *task, bool is_cheap) {
+    if (parameter_shifts_mean(item->kind) || task->extent == FIND_COEFFICIENT_ERRORS)
+        return parameter_shifts_mean(item->kind) && !optimum->has_information;
+    return is_cheap || !optimum->has_information || item->kind == PARAMETER_FAMILY ||
+           (item->kind == PARAMETER_NOISE && observation_family(&task->at)->sites);
+}
+
+/* Replaces the row and column of a coordinate's parameter. scratch[3][parameter_count] */
+static gpfit_status difference(const curvature *self, size_t at, gp_batch *batch,
+                               const gp_evaluation *optimum, double *scratch, gpfit_error *error) {
+    const parameter_set *set = optimum->at.parameters;
+    size_t width = set->count, moved = self->map.parameter[at];
+    double *values = memcpy(scratch, optimum->at.values, width * sizeof *values), *gradient = values + width;
+    bool is_signed = parameter_is_signed(set->items[moved].kind);
+    double step = (observation_family(&optimum->at)->sites ? STEP_WITH_SITES : STEP) / self->sharpness[at], value = values[moved];
+    values[moved] = is_signed ? value + step : value * exp(step);
+    gp_evaluation near = {.at = {set, values, optimum->at.jitter},
+                          .gradient = gradient,
+                          .warm = optimum->state,
+                          .accuracy = ACCURACY_CLIMB};
+    gpfit_status status = gp_evaluate(batch, &near, 1, NULL, error);
+    for (size_t i = 0; !status && near.factored && i < width; i++) {
+        double after = gradient[i] * (i == moved && !is_signed ? exp(step) : 1);
+        optimum->information[moved * width + i] = optimum->information[i * width + moved] =
+            (optimum->gradient[i] - after) / (is_signed ? step : step * value);
+    }
+    return status;
+}
+
+static gpfit_status find_information(curvature *self, const uncertainty_task *task, double *information,
+                                     gpfit_error *error) {
+    const parameter_set *set = task->at.parameters;
+    size_t width = set->count;
+    gp_state sites = {0};
+    gp_evaluation optimum = {.at = task->at,
+                             .gradient = information + width * width,
+                             .state = &sites,
+                             .accuracy = ACCURACY_CLIMB,
+                             .information = information,
+                             .insists_on_information = true};
+    bool is_cheap = affords_differences(self, task);
+    gp_batch *batch;
+    gpfit_status status = gp_batch_create(&batch, task->engine, task->compiled, task->data, 1, error);
+    if (!status)
+        status = gp_evaluate(batch, &optimum, 1, NULL, error);
+    if (!optimum.has_information)
+        memset(information, 0, width * width * sizeof *information);
+    for (size_t at = 0; !status && optimum.factored && at < self->map.count; at++)
+        if (needs_difference(&set->items[self->map.parameter[at]], &optimum, task, is_cheap))
+            status = difference(self, at, batch, &optimum, optimum.gradient + width, error);
+    if (!status && optimum.factored && !(self->matrix = zeros_create(self->map.count, self->map.count)))
+        status = fail_no_memory(error);
+    gp_batch_free(batch);
+    free(sites.sites);
+    return status;
+}
+
+/* The logits of a mix may all move together, and nothing changes. */
+static void pin_logits(curvature *self) {
+    const parameter *items = self->map.parameters->items;
+    for (size_t a = 0; a < self->map.count; a++)
+        for (size_t b = 0; items[self->map.parameter[a]].kind == PARAMETER_WEIGHT && b < self->map.count;
+             b++) {
+            const parameter *one = &items[self->map.parameter[a]], *other = &items[self->map.parameter[b]];
+            self->matrix[a * self->map.count + b] +=
+                other->kind == PARAMETER_WEIGHT && other->group == one->group;
+        }
+}
+
+gpfit_status curvature_find(curvature *self, const uncertainty_task *task, gpfit_error *error) {
+    const parameter_set *set = task->at.parameters;
+    *self = (curvature){.point = zeros_create(set->count, 2)};
+    if (!self->point ||
+        !coordinates_create(&self->map, set, task->data,
+                            memcpy(self->point, task->at.values, set->count * sizeof(double)), true))
+        return fail_no_memory(error);
+    self->sharpness = memcpy(self->point + set->count, self->map.stretch, self->map.count * sizeof(double));
+    coordinates_straighten(&self->map);
+    coordinates_from_values(self->point, &self->map, task->at.values);
+    if (self->map.count == 0 || set->count > MOST_PARAMETERS)
+        return GPFIT_OK;
+    double *information = zeros_create(set->count + 4, set->count);
+    gpfit_status status =
+        information ? find_information(self, task, information, error) : fail_no_memory(error);
+    if (!status && self->matrix) {
+        coordinates_pull_back_information(self->matrix, &self->map, task->at.values, information);
+        pin_logits(self);
+    }
+    free(information);
+    return status;
+}
+
+void curvature_release(curvature *self) {
+    coordinates_free(&self->map);
+    free(self->point);
+    free(self->matrix);
+}
+
+static double alone(const curvature *self, size_t at, double ridge) {
+    return 1 / sqrt(fmax(self->matrix[at * (self->map.count + 1)] + ridge, 1e-100));
+}
+
+/* With a unit diagonal, which is raised until the matrix factors. */
+bool curvature_invert(double *covariance, const curvature *self, const size_t *listed, size_t count,
+                      double ridge) {
+    failure cause = {.kind = FAILURE_NOT_FACTORED};
+    for (double raise = 1 / CONFOUNDED; count > 0 && cause.kind == FAILURE_NOT_FACTORED; raise *= 10) {
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; j < count; j++) {
+                double cosine = self->matrix[listed[i] * self->map.count + listed[j]] *
+                                alone(self, listed[i], ridge) * alone(self, listed[j], ridge);
+                covariance[i * count + j] = i == j ? 1 + raise : fmin(fmax(cosine, -1), 1);
+            }
+        if (!dense_invert(covariance, NULL, count, &cause))
+            continue;
+        for (size_t i = 0; i < count * count; i++)
+            covariance[i] *= alone(self, listed[i / count], ridge) * alone(self, listed[i % count], ridge);
+        return true;
+    }
+    return count == 0;
+}
+
+/* As correlations, so that the pivoting loses no small variance. */
+bool covariance_root(double *covariance, size_t count) {
+    double *factor = zeros_create(count + 1, count), *deviations = factor + count * count;
+    size_t *pivots = calloc(count + 1, sizeof *pivots), rank = count;
+    for (size_t i = 0; factor && i < count; i++)
+        deviations[i] = sqrt(covariance[i * (count + 1)]);
+    for (size_t i = 0; factor && i < count * count; i++)
+        factor[i] = covariance[i] / deviations[i / count] / deviations[i % count];
+    failure cause;
+    bool done =
+        factor && pivots && (count == 0 || dense_factor_pivoted(factor, count, 0, pivots, &rank, &cause));
+    for (size_t i = 0; done && i < count; i++)
+        for (size_t k = 0; k < count; k++)
+            covariance[pivots[i] * count + k] =
+                k <= i && k < rank ? deviations[pivots[i]] * factor[i * count + k] : 0;
+    free(factor);
+    free(pivots);
+    return done;
+}

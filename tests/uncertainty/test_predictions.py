@@ -1,0 +1,123 @@
+"""Predictions, samples and scores that allow for the parameters."""
+
+import json
+
+import numpy as np
+import pytest
+
+SMOOTH = {"matern52": "x"}
+LEVELS = np.array([-2, -1.2, -0.3, 0.1, 0.9, 1.4, 2.2, 3])
+
+
+def grouped(project, random):
+    g = np.repeat(np.arange(8), 15)
+    x = random.uniform(0, 1, len(g))
+    project.table(x=x, g=[f"s{k}" for k in g], y=np.sin(4 * x) + LEVELS[g] + 0.1 * random.normal(size=len(g)))
+
+
+@pytest.mark.parametrize("transform", ["none", "log"])
+def test_deviations_widen_and_the_mean_stays(project, random, transform):
+    x = random.uniform(0, 1, 10)
+    project.table(x=x, y=3 + np.sin(5 * x) + 0.2 * random.normal(size=10))
+    found = []
+    for kind in ("none", "auto"):
+        project.fit({"transform": transform}, kernel=SMOOTH, priors="weak", fit={"uncertainty": kind})
+        found.append(project.predict(x=np.linspace(0, 1.5, 16)))
+    assert found[1]["y_mean"] == pytest.approx(found[0]["y_mean"], rel=1e-12)
+    assert np.all(found[1]["y_sd"] > 1.1 * found[0]["y_sd"])
+    assert np.all(found[1]["y_upper"] > found[0]["y_upper"])
+
+
+@pytest.mark.parametrize("inference", [{"solver": "dense"}, "exact", "vecchia"])
+def test_a_far_forecast_has_the_variance_of_universal_kriging(project, random, inference):
+    t = np.arange(600.0)
+    project.table(t=t, y=0.05 * t + np.sin(t / 4) + 0.3 * random.normal(size=600))
+    found = project.fit(kernel={"matern32": "t"}, mean={"linear": "t"}, inference=inference)["parameters"]
+    scale, length, noise = (
+        found[name]["own_value"] for name in ("kernel.scale", "kernel.lengthscale[t]", "noise")
+    )
+    every = np.r_[t, 300.5, 610, 20000]
+    r = np.sqrt(3) * np.abs(every[:, None] - t) / length
+    k, h = scale * (1 + r) * np.exp(-r), np.c_[np.ones(603), every]
+    inverse = np.linalg.inv(k[:600] + noise * np.eye(600))
+    left = h[600:] - k[600:] @ inverse @ h[:600]
+    variance = scale - np.diag(
+        k[600:] @ inverse @ k[600:].T - left @ np.linalg.inv(h[:600].T @ inverse @ h[:600]) @ left.T
+    )
+    predicted = project.predict(t=every[600:])["y_sd_latent"]
+    assert predicted == pytest.approx(np.sqrt(variance), rel=0.02 if inference == "vecchia" else 1e-4)
+    assert predicted[2] > 5 * np.sqrt(scale)
+
+
+@pytest.mark.parametrize("fit", [{}, {"draws": 200}])
+def test_samples_scatter_as_predictions_say(project, random, fit):
+    grouped(project, random)
+    project.fit(kernel=SMOOTH, mean={"by": "g", "linear": "x"}, fit=fit)
+    rows = project.predict(None, "--samples", 4000, x=[0.5, 6, 0.5], g=["s1", "s1", "new"])
+    samples = np.array([rows[name] for name in rows.dtype.names if "sample" in name])
+    assert samples.std(axis=0) == pytest.approx(rows["y_sd_latent"], rel=0.08)
+    assert np.all(np.abs(samples.mean(axis=0) - rows["y_mean"]) < 0.07 * rows["y_sd_latent"])
+    assert rows["y_sd_latent"][2] == pytest.approx(LEVELS.std(ddof=1) * np.sqrt(9 / 8), rel=0.05)
+
+
+@pytest.mark.parametrize("inference", ["exact", {"method": "vecchia", "block": 16, "neighbours": 64}])
+def test_a_held_out_group_does_not_keep_its_mean(project, gpfit, random, inference):
+    grouped(project, random)
+    config = project.config(kernel=SMOOTH, mean={"by": "g"}, inference=inference)
+    closed, refitted = (
+        gpfit.json("cv", config, "--group", "g", "--folds", 8, *more) for more in ((), ("--refit",))
+    )
+    assert closed["rmse"] == pytest.approx(LEVELS.std() * 8 / 7, rel=0.03)
+    assert (closed["rmse"], closed["nlpd"]) == pytest.approx((refitted["rmse"], refitted["nlpd"]), rel=0.03)
+
+
+def test_a_later_label_does_not_keep_its_mean(project, gpfit, random):
+    t = np.arange(120)
+    project.table(t=t, g=[f"s{k}" for k in t // 15], y=LEVELS[t // 15] + 0.1 * random.normal(size=120))
+    config = project.config(kernel={"matern52": "t"}, mean={"by": "g"})
+    assert gpfit.json("cv", config, "--forward", "t", "--folds", 3)["rmse"] > 1
+
+
+def test_left_out_rows_do_not_set_their_slopes(project, gpfit, random):
+    x, y = random.normal(size=(8, 30)), random.normal(size=30)
+    project.table(**{f"x{k}": column for k, column in enumerate(x)}, y=y)
+    idle = {"rbf": "x0", "scale": {"value": 1e-12, "fixed": True}, "lengthscale": {"value": 1, "fixed": True}}
+    found = project.fit(kernel=idle, mean={"linear": [f"x{k}" for k in range(8)]})
+    h = np.c_[np.ones(30), x.T]
+    hat = h @ np.linalg.pinv(h)
+    assert found["loo_rmse"] == pytest.approx(
+        np.sqrt(np.mean(((y - hat @ y) / (1 - np.diag(hat))) ** 2)), rel=1e-3
+    )
+    folds = gpfit.json("cv", "model.yaml", "--folds", 5)["rmse"]
+    assert folds == pytest.approx(gpfit.json("cv", "model.yaml", "--folds", 5, "--refit")["rmse"], rel=1e-3)
+
+
+@pytest.mark.parametrize("keys", [{}, {"kernel": "matern52", "priors": "weak"}])
+def test_pure_noise_is_not_predicted_by_many_parameters(project, random, keys):
+    shares = []
+    for _ in range(12):
+        x, y = random.uniform(size=(5, 20)), random.normal(size=20)
+        project.table(**{f"x{k}": column for k, column in enumerate(x)}, y=y)
+        shares.append(project.fit(**keys)["loo_rmse"] / y.std(ddof=1))
+    assert np.mean(shares) > 0.92
+
+
+def test_the_error_of_importance_holds_the_truth(project, gpfit, random):
+    hits = []
+    for _ in range(12):
+        a, b = random.uniform(size=(2, 20))
+        project.table(a=a, b=b, y=np.sin(3 * a) + b**2 + 0.2 * random.normal(size=20))
+        project.fit(kernel="matern52", priors="weak")
+        found = gpfit.json("importance", "model.json")["inputs"]["b"]
+        truth = np.var(b**2) / (np.var(b**2) + np.var(np.sin(3 * a)))
+        hits.append(abs(found["total"] - truth) < 2 * found["total_se"] < 0.6)
+    assert sum(hits) >= 10
+
+
+def test_given_values_are_taken_as_known(project, gpfit, random):
+    x = random.uniform(0, 1, 10)
+    project.table(x=x, y=np.sin(5 * x))
+    project.fit(kernel=SMOOTH, fit={"max_iterations": 0})
+    assert json.loads((gpfit.folder / "model.json").read_text())["uncertainty"]["rows"] == 0
+    rows = project.predict(x=[50])
+    assert rows["y_upper"] - rows["y_mean"] == pytest.approx(1.959964 * rows["y_sd"])
