@@ -136,7 +136,7 @@ static gpfit_status find_sites(gp_batch *batch, gp_evaluation *evaluations, size
     return status ? status : site_batch_evaluate(batch->sites, evaluations, count, phases, error);
 }
 
-/* The terms of an approximate solver each have an information, which only a batch of sites adds up. */
+/* The terms of a local solver each have an information, which only a batch of sites adds up. */
 static bool iterates(const gp_batch *batch, const gp_evaluation *asked) {
     return observation_family(&asked->at)->sites ||
            (asked->insists_on_information && !can_inform(batch, asked));
