@@ -129,6 +129,9 @@ static json_t *inference_json(const gpfit_model *model) {
                      (json_int_t)used.neighbours, "inducing", (json_int_t)used.inducing,
                      "prediction_neighbours", (json_int_t)used.prediction_neighbours, "estimated_loss",
                      cli_json_number(used.estimated_loss));
+    else if (used.inducing)
+        cli_json_add(json, "{sI so}", "inducing", (json_int_t)used.inducing, "estimated_loss",
+                     cli_json_number(used.estimated_loss));
     return json;
 }
 
@@ -139,10 +142,12 @@ const char *cli_describe_inference(char text[static 256], const gpfit_model *mod
         text, 256,
         "%s, in blocks of %zu rows given %zu neighbours; predictions from %zu rows and %zu inducing points",
         used.solver, used.block, used.neighbours, used.prediction_neighbours, used.inducing);
+    if (!used.block)
+        length = snprintf(text, 256, "%s, of up to %zu columns", used.solver, used.inducing);
     if (!isnan(used.estimated_loss))
         snprintf(text + length, 256 - (size_t)length, "; about %.2g nats lost for a row",
                  used.estimated_loss);
-    return used.block ? text : NULL;
+    return used.block || used.inducing ? text : NULL;
 }
 
 json_t *cli_evaluation_json(const gpfit_model *model) {
