@@ -122,22 +122,6 @@ gpfit_status gpfit_model_maximize(gpfit_model *model, double *values, const gpfi
     return status;
 }
 
-static gpfit_status evaluate_with_jitter(gp_evaluation *evaluation, gpfit_model *model, gpfit_error *error) {
-    const definition *source = model->definition;
-    gp_engine *engine;
-    gp_batch *batch = NULL;
-    gpfit_status status = model_engine(model, 1, &engine, error);
-    if (!status)
-        status = gp_batch_create(&batch, engine, source->program, &source->rows.data, 1, error);
-    while (!status && !(status = gp_evaluate(batch, evaluation, 1, NULL, error)) && !evaluation->factored) {
-        evaluation->at.jitter = observation_next_jitter(evaluation->at.jitter, evaluation->mean_diagonal);
-        if (evaluation->at.jitter == 0)
-            status = gp_fail_to_factor("these values", error);
-    }
-    gp_batch_free(batch);
-    return status;
-}
-
 gpfit_status gpfit_model_evaluate_at(gpfit_model *model, const double *values, double *log_likelihood,
                                      double *gradient, gpfit_error *error) {
     const parameter_set *set = &model->definition->parameters;
@@ -152,7 +136,7 @@ gpfit_status gpfit_model_evaluate_at(gpfit_model *model, const double *values, d
     }
     gp_evaluation evaluation = {.at = {set, all}, .gradient = all + set->count};
     if (!status)
-        status = evaluate_with_jitter(&evaluation, model, error);
+        status = model_evaluate_rows(&evaluation, model, &model->definition->rows.data, error);
     *log_likelihood = evaluation.log_likelihood;
     for (size_t i = 0; i < set->count; i++)
         if (!set->items[i].is_absent)

@@ -6,14 +6,19 @@
 #include "core/base/options.h"
 #include "core/model/model.h"
 
-static double log_jacobian(const definition *source) {
+double model_log_jacobian(const definition *source, const double *own_targets) {
     double sum = 0, counts[MOST_OUTPUTS] = {0};
-    for (size_t row = 0; row < source->rows.data.rows; row++)
+    bool is_transformed = false;
+    counts[0] = source->rows.outputs ? 0 : (double)source->rows.data.rows;
+    for (size_t row = 0; source->rows.outputs && row < source->rows.data.rows; row++)
         counts[encoded_output(&source->rows, row)]++;
-    for (size_t i = 0; i < encoder_output_count(source->encoder); i++)
-        sum -= counts[i] * log(encoder_target_at(source->encoder, i)->spread);
-    for (size_t row = 0; row < source->rows.data.rows; row++)
-        sum += log(transform_slope(&definition_row_target(source, row)->scale, source->rows.own_target[row]));
+    for (size_t i = 0; i < encoder_output_count(source->encoder); i++) {
+        const encoder_target *target = encoder_target_at(source->encoder, i);
+        sum -= counts[i] * log(target->spread);
+        is_transformed |= target->scale.kind != TRANSFORM_NONE;
+    }
+    for (size_t row = 0; is_transformed && row < source->rows.data.rows; row++)
+        sum += log(transform_slope(&definition_row_target(source, row)->scale, own_targets[row]));
     return sum;
 }
 
@@ -45,7 +50,8 @@ void gpfit_model_summary(const gpfit_model *model, gpfit_summary *summary) {
                            .evaluations = fit->evaluations,
                            .seconds = fit->seconds,
                            .own_log_marginal_likelihood =
-                               fit->log_likelihood + log_jacobian(model->definition),
+                               fit->log_likelihood +
+                               model_log_jacobian(model->definition, model->definition->rows.own_target),
                            .likelihood = likelihood->name,
                            .link = links[likelihood->link],
                            .support = supports[likelihood->support],

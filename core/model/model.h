@@ -123,6 +123,13 @@ gpfit_status model_from_definition(gpfit_model **created, definition *source, co
 /* The model's back end, opened on first use. `evaluations` is roughly how many are about to be made. */
 gpfit_status model_engine(gpfit_model *model, double evaluations, gp_engine **engine, gpfit_error *error);
 
+/* With the model's kernel, on any rows, and with the least jitter that works. */
+gpfit_status model_evaluate_rows(gp_evaluation *evaluation, gpfit_model *model, const dataset *data,
+                                 gpfit_error *error);
+
+/* What takes the likelihood of own_targets[rows] to their own units. */
+double model_log_jacobian(const definition *source, const double *own_targets);
+
 /* Makes the model use a back end that the caller owns, and that outlives it. NULL takes it back. */
 void model_lend_engine(gpfit_model *model, gp_engine *engine);
 

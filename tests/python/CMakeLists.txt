@@ -1,5 +1,5 @@
 gpfit_pytest(python test_model.py test_regressor.py test_classifier.py test_optimizer.py test_laboratory.py test_sampler.py test_declarations.py test_frames.py test_estimators.py
-             test_blocks.py test_from_sklearn.py)
+             test_blocks.py test_from_sklearn.py test_log_likelihood.py)
 gpfit_pytest(python_wheel test_wheel.py)
 set_property(TEST python APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 set_tests_properties(python python_wheel PROPERTIES LABELS release-only)

@@ -155,6 +155,7 @@ SIGNATURES = {
     "model_free": "- p",
     "model_config": "p p",
     "model_evaluate": "e pp",
+    "model_log_likelihood": "e pppnpnppp",
     "model_fit": "e ppp",
     "model_refit": "e ppp",
     "model_add_rows": "e pppp",

@@ -1,8 +1,10 @@
 """A Gaussian-process model: gpfit_model, with arrays and frames in and arrays out."""
 
+import math
 import os
 from collections.abc import Mapping
-from ctypes import byref
+from ctypes import byref, c_char_p, c_double
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +37,7 @@ Array = NDArray[np.float64]
 
 # A prediction cannot be stopped inside the library, so a long one is made in several calls.
 OPERATIONS_PER_CALL, LEAST_POINTS_PER_CALL = 10**10, 2048
+FEW_POINTS = 64
 
 
 class Prediction(NamedTuple):
@@ -58,6 +61,28 @@ class Posterior(NamedTuple):
     mean_gradient: Array | None = None  # [points][inputs], in the order of Model.inputs
     variance_gradient: Array | None = None
     covariance: Array | None = None
+
+
+class PlainCall:
+    """Predicts a few rows of numbers with no table, through buffers and structs that are made once."""
+
+    def __init__(self, width: int) -> None:
+        self.values, self.results = (
+            np.empty((FEW_POINTS, width)),
+            np.empty((len(Prediction._fields), FEW_POINTS)),
+        )
+        self.points = CPoints(values=self.values.ctypes.data)
+        self.wanted = CPrediction(**addresses(dict(zip(Prediction._fields, self.results, strict=True))))
+
+    def takes(self, X: Array) -> bool:
+        return X.shape[1] == self.values.shape[1] and math.isfinite(sum(X.ravel().tolist()))
+
+    def predict(self, handle: Handle, X: Array, level: float) -> Prediction:
+        count = self.points.count = len(X)
+        self.values[:count], self.wanted.level = X, level
+        call(library.gpfit_model_predict, handle, byref(self.points), byref(self.wanted), None)
+        found = self.results[:, :count].copy()
+        return Prediction(found[0], found[1], found[2], found[3], found[4])
 
 
 class Model:
@@ -131,6 +156,7 @@ class Model:
 
     def _run(self, function: Any, *arguments: Any) -> "Model":
         with self._handle, interruptible():
+            self.__dict__.pop("_plain_call", None)  # a fit may choose other inputs
             call(function, self._handle, *arguments, self._options())
         return self
 
@@ -147,6 +173,33 @@ class Model:
         with self._handle:
             call(library.gpfit_model_evaluate, self._handle)
             return float(self.summary["log_marginal_likelihood"])
+
+    def log_likelihood(
+        self, values: Mapping[str, float] | None = None, y: Any = None, gradient: bool = False
+    ) -> Any:
+        """The log marginal likelihood in own units, at other own `values`, or of new targets for its rows.
+
+        With `gradient` it is a pair, whose second maps each free parameter to the slope by its own value."""
+        values = values or {}
+        if y is not None and (labels := self.classes) and np.asarray(y).dtype.kind in "OU":
+            y = [labels.index(label) if label in labels else np.nan for label in np.ravel(y)]
+        targets = None if y is None else np.ascontiguousarray(y, dtype=np.float64)
+        with self._handle:
+            parameters = self.parameters if gradient else {}
+            value, slopes = c_double(), (c_double * len(parameters))()
+            call(
+                library.gpfit_model_log_likelihood,
+                self._handle,
+                (c_char_p * len(values))(*map(str.encode, values)),
+                (c_double * len(values))(*values.values()),
+                len(values),
+                None if targets is None else targets.ctypes.data,
+                0 if targets is None else targets.size,
+                byref(value),
+                slopes if gradient else None,
+            )
+        free = {name: slopes[i] for i, (name, item) in enumerate(parameters.items()) if not item["fixed"]}
+        return (value.value, free) if gradient else value.value
 
     def add(self, X: Any, y: Any = None) -> "Model":
         """Adds training rows in O(n^2) each, keeping the parameters. Without y, X holds the target."""
@@ -171,7 +224,25 @@ class Model:
             call(library.gpfit_model_set_parameter, self._handle, name.encode(), value)
 
     def predict(self, X: Any, level: float = 0.95) -> Prediction:
+        if (
+            type(X) is np.ndarray
+            and X.dtype == np.float64
+            and X.ndim == 2
+            and 0 < len(X) <= FEW_POINTS
+            and 0 < level < 1
+        ):
+            with self._handle:
+                if (plain := self._plain_call) and plain.takes(X):
+                    return plain.predict(self._handle, X, level)
         return Prediction(**self._predict(X, Prediction._fields, level))
+
+    @cached_property
+    def _plain_call(self) -> "PlainCall | None":
+        inputs = listed(library.gpfit_model_input, self._handle, CInput)
+        names = [item["name"] for item in inputs]
+        are_numbers = not any(item["is_label"] or item["is_date"] for item in inputs)
+        is_plain = are_numbers and (self._array_columns or names) == names and not self._has_output_axis
+        return PlainCall(len(names)) if is_plain else None
 
     def predict_mean(self, X: Any) -> Array:
         """The mean alone, which costs O(n) for each point instead of O(n^2)."""

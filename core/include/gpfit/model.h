@@ -41,6 +41,15 @@ GPFIT_API void gpfit_model_free(gpfit_model *model);
 /* Finds the likelihood and its gradient at the present values, for the summary and the parameters. */
 GPFIT_API gpfit_status gpfit_model_evaluate(gpfit_model *model, gpfit_error *error);
 
+/* The log marginal likelihood in own units, with `count` named parameters at other own values, even beyond
+ * their bounds. Unless NULL, `targets` replaces that of each training row, a class by its index, and
+ * gradient[parameter_count] is by the own values, and 0 by fixed ones. Nothing in the model changes. */
+GPFIT_API gpfit_status gpfit_model_log_likelihood(gpfit_model *model, const char *const *names,
+                                                  const double *own_values, size_t count,
+                                                  const double *targets, size_t target_count,
+                                                  double *log_likelihood, double *gradient,
+                                                  gpfit_error *error);
+
 /* Chooses the model, if the config has no kernel, and maximizes the log posterior from the config's starts.
  * If the progress callback stops it, the model keeps the best values so far, the result is GPFIT_OK and the
  * summary says `interrupted`. */
