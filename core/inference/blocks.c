@@ -96,7 +96,7 @@ static gpfit_status check_exact(const gp_posterior *posterior, gpfit_error *erro
     if (posterior->further)
         return fail_with(error, GPFIT_BAD_INPUT,
                          "blocks of points need one latent function, and several classes have more");
-    return !solver_is_exact(&posterior->data.inference)
+    return solver_of(&posterior->data.inference)->is_local
                ? fail_with(error, GPFIT_BAD_INPUT, "blocks of points need inference: exact")
                : GPFIT_OK;
 }
