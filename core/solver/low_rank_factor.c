@@ -141,7 +141,7 @@ static void draw_candidates(low_rank_factor *self, double trace) {
     for (size_t k = 0, row = 0; k < CANDIDATES; k++) {
         for (; row < self->rows && passed <= ((double)k + 0.5) * trace / CANDIDATES; row++)
             passed += fmax(self->left[row], 0) * self->weights[row];
-        set_chosen(self, self->rank + k, self->rows <= CANDIDATES ? k % self->rows : larger(row, 1) - 1);
+        set_chosen(self, self->rank + k, self->rows <= CANDIDATES && k < self->rows ? k : larger(row, 1) - 1);
     }
 }
 
