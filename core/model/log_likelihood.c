@@ -16,7 +16,7 @@ static gpfit_status read_values(double *values, const gpfit_model *model, const 
             return fail_with(error, GPFIT_BAD_INPUT, "this model has no parameter '%s'", names[k]);
         const parameter *item = &set->items[index];
         values[index] = (own_values[k] - item->offset) / item->unit;
-        if (!model_value_is_possible(item, values[index]))
+        if (!parameter_is_possible(item, values[index]))
             return fail_with(error, GPFIT_BAD_INPUT, "%s cannot be %g", names[k], own_values[k]);
     }
     return GPFIT_OK;
