@@ -156,11 +156,11 @@ static gpfit_status check_outputs(const definition *self, gpfit_error *error) {
     return GPFIT_OK;
 }
 
-static gpfit_status choose_inference(definition *self, gpfit_error *error) {
+static gpfit_status choose_inference(definition *self, const gpfit_options *options, gpfit_error *error) {
     inference_settings wanted = self->fit.inference;
     wanted.is_exact |= self->spec.only_settings;
-    self->rows.data.inference =
-        gp_choose_solver(&wanted, self->fit.seed, self->program, &self->rows.data, &self->parameters);
+    self->rows.data.inference = gp_choose_solver(&wanted, self->fit.seed, self->program, &self->rows.data,
+                                                 &self->parameters, options);
     if (self->spec.only_settings && !solver_is_exact(&self->rows.data.inference))
         return fail_at(error, doc_get(config_root(self->config), "inference")->where,
                        "inference: %s is not supported in a search with goal and space; remove it to "
@@ -210,7 +210,7 @@ gpfit_status definition_create_with(definition **created, const gpfit_config *co
     if (!status)
         status = compile(self, error);
     if (!status)
-        status = choose_inference(self, error);
+        status = choose_inference(self, options, error);
     if (status) {
         definition_free(self);
         return status;

@@ -72,8 +72,20 @@ double gp_regressions(const dataset *data, const parameter_set *set) {
     return set->observation.likelihood->sites ? SWEEPS_OF_AN_EVALUATION * sum : 1;
 }
 
+/* For a fit of such evaluations. The model's own engine will say what is wrong with a card. */
+static bool gets_gpu(const gpfit_options *options, job_size evaluation) {
+    gpfit_options silent = options_read(options);
+    silent.note = silent.backend_note = NULL;
+    evaluation.evaluations *= 50;
+    gp_engine *engine = NULL;
+    bool has_gpu = !gp_engine_open(&engine, &silent, evaluation, NULL) && engine->traits.gpus > 0;
+    gp_engine_close(engine);
+    return has_gpu;
+}
+
 solver_plan gp_choose_solver(const inference_settings *wanted, uint64_t seed, const program *compiled,
-                             const dataset *data, const parameter_set *set) {
+                             const dataset *data, const parameter_set *set, const gpfit_options *options) {
+    static const double CORES_OF_A_GPU = 100;
     double *values = calloc(set->count, sizeof *values);
     if (!values)
         return (solver_plan){.seed = seed};
@@ -90,6 +102,14 @@ solver_plan gp_choose_solver(const inference_settings *wanted, uint64_t seed, co
     for (size_t function = 0; function < dataset_function_count(data); function++)
         task.factors += pow((double)function_size(data, function).rows / fmax((double)data->rows, 1), 2);
     solver_plan plan = solver_choose(&task);
+    if (!wanted->solver && !solver_is_exact(&plan)) {
+        task.speed = CORES_OF_A_GPU;
+        solver_plan hoped = solver_choose(&task);
+        plan =
+            solver_is_exact(&hoped) && gets_gpu(options, solver_of(&hoped)->job(compiled, data->rows, &hoped))
+                ? hoped
+                : plan;
+    }
     free(values);
     return plan;
 }

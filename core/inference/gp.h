@@ -21,7 +21,7 @@ const backend_traits *gp_engine_traits(const gp_engine *engine);
 gp_engine *gp_engine_upgrade(const gp_engine *engine, const gpfit_options *options, job_size workload);
 
 solver_plan gp_choose_solver(const inference_settings *wanted, uint64_t seed, const program *compiled,
-                             const dataset *data, const parameter_set *set);
+                             const dataset *data, const parameter_set *set, const gpfit_options *options);
 
 /* Whether the host has room for the dataset's solver. */
 bool gp_check_memory(const dataset *data, failure *cause);

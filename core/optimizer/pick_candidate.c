@@ -7,7 +7,8 @@
 
 #include "core/optimizer/surrogate_set.h"
 
-enum { CHUNK = 2048, BEST_KEPT = 8192, RANDOM_KEPT = 8192 };
+/* A score costs the square of the trials, so a longer log keeps fewer rows of each kind. */
+enum { CHUNK = 2048, MOST_KEPT = 8192, LEAST_KEPT = 512, TRIALS_FOR_MOST = 250 };
 
 static gpfit_status score_rows(double *scores, const surrogate_set *set, gpfit_error *error) {
     const optimizer_spec *spec = &set->owner->spec;
@@ -39,13 +40,14 @@ static bool list_rows(surrogate_set *set) {
 
 static void shorten(surrogate_set *set, const double *scores, gsl_rng *random) {
     size_t count = set->shortlist_count, kept = 0;
-    double *sorted = count > BEST_KEPT + RANDOM_KEPT ? malloc(count * sizeof *sorted) : NULL;
+    double share = pow(TRIALS_FOR_MOST / fmax((double)set->owner->trial_count, TRIALS_FOR_MOST), 2);
+    size_t each = (size_t)fmax(share * MOST_KEPT, LEAST_KEPT);
+    double *sorted = count > 2 * each ? malloc(count * sizeof *sorted) : NULL;
     if (!sorted)
         return;
-    double least =
-        gsl_stats_select(memcpy(sorted, scores, count * sizeof *sorted), 1, count, count - BEST_KEPT);
+    double least = gsl_stats_select(memcpy(sorted, scores, count * sizeof *sorted), 1, count, count - each);
     for (size_t k = 0; k < count; k++)
-        if (scores[k] > least || gsl_rng_uniform_int(random, count) < RANDOM_KEPT)
+        if (scores[k] > least || gsl_rng_uniform_int(random, count) < each)
             set->shortlist[kept++] = set->shortlist[k];
     set->shortlist_count = kept;
     free(sorted);

@@ -14,7 +14,7 @@ static const double LARGEST_MEASUREMENT = 1e150;
 /* A default model's few parameters are settled by so many rows. It is then conditioned on all, except for
  * the classifier, which would take many factorizations. Trials that may be stopped come often, and take half.
  */
-enum { MOST_FITTED_ROWS = 320 };
+enum { MOST_FITTED_ROWS = 320, MOST_KNOWN_ROWS = 2000 /* that a posterior holds */ };
 
 static bool is_dropped(const optimizer_spec *spec, const trial_record *trial) {
     for (size_t i = 0; spec->data->empty_inputs == EMPTY_INPUTS_DROP && i < spec->space.setting_count; i++)
@@ -182,6 +182,9 @@ static gpfit_status fit_rows(surrogate **fitted, arena *memory, gpfit_optimizer 
     bool has_steps = goal && spec->space.fidelity.column;
     size_t most = has_steps ? MOST_FITTED_ROWS / 2 : MOST_FITTED_ROWS;
     bool is_sampled = count > most && !(goal && spec->has_own_model), differ = false;
+    if (count > MOST_KNOWN_ROWS && !put_sample_first(trials, count, MOST_KNOWN_ROWS, owner, roles, model))
+        return fail_no_memory(error);
+    count = count < MOST_KNOWN_ROWS ? count : MOST_KNOWN_ROWS;
     if (is_sampled && !put_sample_first(trials, count, most, owner, roles, model))
         return fail_no_memory(error);
     count = is_sampled && model == MODEL_FAILURE ? most : count;
