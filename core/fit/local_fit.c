@@ -15,9 +15,16 @@ enum { FULL_CORRECTIONS = 30, ROUGH_CORRECTIONS = 12, ITERATIONS_TO_CATCH_UP = 4
 /* Beyond so many parameters, the cube of their number costs more than it saves. */
 enum { MOST_NEWTON_PARAMETERS = 256, MOST_NEWTON_ITERATIONS = 60, MOST_STEPS_UNINFORMED = 12 };
 
+enum { MOST_NEWTON_MEANS = 1024, MOST_ROW_SLOPES = 10000000 };
+
 static bool tries_newton(const fit_task *task) {
-    return task->steps == STEPS_AUTO ? task->parameters->count <= MOST_NEWTON_PARAMETERS
-                                     : task->steps == STEPS_NEWTON;
+    const parameter_set *set = task->parameters;
+    size_t means =
+        set->observation.label_means.count; /* L-BFGS needs thousands of steps for hundreds of these */
+    bool pays =
+        set->count - means <= MOST_NEWTON_PARAMETERS && means <= MOST_NEWTON_MEANS &&
+        (set->count <= MOST_NEWTON_PARAMETERS || (double)means * (double)task->data.rows < MOST_ROW_SLOPES);
+    return task->steps == STEPS_AUTO ? pays : task->steps == STEPS_NEWTON;
 }
 
 double local_fit_size(const fit_task *task) {
