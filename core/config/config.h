@@ -52,9 +52,6 @@ typedef struct {
 gpfit_status config_read_settings(config_settings *settings, arena *memory, const gpfit_config *config,
                                   gpfit_error *error);
 
-/* The first key that asks for more than one Gaussian noise around one mean, or NULL. */
-const char *config_observation_key(const gpfit_config *config);
-
 /* Reads data.file, in the format that the config gives. */
 gpfit_status config_read_table(gpfit_table **table, const gpfit_config *config, gpfit_error *error);
 

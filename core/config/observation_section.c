@@ -5,17 +5,6 @@
 #include "core/config/sections.h"
 #include "core/config/values.h"
 
-const char *config_observation_key(const gpfit_config *config) {
-    static const char *const keys[] = {"likelihood",  "noise.by",      "noise.varies_with", "mean.by",
-                                       "mean.linear", "data.noise_sd", "data.trials",       "data.weights"};
-    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
-        const doc_node *node = doc_get_path(config_root(config), keys[i]);
-        if (node && !(i == 0 && doc_is(node, family_at(0)->name)))
-            return keys[i];
-    }
-    return NULL;
-}
-
 /* A key that belongs to other families: those of a discrete support, or else those whose parameter it is. */
 static gpfit_status refuse_foreign(const family *chosen, const doc_node *root, const char *key,
                                    family_support support, gpfit_error *error) {

@@ -42,7 +42,7 @@ bool warn_about_discounted_feature(warning_list *list, const residuals *all) {
     }
     double low = (double)sides[0], high = (double)sides[1],
            expected = (low * (low - 1) + high * (high - 1)) / (double)all->count;
-    if (pairs == 0 || gsl_cdf_poisson_Q(pairs - 1, expected) > LEVEL)
+    if (pairs == 0 || gsl_cdf_gamma_P(expected, pairs, 1) > LEVEL)
         return false;
     warning_add(list,
                 "rows of %s that likelihood: %s discounts lie side by side, as at row %zu, so they may be a real "

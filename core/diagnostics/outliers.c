@@ -247,6 +247,7 @@ static bool test_rows_if_smooth(warning_list *list, const residuals *fitted) {
     const parameter_set *set = &source->parameters;
     gpfit_model smooth = *fitted->model; /* which lends its definition and back end */
     smooth.posterior = NULL;
+    smooth.shadows = (model_shadows){0};
     smooth.leave_one_out = NULL;
     double *values = smooth.fit.values = zeros_create(set->count, 1);
     list->failed |= !values;

@@ -70,10 +70,8 @@ static gpfit_status mix_alternatives(latent_moments *moments, const latent_momen
             tally_add(&sums[i], own[i], plain[i], 1);
         }
     }
-    for (size_t i = 0; !status && i < cells; i++) {
+    for (size_t i = 0; !status && i < cells; i++)
         tally_finish(&moments[i], sums[i], plain[i], are_draws ? sums[i].shift / sums[i].weight : 0);
-        moments[i].widening = are_draws ? 0 : moments[i].widening;
-    }
     free(sums);
     free(own);
     return status;
@@ -134,18 +132,18 @@ static gpfit_status unlearn_rows(latent_moments *moments, gpfit_model *member, c
                                  size_t count, gpfit_error *error) {
     static const encoder_target UNTRANSFORMED = {.spread = 1, .deviation = 1};
     const value_sets *sets = &member->doubt.points;
+ gp_posterior *shadows[MOST_SIGMA_POINTS];
     latent_moments *plain = calloc(count, (sets->count + 1) * sizeof *plain), *each = plain + count;
     gpfit_status status =
         plain ? gp_held_out(member->posterior, NULL, rows, count, plain, error) : fail_no_memory(error);
     for (size_t k = 0; !status && k < sets->count; k++) {
-        gp_posterior *shadow;
-        if (!(status = member_shadow(&shadow, member, sets, k, error)))
-            status = gp_held_out(shadow, NULL, rows, count, each + k * count, error);
+        if (!(status = member_shadow(&shadows[k], member, sets, k, error)))
+            status = gp_held_out(shadows[k], NULL, rows, count, each + k * count, error);
     }
     for (size_t i = 0; !status && i < count; i++) {
         double losses[MOST_SIGMA_POINTS], worst = -INFINITY, unweighted = 0;
         for (size_t k = 0; k < sets->count; k++) {
-            losses[k] = predictive_nlpd(gp_values_of(member->shadows.points[k]), &UNTRANSFORMED,
+            losses[k] = predictive_nlpd(gp_values_of(shadows[k]), &UNTRANSFORMED,
                                         &each[k * count + i], member->definition->rows.data.target[rows[i]]);
             worst = fmax(worst, losses[k]);
             unweighted += (each[k * count + i].mean - plain[i].mean) / (double)sets->count;

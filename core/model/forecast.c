@@ -47,12 +47,14 @@ static own_prediction summarize(const gpfit_model *member, size_t output, latent
                : decode_summary(target, predictive_summary(&at, &UNTRANSFORMED, &latent, z));
 }
 
-/* After a transform the mean depends on the variance. It stays that at the fitted values. */
+/* Through a logarithm the mean grows with the variance, and would be ruled by the wildest values of the
+ * parameters. It stays that at the fitted ones. */
 own_prediction member_summary(const gpfit_model *member, size_t output, latent_moments latent, double z) {
     own_prediction own = summarize(member, output, latent, z);
-    if (latent.widening != 0 && !member->definition->spec.likelihood->sites) {
-        latent_moments plain = {latent.mean,
-                                .noise = fmax(latent.variance + latent.noise - latent.widening, 0)};
+    if (latent.widening != 0 && !family_bounds_probability(member->definition->spec.likelihood)) {
+        double before = fmax(latent.variance + latent.noise - latent.widening, 0),
+               noise = fmin(latent.noise, before);
+        latent_moments plain = {latent.mean, before - noise, noise, .trials = latent.trials};
         own.mean = summarize(member, output, plain, 0).mean;
     }
     return own;

@@ -30,7 +30,8 @@ static inline forecast forecast_of(const gpfit_model *model, size_t output, cons
 }
 
 /* For a training row that was held out: the members' weights as they would be without it, which are theirs
- * over their densities of it. */
+ * over their densities of it. That is not tempered as the weights are, since the row also helped to pick the
+ * members. */
 void forecast_unlearn(forecast *self, double weights[MOST_MEMBERS], double own_target);
 
 /* These are the functions of core/inference/predictive.h, under any transform and for any members. */

@@ -55,6 +55,6 @@ gpfit_status member_shadow(gp_posterior **shadow, gpfit_model *member, const val
         *home      ? GPFIT_OK
         : is_point ? gp_shadow(home, member->posterior, at.values, error)
                    : gp_condition(home, member->engine, source->program, &source->rows.data, at, error);
-    *shadow = *home;
-    return status;
+    *shadow = *home ? *home : member->posterior;
+    return status == GPFIT_FAILED ? GPFIT_OK : status;
 }

@@ -1,4 +1,4 @@
-/* Spectral projected gradient ascent, for climbing within known constraints, which L-BFGS-B cannot do. The
+/* Spectral projected gradient ascent, for climbing within known constraints, which L-BFGS cannot do. The
  * caller projects and scores each trial position, so many ascents can advance in step. */
 #ifndef GPFIT_OPTIMIZER_ASCENT_H
 #define GPFIT_OPTIMIZER_ASCENT_H

@@ -1,9 +1,9 @@
 /* Finding the point with the best score.
  *
  * Random candidates are scored, and the best of them start restarts. All restarts advance in step, one
- * batch of predictions at a time: first by L-BFGS-B with fine steps treated as continuous, then by moves
- * among the discrete values, and by L-BFGS-B again wherever that changed something. Only rounded points
- * compete for the answer. Within known constraints a projected ascent takes the place of L-BFGS-B. */
+ * batch of predictions at a time: first by L-BFGS with fine steps treated as continuous, then by moves
+ * among the discrete values, and by L-BFGS again wherever that changed something. Only rounded points
+ * compete for the answer. Within known constraints a projected ascent takes the place of L-BFGS. */
 #include <math.h>
 #include <string.h>
 

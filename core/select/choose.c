@@ -250,7 +250,27 @@ gpfit_status gpfit_model_fit(gpfit_model *model, const gpfit_options *options, g
     return status ? status : (is_open ? model_draw_parameters : conclude)(model, options, error);
 }
 
+/* Whether added rows lie where a chosen transform no longer curves. */
+static bool has_outgrown_choice(const gpfit_model *model) {
+    if (!model->choice.asked || gpfit_config_has(model->choice.asked, "data.transform"))
+        return false;
+    for (size_t k = 0; k < model_member_count(model); k++) {
+        const definition *source = model_member(model, k)->definition;
+        for (size_t row = 0; row < source->rows.data.rows; row++) {
+            const transform *scale = &definition_row_target(source, row)->scale;
+ value_range within = scale->within;
+ if (scale->kind == TRANSFORM_LOGIT) /* rows may lie at the top, where it is straight */
+ within.high = within.high > 1 ? 100 : 1;
+            if (within.is_set && (source->rows.own_target[row] < 0 || source->rows.own_target[row] > within.high))
+                return true;
+        }
+    }
+    return false;
+}
+
 gpfit_status gpfit_model_refit(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
+    if (has_outgrown_choice(model))
+        return gpfit_model_fit(model, options, error);
     gpfit_status status = model_refit(model, options, error);
     return status ? status : conclude(model, options, error);
 }

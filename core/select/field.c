@@ -104,7 +104,7 @@ static const unsigned SERIES_OF_AMOUNTS[] = {TERM_LEVEL, TERM_SLOPE | TERM_LEVEL
                                              TERM_TREND | TERM_DRIFT | TERM_SWINGS, 0};
 /* Under a log link a variance that grows fast beyond the rows, as a smooth term's does, makes the mean
  * explode. */
-static const unsigned SERIES_OF_COUNTS[] = {TERM_LEVEL, TERM_SWINGS, TERM_TREND | TERM_SWINGS, 0};
+static const unsigned SERIES_OF_COUNTS[] = {TERM_LEVEL, TERM_SWINGS, TERM_DRIFT, TERM_TREND | TERM_SWINGS, 0};
 
 /* The cycle that the plain model finds, which stands for the seasons where no calendar gives any. */
 static finding find_cycle(contest *self) {

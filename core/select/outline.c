@@ -204,7 +204,7 @@ static void outline_columns(outline *self, double *scratch) {
 
 /* A target that is never negative, and that varies by a factor of 2, is taken to have 0 as its bound. Shares
  * and percentages that crowd against their top have that too. */
-static outline_target outline_amounts(sorted_column sorted) {
+static outline_target outline_amounts(sorted_column sorted, bool is_series) {
     double least = sorted.values[0], greatest = sorted.values[sorted.count - 1];
     outline_target found = {.is_skewed = fabs(skewness(sorted)) > 1};
     if (least < 0 || sorted.count < LEAST_ROWS || sorted.distinct < 3 || greatest < 1.3 * least)
@@ -218,8 +218,10 @@ static outline_target outline_amounts(sorted_column sorted) {
     value_range bounds = {true, 0, crowds_top || is_percentage ? top : INFINITY};
     if (greatest >= 2 * least)
         found.scales[TRANSFORM_NONE].bounds = bounds;
+    /* A series that has grown by a great factor may go on for half as long again. */
+    double beyond = fmax(BEYOND_THE_ROWS, is_series && least > 0 ? sqrt(greatest / least) : 0);
     found.scales[TRANSFORM_LOG] = (transform){
-        TRANSFORM_LOG, {true, least > 0 ? least / BEYOND_THE_ROWS : low, BEYOND_THE_ROWS * greatest}, bounds};
+        TRANSFORM_LOG, {true, least > 0 ? least / beyond : low, beyond * greatest}, bounds};
     if (greatest >= 2 * least)
         found.scales[TRANSFORM_SQRT] =
             (transform){TRANSFORM_SQRT, {true, low / BEYOND_THE_ROWS, BEYOND_THE_ROWS * greatest}, bounds};
@@ -240,7 +242,7 @@ static void outline_targets(outline *self, double *scratch) {
         /* One of several may be measured only where it happens to be positive, while the others show it
          * falling. */
         if (self->may_scale_target && (self->outputs == 1 || fabs(skewness(sorted)) > 1))
-            self->targets[o] = outline_amounts(sorted);
+            self->targets[o] = outline_amounts(sorted, self->time);
     }
 }
 

@@ -39,15 +39,15 @@ static void explain_terms(warning_list *reasons, const recipe *self, const outli
                                         "a somewhat rough function of the inputs",
                                         "a straight line for each input",
 
-                                        "a constant, which predicts as well as the inputs do",
+                                        "a constant, which predicts as well as the inputs do,",
                                         "a separate function for each target",
                                         "a straight trend",
                                         "a trend that bends",
                                         "a slow drift",
                                         "a drift",
                                         "a random walk",
-                                        "swings that die away",
-                                        "seasons",
+                                        "a swing that dies away",
+                                        "a set of seasons",
                                         "a wave whose phase drifts"};
     name_list terms = {.most_shown = COLUMNS_SHOWN};
     for (size_t bit = 0; bit < sizeof TERMS / sizeof *TERMS; bit++) {

@@ -52,10 +52,6 @@ gpfit_status table_cell_input(const gpfit_table *table, size_t row, size_t colum
 const char *table_cell_label(const gpfit_table *table, size_t row, size_t column,
                              char scratch[GPFIT_NUMBER_SIZE]);
 
-/* Whether a column holds quarters or weeks, and no other dates. */
-bool table_holds_periods(const gpfit_table *table, size_t column);
-void table_retype_as_text(gpfit_table *table, size_t column);
-
 /* In seconds: the usual gap between a column's times as they are written, and the step that their numbers are
  * rounded to. Both are 0 unless some time has a fraction of a second. */
 typedef struct {

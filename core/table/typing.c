@@ -179,24 +179,6 @@ gpfit_column_kind table_column_majority(const gpfit_table *table, size_t column)
     return dates >= numbers ? GPFIT_COLUMN_DATE : GPFIT_COLUMN_NUMBER;
 }
 
-bool table_holds_periods(const gpfit_table *table, size_t column) {
-    const table_column *held = &table->columns[column];
-    bool has_periods = false;
-    for (size_t row = 0; held->kind == GPFIT_COLUMN_DATE && row < table->row_count; row++) {
-        if (held->cells[row].is_date && !held->cells[row].is_period)
-            return false;
-        has_periods |= held->cells[row].is_period;
-    }
-    return has_periods;
-}
-
-void table_retype_as_text(gpfit_table *table, size_t column) {
-    table_column *held = &table->columns[column];
-    held->kind = GPFIT_COLUMN_TEXT;
-    for (table_cell *cell = held->cells; cell < held->cells + table->row_count; cell++)
-        cell_type_word(cell, cell_text(table, cell));
-}
-
 /* A date among numbers is what a spreadsheet made of 1.5, and a number among dates is its serial day. */
 static void mark_strays(const gpfit_table *table, table_column *column) {
     if (column->kind != GPFIT_COLUMN_NUMBER && column->kind != GPFIT_COLUMN_DATE)

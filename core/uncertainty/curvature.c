@@ -9,25 +9,30 @@
 #include "core/fit/fit.h"
 #include "kernels/dense.h"
 
+static const double NEAR_BOUND = 0.002;
 enum { MOST_PARAMETERS = 1024 }; /* the time goes with the cube */
 enum { EVALUATIONS_FOR_A_DIFFERENCE = 5 };
 static const double STEP = 1e-3, STEP_WITH_SITES = 0.02; /* of a coordinate, for a difference of gradients */
 
-/* The average information may be far from the true curvature where the kernel does not suit the rows, and takes
- * sites as fixed. So it gives way to differences where they cost little beside the fit. The fit of a large table
- * makes most of its evaluations on samples. */
+/* The average information may be far from the true curvature where the kernel does not suit the rows, and
+ * takes sites as fixed. So it gives way to differences where they cost little beside the fit. The fit of a
+ * large table makes most of its evaluations on samples, unless they take only linear time. */
 static bool affords_differences(const curvature *self, const uncertainty_task *task) {
+    const solver *used = solver_of(&task->data->inference);
     size_t count = 0;
     for (size_t at = 0; at < self->map.count; at++)
         count += !parameter_shifts_mean(self->map.parameters->items[self->map.parameter[at]].kind);
-    return count * EVALUATIONS_FOR_A_DIFFERENCE <= task->evaluations && task->data->rows <= FIT_LARGE_TABLE;
+    return count * EVALUATIONS_FOR_A_DIFFERENCE <= task->evaluations &&
+           (task->data->rows <= FIT_LARGE_TABLE || (used->is_exact && used->power == 1));
 }
 
-/* A family's own parameter and its noise act through the sites. */
-static bool needs_difference(const parameter *item, const gp_evaluation *optimum, const uncertainty_task *task, bool is_cheap) {
+/* A family's own parameter and its noise act through the sites, and a period is what people publish. */
+static bool needs_difference(const parameter *item, const gp_evaluation *optimum,
+                             const uncertainty_task *task, bool is_cheap) {
     if (parameter_shifts_mean(item->kind) || task->extent == FIND_COEFFICIENT_ERRORS)
         return parameter_shifts_mean(item->kind) && !optimum->has_information;
     return is_cheap || !optimum->has_information || item->kind == PARAMETER_FAMILY ||
+           item->kind == PARAMETER_PERIOD ||
            (item->kind == PARAMETER_NOISE && observation_family(&task->at)->sites);
 }
 
@@ -38,7 +43,8 @@ static gpfit_status difference(const curvature *self, size_t at, gp_batch *batch
     size_t width = set->count, moved = self->map.parameter[at];
     double *values = memcpy(scratch, optimum->at.values, width * sizeof *values), *gradient = values + width;
     bool is_signed = parameter_is_signed(set->items[moved].kind);
-    double step = (observation_family(&optimum->at)->sites ? STEP_WITH_SITES : STEP) / self->sharpness[at], value = values[moved];
+    double step = (observation_family(&optimum->at)->sites ? STEP_WITH_SITES : STEP) / self->sharpness[at],
+           value = values[moved];
     values[moved] = is_signed ? value + step : value * exp(step);
     gp_evaluation near = {.at = {set, values, optimum->at.jitter},
                           .gradient = gradient,
@@ -50,34 +56,6 @@ static gpfit_status difference(const curvature *self, size_t at, gp_batch *batch
         optimum->information[moved * width + i] = optimum->information[i * width + moved] =
             (optimum->gradient[i] - after) / (is_signed ? step : step * value);
     }
-    return status;
-}
-
-static gpfit_status find_information(curvature *self, const uncertainty_task *task, double *information,
-                                     gpfit_error *error) {
-    const parameter_set *set = task->at.parameters;
-    size_t width = set->count;
-    gp_state sites = {0};
-    gp_evaluation optimum = {.at = task->at,
-                             .gradient = information + width * width,
-                             .state = &sites,
-                             .accuracy = ACCURACY_CLIMB,
-                             .information = information,
-                             .insists_on_information = true};
-    bool is_cheap = affords_differences(self, task);
-    gp_batch *batch;
-    gpfit_status status = gp_batch_create(&batch, task->engine, task->compiled, task->data, 1, error);
-    if (!status)
-        status = gp_evaluate(batch, &optimum, 1, NULL, error);
-    if (!optimum.has_information)
-        memset(information, 0, width * width * sizeof *information);
-    for (size_t at = 0; !status && optimum.factored && at < self->map.count; at++)
-        if (needs_difference(&set->items[self->map.parameter[at]], &optimum, task, is_cheap))
-            status = difference(self, at, batch, &optimum, optimum.gradient + width, error);
-    if (!status && optimum.factored && !(self->matrix = zeros_create(self->map.count, self->map.count)))
-        status = fail_no_memory(error);
-    gp_batch_free(batch);
-    free(sites.sites);
     return status;
 }
 
@@ -93,6 +71,87 @@ static void pin_logits(curvature *self) {
         }
 }
 
+/* The likelihood of a weight near 0 is as flat as that of a lengthscale near infinity. */
+error_state curvature_state(const curvature *self, size_t at, const double *values) {
+    const parameter *item = &self->map.parameters->items[self->map.parameter[at]];
+    double precision = self->matrix[at * (self->map.count + 1)], point = self->point[at];
+    if (item->kind == PARAMETER_WEIGHT)
+        return item->group_size == 1 ? ERROR_UNKNOWN
+               : (precision - 1) * MOST_ERROR * MOST_ERROR > 1 || values[self->map.parameter[at]] > 0.5
+                   ? ERROR_FOUND
+                   : ERROR_UNSETTLED;
+    if (point < self->map.lower[at] + NEAR_BOUND || point > self->map.upper[at] - NEAR_BOUND)
+        return ERROR_AT_BOUND;
+    return precision * MOST_ERROR * MOST_ERROR > !parameter_shifts_mean(item->kind) ? ERROR_FOUND
+                                                                                    : ERROR_UNSETTLED;
+}
+
+/* scratch[parameter_count]^2 */
+static void take_information(curvature *self, const gp_evaluation *optimum, double *scratch) {
+    size_t width = self->map.parameters->count;
+    coordinates_pull_back_information(self->matrix, &self->map, optimum->at.values,
+                                      memcpy(scratch, optimum->information, width * width * sizeof *scratch));
+    pin_logits(self);
+}
+
+/* Whether it bends down in every direction, or at least is flat. Differences that are lost in rounding do
+ * not. */
+static bool is_peak(const curvature *self, const double *values, double *scratch, failure *cause) {
+    size_t count = 0, size = self->map.count;
+    for (size_t a = 0; a < size; a++) {
+        bool is_used = !parameter_shifts_mean(self->map.parameters->items[self->map.parameter[a]].kind) &&
+                       curvature_state(self, a, values) != ERROR_AT_BOUND;
+        self->map.scratch[a] = is_used;
+        count += is_used;
+    }
+    double *next = scratch;
+    for (size_t i = 0; i < size * size; i++)
+        if (self->map.scratch[i / size] > 0 && self->map.scratch[i % size] > 0)
+            *next++ = self->matrix[i] + (i / size == i % size) / (MOST_ERROR * MOST_ERROR);
+    return count == 0 || dense_invert(scratch, NULL, count, cause);
+}
+
+/* work[3 parameter_count + 4][parameter_count] */
+static gpfit_status find_matrix(curvature *self, const uncertainty_task *task, double *work,
+                                gpfit_error *error) {
+    const parameter_set *set = task->at.parameters;
+    size_t width = set->count, cells = width * width;
+    double *average = work + cells, *scratch = average + cells;
+    gp_state sites = {0};
+    gp_evaluation optimum = {.at = task->at,
+                             .gradient = scratch + cells,
+                             .state = &sites,
+                             .accuracy = ACCURACY_CLIMB,
+                             .information = work,
+                             .insists_on_information = true};
+    gp_batch *batch;
+    gpfit_status status = gp_batch_create(&batch, task->engine, task->compiled, task->data, 1, error);
+    if (!status)
+        status = gp_evaluate(batch, &optimum, 1, NULL, error);
+    if (!optimum.has_information)
+        memset(work, 0, cells * sizeof *work);
+    memcpy(average, work, cells * sizeof *work);
+    bool is_cheap = affords_differences(self, task), differs = false;
+    for (size_t at = 0; !status && optimum.factored && at < self->map.count; at++)
+        if (needs_difference(&set->items[self->map.parameter[at]], &optimum, task, is_cheap)) {
+            status = difference(self, at, batch, &optimum, optimum.gradient + width, error);
+            differs = optimum.has_information;
+        }
+    gp_batch_free(batch);
+    free(sites.sites);
+    if (status || !optimum.factored)
+        return status;
+    if (!(self->matrix = zeros_create(self->map.count, self->map.count)))
+        return fail_no_memory(error);
+    take_information(self, &optimum, scratch);
+    failure cause;
+    if (!differs || is_peak(self, task->at.values, scratch, &cause))
+        return GPFIT_OK;
+    optimum.information = average;
+    take_information(self, &optimum, scratch);
+    return cause.kind == FAILURE_NOT_FACTORED ? GPFIT_OK : fail_no_memory(error);
+}
+
 gpfit_status curvature_find(curvature *self, const uncertainty_task *task, gpfit_error *error) {
     const parameter_set *set = task->at.parameters;
     *self = (curvature){.point = zeros_create(set->count, 2)};
@@ -105,14 +164,9 @@ gpfit_status curvature_find(curvature *self, const uncertainty_task *task, gpfit
     coordinates_from_values(self->point, &self->map, task->at.values);
     if (self->map.count == 0 || set->count > MOST_PARAMETERS)
         return GPFIT_OK;
-    double *information = zeros_create(set->count + 4, set->count);
-    gpfit_status status =
-        information ? find_information(self, task, information, error) : fail_no_memory(error);
-    if (!status && self->matrix) {
-        coordinates_pull_back_information(self->matrix, &self->map, task->at.values, information);
-        pin_logits(self);
-    }
-    free(information);
+    double *work = zeros_create(3 * set->count + 4, set->count);
+    gpfit_status status = work ? find_matrix(self, task, work, error) : fail_no_memory(error);
+    free(work);
     return status;
 }
 
@@ -123,7 +177,7 @@ void curvature_release(curvature *self) {
 }
 
 static double alone(const curvature *self, size_t at, double ridge) {
-    return 1 / sqrt(fmax(self->matrix[at * (self->map.count + 1)] + ridge, 1e-100));
+    return 1 / sqrt(fmax(self->matrix[at * (self->map.count + 1)], 1e-100) + ridge);
 }
 
 /* With a unit diagonal, which is raised until the matrix factors. */
@@ -146,22 +200,17 @@ bool curvature_invert(double *covariance, const curvature *self, const size_t *l
     return count == 0;
 }
 
-/* As correlations, so that the pivoting loses no small variance. */
-bool covariance_root(double *covariance, size_t count) {
-    double *factor = zeros_create(count + 1, count), *deviations = factor + count * count;
-    size_t *pivots = calloc(count + 1, sizeof *pivots), rank = count;
-    for (size_t i = 0; factor && i < count; i++)
-        deviations[i] = sqrt(covariance[i * (count + 1)]);
-    for (size_t i = 0; factor && i < count * count; i++)
-        factor[i] = covariance[i] / deviations[i / count] / deviations[i % count];
-    failure cause;
-    bool done =
-        factor && pivots && (count == 0 || dense_factor_pivoted(factor, count, 0, pivots, &rank, &cause));
-    for (size_t i = 0; done && i < count; i++)
-        for (size_t k = 0; k < count; k++)
-            covariance[pivots[i] * count + k] =
-                k <= i && k < rank ? deviations[pivots[i]] * factor[i * count + k] : 0;
-    free(factor);
-    free(pivots);
-    return done;
+/* Cholesky's, without pivoting, whose order would turn on rounding. */
+void covariance_root(double *covariance, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        double *row = covariance + i * count;
+        for (size_t j = 0; j <= i; j++) {
+            const double *above = covariance + j * count;
+            double left = row[j];
+            for (size_t k = 0; k < j; k++)
+                left -= row[k] * above[k];
+            row[j] = j == i ? sqrt(fmax(left, 0)) : above[j] > 0 ? left / above[j] : 0;
+        }
+        memset(row + i + 1, 0, (count - i - 1) * sizeof *row);
+    }
 }

@@ -7,9 +7,9 @@
 
 typedef struct {
     coordinate_map map;
-    double *point;  /* [map.count] the optimum */
- double *sharpness; /* [map.count] the optimizer's stretches */
-    double *matrix; /* [map.count]^2, of minus the log posterior; NULL if it could not be found */
+    double *point;     /* [map.count] the optimum */
+    double *sharpness; /* [map.count] the optimizer's stretches */
+    double *matrix;    /* [map.count]^2, of minus the log posterior; NULL if it could not be found */
 } curvature;
 
 /* Release it whatever the status. */
@@ -23,8 +23,12 @@ bool curvature_invert(double *covariance, const curvature *self, const size_t *l
                       double ridge);
 
 static const double CONFOUNDED = 1e10;
+static const double MOST_ERROR = 3; /* beyond it, an interval would span five powers of ten */
 
-/* Replaces covariance[count]^2 by R, with R R' = covariance. False without memory. */
-bool covariance_root(double *covariance, size_t count);
+/* Of a coordinate, with the others held. */
+error_state curvature_state(const curvature *self, size_t at, const double *values);
+
+/* Replaces covariance[count]^2 by R, with R R' = covariance. */
+void covariance_root(double *covariance, size_t count);
 
 #endif

@@ -146,15 +146,14 @@ static gpfit_status run_window(sampler *self, size_t transitions, bool adapts, g
     }
 }
 
-static bool take_root(sampler *self) {
-    return covariance_root(
-        memcpy(self->root, self->covariance, self->dimension * self->dimension * sizeof(double)),
-        self->dimension);
+static void take_root(sampler *self) {
+    covariance_root(memcpy(self->root, self->covariance, self->dimension * self->dimension * sizeof(double)),
+                    self->dimension);
 }
 
 /* The deviations are nearly the window's own. Its correlations need more points for each coordinate, and are
  * shrunk towards the earlier ones. */
-static bool adapt_metric(sampler *self, size_t count) {
+static void adapt_metric(sampler *self, size_t count) {
     size_t size = self->dimension;
     double trust = (double)count / ((double)count + 4 * (double)size), *deviations = self->gradient;
     for (size_t i = 0; i < size; i++)
@@ -167,7 +166,7 @@ static bool adapt_metric(sampler *self, size_t count) {
                 (1 - trust) * deviations[i] * deviations[j] * self->covariance[i * size + j] /
                     sqrt(self->covariance[i * (size + 1)] * self->covariance[j * (size + 1)]);
     memcpy(self->covariance, self->root, size * size * sizeof(double));
-    return take_root(self);
+    take_root(self);
 }
 
 static gpfit_status warm_up(sampler *self, gpfit_error *error) {
@@ -175,8 +174,8 @@ static gpfit_status warm_up(sampler *self, gpfit_error *error) {
     for (size_t w = 0; !status && w < sizeof WINDOWS / sizeof *WINDOWS; w++) {
         size_t count = WINDOWS[w].transitions * DRAW_CHAINS;
         status = run_window(self, WINDOWS[w].transitions, true, error);
-        if (!status && WINDOWS[w].sets_metric && !adapt_metric(self, count))
-            status = fail_no_memory(error);
+        if (!status && WINDOWS[w].sets_metric)
+            adapt_metric(self, count);
         double log_steps = 0;
         for (size_t k = 0; k < DRAW_CHAINS; k++)
             log_steps += self->chains[k].log_steps;
@@ -197,7 +196,8 @@ static bool find_first_metric(sampler *self) {
         return false;
     for (size_t i = 0; i < size; i++)
         self->gradient[i] = sqrt(self->covariance[i * (size + 1)]);
-    return take_root(self) && target_create(&self->target, &self->whole, self->gradient);
+    take_root(self);
+    return target_create(&self->target, &self->whole, self->gradient);
 }
 
 static bool prepare(sampler *self, size_t transitions, uint64_t seed) {
@@ -237,7 +237,8 @@ static bool keep_draws(uncertainty *found, const sampler *self, size_t count) {
     bool done = values;
     for (const size_t *i = self->whole.map.parameter; done && i < self->whole.map.parameter + self->dimension;
          i++)
-        done = summarize_draws(&found->errors[*i], values + *i, count, width);
+        done = self->task->at.parameters->items[*i].group_size == 1 ||
+               summarize_draws(&found->errors[*i], values + *i, count, width);
     return done;
 }
 

@@ -11,8 +11,6 @@
 #include "kernels/hash.h"
 
 /* These are in the coordinates, and so for most parameters in logarithms. */
-static const double NEAR_BOUND = 0.002;
-static const double MOST_ERROR = 3;     /* beyond it, an interval would span five powers of ten */
 static const double MOST_SPREAD = 1.75; /* of the sigma points, where the rows say little */
 static const double MOST_COEFFICIENT = 1e3;
 static const double LEAST_FREEDOM = 3;
@@ -30,20 +28,6 @@ static const parameter *item_at(const curvature *whole, size_t at) {
     return &whole->map.parameters->items[whole->map.parameter[at]];
 }
 
-/* The likelihood of a weight near 0 is as flat as that of a lengthscale near infinity. */
-static error_state state_alone(const curvature *whole, size_t at, const double *values) {
-    const parameter *item = item_at(whole, at);
-    double precision = whole->matrix[at * (whole->map.count + 1)], point = whole->point[at];
-    if (item->kind == PARAMETER_WEIGHT)
-        return (precision - 1) * MOST_ERROR * MOST_ERROR > 1 || values[whole->map.parameter[at]] > 0.5
-                   ? ERROR_FOUND
-                   : ERROR_UNSETTLED;
-    if (point < whole->map.lower[at] + NEAR_BOUND || point > whole->map.upper[at] - NEAR_BOUND)
-        return ERROR_AT_BOUND;
-    return precision * MOST_ERROR * MOST_ERROR > !parameter_shifts_mean(item->kind) ? ERROR_FOUND
-                                                                                    : ERROR_UNSETTLED;
-}
-
 static void list_block(block *self, parameter_error *errors, bool of_mean) {
     const curvature *whole = self->whole;
     self->count = 0;
@@ -51,7 +35,7 @@ static void list_block(block *self, parameter_error *errors, bool of_mean) {
         if (parameter_shifts_mean(item_at(whole, at)->kind) != of_mean)
             continue;
         parameter_error *found = &errors[whole->map.parameter[at]];
-        if ((found->state = state_alone(whole, at, self->task->at.values)) == ERROR_FOUND)
+        if ((found->state = curvature_state(whole, at, self->task->at.values)) == ERROR_FOUND)
             self->listed[self->count++] = at;
     }
 }
@@ -132,8 +116,9 @@ static parameter_error error_of(const block *self, size_t k, const parameter_err
     double se = sqrt(variance) / map->stretch[at],
            half = se * gsl_cdf_tdist_Qinv(0.025, freedom_of(self, item, errors)),
            shift = interval_shift(self, k) / map->stretch[at];
-    parameter_error found = {ERROR_FOUND, se * value, value * exp(fmin(shift, 0) - half), value * exp(fmax(shift, 0) + half),
-                             NAN,         NAN};
+    parameter_error found = {
+        ERROR_FOUND, se * value, value * exp(fmin(shift, 0) - half), value * exp(fmax(shift, 0) + half),
+        NAN,         NAN};
     if (is_weight)
         found = (parameter_error){ERROR_FOUND,
                                   se * value * (1 - value),
@@ -162,9 +147,10 @@ static bool find_directions(value_sets *directions, block *self) {
     size_t width = map->parameters->count;
     if (!curvature_invert(self->covariance, self->whole, self->listed, self->count,
                           pow(MOST_COEFFICIENT, -2)) ||
-        !covariance_root(self->covariance, self->count) ||
+
         !(directions->values = zeros_create(self->count, width)))
         return false;
+    covariance_root(self->covariance, self->count);
     directions->count = self->count;
     for (size_t k = 0; k < self->count; k++)
         for (size_t j = 0; j < self->count; j++)
@@ -195,7 +181,8 @@ static bool find_points(value_sets *points, block *self) {
     for (size_t i = 0; i < count * count; i++)
         centre[self->listed[i / count]] +=
             self->covariance[i] * jacobian_slope(self, self->listed[i % count]);
-    if (!covariance_root(self->covariance, count) || !(points->values = zeros_create(2 * pairs, width)))
+    covariance_root(self->covariance, count);
+    if (!(points->values = zeros_create(2 * pairs, width)))
         return false;
     for (; points->count < 2 * pairs; points->count++) {
         memcpy(point, centre, map->count * sizeof *point);

@@ -24,7 +24,9 @@ def test_given_columns_come_back_unchanged_without_the_training_file(gpfit, mode
 
 
 @pytest.mark.parametrize("level", [0.5, 0.95])
-def test_the_interval_holds_the_level(gpfit, model, level):
+def test_the_interval_holds_the_level(gpfit, series, level):
+    model = "known.json"
+    gpfit("fit", series, "--set", "fit.uncertainty=none", "-o", model)
     (row,) = predict(gpfit, model, "t\n31\n", *(["--level", level] if level != 0.95 else []))
     spread = statistics.NormalDist(row["y_mean"], row["y_sd"])
     assert spread.cdf(row["y_upper"]) - spread.cdf(row["y_lower"]) == pytest.approx(level)

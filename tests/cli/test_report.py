@@ -73,7 +73,8 @@ def test_a_series_is_drawn_where_its_ticks_say(gpfit, model, tmp_path):
     page = report(gpfit, model)
     assert page.headings == [
         *("Model of y", "Data and fit", "One cycle", "The terms", "How well it predicts"),
-        *("Residuals", "The worst rows", "The kernel", "The search for the parameters"),
+        *("Residuals", "The worst rows", "The kernel"),
+        *("How well the data settle the parameters", "The search for the parameters"),
     ]
     plot = page.plots["y against t"]
     assert list(plot["x"]) == ["0", "10", "20", "30"]

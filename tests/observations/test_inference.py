@@ -197,7 +197,11 @@ def test_means_and_noises_by_label_are_generalized_least_squares(project, random
         np.array([best[0], best[1], best[:2].mean()]) + best[2] * (100 - u.min()), rel=1e-4
     )
     assert far["y_offset"] == pytest.approx(far["y_mean"])
-    assert far["y_sd"] ** 2 == pytest.approx(SCALE + np.array([1, 8, 2.5]))
+    h = np.array([[1, 0, 100 - u.min()], [0, 1, 100 - u.min()], [0.5, 0.5, 100 - u.min()]])
+    of_new_label = np.array([0, 0, 1.5 * best[:2].var(ddof=1)])
+    assert far["y_sd"] ** 2 == pytest.approx(
+        SCALE + np.array([1, 8, 2.5]) + np.diag(h @ covariance @ h.T) + of_new_label, rel=1e-4
+    )
 
 
 def test_own_likelihood_includes_the_logarithm(project, random):

@@ -323,3 +323,24 @@ def test_the_regressors_fit_arguments():
     assert given.summary["starts"] == 3
     assert given.summary["log_marginal_likelihood"] == written.summary["log_marginal_likelihood"]
     assert Model(X, y, fit={"starts": 3, "seed": 5}, starts=2).fit().summary["starts"] == 2
+
+
+def test_a_refit_chooses_again_when_new_rows_outgrow_the_transform(random):
+    x = np.linspace(0, 10, 40)
+    y = 20 * np.exp(-x / 3 + 0.1 * random.normal(size=40))
+    model = Model({"x": x}, y).fit().add({"x": [11, 12, 13]}, [-2, -4, -6]).refit()
+    assert model.predict({"x": [1]}).mean == pytest.approx(20 * np.exp(-1 / 3), rel=0.15)
+
+
+def test_steady_growth_is_forecast_far_beyond_the_rows(random):
+    year = np.arange(2000, 2020)
+    model = Model({"year": year}, 1.4 ** (year - 2000) * np.exp(0.03 * random.normal(size=20))).fit()
+    assert model.predict({"year": [2025]}).mean == pytest.approx(1.4**25, rel=0.12)
+
+
+def test_what_was_chosen_and_drawn(random):
+    x = random.uniform(size=30)
+    model = Model({"x": x}, np.sin(5 * x) + 0.1 * random.normal(size=30), fit={"draws": 40}).fit()
+    assert sum(member["weight"] for member in model.chosen) == pytest.approx(1)
+    assert model.draws["chain"].tolist() == [0, 1, 2, 3] * 10
+    assert model.draws["noise"].std(ddof=1) == pytest.approx(model.parameters["noise"]["own_se"])

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import optimize, stats
 
 SMOOTH = {"matern52": "x"}
 LEVELS = np.array([-2, -1.2, -0.3, 0.1, 0.9, 1.4, 2.2, 3])
@@ -121,3 +122,24 @@ def test_given_values_are_taken_as_known(project, gpfit, random):
     assert json.loads((gpfit.folder / "model.json").read_text())["uncertainty"]["rows"] == 0
     rows = project.predict(x=[50])
     assert rows["y_upper"] - rows["y_mean"] == pytest.approx(1.959964 * rows["y_sd"])
+
+
+@pytest.mark.parametrize("size", [1e3, 1e6, 1e9])
+@pytest.mark.parametrize("keys", [{}, {"kernel": "matern52"}])
+def test_large_counts_keep_their_narrow_intervals(project, random, size, keys):
+    t = np.sort(random.uniform(0, 50, 100))
+    project.table(t=t, y=random.poisson(size * np.exp(np.sin(t / 6))))
+    project.fit(likelihood="poisson", **keys)
+    row = project.predict(t=[t[50]])
+    assert row["y_mean"] == pytest.approx(size * np.exp(np.sin(t[50] / 6)), abs=4 * np.sqrt(size))
+    assert row["y_sd"] < 2 * np.sqrt(row["y_mean"])
+
+
+def test_an_interval_of_a_small_table_is_a_students(project, random):
+    x = random.uniform(0, 1, 10)
+    project.table(x=x, y=np.sin(5 * x) + 0.3 * random.normal(size=10))
+    project.fit(kernel=SMOOTH, priors="weak")
+    halves = [project.predict(None, "--level", level, x=[0.5]) for level in (0.5, 0.99)]
+    inner, outer = ((row["y_upper"] - row["y_mean"])[0] / row["y_sd"][0] for row in halves)
+    freedom = optimize.brentq(lambda v: stats.t.ppf(0.75, v) * np.sqrt(1 - 2 / v) - inner, 4, 1000)
+    assert outer == pytest.approx(stats.t.ppf(0.995, freedom) * np.sqrt(1 - 2 / freedom))

@@ -147,6 +147,8 @@ char *cli_describe_errors(const gpfit_model *model, const gpfit_parameter *param
     }
     double share =
         parameter->own_se / (has_units ? parameter->own_value : parameter->value) / (is_sd ? 2 : 1);
+    if (!isnan(parameter->r_hat)) /* the draws' deviation is ruled by their long upper tail */
+        share = log(parameter->own_upper / parameter->own_lower) / (is_sd ? 2 : 1) / (2 * 1.96);
     char *text = cli_format("se %s%s, %s to %s",
                             (is_signed ? cli_round(parameter->own_se, 3) : cli_round(100 * share, 3)).text,
                             is_signed ? "" : "%", ends[0], ends[1]);

@@ -30,7 +30,7 @@ static void write_table(const model_report *report, bool has_draws) {
         write_number(page, parameter.own_se, 2);
         write_number(page, parameter.own_lower, digits);
         write_number(page, parameter.own_upper, digits);
-        if (has_draws)
+        if (!isnan(parameter.r_hat + parameter.effective_draws))
             html(page, "<td class=number>%.3f</td><td class=number>%.0f</td>", parameter.r_hat,
                  parameter.effective_draws);
         html(page, "</tr>\n");

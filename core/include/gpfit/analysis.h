@@ -83,7 +83,7 @@ typedef struct {
 } gpfit_importance_settings;
 
 /* Sobol' indices of the posterior mean, for one column of the data. The columns vary independently,
- * each over its training values. Every *_se is the standard error of the sampling. */
+ * each over its training values. Every *_se covers the sampling, and the function's own uncertainty. */
 typedef struct {
     size_t size;
     const char *name;       /* lives as long as the gpfit_importance */
