@@ -26,7 +26,11 @@ def test_a_small_job_stays_on_the_cpu(gpfit, emulation, small):
 def long_job(tmp_path):
     """`auto` goes by a job's rows and starts, and one iteration keeps the emulation short."""
     (tmp_path / "rows.csv").write_text("a,y\n" + "".join(f"{row},{row % 7}\n" for row in range(1400)))
-    keys = ["--set=kernel=matern52", "--set=fit={starts: 1, max_iterations: 1}"]
+    keys = [
+        "--set=kernel=matern52",
+        "--set=fit={starts: 1, max_iterations: 1}",
+        "--set=inference.solver=dense",
+    ]
     return ["rows.csv", "--target=y", "--threads=1", *keys]
 
 
@@ -82,7 +86,7 @@ def test_auto_survives_what_ends_cuda(gpfit, emulation, long_job, tmp_path, fail
     got, expected = json.loads(result.stdout), gpfit.json("fit", *long_job, "--backend=cpu")
     assert got["backend"] == "cpu"
     assert numbers(got) == pytest.approx(numbers(expected), rel=1e-8, abs=1e-8)
-    result = gpfit("fit", *long_job, "--set=inference=exact", "--backend=cuda", status=1, env=broken)
+    result = gpfit("fit", *long_job, "--backend=cuda", status=1, env=broken)
     assert words in result.stderr
     assert (result.stdout, notes(result)) == ("", [])
 
@@ -90,7 +94,8 @@ def test_auto_survives_what_ends_cuda(gpfit, emulation, long_job, tmp_path, fail
 def test_a_model_moves_to_the_gpu_for_a_long_job_and_back_for_good(build_dir, emulation):
     program = """
 import ctypes, warnings, gpfit
-model = gpfit.Model(range(1400), [*range(7)] * 200, threads=1, kernel="matern52", max_iterations=1)
+model = gpfit.Model(range(1400), [*range(7)] * 200, threads=1, kernel="matern52", max_iterations=1,
+                    inference={"solver": "dense"})
 model.evaluate()
 print(model.summary["backend"], model.fit().summary["backend"])
 ctypes.CDLL("libcuda.so.1").emulator_break_card(0)
@@ -120,6 +125,7 @@ def write_sweep(gpfit, rows, grid, starts=1):
     (gpfit.folder / "rows.csv").write_text("a,y\n" + "".join(f"{row},{row % 7}\n" for row in range(rows)))
     (gpfit.folder / "model.yaml").write_text(
         f"data: {{file: rows.csv, target: y}}\nfit: {{starts: {starts}, max_iterations: 1}}\n"
+        "inference: {solver: dense}\n"
     )
     (gpfit.folder / "sweep.yaml").write_text(f"base: model.yaml\ngrid: {grid}\n")
     gpfit("sweep", "sweep.yaml", "-o", "cpu", "--backend=cpu")
