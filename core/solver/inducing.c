@@ -86,7 +86,14 @@ static bool add_group(inducing_points *points, backend_posterior *given_u, const
                                  points->count, all->cause);
 }
 
-bool inducing_points_choose(inducing_points *points, size_t most, backend *exact, const program *compiled,
+/* The algebra on each covariance is the host's, so a GPU would be waited for and copied from for each group.
+ */
+static backend *open_host(const backend *hardware, failure *cause) {
+    return backend_open(&(backend_options){BACKEND_CPU, .threads = host_threads(hardware)}, (job_size){0},
+                        cause);
+}
+
+bool inducing_points_choose(inducing_points *points, size_t most, backend *hardware, const program *compiled,
                             const backend_dataset *data, const backend_model *model, const row_tree *tree,
                             failure *cause) {
     size_t width = compiled->input_count;
@@ -95,12 +102,19 @@ bool inducing_points_choose(inducing_points *points, size_t most, backend *exact
         return failure_no_memory(cause);
     *points = (inducing_points){
         .inputs = storage, .mean = storage + most * width, .covariance = storage + most * (width + 1)};
-    return choose_points(points, most, &(table_of_rows){exact, compiled, data, model, tree, cause});
+    backend *exact = open_host(hardware, cause);
+    bool done =
+        exact && choose_points(points, most, &(table_of_rows){exact, compiled, data, model, tree, cause});
+    backend_close(exact);
+    return done;
 }
 
-bool inducing_points_fit(inducing_points *points, backend *exact, const program *compiled,
+bool inducing_points_fit(inducing_points *points, backend *hardware, const program *compiled,
                          const backend_dataset *data, const backend_model *model, const row_tree *tree,
                          failure *cause) {
+    backend *exact = open_host(hardware, cause);
+    if (!exact)
+        return false;
     table_of_rows all = {exact, compiled, data, model, tree, cause};
     size_t width = compiled->input_count, most = points->count;
     double *variances = zeros_create(most + GROUP * (GROUP + most + width + 1), 1);
@@ -119,6 +133,7 @@ bool inducing_points_fit(inducing_points *points, backend *exact, const program 
     for (size_t first = 0; done && first < data->rows; first += GROUP)
         done = add_group(points, given_u, &all, first, variances + most);
     backend_call(exact, posterior_free, given_u);
+    backend_close(exact);
     free(variances);
     free(every);
     done = done && dense_invert(points->covariance, points->mean, points->count, cause);

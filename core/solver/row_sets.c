@@ -61,7 +61,7 @@ bool row_sets_add_leaf(row_sets *sets, size_t set, row_tree *tree, size_t leaf, 
 }
 
 int host_threads(const backend *hardware) {
-    return hardware->traits.gpus ? machine_cores() : hardware->traits.threads;
+    return hardware->traits.threads;
 }
 
 enum { LEAVES_OF_A_TASK = 16 };

@@ -21,11 +21,11 @@ typedef struct {
 
 /* Up to `most`, as if they were known to be 0. The caller frees `inputs`, which holds the others too,
  * whatever the result. */
-bool inducing_points_choose(inducing_points *points, size_t most, backend *exact, const program *compiled,
+bool inducing_points_choose(inducing_points *points, size_t most, backend *hardware, const program *compiled,
                             const backend_dataset *data, const backend_model *model, const row_tree *tree,
                             failure *cause);
 /* Gives the chosen ones their mean and covariance, in a pass over all the rows. */
-bool inducing_points_fit(inducing_points *points, backend *exact, const program *compiled,
+bool inducing_points_fit(inducing_points *points, backend *hardware, const program *compiled,
                          const backend_dataset *data, const backend_model *model, const row_tree *tree,
                          failure *cause);
 
