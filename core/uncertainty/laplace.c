@@ -142,11 +142,14 @@ static bool find_errors(block *self, parameter_error *errors, bool of_mean) {
     return true;
 }
 
+/* Rows that are all zeros, or of one class, push a coefficient far out to where the likelihood is flat. It is
+ * steep on the way back, which the curvature does not show. */
 static bool find_directions(value_sets *directions, block *self) {
     const coordinate_map *map = &self->whole->map;
     size_t width = map->parameters->count;
-    if (!curvature_invert(self->covariance, self->whole, self->listed, self->count,
-                          pow(MOST_COEFFICIENT, -2)) ||
+    double most =
+        family_is_discrete(map->parameters->observation.likelihood) ? MOST_SPREAD : MOST_COEFFICIENT;
+    if (!curvature_invert(self->covariance, self->whole, self->listed, self->count, pow(most, -2)) ||
 
         !(directions->values = zeros_create(self->count, width)))
         return false;

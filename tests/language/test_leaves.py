@@ -195,7 +195,7 @@ def test_times_and_dates_are_years(project, gpfit, random):
     in_years = evaluate(7 / 365.2425, at, 1.5 / 365.2425)["log_marginal_likelihood"]
     assert evaluate("7d", "2024-02-20", "36h")["log_marginal_likelihood"] == pytest.approx(in_years)
     config = project.config(kernel={"after": "day", "at": {"bounds": ["2024-02-01", "2024-04-01"]}})
-    assert re.search(r"kernel.at .* 2024-02-29\n", gpfit("fit", config).stdout)
+    assert re.search(r"kernel.at .* 2024-02-29  \(se ", gpfit("fit", config).stdout)
 
 
 def test_sunspots_oscillate_as_in_celerite2(project, root):

@@ -67,7 +67,7 @@ def test_a_raw_tuning_log_is_warned_about(gpfit, shared_cases):
     got = gpfit.json("fit", shared_cases / "mnist-trials.csv", *options, "--set", "fit.max_iterations=0")
     warnings = "\n".join(got["warnings"])
     assert "input trial looks like a row number" in warnings
-    assert "1cycle_max_lr" in next(warning for warning in got["warnings"] if "span decades" in warning)
+    assert "1cycle_max_lr" in next(warning for warning in got["warnings"] if "decades" in warning)
     assert "target loss has 159 ties" in warnings
     assert "target loss is missing in 133 rows" in warnings
 

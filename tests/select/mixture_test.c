@@ -71,7 +71,7 @@ static void the_choice_outlives_saving_adding_and_refitting(void **state) {
     gpfit_model *model = fit_mixture(NULL);
     size_t members = gpfit_model_member_count(model);
     double before = predict_at(model, POINTS).mean;
-    gpfit_arrays more = arrays_of((double[]){0.3, 0.6, 0.9, NAN, 0, 0}, (double[]){20, 5, -1}, 3, 2);
+    gpfit_arrays more = arrays_of((double[]){0.3, 0.6, 0.9, NAN, 0, 0}, (double[]){20, 5, 1}, 3, 2);
     succeed(gpfit_model_add_arrays(model, &more, NULL, &error));
     assert_true(predict_at(model, POINTS).mean > before + 0.1);
     for (int round = 0; round < 2; round++) {

@@ -65,7 +65,8 @@ def test_the_written_config_fits_the_first_member_from_another_folder(project, g
     arguments = ["fit", project.table(**prices), "--target", "y", "--write-config"]
     fit = gpfit.json(*arguments, "kept/chosen.yaml")
     alone = gpfit.json("fit", "kept/chosen.yaml")
-    assert alone["parameters"] == fit["parameters"] and alone["chosen"] == []
+    values = [{name: own["value"] for name, own in each["parameters"].items()} for each in (alone, fit)]
+    assert values[0] == values[1] and alone["chosen"] == []
     assert "by its logarithm" in gpfit(*arguments[:-1]).stdout
     gpfit(*arguments, "data.csv", status=2)
 

@@ -143,3 +143,13 @@ def test_an_interval_of_a_small_table_is_a_students(project, random):
     inner, outer = ((row["y_upper"] - row["y_mean"])[0] / row["y_sd"][0] for row in halves)
     freedom = optimize.brentq(lambda v: stats.t.ppf(0.75, v) * np.sqrt(1 - 2 / v) - inner, 4, 1000)
     assert outer == pytest.approx(stats.t.ppf(0.995, freedom) * np.sqrt(1 - 2 / freedom))
+
+
+@pytest.mark.parametrize("likelihood", ["poisson", "bernoulli"])
+def test_a_label_of_zeros_stays_near_zero(project, random, likelihood):
+    g, x = np.arange(90) % 3, random.uniform(size=90)
+    y = random.poisson(g * (1 + x))
+    project.table(x=x, g=[f"s{k}" for k in g], y=y if likelihood == "poisson" else 1 * (y > 0))
+    project.fit(likelihood=likelihood, kernel=SMOOTH, mean={"by": "g"})
+    row = project.predict(x=[0.5], g=["s0"])
+    assert row["y_mean"] < 0.02 and row["y_upper"] < 0.2
