@@ -43,20 +43,22 @@ typedef struct {
     double seconds[PHASE_COUNT]; /* added to what it holds */
 } phase_times;
 
-/* Roughly what will be asked, so that the choice of a back end can weigh a GPU's start-up. */
+/* Roughly what will be asked. Promised to `auto`, it may open a GPU before any work has shown the need. */
 typedef struct {
     const program *compiled; /* may be NULL */
     size_t rows;
     double evaluations; /* of all the fits together */
 } job_size;
 
-/* What a back end is. A move from a GPU to the CPU, which any operation may make under `auto`, changes it. */
+/* What a back end is. Under `auto` any operation may change it: it names a GPU if the latest batch's kernel
+ * has run on one. */
 typedef struct {
     const char *name; /* "cpu" or "cuda" */
     char isa[32];     /* "avx2", "sm_90" */
     char detail[256]; /* for people: the card, or the state of the dense algebra */
-    int threads, gpus;
-    bool provisional; /* `auto` took the CPU for a short job, and might not for a long one */
+    int threads;      /* of the host, which beside a GPU does what that does not */
+    int gpus;         /* that are open */
+    bool provisional; /* `auto` has opened no GPU yet, and still may */
 } backend_traits;
 
 #endif

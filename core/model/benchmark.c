@@ -9,7 +9,7 @@
 #include "core/model/query.h"
 #include "kernels/machine.h"
 
-enum { LEAST_REPEATS = 5, MOST_REPEATS = 5000 };
+enum { LEAST_REPEATS = 5, MOST_REPEATS = 5000, EVALUATIONS_OF_A_JOB = 50 };
 enum { TOTAL = PHASE_COUNT, TIMINGS };
 
 typedef struct {
@@ -118,11 +118,27 @@ static gpfit_status run_bench(gpfit_model *model, size_t repeats, gpfit_benchmar
     return status;
 }
 
+/* A benchmark is too short to repay a GPU, so `auto` is promised the job that it stands for. */
+static gpfit_status promise_fits(gpfit_model *model, size_t fits, gpfit_error *error) {
+    const definition *source = model->definition;
+    const dataset *data = &source->rows.data;
+    job_size job = solver_of(&data->inference)->job(source->program, data->rows, &data->inference);
+    job.evaluations *= EVALUATIONS_OF_A_JOB * (double)fits * gp_regressions(data, &source->parameters);
+    if (!model->engine)
+        return gp_engine_open(&model->engine, &model->options, job, error);
+    gp_engine *faster = model->borrows_engine ? NULL : gp_engine_upgrade(model->engine, &model->options, job);
+    if (faster) {
+        model_lend_engine(model, faster);
+        model->borrows_engine = false;
+    }
+    return GPFIT_OK;
+}
+
 gpfit_status gpfit_model_benchmark(gpfit_model *model, size_t models, size_t repeats, gpfit_benchmark *result,
                                    gpfit_error *error) {
     models = models ? models : 1;
-    gp_engine *engine;
-    gpfit_status status = model_engine(model, fit_typical_evaluations(1) * (double)models, &engine, error);
+    gpfit_status status = promise_fits(model, models, error);
+    const gp_engine *engine = model->engine;
     if (!status)
         status = gpfit_model_evaluate(model, error);
     if (status)
@@ -130,10 +146,9 @@ gpfit_status gpfit_model_benchmark(gpfit_model *model, size_t models, size_t rep
     gpfit_benchmark found = {.models = models,
                              .log_marginal_likelihood = model->fit.log_likelihood,
                              .operations_per_pair = program_operations(model->definition->program)};
-    int gpus = gp_engine_traits(engine)->gpus;
+    const char *side = gp_engine_traits(engine)->name;
     status = run_bench(model, repeats, &found, error);
-    if (!status &&
-        gp_engine_traits(engine)->gpus != gpus) /* the CPU took over, and some of the times are the GPU's */
+    if (!status && gp_engine_traits(engine)->name != side) /* the work moved, so the times are a mixture */
         status = run_bench(model, repeats, &found, error);
     found.backend = gp_engine_traits(engine)->name;
     found.isa = gp_engine_traits(engine)->isa;

@@ -29,21 +29,9 @@ void model_lend_engine(gpfit_model *model, gp_engine *engine) {
 }
 
 gpfit_status model_engine(gpfit_model *model, double evaluations, gp_engine **engine, gpfit_error *error) {
-    const dataset *data = &model->definition->rows.data;
-    job_size workload =
-        solver_of(&data->inference)->job(model->definition->program, data->rows, &data->inference);
-    /* Predictions take their neighbourhoods in turn, on the CPU. */
-    workload.evaluations = evaluations > 1 ? workload.evaluations * evaluations *
-                                                 gp_regressions(data, &model->definition->parameters)
-                                           : evaluations;
-    bool may_move = evaluations > 1 && model->engine && !model->borrows_engine;
-    gp_engine *faster = may_move ? gp_engine_upgrade(model->engine, &model->options, workload) : NULL;
-    if (faster) {
-        model_lend_engine(model, faster);
-        model->borrows_engine = false;
-    }
+    (void)evaluations;
     gpfit_status status =
-        model->engine ? GPFIT_OK : gp_engine_open(&model->engine, &model->options, workload, error);
+        model->engine ? GPFIT_OK : gp_engine_open(&model->engine, &model->options, (job_size){0}, error);
     for (size_t k = 1; k < model->choice.count; k++)
         model_lend_engine(model_member(model, k), model->engine);
     *engine = model->engine;

@@ -120,7 +120,7 @@ gpfit_status model_create_for_part(gpfit_model **model, const gpfit_config *conf
 gpfit_status model_from_definition(gpfit_model **created, definition *source, const gpfit_options *options,
                                    gpfit_error *error);
 
-/* The model's back end, opened on first use. `evaluations` is roughly how many are about to be made. */
+/* The model's back end, opened on first use. */
 gpfit_status model_engine(gpfit_model *model, double evaluations, gp_engine **engine, gpfit_error *error);
 
 /* With the model's kernel, on any rows, and with the least jitter that works. */

@@ -11,7 +11,7 @@
 #include "kernels/machine.h"
 
 enum { DEFAULT_SECONDS = 100, DEFAULT_TERMS = 8, DEFAULT_ROWS = 600 };
-enum { FINALISTS = 4, LEAST_ROWS = 4, EVALUATIONS_PER_FIT = 50 };
+enum { FINALISTS = 4, LEAST_ROWS = 4 };
 /* On the BIC's scale. Among dozens of neighbours, one often gains less than this by chance. */
 static const double CLEAR_GAIN = 2;
 
@@ -214,9 +214,8 @@ static gpfit_status search_definition(gpfit_kernel_search *search, const definit
     ground.table = rows;
     ground.whole = whole;
     workers->ground = &ground;
-    if (!status) /* a GPU must repay compiling each candidate */
-        status = workers_open(workers,
-                              (job_size){whole->program, gpfit_table_rows(rows), EVALUATIONS_PER_FIT}, error);
+    if (!status)
+        status = workers_open(workers, error);
     if (!status)
         status = search_greedily(search, workers, error);
     workers_close(workers);

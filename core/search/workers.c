@@ -19,9 +19,10 @@ typedef struct {
     candidate_effort effort;
 } worker_job;
 
-gpfit_status workers_open(search_workers *self, job_size workload, gpfit_error *error) {
+/* No candidate's fit to a sample repays compiling its kernel, so `auto` takes the CPU. */
+gpfit_status workers_open(search_workers *self, gpfit_error *error) {
     gp_engine *chosen;
-    gpfit_status status = gp_engine_open(&chosen, &self->options, workload, error);
+    gpfit_status status = gp_engine_open(&chosen, &self->options, (job_size){0}, error);
     if (status)
         return status;
     bool is_cpu = !gp_engine_traits(chosen)->gpus;
@@ -31,7 +32,7 @@ gpfit_status workers_open(search_workers *self, job_size workload, gpfit_error *
     gpfit_options alone = {.size = sizeof alone, .backend = GPFIT_BACKEND_CPU, .threads = 1};
     for (int i = 0; !status && i < self->member_count; i++) {
         self->members[i] = (search_worker){.workers = self, .engine = is_cpu ? NULL : chosen};
-        status = is_cpu ? gp_engine_open(&self->members[i].engine, &alone, workload, error) : GPFIT_OK;
+        status = is_cpu ? gp_engine_open(&self->members[i].engine, &alone, (job_size){0}, error) : GPFIT_OK;
     }
     if (is_cpu || !self->members)
         gp_engine_close(chosen);

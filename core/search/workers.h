@@ -23,7 +23,7 @@ typedef struct {
 } search_workers;
 
 /* The first group of fields is the caller's to set. Close it whatever the status. */
-gpfit_status workers_open(search_workers *self, job_size workload, gpfit_error *error);
+gpfit_status workers_open(search_workers *self, gpfit_error *error);
 void workers_close(search_workers *self);
 
 /* Candidates that the budget does not reach, or that cannot be factored, keep the cost they had. */

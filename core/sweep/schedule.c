@@ -85,8 +85,13 @@ static gpfit_status open_backends(sweep_schedule *schedule, gpfit_error *error) 
     }
     size_t folds = plan->cv.folds ? plan->cv.folds : sample.record.rows;
     double fits = (double)queue->to_do * (double)(plan->cv.refit ? 1 + folds : 1);
-    job_size workload = {sample.model ? sample.model->definition->program : NULL, sample.record.rows,
-                         fits * EVALUATIONS_OF_A_FIT};
+    job_size workload = {0};
+    if (sample.model) {
+        const definition *source = sample.model->definition;
+        const dataset *data = &source->rows.data;
+        workload = solver_of(&data->inference)->job(source->program, data->rows, &data->inference);
+        workload.evaluations *= fits * EVALUATIONS_OF_A_FIT;
+    }
     if (!status)
         status = gp_engine_open(&schedule->engine, queue->options, workload, error);
     if (!status)

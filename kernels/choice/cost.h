@@ -1,4 +1,4 @@
-/* How long a job should take on the CPU and on GPUs, so that BACKEND_AUTO can choose. */
+/* How long work should take on the CPU and on GPUs, so that BACKEND_AUTO can choose. */
 #ifndef GPFIT_KERNELS_CHOICE_COST_H
 #define GPFIT_KERNELS_CHOICE_COST_H
 
@@ -20,8 +20,36 @@ typedef struct {
 /* The card's peak of float64 multiply-adds a second, outside its tensor cores. */
 double cost_gpu_rate(const gpu_figures *card);
 
+/* No card is needed to know that work which would not repay this one cannot gain. */
+extern const gpu_figures UNBEATABLE_GPU;
+
+static const double GPU_START_SECONDS = 3;
+
+/* Work, in terms that any card's figures turn into seconds. */
+typedef struct {
+    double cpu_seconds;
+    double pair_operations, flops; /* on a card */
+    double host_seconds, latency;  /* around a card's work: cards share the first, and not the second */
+    double models;                 /* side by side */
+    size_t rows;
+} work_cost;
+
+/* Matrices that are factored side by side. */
+typedef struct {
+    double operations; /* of program_operations */
+    size_t rows;
+    double models;
+    bool has_gradient, has_given;
+} matrix_work;
+
+work_cost cost_of_matrices(matrix_work work, int threads);
+work_cost cost_of_query(double operations, size_t rows, const posterior_query *query, int threads);
+work_cost cost_sum(work_cost earlier, work_cost latest);
+double cost_on_cards(work_cost work, const gpu_figures *cards, int count);
+double cost_compile_seconds(double operations);
+
+/* Of a whole job; on `count` cards that share each batch, with their start-up and one compile. */
 double cost_cpu_seconds(job_size workload, int threads);
-/* On `count` cards that share each batch, their start-up included. */
 double cost_gpu_seconds(job_size workload, const gpu_figures *cards, int count);
 
 #endif

@@ -35,8 +35,10 @@ gpfit_pytest(cuda_emulated_choice test_choice.py)
 gpfit_pytest(cuda_emulated_commands test_commands.py -k emulation)
 gpfit_pytest(cuda_emulated_cases test_cases.py -k emulation)
 gpfit_pytest(cuda_emulated_families test_families.py -k emulation)
+gpfit_pytest(cuda_counts test_counts.py)
 gpfit_pytest(cuda_ptx test_ptx.py)
-set_tests_properties(cuda_emulated_families cuda_emulated_choice cuda_emulated_cases cuda_ptx PROPERTIES LABELS release-only)
+set_tests_properties(cuda_emulated_families cuda_emulated_choice cuda_emulated_cases cuda_counts cuda_ptx
+                     PROPERTIES LABELS release-only)
 
 # An empty cache for each run, or the self-check of a new kernel would be tested only once.
 set(cache ${CMAKE_CURRENT_BINARY_DIR}/cache)

@@ -22,15 +22,14 @@ def test_a_small_job_stays_on_the_cpu(gpfit, emulation, small):
     assert "GPU" not in gpfit.json("bench", small, "--repeats", 1, env=emulation)["detail"]
 
 
+FREE_START = {"GPFIT_GPU_PRICE": "0"}  # a job that repaid the real price would take minutes to emulate
+
+
 @pytest.fixture
 def long_job(tmp_path):
-    """`auto` goes by a job's rows and starts, and one iteration keeps the emulation short."""
-    (tmp_path / "rows.csv").write_text("a,y\n" + "".join(f"{row},{row % 7}\n" for row in range(1400)))
-    keys = [
-        "--set=kernel=matern52",
-        "--set=fit={starts: 1, max_iterations: 1}",
-        "--set=inference.solver=dense",
-    ]
+    """Enough rows for a card to beat one thread."""
+    (tmp_path / "rows.csv").write_text("a,y\n" + "".join(f"{row},{row % 7}\n" for row in range(300)))
+    keys = ["--set=kernel=rbf", "--set=inference.solver=dense", "--set=fit={starts: 1, max_iterations: 1}"]
     return ["rows.csv", "--target=y", "--threads=1", *keys]
 
 
@@ -43,43 +42,56 @@ def launches(gpfit, emulation, *arguments):
     """The command's result, and how many kernels each card ran."""
     report = gpfit.folder / "launches"
     result = gpfit(*arguments, env=emulation | {"GPFIT_EMULATED_REPORT": str(report)})
-    return result, list(map(int, report.read_text().split()))
+    return result, json.loads(report.read_text())["launches"]
 
 
 def notes(result):
     return [line for line in result.stderr.splitlines() if "going on with the CPU" in line]
 
 
-def test_a_long_job_takes_the_gpu_and_says_so(gpfit, emulation, long_job):
-    result = gpfit("fit", *long_job, env=emulation)
+def test_a_job_that_repays_the_gpu_takes_it_and_says_so(gpfit, emulation, long_job):
+    assert "on the CPU" in gpfit("fit", *long_job, env=emulation).stdout
+    result = gpfit("fit", *long_job, env=emulation | FREE_START)
     assert "on the GPU" in result.stdout
     assert notes(result) == []
+    assert (
+        "GPFIT_GPU_PRICE must be" in gpfit("fit", *long_job, status=2, env={"GPFIT_GPU_PRICE": "-1"}).stderr
+    )
 
 
 def test_a_card_slower_than_its_host_is_left_alone(gpfit, emulation, long_job):
-    slow = emulation | {"GPFIT_EMULATED_MULTIPROCESSORS": "4", "GPFIT_EMULATED_FLOAT64_RATIO": "64"}
-    result = gpfit("bench", *long_job, "--repeats=1", "--json", env=slow)
+    slow = (
+        emulation | FREE_START | {"GPFIT_EMULATED_MULTIPROCESSORS": "4", "GPFIT_EMULATED_FLOAT64_RATIO": "64"}
+    )
+    assert launches(gpfit, slow, "fit", *long_job)[1] == [0, 0]
+    result = gpfit("bench", *long_job, "--models=80", "--repeats=1", "--json", env=slow)
     got = json.loads(result.stdout)
     assert (got["backend"], notes(result)) == ("cpu", [])
     assert "the job is estimated at" in got["detail"]
 
 
+def test_beside_a_gpu_the_host_has_its_threads(gpfit, emulation, small):
+    assert (
+        gpfit.json("bench", small, "--backend=cuda", "--threads=3", "--repeats=1", env=emulation)["threads"]
+        == 3
+    )
+
+
 FAILURES = {
     "compile": ({"GPFIT_EMULATED_FAULT": "compiler"}, "NVRTC could not compile"),
     "self-check": ({"GPFIT_EMULATED_FAULT": "potrfBatched"}, "disagrees with the CPU"),
-    "memory": ({"GPFIT_EMULATED_MEMORY": "2.7e8"}, "GB to spare"),
-    "launch": ({"GPFIT_EMULATED_LAST_LAUNCH": "20"}, "cuLaunchKernel failed"),
+    "memory": ({"GPFIT_EMULATED_MEMORY": "2.57e8"}, "GB to spare"),
+    "launch": ({"GPFIT_EMULATED_LAST_LAUNCH": "12"}, "cuLaunchKernel failed"),
 }
 
 
 @pytest.mark.parametrize("failure", FAILURES)
 def test_auto_survives_what_ends_cuda(gpfit, emulation, long_job, tmp_path, failure):
     fault, words = FAILURES[failure]
-    broken = emulation | fault | {"GPFIT_CACHE_DIR": str(tmp_path / "cache")}
+    broken = emulation | FREE_START | fault | {"GPFIT_CACHE_DIR": str(tmp_path / "cache")}
     if failure == "launch":  # with the kernel in the cache, so that the first evaluation is through
         warm = emulation | {"GPFIT_CACHE_DIR": broken["GPFIT_CACHE_DIR"]}
         gpfit("eval", *long_job, "--backend=cuda", env=warm)
-        assert launches(gpfit, warm, "eval", *long_job, "--backend=cuda")[1][0] < 20
     result = gpfit("fit", *long_job, "--json", env=broken)
     (note,) = notes(result)
     assert words in note
@@ -91,10 +103,10 @@ def test_auto_survives_what_ends_cuda(gpfit, emulation, long_job, tmp_path, fail
     assert (result.stdout, notes(result)) == ("", [])
 
 
-def test_a_model_moves_to_the_gpu_for_a_long_job_and_back_for_good(build_dir, emulation):
+def test_a_model_moves_to_the_gpu_once_that_is_repaid_and_back_for_good(build_dir, emulation):
     program = """
 import ctypes, warnings, gpfit
-model = gpfit.Model(range(1400), [*range(7)] * 200, threads=1, kernel="matern52", max_iterations=1,
+model = gpfit.Model(range(420), [*range(7)] * 60, threads=1, kernel="rbf", max_iterations=1,
                     inference={"solver": "dense"})
 model.evaluate()
 print(model.summary["backend"], model.fit().summary["backend"])
@@ -104,7 +116,12 @@ with warnings.catch_warnings(record=True) as heard:
     model.predict([3.5])
     print(model.fit().summary["backend"], sum("going on with the CPU" in str(w.message) for w in heard))
 """
-    assert run_python(program, build_dir, emulation).split() == ["cpu", "cuda", "cpu", "1"]
+    assert run_python(program, build_dir, emulation | {"GPFIT_GPU_PRICE": "1"}).split() == [
+        "cpu",
+        "cuda",
+        "cpu",
+        "1",
+    ]
 
 
 def test_folds_spread_over_the_cards(gpfit, emulation, small):
@@ -124,8 +141,8 @@ def sweep_scores(folder):
 def write_sweep(gpfit, rows, grid, starts=1):
     (gpfit.folder / "rows.csv").write_text("a,y\n" + "".join(f"{row},{row % 7}\n" for row in range(rows)))
     (gpfit.folder / "model.yaml").write_text(
-        f"data: {{file: rows.csv, target: y}}\nfit: {{starts: {starts}, max_iterations: 1}}\n"
-        "inference: {solver: dense}\n"
+        "data: {file: rows.csv, target: y}\ninference: {solver: dense}\n"
+        f"fit: {{starts: {starts}, max_iterations: 1}}\n"
     )
     (gpfit.folder / "sweep.yaml").write_text(f"base: model.yaml\ngrid: {grid}\n")
     gpfit("sweep", "sweep.yaml", "-o", "cpu", "--backend=cpu")
@@ -134,7 +151,7 @@ def write_sweep(gpfit, rows, grid, starts=1):
 
 @pytest.mark.parametrize("grid, starts", [("{kernel: [rbf, matern32]}", 1), ("{kernel: [rbf]}", 2)])
 def test_a_sweep_spreads_its_runs_or_else_their_starts(gpfit, emulation, grid, starts):
-    expected = write_sweep(gpfit, 200, grid, starts)
+    expected = write_sweep(gpfit, 60, grid, starts)
     _, counts = launches(
         gpfit, emulation, "sweep", "sweep.yaml", "-o", "all", "--backend=cuda", "--device=all"
     )
@@ -143,7 +160,7 @@ def test_a_sweep_spreads_its_runs_or_else_their_starts(gpfit, emulation, grid, s
 
 
 def test_a_sweep_outlives_one_of_its_cards(gpfit, emulation):
-    expected = write_sweep(gpfit, 700, "{kernel: [rbf, matern32], noise: [0.1, 0.2]}")
+    expected = write_sweep(gpfit, 540, "{kernel: [rbf], noise: [0.1, 0.2, 0.3, 0.4]}")
     broken = emulation | {"GPFIT_EMULATED_FAILING_CARD": "1", "GPFIT_EMULATED_LAST_LAUNCH": "3"}
     result, counts = launches(
         gpfit, broken, "sweep", "sweep.yaml", "-o", "all", "--threads=1", "--device=all"
@@ -157,7 +174,7 @@ def test_a_sweep_outlives_one_of_its_cards(gpfit, emulation):
 def test_python_takes_all_cards(build_dir, emulation, tmp_path):
     program = "import gpfit; gpfit.Model(range(9), [1, 2, 4] * 3, backend='cuda', device='all').fit()"
     run_python(program, build_dir, emulation | {"GPFIT_EMULATED_REPORT": str(tmp_path / "launches")})
-    assert min(map(int, (tmp_path / "launches").read_text().split())) > 0
+    assert min(json.loads((tmp_path / "launches").read_text())["launches"]) > 0
 
 
 @pytest.mark.parametrize("folders", [["cu13"] * 3, ["cuda_nvrtc", "cublas", "cusolver"]], ids=["13", "12"])

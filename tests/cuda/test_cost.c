@@ -1,6 +1,6 @@
 /* Which of the CPU and a card `auto` expects to be faster, over real cards' figures and hosts of any size. */
 #include "core/model/model.h"
-#include "kernels/choice/cost.h"
+#include "kernels/choice/ledger.h"
 #include "tests/support/check.h"
 
 enum { H100, A100, RTX_4090, T4, CARDS, NEVER = 0, ALWAYS = 224 };
@@ -33,7 +33,7 @@ static void a_large_matrix_goes_to_whichever_has_the_flops(void **state) {
     (void)state;
     assert_choices((job_size){NULL, 50000, 50}, (int[]){ALWAYS, ALWAYS, 16, 4});
     assert_choices((job_size){NULL, 50000, 1}, (int[]){ALWAYS, ALWAYS, 16, 4});
-    assert_choices((job_size){NULL, 2000, 50}, (int[]){4, 4, 2, 2});
+    assert_choices((job_size){NULL, 2000, 50}, (int[]){2, 2, 2, 2});
 }
 
 static void refits_of_a_wide_kernel_share_each_waves_latency(void **state) {
@@ -43,7 +43,7 @@ static void refits_of_a_wide_kernel_share_each_waves_latency(void **state) {
     require(!gpfit_config_read(&config, GPFIT_SOURCE_DIR "/configs/wide.yaml", NULL) &&
             !gpfit_model_create(&model, config, NULL, NULL, NULL));
     const program *wide = model->definition->program;
-    assert_choices((job_size){wide, 379, 379 * 4 * 100}, (int[]){128, 64, 8, 2});
+    assert_choices((job_size){wide, 379, 379 * 4 * 100}, (int[]){128, 32, 8, 2});
     assert_choices((job_size){wide, 379, 4 * 50}, (int[]){NEVER, NEVER, NEVER, NEVER});
     gpfit_model_free(model);
     gpfit_config_free(config);
@@ -65,11 +65,68 @@ static void a_second_card_helps_only_a_batch(void **state) {
     assert_close(cost_gpu_seconds(folds, pair, 2) / cost_gpu_seconds(folds, pair, 1), 0.5, 0.01);
 }
 
+static const kernel_shape LEAF = {1, 100}, OTHER_LEAF = {2, 100}, WIDE = {3, 2000};
+
+static ledger ledger_of(int card) {
+    return (ledger){.cards = &cards[card], .card_count = 1, .price_factor = 1};
+}
+
+/* How many times the work is done on the CPU before it moves, up to 1,000. */
+static int calls_on_cpu(ledger *accounts, kernel_shape shape, work_cost work) {
+    int calls = 0;
+    for (; calls < 1000 && !ledger_favours_gpu(accounts, shape, work, (work_cost){0}); calls++)
+        ledger_forgo(accounts, shape, work);
+    return calls;
+}
+
+static work_cost evaluation(kernel_shape shape, size_t rows, int threads) {
+    return cost_of_matrices((matrix_work){shape.operations, rows, 1, .has_gradient = true}, threads);
+}
+
+static void work_moves_once_it_has_forgone_the_price(void **state) {
+    (void)state;
+    ledger accounts = ledger_of(T4);
+    assert_true(calls_on_cpu(&accounts, LEAF, evaluation(LEAF, 2000, 2)) > 8); /* a fit of one second */
+    accounts = ledger_of(H100);
+    assert_int_equal(calls_on_cpu(&accounts, LEAF, evaluation(LEAF, 20000, 16)), 0);
+    assert_int_equal(calls_on_cpu(&accounts, LEAF, evaluation(LEAF, 100, 1)), 1000);
+    work_cost middling = evaluation(LEAF, 3000, 16);
+    assert_close(calls_on_cpu(&accounts, LEAF, middling) * middling.cpu_seconds, GPU_START_SECONDS + 0.6,
+                 0.3);
+}
+
+static void each_shape_repays_its_own_compile(void **state) {
+    (void)state;
+    ledger accounts = ledger_of(H100);
+    ledger_pay(&accounts, LEAF);
+    work_cost work = evaluation(LEAF, 1000, 1);
+    for (uint64_t key = 10; key < 10 + 3 * LEDGER_ACCOUNTS; key++) { /* a search's candidates */
+        assert_false(ledger_favours_gpu(&accounts, (kernel_shape){key, 100}, work, (work_cost){0}));
+        ledger_forgo(&accounts, (kernel_shape){key, 100}, work);
+    }
+    assert_int_equal(calls_on_cpu(&accounts, LEAF, work), 0);
+    assert_in_range(calls_on_cpu(&accounts, OTHER_LEAF, work), 5, 15);
+    assert_in_range(calls_on_cpu(&accounts, WIDE, work), 60, 120);
+}
+
+static void predictions_go_by_their_points(void **state) {
+    (void)state;
+    double unused;
+    ledger accounts = ledger_of(H100);
+    posterior_query few = {.count = 1000, .variance = &unused},
+                    many = {.count = 1000000, .variance = &unused};
+    assert_false(ledger_favours_gpu(&accounts, LEAF, cost_of_query(100, 2000, &few, 16), (work_cost){0}));
+    assert_true(ledger_favours_gpu(&accounts, LEAF, cost_of_query(100, 2000, &many, 16), (work_cost){0}));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_rating_is_the_cards_float64_peak),
                                        cmocka_unit_test(a_large_matrix_goes_to_whichever_has_the_flops),
                                        cmocka_unit_test(refits_of_a_wide_kernel_share_each_waves_latency),
                                        cmocka_unit_test(a_short_job_looks_for_no_card),
+                                       cmocka_unit_test(work_moves_once_it_has_forgone_the_price),
+                                       cmocka_unit_test(each_shape_repays_its_own_compile),
+                                       cmocka_unit_test(predictions_go_by_their_points),
                                        cmocka_unit_test(a_second_card_helps_only_a_batch)};
     return cmocka_run_group_tests_name("the cost of a job", tests, NULL, NULL);
 }

@@ -1,7 +1,8 @@
 /* The back ends that wrap others, over emulated cards: the fall-back to the CPU, and several cards as one. */
+#include <stdlib.h>
 #include <string.h>
 
-#include "kernels/choice/fallback.h"
+#include "kernels/choice/chooser.h"
 #include "kernels/choice/multi_gpu.h"
 #include "kernels/cpu/cpu_backend.h"
 #include "tests/cuda/fixture.h"
@@ -22,9 +23,10 @@ static backend *open_cards(fixture *self) {
 static backend *with_fallback(fixture *self, backend *gpu, int *notes) {
     backend *cpu = cpu_backend_open(2, &self->cause);
     require(gpu && cpu);
-    backend *both =
-        fallback_open(gpu, cpu, &(backend_options){.note = count_note, .context = notes}, &self->cause);
+    backend *both = chooser_open(cpu, &(backend_options){.note = count_note, .context = notes}, (job_size){0},
+                                 &self->cause);
     require(both);
+    chooser_adopt(both, gpu, self->kernel->compiled);
     return both;
 }
 
@@ -114,12 +116,42 @@ static void each_call_fails_in_turn_and_nothing_is_lost(void **state) {
         emulator.calls_until_failure = 0;
         assert_in_range(notes, 0, injected);
         assert_string_equal(self->subject->traits.name, notes ? "cpu" : "cuda");
-        assert_int_equal(self->subject->traits.threads, notes ? 2 : 1);
+        assert_int_equal(self->subject->traits.threads, 2);
         assert_int_equal(self->subject->traits.gpus, !notes);
         fallbacks += notes;
     }
     assert_true(fallbacks > 100);
     fixture_free(self);
+}
+
+/* With a GPU open for another kernel, this one's posterior moves once its queries have repaid the compile. */
+static void a_posterior_moves_with_its_own_copy_of_the_model(void **state) {
+    (void)state;
+    enum { MANY_ROWS = 150, MANY_POINTS = 400 };
+    fixture *self = fixture_create(100, 1, MANY_ROWS), *other = fixture_create(101, 1, MANY_POINTS);
+    setenv("GPFIT_GPU_PRICE", "1", 1);
+    backend *both = self->subject =
+        chooser_open(cpu_backend_open(1, &self->cause), &(backend_options){0}, (job_size){0}, &self->cause);
+    unsetenv("GPFIT_GPU_PRICE");
+    require(both);
+    chooser_adopt(both, gpfit_cuda_module.open(&self->request, &self->cause), other->kernel->compiled);
+    backend_model model = random_model(self->kernel, self->rows);
+    backend_posterior *posterior = backend_call(both, posterior_create, both, self->kernel->compiled,
+                                                &self->rows->dataset, &model, &self->cause);
+    require(posterior);
+    self->rows->variance[0] = NAN;
+    double first[MANY_POINTS] = {0}, latest[MANY_POINTS] = {0};
+    posterior_query query = {MANY_POINTS, other->rows->dataset.inputs, ALL_COMPONENTS, .variance = first};
+    emulator.counts = (emulator_counts){0};
+    int calls = 0;
+    for (; calls < 1000 && !emulator.counts.launches; calls++, query.variance = latest)
+        require(backend_call(both, posterior_predict, posterior, &query, &self->cause));
+    assert_in_range(calls, 2, 999);
+    for (size_t i = 0; i < MANY_POINTS; i++)
+        assert_close(latest[i], first[i], 1e-9 * (1 + first[i]));
+    backend_call(both, posterior_free, posterior);
+    fixture_free(self);
+    fixture_free(other);
 }
 
 static void cards_share_a_batch_by_their_speed(void **state) {
@@ -169,6 +201,7 @@ static void cards_fail_together_or_fall_back_together(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_call_fails_in_turn_and_nothing_is_lost),
+                                       cmocka_unit_test(a_posterior_moves_with_its_own_copy_of_the_model),
                                        cmocka_unit_test(cards_share_a_batch_by_their_speed),
                                        cmocka_unit_test(cards_fail_together_or_fall_back_together)};
     return cmocka_run_group_tests_name("wrappers over emulated cards", tests, NULL, NULL);

@@ -21,6 +21,7 @@ typedef struct {
     long slots, slope_blocks;
     exchange on_host, on_device;
     cuda_matrix cross, covariance;
+    cuda_matrix solved; /* without the padding of `cross`, so that one copy brings it down */
     double *sums;
 } prediction;
 
@@ -47,6 +48,9 @@ static size_t lay_out_device(prediction *self, void *base, long points) {
     self->sums = cuda_take(&arena, points * self->slope_blocks * BLOCK_WARPS * self->slots, sizeof(double));
     if (self->query->covariance)
         self->covariance = (cuda_matrix){cuda_take(&arena, points * points, sizeof(double)), points};
+    if (self->query->solved)
+        self->solved = (cuda_matrix){cuda_take(&arena, points * self->posterior->rows, sizeof(double)),
+                                     self->posterior->rows};
     return arena.used;
 }
 
@@ -55,8 +59,8 @@ static long block_points(const prediction *self) {
     if (self->query->covariance)
         return count;
     const cuda_posterior *posterior = self->posterior;
-    long each = cuda_leading(posterior->rows) + (long)posterior->compiled->input_count +
-                (self->slope_blocks * BLOCK_WARPS + 2) * self->slots;
+    long each = (self->query->solved ? 2 : 1) * cuda_leading(posterior->rows) +
+                (long)posterior->compiled->input_count + (self->slope_blocks * BLOCK_WARPS + 2) * self->slots;
     long fitting = cuda_divide_up(posterior->kernels->device->limits.block_doubles, each);
     return cuda_least(cuda_least(fitting, MOST_BLOCK_POINTS), count);
 }
@@ -132,6 +136,8 @@ static bool queue_spread(const prediction *self, long points) {
     if ((query->variance_gradient || query->solved) &&
         !cuda_solve(device, cross, factor, CUBLAS_OP_T, rows, points))
         return false;
+    if (query->solved && !cuda_copy(kernels, self->solved, cross, rows, points))
+        return false;
     return !query->variance_gradient || queue_slopes(self, card->variance_slopes, cross, -2, 2, points);
 }
 
@@ -163,18 +169,26 @@ static void read_block(const prediction *self, size_t first, long points) {
     }
 }
 
-static bool fetch_covariance(const prediction *self) {
-    size_t count = self->query->count;
-    double *covariance = self->query->covariance;
-    if (!cuda_fetch(self->posterior->kernels->device, covariance, self->covariance.data,
-                    count * count * sizeof(double)))
-        return false;
+/* It waits first, for cuda_fetch's reason. A query with a covariance is one block. */
+static bool fetch_block(const prediction *self, size_t first, size_t points) {
+    cuda_device *device = self->posterior->kernels->device;
+    const posterior_query *query = self->query;
+    size_t rows = (size_t)self->posterior->rows;
+    return cuda_wait(device) &&
+           cuda_download(device, self->on_host.mean, self->on_device.mean, self->on_host.download_bytes) &&
+           (!query->solved || cuda_download(device, query->solved + first * rows, self->solved.data,
+                                            points * rows * sizeof(double))) &&
+           (!query->covariance || cuda_download(device, query->covariance, self->covariance.data,
+                                                points * points * sizeof(double))) &&
+           cuda_wait(device);
+}
+
+static void mirror_covariance(double *covariance, size_t count) {
     for (size_t column = 0; column < count; column++) {
         covariance[column * count + column] = not_negative(covariance[column * count + column]);
         for (size_t row = column + 1; row < count; row++)
             covariance[row * count + column] = covariance[column * count + row];
     }
-    return true;
 }
 
 static bool predict_blocks(const prediction *self, long block) {
@@ -193,15 +207,13 @@ static bool predict_blocks(const prediction *self, long block) {
             cuda_tile_rows(host->points, 0, query->points + first * input_count, points, input_count);
         if (!cuda_upload(device, card->constants, host->constants, host->upload_bytes) ||
             !queue_mean(self, points) || !queue_spread(self, points) ||
-            !cuda_fetch(device, host->mean, card->mean, host->download_bytes))
+            !fetch_block(self, first, (size_t)points))
             return false;
         read_block(self, first, points);
-        for (long i = 0; query->solved && i < points; i++)
-            if (!cuda_fetch(device, query->solved + (first + i) * rows, cuda_block(self->cross, 0, i).data,
-                            rows * sizeof(double)))
-                return false;
     }
-    return !query->covariance || fetch_covariance(self);
+    if (query->covariance)
+        mirror_covariance(query->covariance, query->count);
+    return true;
 }
 
 bool cuda_posterior_predict(cuda_posterior *posterior, const posterior_query *query) {

@@ -9,27 +9,32 @@
 #include "kernels/cuda/module/posterior.h"
 
 enum { ROWS = WARP + 3, POINTS = 2, MODELS = 3, SCALARS = 2 * POINTS, NARROW_PANEL = 16 };
+_Static_assert(POINTS >= 2, "the room for the solves also holds alpha and the diagonal of W");
 static const double TOLERANCE = 1e-8;
 
 typedef struct {
     const char *name;
     size_t models;
     long panel_width, looped_order;
+    size_t given;
+    bool informs;
 } method;
 
-static const method likelihood_methods[] = {{"one matrix", 1, ROWS + 1, 0},
-                                            {"a batch", MODELS, ROWS + 1, LONG_MAX},
-                                            {"a batch of plain solves", MODELS, ROWS + 1, 0},
-                                            {"panels on two streams", MODELS, NARROW_PANEL, 0}};
-static const method prediction_method = {"a posterior", 1, NARROW_PANEL, 0};
+static const method likelihood_methods[] = {{"one matrix", 1, ROWS + 1, .looped_order = 0},
+                                            {"a batch", MODELS, ROWS + 1, .looped_order = LONG_MAX},
+                                            {"a batch of plain solves", MODELS, ROWS + 1, .informs = true},
+                                            {"panels on two streams", MODELS, NARROW_PANEL, .informs = true},
+                                            {"given rows", 1, ROWS + 1, .given = 9}};
+static const method prediction_method = {"a posterior", 1, NARROW_PANEL, .looped_order = 0};
 
 typedef struct {
     const cuda_kernels *kernels;
-    const program *compiled;
+    const program *compiled; /* with one more parameter, of the rows' means and variances */
     backend *cpu;
     backend_dataset datasets[MODELS]; /* each is a few rows shorter than the last */
     backend_model model;
-    double residual[ROWS], variance[ROWS];
+    double residual[ROWS], variance[ROWS], row_slopes[ROWS][2];
+    double *information; /* of the first model */
     const double *points;
     double *expected, *actual; /* [MODELS][result_count] each */
     size_t result_count;
@@ -53,27 +58,59 @@ static void make_up_inputs(double *inputs, const program *compiled) {
     }
 }
 
-/* The last model asks for the value alone. */
-static void request_evaluations(const self_check *self, backend_evaluation *evaluations, double *results) {
-    memset(results, 0, MODELS * self->result_count * sizeof *results);
-    for (size_t i = 0; i < MODELS; i++, results += self->result_count)
-        evaluations[i] = (backend_evaluation){
-            .dataset = i, .model = self->model, .gradient = i + 1 < MODELS ? results + SCALARS : NULL};
+/* A model's results, after its scalars. The last two are the diagonal and last row of the information. */
+typedef struct {
+    double *alpha, *w_diagonal, *gradient, *diagonal, *last_row;
+} model_results;
+
+static model_results lay_out_results(const self_check *self, double *results) {
+    double *alpha = results + SCALARS, *w_diagonal = alpha + ROWS, *gradient = w_diagonal + ROWS;
+    size_t count = self->compiled->parameter_count;
+    return (model_results){alpha, w_diagonal, gradient, gradient + count, gradient + 2 * count};
 }
 
-/* Gradients by fixed parameters mean nothing, and are left out. */
-static void record_evaluations(const self_check *self, double *results,
-                               const backend_evaluation *evaluations) {
-    const program *compiled = self->compiled;
-    for (size_t model = 0; model < MODELS; model++, results += self->result_count) {
-        results[0] = evaluations[model].factored ? evaluations[model].log_likelihood : NAN;
-        results[1] = evaluations[model].w_trace * self->variance[0];
-        results[2] = evaluations[model].alpha_sum;
-        for (const program_constant *constant = compiled->constants;
-             constant < compiled->constants + compiled->constant_count; constant++)
-            for (int i = 0; !constant->is_free && i < constant->count; i++)
-                results[SCALARS + compiled->factors[constant->first + i]] = 0;
+/* The last model asks for the value alone. */
+static void request_evaluations(const self_check *self, const method *used, backend_evaluation *evaluations,
+                                double *results) {
+    memset(results, 0, MODELS * self->result_count * sizeof *results);
+    for (size_t i = 0; i < MODELS; i++)
+        evaluations[i] = (backend_evaluation){.dataset = i, .model = self->model, .given = used->given};
+    for (size_t i = 0; i + 1 < MODELS; i++) {
+        model_results own = lay_out_results(self, results + i * self->result_count);
+        evaluations[i].gradient = own.gradient;
+        evaluations[i].alpha = own.alpha;
+        evaluations[i].w_diagonal = own.w_diagonal;
     }
+    if (used->informs) {
+        evaluations->information = self->information;
+        evaluations->row_slopes = self->row_slopes[0];
+        evaluations->row_parameters = 1;
+    }
+}
+
+/* What belongs to fixed parameters means nothing, and is left out. The rows' results lose their units. */
+static void record_evaluation(const self_check *self, double *results, const backend_evaluation *evaluation) {
+    const program *compiled = self->compiled;
+    size_t count = compiled->parameter_count;
+    model_results own = lay_out_results(self, results);
+    results[0] = evaluation->factored ? evaluation->log_likelihood : NAN;
+    results[1] = evaluation->w_trace * self->variance[0];
+    results[2] = evaluation->alpha_sum;
+    for (size_t row = 0; row < ROWS; row++) {
+        own.alpha[row] *= sqrt(self->variance[0]);
+        own.w_diagonal[row] *= self->variance[0];
+    }
+    own.gradient[count - 1] = 0;
+    for (size_t p = 0; evaluation->has_information && p < count; p++) {
+        own.diagonal[p] = self->information[p * count + p];
+        own.last_row[p] = self->information[(count - 1) * count + p];
+    }
+    for (const program_constant *constant = compiled->constants;
+         constant < compiled->constants + compiled->constant_count; constant++)
+        for (int i = 0; !constant->is_free && i < constant->count; i++) {
+            int p = compiled->factors[constant->first + i];
+            own.gradient[p] = own.diagonal[p] = own.last_row[p] = 0;
+        }
 }
 
 static bool evaluate_on_cpu(const self_check *self, backend_evaluation *evaluations, size_t count) {
@@ -102,18 +139,24 @@ static bool scale_to_kernel(self_check *self) {
     for (size_t row = 0; row < ROWS; row++) {
         self->variance[row] = 0.1 * evaluation.mean_diagonal;
         self->residual[row] = (2 * scattered(row) - 1) * sqrt(evaluation.mean_diagonal);
+        self->row_slopes[row][0] = sqrt(self->variance[row]);
+        self->row_slopes[row][1] = self->variance[row] * scattered(row + ROWS);
     }
     return true;
 }
 
+/* The solves have a scale of their own, so they take the place of a third model's results. */
 static posterior_query request_prediction(const self_check *self, double *results) {
+    size_t slopes = POINTS * self->compiled->input_count;
     return (posterior_query){.count = POINTS,
                              .points = self->points,
                              .component = ALL_COMPONENTS,
                              .mean = results,
                              .variance = results + POINTS,
                              .mean_gradient = results + SCALARS,
-                             .variance_gradient = results + SCALARS + POINTS * self->compiled->input_count};
+                             .variance_gradient = results + SCALARS + slopes,
+                             .covariance = results + SCALARS + 2 * slopes,
+                             .solved = results + 2 * self->result_count};
 }
 
 /* The diagonal of the inverse has a scale of its own, so it takes the place of a second model's results. */
@@ -165,17 +208,24 @@ static void force_method(const self_check *self, const method *wanted) {
     limits->branches = 2;
 }
 
-static bool check_likelihood(const self_check *self) {
+static bool evaluate_with(const self_check *self, const method *used, double *results,
+                          bool (*evaluate)(const self_check *, backend_evaluation *, size_t)) {
     backend_evaluation evaluations[MODELS];
-    request_evaluations(self, evaluations, self->expected);
-    bool passed = evaluate_on_cpu(self, evaluations, MODELS);
-    record_evaluations(self, self->expected, evaluations);
+    request_evaluations(self, used, evaluations, results);
+    if (!evaluate(self, evaluations, used->models))
+        return false;
+    for (size_t model = 0; model < used->models; model++)
+        record_evaluation(self, results + model * self->result_count, &evaluations[model]);
+    return true;
+}
+
+static bool check_likelihood(const self_check *self) {
+    bool passed = true;
     for (size_t i = 0; passed && i < sizeof likelihood_methods / sizeof *likelihood_methods; i++) {
         const method *used = &likelihood_methods[i];
         force_method(self, used);
-        request_evaluations(self, evaluations, self->actual);
-        passed = evaluate_on_card(self, evaluations, used->models);
-        record_evaluations(self, self->actual, evaluations);
+        passed = evaluate_with(self, used, self->expected, evaluate_on_cpu) &&
+                 evaluate_with(self, used, self->actual, evaluate_on_card);
         for (size_t model = 0; passed && model < used->models; model++)
             passed = compare(self, used, model);
     }
@@ -185,7 +235,7 @@ static bool check_likelihood(const self_check *self) {
 static bool check_prediction(const self_check *self) {
     force_method(self, &prediction_method);
     return predict_on_cpu(self) && predict_on_card(self) && compare(self, &prediction_method, 0) &&
-           compare(self, &prediction_method, 1);
+           compare(self, &prediction_method, 1) && compare(self, &prediction_method, 2);
 }
 
 static bool run(self_check *self, double *memory) {
@@ -200,19 +250,22 @@ static bool run(self_check *self, double *memory) {
     self->points = inputs + ROWS * compiled->input_count;
     self->expected = inputs + (ROWS + POINTS) * compiled->input_count;
     self->actual = self->expected + MODELS * self->result_count;
+    self->information = self->actual + MODELS * self->result_count;
     return scale_to_kernel(self) &&
            (self->kernels->part == PART_LIKELIHOOD ? check_likelihood(self) : check_prediction(self));
 }
 
 bool cuda_self_check(const cuda_kernels *kernels, const program *compiled) {
     cuda_device *device = kernels->device;
-    self_check self = {.kernels = kernels, .compiled = compiled};
-    self.result_count = SCALARS + ROWS + compiled->parameter_count + compiled->input_count * 2 * POINTS;
+    program widened = *compiled;
+    size_t parameters = ++widened.parameter_count;
+    self_check self = {.kernels = kernels, .compiled = &widened};
+    self.result_count = SCALARS + POINTS * ROWS + 3 * parameters + compiled->input_count * 2 * POINTS;
     self.cpu = device->open_reference(1, device->cause);
     if (!self.cpu)
         return false;
-    size_t doubles =
-        compiled->parameter_count + (ROWS + POINTS) * compiled->input_count + 2 * self.result_count * MODELS;
+    size_t doubles = parameters * (1 + parameters) + (ROWS + POINTS) * compiled->input_count +
+                     2 * self.result_count * MODELS;
     double *memory = calloc(doubles, sizeof(double));
     cuda_limits usual = device->limits;
     bool passed = memory ? run(&self, memory) : failure_no_memory(device->cause);

@@ -105,8 +105,13 @@ __attribute__((destructor)) static void write_report(void) {
     FILE *file = path ? fopen(path, "w") : NULL;
     if (!file)
         return;
+    const emulator_counts *counts = &emulator.counts;
+    fprintf(file, "{\"waits\": %ld, \"allocations\": %ld, \"bytes\": %ld, \"compiles\": %ld, \"launches\": [",
+            counts->sleeps + counts->spins, counts->allocations,
+            counts->uploaded_bytes + counts->downloaded_bytes, counts->compilations);
     for (int card = 0; card < emulator.cards; card++)
-        fprintf(file, "%ld\n", emulator.counts.launches_on[card]);
+        fprintf(file, "%s%ld", card ? ", " : "", counts->launches_on[card]);
+    fputs("]}\n", file);
     fclose(file);
 }
 

@@ -13,12 +13,13 @@ enum { EMULATOR_MOST_CARDS = 8 };
 
 typedef struct {
     long uploads, downloads, downloaded_bytes, launches, sleeps, spins, compilations;
+    long uploaded_bytes, allocations; /* on a card, or pinned */
     long single_factorizations, batched_factorizations, single_solves, batched_solves, forks;
     long launches_on[EMULATOR_MOST_CARDS], factorizations_on[EMULATOR_MOST_CARDS];
 } emulator_counts;
 
 /* In another process, GPFIT_EMULATED_NAME sets each setting marked with a star. GPFIT_EMULATED_REPORT
- * names a file that gets each card's launches at exit. */
+ * names a file that gets the counts at exit, as JSON. */
 typedef struct {
     int cards, driver_version, architecture;
     int multiprocessors, float64_ratio[EMULATOR_MOST_CARDS]; /* both *, the second for every card */

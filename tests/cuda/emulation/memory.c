@@ -97,6 +97,7 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
         map(block, bytesize);
         block->next = allocations;
         allocations = block;
+        emulator.counts.allocations++;
         emulator.used_memory[emulator_card()] += bytesize;
         *dptr = (CUdeviceptr)block->start;
     }
@@ -123,6 +124,7 @@ CUresult cuMemAllocHost(void **pp, size_t bytesize) {
     RULE(bytesize > 0);
     if (emulator_fails())
         return CUDA_ERROR_OUT_OF_MEMORY;
+    COUNT(allocations);
     *pp = memset(emulator_create(bytesize), 0xff, bytesize);
     return CUDA_SUCCESS;
 }

@@ -172,6 +172,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t By
     emulator_check_addresses(srcHost, ByteCount);
     memcpy(as_pointer(dstDevice), srcHost, ByteCount);
     emulator.counts.uploads++;
+    emulator.counts.uploaded_bytes += (long)ByteCount;
     emulator_end_work();
     return CUDA_SUCCESS;
 }
