@@ -163,6 +163,7 @@ def main() -> int:
             partial(measure_agreement, harness, report, "eval", medium),
             partial(measure_posterior, harness, report, medium),
             partial(measure_vecchia, harness, report, largest),
+            partial(measure_agreement, harness, report, "eval", large, "--set", "inference=vecchia"),
             *(
                 partial(measure_evaluation, harness, report, medium, None, "--models", models, "--repeats", 3)
                 for models in (1, 8)

@@ -43,13 +43,14 @@ def test_it_holds_its_libraries(bundle, tmp_path):
 def test_without_a_card_its_checks_are_skipped(bundle, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     (site,) = tmp_path.glob("bare/lib/*/site-packages")
-    for package in Path(np.__file__).parent.parent.glob("numpy*"):  # the host has it, with PyTorch
-        (site / package.name).symlink_to(package)
+    for package in Path(np.__file__).parent.parent.iterdir():
+        if package.name.startswith(("numpy", "scipy")):  # the host has them, with JAX
+            (site / package.name).symlink_to(package)
     environment = os.environ | {"PYTHON": str(tmp_path / "bare/bin/python"), "CUDA_VISIBLE_DEVICES": ""}
     result = subprocess.run([bundle / "check"], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 77, result.stdout + result.stderr
     assert re.findall(r"^passed +(\S+)", result.stdout, re.MULTILINE) == ["cpu"]
-    assert len(re.findall(r"^skipped ", result.stdout, re.MULTILINE)) == 9
+    assert len(re.findall(r"^skipped ", result.stdout, re.MULTILINE)) == 10
     results = tmp_path / "gpu-results"
     assert sorted(path.name for path in results.iterdir()) == ["logs.tar.gz", "summary.json"]
     assert "logs/suite-whole.log" in subprocess.check_output(
@@ -57,7 +58,7 @@ def test_without_a_card_its_checks_are_skipped(bundle, tmp_path):
     )
     summary = json.loads((results / "summary.json").read_text())
     assert summary["checks"].pop("cpu") == "passed"
-    assert list(summary.pop("checks").values()) == ["skipped"] * 9
+    assert list(summary.pop("checks").values()) == ["skipped"] * 10
     assert not any(summary.values())
 
 
@@ -92,7 +93,7 @@ def test_the_summary_holds_every_figure(bundle, build_dir, tmp_path):
         file.write('{"section": "cut sh')
     summary = json.loads(subprocess.check_output([*python, bundle / "tests/gpu/summary.py", tmp_path]))
     assert "emulation" in summary["card"]
-    assert [figure["met"] for figure in summary["agreement"]] == [True] * 5
+    assert [figure["met"] for figure in summary["agreement"]] == [True] * 6
     targets = {figure["target"]: figure["value"] for figure in summary["targets"] if figure["target"]}
     assert targets.keys() == {"1 ms", "3 ms", "200 ms", "under 10 %"}
     assert all(value > 0 for value in targets.values())
