@@ -29,6 +29,8 @@ bool dataset_copy(dataset *copy, const dataset *head, const dataset *source, con
                       (head ? head : source)->units,
                       inputs,
                       (head ? head : source)->inference,
-                      trials, source->splits, source->function};
+                      trials,
+                      source->splits,
+                      source->function};
     return true;
 }

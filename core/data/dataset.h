@@ -16,7 +16,7 @@ typedef struct {
     solver_plan inference;
     const double *trials; /* [rows], where the target is a share of them; or the rows' weights; or NULL */
     const class_splits *splits; /* of the classes that the target codes; NULL or empty without any */
- size_t function; /* which of them these rows are for */
+    size_t function;            /* which of them these rows are for */
 } dataset;
 
 static inline size_t dataset_function_count(const dataset *data) {
@@ -48,7 +48,8 @@ static inline dataset dataset_slice(const dataset *all, size_t first, size_t cou
                      NULL,
                      all->inference,
                      all->trials ? all->trials + first : NULL,
-                     all->splits, all->function};
+                     all->splits,
+                     all->function};
 }
 
 #endif

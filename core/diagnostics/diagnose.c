@@ -13,7 +13,8 @@ static void check_residuals(warning_list *list, const residuals *all, target_kin
         warn_about_uneven_noise(list, all);
 }
 
-/* Normal scores show patterns under any family. Jumps, wild rows and skill need a Gaussian target's own misses. */
+/* Normal scores show patterns under any family. Jumps, wild rows and skill need a Gaussian target's own
+ * misses. */
 static void check_scores(warning_list *list, const residuals *all, const family *likelihood) {
     if ((likelihood->has_heavy_tails && warn_about_discounted_feature(list, all)) ||
         warn_about_residual_structure(list, all) || warn_about_interpolated_cycle(list, all))
@@ -35,8 +36,7 @@ gpfit_status model_diagnose(gpfit_model *model, gpfit_error *error) {
     residuals all[MOST_OUTPUTS] = {0};
     double relative_error = 0;
     /* A matrix that cannot be factored again is no reason to lose the fit. */
-    for (size_t o = 0;
-         o < outputs && is_fitted && !has_far_cells ; o++) {
+    for (size_t o = 0; o < outputs && is_fitted && !has_far_cells; o++) {
         list->failed |= residuals_create(&all[o], model, o, NULL) == GPFIT_NO_MEMORY;
         double squares = 0;
         for (size_t i = 0; i < all[o].count; i++)

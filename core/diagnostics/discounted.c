@@ -15,7 +15,9 @@ static size_t nearest_row(const residuals *all, size_t i) {
         for (size_t k = 0; k < width; k++) {
             const encoder_input *input = encoder_input_at(all->model->definition->encoder, k);
             double step = residuals_input(all, i, k) - residuals_input(all, j, k);
-            squares += input->as_labels ? step != 0 : input->range > 0 ? pow(step * input->span / input->range, 2) : 0;
+            squares += input->as_labels   ? step != 0
+                       : input->range > 0 ? pow(step * input->span / input->range, 2)
+                                          : 0;
         }
         if (j != i && squares < least) {
             least = squares;
@@ -26,7 +28,8 @@ static size_t nearest_row(const residuals *all, size_t i) {
 }
 
 static int side_of(const residuals *all, size_t i) {
-    return gp_row_weight(all->model->posterior, all->items[i].row) < DISCOUNTED ? (all->z[i] > 0 ? 1 : -1) : 0;
+    return gp_row_weight(all->model->posterior, all->items[i].row) < DISCOUNTED ? (all->z[i] > 0 ? 1 : -1)
+                                                                                : 0;
 }
 
 bool warn_about_discounted_feature(warning_list *list, const residuals *all) {
@@ -44,10 +47,12 @@ bool warn_about_discounted_feature(warning_list *list, const residuals *all) {
            expected = (low * (low - 1) + high * (high - 1)) / (double)all->count;
     if (pairs == 0 || gsl_cdf_gamma_P(expected, pairs, 1) > LEVEL)
         return false;
-    warning_add(list,
-                "rows of %s that likelihood: %s discounts lie side by side, as at row %zu, so they may be a real "
-                "narrow feature that the fit leaves out: compare likelihood: %s, or add a term with a short lengthscale",
-                all->target->name, all->model->definition->spec.likelihood->name,
-                all->model->definition->table_rows[all->items[first].row] + 1, family_at(0)->name);
+    warning_add(
+        list,
+        "rows of %s that likelihood: %s discounts lie side by side, as at row %zu, so they may be a real "
+        "narrow feature that the fit leaves out: compare likelihood: %s, or add a term with a short "
+        "lengthscale",
+        all->target->name, all->model->definition->spec.likelihood->name,
+        all->model->definition->table_rows[all->items[first].row] + 1, family_at(0)->name);
     return true;
 }

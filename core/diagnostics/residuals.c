@@ -60,7 +60,8 @@ static size_t count_tuned(const parameter_set *set, const double *values) {
     return count - (count > 0);
 }
 
-/* Under a family with sites, on the scale of its link: the miss is the row's normal score times the deviation of its site. A wild row counts for no more than its weight. */
+/* Under a family with sites, on the scale of its link: the miss is the row's normal score times the deviation
+ * of its site. A wild row counts for no more than its weight. */
 static gpfit_status score_row(residual *item, double *z, const residuals *all, gpfit_error *error) {
     gpfit_model *model = all->model;
     const dataset *data = &model->definition->rows.data;
@@ -69,13 +70,16 @@ static gpfit_status score_row(residual *item, double *z, const residuals *all, g
     latent_moments moments[1];
     gpfit_status status = gp_held_out_of_function(model->posterior, item->row, moments, error);
     double y = observation_outcome(&at.parameters->observation, data, item->row).y;
-    *z = predictive_z(&at, moments, data->target[item->row], ldexp((double)(hash_scramble(item->row + 1) >> 12) + 0.5, -52));
+    *z = predictive_z(&at, moments, data->target[item->row],
+                      ldexp((double)(hash_scramble(item->row + 1) >> 12) + 0.5, -52));
     double variance = family_is_discrete(likelihood) ? 1 / item->precision : moments->variance + item->noise;
     item->miss = *z * sqrt(variance);
     item->noise = variance - moments->variance;
     item->precision = 1 / variance;
-    item->y = family_is_discrete(likelihood) ? family_rough_link(likelihood, y) - observation_mean(&at, data, item->row) + observation_fitted_mean(&at, data, item->row)
-                                             : moments->mean + item->miss;
+    item->y = family_is_discrete(likelihood)
+                  ? family_rough_link(likelihood, y) - observation_mean(&at, data, item->row) +
+                        observation_fitted_mean(&at, data, item->row)
+                  : moments->mean + item->miss;
     return status;
 }
 

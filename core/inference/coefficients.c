@@ -71,7 +71,7 @@ gpfit_status gp_coefficients_create(gp_coefficients **created, gp_posterior *pos
     self->posterior = posterior;
     self->count = merges ? MOST_SHADOWED_DIRECTIONS : count;
     if (!(self->directions = zeros_create(self->count, width)) ||
-        (!merges && solver_is_exact(&posterior->data.inference) &&
+        ((solves || (!merges && solver_is_exact(&posterior->data.inference))) &&
          !(self->weights = zeros_create(count, posterior->data.rows))))
         return fail_no_memory(error);
     if (merges)

@@ -57,11 +57,11 @@ typedef struct {
      * may be NULL. Sites that do not settle count as a matrix that does not factor. */
     const gp_state *warm;
     gp_state *state;
-    gp_accuracy accuracy;
     /* [parameter_count]^2, or NULL: the average information (Gilmour, Thompson and Cullis, 1995), which is
-     * near minus the Hessian at an optimum, and under an exact solver is never indefinite. Under another,
+     * near minus the Hessian at an optimum, and under an exact solver is never indefinite. Under a local one,
      * only a family with sites gives it. */
     double *information;
+    gp_accuracy accuracy;
     bool insists_on_information; /* then any family gives it, though at several times the price */
 
     bool has_information;
@@ -153,7 +153,8 @@ gpfit_status gp_held_out(gp_posterior *posterior, const gp_coefficients *refitte
                          size_t count, latent_moments *moments, gpfit_error *error);
 
 /* The same of one row, and of that function alone. */
-gpfit_status gp_held_out_of_function(gp_posterior *posterior, size_t row, latent_moments *moments, gpfit_error *error);
+gpfit_status gp_held_out_of_function(gp_posterior *posterior, size_t row, latent_moments *moments,
+                                     gpfit_error *error);
 
 /* samples[sample_count][count]: joint draws of the latent function at points[count][input_count]. */
 gpfit_status gp_sample(gp_posterior *posterior, const double *points, size_t count, double *samples,

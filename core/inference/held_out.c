@@ -232,7 +232,8 @@ gpfit_status gp_held_out(gp_posterior *posterior, const gp_coefficients *refitte
     return status;
 }
 
-gpfit_status gp_held_out_of_function(gp_posterior *posterior, size_t row, latent_moments *moments, gpfit_error *error) {
+gpfit_status gp_held_out_of_function(gp_posterior *posterior, size_t row, latent_moments *moments,
+                                     gpfit_error *error) {
     *moments = (latent_moments){.noise = observation_variance(&posterior->at, &posterior->data, row),
                                 .trials = observation_scored_trials(&posterior->at, &posterior->data, row)};
     return hold_out(posterior, &row, 1, (destination){moments, .stride = 1}, error);

@@ -27,7 +27,7 @@ typedef struct {
     dataset data;
     solver_engine solver;
     row_cover cover;
- size_t table;
+    size_t table;
 } site_part;
 
 typedef struct {
@@ -83,17 +83,18 @@ static bool cover_part(site_part *part, const site_batch *self, const dataset *a
     free(rows);
     solver_open(&part->solver, self->engine, &part->data);
     part->cover.all = (backend_dataset){part->data.rows, part->data.inputs, part->data.units};
-    return done && solver_of(&all->inference)
-                       ->cover(&part->cover, &part->solver, self->compiled, at->values, COVER_LIKELIHOOD, cause);
+    return done &&
+           solver_of(&all->inference)
+               ->cover(&part->cover, &part->solver, self->compiled, at->values, COVER_LIKELIHOOD, cause);
 }
 
 static bool prepare(site_batch *self, const dataset *datasets, size_t count, const gp_values *at,
                     failure *cause) {
     size_t parts = 0, sets = 0;
- for (size_t i = 0; i < count; i++)
- parts += dataset_function_count(&datasets[i]);
- self->parts = calloc(parts + 1, sizeof *self->parts);
-    self->tables = calloc(count, sizeof *self->tables);
+    for (size_t i = 0; i < count; i++)
+        parts += dataset_function_count(&datasets[i]);
+    self->parts = calloc(parts + 1, sizeof *self->parts);
+    self->tables = calloc(count + 1, sizeof *self->tables);
     self->pool = pool_create(self->engine->traits.threads);
     if (!self->parts || !self->tables || !self->pool)
         return failure_no_memory(cause);
@@ -105,18 +106,19 @@ static bool prepare(site_batch *self, const dataset *datasets, size_t count, con
                 return false;
             sets += part->cover.near.count + part->cover.scattered.count;
         }
-self->terms = calloc(2 * sets + 1, sizeof *self->terms);
+    self->terms = calloc(2 * sets + 1, sizeof *self->terms);
     self->inputs = calloc(2 * sets + 1, sizeof *self->inputs);
     if (!self->terms || !self->inputs)
         return failure_no_memory(cause);
     for (size_t i = 0; i < self->part_count; i++) {
         site_table *table = &self->tables[self->parts[i].table];
- table->first_term = self->parts[i].data.function ? table->first_term : self->term_count;
+        table->first_term = self->parts[i].data.function ? table->first_term : self->term_count;
         list_terms(self, table, &self->parts[i], &self->parts[i].cover.near);
         list_terms(self, table, &self->parts[i], &self->parts[i].cover.scattered);
         table->end_term = self->term_count;
     }
-    self->engine = self->parts->cover.near.exact;
+    if (self->parts->cover.near.exact)
+        self->engine = self->parts->cover.near.exact;
     self->matrices = backend_call(self->engine, batch_create, self->engine, self->compiled, self->inputs,
                                   self->term_count, cause);
     return self->matrices != NULL;

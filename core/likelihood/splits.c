@@ -6,7 +6,7 @@
  * its first class. */
 void splits_join_nearest(class_splits *self, double *distances) {
     size_t count = self->classes, group[MOST_CLASSES];
-    double size[MOST_CLASSES];
+    double size[MOST_CLASSES] = {0};
     for (size_t k = 0; k < count; k++)
         size[group[k] = k] = 1;
     for (size_t split = count - 1; split-- > 0;) {

@@ -3,6 +3,7 @@
  * exactly. */
 #include "core/model/doubt.h"
 
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -94,10 +95,11 @@ static gpfit_status add_coefficients(latent_moments *moments, const latent_momen
             means[i] = plain[(first + i) * functions + function].mean;
         status = gp_coefficients_swing(swings, coefficients, data->inputs + first * data->input_count, count,
                                        means, error);
-        for (size_t i = 0; i < directions * count; i++) {
-            latent_moments *own = &moments[(first + i % count) * functions + function];
-            own->variance += swings[i] * swings[i];
-            own->widening += swings[i] * swings[i];
+        for (size_t i = 0; i < count; i++) {
+            latent_moments *own = &moments[(first + i) * functions + function];
+            double added = gsl_stats_tss_m(swings + i, count, directions, 0);
+            own->variance += added;
+            own->widening += added;
         }
     }
     free(means);
@@ -132,7 +134,7 @@ static gpfit_status unlearn_rows(latent_moments *moments, gpfit_model *member, c
                                  size_t count, gpfit_error *error) {
     static const encoder_target UNTRANSFORMED = {.spread = 1, .deviation = 1};
     const value_sets *sets = &member->doubt.points;
- gp_posterior *shadows[MOST_SIGMA_POINTS];
+    gp_posterior *shadows[MOST_SIGMA_POINTS];
     latent_moments *plain = calloc(count, (sets->count + 1) * sizeof *plain), *each = plain + count;
     gpfit_status status =
         plain ? gp_held_out(member->posterior, NULL, rows, count, plain, error) : fail_no_memory(error);
@@ -143,8 +145,8 @@ static gpfit_status unlearn_rows(latent_moments *moments, gpfit_model *member, c
     for (size_t i = 0; !status && i < count; i++) {
         double losses[MOST_SIGMA_POINTS], worst = -INFINITY, unweighted = 0;
         for (size_t k = 0; k < sets->count; k++) {
-            losses[k] = predictive_nlpd(gp_values_of(shadows[k]), &UNTRANSFORMED,
-                                        &each[k * count + i], member->definition->rows.data.target[rows[i]]);
+            losses[k] = predictive_nlpd(gp_values_of(shadows[k]), &UNTRANSFORMED, &each[k * count + i],
+                                        member->definition->rows.data.target[rows[i]]);
             worst = fmax(worst, losses[k]);
             unweighted += (each[k * count + i].mean - plain[i].mean) / (double)sets->count;
         }

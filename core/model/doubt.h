@@ -36,7 +36,8 @@ static inline const value_sets *member_alternatives(const gpfit_model *member) {
     return member->doubt.draws.count ? &member->doubt.draws : &member->doubt.points;
 }
 
-/* At one of the draws or sigma points. It lasts until the next call. Where the matrix does not factor, it is the member's own. */
+/* At one of the draws or sigma points. It lasts until the next call. Where the matrix does not factor, it is
+ * the member's own. */
 gpfit_status member_shadow(gp_posterior **shadow, gpfit_model *member, const value_sets *sets, size_t index,
                            gpfit_error *error);
 

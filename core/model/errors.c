@@ -10,7 +10,11 @@ static gpfit_status make_task(uncertainty_task *task, gpfit_model *model, double
                               gpfit_error *error) {
     const definition *source = model->definition;
     bool is_optimum = model->fit.stop != FIT_NOT_RUN && source->fit.max_iterations > 0;
-    *task = (uncertainty_task){NULL, source->program, &source->rows.data, model_values(model), model->fit.evaluations,
+    *task = (uncertainty_task){NULL,
+                               source->program,
+                               &source->rows.data,
+                               model_values(model),
+                               model->fit.evaluations,
                                !is_optimum                  ? FIND_COEFFICIENT_ERRORS
                                : source->fit.takes_as_known ? FIND_ERRORS
                                                             : FIND_ALL};

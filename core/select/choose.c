@@ -258,10 +258,11 @@ static bool has_outgrown_choice(const gpfit_model *model) {
         const definition *source = model_member(model, k)->definition;
         for (size_t row = 0; row < source->rows.data.rows; row++) {
             const transform *scale = &definition_row_target(source, row)->scale;
- value_range within = scale->within;
- if (scale->kind == TRANSFORM_LOGIT) /* rows may lie at the top, where it is straight */
- within.high = within.high > 1 ? 100 : 1;
-            if (within.is_set && (source->rows.own_target[row] < 0 || source->rows.own_target[row] > within.high))
+            value_range within = scale->within;
+            if (scale->kind == TRANSFORM_LOGIT) /* rows may lie at the top, where it is straight */
+                within.high = within.high > 1 ? 100 : 1;
+            if (within.is_set &&
+                (source->rows.own_target[row] < 0 || source->rows.own_target[row] > within.high))
                 return true;
         }
     }

@@ -220,8 +220,8 @@ static outline_target outline_amounts(sorted_column sorted, bool is_series) {
         found.scales[TRANSFORM_NONE].bounds = bounds;
     /* A series that has grown by a great factor may go on for half as long again. */
     double beyond = fmax(BEYOND_THE_ROWS, is_series && least > 0 ? sqrt(greatest / least) : 0);
-    found.scales[TRANSFORM_LOG] = (transform){
-        TRANSFORM_LOG, {true, least > 0 ? least / beyond : low, beyond * greatest}, bounds};
+    found.scales[TRANSFORM_LOG] =
+        (transform){TRANSFORM_LOG, {true, least > 0 ? least / beyond : low, beyond * greatest}, bounds};
     if (greatest >= 2 * least)
         found.scales[TRANSFORM_SQRT] =
             (transform){TRANSFORM_SQRT, {true, low / BEYOND_THE_ROWS, BEYOND_THE_ROWS * greatest}, bounds};

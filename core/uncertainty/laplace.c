@@ -181,18 +181,20 @@ static bool find_points(value_sets *points, block *self) {
         return false;
     double *centre = memcpy(self->scratch, self->whole->point, map->count * sizeof *centre),
            *point = centre + width;
-    for (size_t i = 0; i < count * count; i++)
-        centre[self->listed[i / count]] +=
-            self->covariance[i] * jacobian_slope(self, self->listed[i % count]);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < count; j++)
+            centre[self->listed[i]] +=
+                self->covariance[i * count + j] * jacobian_slope(self, self->listed[j]);
     covariance_root(self->covariance, count);
     if (!(points->values = zeros_create(2 * pairs, width)))
         return false;
     for (; points->count < 2 * pairs; points->count++) {
         memcpy(point, centre, map->count * sizeof *point);
-        for (size_t i = 0; i < count * count; i++)
-            point[self->listed[i / count]] += (points->count % 2 ? -1 : 1) *
-                                              sign_of(points->count / 2, i % count, pairs) *
-                                              self->covariance[i];
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; j <= i; j++)
+                point[self->listed[i]] += (points->count % 2 ? -1 : 1) *
+                                          sign_of(points->count / 2, j, pairs) *
+                                          self->covariance[i * count + j];
         coordinates_to_values(
             memcpy(points->values + points->count * width, self->task->at.values, width * sizeof(double)),
             map, point);

@@ -188,7 +188,7 @@ static gpfit_status write_curves(const class_list *classes, size_t shown, gpfit_
 
 static gpfit_status write_maps(const class_list *classes, size_t shown, gpfit_error *error) {
     const model_report *report = classes->report;
-    size_t chosen[2], found = 0, cells = (size_t)SIDE * SIDE;
+    size_t chosen[2] = {0}, found = 0, cells = (size_t)SIDE * SIDE;
     for (size_t i = 0; i < report->inputs && found < 2; i++) {
         gpfit_input input = cli_input(report->model, chosen[found] = report->order[i]);
         found += !input.is_label && input.greatest > input.least;
