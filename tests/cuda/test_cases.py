@@ -38,6 +38,7 @@ kernel:
   product: [{matern52: [a, b], lengthscale: 0.5}, {rbf: island, lengthscale: {value: 0.01, fixed: true}}]
 noise: 0.1
 mean: 0.2
+inference: {solver: dense}
 """
 
 

@@ -104,7 +104,8 @@ def write_matern(folder: Path, rows: int) -> Path:
             x = [draw.random() for _ in range(10)]
             print(*x, x[0] * x[1] + draw.gauss(0, 0.1), sep=",", file=table)
     config = folder / f"matern52-{rows}.yaml"
-    config.write_text(f"data: {{file: matern52-{rows}.csv, target: y}}\nkernel: matern52\nnoise: 0.1\n")
+    model = "kernel: matern52\nnoise: 0.1\ninference: {solver: dense}\n"
+    config.write_text(f"data: {{file: matern52-{rows}.csv, target: y}}\n{model}")
     return config
 
 
