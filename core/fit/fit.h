@@ -101,11 +101,6 @@ gpfit_status fit_in_step(fit_task *tasks, size_t count, gp_engine *engine, const
                          const gpfit_options *options, gpfit_error *error);
 void fit_own_values(double *values, const fit_task *task); /* those of the first start */
 
-/* On all the rows, for choosing a back end. */
-static inline double fit_typical_evaluations(size_t starts) {
-    return starts == 1 ? 50 : 50 * (double)(starts + 2);
-}
-
 /* Whether it holds a point. If not, fit_fail says why, and returns the status. */
 bool fit_has_result(const fit_result *result);
 gpfit_status fit_fail(const fit_result *result, gpfit_error *error);

@@ -6,8 +6,7 @@
 
 static const double MOST_R_HAT = 1.05;
 
-static gpfit_status make_task(uncertainty_task *task, gpfit_model *model, double evaluations,
-                              gpfit_error *error) {
+static gpfit_status make_task(uncertainty_task *task, gpfit_model *model, gpfit_error *error) {
     const definition *source = model->definition;
     bool is_optimum = model->fit.stop != FIT_NOT_RUN && source->fit.max_iterations > 0;
     *task = (uncertainty_task){NULL,
@@ -19,7 +18,7 @@ static gpfit_status make_task(uncertainty_task *task, gpfit_model *model, double
                                : source->fit.takes_as_known ? FIND_ERRORS
                                                             : FIND_ALL};
     model_drop_posterior(model); /* so that there is one matrix at a time */
-    return model_engine(model, evaluations, &task->engine, error);
+    return model_engine(model, &task->engine, error);
 }
 
 gpfit_status member_find_errors(gpfit_model *member, gpfit_error *error) {
@@ -27,7 +26,7 @@ gpfit_status member_find_errors(gpfit_model *member, gpfit_error *error) {
     if (member->fit.stop == FIT_INTERRUPTED || (!is_optimum && !model_has_coefficients(member)))
         return GPFIT_OK;
     uncertainty_task task;
-    gpfit_status status = make_task(&task, member, 1, error);
+    gpfit_status status = make_task(&task, member, error);
     return status ? status : uncertainty_find(&member->doubt, &task, error);
 }
 
@@ -51,12 +50,11 @@ static void warn_about_draws(gpfit_model *model) {
 }
 
 gpfit_status model_draw_parameters(gpfit_model *model, const gpfit_options *options, gpfit_error *error) {
-    enum { USUAL_STEPS = 15 };
     const fit_settings *settings = &model->definition->fit;
     if (settings->draws == 0 || model->fit.stop == FIT_INTERRUPTED)
         return GPFIT_OK;
     uncertainty_task task;
-    gpfit_status status = make_task(&task, model, USUAL_STEPS * (double)settings->draws, error);
+    gpfit_status status = make_task(&task, model, error);
     if (!status)
         status = uncertainty_draw(&model->doubt, &task, settings->draws, settings->seed, options, error);
     if (status == GPFIT_INTERRUPTED) {

@@ -45,9 +45,8 @@ gpfit_status model_adopt_fit(gpfit_model *model, fit_task *task, const gp_engine
 
 static gpfit_status run_task(gpfit_model *model, fit_task *task, const gpfit_options *options,
                              gpfit_error *error) {
-    double evaluations = task->max_iterations ? fit_typical_evaluations(task->starts) : 1;
     gp_engine *engine;
-    gpfit_status status = model_engine(model, evaluations, &engine, error);
+    gpfit_status status = model_engine(model, &engine, error);
     if (status)
         return status;
     model_drop_posterior(model); /* so that there is one matrix at a time */
@@ -164,7 +163,7 @@ gpfit_status model_refit(gpfit_model *model, const gpfit_options *options, gpfit
     gpfit_model *fresh[MOST_MEMBERS] = {0};
     size_t count = model_member_count(model);
     gp_engine *engine;
-    gpfit_status status = model_engine(model, fit_typical_evaluations(1), &engine, error);
+    gpfit_status status = model_engine(model, &engine, error);
     for (size_t k = 0; !status && k < count; k++)
         status = refit_member(&fresh[k], model_member(model, k), engine, options, error);
     for (size_t k = 0; status && k < count; k++)

@@ -109,7 +109,7 @@ gpfit_status gpfit_model_maximize(gpfit_model *model, double *values, const gpfi
     fit_task task = model_fit_task(model);
     task.counts_copies = true;
     gp_engine *engine;
-    gpfit_status status = model_engine(model, fit_typical_evaluations(task.starts), &engine, error);
+    gpfit_status status = model_engine(model, &engine, error);
     model_drop_posterior(model); /* so that there is one matrix at a time */
     if (!status)
         status = fit_run(&task, 1, engine, model->definition->program, options, error);

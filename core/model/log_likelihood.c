@@ -57,7 +57,7 @@ gpfit_status model_evaluate_rows(gp_evaluation *evaluation, gpfit_model *model, 
                                  gpfit_error *error) {
     gp_engine *engine;
     gp_batch *batch = NULL;
-    gpfit_status status = model_engine(model, 1, &engine, error);
+    gpfit_status status = model_engine(model, &engine, error);
     if (!status)
         status = gp_batch_create(&batch, engine, model->definition->program, data, 1, error);
     while (!status && !(status = gp_evaluate(batch, evaluation, 1, NULL, error)) && !evaluation->factored) {

@@ -28,8 +28,7 @@ void model_lend_engine(gpfit_model *model, gp_engine *engine) {
     model->borrows_engine = engine != NULL;
 }
 
-gpfit_status model_engine(gpfit_model *model, double evaluations, gp_engine **engine, gpfit_error *error) {
-    (void)evaluations;
+gpfit_status model_engine(gpfit_model *model, gp_engine **engine, gpfit_error *error) {
     gpfit_status status =
         model->engine ? GPFIT_OK : gp_engine_open(&model->engine, &model->options, (job_size){0}, error);
     for (size_t k = 1; k < model->choice.count; k++)
@@ -78,7 +77,7 @@ static gpfit_status condition(gpfit_model *model, gp_engine *engine, gpfit_error
 
 gpfit_status model_posterior(gpfit_model *model, gp_posterior **posterior, gpfit_error *error) {
     gp_engine *engine;
-    gpfit_status status = model_engine(model, 1, &engine, error);
+    gpfit_status status = model_engine(model, &engine, error);
     if (!status && !model->posterior)
         status = condition(model, engine, error);
     if ((*posterior = model->posterior))

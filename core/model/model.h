@@ -121,7 +121,7 @@ gpfit_status model_from_definition(gpfit_model **created, definition *source, co
                                    gpfit_error *error);
 
 /* The model's back end, opened on first use. */
-gpfit_status model_engine(gpfit_model *model, double evaluations, gp_engine **engine, gpfit_error *error);
+gpfit_status model_engine(gpfit_model *model, gp_engine **engine, gpfit_error *error);
 
 /* With the model's kernel, on any rows, and with the least jitter that works. */
 gpfit_status model_evaluate_rows(gp_evaluation *evaluation, gpfit_model *model, const dataset *data,

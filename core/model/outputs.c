@@ -109,7 +109,7 @@ gpfit_status gpfit_model_output_correlations(gpfit_model *model, double *correla
     gp_engine *engine;
     gp_posterior *untrained = NULL;
     gpfit_status status = GPFIT_OK;
-    if (count > 1 && !(status = model_engine(model, 1, &engine, error)) &&
+    if (count > 1 && !(status = model_engine(model, &engine, error)) &&
         !(status = gp_prior(&untrained, engine, source->program, &silent, model_values(model), error)))
         status = add_covariances(correlations, model, untrained, error);
     gp_posterior_free(untrained);

@@ -63,8 +63,7 @@ static gpfit_status prepare_candidate(warped_fit *fit, fit_task *task, const war
     task->data.rows = search->data->fitted_count;
     if (search->owner->engine)
         return GPFIT_OK;
-    job_size workload = {fit->definition->program, search->data->count, MOST_ITERATIONS};
-    return gp_engine_open(&search->owner->engine, &search->owner->options, workload, search->error);
+    return gp_engine_open(&search->owner->engine, &search->owner->options, (job_size){0}, search->error);
 }
 
 static void keep_if_better(warped_fit *best, warped_fit *fit, fit_result *result) {

@@ -195,8 +195,7 @@ gpfit_status model_choose(gpfit_model *model, const gpfit_options *options, gpfi
     double began = machine_seconds();
     gpfit_model *again = NULL, *chosen = NULL;
     gp_engine *engine;
-    gpfit_status status =
-        model_engine(model, fit_typical_evaluations(model->definition->fit.starts), &engine, error);
+    gpfit_status status = model_engine(model, &engine, error);
     if (!status && (model->choice.asked || model->has_grown) &&
         !(status = gpfit_model_create(&again, gpfit_model_config(model), gpfit_model_table(model),
                                       &model->options, error)))

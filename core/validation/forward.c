@@ -15,7 +15,7 @@ typedef struct {
 static gpfit_status predict_period(latent_moments *moments, forecaster *self, const fold_set *folds,
                                    size_t fold, gpfit_model *member, gpfit_error *error) {
     gp_engine *engine;
-    gpfit_status status = model_engine(member, 1, &engine, error);
+    gpfit_status status = model_engine(member, &engine, error);
     if (!status && fold == 0 &&
         (!dataset_copy(&self->sorted, NULL, &member->definition->rows.data, folds->order, folds->rows) ||
          !(self->label_counts = zeros_create(member->definition->parameters.count, 1))))

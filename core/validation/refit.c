@@ -112,10 +112,9 @@ static size_t wave_width(const validation *run) {
 
 gpfit_status validate_with_refits(validation *run, gpfit_error *error) {
     size_t folds = run->folds.count, width = wave_width(run), *rows = calloc(run->folds.rows, sizeof *rows);
-    double evaluations = (double)folds * fit_typical_evaluations(run->model->definition->fit.starts);
     wave *self = calloc(1, sizeof *self);
     gpfit_status status =
-        self && rows ? model_engine(run->model, evaluations, &self->engine, error) : fail_no_memory(error);
+        self && rows ? model_engine(run->model, &self->engine, error) : fail_no_memory(error);
     for (size_t first = 0; !status && first < folds; first += width) {
         self->run = run;
         self->rows = rows;
