@@ -170,6 +170,15 @@ static size_t job_size_of(const gp_evaluation *asked, size_t rows) {
            (asked->information ? set->count * set->count + information_slope_count(set, rows) : 0);
 }
 
+/* That of a regression on the sites, as if they did not move. A noise is over its row's weight. */
+static void ask_for_information(const site_batch *self, site_job *job) {
+    dataset rows = rows_of(self, job->term);
+    information_ask(&job->regression, job->slopes, job->information, &job->asked->at, &rows);
+    for (size_t row = 0, count = job->regression.row_parameters; row < rows.rows; row++)
+        for (size_t k = 0; k < count; k++)
+            job->slopes[(2 * row + 1) * count + k] /= job->search.sites[row].weight;
+}
+
 static void begin_job(void *context, size_t index, int worker) {
     (void)worker;
     const site_batch *self = context;
@@ -194,15 +203,10 @@ static void begin_job(void *context, size_t index, int worker) {
     job->precision = alpha + 2 * rows;
     job->information = gradient + width;
     job->slopes = asked->information ? job->information + width * width : NULL;
-}
-
-/* That of a regression on the sites, as if they did not move. A noise is over its row's weight. */
-static void ask_for_information(const site_batch *self, site_job *job) {
-    dataset rows = rows_of(self, job->term);
-    information_ask(&job->regression, job->slopes, job->information, &job->asked->at, &rows);
-    for (size_t row = 0, count = job->regression.row_parameters; row < rows.rows; row++)
-        for (size_t k = 0; k < count; k++)
-            job->slopes[(2 * row + 1) * count + k] /= job->search.sites[row].weight;
+    if (!observation_family(&asked->at)->sites && job->slopes) { /* its first sweep is its last */
+        job->regression.only_weights = false;
+        ask_for_information(self, job);
+    }
 }
 
 static void pull_back(const site_batch *self, site_job *job) {

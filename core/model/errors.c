@@ -2,9 +2,21 @@
 #include <math.h>
 
 #include "core/base/options.h"
+#include "core/fit/search.h"
 #include "core/model/warnings.h"
 
 static const double MOST_R_HAT = 1.05;
+
+/* At least. A search may take samples, and the starts on a large table do. */
+static size_t evaluations_on_all_rows(const gpfit_model *model) {
+    const dataset *data = &model->definition->rows.data;
+    if (!search_takes_samples(data))
+        return model->fit.evaluations;
+    size_t sum = 0;
+    for (size_t i = 0; solver_is_exact(&data->inference) && i < model->fit.start_count; i++)
+        sum += model->fit.starts[i].evaluations;
+    return sum;
+}
 
 static gpfit_status make_task(uncertainty_task *task, gpfit_model *model, gpfit_error *error) {
     const definition *source = model->definition;
@@ -13,7 +25,7 @@ static gpfit_status make_task(uncertainty_task *task, gpfit_model *model, gpfit_
                                source->program,
                                &source->rows.data,
                                model_values(model),
-                               model->fit.evaluations,
+                               evaluations_on_all_rows(model),
                                !is_optimum                  ? FIND_COEFFICIENT_ERRORS
                                : source->fit.takes_as_known ? FIND_ERRORS
                                                             : FIND_ALL};

@@ -6,7 +6,6 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
-#include "core/fit/fit.h"
 #include "kernels/dense.h"
 
 static const double NEAR_BOUND = 0.002;
@@ -15,15 +14,12 @@ enum { EVALUATIONS_FOR_A_DIFFERENCE = 5 };
 static const double STEP = 1e-3, STEP_WITH_SITES = 0.02; /* of a coordinate, for a difference of gradients */
 
 /* The average information may be far from the true curvature where the kernel does not suit the rows, and
- * takes sites as fixed. So it gives way to differences where they cost little beside the fit. The fit of a
- * large table makes most of its evaluations on samples, unless they take only linear time. */
+ * takes sites as fixed. So it gives way to differences where they cost little beside the fit. */
 static bool affords_differences(const curvature *self, const uncertainty_task *task) {
-    const solver *used = solver_of(&task->data->inference);
     size_t count = 0;
     for (size_t at = 0; at < self->map.count; at++)
         count += !parameter_shifts_mean(self->map.parameters->items[self->map.parameter[at]].kind);
-    return count * EVALUATIONS_FOR_A_DIFFERENCE <= task->evaluations &&
-           (task->data->rows <= FIT_LARGE_TABLE || (used->is_exact && used->power == 1));
+    return count * EVALUATIONS_FOR_A_DIFFERENCE <= task->evaluations;
 }
 
 /* A family's own parameter and its noise act through the sites, and a period is what people publish. */

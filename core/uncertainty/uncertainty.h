@@ -38,7 +38,7 @@ typedef struct {
     const program *compiled;
     const dataset *data;
     gp_values at;
-    size_t evaluations; /* that the fit made */
+    size_t evaluations; /* that the fit made on all the rows */
     enum { FIND_COEFFICIENT_ERRORS, FIND_ERRORS, FIND_ALL } extent;
 } uncertainty_task;
 

@@ -65,7 +65,7 @@ def covariance(case, x, p):
 
     if case == "friedman":
         lengths = jnp.array([p[f"kernel.lengthscale[x{k}]"] for k in range(10)])
-        r = jnp.sqrt(5 * ((x[:, None] - x) ** 2) @ lengths**-2 + 1e-30)
+        r = jnp.sqrt(5 * ((x[:, None] - x) ** 2) @ lengths**-2.0 + 1e-30)
         return p["kernel.scale"] * (1 + r + r * r / 3) * jnp.exp(-r)
     squares, sines = (x - x.T) ** 2, np.sin(np.pi * (x - x.T)) ** 2
 
