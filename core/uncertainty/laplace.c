@@ -58,18 +58,6 @@ static double variance_of_odds(const block *self, size_t k) {
     return reach > 0 ? variance : INFINITY;
 }
 
-/* A fit maximizes the density of the values. That of the coordinates has the Jacobian too, and this is the
- * slope of its logarithm. Without a prior, the coordinate is the one that is taken to be uniform. */
-static double jacobian_slope(const block *self, size_t at) {
-    const parameter *item = item_at(self->whole, at);
-    double value = self->task->at.values[self->whole->map.parameter[at]];
-    if (item->belief.family == PRIOR_NONE || parameter_is_signed(item->kind) ||
-        (item->belief.shoulder > 0 && value > item->belief.shoulder))
-        return 0;
-    return item->kind == PARAMETER_WEIGHT ? 1 - (double)item->group_size * value
-                                          : 1 / self->whole->map.stretch[at];
-}
-
 /* The likelihood of a variance falls slowly on its high side: a chi-squared interval is about the symmetric
  * one in logarithms, moved up by their variance. That pulls the parameters that go with it along. A fitted
  * mean takes a degree of freedom from the scales and the lengthscales, which moves them by half as much
@@ -160,6 +148,14 @@ static bool find_directions(value_sets *directions, block *self) {
             directions->values[j * width + map->parameter[self->listed[k]]] =
                 self->covariance[k * self->count + j] / map->stretch[self->listed[k]];
     return true;
+}
+
+/* A fit maximizes the density of the values. That of their logarithms has the Jacobian too, and this is the
+ * slope of its own. Only a noise takes it: a trend's scale, which the rows hardly settle, would make
+ * forecasts too wide. */
+static double jacobian_slope(const block *self, size_t at) {
+    const parameter *item = item_at(self->whole, at);
+    return item->kind == PARAMETER_NOISE && item->belief.family != PRIOR_NONE;
 }
 
 /* Hadamard's signs are orthogonal. Columns beyond them get random ones. */
