@@ -28,7 +28,6 @@ typedef struct {
     size_t given; /* so many first rows only condition the rest: every result is the whole's less theirs */
     double *gradient; /* [parameter_count], filled in if the matrix factors; NULL for the value alone */
     double *alpha, *w_diagonal; /* [rows], filled in with the gradient; both, or both NULL */
-    bool only_weights; /* only those two are wanted, with no given rows: the rest may be left unset */
 
     /* [parameter_count]^2, or NULL: V' K^-1 V, where column i of V is (dK/dparameter i) alpha plus the mean's
      * derivative. It needs the gradient, and no given rows. The residuals and variances depend on the last
@@ -37,6 +36,7 @@ typedef struct {
     double *information;
     const double *row_slopes;
     size_t row_parameters;
+    bool only_weights; /* only alpha and W's diagonal are wanted, with no given rows: the rest may be unset */
 
     bool has_information; /* set if it was asked for, and is finite */
     bool factored;        /* false if K is not positive definite, or a result is not finite */

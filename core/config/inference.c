@@ -18,7 +18,7 @@ static gpfit_status read_method(inference_settings *settings, const doc_node *no
         return status;
     settings->is_exact = solver ? solver <= EXACT_SOLVERS : method == EXACT;
     settings->solver = solver ? solvers[solver] : method >= FIRST_APPROXIMATE_METHOD ? methods[method] : NULL;
-    if (solver && method && !(method == EXACT ? settings->is_exact : doc_is(named, methods[method])))
+    if (named && solver && method && !(method == EXACT ? settings->is_exact : doc_is(named, methods[method])))
         return fail_at(error, named->where, "inference.solver: %s cannot be used with inference.method: %s",
                        solvers[solver], methods[method]);
     return GPFIT_OK;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum { BLOCK_VALUES = 1 << 16, ROWS_FOR_A_PARAMETER = 10 };
-static const double NORMAL_FREEDOM = 1000;
+static const double NORMAL_FREEDOM = 1000, MOST_LEVERAGE = 0.5;
 
 /* Weighted sums over the alternatives. A shift is from the plain mean, and a total is its square with the
  * variances. */
@@ -129,7 +129,8 @@ static bool has_many_parameters(const gpfit_model *member) {
 }
 
 /* Without a row, the parameters' posterior is the whole one over that row's predictive density. The mean
- * moves by what those weights change. */
+ * moves by what those weights change, over 1 - the row's share of the curvature, which is about the variance
+ * of its loss. */
 static gpfit_status unlearn_rows(latent_moments *moments, gpfit_model *member, const size_t *rows,
                                  size_t count, gpfit_error *error) {
     static const encoder_target UNTRANSFORMED = {.spread = 1, .deviation = 1};
@@ -153,8 +154,10 @@ static gpfit_status unlearn_rows(latent_moments *moments, gpfit_model *member, c
         tally sums = {0};
         for (size_t k = 0; k < sets->count; k++)
             tally_add(&sums, each[k * count + i], plain[i], exp(losses[k] - worst));
+        double leverage = fmin(gsl_stats_variance(losses, 1, sets->count), MOST_LEVERAGE);
         if (isfinite(sums.weight))
-            tally_finish(&moments[i], sums, plain[i], sums.shift / sums.weight - unweighted);
+            tally_finish(&moments[i], sums, plain[i],
+                         (sums.shift / sums.weight - unweighted) / (1 - leverage));
     }
     free(plain);
     return status;

@@ -31,7 +31,7 @@ typedef enum {
 
 /* How a file is written. What is left at zero is worked out from the file, except the encoding,
  * which only a byte-order mark tells. A gzip file is inflated. */
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): it grows only at the end */
     size_t size;
     char encoding[32];           /* data.encoding: a name that iconv knows; UTF-8 if empty */
     char separator;              /* data.separator: , ; | tab or space */

@@ -32,9 +32,15 @@ static int lock_log(trial_log *log) {
     int file = open(log->path, O_WRONLY | O_CLOEXEC);
     if (file < 0)
         return errno;
-    if (fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 && errno == EAGAIN) {
-        close(file);
-        return EAGAIN;
+    /* A run that was killed as it started a trial leaves the lock with that child for a moment. */
+    enum { ATTEMPTS = 25, PAUSE_MICROSECONDS = 20000 };
+    for (int attempt = 1;
+         fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 && errno == EAGAIN; attempt++) {
+        if (attempt == ATTEMPTS || log->lock >= 0) {
+            close(file);
+            return EAGAIN;
+        }
+        usleep(PAUSE_MICROSECONDS);
     }
     if (log->lock >= 0)
         close(log->lock);
