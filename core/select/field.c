@@ -126,11 +126,16 @@ static void enter_for_series(contest *self) {
     const outline *table = self->table;
     bool has_covariates = table->counts[COLUMN_NUMBER] + table->counts[COLUMN_LABELS] > 0;
     bool has_log_link = table->start->spec.likelihood->link == LINK_LOG;
+    bool has_zeros = false; /* a run of them lets a smooth term's scale grow without limit */
+    for (size_t row = 0; row < table->start->rows.data.rows; row++)
+        has_zeros |= table->start->rows.own_target[row] == 0;
     unsigned covariates = has_covariates ? general_terms(table) : 0;
     if (!has_log_link)
         contest_enter(self, (recipe){.terms = TERM_SMOOTH});
     finding cycle = table->seasons[0] ? (finding){0} : find_cycle(self);
     for (const unsigned *shape = has_log_link ? SERIES_OF_COUNTS : SERIES_OF_AMOUNTS; *shape; shape++) {
+        if (has_log_link && *shape == TERM_DRIFT && has_zeros)
+            continue;
         recipe plan = {.terms = *shape | covariates | (table->seasons[0] ? TERM_SEASONS : 0),
                        .logs_inputs = true};
         recipe_edit(&plan, cycle, table);
