@@ -17,6 +17,9 @@ typedef struct {
     double widening, freedom;
 } latent_moments;
 
+/* As the `target` below, it leaves everything on the modelled scale. */
+static const encoder_target UNTRANSFORMED = {.spread = 1, .deviation = 1};
+
 /* The interval holds what a normal has within `z` deviations. With z = 0, only `mean` is to be read. Of
  * several classes, that is the index of the likeliest, and the rest are NaN. */
 own_prediction predictive_summary(const gp_values *at, const encoder_target *target,

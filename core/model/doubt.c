@@ -133,7 +133,6 @@ static bool has_many_parameters(const gpfit_model *member) {
  * of its loss. */
 static gpfit_status unlearn_rows(latent_moments *moments, gpfit_model *member, const size_t *rows,
                                  size_t count, gpfit_error *error) {
-    static const encoder_target UNTRANSFORMED = {.spread = 1, .deviation = 1};
     const value_sets *sets = &member->doubt.points;
     gp_posterior *shadows[MOST_SIGMA_POINTS];
     latent_moments *plain = calloc(count, (sets->count + 1) * sizeof *plain), *each = plain + count;

@@ -4,6 +4,11 @@
 
 #include "core/model/model.h"
 
+/* Whether its values were learned from its rows, and not given. */
+static inline bool member_is_fitted(const gpfit_model *member) {
+    return member->fit.stop != FIT_NOT_RUN && member->definition->fit.max_iterations > 0;
+}
+
 /* Whether its predictions allow for that. */
 static inline bool member_doubts(const gpfit_model *member) {
     return member->doubt.rows > 0;

@@ -3,6 +3,7 @@
 
 #include "core/base/options.h"
 #include "core/fit/search.h"
+#include "core/model/doubt.h"
 #include "core/model/warnings.h"
 
 static const double MOST_R_HAT = 1.05;
@@ -20,13 +21,12 @@ static size_t evaluations_on_all_rows(const gpfit_model *model) {
 
 static gpfit_status make_task(uncertainty_task *task, gpfit_model *model, gpfit_error *error) {
     const definition *source = model->definition;
-    bool is_optimum = model->fit.stop != FIT_NOT_RUN && source->fit.max_iterations > 0;
     *task = (uncertainty_task){NULL,
                                source->program,
                                &source->rows.data,
                                model_values(model),
                                evaluations_on_all_rows(model),
-                               !is_optimum                  ? FIND_COEFFICIENT_ERRORS
+                               !member_is_fitted(model)     ? FIND_COEFFICIENT_ERRORS
                                : source->fit.takes_as_known ? FIND_ERRORS
                                                             : FIND_ALL};
     model_drop_posterior(model); /* so that there is one matrix at a time */
@@ -34,8 +34,7 @@ static gpfit_status make_task(uncertainty_task *task, gpfit_model *model, gpfit_
 }
 
 gpfit_status member_find_errors(gpfit_model *member, gpfit_error *error) {
-    bool is_optimum = member->fit.stop != FIT_NOT_RUN && member->definition->fit.max_iterations > 0;
-    if (member->fit.stop == FIT_INTERRUPTED || (!is_optimum && !model_has_coefficients(member)))
+    if (member->fit.stop == FIT_INTERRUPTED || (!member_is_fitted(member) && !model_has_coefficients(member)))
         return GPFIT_OK;
     uncertainty_task task;
     gpfit_status status = make_task(&task, member, error);

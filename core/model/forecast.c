@@ -4,9 +4,10 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
+#include "core/likelihood/quadrature.h"
+
 enum { NODES_EACH_SIDE = 32, MOST_STEPS = 60 };
 static const double NODE_STEP = 0.25; /* in deviations */
-static const encoder_target UNTRANSFORMED = {.spread = 1, .deviation = 1};
 
 static const encoder_target *target_of(const gpfit_model *member, size_t output) {
     return encoder_target_at(member->definition->encoder, output);
@@ -14,10 +15,6 @@ static const encoder_target *target_of(const gpfit_model *member, size_t output)
 
 static double weight_of(forecast self, size_t member) {
     return self.weights ? self.weights[member] : model_weight(self.model, member);
-}
-
-static double normal_below(double z) {
-    return erfc(-z * M_SQRT1_2) / 2;
 }
 
 /* The moments of decode(y) for a normal y, by the trapezoid rule. The function is the observation's expected

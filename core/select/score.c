@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/likelihood/quadrature.h"
 #include "core/model/forecast.h"
 
 static const double PARAMETER_PRICE = 0.7; /* nats; by chance alone, each gains 0.5 */
@@ -38,7 +39,7 @@ static gpfit_status censor(double *score, gpfit_model *fitted, double bound, gpf
             break;
         forecast expected = {fitted, encoded_output(rows, i), .moments = moments + i};
         double z = fmax(forecast_z(expected, edge) * (edge > bound ? 1 : -1), -30);
-        *score += forecast_nlpd(expected, bound) + log(erfc(-z * M_SQRT1_2) / 2);
+        *score += forecast_nlpd(expected, bound) + log(normal_below(z));
     }
     free(moments);
     return status;
