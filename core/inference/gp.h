@@ -148,11 +148,13 @@ void gp_coefficients_free(gp_coefficients *self);
 /* moments[count][functions]: some training rows given all the others, whose sites stay as they are. Where a
  * row's class gets over half of the probability, the splits that it does not reach are left at even odds.
  * With `refitted`, whose directions are a root of their covariance, the mean's coefficients come from the
- * other rows too. */
+ * other rows too, if so many rows have a closed form. */
 gpfit_status gp_held_out(gp_posterior *posterior, const gp_coefficients *refitted, const size_t *rows,
                          size_t count, latent_moments *moments, gpfit_error *error);
 
-/* The same of one row, and of that function alone. */
+bool gp_holds_out_in_closed_form(const gp_posterior *posterior, size_t count);
+
+/* gp_held_out of one row, and of that function alone. */
 gpfit_status gp_held_out_of_function(gp_posterior *posterior, size_t row, latent_moments *moments,
                                      gpfit_error *error);
 

@@ -134,10 +134,14 @@ static gpfit_status solve_block(gp_posterior *self, const size_t *rows, size_t c
 }
 
 /* A local solver has a closed form only for one row, and a fast solver's may cost more than a new fit. */
+bool gp_holds_out_in_closed_form(const gp_posterior *posterior, size_t count) {
+    return count <= 1 || (!solver_of(&posterior->data.inference)->is_local &&
+                          pow((double)count, 3) <= gp_operations(posterior->compiled, &posterior->data));
+}
+
 static gpfit_status hold_out(gp_posterior *self, const size_t *rows, size_t count, destination to,
                              gpfit_error *error) {
-    if (count > 1 && (solver_of(&self->data.inference)->is_local ||
-                      pow((double)count, 3) > gp_operations(self->compiled, &self->data))) {
+    if (!gp_holds_out_in_closed_form(self, count)) {
         dataset points = {0};
         gpfit_status status = dataset_copy(&points, NULL, &self->data, rows, count)
                                   ? predict_without(self, rows, count, &points, to, error)

@@ -34,7 +34,7 @@ static void tally_finish(latent_moments *moments, tally sums, latent_moments pla
     double excess = sums.total_square / sums.weight / (total * total) - 1;
     moments->mean += moved;
     moments->variance = fmax(moments->variance + sums.variance / sums.weight - plain.variance + square, 0);
-    moments->noise = sums.noise / sums.weight;
+    moments->noise += sums.noise / sums.weight - plain.noise;
     moments->widening += moments->variance + moments->noise - before;
     moments->freedom = excess > 2 / NORMAL_FREEDOM ? 4 + 2 / excess : 0;
 }
@@ -131,8 +131,10 @@ static bool has_many_parameters(const gpfit_model *member) {
 /* Without a row, the parameters' posterior is the whole one over that row's predictive density. The mean
  * moves by what those weights change, over 1 - the row's share of the curvature, which is about the variance
  * of its loss. */
-static gpfit_status unlearn_rows(latent_moments *moments, gpfit_model *member, const size_t *rows,
+gpfit_status member_unlearn_rows(latent_moments *moments, gpfit_model *member, const size_t *rows,
                                  size_t count, gpfit_error *error) {
+    if (!has_many_parameters(member))
+        return GPFIT_OK;
     const value_sets *sets = &member->doubt.points;
     gp_posterior *shadows[MOST_SIGMA_POINTS];
     latent_moments *plain = calloc(count, (sets->count + 1) * sizeof *plain), *each = plain + count;
@@ -159,34 +161,5 @@ static gpfit_status unlearn_rows(latent_moments *moments, gpfit_model *member, c
                          (sums.shift / sums.weight - unweighted) / (1 - leverage));
     }
     free(plain);
-    return status;
-}
-
-gpfit_status member_held_out(latent_moments *moments, gpfit_model *member, const size_t *rows, size_t count,
-                             gpfit_error *error) {
-    const dataset *data = &member->definition->rows.data;
-    size_t width = member->definition->parameters.count;
-    gp_posterior *posterior;
-    gpfit_status status = model_posterior(member, &posterior, error);
-    if (status)
-        return status;
-    gp_coefficients *refitted = NULL;
-    bool is_current = member->doubt.rows == data->rows;
-    if (is_current && model_has_coefficients(member) && model_function_count(member) == 1 &&
-        solver_is_exact(&data->inference) && (status = member_coefficients(&refitted, member, 0, error)))
-        return status;
-    double **counts = &member->shadows.label_counts;
-    if (member->definition->spec.mean_by.text && !*counts) {
-        if (!(*counts = zeros_create(width, 1)))
-            return fail_no_memory(error);
-        labels_count(*counts, member, data, NULL, data->rows, 1);
-    }
-    bool loses_label = labels_count(*counts, member, data, rows, count, -1);
-    status = gp_held_out(posterior, loses_label ? NULL : refitted, rows, count, moments, error);
-    if (!status && is_current && has_many_parameters(member))
-        status = unlearn_rows(moments, member, rows, count, error);
-    if (!status)
-        labels_doubt(moments, member, data, rows, count, *counts);
-    labels_count(*counts, member, data, rows, count, 1);
     return status;
 }

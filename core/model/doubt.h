@@ -22,9 +22,19 @@ gpfit_status member_widen(latent_moments *moments, const latent_moments *plain, 
 /* Of the variances at the sigma points. */
 double member_inflation(const gpfit_model *member);
 
+/* Takes out of held-out rows' moments what they have taught the kernel and the noise, where those have many
+ * parameters for the rows. */
+gpfit_status member_unlearn_rows(latent_moments *moments, gpfit_model *member, const size_t *rows,
+                                 size_t count, gpfit_error *error);
+
 /* gp_held_out, less what the fit has learned from those rows. */
 gpfit_status member_held_out(latent_moments *moments, gpfit_model *member, const size_t *rows, size_t count,
                              gpfit_error *error);
+
+/* moments[count][functions] of those training rows, from the `kept` ones alone, to which the mean's
+ * coefficients are fitted again. */
+gpfit_status member_relearn(latent_moments *moments, gpfit_model *member, const size_t *kept,
+                            size_t kept_count, const size_t *rows, size_t count, gpfit_error *error);
 
 /* gp_sample, of one function. */
 gpfit_status member_draw(double *samples, size_t sample_count, gpfit_model *member, size_t function,

@@ -22,9 +22,7 @@ static gpfit_status predict_folds(validation *run, bool refit, bool is_fitted, g
     if (refit)
         return validate_with_refits(run, error);
     gpfit_status status = is_fitted ? GPFIT_OK : fit_all_rows(run, error);
-    if (status)
-        return status;
-    return run->folds.forward ? validate_forward(run, error) : validate_in_closed_form(run, error);
+    return status ? status : validate_in_closed_form(run, error);
 }
 
 /* *cv is set on success alone. */

@@ -1,4 +1,4 @@
-/* One cross-validation in progress, and the three ways to predict its folds. */
+/* One cross-validation in progress, and the two ways to predict its folds. */
 #ifndef GPFIT_CORE_VALIDATION_H
 #define GPFIT_CORE_VALIDATION_H
 
@@ -24,9 +24,8 @@ typedef struct {
     bool bounds_probability; /* a fold was predicted by a family whose intervals do */
 } validation;
 
-/* At the model's parameters: each fold from all the other rows, or from the earlier ones. */
+/* With the model's kernel and noise: each fold from all the other rows, or from the earlier ones. */
 gpfit_status validate_in_closed_form(validation *run, gpfit_error *error);
-gpfit_status validate_forward(validation *run, gpfit_error *error);
 
 /* With a model of its own for each fold. */
 gpfit_status validate_with_refits(validation *run, gpfit_error *error);

@@ -7,6 +7,7 @@ import pytest
 from scipy import optimize, stats
 
 SMOOTH = {"matern52": "x"}
+IDLE = {"rbf": "x0", "scale": {"value": 1e-12, "fixed": True}, "lengthscale": {"value": 1, "fixed": True}}
 LEVELS = np.array([-2, -1.2, -0.3, 0.1, 0.9, 1.4, 2.2, 3])
 
 
@@ -82,8 +83,7 @@ def test_a_later_label_does_not_keep_its_mean(project, gpfit, random):
 def test_left_out_rows_do_not_set_their_slopes(project, gpfit, random):
     x, y = random.normal(size=(8, 30)), random.normal(size=30)
     project.table(**{f"x{k}": column for k, column in enumerate(x)}, y=y)
-    idle = {"rbf": "x0", "scale": {"value": 1e-12, "fixed": True}, "lengthscale": {"value": 1, "fixed": True}}
-    found = project.fit(kernel=idle, mean={"linear": [f"x{k}" for k in range(8)]})
+    found = project.fit(kernel=IDLE, mean={"linear": [f"x{k}" for k in range(8)]})
     h = np.c_[np.ones(30), x.T]
     hat = h @ np.linalg.pinv(h)
     assert found["loo_rmse"] == pytest.approx(
@@ -91,6 +91,32 @@ def test_left_out_rows_do_not_set_their_slopes(project, gpfit, random):
     )
     folds = gpfit.json("cv", "model.yaml", "--folds", 5)["rmse"]
     assert folds == pytest.approx(gpfit.json("cv", "model.yaml", "--folds", 5, "--refit")["rmse"], rel=1e-3)
+
+
+SLOPES = {"linear": ["x0", "x1", "x2", "t"]}
+
+
+@pytest.mark.parametrize(
+    ("options", "keys"),
+    [
+        (["--forward", "t"], {}),
+        (["--forward", "t"], {"mean": SLOPES}),
+        (["--forward", "t"], {"mean": SLOPES, "fit": {"uncertainty": "none"}}),
+        (["--forward", "t"], {"mean": SLOPES, "likelihood": "poisson"}),
+        (["--group", "g"], {}),
+        (["--group", "g"], {"mean": SLOPES | {"by": "g"}}),
+        (["--folds", 3], {"mean": SLOPES, "inference": "vecchia"}),
+        (["--folds", 3], {"mean": SLOPES, "likelihood": "categorical"}),
+    ],
+)
+def test_a_folds_mean_comes_from_its_training_rows(project, gpfit, random, options, keys):
+    """The kernel does nothing, so a refit has only the mean to learn."""
+    t, x = np.arange(90), random.normal(size=(3, 90))
+    y = t % 3 if keys.get("likelihood") == "categorical" else random.poisson(5 + t * t / 400)
+    project.table(t=t, g=[f"s{k}" for k in t // 30], x0=x[0], x1=x[1], x2=x[2], y=y)
+    config = project.config(kernel=IDLE, **keys)
+    closed, refitted = (gpfit.json("cv", config, *options, *more)["rmse"] for more in ((), ("--refit",)))
+    assert closed == pytest.approx(refitted, rel=0.005)
 
 
 @pytest.mark.parametrize("keys", [{}, {"kernel": "matern52", "priors": "weak"}])
