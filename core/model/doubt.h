@@ -36,9 +36,17 @@ gpfit_status member_held_out(latent_moments *moments, gpfit_model *member, const
 gpfit_status member_relearn(latent_moments *moments, gpfit_model *member, const size_t *kept,
                             size_t kept_count, const size_t *rows, size_t count, gpfit_error *error);
 
-/* gp_sample, of one function. */
-gpfit_status member_draw(double *samples, size_t sample_count, gpfit_model *member, size_t function,
-                         const double *points, size_t count, gsl_rng *random, gpfit_error *error);
+/* gp_sample, of one function, with all that predictions allow for. */
+gpfit_status member_draw_rows(double *samples, size_t sample_count, gpfit_model *member, size_t function,
+                              const encoded_rows *rows, size_t count, gsl_rng *random, gpfit_error *error);
+
+/* The same at points that have no gaps. */
+static inline gpfit_status member_draw(double *samples, size_t sample_count, gpfit_model *member,
+                                       size_t function, double *points, size_t count, gsl_rng *random,
+                                       gpfit_error *error) {
+    return member_draw_rows(samples, sample_count, member, function, &(encoded_rows){.inputs = points}, count,
+                            random, error);
+}
 
 /* ---- The posteriors that these use, which last as long as the member's own ---- */
 

@@ -1,9 +1,12 @@
-/* Joint draws that allow for the parameters' uncertainty, with the variances that predictions have. */
+/* Joint draws that allow for the uncertainty of the parameters and of gaps, with the variances that
+ * predictions have. */
 #include <gsl/gsl_randist.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/definition/gaps.h"
 #include "core/model/doubt.h"
+#include "core/model/moments.h"
 
 typedef struct {
     gpfit_model *member;
@@ -72,27 +75,62 @@ static gpfit_status scatter_by_coefficients(const sampling *self, gpfit_error *e
 static gpfit_status scatter_new_labels(const sampling *self, gpfit_error *error) {
     size_t count = self->plain.count, functions = model_function_count(self->member);
     latent_moments *added = calloc(count, functions * sizeof *added);
-    if (!added)
+    double *swing = zeros_create(count, 1);
+    if (!added || !swing) {
+        free(added);
+        free(swing);
         return fail_no_memory(error);
+    }
     labels_doubt(
         added, self->member,
         &(dataset){count, self->member->definition->rows.data.input_count, .inputs = self->plain.points},
         NULL, count, NULL);
     for (size_t i = 0; i < count; i++)
-        self->plain.variance[i] = sqrt(added[i * functions + self->function].variance);
-    scatter_along(self, self->plain.variance);
+        swing[i] = sqrt(added[i * functions + self->function].variance);
+    scatter_along(self, swing);
+    free(swing);
     free(added);
     return GPFIT_OK;
 }
 
-gpfit_status member_draw(double *samples, size_t sample_count, gpfit_model *member, size_t function,
-                         const double *points, size_t count, gsl_rng *random, gpfit_error *error) {
+/* Each row's gaps are its own, so what they add is independent of the other rows'. */
+static gpfit_status scatter_by_gaps(const sampling *self, const encoded_rows *rows, gpfit_error *error) {
+    gpfit_model *member = self->member;
+    size_t count = self->plain.count;
+    for (size_t i = 0; i < count; i++) {
+        if (!row_has_gap(rows, i, member->definition->rows.data.input_count))
+            continue;
+        latent_moments each[MOST_FUNCTIONS], *wanted = each + self->function;
+        gpfit_status status = member_average_over_gaps(each, member, member->posterior, rows, i, error);
+        if (status)
+            return status;
+        double variance = self->plain.variance[i], added = sqrt(fmax(wanted->variance - variance, 0)),
+               kept = wanted->variance < variance ? sqrt(wanted->variance / variance) : 1;
+        for (size_t at = i; at < self->sample_count * count; at += count)
+            self->samples[at] = wanted->mean + kept * (self->samples[at] - self->plain.mean[i]) +
+                                gsl_ran_gaussian_ziggurat(self->random, added);
+    }
+    return GPFIT_OK;
+}
+
+static gpfit_status scatter_by_parameters(const sampling *self, gpfit_error *error) {
+    const gpfit_model *member = self->member;
+    gpfit_status status =
+        member_alternatives(member)->count ? scatter_by_alternatives(self, error) : GPFIT_OK;
+    if (!status && !member->doubt.draws.count)
+        status = scatter_by_coefficients(self, error);
+    return status || !member->definition->spec.mean_by.text ? status : scatter_new_labels(self, error);
+}
+
+gpfit_status member_draw_rows(double *samples, size_t sample_count, gpfit_model *member, size_t function,
+                              const encoded_rows *rows, size_t count, gsl_rng *random, gpfit_error *error) {
+    const double *points = rows->inputs;
     gp_posterior *posterior;
     gpfit_status status = model_posterior(member, &posterior, error);
     if (!status)
         status =
             gp_sample(gp_function(posterior, function), points, count, samples, sample_count, random, error);
-    if (status || !member_doubts(member))
+    if (status || (!member_doubts(member) && !rows->is_gap))
         return status;
     double *moments = zeros_create(2, count);
     sampling self = {member,
@@ -103,12 +141,10 @@ gpfit_status member_draw(double *samples, size_t sample_count, gpfit_model *memb
                      random};
     status =
         moments ? gp_predict(gp_function(posterior, function), &self.plain, error) : fail_no_memory(error);
-    if (!status && member_alternatives(member)->count)
-        status = scatter_by_alternatives(&self, error);
-    if (!status && !member->doubt.draws.count)
-        status = scatter_by_coefficients(&self, error);
-    if (!status && member->definition->spec.mean_by.text)
-        status = scatter_new_labels(&self, error);
+    if (!status && member_doubts(member))
+        status = scatter_by_parameters(&self, error);
+    if (!status)
+        status = scatter_by_gaps(&self, rows, error);
     free(moments);
     return status;
 }

@@ -44,6 +44,21 @@ static own_prediction summarize(const gpfit_model *member, size_t output, latent
                : decode_summary(target, predictive_summary(&at, &UNTRANSFORMED, &latent, z));
 }
 
+/* A log-normal's deviation grows with exp(variance), and is infinite once that variance is uncertain. So
+ * beyond a variance of 1, or the `fitted` one if greater, it grows only in proportion to the logarithm's. */
+static void temper_deviations(own_prediction *own, const gpfit_model *member, size_t output,
+                              latent_moments latent, double fitted, double z) {
+    const encoder_target *target = target_of(member, output);
+    double share = fmax(fitted, pow(target->spread, -2)) / (latent.variance + latent.noise);
+    if (!(share < 1) || !(target->is_log || member->definition->spec.likelihood->link == LINK_LOG))
+        return;
+    latent.variance *= share;
+    latent.noise *= share;
+    own_prediction narrower = summarize(member, output, latent, z);
+    own->sd = narrower.sd / sqrt(share);
+    own->sd_latent = narrower.sd_latent / sqrt(share);
+}
+
 /* Through a logarithm the mean grows with the variance, and would be ruled by the wildest values of the
  * parameters. It stays that at the fitted ones. */
 own_prediction member_summary(const gpfit_model *member, size_t output, latent_moments latent, double z) {
@@ -53,13 +68,43 @@ own_prediction member_summary(const gpfit_model *member, size_t output, latent_m
                noise = fmin(latent.noise, before);
         latent_moments plain = {latent.mean, before - noise, noise, .trials = latent.trials};
         own.mean = summarize(member, output, plain, 0).mean;
+        temper_deviations(&own, member, output, latent, before, z);
     }
     return own;
 }
 
-static double member_nlpd(const gpfit_model *member, size_t output, const latent_moments *latent,
-                          double own) {
+/* Rows at a bound are fitted as values there, so no row ever shows the function to lie beyond it. A line that
+ * runs on through it would otherwise put all the probability on the bound. */
+double member_held_mean(const gpfit_model *member, size_t output, latent_moments latent) {
     const encoder_target *target = target_of(member, output);
+    value_range bounds = target->scale.bounds;
+    if (!bounds.is_set)
+        return latent.mean;
+    double sd = sqrt(latent.variance + latent.noise);
+    return fmin(fmax(latent.mean, encoder_target_encode(target, bounds.low) - sd),
+                encoder_target_encode(target, bounds.high) + sd);
+}
+
+/* Member k's moments. Only a model of one function has bounds, and it gets a copy in `held`. */
+static const latent_moments *belief_of(forecast self, size_t k, latent_moments *held) {
+    const gpfit_model *member = model_member(self.model, k);
+    if (model_function_count(member) > 1)
+        return self.moments + k * self.stride;
+    *held = self.moments[k * self.stride];
+    held->mean = member_held_mean(member, self.output, *held);
+    return held;
+}
+
+static own_prediction summary_of(forecast self, size_t k, double z) {
+    latent_moments held;
+    return member_summary(model_member(self.model, k), self.output, *belief_of(self, k, &held), z);
+}
+
+static double member_nlpd(forecast self, size_t k, double own) {
+    const gpfit_model *member = model_member(self.model, k);
+    const encoder_target *target = target_of(member, self.output);
+    latent_moments held;
+    const latent_moments *latent = belief_of(self, k, &held);
     gp_values at = model_values(member);
     if (transform_is_plain(&target->scale))
         return predictive_nlpd(&at, target, latent, own);
@@ -70,8 +115,7 @@ static double member_nlpd(const gpfit_model *member, size_t output, const latent
 double forecast_nlpd(forecast self, double own_target) {
     double each[MOST_MEMBERS], least = INFINITY, sum = 0;
     for (size_t k = 0; k < model_member_count(self.model); k++)
-        least = fmin(least, each[k] = member_nlpd(model_member(self.model, k), self.output,
-                                                  self.moments + k * self.stride, own_target));
+        least = fmin(least, each[k] = member_nlpd(self, k, own_target));
     for (size_t k = 0; k < model_member_count(self.model); k++)
         sum += weight_of(self, k) * exp(least - each[k]);
     return isfinite(least) ? least - log(sum) : least;
@@ -81,8 +125,7 @@ void forecast_unlearn(forecast *self, double weights[MOST_MEMBERS], double own_t
     size_t count = model_member_count(self->model);
     double worst = -INFINITY, sum = 0;
     for (size_t k = 0; count > 1 && k < count; k++)
-        worst = fmax(worst, weights[k] = member_nlpd(model_member(self->model, k), self->output,
-                                                     self->moments + k * self->stride, own_target));
+        worst = fmax(worst, weights[k] = member_nlpd(*self, k, own_target));
     if (!isfinite(worst))
         return;
     for (size_t k = 0; k < count; k++)
@@ -97,7 +140,8 @@ double forecast_z(forecast self, double own_target) {
     for (size_t k = 0; k < model_member_count(self.model); k++) {
         const gpfit_model *member = model_member(self.model, k);
         gp_values at = model_values(member);
-        double z = predictive_z(&at, self.moments + k * self.stride,
+        latent_moments held;
+        double z = predictive_z(&at, belief_of(self, k, &held),
                                 encoder_target_encode(target_of(member, self.output), own_target), 0.5);
         if (model_member_count(self.model) == 1)
             return z;
@@ -164,11 +208,11 @@ own_prediction forecast_summary(forecast self, double z) {
         return likeliest_class(self, classes);
     size_t count = model_member_count(self.model);
     if (count == 1)
-        return member_summary(self.model, self.output, self.moments[0], z);
+        return summary_of(self, 0, z);
     own_prediction each[MOST_MEMBERS], mixed = {0};
     double lowers[2] = {INFINITY, -INFINITY}, uppers[2] = {INFINITY, -INFINITY};
     for (size_t k = 0; k < count; k++) {
-        each[k] = member_summary(model_member(self.model, k), self.output, self.moments[k * self.stride], z);
+        each[k] = summary_of(self, k, z);
         mixed.mean += weight_of(self, k) * each[k].mean;
     }
     for (size_t k = 0; z > 0 && k < count; k++) {

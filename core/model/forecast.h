@@ -40,6 +40,9 @@ own_prediction forecast_summary(forecast self, double z);
 double forecast_nlpd(forecast self, double own_target);
 double forecast_z(forecast self, double own_target);
 
+/* A belief's mean, held to within one deviation of the target's bounds. Forecasts go by it. */
+double member_held_mean(const gpfit_model *member, size_t output, latent_moments latent);
+
 /* The summary of one member that has one function. With z = 0, only `mean` and `sd_latent` are to be read. */
 own_prediction member_summary(const gpfit_model *member, size_t output, latent_moments latent, double z);
 

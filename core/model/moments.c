@@ -7,8 +7,7 @@
 #include "core/definition/gaps.h"
 #include "core/model/doubt.h"
 
-/* The mean and variance of each function over the values that a row's gaps may have. */
-static gpfit_status average_over_gaps(latent_moments *moments, const gpfit_model *member,
+gpfit_status member_average_over_gaps(latent_moments *moments, const gpfit_model *member,
                                       gp_posterior *posterior, const encoded_rows *rows, size_t row,
                                       gpfit_error *error) {
     size_t functions = model_function_count(member), width = member->definition->rows.data.input_count;
@@ -47,8 +46,8 @@ gpfit_status member_moments(latent_moments *moments, gpfit_model *member, gp_pos
         memcpy(plain, moments, cells * sizeof *plain);
     for (size_t i = 0; !status && rows && i < data->rows; i++)
         if (row_has_gap(rows, i, data->input_count))
-            status = average_over_gaps(moments + i * model_function_count(member), member, posterior, rows, i,
-                                       error);
+            status = member_average_over_gaps(moments + i * model_function_count(member), member, posterior,
+                                              rows, i, error);
     if (!status && widens)
         status = member_widen(moments, plain, member, data, error);
     free(plain);

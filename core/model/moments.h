@@ -12,4 +12,9 @@ gpfit_status member_moments(latent_moments *moments, gpfit_model *member, gp_pos
                             const dataset *data, const encoded_rows *rows, bool means_alone,
                             gpfit_error *error);
 
+/* Sets the mean and variance in moments[functions] to those over the values that a row's gaps may have. */
+gpfit_status member_average_over_gaps(latent_moments *moments, const gpfit_model *member,
+                                      gp_posterior *posterior, const encoded_rows *rows, size_t row,
+                                      gpfit_error *error);
+
 #endif

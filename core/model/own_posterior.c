@@ -10,6 +10,7 @@
 #include "core/base/random.h"
 #include "core/model/doubt.h"
 #include "core/model/forecast.h"
+#include "core/model/moments.h"
 #include "core/model/query.h"
 
 static const double STEP = 1e-5, LEAST_VARIANCE = 1e-14; /* on the modelled scale */
@@ -48,6 +49,7 @@ typedef struct {
 } linearization;
 
 static tangent tangent_at(const gpfit_model *member, size_t output, latent_moments latent) {
+    latent.mean = member_held_mean(member, output, latent);
     own_prediction own = member_summary(member, output, latent, 1);
     return (tangent){own.mean, own.sd_latent / sqrt(latent.variance) /
                                    encoder_target_at(member->definition->encoder, output)->spread};
@@ -195,6 +197,30 @@ gpfit_status gpfit_model_posterior(gpfit_model *model, const gpfit_points *point
     return status;
 }
 
+/* Moves draws[sample_count][points] as far as the bounds move the means of the predictions. */
+static gpfit_status hold_draws(double *draws, size_t sample_count, gpfit_model *member,
+                               const query_points *query, gpfit_error *error) {
+    bool has_bounds = false;
+    for (size_t o = 0; o < gpfit_model_output_count(member); o++)
+        has_bounds |= encoder_target_at(member->definition->encoder, o)->scale.bounds.is_set;
+    if (!has_bounds)
+        return GPFIT_OK;
+    dataset points = {query->count, member->definition->rows.data.input_count,
+                      .inputs = query->encoded.inputs};
+    latent_moments *moments = calloc(points.rows, sizeof *moments);
+    gpfit_status status =
+        moments ? member_moments(moments, member, member->posterior, &points, &query->encoded, false, error)
+                : fail_no_memory(error);
+    for (size_t i = 0; !status && i < points.rows; i++) {
+        double move =
+            member_held_mean(member, encoded_output(&query->encoded, i), moments[i]) - moments[i].mean;
+        for (size_t s = 0; s < sample_count; s++)
+            draws[s * points.rows + i] += move;
+    }
+    free(moments);
+    return status;
+}
+
 /* Fills the rows of `samples` whose owner is member k. */
 static gpfit_status draw_from_member(double *samples, const size_t *owners, size_t sample_count,
                                      gpfit_model *model, size_t k, const query_points *query, uint64_t seed,
@@ -205,9 +231,10 @@ static gpfit_status draw_from_member(double *samples, const size_t *owners, size
         own_count += owners[s] == k;
     double *draws = zeros_create(own_count, count), *next = draws;
     gpfit_status status = draws ? GPFIT_OK : fail_no_memory(error);
-    if (!status && count > 0 && own_count > 0)
-        status = member_draw(draws, own_count, member, 0, query->encoded.inputs, count,
-                             random_stream(seed, k), error);
+    if (!status && count > 0 && own_count > 0 &&
+        !(status = member_draw_rows(draws, own_count, member, 0, &query->encoded, count,
+                                    random_stream(seed, k), error)))
+        status = hold_draws(draws, own_count, member, query, error);
     for (size_t s = 0; !status && s < sample_count; s++) {
         for (size_t i = 0; owners[s] == k && i < count; i++) {
             size_t output = encoded_output(&query->encoded, i);

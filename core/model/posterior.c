@@ -129,7 +129,7 @@ gpfit_status member_posterior(gpfit_model *model, const gpfit_points *points,
 static gpfit_status sample_target(double *samples, size_t sample_count, const query_points *query,
                                   gpfit_model *model, gsl_rng *random, gpfit_error *error) {
     gpfit_status status =
-        member_draw(samples, sample_count, model, 0, query->encoded.inputs, query->count, random, error);
+        member_draw_rows(samples, sample_count, model, 0, &query->encoded, query->count, random, error);
     for (size_t i = 0; !status && i < sample_count * query->count; i++)
         samples[i] = encoder_target_decode(query_target(query, model, i % query->count),
                                            family_unlink(model->definition->spec.likelihood, samples[i]));
@@ -149,7 +149,7 @@ static gpfit_status sample_classes(double *samples, size_t sample_count, const q
     double *odds = zeros_create(sample_count, count);
     gpfit_status status = odds ? GPFIT_OK : fail_no_memory(error);
     for (size_t split = 0; !status && split + 1 < splits->classes; split++) {
-        status = member_draw(odds, sample_count, model, split, query->encoded.inputs, count, random, error);
+        status = member_draw_rows(odds, sample_count, model, split, &query->encoded, count, random, error);
         for (size_t i = 0; i < sample_count * count; i++) {
             int side = splits_side(splits, split, query->outputs ? query->outputs[i % count] : query->output);
             samples[i] = (split ? samples[i] : 1) / (side ? 1 + exp(-side * odds[i]) : 1);

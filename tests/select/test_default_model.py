@@ -107,6 +107,18 @@ def test_shares_and_counts_keep_their_bounds(project, random):
     assert rows["y_lower"].min() == 0 and rmse(np.sqrt(rows["y_mean"]), np.exp(3 * grid - 1)) < 0.25
 
 
+@pytest.mark.parametrize("end", [10, 11.5])
+def test_a_line_that_runs_through_the_bound_leaves_doubt(project, random, end):
+    x = np.r_[random.uniform(0, 10, 38), end, end]
+    project.table(x=x, y=np.maximum(20 - 1.8 * x + random.normal(0, 0.5, 40), 0))
+    project.fit()
+    rows = project.predict(None, "--samples", 1000, x=[13, 30])
+    assert (rows["y_lower"] == 0).all() and 0.4 < rows["y_upper"][0] < rows["y_upper"][1]
+    assert (rows["y_mean"] < rows["y_sd"]).all()
+    samples = [rows[f"y_sample_{i + 1}"] for i in range(1000)]
+    assert (np.std(samples, axis=0) > 0.5 * rows["y_sd_latent"]).all()
+
+
 def test_a_target_that_merely_stays_below_1_may_pass_it(project, random):
     x = random.random(40)
     project.table(x=x, y=0.3 + 0.6 * x + random.normal(0, 0.01, 40))

@@ -11,6 +11,10 @@ IDLE = {"rbf": "x0", "scale": {"value": 1e-12, "fixed": True}, "lengthscale": {"
 LEVELS = np.array([-2, -1.2, -0.3, 0.1, 0.9, 1.4, 2.2, 3])
 
 
+def drawn(rows):
+    return np.array([rows[name] for name in rows.dtype.names if "sample" in name])
+
+
 def grouped(project, random):
     g = np.repeat(np.arange(8), 15)
     x = random.uniform(0, 1, len(g))
@@ -56,7 +60,7 @@ def test_samples_scatter_as_predictions_say(project, random, fit):
     grouped(project, random)
     project.fit(kernel=SMOOTH, mean={"by": "g", "linear": "x"}, fit=fit)
     rows = project.predict(None, "--samples", 4000, x=[0.5, 6, 0.5], g=["s1", "s1", "new"])
-    samples = np.array([rows[name] for name in rows.dtype.names if "sample" in name])
+    samples = drawn(rows)
     assert samples.std(axis=0) == pytest.approx(rows["y_sd_latent"], rel=0.08)
     assert np.all(np.abs(samples.mean(axis=0) - rows["y_mean"]) < 0.07 * rows["y_sd_latent"])
     assert rows["y_sd_latent"][2] == pytest.approx(LEVELS.std(ddof=1) * np.sqrt(9 / 8), rel=0.05)
@@ -179,3 +183,32 @@ def test_a_label_of_zeros_stays_near_zero(project, random, likelihood):
     project.fit(likelihood=likelihood, kernel=SMOOTH, mean={"by": "g"})
     row = project.predict(x=[0.5], g=["s0"])
     assert row["y_mean"] < 0.02 and row["y_upper"] < 0.2
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"kernel": "matern52"}, {"kernel": "matern52", "fit": {"uncertainty": "none"}}]
+)
+def test_samples_scatter_over_a_gap(project, random, keys):
+    a, b = random.random((2, 60))
+    project.table(a=a, b=b, y=np.sin(5 * a) + 2 * b * b + random.normal(0, 0.03, 60))
+    project.fit(**keys)
+    rows = project.predict(None, "--samples", 2000, a=[0.3, 0.3, 0.3], b=["", "", "0.5"])
+    samples = drawn(rows)
+    assert rows["y_sd_latent"][0] > 0.4 > 10 * rows["y_sd_latent"][2]
+    assert samples.std(axis=0) == pytest.approx(rows["y_sd_latent"], rel=0.08)
+    assert np.all(np.abs(samples.mean(axis=0) - rows["y_mean"]) < 0.1 * rows["y_sd_latent"])
+    assert abs(np.corrcoef(samples.T)[0, 1]) < 0.1
+
+
+@pytest.mark.parametrize("likelihood", ["gaussian", "poisson"])
+def test_draws_leave_a_far_deviation_on_the_targets_scale(project, random, likelihood):
+    x = random.random(30)
+    mean = np.exp(2 + np.sin(4 * x))
+    is_counted = likelihood == "poisson"
+    project.table(x=x, y=random.poisson(mean) if is_counted else mean * random.lognormal(0, 0.2, 30))
+    project.fit(
+        {} if is_counted else {"transform": "log"}, likelihood=likelihood, kernel=SMOOTH, fit={"draws": 100}
+    )
+    rows = project.predict(x=[0.5, 3])
+    assert rows["y_sd"][0] < rows["y_sd"][1] < rows["y_upper"][1] / 2
+    assert rows["y_sd_latent"][1] <= rows["y_sd"][1] < 10 * mean.max()
