@@ -81,11 +81,13 @@ void table_explain_header(const gpfit_table *table, gpfit_error *error) {
 
 void table_note_doubt(const gpfit_table *table, const gpfit_options *options) {
     if (table->comments == 1)
-        options_note(options, "line %zu of %s begins with '# ', and is taken as a comment",
+        options_note(options,
+                     "line %zu of %s begins with '#', and is taken as a comment; "
+                     "if it is a row, put its first cell in quotes",
                      table->first_comment, gpfit_table_name(table));
     else if (table->comments)
         options_note(options,
-                     "%zu lines of %s, from line %zu on, begin with '# ', and are taken as comments; "
+                     "%zu lines of %s, from line %zu on, begin with '#', and are taken as comments; "
                      "if they are rows, put their first cells in quotes",
                      table->comments, gpfit_table_name(table), table->first_comment);
     if (!table->doubt || !table->row_count)

@@ -44,6 +44,7 @@ typedef struct {
     size_t filled, values; /* the rows that have text in it, and those whose text is a number or date */
     bool is_flush_right;   /* in the header too */
     bool is_constant;      /* as the unit is in "5 mg" */
+    bool repeats_name;     /* in every cell, as that unit does below "dose mg" */
     bool may_join, joins;  /* the next strip */
 } strip;
 
@@ -169,6 +170,8 @@ static strip describe_strip(const listing *self, span places) {
         found.is_constant &= !*previous || strcmp(text, previous) == 0;
         memcpy(previous, text, sizeof text);
     }
+    text_at(text, self->lines, trimmed(self->lines, places));
+    found.repeats_name = found.is_constant && found.filled && !found.values && strcmp(text, previous) == 0;
     return found;
 }
 
@@ -207,8 +210,8 @@ static bool is_sparse_beside(const strip *sparse, const strip *other, size_t bot
 }
 
 /* Two strips may be one column if single spaces part them, other than between numbers. They are one if those
- * lie within dates, before a name's unit, between words of which some labels have only one, or in a table
- * whose columns lie further apart. */
+ * lie within dates, before a unit that the name has, between words of which some labels have only one, or in
+ * a table whose columns lie further apart. */
 static void compare_neighbours(strip *left, const strip *right, const listing *self) {
     size_t both = 0, dates = 0, values = 0, before_dates = 0;
     bool has_both_names = left->is_named && right->is_named, has_unit = false;
@@ -235,8 +238,8 @@ static void compare_neighbours(strip *left, const strip *right, const listing *s
     left->may_join = !self->dashes && (both ? is_date || values < both : has_both_names);
     left->joins =
         left->may_join &&
-        (has_unit || (is_date && !has_both_names) ||
-         (is_too_narrow && has_both_names && both && !before_dates) ||
+        (has_unit || (right->repeats_name && left->is_named && both == right->filled) ||
+         (is_date && !has_both_names) || (is_too_narrow && has_both_names && both && !before_dates) ||
          (has_both_names && (is_sparse_beside(left, right, both) || is_sparse_beside(right, left, both))));
 }
 

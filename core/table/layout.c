@@ -332,6 +332,17 @@ static void allow_hash_rows(table_split *split, const reading *self) {
     split->hash_row_values += !split->hash_row_values;
 }
 
+static first_cells list_first_cells(const reading *self) {
+    first_cells found = {.are_values = true};
+    for (const record_shape *row = names_of(self) + 1; row < self->found.records + self->found.count; row++) {
+        if (row->is_comment || row->begins_with_hash)
+            continue;
+        found.hashes[found.count++] = row->first_hash;
+        found.are_values &= row->begins_with_value;
+    }
+    return 2 * found.count > self->header.rows ? found : (first_cells){0};
+}
+
 static void take_reading(table_layout *layout, gpfit_table_format *format, const reading *chosen,
                          size_t offset) {
     const survey *found = &chosen->found;
@@ -340,7 +351,8 @@ static void take_reading(table_layout *layout, gpfit_table_format *format, const
                              .index_name_line = chosen->index_name_line,
                              .split = found->split,
                              .has_row_names = chosen->header.has_row_names,
-                             .doubt = chosen->header.doubt};
+                             .doubt = chosen->header.doubt,
+                             .first_cells = list_first_cells(chosen)};
     allow_hash_rows(&layout->split, chosen);
     bool has_decimal_commas = !format->separator && found->split.separator == ',' && format->decimal != '.' &&
                               !layout->has_row_names &&

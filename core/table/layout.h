@@ -4,6 +4,13 @@
 
 #include "core/table/survey.h"
 
+/* Of the first rows that do not begin with #. There are none unless those are the most. */
+typedef struct {
+    uint64_t hashes[SURVEYED_RECORDS];
+    size_t count;
+    bool are_values;
+} first_cells;
+
 typedef struct {
     size_t offset;     /* of the header's line, or of the first row if the names are given here */
     byte_buffer names; /* each followed by a NUL */
@@ -13,6 +20,7 @@ typedef struct {
     table_split split;
     bool has_row_names; /* the header lacks a cell for the first column */
     table_doubt doubt;
+    first_cells first_cells;
 } table_layout;
 
 /* Fills in the format's separator and header row, where they are not given, from the file's beginning. The

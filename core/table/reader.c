@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/text.h"
+#include "core/table/date.h"
 #include "core/table/layout.h"
+#include "core/table/number.h"
 #include "core/table/scanner.h"
 #include "core/table/source.h"
 
@@ -18,15 +21,34 @@ struct gpfit_table_reader {
     size_t at; /* in source.text */
     scanner scan;
     size_t underline;
+    first_cells first_cells;
     size_t comments, first_comment;         /* since the last chunk */
     ptrdiff_t skipped_lines, skipped_bytes; /* less those of the rows */
-    bool has_begun, has_rows, skips_comments;
+    bool has_begun, has_rows;
 };
+
+/* "#b,2,300" is a row that was put aside if other rows begin with b, as "#7,2" is if they begin with numbers.
+ * Otherwise it has a label such as #12 or #ff0000. */
+static bool is_put_aside(const first_cells *others, const scanner *scan) {
+    const char *first = scan->fields.bytes, *bare = first + strspn(first, "#");
+    if (bare == first || !*bare || scan->opens_with_quote || !others->count)
+        return false;
+    bool is_known = others->are_values && (number_is_readable(bare) || text_is_date(bare));
+    for (size_t i = 0; !is_known && i < others->count; i++)
+        is_known = others->hashes[i] == text_hash(0, bare);
+    return is_known;
+}
 
 static bool is_comment(const gpfit_table_reader *reader) {
     const scanner *scan = &reader->scan;
-    return reader->skips_comments && (scanner_is_at_comment(scan) ||
-                                      (scan->opens_with_hash && scan->field_count < reader->named_width));
+    if (!reader->named_width)
+        return false; /* NumPy's header looks like one */
+    if (is_put_aside(&reader->first_cells, scan))
+        return true;
+    if (reader->named_width == 1 && scan->split.separator != ' ' && !reader->header->lacks_header)
+        return scanner_is_at_remark(scan);
+    return scanner_is_at_comment(scan) || (scan->opens_with_hash && scan->line <= scan->first_line + 1 &&
+                                           scan->field_count < reader->named_width);
 }
 
 /* Whether a complete record is to be read, and not blank, a comment or a line across the table. */
@@ -96,7 +118,6 @@ static gpfit_status read_header(gpfit_table_reader *reader, size_t extent, gpfit
     size_t unnamed = reader->header->has_row_names;
     reader->named_width = unnamed + scan->extent;
     reader->header_width = unnamed + scan->field_count;
-    reader->skips_comments = scan->split.separator == ' ' || reader->named_width > 1;
     size_t width = extent < reader->header_width ? extent : reader->header_width;
     width = width > reader->named_width ? width : reader->named_width;
     if (width > TABLE_MAX_COLUMNS)
@@ -112,7 +133,7 @@ static gpfit_status read_header(gpfit_table_reader *reader, size_t extent, gpfit
 
 static gpfit_status take_names(gpfit_table_reader *reader, const table_layout *layout, gpfit_error *error) {
     reader->named_width = reader->header_width = layout->name_count;
-    reader->header->lacks_header = reader->skips_comments = true;
+    reader->header->lacks_header = true;
     gpfit_status status = GPFIT_OK;
     const char *name = layout->names.bytes;
     for (size_t c = 0; !status && c < layout->name_count; c++, name += strlen(name) + 1)
@@ -137,6 +158,7 @@ static gpfit_status follow_layout(gpfit_table_reader *reader, const table_layout
     gpfit_table *header = reader->header;
     reader->at = layout->offset;
     reader->underline = layout->underline;
+    reader->first_cells = layout->first_cells;
     header->has_row_names = layout->has_row_names;
     header->has_spaced_header = layout->split.has_spaced_header;
     header->doubt = layout->doubt;

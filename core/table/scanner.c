@@ -78,8 +78,14 @@ static bool is_spaced(const scanner *self) {
     return self->split.separator == ' ' || (self->split.has_spaced_header && self->opens_with_hash);
 }
 
+bool scanner_is_at_remark(const scanner *self) {
+    const char *first = self->fields.bytes, *rest = first + strspn(first, "#");
+    return self->opens_with_hash && *rest == ' ' && strncmp(first, "# of ", 5) != 0;
+}
+
 bool scanner_is_at_comment(const scanner *self) {
-    return self->opens_with_hash && (is_spaced(self) || self->field_count == 1);
+    return self->opens_with_hash && self->line <= self->first_line + 1 && /* a quote may have run on */
+           (is_spaced(self) || self->field_count == 1 || scanner_is_at_remark(self));
 }
 
 bool text_is_rule(const char *cell) {
@@ -114,6 +120,9 @@ static gpfit_status refuse(scanner *self, const char *definition, gpfit_error *e
 }
 
 static gpfit_status parse(scanner *self, const char *text, size_t length, gpfit_error *error) {
+    int others = csv_get_opts(&self->parser) & ~CSV_STRICT;
+    bool is_prose = self->opens_with_hash && self->line == self->first_line;
+    csv_set_opts(&self->parser, others | (self->is_strict && !is_prose ? CSV_STRICT : 0));
     if (csv_parse(&self->parser, text, length, on_field, on_record, self) == length)
         return GPFIT_OK;
     return refuse(self, "misplaced quote: put a cell that holds \" in quotes, and double the one inside",

@@ -35,8 +35,12 @@ void scanner_open(scanner *self, const char *name, table_split split, size_t lin
 gpfit_status scanner_feed(scanner *self, const byte_buffer *text, size_t *at, bool is_last,
                           gpfit_error *error);
 
-/* Whether the record, if it lies among the rows, is a comment and cannot be one of them. */
+/* Whether the record is a comment, if it lies among the rows of several columns. */
 bool scanner_is_at_comment(const scanner *self);
+
+/* Whether its first cell is a comment's mark and then text. "#" alone is a label, and so is "# of runs". */
+bool scanner_is_at_remark(const scanner *self);
+
 void scanner_close(scanner *self);
 
 /* Whether the record is a line across the table, such as ---,--- or |:--|--:|. */

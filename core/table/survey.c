@@ -22,6 +22,7 @@ static record_shape shape_of(const scanner *scan) {
                           .first_hash = text_hash(0, field),
                           .begins_with_value = text_is_value(field),
                           .begins_with_date = text_is_date(field),
+                          .begins_with_hash = *field == '#',
                           .is_underline = true,
                           .is_quoted = scan->opens_with_quote,
                           .is_comment = scan->opens_with_hash};

@@ -14,7 +14,7 @@ typedef struct {
     size_t indent, first_length; /* in bytes: the spaces before the first cell, and that cell */
     uint64_t first_hash, second_hash;
     double first_number; /* NaN unless the first cell is a plain number */
-    bool begins_with_value, begins_with_date, is_second_a_word;
+    bool begins_with_value, begins_with_date, begins_with_hash, is_second_a_word;
     bool has_index; /* only its first cell is empty, as in the header of a data frame */
     bool has_point; /* some number has a decimal point */
     bool has_split_time;

@@ -47,7 +47,7 @@ static bool needs_quotes(const gpfit_table_writer *writer, const char *text) {
     bool is_spaced = writer->separator == ' ';
     if (is_spaced && !text[strspn(text, "-=")])
         return true; /* it would vanish, or be taken for a rule */
-    if (!writer->cells_in_row && *text == '#' && (is_spaced || (text[1] && strchr("# ", text[1]))))
+    if (!writer->cells_in_row && *text == '#' && (is_spaced || text[1]))
         return true; /* it would begin a comment */
     if (strncmp(text, "\ufeff", 3) == 0 || strncmp(text, "sep=", 4) == 0)
         return true; /* at the start of a file, these would not be read as a cell */

@@ -94,6 +94,18 @@ static void alignment_decides_where_names_and_cells_hold_spaces(void **state) {
                  "flow rate|y|dose|\n0.13|20|5 mg|\n0.23|35|10 mg|\n0.3|50|5 mg|\n");
 }
 
+static void a_unit_in_the_name_and_every_cell_is_no_column(void **state) {
+    (void)state;
+    const char *const files[] = {
+        "dose mg    y\n   5 mg  1.5\n  10 mg 20.5\n",
+        "dose mg y\n   5 mg 1.5\n  10 mg 20.5\n",
+    };
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+        assert_cells(files[i], "dose mg|y|\n5 mg|1.5|\n10 mg|20.5|\n");
+    assert_cells("   y  dose mg\n0  1     5 mg\n1  2    10 mg\n", "|y|dose mg|\n0|1|5 mg|\n1|2|10 mg|\n");
+    assert_cells("dose unit  y\n   5 mg    1\n  10 mg    2\n", "dose|unit|y|\n5|mg|1|\n10|mg|2|\n");
+}
+
 static void lines_across_a_table_are_no_rows(void **state) {
     (void)state;
     const char *const files[] = {
@@ -208,11 +220,35 @@ static void series_go_on_in_their_own_form(void **state) {
     }
 }
 
+static void rows_that_were_commented_out_are_no_rows(void **state) {
+    (void)state;
+    const char *const files[] = {
+        "k,x,y\na,1,2\n# b,2,300\nb,2,3\n",
+        "k,x,y\n# c,2,300\na,1,2\nb,2,3\n  ## c,2,300",
+        "k;x;y\r\na;1;2\r\n# \"b\";2;300\r\nb;2;3\r\n",
+        "k\tx\ty\na\t1\t2\n# b\t2\t300\nb\t2\t3\n",
+        "k,x,y\na,1,2\n#b,2,300\nb,2,3\n",
+        "k x y\na 1 2\n#b 2 300\nb 2 3\n",
+        "k,x,y\na,1,2\n# paused, then resumed, at noon, by Kim\nb,2,3\n",
+        "k,x,y\na,1,2\n# the 5\" pipe\nb,2,3\n",
+    };
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+        assert_cells(files[i], "k|x|y|\na|1|2|\nb|2|3|\n");
+    assert_cells("id,y\n1,2\n# 2,300\n#3,300\n4,5\n", "id|y|\n1|2|\n4|5|\n");
+    assert_cells("k\na\n# b\n#\n", "k|\na|\n#|\n");
+    assert_cells("k,y\n#,1\n#12,2\n\"# b\",3\n# of runs,4\n", "k|y|\n#|1|\n#12|2|\n# b|3|\n# of runs|4|\n");
+    assert_cells("k,y\na,1\nb,2\n#ff0000,3\n\"#a\",4\nc,5\n", "k|y|\na|1|\nb|2|\n#ff0000|3|\n#a|4|\nc|5|\n");
+    assert_cells("k,y\n1,1\n#N/A,2\n3,3\n", "k|y|\n1|1|\n#N/A|2|\n3|3|\n");
+    ASSERT_REFUSED("k,x,y\na,1,2\n# see,\"below\nb,2,3\n# and above\"\n", "this row has 2 cells");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spaces_and_numpys_header),
         cmocka_unit_test(spaces_inside_cells),
         cmocka_unit_test(alignment_decides_where_names_and_cells_hold_spaces),
+        cmocka_unit_test(a_unit_in_the_name_and_every_cell_is_no_column),
+        cmocka_unit_test(rows_that_were_commented_out_are_no_rows),
         cmocka_unit_test(lines_across_a_table_are_no_rows),
         cmocka_unit_test(gslib_lists_its_names_above_the_rows),
         cmocka_unit_test(row_names_are_a_column_without_a_name),

@@ -39,9 +39,10 @@ def fit(gpfit, text, *options):
     ("text", "count", "note"),
     [
         ("k x y\n# 1 2\na 2 3\n# 3 5\n", 3, ""),
-        ("k x y\na 1 2\n# a pause\n# b 5 6\nb 2 3\n", 2, "2 lines of a.txt, from line 3 on, begin with '# '"),
-        ("t x y\n1 1 2\n# 5 6\n2 2 3\n", 2, "line 3 of a.txt begins with '# '"),
-        ("x,y\n1,2\n2,3\n# the end\n", 2, "line 4 of a.txt begins with '# '"),
+        ("k x y\na 1 2\n# a pause\n# b 5 6\nb 2 3\n", 2, "2 lines of a.txt, from line 3 on, begin with '#'"),
+        ("t x y\n1 1 2\n# 5 6\n2 2 3\n", 2, "line 3 of a.txt begins with '#'"),
+        ("x,y\n1,2\n2,3\n# the end\n", 2, "line 4 of a.txt begins with '#'"),
+        ("k,x,y\na,1,2\n# b,2,300\nb,2,3\n", 2, "line 3 of a.txt begins with '#'"),
         ("# a title\n# x y\n1 2\n2 3\n", 2, ""),
     ],
 )

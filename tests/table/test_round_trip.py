@@ -53,7 +53,7 @@ def holds(cells, written):
 
 
 def rejoined(found, names):
-    """`dose mg` right above `10 mg` may as well be two columns, and no word is then under a wrong name."""
+    """`run no` right above `lot 2` may as well be two columns, and no word is then under a wrong name."""
     for name in names:
         words = name.split()
         for cut in range(1, len(words)):
