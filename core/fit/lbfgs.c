@@ -16,6 +16,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/fit/vectors.h"
+
 enum { MOST_ROUNDS = 6 };
 
 bool lbfgs_create(lbfgs_model *self, size_t dimension, size_t memory) {
@@ -44,17 +46,7 @@ void lbfgs_forget(lbfgs_model *self, double diagonal) {
     self->diagonal = diagonal;
 }
 
-/* These two go in fours, which the compiler keeps in vectors. */
-static inline double dot(const double *a, const double *b, size_t count) {
-    double sums[4] = {0}, rest = 0;
-    size_t i = 0;
-    for (; i + 4 <= count; i += 4)
-        _Pragma("GCC unroll 4") for (size_t k = 0; k < 4; k++) sums[k] += a[i + k] * b[i + k];
-    for (; i < count; i++)
-        rest += a[i] * b[i];
-    return rest + ((sums[0] + sums[2]) + (sums[1] + sums[3]));
-}
-
+/* In fours, which the compiler keeps in vectors. */
 static inline void add_multiple(double *restrict to, double factor, const double *restrict from,
                                 size_t count) {
     size_t i = 0;

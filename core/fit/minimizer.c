@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/fit/lbfgs.h"
+#include "core/fit/vectors.h"
 
 enum { RECENT_ITERATIONS = 4, MOST_TRIALS = 20 };
 
@@ -105,12 +106,8 @@ static double slope_of(const minimizer *search, const double *gradient) {
 
 static void place_point(minimizer *search, double share) {
     search->share = share;
-    for (size_t i = 0; i < search->dimension; i++) {
-        double step = share * search->direction[i], origin = search->accepted[i];
-        search->point[i] = step <= search->lower[i] - origin   ? search->lower[i]
-                           : step >= search->upper[i] - origin ? search->upper[i]
-                                                               : origin + step;
-    }
+    step_within(search->point, search->accepted, share, search->direction, search->lower, search->upper,
+                search->dimension);
 }
 
 /* From the present point. False if the model shows no way down. */

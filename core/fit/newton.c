@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/fit/vectors.h"
+
 static const double FIRST_RADIUS = 1, NARROWEST_RADIUS = 0.1, WIDEST_RADIUS = 2, LEAST_SHARE = 0.01;
 enum { MOST_PROJECTIONS = 12 };
 
@@ -27,17 +29,6 @@ void newton_free(newton_search *self) {
     free(self->origin);
     free(self->moving);
     *self = (newton_search){0};
-}
-
-/* Eight sums, which the compiler keeps in vectors. */
-static inline double dot(const double *a, const double *b, size_t count) {
-    double sums[8] = {0}, rest = 0;
-    size_t i = 0;
-    for (; i + 8 <= count; i += 8)
-        _Pragma("GCC unroll 8") for (size_t k = 0; k < 8; k++) sums[k] += a[i + k] * b[i + k];
-    for (; i < count; i++)
-        rest += a[i] * b[i];
-    return rest + (((sums[0] + sums[2]) + (sums[4] + sums[6])) + ((sums[1] + sums[3]) + (sums[5] + sums[7])));
 }
 
 /* The model's change over a step, and its slope there. */
@@ -81,12 +72,7 @@ static double within_reach(const newton_search *self, size_t i, double step) {
 
 static void place_point(newton_search *self, double share) {
     self->share = share;
-    for (size_t i = 0; i < self->dimension; i++) {
-        double step = share * self->step[i], origin = self->origin[i];
-        self->point[i] = step <= self->lower[i] - origin   ? self->lower[i]
-                         : step >= self->upper[i] - origin ? self->upper[i]
-                                                           : origin + step;
-    }
+    step_within(self->point, self->origin, share, self->step, self->lower, self->upper, self->dimension);
 }
 
 /* Those that the slope does not press against the box, less those that their own direction would. */
