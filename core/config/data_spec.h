@@ -123,6 +123,8 @@ typedef struct {
     size_t feature_count;
     data_setting *settings; /* with any, the table is a log of trials */
     size_t setting_count;
+    data_name step;     /* the column of `fidelity` */
+    double last_step;   /* that of a full trial, and of any that gives none */
     bool only_settings; /* the table holds nothing else, as when a model is built to suggest trials */
 } data_spec;
 

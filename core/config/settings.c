@@ -39,22 +39,6 @@ static gpfit_status read_fit(fit_settings *fit, const doc_node *node, gpfit_erro
     return status;
 }
 
-/* A stopped trial's result is not comparable with a full one's, so a model of the log reads the step too. */
-static gpfit_status add_step_to_inputs(data_spec *data, arena *memory, const search_space *space,
-                                       gpfit_error *error) {
-    if (!space->fidelity.column || data->has_inputs || space->setting_count == 0)
-        return GPFIT_OK;
-    data_name *names = arena_allocate(memory, space->setting_count + 1, sizeof *names);
-    if (!names)
-        return fail_no_memory(error);
-    for (size_t i = 0; i < space->setting_count; i++)
-        names[i] = data->settings[i].name;
-    names[space->setting_count] = (data_name){space->fidelity.column, space->fidelity.where};
-    data->inputs = (data_names){names, space->setting_count + 1};
-    data->has_inputs = true;
-    return GPFIT_OK;
-}
-
 gpfit_status config_read_settings(config_settings *settings, arena *memory, const gpfit_config *config,
                                   gpfit_error *error) {
     const char *keys[20 + MOST_FAMILIES] = {"data",        "features",  "defaults",   "kernel",    "noise",
@@ -92,8 +76,8 @@ gpfit_status config_read_settings(config_settings *settings, arena *memory, cons
         status = doc_expect(doc_get(root, "optimizer"), "optimizer", DOC_MAPPING, error);
     if (!status)
         status = doc_text(&settings->candidates, doc_get(root, "candidates"), "candidates", error);
-    if (!status)
-        status = add_step_to_inputs(&settings->data, memory, &settings->space, error);
+    settings->data.step = (data_name){settings->space.fidelity.column, settings->space.fidelity.where};
+    settings->data.last_step = settings->space.fidelity.last;
     settings->weak_priors = weak;
     for (size_t i = 0; i < settings->space.setting_count; i++) /* a choice may be named sum or mean */
         settings->data.format.may_end_in_summary |= settings->space.settings[i].choices != NULL;

@@ -61,7 +61,8 @@ typedef enum {
     ROW_NO_TARGET,   /* outside a log of trials: the target is empty or missing */
     ROW_EMPTY_INPUT, /* left out by empty_inputs: drop */
     ROW_UNWANTED,    /* by data.where */
-    ROW_FAILED,      /* in a log of trials, as are the next two */
+    ROW_FAILED,      /* in a log of trials, as are the rest */
+    ROW_STOPPED,     /* before the last step; usable if the step is an input */
     ROW_FORGOTTEN,
     ROW_RUNNING,
     ROW_STATE_COUNT

@@ -354,6 +354,14 @@ static gpfit_status find_filters(encoder *self, gpfit_error *error) {
     return GPFIT_OK;
 }
 
+/* A log from before the config had a fidelity lacks the column, and its trials are full ones. */
+static void find_step(encoder *self) {
+    if (!graph_is_trial_log(self) || !self->spec->step.text ||
+        graph_find(self, self->spec->step, &self->step_node, NULL))
+        return;
+    graph_need(self, self->step_node, FOR_FILTER, false);
+}
+
 /* A target that is named in a row shows that a title was taken for the header. */
 static void point_at_header(const gpfit_table *table, const char *target, gpfit_error *error) {
     char scratch[GPFIT_NUMBER_SIZE];
@@ -436,10 +444,11 @@ gpfit_status graph_resolve(encoder *self, const gpfit_table *table, gpfit_error 
     }
     if (!allocate(self, columns, nodes + PLACE_AXES, name_bytes))
         return fail_no_memory(error);
-    gpfit_status status;
-    if ((status = add_sources(self, table, error)) || (status = mark_labels(self, error)) ||
-        (status = add_features(self, error)) || (status = find_targets(self, table, error)) ||
-        (status = find_filters(self, error)) ||
+    gpfit_status status = add_sources(self, table, error);
+    if (!status)
+        find_step(self);
+    if (status || (status = mark_labels(self, error)) || (status = add_features(self, error)) ||
+        (status = find_targets(self, table, error)) || (status = find_filters(self, error)) ||
         (self->spec->latitude.text && (status = add_place(self, error))) ||
         (status = mark_coordinates_and_exposure(self, error)))
         return status;

@@ -100,6 +100,7 @@ struct encoder {
     int target_nodes[MOST_OUTPUTS];
     encoder_target targets[MOST_OUTPUTS];
     int output_node, output_input; /* or NO_NODE */
+    int step_node;                 /* the source of spec->step, or NO_NODE if the log lacks it */
     int place_node;                /* the first of PLACE_AXES, or NO_NODE */
     char *place_name, *place_names[PLACE_AXES];
     double centre_latitude, centre_longitude; /* in degrees */

@@ -8,8 +8,10 @@
 static gpfit_status exclude(encoder *self, data_names names, bool must_exist, gpfit_error *error) {
     for (size_t i = 0; i < names.count; i++) {
         int node;
-        gpfit_status status = graph_find(self, names.items[i], &node, must_exist ? error : NULL);
-        if (status && must_exist)
+        bool is_step = self->spec->step.text && strcmp(names.items[i].text, self->spec->step.text) == 0;
+        bool is_required = must_exist && !is_step;
+        gpfit_status status = graph_find(self, names.items[i], &node, is_required ? error : NULL);
+        if (status && is_required)
             return status;
         if (!status)
             self->nodes[node].is_excluded = true;
@@ -136,6 +138,10 @@ static gpfit_status choose_candidates(encoder *self, const gpfit_table *table, g
     size_t count = spec->has_inputs ? spec->inputs.count : spec->setting_count;
     for (size_t i = 0; !status && i < count; i++)
         status = choose_named(self, spec->has_inputs ? spec->inputs.items[i] : spec->settings[i].name, error);
+    /* A stopped trial's result is not comparable with a full one's, so a model of the log reads the step too.
+     */
+    if (!status && self->step_node != NO_NODE && !self->nodes[self->step_node].is_candidate)
+        status = choose_named(self, spec->step, error);
     return status;
 }
 
@@ -343,7 +349,7 @@ gpfit_status encoder_create(encoder **created, const data_spec *spec, const gpfi
     if (!self)
         return fail_no_memory(error);
     *self = (encoder){.spec = spec,
-
+                      .step_node = NO_NODE,
                       .output_node = NO_NODE,
                       .output_input = NO_NODE,
                       .place_node = NO_NODE};

@@ -27,7 +27,7 @@ gpfit_status row_open(row_cursor *cursor, const encoder *plan, const gpfit_table
             !gpfit_table_find(table, is_output ? OUTPUT_COLUMN : plan->nodes[i].name, column,
                               is_needed ? error : NULL))
             continue;
-        if (is_needed)
+        if (is_needed && ((int)i != plan->step_node || plan->nodes[i].as_labels & purposes))
             return GPFIT_BAD_INPUT;
         *column = NO_COLUMN;
     }
@@ -41,8 +41,8 @@ void row_close(row_cursor *cursor) {
 place row_place(const row_cursor *cursor, int node) {
     if (!cursor->table)
         return (place){"points", cursor->row + 1, 0};
-    return table_place(cursor->table, cursor->row,
-                       cursor->slots[cursor->plan->nodes[node].first_source].column);
+    size_t column = cursor->slots[cursor->plan->nodes[node].first_source].column;
+    return table_place(cursor->table, cursor->row, column == NO_COLUMN ? 0 : column);
 }
 
 static bool is_among(const char *label, data_names labels) {
@@ -220,6 +220,12 @@ static gpfit_status read_output(row_cursor *cursor, gpfit_error *error) {
                    text_cut(name, 60), name);
 }
 
+static bool gives_no_step(const row_cursor *cursor, size_t column) {
+    gpfit_cell_kind kind =
+        column == NO_COLUMN ? GPFIT_CELL_EMPTY : gpfit_table_cell_kind(cursor->table, cursor->row, column);
+    return kind == GPFIT_CELL_EMPTY || kind == GPFIT_CELL_MISSING || kind == GPFIT_CELL_FAILED;
+}
+
 gpfit_status row_read(row_cursor *cursor, unsigned purposes, gpfit_error *error) {
     const encoder *plan = cursor->plan;
     if (plan->output_node != NO_NODE && purposes & FOR_TARGET && read_output(cursor, error))
@@ -231,6 +237,11 @@ gpfit_status row_read(row_cursor *cursor, unsigned purposes, gpfit_error *error)
         char scratch[GPFIT_NUMBER_SIZE];
         if (plan->nodes[i].as_labels & purposes)
             slot->code = labels_code(&plan->sources[i].labels, row_label(cursor, i, scratch));
+        if ((int)i == plan->step_node && gives_no_step(cursor, slot->column)) {
+            slot->value = plan->spec->last_step;
+            slot->blame = NO_NODE;
+            continue;
+        }
         slot->value = slot->is_inactive ? NAN : gpfit_table_number(cursor->table, cursor->row, slot->column);
         if (plan->nodes[i].as_number & purposes && !slot->is_inactive && read_number(cursor, i, error))
             return GPFIT_BAD_INPUT;
@@ -255,8 +266,9 @@ gpfit_status row_read_point(row_cursor *cursor, size_t index, const double *poin
         row_slot *slot = &cursor->slots[node];
         if (isinf(point[r]))
             return fail_at(error, row_place(cursor, node), "'%s' is not finite", source->raw.name);
-        slot->value = slot->code = point[r];
-        slot->blame = isnan(point[r]) && !(setting && setting->condition_count) ? node : NO_NODE;
+        slot->value = slot->code =
+            node == plan->step_node && isnan(point[r]) ? plan->spec->last_step : point[r];
+        slot->blame = isnan(slot->value) && !(setting && setting->condition_count) ? node : NO_NODE;
         char text[GPFIT_NUMBER_SIZE];
         if (plan->nodes[node].as_labels & FOR_INPUTS && (isnan(point[r]) || !source->raw.is_text))
             slot->code =

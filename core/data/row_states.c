@@ -58,11 +58,15 @@ gpfit_status encoder_row_states(const encoder *self, const gpfit_table *table, r
     for (size_t row = 0; !status && row < gpfit_table_rows(table); row++) {
         row_seek(&cursor, row);
         states[row] = ROW_UNWANTED;
-        if (self->spec->filter_count &&
+        if ((self->spec->filter_count || self->step_node != NO_NODE) &&
             ((status = row_read(&cursor, FOR_FILTER, error)) || !row_is_wanted(&cursor)))
             continue;
         status = target_state(&cursor, &states[row], error);
-        if (status || !drops || states[row] != ROW_USABLE)
+        if (status || states[row] != ROW_USABLE)
+            continue;
+        if (self->step_node != NO_NODE && cursor.slots[self->step_node].value < self->spec->last_step)
+            states[row] = ROW_STOPPED;
+        if (!drops)
             continue;
         status = row_read(&cursor, FOR_INPUTS, error);
         if (row_has_empty_input(&cursor))
@@ -106,12 +110,23 @@ void encoder_note_ended_trials(const gpfit_table *table, const row_state *states
                      ended > 1 ? "rows have" : "row has", ended > 1 ? "count" : "counts");
 }
 
+static bool reads_step(const encoder *self) {
+    return self->step_node != NO_NODE && graph_needs(self, (size_t)self->step_node, FOR_INPUTS);
+}
+
 static void note_counts(const encoder *self, const size_t counts[ROW_STATE_COUNT], size_t total,
                         const gpfit_options *options) {
+    char stopped[48] = "";
+    if (self->spec->step.text)
+        snprintf(stopped, sizeof stopped, " %zu stopped,", counts[ROW_STOPPED]);
     if (graph_is_trial_log(self))
-        options_note(options, "trials: %zu done, %zu failed, %zu running, %zu forgotten",
-                     counts[ROW_USABLE] + counts[ROW_EMPTY_INPUT], counts[ROW_FAILED], counts[ROW_RUNNING],
-                     counts[ROW_FORGOTTEN]);
+        options_note(options, "trials: %zu done,%s %zu failed, %zu running, %zu forgotten",
+                     counts[ROW_USABLE] + counts[ROW_EMPTY_INPUT], stopped, counts[ROW_FAILED],
+                     counts[ROW_RUNNING], counts[ROW_FORGOTTEN]);
+    if (counts[ROW_STOPPED] && !reads_step(self))
+        options_note(options,
+                     "left out %zu of %zu rows, which were stopped early, as the model does not read '%s'",
+                     counts[ROW_STOPPED], total, self->spec->step.text);
     size_t copies = self->output_count; /* of each row, in a stacked table */
     if (counts[ROW_UNWANTED])
         options_note(options, "left out %zu of %zu rows, by data.where", counts[ROW_UNWANTED] / copies,
@@ -134,7 +149,7 @@ gpfit_status encoder_usable_rows(const encoder *self, const gpfit_table *table, 
         states && *rows ? encoder_row_states(self, table, states, error) : fail_no_memory(error);
     for (size_t row = 0; !status && row < total; row++) {
         counts[states[row]]++;
-        if (states[row] == ROW_USABLE)
+        if (states[row] == ROW_USABLE || (states[row] == ROW_STOPPED && reads_step(self)))
             (*rows)[(*count)++] = row;
     }
     if (!status && options && counts[ROW_RUNNING])

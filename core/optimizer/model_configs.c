@@ -114,15 +114,22 @@ static doc_node *with_step(arena *memory, const doc_node *document) {
     doc_node *space = doc_put(memory, doc_without(memory, doc_get(document, "space"), NULL), MODELLED_STEP,
                               doc_put(memory, doc_new(memory, DOC_MAPPING), "range", range));
     doc_node *data = doc_without(memory, doc_get(document, "data"), NULL);
-    const doc_node *written = doc_get(data, "inputs");
-    doc_node *inputs = doc_new(memory, DOC_LIST);
+    doc_node *stepped = doc_without(memory, document, NULL);
+    const doc_node *kernel = doc_get(document, "kernel"), *step = doc_new_text(memory, MODELLED_STEP);
+    if (kernel) { /* which may name its columns, so the step gets a factor of its own */
+        doc_node *factors = doc_append(memory, doc_append(memory, doc_new(memory, DOC_LIST), kernel),
+                                       doc_put(memory, doc_new(memory, DOC_MAPPING), "matern52", step));
+        stepped = doc_put(memory, stepped, "kernel",
+                          doc_put(memory, doc_new(memory, DOC_MAPPING), "product", factors));
+    }
+    const char *key = kernel ? "ignore" : "inputs";
+    const doc_node *written = doc_get(data, key);
+    doc_node *names = doc_new(memory, DOC_LIST);
     for (size_t i = 0; i < doc_length(written); i++)
-        inputs = doc_append(memory, inputs, doc_at(written, i));
+        names = doc_append(memory, names, doc_at(written, i));
     if (written)
-        data =
-            doc_put(memory, data, "inputs", doc_append(memory, inputs, doc_new_text(memory, MODELLED_STEP)));
-    return doc_put(memory, doc_put(memory, doc_without(memory, document, NULL), "space", space), "data",
-                   data);
+        data = doc_put(memory, data, key, doc_append(memory, names, step));
+    return doc_put(memory, doc_put(memory, stepped, "space", space), "data", data);
 }
 
 gpfit_status spec_derive_configs(optimizer_spec *self, const doc_node *root, gpfit_error *error) {

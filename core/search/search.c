@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/options.h"
+#include "core/config/values.h"
 #include "core/definition/definition.h"
 #include "core/search/result.h"
 #include "core/search/workers.h"
@@ -245,6 +246,19 @@ static gpfit_status read_settings(search_ground *ground, search_workers *workers
     return choose_leaves(&ground->rules, &given, error);
 }
 
+/* A kernel that leaves out the step is fitted to full trials alone, and all must be scored on the same rows.
+ */
+static gpfit_status ignore_step(gpfit_config *bare, arena *memory, gpfit_error *error) {
+    const doc_node *fidelity = doc_get(config_root(bare), "fidelity");
+    if (!fidelity || fidelity->kind != DOC_MAPPING || fidelity->count != 1)
+        return GPFIT_OK;
+    const doc_node *written = doc_get_path(config_root(bare), "data.ignore");
+    doc_node *names = doc_append(memory, doc_new(memory, DOC_LIST), fidelity->items[0].key);
+    for (size_t i = 0; i < doc_length(written); i++)
+        names = doc_append(memory, names, doc_at(written, i));
+    return names ? config_set_node(bare, "data.ignore", names, error) : fail_no_memory(error);
+}
+
 gpfit_status gpfit_find_kernel(gpfit_kernel_search **search, const gpfit_config *config,
                                const gpfit_table *table, const gpfit_kernel_search_settings *settings,
                                const gpfit_options *options, gpfit_error *error) {
@@ -260,6 +274,8 @@ gpfit_status gpfit_find_kernel(gpfit_kernel_search **search, const gpfit_config 
     gpfit_status status = root ? read_settings(&ground, &workers, settings, error) : fail_no_memory(error);
     if (!status)
         status = config_from_document(&bare, root, config_folder(config), error);
+    if (!status)
+        status = ignore_step(bare, &result->memory, error);
     if (!status)
         status = definition_create(&whole, bare, table, options, error);
     if (!status)

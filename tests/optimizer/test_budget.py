@@ -113,6 +113,50 @@ def test_suggest_reads_steps_gives_limits_and_widens_an_older_log(gpfit, tmp_pat
     assert len(logged(tmp_path)) == 6 and "loss_by_epoch" in logged(tmp_path)[0]
 
 
+STEPS = [1, 3, 9, "", 1, 1, 3, 9, 1, "", 1, 3]
+MIXED = "x,loss,epoch\n" + "".join(f"{x},{x / 2 + 9 / (e or 9)},{e}\n" for x, e in enumerate(STEPS))
+
+
+@pytest.mark.parametrize(
+    ("edit", "rows"),
+    [
+        ("fit.seed=0", 12),
+        ("data.inputs=[x]", 12),
+        ("kernel={rbf: x}", 4),
+        ("data.ignore=[epoch]", 4),
+    ],
+)
+def test_fit_takes_no_stopped_trial_for_a_full_one(gpfit, tmp_path, edit, rows):
+    write(tmp_path, FIDELITY, MIXED)
+    result = gpfit("fit", "c.yaml", "--set", edit, "-o", "model.json")
+    assert "trials: 4 done, 8 stopped, 0 failed" in result.stderr
+    assert ("stopped early" in result.stderr) == (rows == 4)
+    assert gpfit.json("eval", "c.yaml", "--set", edit)["rows"] == rows
+    (tmp_path / "new.csv").write_text("x\n5\n")
+    (found,) = gpfit.json("predict", "model.json", "new.csv")["predictions"]
+    assert found["loss_mean"] == pytest.approx(3.5, abs=0.1)
+
+
+def test_a_log_without_steps_has_only_full_trials(gpfit, tmp_path):
+    write(tmp_path, FIDELITY, "x,loss\n1,2\n2,3\n4,4\n")
+    assert "trials: 3 done, 0 stopped" in gpfit("fit", "c.yaml").stderr
+    assert gpfit.json("eval", "c.yaml", "--set", "data.ignore=[epoch]")["rows"] == 3
+
+
+def test_a_kernel_is_found_on_full_trials(gpfit, tmp_path):
+    write(tmp_path, FIDELITY, MIXED + "".join(f"{x}.5,{x / 2 + 1.25},9\n" for x in range(8)))
+    result = gpfit("find-kernel", "c.yaml", "--fits", 20, "-o", "found.yaml")
+    assert "left out 8 of 20 rows" in result.stderr
+    assert gpfit.json("eval", "found.yaml")["rows"] == 12
+
+
+def test_suggest_reads_the_step_beside_a_kernel_that_names_its_columns(gpfit, tmp_path):
+    write(tmp_path, FIDELITY + "kernel: {matern52: x}\n", MIXED)
+    found = gpfit.json("suggest", "c.yaml")["recommended"]
+    assert (found["trial"], found["predicted"]) == (3, pytest.approx(2, abs=0.1))
+    assert found["sd"] < 0.05  # the steps are no noise
+
+
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
