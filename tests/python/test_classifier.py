@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,6 +27,21 @@ def test_it_agrees_with_scikit_learn(points):
     # Theirs is Laplace's approximation, which lies a little below, and is less sure.
     assert 0 < ours.log_marginal_likelihood_ - theirs.log_marginal_likelihood_value_ < 0.2
     np.testing.assert_allclose(ours.predict_proba(points), theirs.predict_proba(points), atol=0.04)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_pickle_with_a_model_of_each_class_against_the_rest_predicts(points, count):
+    codes = (points[:, 0] * count).astype(int)
+    models = [
+        Model(points, (codes == k).astype(float), kernel="rbf", likelihood="bernoulli") for k in range(count)
+    ]
+    earlier = GPClassifier()
+    vars(earlier).update(
+        classes_=np.array(list("abc"[:count])), models_=models[count == 2 :], warnings_=[], n_features_in_=2
+    )
+    shares = np.column_stack([model.predict_mean(points) for model in models])
+    found = pickle.loads(pickle.dumps(earlier)).predict_proba(points)
+    np.testing.assert_allclose(found, shares / shares.sum(axis=1, keepdims=True), atol=1e-5)
 
 
 def test_three_classes_from_a_frame_with_labels(points):

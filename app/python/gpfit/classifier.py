@@ -72,14 +72,15 @@ class GPClassifier(ClassifierMixin, Estimator):
     def predict_proba(self, X: Any) -> Array:
         """[points][classes], in the order of `classes_`."""
         X = self._validated_for_fitted(X)
-        (model,) = self.models_
-        if model.classes:
-            found = model.predict_proba(X)
+        # One that an earlier release pickled saw every class, and has a model of each against the rest.
+        seen = getattr(self, "_seen", range(len(self.classes_)))
+        if self.models_[0].classes:
+            found = self.models_[0].predict_proba(X)
         else:
-            second = model.predict_mean(X)
-            found = np.column_stack([1 - second, second] if len(self._seen) == 2 else [np.ones_like(second)])
+            found = np.column_stack([model.predict_mean(X) for model in self.models_])
+            found = np.hstack([1 - found, found]) if len(seen) == 2 else found / found.sum(axis=1)[:, None]
         shares = np.zeros((len(found), len(self.classes_)))
-        shares[:, self._seen] = found
+        shares[:, seen] = found
         return shares
 
     def predict_log_proba(self, X: Any) -> Array:
