@@ -94,6 +94,7 @@ static void exchange_rows(training_set *set, gpfit_model *member) {
     member->raw = set->raw;
     *set = old;
     encoder_widen_bounds(source->encoder, &source->rows);
+    member->greatest_target = rows_greatest_target(&source->rows);
     member->has_grown = true;
     model_forget_scores(member);
 }

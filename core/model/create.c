@@ -1,4 +1,6 @@
 /* Models from a config, a table or arrays. */
+#include <math.h>
+
 #include "core/base/options.h"
 #include "core/model/model.h"
 
@@ -11,6 +13,13 @@ static bool holds_zeros_and_ones(const encoded_rows *rows) {
         ones += rows->own_target[i] == 1;
     }
     return zeros > 0 && ones > 0 && zeros + ones == rows->data.rows;
+}
+
+static bool holds_counts(const encoded_rows *rows) {
+    bool all = true;
+    for (size_t i = 0; i < rows->data.rows; i++)
+        all &= rows->own_target[i] >= 0 && rows->own_target[i] == floor(rows->own_target[i]);
+    return all;
 }
 
 gpfit_status model_create_for_part(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,
@@ -28,9 +37,11 @@ gpfit_status model_create_for_part(gpfit_model **model, const gpfit_config *conf
         definition_free(source);
         return fail_no_memory(error);
     }
-    if (!(status = model_from_definition(model, source, options, error)))
-        (*model)->is_yes_or_no = holds_zeros_and_ones(whole ? &whole->rows : &source->rows);
-    return status;
+    if ((status = model_from_definition(model, source, options, error)))
+        return status;
+    (*model)->is_yes_or_no = holds_zeros_and_ones(whole ? &whole->rows : &source->rows);
+    (*model)->holds_counts = holds_counts(whole ? &whole->rows : &source->rows);
+    return GPFIT_OK;
 }
 
 gpfit_status gpfit_model_create(gpfit_model **model, const gpfit_config *config, const gpfit_table *table,

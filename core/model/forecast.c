@@ -1,6 +1,7 @@
 #include "core/model/forecast.h"
 
 #include <gsl/gsl_cdf.h>
+#include <gsl/gsl_sf_erf.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
@@ -8,6 +9,7 @@
 
 enum { NODES_EACH_SIDE = 32, MOST_STEPS = 60 };
 static const double NODE_STEP = 0.25; /* in deviations */
+static const double WIDE = 4;         /* the variance of a log rate whose mean is its 84% quantile */
 
 static const encoder_target *target_of(const gpfit_model *member, size_t output) {
     return encoder_target_at(member->definition->encoder, output);
@@ -35,13 +37,39 @@ static own_prediction decode_summary(const encoder_target *target, own_predictio
         modelled.sd > 0 ? target->spread * slope * modelled.sd_latent / modelled.sd : 0};
 }
 
+/* log E min(exp f, exp top), for a normal f. */
+static double log_mean_below(double mean, double variance, double top) {
+    double sd = sqrt(variance);
+    double inside = mean + variance / 2 + gsl_sf_log_erfc((mean + variance - top) / sd * M_SQRT1_2),
+           beyond = top + gsl_sf_log_erfc((top - mean) / sd * M_SQRT1_2);
+    return fmax(inside, beyond) + log1p(exp(-fabs(inside - beyond))) - M_LN2;
+}
+
+/* Where a belief is wide, the moments of exp f come from a far tail, of counts that nothing in the rows
+ * suggests. So beyond WIDE they grow only as those of a rate that stops at the greatest row. A log-normal
+ * with these moments stands for it. */
+static void cut_tail(own_prediction *own, const gpfit_model *member, latent_moments latent) {
+    double top = log(fmax(member->greatest_target, 1));
+    double first = fmax(latent.mean + WIDE / 2, log_mean_below(latent.mean, latent.variance, top)),
+           second =
+               fmax(2 * (latent.mean + WIDE), log_mean_below(2 * latent.mean, 4 * latent.variance, 2 * top));
+    latent.variance = fmax(second - 2 * first, 0);
+    latent.mean = first - latent.variance / 2;
+    gp_values at = model_values(member);
+    own_prediction cut = predictive_summary(&at, &UNTRANSFORMED, &latent, 0);
+    *own = (own_prediction){cut.mean, cut.sd, own->lower, own->upper, cut.sd_latent};
+}
+
 static own_prediction summarize(const gpfit_model *member, size_t output, latent_moments latent, double z) {
     const encoder_target *target = target_of(member, output);
     gp_values at = model_values(member);
     z = z > 0 || transform_is_plain(&target->scale) ? z : 1;
-    return transform_is_plain(&target->scale)
-               ? predictive_summary(&at, target, &latent, z)
-               : decode_summary(target, predictive_summary(&at, &UNTRANSFORMED, &latent, z));
+    if (!transform_is_plain(&target->scale))
+        return decode_summary(target, predictive_summary(&at, &UNTRANSFORMED, &latent, z));
+    own_prediction own = predictive_summary(&at, target, &latent, z);
+    if (observation_family(&at)->link == LINK_LOG && latent.variance > WIDE)
+        cut_tail(&own, member, latent);
+    return own;
 }
 
 /* A log-normal's deviation grows with exp(variance), and is infinite once that variance is uncertain. So

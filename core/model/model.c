@@ -179,6 +179,7 @@ static gpfit_status start_model(gpfit_model *model, gpfit_error *error) {
         return fail_no_memory(error);
     parameters_starting_values(set, model->fit.values);
     model_forget_scores(model);
+    model->greatest_target = rows_greatest_target(&model->definition->rows);
     return raw_rows_read(&model->raw, model->definition->encoder, gpfit_model_table(model),
                          model->definition->table_rows, model->definition->rows.data.rows, error);
 }

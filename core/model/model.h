@@ -44,7 +44,7 @@ enum { MOST_MEMBERS = 12 };
 typedef struct {
     gpfit_config
         *asked; /* the config as it was given; NULL if nothing was chosen, and then the rest is zeros */
-    bool chose_family; /* of classes, for a target that was given as numbers */
+    bool chose_family; /* of classes or counts, for a target that was given as numbers */
     size_t count;
     struct {
         gpfit_model *model; /* NULL for the first */
@@ -63,7 +63,8 @@ typedef struct {
 
 struct gpfit_model {
     definition *definition;
-    raw_rows raw; /* its training rows, as gpfit_model_training_rows gives them */
+    raw_rows raw;           /* its training rows, as gpfit_model_training_rows gives them */
+    double greatest_target; /* among them, in own units */
 
     /* fit.values always holds the present values, and fit.jitter their jitter. The likelihood and
      * gradient are NaN until it is evaluated or fitted; fit.stop is FIT_NOT_RUN until it is fitted. */
@@ -74,6 +75,7 @@ struct gpfit_model {
     model_choice choice;
     bool has_grown;    /* rows were added since its transforms were learned */
     bool is_yes_or_no; /* the target is 0 or 1, and both, in the whole table that its rows may be part of */
+    bool holds_counts; /* it is whole and never negative there */
 
     gpfit_options options; /* without callbacks */
     gp_engine *engine;     /* NULL until it is needed: see model_engine */

@@ -66,6 +66,10 @@ gpfit_status raw_rows_read(raw_rows *raw, const encoder *coder, const gpfit_tabl
     return status;
 }
 
+double rows_greatest_target(const encoded_rows *rows) {
+    return rows->data.rows ? gsl_stats_max(rows->own_target, 1, rows->data.rows) : -INFINITY;
+}
+
 void raw_rows_release(raw_rows *raw) {
     free(raw->points);
     free(raw->spreads);

@@ -17,6 +17,7 @@ typedef struct {
 /* Release it whatever the status. */
 gpfit_status raw_rows_read(raw_rows *raw, const encoder *coder, const gpfit_table *table, const size_t *rows,
                            size_t count, gpfit_error *error);
+double rows_greatest_target(const encoded_rows *rows); /* in own units; -inf without rows */
 void raw_rows_release(raw_rows *raw);
 
 /* One column of matrix[rows][width], without its NaNs and in order. Returns how many there are. */
