@@ -115,7 +115,7 @@ static gpfit_status list_members(model_choice *choice, const contest *self, gpfi
     }
     for (size_t k = 0; k < choice->count; k++)
         choice->members[k].weight /= total;
-    choice->chose_family = self->table->is_yes_or_no;
+    choice->chose_family = self->table->is_yes_or_no || entries->plan.zeros == ZEROS_COUNTED;
     return status;
 }
 

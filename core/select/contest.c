@@ -12,14 +12,16 @@ static const double HEAD_START = 2; /* nats, for the constant: one of its many r
 static const double CLEAR_GAIN = 0.1; /* less is the same optimum */
 
 static bool recipes_agree(const recipe *a, const recipe *b) {
-    bool agree = a->terms == b->terms && a->scale == b->scale && a->logs_inputs == b->logs_inputs;
+    bool agree = a->terms == b->terms && a->scale == b->scale && a->zeros == b->zeros &&
+                 a->logs_inputs == b->logs_inputs;
     for (finding_kind kind = 0; kind < FINDING_KINDS; kind++)
         agree &= recipe_has_edit(a, kind) == recipe_has_edit(b, kind);
     return agree;
 }
 
 static double changes_in(const recipe *plan) {
-    double changes = (plan->terms != TERM_SMOOTH) + (plan->scale != TRANSFORM_NONE) + plan->logs_inputs;
+    double changes = (plan->terms != TERM_SMOOTH) + (plan->scale != TRANSFORM_NONE) +
+                     (plan->zeros != ZEROS_AS_OTHERS) + plan->logs_inputs;
     for (finding_kind kind = 0; kind < FINDING_KINDS; kind++)
         changes += recipe_has_edit(plan, kind);
     return changes;
@@ -70,13 +72,14 @@ static gpfit_status fit_entry(contest_entry *entry, const gpfit_model *parent, c
         return status;
     self->evaluations += entry->model->fit.evaluations;
     self->is_interrupted = entry->model->fit.stop == FIT_INTERRUPTED;
-    value_range bounds =
-        self->table->outputs == 1 ? self->table->targets->scales[TRANSFORM_NONE].bounds : (value_range){0};
+    value_range bounds = self->table->outputs == 1 && entry->plan.zeros != ZEROS_COUNTED
+                             ? self->table->targets->scales[TRANSFORM_NONE].bounds
+                             : (value_range){0};
     gp_posterior *posterior; /* sites that settled step by step in the fit may not do so from scratch */
     if (source->spec.likelihood->sites && !self->is_interrupted)
         status = model_posterior(entry->model, &posterior, error);
     if (!status)
-        status = score_model(&entry->score, entry->model, bounds, error);
+        status = score_model(&entry->score, entry->model, bounds, self->table->reach_of_zero, error);
     entry->score += entry->plan.terms == TERM_FLAT ? HEAD_START : 0;
     if (self->is_sampled)
         entry->score -= SAMPLE_MARGIN * (double)gpfit_table_rows(self->rows) * changes_in(&entry->plan);

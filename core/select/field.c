@@ -18,7 +18,14 @@ static bool has_scale(const outline *table, transform_kind scale) {
     return some && all;
 }
 
+static void enter_with_zeros_apart(contest *self, recipe plan) {
+    plan.zeros = ZEROS_APART;
+    if (self->table->outputs == 1 && self->table->targets->steep.kind)
+        contest_enter(self, plan);
+}
+
 static void enter_on_each_scale(contest *self, recipe plan) {
+    enter_with_zeros_apart(self, plan);
     for (plan.scale = TRANSFORM_NONE; plan.scale < TRANSFORM_KINDS; plan.scale++)
         if (has_scale(self->table, plan.scale))
             contest_enter(self, plan);
@@ -33,9 +40,12 @@ static unsigned general_terms(const outline *table) {
 
 /* On the leader's scale. */
 static bool enter_terms(contest *self, unsigned terms, bool logs_inputs) {
-    return contest_enter(self, (recipe){.terms = terms,
-                                        .scale = self->count ? self->entries->plan.scale : TRANSFORM_NONE,
-                                        .logs_inputs = logs_inputs});
+    recipe plan = {.terms = terms, .logs_inputs = logs_inputs};
+    if (self->count > 0) {
+        plan.scale = self->entries->plan.scale;
+        plan.zeros = self->entries->plan.zeros;
+    }
+    return contest_enter(self, plan);
 }
 
 /* Over the target's deviation. */
@@ -56,7 +66,8 @@ static bool has_no_noise(const gpfit_model *model) {
  * small in proportion. So there another scale must clearly lower the errors themselves. */
 static void favour_plain_if_exact(contest *self) {
     contest_entry *plain = self->entries, *end = plain + self->count;
-    while (plain < end && (plain->plan.terms != TERM_SMOOTH || plain->plan.scale || plain->plan.logs_inputs))
+    while (plain < end && (plain->plan.terms != TERM_SMOOTH || plain->plan.scale || plain->plan.zeros ||
+                           plain->plan.logs_inputs))
         plain++;
     if (plain == end)
         return;
@@ -102,8 +113,7 @@ static void enter_for_outputs(contest *self) {
 static const unsigned SERIES_OF_AMOUNTS[] = {TERM_LEVEL, TERM_SLOPE | TERM_LEVEL,
                                              TERM_TREND | TERM_BEND | TERM_LEVEL,
                                              TERM_TREND | TERM_DRIFT | TERM_SWINGS, 0};
-/* Under a log link a variance that grows fast beyond the rows, as a smooth term's does, makes the mean
- * explode. */
+/* Under a log link a trend that bends would have a variance that grows too fast beyond the rows. */
 static const unsigned SERIES_OF_COUNTS[] = {TERM_LEVEL, TERM_SWINGS, TERM_DRIFT, TERM_TREND | TERM_SWINGS, 0};
 
 /* The cycle that the plain model finds, which stands for the seasons where no calendar gives any. */
@@ -116,31 +126,38 @@ static finding find_cycle(contest *self) {
 }
 
 static void enter_on_series_scales(contest *self, recipe plan) {
+    enter_with_zeros_apart(self, plan);
     for (plan.scale = TRANSFORM_NONE; plan.scale < TRANSFORM_KINDS; plan.scale++)
         if (has_scale(self->table, plan.scale) &&
             (plan.scale != TRANSFORM_SQRT || self->table->targets->is_skewed))
             contest_enter(self, plan);
 }
 
+/* `common` has what the shapes share. */
+static void enter_shapes(contest *self, const unsigned *shapes, recipe common) {
+    for (; *shapes; shapes++) {
+        recipe plan = common;
+        plan.terms |= *shapes;
+        if (plan.zeros == ZEROS_COUNTED)
+            contest_enter(self, plan);
+        else
+            enter_on_series_scales(self, plan);
+    }
+}
+
 static void enter_for_series(contest *self) {
     const outline *table = self->table;
     bool has_covariates = table->counts[COLUMN_NUMBER] + table->counts[COLUMN_LABELS] > 0;
     bool has_log_link = table->start->spec.likelihood->link == LINK_LOG;
-    bool has_zeros = false; /* a run of them lets a smooth term's scale grow without limit */
-    for (size_t row = 0; row < table->start->rows.data.rows; row++)
-        has_zeros |= table->start->rows.own_target[row] == 0;
     unsigned covariates = has_covariates ? general_terms(table) : 0;
     if (!has_log_link)
         contest_enter(self, (recipe){.terms = TERM_SMOOTH});
-    finding cycle = table->seasons[0] ? (finding){0} : find_cycle(self);
-    for (const unsigned *shape = has_log_link ? SERIES_OF_COUNTS : SERIES_OF_AMOUNTS; *shape; shape++) {
-        if (has_log_link && *shape == TERM_DRIFT && has_zeros)
-            continue;
-        recipe plan = {.terms = *shape | covariates | (table->seasons[0] ? TERM_SEASONS : 0),
-                       .logs_inputs = true};
-        recipe_edit(&plan, cycle, table);
-        enter_on_series_scales(self, plan);
-    }
+    recipe common = {.terms = covariates | (table->seasons[0] ? TERM_SEASONS : 0), .logs_inputs = true};
+    recipe_edit(&common, table->seasons[0] ? (finding){0} : find_cycle(self), table);
+    enter_shapes(self, has_log_link ? SERIES_OF_COUNTS : SERIES_OF_AMOUNTS, common);
+    common.zeros = ZEROS_COUNTED;
+    if (table->may_count)
+        enter_shapes(self, SERIES_OF_COUNTS, common);
     if (!table->seasons[0] && !has_log_link)
         enter_on_series_scales(self,
                                (recipe){.terms = TERM_SWINGS | TERM_WAVE | covariates, .logs_inputs = true});
@@ -148,16 +165,33 @@ static void enter_for_series(contest *self) {
         enter_terms(self, covariates, true);
 }
 
-static bool has_little_to_go_by(const dataset *data) {
-    bool is_constant = true;
+static bool is_constant(const dataset *data) {
+    bool same = true;
     for (size_t row = 1; row < data->rows; row++)
-        is_constant &= data->target[row] == data->target[0];
-    return is_constant || data->rows < LEAST_ROWS;
+        same &= data->target[row] == data->target[0];
+    return same;
+}
+
+/* Members treat zeros alike: probabilities of counts do not mix with densities, and any that blurred the
+ * zeros would undo the rest. So the others go last, without a score. */
+static void keep_leaders_kind(contest *self) {
+    for (size_t i = 1, kept = 1; i < self->count; i++) {
+        contest_entry entry = self->entries[i];
+        if (entry.plan.zeros != self->entries->plan.zeros) {
+            self->entries[i].score = -INFINITY;
+            continue;
+        }
+        self->entries[i] = self->entries[kept];
+        self->entries[kept++] = entry;
+    }
 }
 
 void field_enter(contest *self) {
-    if (has_little_to_go_by(&self->table->start->rows.data)) {
-        contest_enter(self, (recipe){.terms = TERM_SMOOTH});
+    const dataset *data = &self->table->start->rows.data;
+    if (is_constant(data) || data->rows < LEAST_ROWS) { /* too little to choose terms by */
+        enter_on_each_scale(self, (recipe){.terms = TERM_SMOOTH});
+        if (self->count > 1)
+            favour_plain_if_exact(self);
         return;
     }
     (self->table->start->spec.outputs.count ? enter_for_outputs
@@ -166,4 +200,5 @@ void field_enter(contest *self) {
     if (self->count == 0)
         contest_enter(self, (recipe){.terms = TERM_SMOOTH});
     contest_follow_findings(self);
+    keep_leaders_kind(self);
 }

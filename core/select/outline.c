@@ -14,6 +14,9 @@ static const double DISTINCT = 0.8; /* the share of the rows that have a value o
 static const double BEYOND_THE_ROWS =
     3; /* how far a target's transform curves past its values, as a factor */
 static const double NEAR_TOP = 0.8, CROWDED_TOP = 0.9;
+static const double OFTEN = 0.1; /* of the rows; less than a day in a week */
+/* Where zeros lie apart: shares of the least other value. */
+static const double APART_KNEE = 1e-3, APART_REACH = 0.05;
 static const double DAY = 1 / 365.2425;
 
 typedef struct {
@@ -46,11 +49,17 @@ static double skewness(sorted_column sorted) {
                : 0;
 }
 
-/* The least value; or, above zeros, a low one that no single row decides. */
-static double low_positive(sorted_column sorted) {
+/* Short of the last value. */
+static size_t count_zeros(sorted_column sorted) {
     size_t zeros = 0;
     while (zeros + 1 < sorted.count && sorted.values[zeros] <= 0)
         zeros++;
+    return zeros;
+}
+
+/* The least value; or, above zeros, a low one that no single row decides. */
+static double low_positive(sorted_column sorted) {
+    size_t zeros = count_zeros(sorted);
     return sorted.values[zeros ? zeros + (sorted.count - zeros) / 10 : 0];
 }
 
@@ -207,14 +216,14 @@ static void outline_columns(outline *self, double *scratch) {
 static outline_target outline_amounts(sorted_column sorted, bool is_series) {
     double least = sorted.values[0], greatest = sorted.values[sorted.count - 1];
     outline_target found = {.is_skewed = fabs(skewness(sorted)) > 1};
-    if (least < 0 || sorted.count < LEAST_ROWS || sorted.distinct < 3 || greatest < 1.3 * least)
+    if (least < 0 || sorted.distinct < 3 || greatest < 1.3 * least)
         return found;
     bool is_percentage = greatest == 100 && sorted.values[sorted.count - 2] == 100;
     double top = is_percentage ? 100 : 1, low = low_positive(sorted), below_top = greatest;
     for (size_t i = sorted.count; below_top >= top && i-- > 0;)
         below_top = sorted.values[i];
-    bool crowds_top =
-        greatest <= top && sorted.values[sorted.count - 1 - sorted.count / 10] > CROWDED_TOP * top;
+    size_t crowd = 1 + (sorted.count < LEAST_ROWS ? 1 : sorted.count / 10);
+    bool crowds_top = greatest <= top && sorted.values[sorted.count - crowd] > CROWDED_TOP * top;
     value_range bounds = {true, 0, crowds_top || is_percentage ? top : INFINITY};
     if (greatest >= 2 * least)
         found.scales[TRANSFORM_NONE].bounds = bounds;
@@ -225,6 +234,13 @@ static outline_target outline_amounts(sorted_column sorted, bool is_series) {
     if (greatest >= 2 * least)
         found.scales[TRANSFORM_SQRT] =
             (transform){TRANSFORM_SQRT, {true, low / BEYOND_THE_ROWS, BEYOND_THE_ROWS * greatest}, bounds};
+    size_t zeros = count_zeros(sorted);
+    found.is_often_zero = (double)zeros >= OFTEN * (double)sorted.count;
+    if (found.is_often_zero && sorted.distinct >= LEAST_ROWS &&
+        4 * sorted.values[zeros] > sorted.values[(zeros + sorted.count) / 2]) {
+        found.steep = found.scales[TRANSFORM_SQRT];
+        found.steep.within.low = APART_KNEE * sorted.values[zeros];
+    }
     if (greatest <= top && greatest > NEAR_TOP * top && low < top)
         found.scales[TRANSFORM_LOGIT] =
             (transform){TRANSFORM_LOGIT, {true, low / 2, (top + below_top) / 2}, {true, 0, top}};
@@ -269,9 +285,17 @@ bool outline_make(outline *self, arena *memory, const gpfit_model *start) {
     self->may_scale_target = !family_is_discrete(source->spec.likelihood) && !fixes_units(self);
     self->may_set_priors = !is_written(self, "priors") && !is_written(self, "defaults.lengthscale") &&
                            !source->spec.keep_input_units;
-    self->is_yes_or_no = start->is_yes_or_no && self->may_scale_target && !source->spec.outputs.count &&
-                         !is_written(self, "likelihood");
+    bool may_set_family =
+        self->may_scale_target && !source->spec.outputs.count && !is_written(self, "likelihood");
+    self->is_yes_or_no = start->is_yes_or_no && may_set_family;
     outline_columns(self, scratch);
     outline_targets(self, scratch);
+    self->may_count = may_set_family && self->time && start->holds_counts && !self->is_yes_or_no &&
+                      self->targets->is_often_zero;
+    const transform *steep = &self->targets->steep;
+    self->reach_of_zero = self->may_count
+                              ? 0.5 /* so that a density compares with the probability of a count */
+                          : steep->kind ? APART_REACH / APART_KNEE * steep->within.low
+                                        : INFINITY;
     return true;
 }

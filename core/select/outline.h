@@ -18,7 +18,8 @@ typedef struct {
 typedef struct {
     transform
         scales[TRANSFORM_KINDS]; /* the first is always possible, and the others if they have their kind */
-    bool is_skewed;
+    transform steep; /* a square root, if there are many zeros that lie apart from the rest; or none */
+    bool is_skewed, is_often_zero;
 } outline_target;
 
 typedef struct {
@@ -29,6 +30,8 @@ typedef struct {
     outline_target *targets; /* [outputs] */
     size_t outputs;
     bool is_yes_or_no, has_skewed_inputs;
+    bool may_count;       /* it is a series of whole numbers that are often 0 */
+    double reach_of_zero; /* no prediction above it counts as a 0 */
     bool may_scale_target, may_set_priors;
     const outline_column *time;        /* NULL unless it is a series */
     const char *seasons[MOST_SEASONS]; /* durations that the calendar suggests, such as 7d; or NULL */

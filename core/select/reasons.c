@@ -95,5 +95,8 @@ void recipe_explain(warning_list *reasons, const recipe *self, const outline *ta
     if (table->is_yes_or_no)
         warning_add(reasons, "%s is 0 or 1 in every row, so its probability is modelled",
                     table->start->spec.target.text);
+    if (self->zeros == ZEROS_COUNTED)
+        warning_add(reasons, "%s is a whole number that is often 0, so it is modelled as a count",
+                    table->start->spec.target.text);
     explain_inputs(reasons, self, table);
 }

@@ -9,13 +9,16 @@
 
 transform recipe_scale(const recipe *self, const outline *table, size_t output) {
     const outline_target *target = &table->targets[output];
+    if (self->zeros)
+        return self->zeros == ZEROS_APART ? target->steep : (transform){0};
     bool applies =
         target->scales[self->scale].kind == self->scale && (table->outputs == 1 || target->is_skewed);
     return target->scales[applies ? self->scale : TRANSFORM_NONE];
 }
 
 bool recipe_edit(recipe *self, finding found, const outline *table) {
-    bool is_gaussian = !family_is_discrete(table->start->spec.likelihood) && !table->is_yes_or_no;
+    bool is_gaussian = !family_is_discrete(table->start->spec.likelihood) && !table->is_yes_or_no &&
+                       self->zeros != ZEROS_COUNTED;
     bool is_open =
         found.kind == FINDING_WILD_ROWS ? is_gaussian && !gpfit_config_has(table->asked, "likelihood")
         : found.kind == FINDING_UNEVEN_NOISE
@@ -266,6 +269,15 @@ static const char *kernel(writer *self) {
     return print(self, "{%s", strchr(self->terms, ',') ? strchr(self->terms, ',') + 1 : "}");
 }
 
+/* Empty if it stays as it is. */
+static const char *likelihood(const recipe *plan, const outline *table) {
+    if (table->is_yes_or_no)
+        return family_for(SUPPORT_CLASSES, 2)->name;
+    if (plan->zeros == ZEROS_COUNTED)
+        return family_wider(family_for(SUPPORT_COUNTS, 0))->name;
+    return recipe_has_edit(plan, FINDING_WILD_ROWS) ? family_wider(table->start->spec.likelihood)->name : "";
+}
+
 gpfit_status recipe_write(gpfit_config **config, const recipe *self, const outline *table,
                           gpfit_error *error) {
     writer out = {.plan = self, .table = table, .terms = ""};
@@ -274,10 +286,7 @@ gpfit_status recipe_write(gpfit_config **config, const recipe *self, const outli
     const char *keys[][2] = {{"data.ignore", ignored(&out)},
                              {"data.log", knees(&out)},
                              {"data.transform", transforms(&out)},
-                             {"likelihood", table->is_yes_or_no ? family_for(SUPPORT_CLASSES, 2)->name
-                                            : recipe_has_edit(self, FINDING_WILD_ROWS)
-                                                ? family_wider(table->start->spec.likelihood)->name
-                                                : ""},
+                             {"likelihood", likelihood(self, table)},
                              {"kernel", kernel(&out)},
                              {"noise", noise->kind
                                            ? print(&out, "{%s: %s}", noise->is_label ? "by" : "varies_with",

@@ -22,9 +22,17 @@ typedef enum {
     TERMS_OF_TIME = 2 * TERM_WAVE - TERM_TREND
 } recipe_term;
 
+/* A noise that suits the other rows would keep a prediction well above a 0 that is sure to come. */
+typedef enum {
+    ZEROS_AS_OTHERS,
+    ZEROS_COUNTED, /* by a family of counts, and so on no scale */
+    ZEROS_APART    /* on a square root that stays curved until it is very near them */
+} zeros_kind;
+
 typedef struct {
     unsigned terms;
     transform_kind scale; /* of several outputs, for the skewed ones */
+    zeros_kind zeros;
     bool logs_inputs;
     finding edits[FINDING_KINDS]; /* those that have their own kind are made */
 } recipe;

@@ -25,9 +25,11 @@ static double edge_beside(double bound, const encoded_rows *rows) {
 
 /* A transform that is steep at a bound could make the density of the rows there as high as it liked. So each
  * one's leave-one-out density gives way to its probability of lying beyond the edge. */
-static gpfit_status censor(double *score, gpfit_model *fitted, double bound, gpfit_error *error) {
+static gpfit_status censor(double *score, gpfit_model *fitted, double bound, double most_reach,
+                           gpfit_error *error) {
     const encoded_rows *rows = &fitted->definition->rows;
     double edge = edge_beside(bound, rows);
+    edge = bound + copysign(fmin(fabs(edge - bound), most_reach), edge - bound);
     latent_moments *moments = NULL;
     gpfit_status status = GPFIT_OK;
     for (size_t i = 0; !status && i < rows->data.rows; i++) {
@@ -45,14 +47,16 @@ static gpfit_status censor(double *score, gpfit_model *fitted, double bound, gpf
     return status;
 }
 
-gpfit_status score_model(double *score, gpfit_model *fitted, value_range bounds, gpfit_error *error) {
+gpfit_status score_model(double *score, gpfit_model *fitted, value_range bounds, double reach_of_zero,
+                         gpfit_error *error) {
     gpfit_summary summary = GPFIT_INIT(gpfit_summary);
     gpfit_model_summary(fitted, &summary);
     *score = summary.own_log_marginal_likelihood;
     const parameter_set *set = &fitted->definition->parameters;
     for (size_t i = 0; i < set->count; i++)
         *score -= set->items[i].fixed ? 0 : PARAMETER_PRICE;
-    gpfit_status status = bounds.is_set ? censor(score, fitted, bounds.low, error) : GPFIT_OK;
-    return status || !bounds.is_set || isinf(bounds.high) ? status
-                                                          : censor(score, fitted, bounds.high, error);
+    gpfit_status status = bounds.is_set ? censor(score, fitted, bounds.low, reach_of_zero, error) : GPFIT_OK;
+    return status || !bounds.is_set || isinf(bounds.high)
+               ? status
+               : censor(score, fitted, bounds.high, INFINITY, error);
 }

@@ -119,6 +119,15 @@ def test_a_line_that_runs_through_the_bound_leaves_doubt(project, random, end):
     assert (np.std(samples, axis=0) > 0.5 * rows["y_sd_latent"]).all()
 
 
+def test_a_few_rows_choose_a_scale(project):
+    project.table(x=[1, 2, 3, 4, 5, 6], y=[0.5, 3, 1, 20, 8, 55])
+    assert first(project.fit())["data"]["transform"]["by"] == "log"
+    assert (project.predict(x=[0, 1, 2.5, 8])["y_lower"] >= 0).all()
+    project.table(x=[1, 2, 3, 4, 5, 6], y=[0.15, 0.3, 0.45, 0.6, 0.75, 0.9 + 1e-3])
+    project.fit()
+    assert project.predict(x=[3.5, 7])["y_mean"] == pytest.approx([0.525, 1.05], rel=0.01)
+
+
 def test_a_target_that_merely_stays_below_1_may_pass_it(project, random):
     x = random.random(40)
     project.table(x=x, y=0.3 + 0.6 * x + random.normal(0, 0.01, 40))
@@ -203,6 +212,46 @@ def test_a_series_with_gaps_and_a_covariate(project, random):
     project.table(date=dates[kept], price=price[kept], y=(truth + random.normal(0, 0.2, 200))[kept])
     assert "a weekly season" in project.fit()["chosen"][0]["reasons"][0]
     assert rmse(project.predict(date=dates[180:], price=price[180:])["y_mean"], truth[180:]) < 0.25
+
+
+DAYS = np.arange(91)
+DATES, IS_OPEN = (np.datetime64("2024-01-01") + DAYS).astype(str), DAYS % 7 < 5
+
+
+def test_small_counts_that_are_0_at_weekends_are_counted(project, gpfit, random):
+    y = random.poisson(3 * IS_OPEN[:84])
+    project.table(date=DATES[:84], y=y)
+    assert {yaml.safe_load(m["config"])["likelihood"] for m in project.fit()["chosen"]} == {
+        "negative_binomial"
+    }
+    rows = project.predict(None, "--samples", 300, date=DATES[84:])
+    assert rows["y_mean"][:5].mean() == pytest.approx(3, rel=0.25) and rows["y_mean"][5:].max() < 0.2
+    samples = [rows[f"y_sample_{i + 1}"] for i in range(300)]
+    assert np.mean(samples, axis=0) == pytest.approx(rows["y_mean"], rel=0.25)
+    project.table(date=DATES[:84], y=np.r_[y[:83], 0.5])  # no fold may take these for counts
+    assert np.isfinite(gpfit.json("cv", "model.yaml", "--forward", "date", "--folds", 1, "--refit")["nlpd"])
+
+
+@pytest.mark.parametrize(
+    ("is_whole", "days"), [(True, DATES), (False, DATES), (True, np.array(list("mtwhfas"))[DAYS % 7])]
+)
+def test_weekends_that_are_always_0_are_forecast_so(project, random, is_whole, days):
+    y = random.poisson(30, 84) if is_whole else random.normal(30, 5, 84)
+    project.table(day=days[:84], y=y * IS_OPEN[:84])
+    project.fit()
+    rows = project.predict(day=days[84:])
+    assert rows["y_mean"][:5].mean() == pytest.approx(30, rel=0.1)
+    assert rows["y_mean"][5:].max() < 0.3 and rows["y_upper"][5:].max() < 2
+
+
+def test_a_count_after_a_run_of_zeros_stays_small(project, random):
+    day = np.arange(80)
+    y = random.poisson(130 * np.exp(-(((day - 30) / 9) ** 2)))
+    project.table(day=day, y=y)
+    project.fit(likelihood="poisson")
+    rows = project.predict(day=[81, 94, 108, 1000])
+    assert rows["y_mean"][0] < 0.1 and rows["y_mean"][2] < 10
+    assert rows["y_mean"][3] < y.max() and rows["y_sd"][3] < y.max()
 
 
 def test_unrelated_outputs_are_fitted_apart(project, random):
