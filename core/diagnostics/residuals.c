@@ -6,18 +6,6 @@
 #include "core/diagnostics/diagnostics.h"
 #include "kernels/hash.h"
 
-static int compare_entries(const void *left, const void *right) {
-    const sort_entry *a = left, *b = right;
-    if (a->key != b->key)
-        return a->key < b->key ? -1 : 1;
-    return (hash_scramble(a->index) > hash_scramble(b->index)) -
-           (hash_scramble(a->index) < hash_scramble(b->index));
-}
-
-void sort_entries(sort_entry *entries, size_t count) {
-    qsort(entries, count, sizeof *entries, compare_entries);
-}
-
 double residuals_input(const residuals *all, size_t i, size_t input) {
     const definition *source = all->model->definition;
     return source->rows.inputs[all->items[i].row * source->program->input_count + input];

@@ -5,6 +5,8 @@
 
 #include "core/model/model.h"
 
+#include "core/base/sort.h"
+
 typedef struct {
     size_t row, copies;      /* among the training rows */
     double y, noise;         /* the target, and its noise variance */
@@ -41,13 +43,6 @@ static inline double residuals_inflation(const residuals *all) {
 
 double residuals_input(const residuals *all, size_t i, size_t input); /* encoded */
 
-typedef struct {
-    double key;
-    size_t index;
-} sort_entry;
-
-/* Ascending, with ties in an order that is fixed but unrelated to the table's. */
-void sort_entries(sort_entry *entries, size_t count);
 void residuals_sort_by_input(sort_entry *entries, const residuals *all, size_t input);
 
 #endif

@@ -1,7 +1,8 @@
 #include "core/fit/resolution.h"
 
-#include <gsl/gsl_sort_double.h>
 #include <math.h>
+
+#include "core/base/sort.h"
 
 /* In cycles: the mean width of the gap that a phase drawn at random falls in. Rows in bursts leave wide
  * gaps and yet resolve their own spacing, so it is at most that. */
@@ -14,7 +15,7 @@ static double phase_gap(const dataset *data, size_t input, double period, double
         cycle = whole > 0 ? whole : cycle;
     for (size_t row = 0; row < data->rows; row++)
         scratch[row] = fmod((data->inputs[row * data->input_count + input] - spacing.least) / cycle, 1);
-    gsl_sort(scratch, 1, data->rows);
+    sort_numbers(scratch, data->rows);
     double squares = 0;
     for (size_t row = 0; row < data->rows; row++)
         squares += pow((row + 1 < data->rows ? scratch[row + 1] : 1) - scratch[row], 2);

@@ -1,14 +1,15 @@
 #include "core/fit/sample.h"
 
 #include <gsl/gsl_randist.h>
-#include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/random.h"
+#include "core/base/sort.h"
 #include "core/solver/solver.h"
+#include "kernels/hash.h"
 
 enum { MOST_COMPARED = 100000, MOST_COMPARED_IF_EXACT = 10000, MOST_CLUSTERED = 1728 };
 static const uint64_t SAMPLE_STREAM = UINT64_MAX - 1;
@@ -18,13 +19,33 @@ static int compare_inputs(const dataset *data, size_t a, size_t b) {
     return memcmp(data->inputs + a * width, data->inputs + b * width, width * sizeof(double));
 }
 
-/* By inputs, so that replicates are neighbours; then by target, so that copies are; then by position. */
+/* By inputs; then by target; then by position. */
 static int compare_rows(const void *first, const void *second, void *context) {
     const dataset *data = context;
     size_t a = *(const size_t *)first, b = *(const size_t *)second;
     int order = compare_inputs(data, a, b);
     order = order ? order : (data->target[a] > data->target[b]) - (data->target[a] < data->target[b]);
     return order ? order : (a > b) - (a < b);
+}
+
+/* In an order that does not depend on the table's, in which replicates are neighbours, and so are copies: by
+ * a hash of the inputs, and then by compare_rows. NULL without memory. */
+static size_t *order_rows(const dataset *data) {
+    sort_entry *hashes = calloc(data->rows + 1, sizeof *hashes);
+    size_t *rows = hashes ? calloc(data->rows + 1, sizeof *rows) : NULL, width = data->input_count;
+    for (size_t i = 0; rows && i < data->rows; i++)
+        hashes[i] = (sort_entry){
+            (double)(hash_scramble(hash_bytes(0, data->inputs + i * width, width * sizeof(double))) >> 11),
+            i};
+    if (rows)
+        sort_entries(hashes, data->rows);
+    for (size_t first = 0, end = 0; rows && first < data->rows; first = end) {
+        for (; end < data->rows && hashes[end].key == hashes[first].key; end++)
+            rows[end] = hashes[end].index;
+        qsort_r(rows + first, end - first, sizeof *rows, compare_rows, (void *)data);
+    }
+    free(hashes);
+    return rows;
 }
 
 static int compare_positions(const void *first, const void *second) {
@@ -51,12 +72,10 @@ static bool has_few_levels(const dataset *data) {
 bool sample_without_copies(dataset *sample, const dataset *source) {
     *sample = *source;
     sample->storage = NULL;
-    size_t *rows = calloc(source->rows + 1, sizeof *rows), kept = 0, unanimous = 0, divided = 0;
+    size_t *rows = order_rows(source), kept = 0, unanimous = 0, divided = 0;
     if (!rows)
         return false;
-    for (size_t i = 0; i < source->rows; i++)
-        rows[i] = i;
-    qsort_r(rows, source->rows, sizeof *rows, compare_rows, sample);
+
     for (size_t first = 0, end; first < source->rows; first = end) {
         size_t before = kept;
         rows[kept++] = rows[first];
@@ -99,7 +118,9 @@ static void bring_nearest(size_t *rows, size_t centre, size_t next, const datase
 
 bool sample_for_search(dataset *sample, const dataset *source, size_t count, uint64_t seed) {
     enum { BLOCK = 16, CLUSTER = 6 }; /* of each block of rows, so many are neighbours of one */
-    size_t *rows = calloc(source->rows, sizeof *rows);
+    bool is_exact =
+        solver_is_exact(&source->inference); /* or else results do not depend on the rows' order */
+    size_t *rows = is_exact ? calloc(source->rows, sizeof *rows) : order_rows(source);
     double *weights = calloc(source->input_count + 1, sizeof *weights);
     bool done = rows && weights;
     if (done) {
@@ -108,16 +129,14 @@ bool sample_for_search(dataset *sample, const dataset *source, size_t count, uin
             gsl_stats_minmax(&least, &greatest, source->inputs + k, source->input_count, source->rows);
             weights[k] = greatest > least ? 1 / (greatest - least) : 0;
         }
-        for (size_t i = 0; i < source->rows; i++)
+        for (size_t i = 0; is_exact && i < source->rows; i++)
             rows[i] = i;
-        if (!solver_is_exact(&source->inference)) /* whose results do not depend on the order of the rows */
-            qsort_r(rows, source->rows, sizeof *rows, compare_rows, (void *)source);
         gsl_ran_shuffle(random_stream(seed, SAMPLE_STREAM), rows, source->rows, sizeof *rows);
         for (size_t i = 0; i < count && i < MOST_CLUSTERED; i++)
             if (i % BLOCK > 0 && i % BLOCK <= CLUSTER)
                 bring_nearest(rows, i - i % BLOCK, i, source, weights);
         done = dataset_copy(sample, NULL, source, rows, count);
-        sample->inference = solver_is_exact(&source->inference) ? source->inference : (solver_plan){0};
+        sample->inference = is_exact ? source->inference : (solver_plan){0};
     }
     free(rows);
     free(weights);

@@ -1,12 +1,12 @@
 #include "core/model/raw_rows.h"
 
-#include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/base/sort.h"
 
 static size_t copy_column(double *values, const double *matrix, size_t rows, size_t width, size_t column) {
     size_t count = 0;
@@ -18,7 +18,7 @@ static size_t copy_column(double *values, const double *matrix, size_t rows, siz
 
 size_t sort_column(double *sorted, const double *matrix, size_t rows, size_t width, size_t column) {
     size_t count = copy_column(sorted, matrix, rows, width, column);
-    gsl_sort(sorted, 1, count);
+    sort_numbers(sorted, count);
     return count;
 }
 
@@ -40,7 +40,7 @@ static raw_spread spread_of(double *values, size_t count, const encoder_raw *col
     if (count == 0)
         return (raw_spread){NAN, NAN, NAN};
     if (column->is_text) {
-        gsl_sort(values, 1, count);
+        sort_numbers(values, count);
         return (raw_spread){0, commonest_label(values, count, column->label_count),
                             (double)column->label_count - 1};
     }

@@ -1,5 +1,7 @@
 #include "core/optimizer/acquisition.h"
 
+#include "core/likelihood/quadrature.h"
+
 #include <math.h>
 
 static const double LEAST_VARIANCE = 1e-14;
@@ -12,10 +14,6 @@ static double log_density(double z) {
     return -z * z / 2 - 0.9189385332046727; /* log sqrt(2 pi) */
 }
 
-static double cumulative(double z) {
-    return erfc(-z * M_SQRT1_2) / 2;
-}
-
 /* Laplace's continued fraction: Phi(-x) / phi(x) = 1 / (x + t), t = 1 / (x + 2 / (x + 3 / ...)). Gives t. */
 static double tail_fraction(double x) {
     double rest = 0;
@@ -25,7 +23,7 @@ static double tail_fraction(double x) {
 }
 
 static double log_cumulative(double z) {
-    return z > TAIL_START ? log(cumulative(z)) : log_density(z) - log(tail_fraction(-z) - z);
+    return z > TAIL_START ? log(normal_below(z)) : log_density(z) - log(tail_fraction(-z) - z);
 }
 
 /* The improvement is sd * h(z), with h = phi + z Phi and h' = Phi. In the tail h = Phi * t, which has no
@@ -33,7 +31,7 @@ static double log_cumulative(double z) {
 acquisition_term acquisition_log_improvement(double mean, double variance, double best) {
     double sd = sqrt(fmax(variance, LEAST_VARIANCE)), z = (best - mean) / sd, log_h, slope;
     if (z > TAIL_START) {
-        double mass = cumulative(z), h = exp(log_density(z)) + z * mass;
+        double mass = normal_below(z), h = exp(log_density(z)) + z * mass;
         log_h = log(h);
         slope = mass / h;
     } else {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "core/config/space.h"
 
 /* Boxes multiply with the goals. Past so many the smallest are dropped, which understates a gain a little. */
@@ -54,7 +55,7 @@ static void list_edges(front *self, size_t goal, const double *costs, size_t cou
     for (size_t k = 0; k < count; k++)
         edges[k + 1] = fmin(costs[k * self->goal_count + goal], self->goals[goal].corner);
     edges[count + 1] = self->goals[goal].corner;
-    gsl_sort(edges + 1, 1, count + 1);
+    sort_numbers(edges + 1, count + 1);
     for (size_t k = 1; k < count + 2; k++)
         if (edges[k] > edges[kept - 1])
             edges[kept++] = edges[k];

@@ -1,9 +1,9 @@
 #include "core/optimizer/grades.h"
 
-#include <gsl/gsl_sort_double.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/sort.h"
 #include "core/optimizer/domain.h"
 
 static const double TIED = 1e-9;     /* of the spread of the results */
@@ -37,7 +37,7 @@ bool grades_find(grades *found, const gpfit_optimizer *owner, size_t goal) {
         least = fmin(least, losses[count]);
         count += !isnan(losses[count]);
     }
-    gsl_sort(losses, 1, count);
+    sort_numbers(losses, count);
     double tied = best ? TIED * (losses[count - 1] - least) : 0;
     for (const trial_record *trial = owner->trials; best && tied > 0 && trial < end; trial++)
         found->ties_at_best |= spec_goal_loss(&spec->goals[goal], trial->values[goal]) <= least + tied &&

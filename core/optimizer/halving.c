@@ -5,11 +5,11 @@
  *
  * At the first rung it is compared only with the first trials, which fill the space. Later ones crowd where
  * early results are good, and would raise the bar above every slow starter. */
-#include <gsl/gsl_sort_double.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "core/optimizer/curves.h"
 
 enum { RUNG_RATIO = 3, FIRST_TRIALS = 20 };
@@ -55,7 +55,7 @@ static double bar_at(const gpfit_optimizer *self, double step, size_t id, double
         losses[count] = outlook(&self->spec, &self->trials[t], step);
         count += t + 1 != id && !isnan(losses[count]) && sets_pace(&self->spec, &self->trials[t]);
     }
-    gsl_sort(losses, 1, count);
+    sort_numbers(losses, count);
     return count ? losses[count < RUNG_RATIO ? 0 : (count + 1) / RUNG_RATIO - 1] : NAN;
 }
 

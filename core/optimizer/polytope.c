@@ -3,9 +3,10 @@
  * even between constraints that are nearly parallel, as a mixture's total and its price are. */
 #include "core/optimizer/polytope.h"
 
-#include <gsl/gsl_sort_double.h>
 #include <math.h>
 #include <string.h>
+
+#include "core/base/sort.h"
 
 enum { MOST_STEPS = 60 };
 static const double SOLVED = 1e-14, ROUNDING = 1e-9, RIDGE = 1e-12;
@@ -66,7 +67,7 @@ static double line_search(const polytope *self, const double *unclipped, const d
         corners[count] = ((i % 2 ? self->upper : self->lower)[i / 2] - unclipped[i / 2]) / direction[i / 2];
         count += corners[count] > 0 && isfinite(corners[count]);
     }
-    gsl_sort(corners, 1, count);
+    sort_numbers(corners, count);
     double near = 0, near_fall = 0, far = 0, far_fall = 0;
     for (size_t high = count; low < high;) {
         size_t middle = (low + high) / 2;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "core/optimizer/curves.h"
 #include "core/optimizer/domain.h"
 #include "core/optimizer/warp.h"
@@ -93,7 +94,7 @@ static void mark_diverged(trial_role *roles, const gpfit_optimizer *owner, size_
         scratch[count] = loss(owner, roles, t, model);
         count += !isnan(scratch[count]);
     }
-    gsl_sort(scratch, 1, count);
+    sort_numbers(scratch, count);
     double limit = warp_last_ordinary(scratch, count);
     if (!goal) {
         const space_constraint *bounds = &spec->space.constraints[model - MODEL_FIRST_CONSTRAINT];
@@ -104,7 +105,7 @@ static void mark_diverged(trial_role *roles, const gpfit_optimizer *owner, size_
             scratch[early] = loss(owner, roles, t, model);
             early += !isnan(scratch[early]);
         }
-        gsl_sort(scratch, 1, early);
+        sort_numbers(scratch, early);
         limit = fmax(limit, warp_last_ordinary(scratch, early));
     }
     for (size_t t = 0; t < owner->trial_count; t++)

@@ -2,10 +2,10 @@
  * candidate at the next level of warp and one from fresh parameters. A level that wins is followed. */
 #include "core/optimizer/warped_fit.h"
 
-#include <gsl/gsl_sort_double.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/sort.h"
 #include "core/fit/fit.h"
 
 static const double TOLERANCE = 0.01;  /* of the log posterior: finer would not change a suggestion */
@@ -111,7 +111,7 @@ static gpfit_status measure_levels(warp_search *search) {
         return fail_no_memory(search->error);
     for (size_t i = 0; i < data->count; i++)
         sorted[i] = data->sign * data->values[i];
-    gsl_sort(sorted, 1, data->count);
+    sort_numbers(sorted, data->count);
     search->least = sorted[0];
     search->greatest = sorted[data->count - 1];
     search->deepest = data->may_warp ? warp_deepest_level(sorted, data->count) : 0;

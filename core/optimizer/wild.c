@@ -5,11 +5,11 @@
  * model is fitted without them, and is kept if this makes the results more probable, where a wild one falls
  * anywhere in their range, at a rate that is fitted. Where two are neighbours the place may be to blame, so
  * those count as failures, and the search stays away. */
-#include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "core/optimizer/domain.h"
 #include "core/optimizer/surrogate_set.h"
 
@@ -132,7 +132,7 @@ static gpfit_status try_without(inquiry *self, double limit, gpfit_error *error)
 static double find_gap(inquiry *self) {
     for (size_t k = 0; k < self->count; k++)
         self->scores[k] = spec_goal_loss(self->set->owner->spec.goals, self->values[k]);
-    gsl_sort(self->scores, 1, self->count);
+    sort_numbers(self->scores, self->count);
     double wide = WIDE_GAP * (self->scores[self->count - 1] - self->scores[0]), below = INFINITY, sum = 0,
            beyond = 0;
     for (size_t k = self->count / 2; isinf(below) && k + 1 < self->count; k++)

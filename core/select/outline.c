@@ -1,12 +1,12 @@
 #include "core/select/outline.h"
 
 #include <ctype.h>
-#include <gsl/gsl_sort.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
+#include "core/base/sort.h"
 #include "core/base/text.h"
 
 enum { LEAST_ROWS = 10 };           /* fewer show neither skew nor an identifier */
@@ -26,7 +26,7 @@ typedef struct {
 
 static sorted_column sort_values(double *values, size_t count) {
     sorted_column sorted = {values, count, 0};
-    gsl_sort(values, 1, count);
+    sort_numbers(values, count);
     for (size_t i = 0; i < count; i++)
         sorted.distinct += i == 0 || values[i] != values[i - 1];
     return sorted;

@@ -1,7 +1,8 @@
 #include "core/signal/variogram.h"
 
-#include <gsl/gsl_sort_double.h>
 #include <math.h>
+
+#include "core/base/sort.h"
 
 /* The score test for a further term exp(-|d| / length): over the pairs, the sum of w r r' divided by the
  * root of the sum of its squares. In sorted order, each row's sum over the earlier ones follows from the
@@ -20,16 +21,16 @@ static double score_at(const double *residuals, const double *decays, size_t row
 residual_likeness variogram_scan(const dataset *data, const double *residuals, size_t input,
                                  double *scratch) {
     size_t rows = data->rows;
-    double *x = scratch, *sorted = x + rows, *decays = sorted + rows;
-    for (size_t i = 0; i < rows; i++) {
-        x[i] = data->inputs[i * data->input_count + input];
-        sorted[i] = residuals[i];
-    }
-    gsl_sort2(x, 1, sorted, 1, rows);
+    sort_entry *x = (sort_entry *)(scratch + rows);
+    for (size_t i = 0; i < rows; i++)
+        x[i] = (sort_entry){data->inputs[i * data->input_count + input], i};
+    sort_entries(x, rows);
     residual_likeness strongest = {0};
-    double length = (x[rows - 1] - x[0]) / 8;
-    for (size_t i = 1; i < rows && length > 0; i++)
-        decays[i] = exp((x[i - 1] - x[i]) / length);
+    double length = (x[rows - 1].key - x[0].key) / 8, *sorted = scratch, *decays = scratch + rows;
+    for (size_t i = 0; i < rows; i++)
+        sorted[i] = residuals[x[i].index];
+    for (size_t i = 1; i < rows && length > 0; i++) /* over the entries that have been read */
+        decays[i] = exp((x[i - 1].key - x[i].key) / length);
     for (size_t parts = 8; parts <= 16 * rows && length > 0; parts *= 2, length /= 2) {
         double z = score_at(sorted, decays, rows);
         if (z > strongest.z)

@@ -1,20 +1,20 @@
 /* How far apart a column's times are as written, which their numbers of years may be too coarse to show. */
-#include <gsl/gsl_sort_double.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "core/table/spacing.h"
 
 double median_gap(double *values, size_t count) {
-    gsl_sort(values, 1, count);
+    sort_numbers(values, count);
     size_t gaps = 0;
     for (size_t i = 1; i < count; i++) {
         double gap = values[i] - values[i - 1];
         if (gap > 0)
             values[gaps++] = gap;
     }
-    gsl_sort(values, 1, gaps);
+    sort_numbers(values, gaps);
     return gaps ? values[(gaps - 1) / 2] : 0;
 }
 

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
+#include "core/base/sort.h"
 
 enum { HALVES = 2 * DRAW_CHAINS };
 
@@ -72,7 +73,7 @@ bool summarize_draws(parameter_error *summary, const double *draws, size_t count
         double *sorted = halves.scores;
         for (size_t i = 0; i < count; i++)
             sorted[i] = draws[i * stride];
-        gsl_sort(sorted, 1, count);
+        sort_numbers(sorted, count);
         *summary = (parameter_error){ERROR_FOUND, gsl_stats_sd(sorted, 1, count),
                                      gsl_stats_quantile_from_sorted_data(sorted, 1, count, 0.025),
                                      .upper = gsl_stats_quantile_from_sorted_data(sorted, 1, count, 0.975)};
