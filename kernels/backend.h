@@ -16,6 +16,13 @@ typedef struct {
     const input_unit *units; /* [input_count], or NULL; see program_bind */
 } backend_dataset;
 
+static inline size_t datasets_most_rows(const backend_dataset *datasets, size_t count) {
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++)
+        rows = datasets[i].rows > rows ? datasets[i].rows : rows;
+    return rows;
+}
+
 typedef struct {
     const double *values;              /* [parameter_count] */
     const double *residual, *variance; /* [rows] */
@@ -48,6 +55,8 @@ typedef struct {
 typedef struct backend backend;
 typedef struct backend_batch backend_batch;
 typedef struct backend_posterior backend_posterior;
+typedef struct rank_operations rank_operations;
+typedef struct group_operations group_operations;
 
 typedef struct {
     void (*close)(backend *self);
@@ -78,6 +87,13 @@ typedef struct {
     /* vectors[count][rows] become K^-1 times themselves. A solver may leave it NULL. */
     bool (*posterior_solve)(backend_posterior *posterior, double *vectors, size_t count, failure *cause);
     void (*posterior_free)(backend_posterior *posterior);
+
+    /* A solver's own arithmetic, of rank.h and groups.h. The second is a card's alone. */
+    const rank_operations *rank;
+    const group_operations *groups;
+    /* One that stands for several has these instead: see backend_side and backend_forgives. */
+    backend *(*side)(backend *self, solver_work work);
+    bool (*forgives)(backend *self, const backend *side, const failure *cause);
 } backend_operations;
 
 /* Each back end's own struct begins with this one. Its *_free operations accept NULL. */
@@ -88,6 +104,16 @@ struct backend {
 
 /* Calls an operation of the back end that its first argument is, or was made by. */
 #define backend_call(engine, operation, ...) (engine)->operations->operation(__VA_ARGS__)
+
+/* The CPU or card that should do a solver's work, which is about to be done. */
+static inline backend *backend_side(backend *hardware, solver_work work) {
+    return hardware->operations->side ? backend_call(hardware, side, hardware, work) : hardware;
+}
+
+/* After such work has failed: whether to ask for a side again, and try once more. */
+static inline bool backend_forgives(backend *hardware, const backend *side, const failure *cause) {
+    return hardware->operations->forgives && backend_call(hardware, forgives, hardware, side, cause);
+}
 
 typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } backend_choice;
 

@@ -18,7 +18,8 @@ typedef struct {
     double *solved;                            /* [count][rows]: K^-1 k(rows, point) */
 
     /* A mean is the sum of alpha[i] k(point, row i). Given weights[weight_count][rows] to use for alpha,
-     * there is a mean and a mean_gradient for each in turn, and no other output. */
+     * there is a mean and a mean_gradient for each in turn, and no other output. Or else there is a variance
+     * alone: the prior's, less the products of the first half of those means with the second half. */
     const double *weights;
     size_t weight_count;
 } posterior_query;
@@ -49,6 +50,14 @@ typedef struct {
     size_t rows;
     double evaluations; /* of all the fits together */
 } job_size;
+
+/* A solver's own arithmetic, as it counts it. */
+typedef struct {
+    const program *compiled;
+    bool has_gradient;
+    double pairs, flops;  /* through the kernel, and of dense algebra */
+    double waits, copied; /* on a card; the second in doubles */
+} solver_work;
 
 /* What a back end is. Under `auto` any operation may change it: it names a GPU if the latest batch's kernel
  * has run on one. */

@@ -72,13 +72,19 @@ double gp_regressions(const dataset *data, const parameter_set *set) {
     return set->observation.likelihood->sites ? SWEEPS_OF_AN_EVALUATION * sum : 1;
 }
 
-/* For a fit of such evaluations. The model's own engine will say what is wrong with a card. */
-static bool gets_gpu(const gpfit_options *options, job_size evaluation) {
+job_size gp_job_of_fits(const program *compiled, const dataset *data, const parameter_set *set, double fits) {
+    job_size job = solver_job_of_fit(compiled, data->rows, &data->inference);
+    job.evaluations *= fits * gp_regressions(data, set);
+    return job;
+}
+
+/* The model's own engine will say what is wrong with a card. */
+static bool gets_gpu(const gpfit_options *options, job_size fit) {
     gpfit_options silent = options_read(options);
     silent.note = silent.backend_note = NULL;
-    evaluation.evaluations *= 50;
+
     gp_engine *engine = NULL;
-    bool has_gpu = !gp_engine_open(&engine, &silent, evaluation, NULL) && engine->traits.gpus > 0;
+    bool has_gpu = !gp_engine_open(&engine, &silent, fit, NULL) && engine->traits.gpus > 0;
     gp_engine_close(engine);
     return has_gpu;
 }
@@ -104,11 +110,10 @@ solver_plan gp_choose_solver(const inference_settings *wanted, uint64_t seed, co
     solver_plan plan = solver_choose(&task);
     if (!wanted->solver && !solver_is_exact(&plan)) {
         task.speed = CORES_OF_A_GPU;
-        solver_plan hoped = solver_choose(&task);
-        plan =
-            solver_is_exact(&hoped) && gets_gpu(options, solver_of(&hoped)->job(compiled, data->rows, &hoped))
-                ? hoped
-                : plan;
+        dataset hoped = *data;
+        hoped.inference = solver_choose(&task);
+        if (solver_is_exact(&hoped.inference) && gets_gpu(options, gp_job_of_fits(compiled, &hoped, set, 1)))
+            plan = hoped.inference;
     }
     free(values);
     return plan;

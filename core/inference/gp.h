@@ -28,6 +28,7 @@ bool gp_check_memory(const dataset *data, failure *cause);
 
 /* About how many regressions on all the rows an evaluation comes to. */
 double gp_regressions(const dataset *data, const parameter_set *set);
+job_size gp_job_of_fits(const program *compiled, const dataset *data, const parameter_set *set, double fits);
 
 /* An estimate, for an exact job on the CPU; 0 on a GPU. */
 double gp_engine_seconds(const gp_engine *engine, job_size workload);

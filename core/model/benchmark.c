@@ -9,7 +9,7 @@
 #include "core/model/query.h"
 #include "kernels/machine.h"
 
-enum { LEAST_REPEATS = 5, MOST_REPEATS = 5000, EVALUATIONS_OF_A_JOB = 50 };
+enum { LEAST_REPEATS = 5, MOST_REPEATS = 5000 };
 enum { TOTAL = PHASE_COUNT, TIMINGS };
 
 typedef struct {
@@ -121,9 +121,7 @@ static gpfit_status run_bench(gpfit_model *model, size_t repeats, gpfit_benchmar
 /* A benchmark is too short to repay a GPU, so `auto` is promised the job that it stands for. */
 static gpfit_status promise_fits(gpfit_model *model, size_t fits, gpfit_error *error) {
     const definition *source = model->definition;
-    const dataset *data = &source->rows.data;
-    job_size job = solver_of(&data->inference)->job(source->program, data->rows, &data->inference);
-    job.evaluations *= EVALUATIONS_OF_A_JOB * (double)fits * gp_regressions(data, &source->parameters);
+    job_size job = gp_job_of_fits(source->program, &source->rows.data, &source->parameters, (double)fits);
     if (!model->engine)
         return gp_engine_open(&model->engine, &model->options, job, error);
     gp_engine *faster = model->borrows_engine ? NULL : gp_engine_upgrade(model->engine, &model->options, job);

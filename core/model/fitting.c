@@ -7,7 +7,7 @@
 #include "core/definition/gaps.h"
 #include "core/model/query.h"
 
-static const double LONG_FIT_SECONDS = 120, EVALUATIONS_OF_A_LONG_FIT = 12;
+static const double LONG_FIT_SECONDS = 120;
 
 fit_task model_fit_task(const gpfit_model *model) {
     const definition *source = model->definition;
@@ -53,10 +53,7 @@ static gpfit_status run_task(gpfit_model *model, fit_task *task, const gpfit_opt
     const program *compiled = model->definition->program;
     const solver *fallback = solver_for_large_tables();
     bool is_exact = solver_is_exact(&task->data.inference);
-    job_size workload =
-        solver_of(&task->data.inference)->job(compiled, task->data.rows, &task->data.inference);
-    workload.evaluations *= EVALUATIONS_OF_A_LONG_FIT * gp_regressions(&task->data, task->parameters);
-    double seconds = gp_engine_seconds(engine, workload);
+    double seconds = gp_engine_seconds(engine, gp_job_of_fits(compiled, &task->data, task->parameters, 1));
     gpfit_options given = options_read(options);
     failure cause;
     if (is_exact && task->max_iterations && seconds > LONG_FIT_SECONDS &&

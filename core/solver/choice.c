@@ -4,7 +4,7 @@
 #include "core/solver/replicate_groups.h"
 #include "kernels/machine.h"
 
-static const double EVALUATIONS_OF_A_FIT = 12, OPERATIONS_OF_A_MINUTE = 2e12;
+static const double SLOW_EVALUATION = 2e12 / 12; /* operations, at which a fit takes a core about a minute */
 
 /* The most that another solver may cost, as a share of the plainer one that it replaces. */
 static const double WORTH_A_CHANGE = 0.7, WORTH_APPROXIMATING = 0.1;
@@ -67,7 +67,7 @@ solver_plan solver_choose(const solver_task *task) {
     exact.inference = faster_of(task, fastest_exact(task, 0), fastest_exact(task, sites));
     solver_plan other = approximate(task, solver_for_large_tables(), sites);
     double cost = cost_of(task, &exact.inference);
-    bool is_slow = EVALUATIONS_OF_A_FIT * task->regressions * cost > task->speed * OPERATIONS_OF_A_MINUTE &&
+    bool is_slow = task->regressions * cost > task->speed * SLOW_EVALUATION &&
                    cost_of(task, &other) < WORTH_APPROXIMATING * cost;
     failure cause;
     return task->wanted->is_exact ||

@@ -86,61 +86,81 @@ static bool add_group(inducing_points *points, backend_posterior *given_u, const
                                  points->count, all->cause);
 }
 
-/* The algebra on each covariance is the host's, so a GPU would be waited for and copied from for each group.
- */
-static backend *open_host(const backend *hardware, failure *cause) {
-    return backend_open(&(backend_options){BACKEND_CPU, .threads = host_threads(hardware)}, (job_size){0},
-                        cause);
+/* A few small matrices, whose algebra is the host's. */
+static table_of_rows open_on_host(const vecchia_posterior *self, failure *cause) {
+    backend *exact = backend_open(
+        &(backend_options){BACKEND_CPU, .threads = host_threads(self->owner->exact)}, (job_size){0}, cause);
+    return (table_of_rows){exact, self->compiled, &self->data, &self->model, &self->tree, cause};
 }
 
-bool inducing_points_choose(inducing_points *points, size_t most, backend *hardware, const program *compiled,
-                            const backend_dataset *data, const backend_model *model, const row_tree *tree,
-                            failure *cause) {
-    size_t width = compiled->input_count;
+bool inducing_points_choose(vecchia_posterior *self, failure *cause) {
+    size_t width = self->compiled->input_count, most = self->sizes.inducing;
     double *storage = zeros_create(most, width + most + 1);
-    if (!(points->inputs = storage))
+    if (!storage)
         return failure_no_memory(cause);
-    *points = (inducing_points){
+    free(self->inducing.inputs);
+    self->inducing = (inducing_points){
         .inputs = storage, .mean = storage + most * width, .covariance = storage + most * (width + 1)};
-    backend *exact = open_host(hardware, cause);
-    bool done =
-        exact && choose_points(points, most, &(table_of_rows){exact, compiled, data, model, tree, cause});
-    backend_close(exact);
+    table_of_rows all = open_on_host(self, cause);
+    bool done = all.exact && choose_points(&self->inducing, most, &all);
+    backend_close(all.exact);
     return done;
 }
 
-bool inducing_points_fit(inducing_points *points, backend *hardware, const program *compiled,
-                         const backend_dataset *data, const backend_model *model, const row_tree *tree,
-                         failure *cause) {
-    backend *exact = open_host(hardware, cause);
-    if (!exact)
+/* Sets the mean to 0 and the covariance to K^-1. Then, if it `adds_groups`, adds theirs. */
+static bool inform_on_host(vecchia_posterior *self, bool adds_groups, failure *cause) {
+    inducing_points *points = &self->inducing;
+    size_t width = self->compiled->input_count, count = points->count;
+    table_of_rows all = open_on_host(self, cause);
+    if (!all.exact)
         return false;
-    table_of_rows all = {exact, compiled, data, model, tree, cause};
-    size_t width = compiled->input_count, most = points->count;
-    double *variances = zeros_create(most + GROUP * (GROUP + most + width + 1), 1);
-    size_t *every = calloc(most, sizeof *every);
+    double *variances = zeros_create(count + GROUP * (GROUP + count + width + 1), 1);
+    size_t *every = calloc(count, sizeof *every);
     bool done = (variances && every) || failure_no_memory(cause);
     backend_posterior *given_u = NULL;
-    backend_dataset rows = {points->count, points->inputs, data->units};
     if (done) {
-        for (size_t i = 0; i < points->count; i++)
+        memset(points->mean, 0, count * sizeof(double));
+        for (size_t i = 0; i < count; i++)
             variances[every[i] = i] = points->nugget;
-        given_u = backend_call(exact, posterior_create, exact, compiled, &rows,
-                               &(backend_model){model->values, points->mean, variances}, cause);
-        done = given_u && backend_call(exact, posterior_inverse_block, given_u, every, points->count,
+        given_u = backend_call(all.exact, posterior_create, all.exact, self->compiled,
+                               &(backend_dataset){count, points->inputs, self->data.units},
+                               &(backend_model){self->model.values, points->mean, variances}, cause);
+        done = given_u && backend_call(all.exact, posterior_inverse_block, given_u, every, count,
                                        points->covariance, cause);
     }
-    for (size_t first = 0; done && first < data->rows; first += GROUP)
-        done = add_group(points, given_u, &all, first, variances + most);
-    backend_call(exact, posterior_free, given_u);
-    backend_close(exact);
+    for (size_t first = 0; done && adds_groups && first < self->data.rows; first += GROUP)
+        done = add_group(points, given_u, &all, first, variances + count);
+    backend_call(all.exact, posterior_free, given_u);
+    backend_close(all.exact);
     free(variances);
     free(every);
-    done = done && dense_invert(points->covariance, points->mean, points->count, cause);
+    return done;
+}
+
+static bool inform_on_card(vecchia_posterior *self, const group_operations *card, size_t groups,
+                           failure *cause) {
+    long *members = calloc(groups, GROUP * sizeof *members);
+    for (size_t at = 0; members && at < groups * GROUP; at++)
+        members[at] = at < self->data.rows ? (long)self->tree.row_at[at] : NO_MEMBER;
+    bool done = (members || failure_no_memory(cause)) && inform_on_host(self, false, cause) &&
+                card->inform(self->table, &(row_groups){self->inducing, groups, GROUP, members},
+                             self->inducing.covariance, self->inducing.mean, cause);
+    free(members);
+    return done || ((cause->kind == FAILURE_NOT_FACTORED ||
+                     backend_forgives(self->owner->exact, self->card, cause)) &&
+                    inform_on_host(self, true, cause));
+}
+
+bool inducing_points_fit(vecchia_posterior *self, failure *cause) {
+    inducing_points *points = &self->inducing;
+    size_t groups = (self->data.rows + GROUP - 1) / GROUP;
+    const group_operations *card;
+    bool done = vecchia_find_card(self, &card, groups, points->count + GROUP, self->data.rows, cause) &&
+                (card ? inform_on_card(self, card, groups, cause) : inform_on_host(self, true, cause)) &&
+                dense_invert(points->covariance, points->mean, points->count, cause);
     if (!done && cause->kind == FAILURE_NOT_FACTORED)
         failure_describe(cause, FAILURE_NOT_FACTORED,
                          "the inducing points' matrix cannot be factored; set inference.inducing: 0");
     points->count = done ? points->count : 0;
-    points->is_fitted = done;
-    return done;
+    return self->is_fitted = done;
 }

@@ -1,12 +1,12 @@
 /* In one or two dimensions, nearby points share factors. A fixed lattice is cut into triangles, each node has
  * the exact posterior of its own nearest rows, and a point blends those of its triangle's corners. A corner's
  * weight falls to 0 where the point leaves it, so a map has no steps, and no point depends on another. */
-#include <gsl/gsl_sort_double.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/sort.h"
 #include "core/solver/vecchia.h"
 
 enum { MOST_DIMS = 2, SPACING_PROBES = 32 };
@@ -16,18 +16,15 @@ enum { MOST_DIMS = 2, SPACING_PROBES = 32 };
 static const double USUAL_SPACING = 0.65, WIDEST_SPACING = 0.8;
 
 typedef struct {
-    double node[MOST_DIMS];
-    size_t slot; /* point * corners + corner */
-} visit;
-
-typedef struct {
     const vecchia_posterior *posterior;
     const posterior_query *query;
-    size_t inducing, dims, corners, width;
-    size_t each;     /* the numbers of a result: a mean, a variance, and the gradient of each */
-    visit *visits;   /* by node */
-    size_t *firsts;  /* [nodes + 1] in `visits` */
-    double *results; /* [slots][each]; the mean is NaN where the rows are too dense for the lattice */
+    size_t dims, corners, width;
+    double (*nodes)[MOST_DIMS]; /* [slots]; a slot is point * corners + corner */
+    sort_entry *visits;         /* the slots, by node */
+    point_run *runs;            /* [nodes] of `visits` */
+    size_t *places;             /* [slots] in `visits` */
+    posterior_query
+        results; /* for the visits; the mean is NaN where the rows are too dense for the lattice */
 } lattice_job;
 
 static double reach_of(const row_tree *tree, size_t count) {
@@ -44,7 +41,7 @@ bool lattice_find_spacing(vecchia_posterior *self) {
             return false;
         reaches[p] = reach_of(tree, count);
     }
-    gsl_sort(reaches, 1, SPACING_PROBES);
+    sort_numbers(reaches, SPACING_PROBES);
     self->spacing = USUAL_SPACING * reaches[SPACING_PROBES / 4];
     return true;
 }
@@ -72,125 +69,132 @@ static triangle triangle_of(const lattice_job *job, size_t point) {
     return found;
 }
 
-static int compare_nodes(const void *first, const void *second) {
-    const double *a = ((const visit *)first)->node, *b = ((const visit *)second)->node;
-    size_t k = a[0] == b[0];
-    return (a[k] > b[k]) - (a[k] < b[k]);
-}
-
+/* Nodes so far out that their keys agree may lie mixed, and then only make more runs. */
 static size_t list_visits(const lattice_job *job) {
     size_t slots = job->query->count * job->corners, nodes = 0;
     for (size_t point = 0; point < job->query->count; point++) {
         triangle around = triangle_of(job, point);
-        for (size_t corner = 0, slot = point * job->corners; corner < job->corners; corner++, slot++)
-            job->visits[slot] = (visit){{around.nodes[corner][0], around.nodes[corner][1]}, slot};
+        for (size_t corner = 0, slot = point * job->corners; corner < job->corners; corner++, slot++) {
+            const double *node = memcpy(job->nodes[slot], around.nodes[corner], sizeof *job->nodes);
+            job->visits[slot] = (sort_entry){0x1p26 * node[0] + node[1], slot};
+        }
     }
-    qsort(job->visits, slots, sizeof *job->visits, compare_nodes);
-    for (size_t i = 0; i < slots; i++)
-        if (i == 0 || compare_nodes(&job->visits[i - 1], &job->visits[i]) != 0)
-            job->firsts[nodes++] = i;
-    job->firsts[nodes] = slots;
+    sort_entries(job->visits, slots);
+    for (size_t i = 0; i < slots; i++) {
+        const double *node = job->nodes[job->visits[i].index],
+                     *last = job->nodes[job->visits[i ? i - 1 : 0].index];
+        if (i == 0 || node[0] != last[0] || node[1] != last[1])
+            job->runs[nodes++].first = i;
+        job->runs[nodes - 1].count++;
+        job->places[job->visits[i].index] = i;
+    }
     return nodes;
 }
 
-/* Outputs that the query wants, in storage[each][count]. */
-static posterior_query query_into(double *storage, const lattice_job *job, const double *points,
-                                  size_t count) {
+/* The visits' points and the outputs that the query needs of them, in one array that begins with the means.
+ */
+static bool list_results(lattice_job *job) {
     const posterior_query *whole = job->query;
-    double *gradients = storage + 2 * count;
-    return (posterior_query){count,
-                             points,
-                             whole->component,
-                             storage,
-                             whole->variance || whole->variance_gradient ? storage + count : NULL,
-                             whole->mean_gradient ? gradients : NULL,
-                             .variance_gradient =
-                                 whole->variance_gradient ? gradients + count * job->width : NULL};
-}
-
-static bool predict_at_node(void *context, size_t node, vecchia_posterior *view, failure *cause) {
-    const lattice_job *job = context;
-    const visit *visits = job->visits + job->firsts[node];
-    size_t count = job->firsts[node + 1] - job->firsts[node], width = job->width,
-           rows = view->sizes.prediction_neighbours;
-    double spacing = job->posterior->spacing;
-    if (!row_tree_near_place(&view->tree, &rows,
-                             (double[]){visits->node[0] * spacing, visits->node[1] * spacing}))
-        return failure_no_memory(cause);
-    if (!(spacing <= WIDEST_SPACING * reach_of(&view->tree, rows))) {
-        for (size_t i = 0; i < count; i++)
-            job->results[visits[i].slot * job->each] = NAN;
-        return true;
-    }
-    double *storage = zeros_create(count, job->each + width), *points = storage + count * job->each;
+    size_t count = whole->count * job->corners, width = job->width;
+    size_t gradients = whole->mean_gradient || whole->variance_gradient ? 2 : 0;
+    double *storage = zeros_create(count, 2 + (1 + gradients) * width);
     if (!storage)
-        return failure_no_memory(cause);
-    for (size_t i = 0; i < count; i++)
-        memcpy(points + i * width, job->query->points + visits[i].slot / job->corners * width,
+        return false;
+    double *points = storage + 2 * count;
+    for (size_t i = 0; i < count; i++) {
+        storage[i] = NAN;
+        memcpy(points + i * width, whole->points + job->visits[i].index / job->corners * width,
                width * sizeof *points);
-    bool done =
-        vecchia_predict_from_found(view, rows, job->inducing, query_into(storage, job, points, count), cause);
-    for (size_t i = 0; i < count; i++)
-        for (size_t k = 0; k < 2; k++) {
-            double *result = job->results + visits[i].slot * job->each;
-            result[k] = storage[k * count + i];
-            memcpy(result + 2 + k * width, storage + 2 * count + (k * count + i) * width,
-                   width * sizeof *result);
-        }
-    free(storage);
-    return done;
+    }
+    job->results =
+        (posterior_query){count,
+                          points,
+                          whole->component,
+                          storage,
+                          whole->variance || whole->variance_gradient ? storage + count : NULL,
+                          whole->mean_gradient ? points + count * width : NULL,
+                          .variance_gradient = whole->variance_gradient ? points + 2 * count * width : NULL};
+    return true;
 }
 
-/* `which` is 0 for the mean, and 1 for the variance. */
-static void blend(double *values, double *gradients, const lattice_job *job, size_t point, size_t which) {
+static bool find_at_node(const void *context, size_t node, vecchia_posterior *view, const keyed_index **found,
+                         size_t *rows) {
+    const lattice_job *job = context;
+    const double *at = job->nodes[job->visits[job->runs[node].first].index];
+    double spacing = job->posterior->spacing;
+    *rows = view->sizes.prediction_neighbours;
+    if (!row_tree_near_place(&view->tree, rows, (double[]){at[0] * spacing, at[1] * spacing}))
+        return false;
+    *found = view->tree.found;
+    *rows = spacing <= WIDEST_SPACING * reach_of(&view->tree, *rows) ? *rows : 0;
+    return true;
+}
+
+/* From the corners' values and slopes to the point's value, which it returns, and its gradient. */
+static double blend(double *gradients, const lattice_job *job, size_t point, const double *values,
+                    const double *slopes) {
     triangle around = triangle_of(job, point);
-    const double *corner = job->results + point * job->corners * job->each;
-    size_t slopes = 2 + which * job->width;
-    double value = corner[which], *gradient = gradients ? memcpy(gradients + point * job->width,
-                                                                 corner + slopes, job->width * sizeof(double))
-                                                        : NULL;
-    for (size_t k = 0; k < job->dims; k++, corner += job->each) {
-        double rise = corner[job->each + which] - corner[which];
+    const size_t *corner = job->places + point * job->corners;
+    size_t width = job->width;
+    double value = values[*corner],
+           *gradient =
+               gradients ? memcpy(gradients + point * width, slopes + *corner * width, width * sizeof(double))
+                         : NULL;
+    for (size_t k = 0; k < job->dims; k++, corner++) {
+        double rise = values[corner[1]] - values[corner[0]];
         value += around.fractions[k] * rise;
         if (!gradient)
             continue;
-        for (size_t i = slopes; i < slopes + job->width; i++)
-            gradient[i - slopes] += around.fractions[k] * (corner[job->each + i] - corner[i]);
+        for (size_t i = 0; i < width; i++)
+            gradient[i] +=
+                around.fractions[k] * (slopes[corner[1] * width + i] - slopes[corner[0] * width + i]);
         const embedded_input *part = &job->posterior->tree.map.parts[around.axes[k]];
         gradient[part->input] += rise * part->scale * part->along / job->posterior->spacing;
         gradient[part->other] += rise * part->scale * part->across / job->posterior->spacing;
     }
-    if (values)
-        values[point] = which ? fmax(value, 0) : value;
+    return value;
 }
 
-static bool finish_point(void *context, size_t point, vecchia_posterior *view, failure *cause) {
-    const lattice_job *job = context;
-    for (size_t slot = point * job->corners; slot < (point + 1) * job->corners; slot++)
-        if (isnan(job->results[slot * job->each]))
-            return vecchia_predict_part(view, job->query, point, 1, job->inducing, cause);
-    blend(job->query->mean, job->query->mean_gradient, job, point, 0);
-    blend(job->query->variance, job->query->variance_gradient, job, point, 1);
-    return true;
+/* Lists in `runs` the points that lack a corner, and returns their number. */
+static size_t blend_points(const lattice_job *job) {
+    const posterior_query *query = job->query, *results = &job->results;
+    size_t lacking = 0;
+    for (size_t point = 0; point < query->count; point++) {
+        double mean = blend(query->mean_gradient, job, point, results->mean, results->mean_gradient);
+        double variance = results->variance ? blend(query->variance_gradient, job, point, results->variance,
+                                                    results->variance_gradient)
+                                            : 0;
+        if (query->mean)
+            query->mean[point] = mean;
+        if (query->variance)
+            query->variance[point] = fmax(variance, 0);
+        if (isnan(mean))
+            job->runs[lacking++] = (point_run){point, 1};
+    }
+    return lacking;
 }
 
 bool lattice_predict(vecchia_posterior *self, const posterior_query *query, size_t inducing, failure *cause) {
-    size_t dims = self->tree.map.dims, width = self->compiled->input_count, slots = query->count * (dims + 1);
+    size_t dims = self->tree.map.dims, slots = query->count * (dims + 1);
     lattice_job job = {self,
                        query,
-                       inducing,
                        dims,
                        dims + 1,
-                       width,
-                       2 + 2 * width,
-                       calloc(slots + 1, sizeof(visit)),
-                       calloc(slots + 1, sizeof(size_t)),
-                       zeros_create(slots, 2 + 2 * width)};
-    bool done = ((job.visits && job.firsts && job.results) || failure_no_memory(cause)) &&
-                vecchia_side_by_side(self, list_visits(&job), predict_at_node, &job, cause) &&
-                vecchia_side_by_side(self, query->count, finish_point, &job, cause);
+                       self->compiled->input_count,
+                       calloc(slots + 1, sizeof *job.nodes),
+                       calloc(slots + 1, sizeof(sort_entry)),
+                       calloc(slots + 1, sizeof(point_run)),
+                       .places = calloc(slots + 1, sizeof(size_t))};
+    bool done = job.nodes && job.visits && job.runs && job.places;
+    point_errands nodes = {&job.results, inducing,     done ? list_visits(&job) : 0,
+                           job.runs,     find_at_node, &job};
+    done = ((done && list_results(&job)) || failure_no_memory(cause)) &&
+           vecchia_run_errands(self, &nodes, cause) &&
+           vecchia_predict_alone(self, query, job.runs, blend_points(&job), inducing, cause);
+    free(job.nodes);
     free(job.visits);
-    free(job.firsts);
-    free(job.results);
+    free(job.runs);
+    free(job.places);
+    free(job.results.mean);
     return done;
 }

@@ -9,7 +9,7 @@
 #include "core/files/json_values.h"
 #include "core/solver/stand_in.h"
 
-enum { PRODUCTS = 5, USUAL_RANK = 1536, LEAST_ROWS_TRIED = 2400 };
+enum { USUAL_RANK = 1536, LEAST_ROWS_TRIED = 2400 };
 
 static const double OPERATIONS_OF_A_TRY = 4e10; /* the most, for an evaluation on a table that is too large */
 
@@ -40,7 +40,7 @@ static void batch_free(backend_batch *batch) {
     free(self);
 }
 
-static void take_weights(backend_evaluation *asked, const low_rank_factor *factor) {
+static void take_weights(backend_evaluation *asked, const rank_factor *factor) {
     asked->alpha_sum = asked->w_trace = 0;
     for (size_t row = 0; row < factor->rows; row++) {
         double alpha = factor->alpha[row], w = (alpha * alpha - factor->precision[row]) / 2;
@@ -61,9 +61,7 @@ static bool evaluate_one(rank_batch *self, backend_evaluation *asked, bool *is_y
         return true;
     if (self->in_hand != asked->dataset) {
         low_rank_release(&self->factor);
-        self->in_hand = SIZE_MAX;
-        if (!low_rank_create(&self->factor, owner, self->hardware.compiled, data, cause))
-            return false;
+        self->factor = (low_rank_factor){owner, self->hardware.compiled, .data = *data};
         self->in_hand = asked->dataset;
     }
     asked->has_information = false;
@@ -72,10 +70,10 @@ static bool evaluate_one(rank_batch *self, backend_evaluation *asked, bool *is_y
     asked->log_likelihood = self->factor.log_likelihood;
     *is_yielded = !asked->factored && may_yield;
     if (!asked->factored || !asked->gradient)
-        return asked->factored || cause->kind != FAILURE_MEMORY;
-    if (!low_rank_differentiate(&self->factor, asked))
-        return failure_no_memory(cause);
-    take_weights(asked, &self->factor);
+        return asked->factored || failure_is_the_models(cause);
+    if (!ON_FACTOR(&self->factor, &asked->model, differentiate, asked))
+        return false;
+    take_weights(asked, self->factor.arithmetic);
     return true;
 }
 
@@ -113,7 +111,7 @@ static job_size job(const program *compiled, size_t all, const solver_plan *size
     size_t rows = plan_rows(sizes, all);
     double rank = (double)smaller(low_rank_most(sizes, rows), rows);
     return job_of_operations(compiled,
-                             (double)rows * rank * (PRODUCTS * rank + program_operations(compiled)));
+                             (double)rows * rank * (RANK_PRODUCTS * rank + program_operations(compiled)));
 }
 
 static double bytes(const dataset *data) {
@@ -177,8 +175,8 @@ bool solver_find_shortcut(solver_shortcut *found, const solver_plan *plan, const
                           size_t all) {
     size_t rows = plan_rows(plan, all);
     bool is_dense = inner_solver(plan) == &dense_solver;
-    size_t rank =
-        is_dense ? rows / ROWS_FOR_A_COLUMN : (size_t)sqrt(OPERATIONS_OF_A_TRY / PRODUCTS / (double)rows);
+    size_t rank = is_dense ? rows / ROWS_FOR_A_COLUMN
+                           : (size_t)sqrt(OPERATIONS_OF_A_TRY / RANK_PRODUCTS / (double)rows);
     found->checked = (solver_plan){&low_rank_solver, .inducing = round_up(rank, RANK_BLOCK),
                                    .seed = plan->seed, .estimated_loss = NAN, .sites = plan->sites};
     found->climbing =

@@ -16,25 +16,20 @@ typedef struct {
     const program *compiled;
     backend_dataset data;
     backend_model model;
-    low_rank_factor *factor; /* or NULL */
+    bool is_low; /* or else it has only the matrix */
+    low_rank_factor factor;
     backend_posterior *matrix;
 
     /* Made for the first prediction. */
+    size_t rank;
     backend_posterior *pivots;
     double *sets; /* [1 + 2 rank][rank]: U beta, U', and (I - M^-1) U'; then what `pivots` was made from */
 } rank_posterior;
 
-static void drop_factor(rank_posterior *self) {
-    if (self->factor)
-        low_rank_release(self->factor);
-    free(self->factor);
-    self->factor = NULL;
-}
-
 static void release(rank_posterior *self) {
     backend_call(self->owner->exact, posterior_free, self->matrix);
     backend_call(self->owner->exact, posterior_free, self->pivots);
-    drop_factor(self);
+    low_rank_release(&self->factor);
     free(self->sets);
 }
 
@@ -50,15 +45,13 @@ bool low_rank_posterior_extend(backend_posterior *posterior, const backend_datas
                                const backend_model *model, failure *cause) {
     rank_posterior *self = (rank_posterior *)posterior;
     rank_posterior made = {self->owner, self->compiled, *data, *model,
-                           .factor = calloc(1, sizeof *made.factor)};
-    if (!made.factor)
-        return failure_no_memory(cause);
+                           .factor = {self->owner, self->compiled, .data = *data}};
     bool may_yield = stand_in_is_allowed(self->owner, data->rows),
          tries = low_rank_most(&self->owner->sizes, data->rows) > 0;
-    bool done = tries && low_rank_create(made.factor, self->owner, self->compiled, data, cause) &&
-                low_rank_solve(made.factor, model, may_yield || self->owner->sizes.is_tentative, cause);
-    if (!done && may_yield && (!tries || cause->kind != FAILURE_MEMORY)) {
-        drop_factor(&made);
+    bool done = made.is_low =
+        tries && low_rank_solve(&made.factor, model, may_yield || self->owner->sizes.is_tentative, cause);
+    if (!done && may_yield && (!tries || failure_is_the_models(cause))) {
+        low_rank_release(&made.factor);
         done = factor_matrix(&made, cause);
     }
     release(done ? self : &made);
@@ -87,39 +80,30 @@ void low_rank_posterior_free(backend_posterior *posterior) {
 }
 
 bool low_rank_estimate_loss(backend_posterior *posterior, double *loss, failure *cause) {
-    (void)cause;
-    low_rank_factor *factor = ((rank_posterior *)posterior)->factor;
-    *loss = factor ? low_rank_measure_loss(factor) / (double)factor->rows : 0;
-    return true;
+    rank_posterior *self = (rank_posterior *)posterior;
+    *loss = 0;
+    bool done = !self->is_low || low_rank_measure_loss(&self->factor, &self->model, loss, cause);
+    *loss /= (double)self->data.rows;
+    return done;
 }
 
-static void fill_sets(double *sets, const low_rank_factor *factor) {
-    size_t rank = factor->rank;
-    panels triangle = low_rank_triangle(factor), product = low_rank_scratch(factor, 0, 0);
-    low_rank_apply(sets, factor, triangle, rank, rank, factor->beta);
-    for (size_t first = 0; first < rank; first += RANK_BLOCK) {
-        panels_clear(product, RANK_BLOCK, rank);
-        low_rank_subtract(factor, product, panels_from(triangle, first, 0), factor->inverse, RANK_BLOCK, rank,
-                          rank);
-        for (size_t j = 0; j < rank; j++)
-            for (size_t i = first; i < first + RANK_BLOCK; i++) {
-                sets[(1 + j) * rank + i] = *panels_at(triangle, i, j);
-                sets[(1 + rank + j) * rank + i] =
-                    *panels_at(triangle, i, j) + *panels_at(product, i - first, j);
-            }
-    }
+/* The rank is not known beforehand, as a factor that recovers from a card's failure may take another. */
+static bool write_sets(rank_posterior *self, failure *cause) {
+    size_t rank = self->rank = self->factor.arithmetic->rank;
+    free(self->sets);
+    self->sets = zeros_create(3 + 2 * rank + self->compiled->input_count, rank);
+    return self->sets ? RANK_CALL(&self->factor, write_sets, self->sets, cause) : failure_no_memory(cause);
 }
 
 static bool prepare_pivots(rank_posterior *self, failure *cause) {
-    size_t rank = self->factor->rank, width = self->compiled->input_count;
-    free(self->sets);
-    if (!(self->sets = zeros_create(3 + 2 * rank + width, rank)))
-        return failure_no_memory(cause);
-    fill_sets(self->sets, self->factor);
+    if (!(self->factor.arithmetic && write_sets(self, cause)) &&
+        !(low_rank_recover(&self->factor, &self->model, cause) && write_sets(self, cause)))
+        return false;
+    size_t rank = self->rank, width = self->compiled->input_count;
     double *zeros = self->sets + (1 + 2 * rank) * rank, *silence = zeros + rank, *inputs = silence + rank;
     for (size_t i = 0; i < rank; i++) {
         silence[i] = 1e100;
-        memcpy(inputs + i * width, self->data.inputs + self->factor->pivots[i] * width,
+        memcpy(inputs + i * width, self->data.inputs + self->factor.arithmetic->pivots[i] * width,
                width * sizeof *inputs);
     }
     backend *exact = self->owner->exact;
@@ -132,7 +116,7 @@ static bool prepare_pivots(rank_posterior *self, failure *cause) {
 /* features[2][rank][count]: f and (I - M^-1) f, at the query's points from `first` on. */
 static bool subtract_explained(const rank_posterior *self, const posterior_query *query, size_t first,
                                size_t count, double *features, failure *cause) {
-    size_t rank = self->factor->rank, width = self->compiled->input_count;
+    size_t rank = self->rank, width = self->compiled->input_count;
     backend *exact = self->owner->exact;
     const double *points = query->points + first * width, *explained = features + rank * count;
     posterior_query sums = {
@@ -165,7 +149,7 @@ static bool subtract_explained(const rank_posterior *self, const posterior_query
 }
 
 static bool predict_spread(const rank_posterior *self, const posterior_query *query, failure *cause) {
-    size_t count = query->count, rank = self->factor->rank,
+    size_t count = query->count, rank = self->rank,
            most = query->covariance ? count : smaller(count, POINTS_AT_ONCE);
     double *features = zeros_create((2 * most + 1) * rank + self->compiled->input_count, 1);
     posterior_query prior = *query;
@@ -188,7 +172,7 @@ static bool predict_spread(const rank_posterior *self, const posterior_query *qu
 bool low_rank_posterior_predict(backend_posterior *posterior, const posterior_query *query, failure *cause) {
     rank_posterior *self = (rank_posterior *)posterior;
     backend *exact = self->owner->exact;
-    if (!self->factor || query->solved || query->weights)
+    if (!self->is_low || query->solved || query->weights)
         return factor_matrix(self, cause) &&
                backend_call(exact, posterior_predict, self->matrix, query, cause);
     if (!self->pivots && !prepare_pivots(self, cause))
@@ -200,50 +184,47 @@ bool low_rank_posterior_predict(backend_posterior *posterior, const posterior_qu
                              .mean_gradient = query->mean_gradient,
                              .weights = self->sets,
                              .weight_count = 1};
-    return backend_call(exact, posterior_predict, self->pivots, &means, cause) &&
-           (!(query->variance || query->variance_gradient || query->covariance) ||
-            predict_spread(self, query, cause));
+    posterior_query variances = {query->count,
+                                 query->points,
+                                 query->component,
+                                 .variance = query->variance,
+                                 .weights = self->sets + self->rank,
+                                 .weight_count = 2 * self->rank};
+    if (!backend_call(exact, posterior_predict, self->pivots, &means, cause))
+        return false;
+    if (query->variance_gradient || query->covariance)
+        return predict_spread(self, query, cause);
+    return !query->variance || backend_call(exact, posterior_predict, self->pivots, &variances, cause);
 }
 
 bool low_rank_posterior_weights(backend_posterior *posterior, double *alpha, double *inverse_diagonal,
                                 failure *cause) {
     rank_posterior *self = (rank_posterior *)posterior;
-    if (!self->factor)
+    if (!self->is_low)
         return backend_call(self->owner->exact, posterior_weights, self->matrix, alpha, inverse_diagonal,
                             cause);
-    if (inverse_diagonal && !low_rank_differentiate(self->factor, &(backend_evaluation){0}))
-        return failure_no_memory(cause);
+    if (inverse_diagonal ? !ON_FACTOR(&self->factor, &self->model, differentiate, &(backend_evaluation){0})
+                         : !self->factor.arithmetic && !low_rank_recover(&self->factor, &self->model, cause))
+        return false;
     if (alpha)
-        memcpy(alpha, self->factor->alpha, self->data.rows * sizeof *alpha);
+        memcpy(alpha, self->factor.arithmetic->alpha, self->data.rows * sizeof *alpha);
     if (inverse_diagonal)
-        memcpy(inverse_diagonal, self->factor->precision, self->data.rows * sizeof *alpha);
+        memcpy(inverse_diagonal, self->factor.arithmetic->precision, self->data.rows * sizeof *alpha);
     return true;
 }
 
 bool low_rank_posterior_inverse_block(backend_posterior *posterior, const size_t *rows, size_t count,
                                       double *block, failure *cause) {
     rank_posterior *self = (rank_posterior *)posterior;
-    const low_rank_factor *factor = self->factor;
-    if (!factor)
+    if (!self->is_low)
         return backend_call(self->owner->exact, posterior_inverse_block, self->matrix, rows, count, block,
                             cause);
-    size_t rank = factor->rank, padded = round_up(count, factor->factor.lanes);
-    panels scaled = panels_create(padded, rank, factor->factor.lanes);
-    double *vectors = zeros_create(2 * rank + padded, 1);
-    bool done = scaled.data && vectors;
-    for (size_t i = 0; done && i < count; i++)
-        for (size_t j = 0; j < rank; j++)
-            *panels_at(scaled, i, j) = factor->weights[rows[i]] * *panels_at(factor->factor, rows[i], j);
-    for (size_t i = 0; done && i < count; i++) {
-        for (size_t j = 0; j < rank; j++)
-            vectors[j] = *panels_at(scaled, i, j);
-        low_rank_apply(vectors + rank, factor, factor->inverse, rank, rank, vectors);
-        low_rank_apply(vectors + 2 * rank, factor, scaled, i + 1, rank, vectors + rank);
-        for (size_t k = 0; k <= i; k++)
-            block[i * count + k] = block[k * count + i] =
-                (rows[i] == rows[k] ? factor->weights[rows[i]] : 0) - vectors[2 * rank + k];
-    }
-    free(scaled.data);
-    free(vectors);
-    return done || failure_no_memory(cause);
+    if (!ON_FACTOR(&self->factor, &self->model, explain, rows, count, block))
+        return false;
+    const double *weights = self->factor.arithmetic->weights;
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < count; k++)
+            block[i * count + k] = (rows[i] == rows[k] ? weights[rows[i]] : 0) -
+                                   weights[rows[i]] * weights[rows[k]] * block[i * count + k];
+    return true;
 }

@@ -7,9 +7,8 @@
 
 #include "core/base/memory.h"
 #include "core/solver/vecchia.h"
-#include "kernels/threads/pool.h"
 
-enum { MOST_JOINT_ROWS = 2048, JITTER_TRIES = 9, LEAST_POINTS_SHARED = 8 };
+enum { MOST_JOINT_ROWS = 2048, JITTER_TRIES = 9 };
 
 bool vecchia_posterior_prepare(vecchia_posterior *self, failure *cause) {
     if (self->tree.rows ||
@@ -84,16 +83,15 @@ static int compare_positions(const void *first, const void *second) {
 static bool gather(vecchia_posterior *self, const double *points, size_t count, size_t each, size_t inducing,
                    failure *cause) {
     row_tree *tree = &self->tree;
-    size_t skipped = self->is_judged;
-    each = each + skipped < tree->rows ? each : tree->rows - skipped;
+    each = each < tree->rows ? each : tree->rows;
     size_t most = each > MOST_JOINT_ROWS ? each : MOST_JOINT_ROWS, kept = 0;
     uint32_t *nearest = calloc(count * each + 1, sizeof *nearest); /* [each][count] */
     bool *is_taken = calloc(count > 1 ? tree->rows : 1, sizeof *is_taken), done = nearest && is_taken;
     for (size_t p = 0; done && p < count; p++) {
-        size_t found = each + skipped;
+        size_t found = each;
         done = row_tree_near_point(tree, &found, points + p * self->compiled->input_count, ANY_RANK);
         for (size_t k = 0; done && k < each; k++)
-            nearest[k * count + p] = tree->found[k + skipped].index;
+            nearest[k * count + p] = tree->found[k].index;
     }
     for (size_t i = 0; done && i < count * each && kept < most; i++) {
         if (count > 1 && is_taken[nearest[i]])
@@ -170,96 +168,21 @@ static bool predict_locally(vecchia_posterior *self, posterior_query query, fail
     return done;
 }
 
-bool vecchia_predict_from_found(vecchia_posterior *self, size_t rows, size_t inducing, posterior_query query,
-                                failure *cause) {
+bool vecchia_predict_from(vecchia_posterior *self, const keyed_index *found, size_t rows, size_t inducing,
+                          posterior_query query, failure *cause) {
     uint32_t *positions = calloc(rows + 1, sizeof *positions);
     if (!positions)
         return failure_no_memory(cause);
     for (size_t i = 0; i < rows; i++)
-        positions[i] = self->tree.found[i].index;
+        positions[i] = found[i].index;
     qsort(positions, rows, sizeof *positions, compare_positions);
     return use_neighbourhood(self, positions, rows, inducing, cause) && predict_locally(self, query, cause);
 }
 
-static double *offset(double *values, size_t by) {
-    return values ? values + by : NULL;
-}
-
-bool vecchia_predict_part(vecchia_posterior *self, const posterior_query *query, size_t first, size_t count,
-                          size_t inducing, failure *cause) {
-    size_t width = self->compiled->input_count;
-    posterior_query part = {count,
-                            query->points + first * width,
-                            query->component,
-                            offset(query->mean, first),
-                            offset(query->variance, first),
-                            offset(query->mean_gradient, first * width),
-                            offset(query->variance_gradient, first * width),
-                            .covariance = query->covariance};
-    return gather(self, part.points, count, self->sizes.prediction_neighbours, inducing, cause) &&
-           predict_locally(self, part, cause);
-}
-
-/* A thread's view of the posterior, with its own neighbourhood, search and back end. That is the CPU's even
- * beside a GPU, where one small matrix is all latency. */
-typedef struct {
-    solver_engine owner;
-    vecchia_posterior view;
-    bool done;
-    failure cause;
-} point_worker;
-
-typedef struct {
-    point_worker *workers;
-    vecchia_task task;
-    void *context;
-} point_job;
-
-static void run_task(void *context, size_t index, int worker) {
-    const point_job *job = context;
-    point_worker *own = &job->workers[worker];
-    own->done = own->done && job->task(job->context, index, &own->view, &own->cause);
-}
-
-static bool run_on_threads(const vecchia_posterior *self, size_t count, vecchia_task task, void *context,
-                           failure *cause) {
-    int threads = host_threads(self->owner->exact), opened = 0;
-    point_job job = {calloc((size_t)threads, sizeof *job.workers), task, context};
-    thread_pool *pool = pool_create(threads);
-    bool done = (job.workers && pool) || failure_no_memory(cause);
-    for (; done && opened < threads; opened += done) {
-        point_worker *own = &job.workers[opened];
-        own->owner.exact = backend_open(&(backend_options){BACKEND_CPU, .threads = 1}, (job_size){0}, cause);
-        own->view =
-            (vecchia_posterior){&own->owner, self->sizes, self->compiled, self->data,
-                                self->model, self->tree,  self->inducing, .is_judged = self->is_judged};
-        row_tree_lend(&own->view.tree);
-        done = own->done = own->owner.exact != NULL;
-    }
-    if (done)
-        pool_run(pool, count, run_task, &job);
-    for (int i = 0; i < opened; i++) {
-        point_worker *own = &job.workers[i];
-        if (!own->done)
-            *cause = own->cause;
-        done &= own->done;
-        vecchia_forget_neighbourhood(&own->view);
-        row_tree_release_scratch(&own->view.tree);
-        backend_close(own->owner.exact);
-    }
-    pool_free(pool);
-    free(job.workers);
-    return done;
-}
-
-bool vecchia_side_by_side(vecchia_posterior *self, size_t count, vecchia_task task, void *context,
-                          failure *cause) {
-    if (count >= LEAST_POINTS_SHARED)
-        return run_on_threads(self, count, task, context, cause);
-    bool done = true;
-    for (size_t i = 0; done && i < count; i++)
-        done = task(context, i, self, cause);
-    return done;
+bool vecchia_predict_together(vecchia_posterior *self, const posterior_query *query, size_t inducing,
+                              failure *cause) {
+    return gather(self, query->points, query->count, self->sizes.prediction_neighbours, inducing, cause) &&
+           predict_locally(self, *query, cause);
 }
 
 /* That of exact inference on these rows and their nearest. */

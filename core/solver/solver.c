@@ -36,6 +36,14 @@ double solver_share(const solver_plan *plan, size_t sample, size_t rows) {
     return pow((double)plan_rows(plan, sample) / (double)plan_rows(plan, rows), inner_solver(plan)->power);
 }
 
+job_size solver_job_of_fit(const program *compiled, size_t rows, const solver_plan *plan) {
+    enum { SEARCHED_ROWS = 400, SEARCH_EVALUATIONS = 80, LAST_EVALUATIONS = 8 };
+    job_size job = solver_of(plan)->job(compiled, rows, plan);
+    job.evaluations *=
+        LAST_EVALUATIONS + SEARCH_EVALUATIONS * fmin(solver_share(plan, SEARCHED_ROWS, rows), 1);
+    return job;
+}
+
 const solver *solver_named(const char *name) {
     const solver *const *found = SOLVERS;
     while (*found && strcmp((*found)->name, name) != 0)

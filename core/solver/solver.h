@@ -94,6 +94,10 @@ double solver_operations(const program *compiled, size_t rows, const solver_plan
 /* What a sample of the rows costs, as a share of what all do. */
 double solver_share(const solver_plan *plan, size_t sample, size_t rows);
 
+/* What a whole fit comes to, in dense evaluations: the solver's count for one, times those of a search, which
+ * stays on a sample, and of the last steps on all the rows. tests/cuda/test_cost.c holds it to real fits. */
+job_size solver_job_of_fit(const program *compiled, size_t rows, const solver_plan *plan);
+
 static inline bool solver_is_exact(const solver_plan *plan) {
     return solver_of(plan)->is_exact;
 }

@@ -148,6 +148,7 @@ static bool posterior_extend(backend_posterior *posterior, const backend_dataset
     (void)cause;
     vecchia_posterior *self = (vecchia_posterior *)posterior;
     vecchia_forget_neighbourhood(self);
+    vecchia_leave_card(self);
     row_tree_release(&self->tree);
     free(self->inducing.inputs);
     *self =

@@ -8,26 +8,7 @@
 
 #include "core/solver/engine.h"
 #include "core/solver/row_sets.h"
-
-/* Values u of the function at a few rows, and what all the rows say of them. */
-typedef struct {
-    size_t count;
-    bool is_fitted;
-    double nugget;      /* their noise variance */
-    double *inputs;     /* [count][input_count] */
-    double *mean;       /* [count] */
-    double *covariance; /* [count][count] */
-} inducing_points;
-
-/* Up to `most`, as if they were known to be 0. The caller frees `inputs`, which holds the others too,
- * whatever the result. */
-bool inducing_points_choose(inducing_points *points, size_t most, backend *hardware, const program *compiled,
-                            const backend_dataset *data, const backend_model *model, const row_tree *tree,
-                            failure *cause);
-/* Gives the chosen ones their mean and covariance, in a pass over all the rows. */
-bool inducing_points_fit(inducing_points *points, backend *hardware, const program *compiled,
-                         const backend_dataset *data, const backend_model *model, const row_tree *tree,
-                         failure *cause);
+#include "kernels/groups.h"
 
 typedef struct {
     const solver_engine *owner;
@@ -35,17 +16,21 @@ typedef struct {
     const program *compiled;
     backend_dataset data;
     backend_model model;
-    row_tree tree; /* these two are made when they are needed */
-    inducing_points inducing;
-    bool is_judged;  /* predictions are at training rows, and skip the nearest */
-    bool is_hopeful; /* and they take the inducing points as known, if those are not fitted yet */
-    double spacing;  /* of the lattice; 0 if there is none, and NaN until that is known */
+    row_tree tree;            /* these two are made when they are needed */
+    inducing_points inducing; /* `inputs` holds its other arrays too */
+    bool is_fitted;           /* or else the inducing points are as if known to be 0 */
+    bool is_judged;           /* predictions are at training rows, and skip the nearest */
+    bool is_hopeful;          /* and they take the inducing points as known, if those are not fitted yet */
+    double spacing;           /* of the lattice; 0 if there is none, and NaN until that is known */
 
     /* The latest neighbourhood, which the next point often shares. */
     backend_posterior *local;
     uint32_t *local_rows;
     size_t local_count, local_inducing;
     double *local_numbers;
+
+    backend *card; /* that holds the table, once some work has gone there */
+    group_table *table;
 } vecchia_posterior;
 
 bool vecchia_posterior_prepare(vecchia_posterior *self, failure *cause); /* builds the tree */
@@ -54,16 +39,40 @@ bool vecchia_inverse_block(backend_posterior *posterior, const size_t *rows, siz
                            failure *cause);
 void vecchia_forget_neighbourhood(vecchia_posterior *self);
 
-/* From the first `rows` of the tree's latest search; and some of a query's points from their nearest. */
-bool vecchia_predict_from_found(vecchia_posterior *self, size_t rows, size_t inducing, posterior_query query,
-                                failure *cause);
-bool vecchia_predict_part(vecchia_posterior *self, const posterior_query *query, size_t first, size_t count,
-                          size_t inducing, failure *cause);
+/* Up to sizes.inducing; and then their mean and covariance, in a pass over all the rows. */
+bool inducing_points_choose(vecchia_posterior *self, failure *cause);
+bool inducing_points_fit(vecchia_posterior *self, failure *cause);
 
-/* Runs tasks on threads, each of which has its own view of the posterior. */
-typedef bool (*vecchia_task)(void *context, size_t index, vecchia_posterior *view, failure *cause);
-bool vecchia_side_by_side(vecchia_posterior *self, size_t count, vecchia_task task, void *context,
-                          failure *cause);
+/* The card that should do so many groups of so many rows, each with so many points, now holding the table; or
+ * else NULL in *card. */
+bool vecchia_find_card(vecchia_posterior *self, const group_operations **card, size_t groups, size_t rows,
+                       size_t points, failure *cause);
+void vecchia_leave_card(vecchia_posterior *self);
+
+/* From so many rows that a search has found. */
+bool vecchia_predict_from(vecchia_posterior *self, const keyed_index *found, size_t rows, size_t inducing,
+                          posterior_query query, failure *cause);
+/* From one neighbourhood, of the rows nearest to all the points. */
+bool vecchia_predict_together(vecchia_posterior *self, const posterior_query *query, size_t inducing,
+                              failure *cause);
+
+/* Runs of a query's points, each predicted from its own neighbourhood. */
+typedef struct {
+    const posterior_query *query;
+    size_t inducing, count;
+    const point_run *runs; /* [count], or NULL for each point alone */
+    /* Searches the view's tree for a run, on any thread, and gives the rows found; or none, if the run is to
+     * be passed over. False without memory. */
+    bool (*find)(const void *context, size_t run, vecchia_posterior *view, const keyed_index **found,
+                 size_t *rows);
+    const void *context;
+} point_errands;
+
+bool vecchia_run_errands(vecchia_posterior *self, const point_errands *errands, failure *cause);
+
+/* Each point from its own nearest rows, of all the query's or of those in `points`, which are runs of one. */
+bool vecchia_predict_alone(vecchia_posterior *self, const posterior_query *query, const point_run *points,
+                           size_t count, size_t inducing, failure *cause);
 
 bool lattice_find_spacing(vecchia_posterior *self); /* false without memory */
 bool lattice_predict(vecchia_posterior *self, const posterior_query *query, size_t inducing, failure *cause);

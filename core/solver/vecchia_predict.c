@@ -5,16 +5,6 @@
 #include "core/base/memory.h"
 #include "core/solver/vecchia.h"
 
-typedef struct {
-    const posterior_query *query;
-    size_t inducing;
-} lone_points;
-
-static bool predict_lone_point(void *context, size_t point, vecchia_posterior *view, failure *cause) {
-    const lone_points *points = context;
-    return vecchia_predict_part(view, points->query, point, 1, points->inducing, cause);
-}
-
 /* Either way, a point's prediction depends on no other. */
 static bool predict_each(vecchia_posterior *self, const posterior_query *query, size_t inducing,
                          failure *cause) {
@@ -22,9 +12,9 @@ static bool predict_each(vecchia_posterior *self, const posterior_query *query, 
         !self->is_judged && !self->tree.is_left_out && self->sizes.prediction_neighbours < self->data.rows;
     if (may_share && isnan(self->spacing) && !lattice_find_spacing(self))
         return failure_no_memory(cause);
-    return may_share && self->spacing > 0 ? lattice_predict(self, query, inducing, cause)
-                                          : vecchia_side_by_side(self, query->count, predict_lone_point,
-                                                                 &(lone_points){query, inducing}, cause);
+    return may_share && self->spacing > 0
+               ? lattice_predict(self, query, inducing, cause)
+               : vecchia_predict_alone(self, query, NULL, query->count, inducing, cause);
 }
 
 /* One neighbourhood for all the points has few rows for each, so only the correlations are taken from it. */
@@ -36,7 +26,7 @@ static bool predict_jointly(vecchia_posterior *self, const posterior_query *quer
     each.covariance = NULL;
     each.variance = query->variance ? query->variance : scales;
     bool done = (scales || failure_no_memory(cause)) && predict_each(self, &each, inducing, cause) &&
-                vecchia_predict_part(self, &joint, 0, count, inducing, cause);
+                vecchia_predict_together(self, &joint, inducing, cause);
     for (size_t p = 0; done && p < count; p++)
         scales[p] =
             covariance[p * count + p] > 0 ? sqrt(fmax(each.variance[p], 0) / covariance[p * count + p]) : 0;
@@ -54,15 +44,11 @@ bool vecchia_predict(backend_posterior *posterior, const posterior_query *query,
     bool induces = self->sizes.inducing > 0 && self->sizes.prediction_neighbours < self->data.rows &&
                    !self->tree.is_left_out;
     bool done = vecchia_posterior_prepare(self, cause);
-    if (done && induces && !self->inducing.count) {
-        free(self->inducing.inputs);
-        done = inducing_points_choose(&self->inducing, self->sizes.inducing, self->owner->exact,
-                                      self->compiled, &self->data, &self->model, &self->tree, cause);
-    }
-    if (done && induces && !self->inducing.is_fitted && !self->is_hopeful) {
+    if (done && induces && !self->inducing.count)
+        done = inducing_points_choose(self, cause);
+    if (done && induces && !self->is_fitted && !self->is_hopeful) {
         vecchia_forget_neighbourhood(self);
-        done = inducing_points_fit(&self->inducing, self->owner->exact, self->compiled, &self->data,
-                                   &self->model, &self->tree, cause);
+        done = inducing_points_fit(self, cause);
     }
     size_t inducing = induces ? self->inducing.count : 0;
     return done &&

@@ -18,7 +18,7 @@
 #include "kernels/machine.h"
 #include "kernels/threads/pool.h"
 
-enum { LARGE_ROWS = 1000, MOST_IN_STEP = 256, EVALUATIONS_OF_A_FIT = 200 };
+enum { LARGE_ROWS = 1000, MOST_IN_STEP = 256 };
 
 typedef struct {
     sweep_queue queue;
@@ -88,9 +88,7 @@ static gpfit_status open_backends(sweep_schedule *schedule, gpfit_error *error) 
     job_size workload = {0};
     if (sample.model) {
         const definition *source = sample.model->definition;
-        const dataset *data = &source->rows.data;
-        workload = solver_of(&data->inference)->job(source->program, data->rows, &data->inference);
-        workload.evaluations *= fits * EVALUATIONS_OF_A_FIT;
+        workload = gp_job_of_fits(source->program, &source->rows.data, &source->parameters, fits);
     }
     if (!status)
         status = gp_engine_open(&schedule->engine, queue->options, workload, error);

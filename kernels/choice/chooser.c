@@ -26,7 +26,7 @@ struct backend_batch {
     const program *compiled;
     kernel_shape shape;
     const backend_dataset *datasets;
-    size_t count;
+    size_t count, most_rows;
 };
 
 /* It has its own copy of the model and the rows, to be made again from on the other side. */
@@ -76,7 +76,8 @@ static bool give_up(chooser *self, const failure *reason) {
 static bool fall_back(chooser *self, const backend *side, const failure *cause) {
     if (side == self->cpu || (cause->kind != FAILURE_DEVICE && cause->kind != FAILURE_MEMORY))
         return false;
-    give_up(self, cause);
+    if (!self->has_given_up)
+        give_up(self, cause);
     return true;
 }
 
@@ -149,7 +150,12 @@ static bool batch_ready(backend_batch *self, failure *cause) {
     return self->inner != NULL;
 }
 
-/* Without `evaluations`, one gradient on each dataset. */
+/* Without `evaluations`, these are for one gradient on each dataset. */
+static void find_part(backend_batch *self, const backend_evaluation *evaluations, size_t count) {
+    self->shape.parts = 1U << part_of_batch(self->count, self->most_rows, GPU_FUSED_ROWS, evaluations,
+                                            evaluations ? count : 0);
+}
+
 static work_cost cost_of_batch(const backend_batch *self, const backend_evaluation *evaluations,
                                size_t count) {
     double cubes = 0, models = fmax((double)count, 1);
@@ -161,7 +167,8 @@ static work_cost cost_of_batch(const backend_batch *self, const backend_evaluati
         has_given = has_given || (evaluations && evaluations[i].given);
     }
     return cost_of_matrices((matrix_work){self->shape.operations, (size_t)lround(cbrt(cubes / models)),
-                                          models, has_gradient, has_given},
+                                          models, has_gradient, has_given,
+                                          self->shape.parts == 1U << PART_BLOCKS},
                             self->owner->cpu->traits.threads);
 }
 
@@ -171,8 +178,15 @@ static backend_batch *batch_create(backend *base, const program *compiled, const
     backend_batch *self = malloc(sizeof *self);
     if (!self)
         return failure_null(cause);
-    *self =
-        (backend_batch){owner, owner->cpu, NULL, compiled, ledger_shape(compiled, false), datasets, count};
+    *self = (backend_batch){owner,
+                            owner->cpu,
+                            NULL,
+                            compiled,
+                            ledger_shape(compiled, 0),
+                            datasets,
+                            count,
+                            datasets_most_rows(datasets, count)};
+    find_part(self, NULL, count);
     if (takes_gpu(owner, self->shape, cost_of_batch(self, NULL, count), (work_cost){0}))
         self->side = owner->gpu;
     if (WITH_FALLBACK(self, batch_ready(self, cause)))
@@ -184,8 +198,11 @@ static backend_batch *batch_create(backend *base, const program *compiled, const
 static bool batch_evaluate(backend_batch *self, backend_evaluation *evaluations, size_t count,
                            phase_times *phases, failure *cause) {
     chooser *owner = self->owner;
-    if (self->side == owner->cpu && !owner->has_given_up &&
-        sends_to_gpu(owner, self->shape, cost_of_batch(self, evaluations, count), (work_cost){0}))
+    find_part(self, evaluations, count);
+    if (self->side != owner->cpu)
+        ledger_pay(&owner->accounts, self->shape);
+    else if (!owner->has_given_up &&
+             sends_to_gpu(owner, self->shape, cost_of_batch(self, evaluations, count), (work_cost){0}))
         move_batch(self, owner->gpu);
     if (owner->base.traits.gpus)
         show(owner, ledger_has_paid(&owner->accounts, self->shape) ? owner->gpu : owner->cpu);
@@ -278,7 +295,8 @@ static backend_posterior *posterior_create(backend *base, const program *compile
         free(self);
         return failure_null(cause);
     }
-    *self = (backend_posterior){owner, owner->cpu, NULL, compiled, .shape = ledger_shape(compiled, true)};
+    *self = (backend_posterior){owner, owner->cpu, NULL, compiled,
+                                .shape = ledger_shape(compiled, 1U << PART_PREDICTION)};
     if (value_bytes)
         memcpy(self->values, model->values, value_bytes);
     if (unit_bytes)
@@ -328,6 +346,23 @@ static bool posterior_solve(backend_posterior *self, double *vectors, size_t cou
     return ON_POSTERIOR(self, posterior_solve, vectors, count);
 }
 
+/* ---- A solver's own arithmetic ---- */
+
+/* Its gradient takes the likelihood's part of the source, and the rest of it the predictions'. */
+static backend *side_for(backend *base, solver_work work) {
+    chooser *self = (chooser *)base;
+    kernel_shape shape =
+        ledger_shape(work.compiled, 1U << PART_PREDICTION | (unsigned)work.has_gradient << PART_LIKELIHOOD);
+    bool sends = sends_to_gpu(self, shape, cost_of_solver(work, self->cpu->traits.threads), (work_cost){0});
+    if (sends && work.has_gradient)
+        show(self, self->gpu);
+    return sends ? backend_side(self->gpu, work) : self->cpu;
+}
+
+static bool forgives(backend *base, const backend *side, const failure *cause) {
+    return fall_back((chooser *)base, side, cause);
+}
+
 /* ---- The back end ---- */
 
 static void close_both(backend *base) {
@@ -349,13 +384,14 @@ static const backend_operations operations = {
     .posterior_inverse_block = posterior_inverse_block,
     .posterior_solve = posterior_solve,
     .posterior_free = posterior_free,
+    .side = side_for,
+    .forgives = forgives,
 };
 
 void chooser_adopt(backend *base, backend *gpu, const program *promised) {
     chooser *self = (chooser *)base;
     self->gpu = gpu;
-    ledger_promise(&self->accounts, ledger_shape(promised, false));
-    ledger_promise(&self->accounts, ledger_shape(promised, true));
+    ledger_promise(&self->accounts, ledger_shape(promised, (1U << PART_COUNT) - 1));
     show(self, gpu);
 }
 

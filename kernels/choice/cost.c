@@ -22,6 +22,7 @@ static const double MOST_ROWS_SIDE_BY_SIDE = 1024;
 /* NVRTC takes about 0.3 s for one leaf, and 3 s for the 2,000 operations of configs/wide.yaml. */
 static const double COMPILE_SECONDS = 0.2, COMPILE_SECONDS_FOR_AN_OPERATION = 1.4e-3;
 static const double GPU_PAIR_SHARE = 0.25, GPU_DENSE_SHARE = 0.65; /* of the peak */
+static const double FUSED_SLOWDOWN = 20, SOLVER_SLOWDOWN = 10; /* the second's matrices are small or thin */
 /* Factoring and inverting are chains of small launches, which the models of a wave go through together. */
 static const double WAVE_SECONDS = 2e-4, WAVE_SECONDS_FOR_A_ROW = 2e-6;
 static const double HOST_SECONDS_FOR_A_MODEL = 5e-6, HOST_SECONDS_FOR_A_POINT = 5e-8;
@@ -32,9 +33,10 @@ static double core_seconds(double pair_operations, double flops) {
 }
 
 /* A batch's inverse is a full solve and product, which with the factor makes 10 n^3 / 3 flops. Given rows go
- * through the card a second time. */
+ * through the card a second time. The fused kernel has neither cost, but shared memory holds it far below the
+ * peak. */
 work_cost cost_of_matrices(matrix_work work, int threads) {
-    double rows = (double)work.rows, passes = work.has_given ? 2 : 1;
+    double rows = (double)work.rows, passes = work.has_given && !work.is_fused ? 2 : 1;
     double pairs = work.models * rows * rows / 2 * work.operations * (work.has_gradient ? 1 : FORWARD_SHARE);
     double flops = work.models * rows * rows * rows * (work.has_gradient ? 1 : FACTOR_SHARE);
     double useful =
@@ -43,30 +45,45 @@ work_cost cost_of_matrices(matrix_work work, int threads) {
     double waves = is_batched ? 1 : fmax(work.models / GPU_STREAMS, 1);
     return (work_cost){.cpu_seconds = core_seconds(pairs, flops) / fmin(threads, useful),
                        .pair_operations = passes * pairs,
-                       .flops = passes * flops * (is_batched && work.has_gradient ? 10.0 / 3 : 1),
+                       .flops = passes * flops *
+                                (work.is_fused                     ? FUSED_SLOWDOWN
+                                 : is_batched && work.has_gradient ? 10.0 / 3
+                                                                   : 1),
                        .host_seconds = passes * work.models * HOST_SECONDS_FOR_A_MODEL,
                        .latency = passes * waves * (WAVE_SECONDS + WAVE_SECONDS_FOR_A_ROW * rows),
                        .models = work.models,
                        .rows = work.rows};
 }
 
-/* A triangular solve takes n^2 flops for each point. A card starts afresh for each set of weights. */
+/* A triangular solve takes n^2 flops for each point, and a set of weights 2 n. */
 work_cost cost_of_query(double operations, size_t rows, const posterior_query *query, int threads) {
     double order = (double)rows, points = (double)query->count, joint = query->covariance ? points : 0;
-    double solves = query->variance_gradient || query->solved ? 2 : query->variance || query->covariance;
+    double sets = query->weights ? (double)query->weight_count : 1;
+    double solves = query->weights                              ? 0
+                    : query->variance_gradient || query->solved ? 2
+                                                                : query->variance || query->covariance;
     double share = query->mean_gradient || query->variance_gradient ? 1 : FORWARD_SHARE;
     double pairs = points * (order + joint / 2) * operations * share;
-    double flops = points * order * (solves * order + joint);
-    double passes = query->weights ? (double)query->weight_count : 1;
-    double copied = points * (joint + (query->solved ? order : 0));
+    double flops = points * order * (solves * order + joint + 2 * sets);
+    double copied = points * (joint + (query->solved ? order : 0) + (query->mean ? sets : 0)) + sets * order;
     return (work_cost){.cpu_seconds =
                            core_seconds(pairs, flops) / fmin(threads, fmax(points / ROWS_FOR_A_THREAD, 1)),
-                       .pair_operations = passes * pairs,
+                       .pair_operations = pairs * (query->mean_gradient ? sets : 1),
                        .flops = flops,
-                       .host_seconds = passes * points * HOST_SECONDS_FOR_A_POINT + copied / COPIED_DOUBLES,
-                       .latency = passes * WAVE_SECONDS + solves * WAVE_SECONDS_FOR_A_ROW * order,
+                       .host_seconds = points * HOST_SECONDS_FOR_A_POINT + copied / COPIED_DOUBLES,
+                       .latency = WAVE_SECONDS + solves * WAVE_SECONDS_FOR_A_ROW * order,
                        .models = 1,
                        .rows = rows};
+}
+
+work_cost cost_of_solver(solver_work work, int threads) {
+    double pairs = work.pairs * program_operations(work.compiled) * (work.has_gradient ? 1 : FORWARD_SHARE);
+    return (work_cost){.cpu_seconds = core_seconds(pairs, work.flops) / threads,
+                       .pair_operations = pairs,
+                       .flops = SOLVER_SLOWDOWN * work.flops,
+                       .host_seconds = work.copied / COPIED_DOUBLES,
+                       .latency = work.waits * WAVE_SECONDS,
+                       .models = 1};
 }
 
 work_cost cost_sum(work_cost earlier, work_cost latest) {

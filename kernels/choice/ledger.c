@@ -8,8 +8,8 @@ static uint64_t with_fields(uint64_t key, uint64_t first, uint64_t second, uint6
     return (((key + first) * odd + second) * odd + third) * odd;
 }
 
-kernel_shape ledger_shape(const program *compiled, bool predicts) {
-    uint64_t key = with_fields(1, predicts, compiled->input_count, compiled->term_count);
+kernel_shape ledger_shape(const program *compiled, unsigned parts) {
+    uint64_t key = with_fields(1, 0, compiled->input_count, compiled->term_count);
     for (size_t i = 0; i < compiled->instruction_count; i++) {
         const program_instruction *step = &compiled->instructions[i];
         key = with_fields(key, 2 * (uint64_t)step->op + step->is_free, step->count, step->profile);
@@ -18,7 +18,7 @@ kernel_shape ledger_shape(const program *compiled, bool predicts) {
         const program_distance *distance = &compiled->distances[i];
         key = with_fields(key, distance->metric, distance->input, distance->shape_count);
     }
-    return (kernel_shape){key, program_operations(compiled)};
+    return (kernel_shape){key, program_operations(compiled), parts};
 }
 
 static ledger_account read_account(const ledger *self, kernel_shape shape) {
@@ -29,7 +29,10 @@ static ledger_account read_account(const ledger *self, kernel_shape shape) {
 }
 
 static double worth(const ledger_account *account) {
-    return account->is_compiled ? INFINITY : account->forgone.cpu_seconds;
+    double seconds = account->compiled ? INFINITY : 0;
+    for (unsigned parts = 0; parts < 1U << PART_COUNT; parts++)
+        seconds += account->forgone[parts].cpu_seconds;
+    return seconds;
 }
 
 /* A new one takes the place of the least. */
@@ -47,32 +50,35 @@ static double saving(const ledger *self, work_cost work) {
 
 bool ledger_favours_gpu(const ledger *self, kernel_shape shape, work_cost work, work_cost moving) {
     ledger_account account = read_account(self, shape);
-    double setup = (self->is_started ? 0 : GPU_START_SECONDS) +
-                   (account.is_compiled ? 0 : cost_compile_seconds(shape.operations));
+    double setup =
+        (self->is_started ? 0 : GPU_START_SECONDS) +
+        __builtin_popcount(shape.parts & ~account.compiled) * cost_compile_seconds(shape.operations);
     double price = self->price_factor * setup + cost_on_cards(moving, self->cards, self->card_count);
     return account.is_promised ||
-           (saving(self, work) > 0 && saving(self, cost_sum(account.forgone, work)) > price);
+           (saving(self, work) > 0 && saving(self, cost_sum(account.forgone[shape.parts], work)) > price);
 }
 
 void ledger_forgo(ledger *self, kernel_shape shape, work_cost work) {
     if (saving(self, work) <= 0)
         return;
     ledger_account account = read_account(self, shape);
-    account.forgone = cost_sum(account.forgone, work);
+    account.forgone[shape.parts] = cost_sum(account.forgone[shape.parts], work);
     write_account(self, account);
 }
 
 void ledger_pay(ledger *self, kernel_shape shape) {
     self->is_started = true;
-    write_account(self, (ledger_account){shape.key, .is_compiled = true,
-                                         .is_promised = read_account(self, shape).is_promised});
+    ledger_account account = read_account(self, shape);
+    account.compiled |= shape.parts;
+    account.forgone[shape.parts] = (work_cost){0};
+    write_account(self, account);
 }
 
 void ledger_promise(ledger *self, kernel_shape shape) {
     self->is_started = true;
-    write_account(self, (ledger_account){shape.key, .is_compiled = true, .is_promised = true});
+    write_account(self, (ledger_account){shape.key, .compiled = shape.parts, .is_promised = true});
 }
 
 bool ledger_has_paid(const ledger *self, kernel_shape shape) {
-    return read_account(self, shape).is_compiled;
+    return (read_account(self, shape).compiled & ~(1U << PART_PREDICTION)) != 0;
 }

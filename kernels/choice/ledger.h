@@ -10,16 +10,18 @@
 
 enum { LEDGER_ACCOUNTS = 32 };
 
-/* What is compiled at one time: a program's kernels for the likelihood, or those for prediction. */
+/* What some work needs compiled. */
 typedef struct {
     uint64_t key;
     double operations; /* for a pair of rows */
+    unsigned parts;    /* a bit for each cuda_part */
 } kernel_shape;
 
 typedef struct {
     uint64_t key;
-    work_cost forgone;
-    bool is_compiled, is_promised;
+    work_cost forgone[1 << PART_COUNT]; /* by the parts that it needed */
+    unsigned compiled;                  /* parts */
+    bool is_promised;
 } ledger_account;
 
 typedef struct {
@@ -30,14 +32,14 @@ typedef struct {
     bool is_started;
 } ledger;
 
-kernel_shape ledger_shape(const program *compiled, bool predicts);
+kernel_shape ledger_shape(const program *compiled, unsigned parts);
 
 /* Whether this work and the work forgone repay what is still to pay: starting, compiling, and `moving`. */
 bool ledger_favours_gpu(const ledger *self, kernel_shape shape, work_cost work, work_cost moving);
 
 void ledger_forgo(ledger *self, kernel_shape shape, work_cost work); /* that was done on the CPU */
 void ledger_pay(ledger *self, kernel_shape shape);
-void ledger_promise(ledger *self, kernel_shape shape); /* any work of this shape favours the GPU */
-bool ledger_has_paid(const ledger *self, kernel_shape shape);
+void ledger_promise(ledger *self, kernel_shape shape);        /* any work of this shape favours the GPU */
+bool ledger_has_paid(const ledger *self, kernel_shape shape); /* for a part that evaluates */
 
 #endif

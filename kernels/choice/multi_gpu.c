@@ -7,7 +7,7 @@
 
 typedef struct {
     backend base;
-    backend_operations operations; /* the cards' own, but for batches, posterior_create and close */
+    backend_operations operations; /* the cards' own, but for batches, posterior_create, side and close */
     backend *cards[MOST_GPUS];
     double rates[MOST_GPUS];
     int fastest;
@@ -107,6 +107,12 @@ static backend_posterior *posterior_create(backend *base, const program *compile
     return backend_call(card, posterior_create, card, compiled, dataset, model, cause);
 }
 
+static backend *fastest_card(backend *base, solver_work work) {
+    (void)work;
+    const multi_gpu *self = (multi_gpu *)base;
+    return self->cards[self->fastest];
+}
+
 static void close_cards(backend *base) {
     multi_gpu *self = (multi_gpu *)base;
     pool_free(self->pool);
@@ -123,6 +129,7 @@ static void describe(multi_gpu *self, int count) {
     self->operations.batch_evaluate = batch_evaluate;
     self->operations.batch_free = batch_free;
     self->operations.posterior_create = posterior_create;
+    self->operations.side = fastest_card;
     self->base.operations = &self->operations;
     self->base.traits.gpus = count;
     size_t used = 0, size = sizeof self->base.traits.detail;

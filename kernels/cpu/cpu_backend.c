@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/batch.h"
 #include "kernels/cpu/posterior.h"
+#include "kernels/cpu/rank.h"
 #include "kernels/machine.h"
 
 enum { MOST_THREADS = 1024 };
@@ -26,6 +27,7 @@ static const backend_operations operations = {
     .posterior_solve = cpu_posterior_solve,
     .posterior_inverse_block = cpu_posterior_inverse_block,
     .posterior_free = cpu_posterior_free,
+    .rank = &cpu_rank_operations,
 };
 
 backend *cpu_backend_open_with(const cpu_routines *routines, int threads, failure *cause) {

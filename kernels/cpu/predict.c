@@ -138,6 +138,25 @@ static pair_block own_pairs(const point_task *task, size_t row) {
                         task->scratch, &task->own->points, task->worker);
 }
 
+/* For the panel of points at `row`: the squares of v, or else the products of the two halves of the means. */
+static void sum_explained(double *explained, const point_task *task, size_t row) {
+    const linear_system *system = task->scratch->system;
+    const posterior_query *query = task->scratch->query;
+    const double *cross = panels_at(task->cross, row, 0), *alphas = task->scratch->alphas;
+    if (!query->weights) {
+        system->engine.routines->dot(explained, cross, NULL, 0, system->order);
+        return;
+    }
+    memset(explained, 0, MOST_LANES * sizeof *explained);
+    for (size_t mean = 0, half = query->weight_count / 2; mean < half; mean++) {
+        _Alignas(64) double first[MOST_LANES], second[MOST_LANES];
+        system->engine.routines->dot(first, cross, alphas + mean * system->order, 0, system->order);
+        system->engine.routines->dot(second, cross, alphas + (half + mean) * system->order, 0, system->order);
+        for (size_t lane = 0; lane < task->cross.lanes; lane++)
+            explained[lane] += first[lane] * second[lane];
+    }
+}
+
 static void write_variances(const point_task *task) {
     const linear_system *system = task->scratch->system;
     panels prior = task->own->weights[VARIANCE];
@@ -145,7 +164,7 @@ static void write_variances(const point_task *task) {
         _Alignas(64) double explained[MOST_LANES];
         pair_block pairs = own_pairs(task, row);
         system->engine.routines->forward(prior, &pairs);
-        system->engine.routines->dot(explained, panels_at(task->cross, row, 0), NULL, 0, system->order);
+        sum_explained(explained, task, row);
         for (size_t lane = 0; lane < smaller(lanes, task->count - row); lane++) {
             double variance = *panels_at(prior, lane, lane) - explained[lane];
             task->scratch->query->variance[task->first + row + lane] = variance < 0 ? 0 : variance;
@@ -292,7 +311,7 @@ static void predict_task(void *context, size_t index, int worker) {
     panels_clear(panels_from(task.cross, 0, system->rows.count), rows, system->order - system->rows.count);
     for (size_t mean = 0; query->mean && mean < mean_count(query); mean++)
         write_means(&task, mean);
-    if (solves)
+    if (solves && !query->weights)
         linear_system_whiten(task.scratch->system, task.cross, task.pairs.rows);
     if (query->variance)
         write_variances(&task);

@@ -16,7 +16,11 @@ from pathlib import Path
 from harness import print_table
 
 ROOT = Path(__file__).resolve().parents[2]
-KERNELS = {"likelihood": ["forward", "backward"], "prediction": ["cross", "slopes"]}
+KERNELS = {
+    "likelihood": ["forward", "backward"],
+    "blocks": ["fused_block"],
+    "prediction": ["cross", "build_groups", "slopes"],
+}
 # For `wide` on sm_90. 96 registers let five blocks share a multiprocessor.
 MOST = {("forward", "registers"): 96, ("backward", "instructions"): 5000}
 

@@ -16,7 +16,7 @@ add_subdirectory(emulation)
 set(doubles emulated_cuda emulated_nvrtc emulated_cublas emulated_cusolver)
 
 # One program serves the emulation and a GPU. It lies beside the module, which it loads as the library does.
-add_executable(test_cuda_suite test_suite.c ../kernels/backend_suite.c ../kernels/reference.c ../kernels/random_kernel.c)
+add_executable(test_cuda_suite test_suite.c card_suite.c solver_answers.c ../kernels/backend_suite.c ../kernels/reference.c ../kernels/random_kernel.c)
 target_link_libraries(test_cuda_suite PRIVATE gpfit_internal ${GPFIT_CMOCKA})
 target_include_directories(test_cuda_suite SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 set_target_properties(test_cuda_suite PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -29,6 +29,7 @@ foreach(subject calls failures cache fallback)
   gpfit_c_test(cuda_emulated_${subject} test_${subject}.c fixture.c ../kernels/random_kernel.c)
   target_link_libraries(test_cuda_emulated_${subject} PRIVATE gpfit_cuda_objects ${doubles})
 endforeach()
+target_sources(test_cuda_emulated_fallback PRIVATE solver_answers.c)
 target_link_options(test_cuda_emulated_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
 gpfit_pytest(cuda_emulated_choice test_choice.py)

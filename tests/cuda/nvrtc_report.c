@@ -1,4 +1,4 @@
-/* nvrtc_report [-o CUBIN] ARCHITECTURE likelihood|prediction [SEED]
+/* nvrtc_report [-o CUBIN] ARCHITECTURE likelihood|blocks|prediction [SEED]
  * Compiles the source on standard input, or a random tree's, with the real NVRTC and the module's own
  * flags. Prints the processor seconds it took, then the assembler's report. */
 #include <stdio.h>
@@ -44,7 +44,10 @@ int main(int argc, char **argv) {
     char *source = argc == 4 ? random_source(argv[3]) : argc == 3 ? given_source() : NULL;
     if (!source)
         return 2;
-    cuda_recipe recipe = {source, strcmp(argv[2], "likelihood") == 0 ? PART_LIKELIHOOD : PART_PREDICTION,
+    cuda_recipe recipe = {source,
+                          strcmp(argv[2], "likelihood") == 0 ? PART_LIKELIHOOD
+                          : strcmp(argv[2], "blocks") == 0   ? PART_BLOCKS
+                                                             : PART_PREDICTION,
                           (int)strtol(argv[1], NULL, 10)};
     cuda_cubin cubin;
     char *report = NULL;

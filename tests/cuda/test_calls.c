@@ -66,6 +66,31 @@ static void a_few_larger_matrices_get_plain_solves(void **state) {
     }
 }
 
+/* A T4's shared memory holds 123 rows. */
+static void blocks_take_one_kernel_as_far_as_shared_memory_goes(void **state) {
+    (void)state;
+    const struct {
+        int kilobytes;
+        size_t rows;
+        bool is_fused;
+    } cases[] = {{227, 160, true}, {227, 161, false}, {64, 123, true}, {64, 124, false}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        emulator.shared_bytes = 1024 * cases[i].kilobytes;
+        fixture *self = fixture_create(100, 0, cases[i].rows);
+        require(fixture_open(self));
+        backend_call(self->subject, batch_free, self->batch);
+        backend_dataset both[] = {self->rows->dataset, self->rows->dataset};
+        require((self->batch = backend_call(self->subject, batch_create, self->subject,
+                                            self->kernel->compiled, both, 2, &self->cause)));
+        self->evaluations[1].given = 48;
+        emulator_counts counts = count_evaluation(self, 2);
+        assert_int_equal(counts.sleeps, cases[i].is_fused ? 1 : 2);
+        assert_int_equal(counts.launches == 2 && counts.batched_factorizations == 0, cases[i].is_fused);
+        fixture_assert_agrees_with_cpu(self, 1);
+        fixture_free(self);
+    }
+}
+
 /* The streams fork once to factor, and once to invert. */
 static void large_matrices_go_on_several_streams(void **state) {
     (void)state;
@@ -278,6 +303,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(an_evaluation_is_one_upload_download_and_wait, restore_emulator),
         cmocka_unit_test_setup(a_few_larger_matrices_get_plain_solves, restore_emulator),
+        cmocka_unit_test_setup(blocks_take_one_kernel_as_far_as_shared_memory_goes, restore_emulator),
         cmocka_unit_test_setup(large_matrices_go_on_several_streams, restore_emulator),
         cmocka_unit_test_setup(spinning_and_the_card_can_be_chosen, restore_emulator),
         cmocka_unit_test_setup(the_order_of_blocks_changes_no_bit, restore_emulator),

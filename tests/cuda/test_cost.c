@@ -65,7 +65,63 @@ static void a_second_card_helps_only_a_batch(void **state) {
     assert_close(cost_gpu_seconds(folds, pair, 2) / cost_gpu_seconds(folds, pair, 1), 0.5, 0.01);
 }
 
-static const kernel_shape LEAF = {1, 100}, OTHER_LEAF = {2, 100}, WIDE = {3, 2000};
+/* The CPU's back end, counting each evaluation by its rows cubed. A factor alone is a third of one. */
+static const backend_operations *uncounted;
+static double cubes;
+static struct {
+    const backend_batch *batch;
+    size_t rows;
+} batches[1000];
+static size_t batch_count;
+
+static backend_batch *noting_create(backend *self, const program *compiled, const backend_dataset *datasets,
+                                    size_t count, failure *cause) {
+    backend_batch *batch = uncounted->batch_create(self, compiled, datasets, count, cause);
+    require(batch_count < sizeof batches / sizeof *batches);
+    batches[batch_count].batch = batch;
+    batches[batch_count++].rows = datasets_most_rows(datasets, count);
+    return batch;
+}
+
+static bool counting_evaluate(backend_batch *batch, backend_evaluation *evaluations, size_t count,
+                              phase_times *phases, failure *cause) {
+    size_t at = batch_count - 1;
+    while (batches[at].batch != batch)
+        at--;
+    for (size_t i = 0; i < count; i++)
+        cubes += pow((double)batches[at].rows, 3) / (evaluations[i].gradient ? 1 : 3);
+    return uncounted->batch_evaluate(batch, evaluations, count, phases, cause);
+}
+
+/* What is promised to `auto` for a sweep or a benchmark cannot drift away from what the fitter does. */
+static void a_fit_takes_about_the_evaluations_that_are_promised(void **state) {
+    (void)state;
+    const char *const configs[] = {GPFIT_SOURCE_DIR "/configs/small.yaml",
+                                   GPFIT_SOURCE_DIR "/configs/large.yaml"};
+    for (size_t i = 0; i < sizeof configs / sizeof *configs; i++) {
+        failure cause;
+        backend *cpu = backend_open(&(backend_options){BACKEND_CPU, .threads = 2}, (job_size){0}, &cause);
+        gpfit_config *config = NULL;
+        gpfit_model *model = NULL;
+        require(cpu && !gpfit_config_read(&config, configs[i], NULL) &&
+                !gpfit_model_create(&model, config, NULL, NULL, NULL));
+        backend_operations counting = *(uncounted = cpu->operations);
+        counting.batch_create = noting_create;
+        counting.batch_evaluate = counting_evaluate;
+        cpu->operations = &counting;
+        model_lend_engine(model, cpu);
+        const definition *source = model->definition;
+        job_size promised = gp_job_of_fits(source->program, &source->rows.data, &source->parameters, 1);
+        cubes = 0;
+        require(!gpfit_model_fit(model, NULL, NULL));
+        assert_close(log(cubes / pow((double)promised.rows, 3) / promised.evaluations), 0, log(2.5));
+        gpfit_model_free(model);
+        gpfit_config_free(config);
+        backend_close(cpu);
+    }
+}
+
+static const kernel_shape LEAF = {1, 100, 1}, OTHER_LEAF = {2, 100, 1}, WIDE = {3, 2000, 1};
 
 static ledger ledger_of(int card) {
     return (ledger){.cards = &cards[card], .card_count = 1, .price_factor = 1};
@@ -101,12 +157,24 @@ static void each_shape_repays_its_own_compile(void **state) {
     ledger_pay(&accounts, LEAF);
     work_cost work = evaluation(LEAF, 1000, 1);
     for (uint64_t key = 10; key < 10 + 3 * LEDGER_ACCOUNTS; key++) { /* a search's candidates */
-        assert_false(ledger_favours_gpu(&accounts, (kernel_shape){key, 100}, work, (work_cost){0}));
-        ledger_forgo(&accounts, (kernel_shape){key, 100}, work);
+        assert_false(ledger_favours_gpu(&accounts, (kernel_shape){key, 100, 1}, work, (work_cost){0}));
+        ledger_forgo(&accounts, (kernel_shape){key, 100, 1}, work);
     }
     assert_int_equal(calls_on_cpu(&accounts, LEAF, work), 0);
     assert_in_range(calls_on_cpu(&accounts, OTHER_LEAF, work), 5, 15);
     assert_in_range(calls_on_cpu(&accounts, WIDE, work), 60, 120);
+}
+
+static void each_part_is_paid_for_once(void **state) {
+    (void)state;
+    ledger accounts = ledger_of(H100);
+    kernel_shape predicting = {LEAF.key, LEAF.operations, 1U << PART_PREDICTION},
+                 both = {LEAF.key, LEAF.operations, LEAF.parts | predicting.parts};
+    work_cost work = evaluation(LEAF, 1000, 1);
+    ledger_pay(&accounts, LEAF);
+    assert_in_range(calls_on_cpu(&accounts, both, work), 5, 15);
+    ledger_pay(&accounts, both);
+    assert_int_equal(calls_on_cpu(&accounts, predicting, work), 0);
 }
 
 static void predictions_go_by_their_points(void **state) {
@@ -126,6 +194,8 @@ int main(void) {
                                        cmocka_unit_test(a_short_job_looks_for_no_card),
                                        cmocka_unit_test(work_moves_once_it_has_forgone_the_price),
                                        cmocka_unit_test(each_shape_repays_its_own_compile),
+                                       cmocka_unit_test(each_part_is_paid_for_once),
+                                       cmocka_unit_test(a_fit_takes_about_the_evaluations_that_are_promised),
                                        cmocka_unit_test(predictions_go_by_their_points),
                                        cmocka_unit_test(a_second_card_helps_only_a_batch)};
     return cmocka_run_group_tests_name("the cost of a job", tests, NULL, NULL);

@@ -1,4 +1,7 @@
-"""What whole commands ask of an emulated card, at two sizes each. `pytest -s` prints the counts."""
+"""What whole commands ask of an emulated card, at two sizes each. `pytest -s` prints the counts.
+
+They are the commands of tests/gpu/commands.py, at sizes that can be emulated.
+"""
 
 import json
 
@@ -7,16 +10,21 @@ import pytest
 
 ONE_STEP = ["--target=y", "--set=kernel=matern52", "--set=fit={starts: 1, max_iterations: 1}"]
 BLOCKS = "--set=inference={method: vecchia, block: 30, neighbours: 8, prediction_neighbours: 12, inducing: 4}"
+LOW_RANK = "--set=inference={solver: low_rank, inducing: 48}"
+DENSE = "--set=inference.solver=dense"
+AS_IF_LARGE = "--set=fit.uncertainty=none"  # a small table would repeat each prediction at other values
 NOTHING = {"waits": 0, "allocations": 0, "bytes": 0, "compiles": 0}
+SETS_OF_A_WAVE = 1024
 
 
 @pytest.fixture
 def table(tmp_path):
-    def write(rows, target=lambda latent: latent):
+    def write(rows, target=lambda latent: latent, inputs=2):
         draw = np.random.default_rng(1)
-        a, b = draw.random((2, rows))
-        y = target(np.sin(6 * a) + b + draw.normal(0, 0.3, rows))
-        np.savetxt(tmp_path / f"{rows}.csv", np.c_[a, b, y], "%.6g", ",", header="a,b,y", comments="")
+        x = draw.random((rows, inputs))
+        y = target(np.sin(6 * x[:, 0]) + x[:, 1] + draw.normal(0, 0.3, rows))
+        header = ",".join([*"abc"[:inputs], "y"])
+        np.savetxt(tmp_path / f"{rows}.csv", np.c_[x, y], "%.6g", ",", header=header, comments="")
         return f"{rows}.csv"
 
     return write
@@ -36,12 +44,13 @@ def count(gpfit, emulation):
 
 
 @pytest.fixture
-def on_card(count, gpfit, emulation, table):
-    """With the kernels in the cache, so that no count holds their self-check."""
-    gpfit("cv", table(8), *ONE_STEP, "--backend=cuda", env=emulation)
+def on_card(count):
+    """A command that compiles is run again, so that no count holds a self-check."""
 
     def run(*arguments):
         counts = count(*arguments, "--backend=cuda")
+        assert counts["compiles"] <= 3
+        counts = count(*arguments, "--backend=cuda") if counts["compiles"] else counts
         assert counts["compiles"] == 0
         assert counts["waits"] > 0
         return counts
@@ -56,45 +65,66 @@ def assert_flat(small, large, growth, further_waits=0):
     assert large["bytes"] <= growth * small["bytes"]
 
 
-def test_an_exact_fit(on_card, table):
-    assert_flat(*(on_card("fit", table(rows), *ONE_STEP) for rows in (80, 160)), 2)
+@pytest.mark.parametrize(
+    "solver, growth", [(DENSE, 2), (LOW_RANK, 2), (BLOCKS, 4)], ids=["dense", "low_rank", "vecchia"]
+)
+def test_a_fit(on_card, table, solver, growth):
+    """The probes of Vecchia's loss hold all the rows of so small a table."""
+    held = (
+        "--set=kernel={matern52: null, lengthscale: {value: 0.3, fixed: true}}"  # or the rounds would differ
+    )
+    assert_flat(*(on_card("fit", table(rows), *ONE_STEP, held, solver) for rows in (70, 140)), growth)
 
 
-def test_a_wide_kernel(count, root, tmp_path):
+def test_a_wide_kernel(on_card, root, tmp_path):
     lines = (root / "datasets/digits-trials.csv").read_text().splitlines(keepends=True)
     counts = []
-    for rows in 20, 20, 40:  # the first fills the cache
+    for rows in 20, 40:
         (tmp_path / "trials.csv").write_text("".join(lines[: rows + 1]))
-        settings = [f"--set=data.file={tmp_path}/trials.csv", "--backend=cuda"]
-        counts.append(count("eval", root / "configs/wide.yaml", *settings))
-    assert 0 < counts[0]["compiles"] <= 2
-    assert_flat(*counts[1:], 2)
+        counts.append(on_card("eval", root / "configs/wide.yaml", f"--set=data.file={tmp_path}/trials.csv"))
+    assert_flat(*counts, 2)
 
 
 @pytest.mark.parametrize(
-    "family, target", [("bernoulli", lambda f: f > 0.5), ("poisson", lambda f: np.round(np.exp(f)))]
+    "family, target, solver",
+    [
+        ("bernoulli", lambda f: f > 0.5, DENSE),
+        ("poisson", lambda f: np.round(np.exp(f)), DENSE),
+        ("bernoulli", lambda f: f > 0.5, BLOCKS),
+    ],
+    ids=["classes", "counts", "classes in blocks"],
 )
-def test_sweeps_of_sites_allocate_nothing(on_card, table, family, target):
+def test_sweeps_of_sites_allocate_nothing(on_card, table, family, target, solver):
     """Each sweep is a wave, and the rows decide how many it takes to settle."""
     small, large = (
-        on_card("fit", table(rows, target), *ONE_STEP, f"--set=likelihood={family}") for rows in (40, 80)
+        on_card("fit", table(rows, target), *ONE_STEP, solver, f"--set=likelihood={family}")
+        for rows in (45, 90)
     )
-    assert_flat(small, large, 3, further_waits=small["waits"] // 2)
+    assert_flat(small, large, 4, further_waits=small["waits"] // 2)
 
 
-def test_a_vecchia_fit(on_card, table):
-    assert_flat(*(on_card("fit", table(rows), *ONE_STEP, BLOCKS) for rows in (70, 140)), 4)
+def test_the_samplers_chains_share_their_waves(gpfit, emulation, table):
+    fit = ["fit", table(12), *ONE_STEP, "--set=priors=weak", "--set=fit.draws=16", "--backend=cuda"]
+    gpfit(*fit, env=emulation | {"GPFIT_EMULATED_REPORT": "counts.json"})
+    counts = json.loads((gpfit.folder / "counts.json").read_text())
+    print(counts)
+    assert counts["factorizations"] > 2 * counts["waits"] > 200
+    assert counts["allocations"] < counts["waits"] / 4
 
 
-def test_vecchias_predictions_stay_on_the_host(count, table, gpfit):
-    for rows in 600, 1500:
-        gpfit("fit", table(rows), *ONE_STEP, BLOCKS, "-o", "model.json")
-        assert count("predict", "model.json", f"{rows}.csv", "--backend=cuda") == NOTHING
-
-
-def test_predictions(on_card, table, gpfit):
-    gpfit("fit", table(20), *ONE_STEP, "-o", "model.json")
-    assert_flat(*(on_card("predict", "model.json", table(points)) for points in (10, 100)), 10)
+@pytest.mark.parametrize(
+    "solver, inputs",
+    [(DENSE, 2), (LOW_RANK, 2), (BLOCKS, 2), (BLOCKS, 3)],
+    ids=["dense", "low_rank", "lattice", "alone"],
+)
+def test_predictions(on_card, table, gpfit, solver, inputs):
+    """By the points, and then by the rows. A second wave takes points that are predicted alone."""
+    counts = []
+    for rows, points in (70, 110), (70, SETS_OF_A_WAVE + 76), (140, 110):
+        gpfit("fit", table(rows, inputs=inputs), *ONE_STEP, solver, AS_IF_LARGE, "-o", "model.json")
+        counts.append(on_card("predict", "model.json", table(points, inputs=inputs)))
+    assert_flat(counts[0], counts[1], 10, further_waits=2 * (solver == BLOCKS))
+    assert_flat(counts[0], counts[2], 2, further_waits=2 * (solver == BLOCKS))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@
 #include "kernels/choice/multi_gpu.h"
 #include "kernels/cpu/cpu_backend.h"
 #include "tests/cuda/fixture.h"
+#include "tests/cuda/solver_answers.h"
 
 enum { FIRST_ROWS = 3, SECOND_ROWS = 5, ROWS = 9, POINTS = 2, MODELS = 3 };
 
@@ -124,6 +125,34 @@ static void each_call_fails_in_turn_and_nothing_is_lost(void **state) {
     fixture_free(self);
 }
 
+/* Most calls are of a few kinds, so a spread of them fails. */
+static void a_solver_goes_on_where_its_card_fails(void **state) {
+    (void)state;
+    fixture *self = fixture_create(100, 0, 24);
+    backend *cpu = cpu_backend_open(1, &self->cause);
+    solver_plan plans[] = {{&low_rank_solver, .inducing = 48, .is_forced = true},
+                           {&vecchia_solver, 4, 4, 8, 2, .thinning = 1}};
+    for (const solver_plan *plan = plans; plan < plans + 2; plan++) {
+        solver_answers expected = solver_answers_of(cpu, *plan, self->kernel, self->rows);
+        int fallbacks = 0;
+        bool injected = true;
+        for (long call = 0; injected; call += 11, fixture_close(self)) {
+            int notes = 0;
+            self->subject = with_fallback(self, gpfit_cuda_module.open(&self->request, &self->cause), &notes);
+            emulator.calls_until_failure = call;
+            solver_answers actual = solver_answers_of(self->subject, *plan, self->kernel, self->rows);
+            injected = emulator.calls_until_failure == 0;
+            emulator.calls_until_failure = 0;
+            assert_solver_answers(&actual, &expected);
+            assert_in_range(notes, 0, injected && call > 0);
+            fallbacks += notes;
+        }
+        assert_true(fallbacks > 8);
+    }
+    backend_close(cpu);
+    fixture_free(self);
+}
+
 /* With a GPU open for another kernel, this one's posterior moves once its queries have repaid the compile. */
 static void a_posterior_moves_with_its_own_copy_of_the_model(void **state) {
     (void)state;
@@ -201,6 +230,7 @@ static void cards_fail_together_or_fall_back_together(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_call_fails_in_turn_and_nothing_is_lost),
+                                       cmocka_unit_test(a_solver_goes_on_where_its_card_fails),
                                        cmocka_unit_test(a_posterior_moves_with_its_own_copy_of_the_model),
                                        cmocka_unit_test(cards_share_a_batch_by_their_speed),
                                        cmocka_unit_test(cards_fail_together_or_fall_back_together)};

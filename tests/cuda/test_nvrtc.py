@@ -7,12 +7,16 @@ from pathlib import Path
 import pytest
 
 CONFIGS = sorted((Path(__file__).resolve().parents[2] / "configs").glob("*.yaml"))
-KERNELS = {"likelihood": {"forward", "backward"}, "prediction": {"cross", "slopes"}}
+KERNELS = {
+    "likelihood": {"forward", "backward"},
+    "blocks": {"fused_block"},
+    "prediction": {"cross", "build_groups", "slopes"},
+}
 
 
 @pytest.fixture(params=[80, 90, 100], ids="sm_{}".format)
 def spills(request, build_dir):
-    """Compiles both parts of a source, or of a seed's random tree, and gives the bytes spilled."""
+    """Compiles each part of a source, or of a seed's random tree, and gives the bytes spilled."""
 
     def compile_parts(source="", seed=None, loader=()):
         spilled = 0

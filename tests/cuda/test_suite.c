@@ -1,14 +1,14 @@
 /* test_cuda_suite emulation|hardware whole|pieces|cards [brief]
- * The suite that the CPU back end passes, on the CUDA module. `pieces` forces the methods of large
- * problems, at sizes that the reference can check. `brief` has few enough cases for compute-sanitizer.
- * `cards` spreads each batch over all the visible ones. */
+ * The suite that the CPU back end passes, and a card's own, on the CUDA module. `pieces` forces the methods
+ * of large problems, at sizes that the reference can check. `brief` has few enough cases for
+ * compute-sanitizer. `cards` spreads each batch over all the visible ones. */
 #include <stdio.h>
 #include <string.h>
 
 #include "kernels/cuda/module/device.h"
-#include "tests/kernels/backend_suite.h"
+#include "tests/cuda/card_suite.h"
 
-enum { SKIPPED = 77 };
+enum { SKIPPED = 77, ROWS_OF_OVER_2_31_ENTRIES = 47000 };
 
 int main(int argc, char **argv) {
     if (argc < 3)
@@ -35,12 +35,15 @@ int main(int argc, char **argv) {
                                                          .sum_blocks = 5,
                                                          .block_doubles = 9000,
                                                          .branches = 2,
-                                                         .looped_order = 10};
+                                                         .looped_order = 10,
+                                                         .fused_rows = 0};
         suite = (backend_suite){subject, 12, 97};
     }
     if (brief)
         suite.trees = 2;
-    int failed = backend_suite_run(argv[2], suite);
+    bool is_whole = !emulated && !brief && !pieces && !cards;
+    int failed =
+        backend_suite_run(argv[2], suite) + card_suite_run(suite, is_whole ? ROWS_OF_OVER_2_31_ENTRIES : 60);
     backend_close(subject);
     return failed != 0;
 }

@@ -12,6 +12,9 @@ static const size_t SMALL_SIZES[] = {1,  33, 5,  17, 2, 49, 8,  25, 3,  12, 31, 
                                      24, 4,  13, 48, 9, 16, 32, 23, 15, 47, 65};
 static const size_t LARGE_SIZES[] = {95, 96, 97, 193, 300, 620};
 
+/* A card takes a batch of several datasets in another kernel, if they have no more rows than this. */
+enum { BLOCK_ROWS = 160, BLOCK_TREES = 4 };
+
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define assert_agrees(actual, expected) assert_close(actual, expected, 1e-9 * (1 + fabs(expected)))
 
@@ -256,6 +259,23 @@ static void check_weights(test_case *used, backend_posterior *posterior, size_t 
                           before - after);
         }
     }
+    /* Or they make a variance, of the products of the means' two halves. */
+    double *variance = slopes;
+    posterior_query less = {count,
+                            points->storage,
+                            ALL_COMPONENTS,
+                            .variance = variance,
+                            .weights = solved,
+                            .weight_count = sets / 2 * 2};
+    succeed(used, sets == 1 || used->call->posterior_predict(posterior, &less, &used->cause));
+    for (size_t point = 0; sets > 1 && point < count; point += 2) {
+        const double *a = points->storage + point * RANDOM_INPUTS;
+        double mean, expected;
+        reference_posterior(&mean, &expected, &unconditioned, a, a, ALL_COMPONENTS, NO_INPUT);
+        for (size_t set = 0; set < sets / 2; set++)
+            expected -= sums[set * count + point] * sums[(sets / 2 + set) * count + point];
+        assert_agrees(variance[point], fmax(expected, 0));
+    }
     free(solved);
     free(points);
 }
@@ -302,8 +322,8 @@ static void check_appending(test_case *used) {
 }
 
 /* Given its first rows, a set's every output is that of all its rows less that of those. */
-static void check_given_rows(test_case *used) {
-    enum { SETS = 4, MOST_ROWS = 65 };
+static void check_given_rows_among(test_case *used, size_t datasets) {
+    enum { SETS = 4, MOST_ROWS = BLOCK_ROWS };
     const backend_dataset *all = &used->rows->dataset;
     size_t rows = all->rows, given[SETS] = {rows / 2, 0, rows - 1, rows * 3 / 4 / 8 * 8};
     static double gradients[SETS][RANDOM_MOST_PARAMETERS], alpha[SETS][MOST_ROWS], diagonal[SETS][MOST_ROWS];
@@ -314,13 +334,16 @@ static void check_given_rows(test_case *used) {
                                               .gradient = gradients[i],
                                               .alpha = alpha[i],
                                               .w_diagonal = diagonal[i]};
+    backend_dataset copies[] = {*all, *all};
     backend_batch *batch =
-        used->call->batch_create(current.subject, used->kernel->compiled, all, 1, &used->cause);
+        used->call->batch_create(current.subject, used->kernel->compiled, copies, datasets, &used->cause);
     succeed(used, batch && used->call->batch_evaluate(batch, evaluations, SETS, NULL, &used->cause));
     const reference_model *whole = &used->reference;
     for (size_t i = 0; i < SETS; i++) {
         if (given[i] == 0) {
             assert_agrees(evaluations[i].log_likelihood, whole->log_likelihood);
+            assert_agrees(evaluations[i].mean_diagonal, whole->mean_diagonal);
+            assert_agrees(evaluations[i].w_trace, whole->w_trace);
             continue;
         }
         backend_dataset first = rows_between(all, 0, given[i]);
@@ -343,6 +366,21 @@ static void check_given_rows(test_case *used) {
         reference_release(&part);
     }
     used->call->batch_free(batch);
+}
+
+static void check_given_rows(test_case *used) {
+    check_given_rows_among(used, 1);
+}
+
+static void blocks_of_every_size_match(void **state) {
+    (void)state;
+    static const size_t sizes[] = {2, 64, 1, BLOCK_ROWS, 17, 33, 127, 3};
+    for (int i = 0; i < (int)COUNT(sizes) && i < current.trees; i++) {
+        test_case made = case_create(100 + (uint64_t)(i % BLOCK_TREES), 3 - i % 4,
+                                     sizes[i] < current.most_rows ? sizes[i] : current.most_rows);
+        check_given_rows_among(&made, 2);
+        case_release(&made);
+    }
 }
 
 static void given_rows_only_condition(void **state) {
@@ -386,8 +424,7 @@ static void larger_models_match(void **state) {
 }
 
 /* Models of several sizes, among which one is indefinite, one is NaN, and one wants its value alone. */
-static void failures_leave_the_batch_alone(void **state) {
-    (void)state;
+static void check_failures(size_t dataset_count) {
     enum { MODELS = 7, INDEFINITE = 2, UNDEFINED = 4, VALUE_ALONE = 3 };
     test_case used = case_create(102, 2, current.most_rows < 90 ? current.most_rows : 90);
     const backend_dataset *all = &used.rows->dataset;
@@ -399,12 +436,12 @@ static void failures_leave_the_batch_alone(void **state) {
         for (size_t row = 0; row < all->rows; row++)
             variances[i][row] = noise;
         evaluations[i] =
-            (backend_evaluation){.dataset = i % COUNT(datasets),
+            (backend_evaluation){.dataset = i % dataset_count,
                                  .model = {used.kernel->values, used.rows->residual, variances[i]},
                                  .gradient = i == VALUE_ALONE ? NULL : gradients[i]};
     }
-    backend_batch *batch = used.call->batch_create(current.subject, used.kernel->compiled, datasets,
-                                                   COUNT(datasets), &used.cause);
+    backend_batch *batch =
+        used.call->batch_create(current.subject, used.kernel->compiled, datasets, dataset_count, &used.cause);
     phase_times phases = {0};
     backend_evaluation values[MODELS]; /* the same batch without any gradient */
     for (size_t i = 0; i < MODELS; i++)
@@ -420,7 +457,7 @@ static void failures_leave_the_batch_alone(void **state) {
         if (!evaluations[i].factored)
             continue;
         reference_model expected =
-            reference_create(used.kernel, &datasets[i % COUNT(datasets)], &evaluations[i].model);
+            reference_create(used.kernel, &datasets[i % dataset_count], &evaluations[i].model);
         double slope = reference_gradient(&expected, parameter);
         assert_agrees(evaluations[i].log_likelihood, expected.log_likelihood);
         assert_agrees(values[i].log_likelihood, expected.log_likelihood);
@@ -438,6 +475,12 @@ static void failures_leave_the_batch_alone(void **state) {
     case_release(&used);
 }
 
+static void failures_leave_the_batch_alone(void **state) {
+    (void)state;
+    check_failures(1);
+    check_failures(3);
+}
+
 int backend_suite_run(const char *name, backend_suite suite) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(likelihood_and_gradient_match),
                                        cmocka_unit_test(information_matches),
@@ -445,7 +488,8 @@ int backend_suite_run(const char *name, backend_suite suite) {
                                        cmocka_unit_test(appended_rows_match),
                                        cmocka_unit_test(larger_models_match),
                                        cmocka_unit_test(failures_leave_the_batch_alone),
-                                       cmocka_unit_test(given_rows_only_condition)};
+                                       cmocka_unit_test(given_rows_only_condition),
+                                       cmocka_unit_test(blocks_of_every_size_match)};
     current = suite;
     return cmocka_run_group_tests_name(name, tests, NULL, NULL);
 }

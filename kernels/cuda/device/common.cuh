@@ -1,4 +1,4 @@
-/* Kernels that both parts use. */
+/* Kernels that every part has. */
 
 /* Grid: (items, slots / SLOT_GROUP). */
 KERNEL(gather, cuda_gather_job) {
@@ -15,9 +15,10 @@ KERNEL(gather, cuda_gather_job) {
 /* Grid: (columns). */
 KERNEL(copy_block, cuda_copy_job) {
     double *__restrict__ to = job.to + blockIdx.x * job.to_leading;
-    const double *__restrict__ from = job.from + blockIdx.x * job.from_leading;
+    const double *__restrict__ from = job.from + (job.picks ? job.picks[blockIdx.x] : (long)blockIdx.x) * job.from_leading;
+    const real scale = job.scales ? job.scales[blockIdx.x] : 1.0;
     for (long row = threadIdx.x; row < job.rows; row += BLOCK_THREADS)
-        to[row] = from[row];
+        to[row] = scale * from[row];
 }
 
 /* Grid: (columns, matrices). */

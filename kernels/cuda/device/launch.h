@@ -18,9 +18,12 @@ enum {
 /* The first sums of the backward kernel. Those of the program's free constants follow. */
 enum { SLOT_W_TRACE, SLOT_ALPHA_SUM, FIRST_CONSTANT_SLOT };
 
+enum { WANTS_VALUE, WANTS_WEIGHTS, WANTS_GRADIENT };
+
 typedef struct {
     const double *inputs, *residual, *variance, *constants;
     long rows;
+    long given, wants; /* which only the fused kernel reads */
 } cuda_model;
 
 typedef struct {
@@ -44,9 +47,15 @@ typedef struct {
     cuda_summary *summaries; /* [models] */
     long order, leading, strips;
 
-    /* If this is set, the backward kernel makes each row's sums apart, and `sums` is [models][rows of the
-     * grid] [slots + row_parameters]. It is [models][order][2][row_parameters]: see backend_evaluation. */
-    const double *row_slopes;
+    /* If there are columns, the backward kernel pairs each with all the model's rows, and makes its sums
+     * apart: `sums` is [models][columns of the grid][slots + row_parameters]. Without inputs of their own,
+     * they are the model's rows. The weights are `vectors`, where a leading dimension of 0 repeats one
+     * column. */
+    long columns;
+    const double *column_inputs;
+    long weights_leading;
+
+    const double *row_slopes; /* [models][order][2][row_parameters]: see backend_evaluation */
     long row_parameters;
 } cuda_wave_job;
 
@@ -57,10 +66,13 @@ typedef struct {
     long warps, slots;
 } cuda_gather_job;
 
+/* Column j comes from column picks[j], and is multiplied by scales[j]; each if it is given. */
 typedef struct {
     double *to;
     const double *from;
     long rows, to_leading, from_leading;
+    const long *picks;
+    const double *scales;
 } cuda_copy_job;
 
 /* Column j of each matrix becomes the unit vector of row ones[j], or of row j without `ones`. */
@@ -81,12 +93,26 @@ typedef struct {
     long shape; /* a cuda_cross_shape */
 } cuda_cross_job;
 
-/* out[j] = column j of left . column j of right. A leading dimension of 0 repeats one column. */
+/* out[j] = column j of left . column j / share of right. A leading dimension of 0 repeats one column. */
 typedef struct {
     double *out;
     const double *left, *right;
-    long rows, left_leading, right_leading;
+    long rows, left_leading, right_leading, share;
 } cuda_dots_job;
+
+/* The groups of kernels/groups.h, each of `shared` inducing points and `width` members. A missing member has
+ * a row of the identity. */
+typedef struct {
+    cuda_model table, shared; /* the constants are the first's, and the second has no variances */
+    const long *members;      /* [groups][width] */
+    const double *points, *point_constants; /* `sides` for each group */
+    double *matrices;                       /* [groups][order][leading] */
+    double *residuals;                      /* [groups][leading] */
+    double *
+        right_sides; /* [groups][sides][leading]: k at the points, or without any the members' unit vectors */
+    long width, sides, leading;
+    double nugget, jitter; /* the inducing points' variance, and what is added to the members' */
+} cuda_groups_job;
 
 /* For each point p, with k differentiated by its first argument:
  *     factor * (sum over rows i of weights[i, p] k'(p, i)) + own_weight * k'(p, p) */

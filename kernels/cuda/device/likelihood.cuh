@@ -1,5 +1,5 @@
 /* The kernels of one likelihood-and-gradient evaluation. The second dimension of each grid is the model. */
-#ifndef WITHOUT_LIKELIHOOD
+#ifdef PART_LIKELIHOOD
 
 /* It must exceed r' K^-1 r, and it adds only alpha alpha' / BORDER_CORNER to K^-1. */
 #define BORDER_CORNER 1e150
@@ -51,13 +51,7 @@ KERNEL(summarize, cuda_wave_job) {
         squares += whitened * whitened;
         diagonal += job.vectors[blockIdx.y * job.leading + i];
     }
-    cuda_summary summary;
-    summary.log_determinant = 2 * block_total(logarithms, 1);
-    summary.quadratic_form = block_total(squares, 1);
-    summary.diagonal_sum = block_total(diagonal, 1);
-    summary.info = job.info[blockIdx.y];
-    if (threadIdx.x == 0)
-        job.summaries[blockIdx.y] = summary;
+    write_summary(job.summaries + blockIdx.y, logarithms, squares, diagonal, job.info[blockIdx.y]);
 }
 
 /* Reads alpha off the inverse, whose last row is [-alpha' 0 1] times its corner.
@@ -73,25 +67,25 @@ KERNEL(extract_alpha, cuda_wave_job) {
 /* Contracts W = (alpha alpha' - K^-1) / 2 with dK, counting pairs below the diagonal twice. Lanes
  * without a pair still take part in the shuffles, with a weight of 0. Grid: (any, models).
  *
- * With row slopes, a warp instead contracts one whole column with alpha. Grid: (order / BLOCK_WARPS, models).
+ * With columns, a warp instead contracts one whole column with its weights. Grid: (columns / BLOCK_WARPS, models).
  * One kernel does both, so that the pass is compiled once. */
 KERNEL(backward, cuda_wave_job) {
     const cuda_model *model = job.models + blockIdx.y;
     const double *alpha = job.vectors + blockIdx.y * job.leading;
-    const int by_column = job.row_slopes != 0;
+    const int by_column = job.columns != 0;
     const long own_column = (long)blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP;
     double *sums = claim_sums(job.sums, (long)blockIdx.y * gridDim.x + blockIdx.x, CONSTANT_SLOTS + (int)job.row_parameters);
     for (long strip = by_column ? 0 : blockIdx.x; strip < job.strips; strip += by_column ? 1 : gridDim.x) {
         long row = strip * WARP + threadIdx.x % WARP, column = own_column;
         if (!by_column)
             locate_pair(strip, &row, &column);
-        if (UNIFORM(column >= model->rows))
+        if (UNIFORM(column >= (job.column_inputs ? job.columns : model->rows)))
             continue;
         real weight = 0, to_trace = 0, to_alpha_sum = 0;
         if (row >= model->rows || (row < column && !by_column)) {
-            row = column;
+            row = 0;
         } else if (by_column) {
-            weight = alpha[row];
+            weight = alpha[column * job.weights_leading + row];
         } else {
             weight = alpha[row] * alpha[column] - own_matrix(job)[column * job.leading + row];
             if (row == column) {
@@ -99,8 +93,9 @@ KERNEL(backward, cuda_wave_job) {
                 to_alpha_sum = alpha[row];
             }
         }
-        pull_to_constants(sums, row_of(model->inputs, row), row_of(model->inputs, column), model->constants,
-                          weight, to_trace, to_alpha_sum);
+        const double *other = row_of(job.column_inputs ? job.column_inputs : model->inputs, column);
+        pull_to_constants(sums, row_of(model->inputs, row), other, model->constants, weight, to_trace,
+                          to_alpha_sum);
     }
 }
 

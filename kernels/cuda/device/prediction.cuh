@@ -1,5 +1,5 @@
 /* The kernels of a posterior. */
-#ifndef WITHOUT_PREDICTION
+#ifdef PART_PREDICTION
 
 /* Grid: (columns, rows / BLOCK_THREADS). */
 KERNEL(cross, cuda_cross_job) {
@@ -12,10 +12,41 @@ KERNEL(cross, cuda_cross_job) {
     job.out[column * job.leading + row] = job.noise && row == column ? entry + job.noise[row] : entry;
 }
 
+/* The inputs of a group's row, or 0 if it has none; and which of the table's it is, or else below 0. */
+LEAF const double *group_row(const cuda_groups_job job, long row, long *member) {
+    *member = row < job.shared.rows ? -1 : job.members[blockIdx.y * job.width + row - job.shared.rows];
+    return row < job.shared.rows ? row_of(job.shared.inputs, row)
+           : *member < 0         ? 0
+                                 : row_of(job.table.inputs, *member);
+}
+
+/* A warp writes a column of the matrix, and those after the matrix's are the right sides.
+ * Grid: ((order + sides) / BLOCK_WARPS, groups). */
+KERNEL(build_groups, cuda_groups_job) {
+    const long order = job.shared.rows + job.width, column = (long)blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP;
+    const long side = column - order, point = blockIdx.y * job.sides + side;
+    if (side >= job.sides)
+        return;
+    long member;
+    const double *b = side < 0 ? group_row(job, column, &member) : job.points ? row_of(job.points, point) : 0;
+    double *out = side < 0 ? job.matrices + (blockIdx.y * order + column) * job.leading
+                           : job.right_sides + point * job.leading;
+    for (long row = (side < 0 ? column : 0) + threadIdx.x % WARP; row < order; row += WARP) {
+        const double *a = group_row(job, row, &member);
+        real entry = a && b ? covariance(a, b, side < 0 ? job.table.constants : job.point_constants) : 0.0;
+        if (row == column) {
+            entry += member >= 0 ? job.table.variance[member] + job.jitter : a ? job.nugget : 1.0;
+            job.residuals[blockIdx.y * job.leading + row] =
+                member >= 0 ? job.table.residual[member] : a ? job.shared.residual[row] : 0.0;
+        }
+        out[row] = side >= 0 && !job.points && row == job.shared.rows + side ? 1.0 : entry;
+    }
+}
+
 /* Grid: (columns). */
 KERNEL(column_dots, cuda_dots_job) {
     const double *left = job.left + blockIdx.x * job.left_leading;
-    const double *right = job.right + blockIdx.x * job.right_leading;
+    const double *right = job.right + blockIdx.x / (unsigned)job.share * job.right_leading;
     real total = 0;
     for (long row = threadIdx.x; row < job.rows; row += BLOCK_THREADS)
         total += left[row] * right[row];

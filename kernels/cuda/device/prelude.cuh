@@ -9,6 +9,9 @@
 #ifndef KERNEL
 #define KERNEL(name, type) extern "C" __global__ void BOUNDS name(const type job)
 #endif
+#ifndef SHARED_ARRAY
+#define SHARED_ARRAY(name) extern __shared__ double name[] /* as long as the launch says */
+#endif
 #define LEAF static __device__ __forceinline__
 #define PI 3.14159265358979323846
 #define WHOLE_WARP 0xffffffffu
@@ -126,4 +129,15 @@ LEAF real block_total(real value, unsigned width) {
         total += partial[warp * WARP + threadIdx.x % WARP];
     __syncthreads();
     return total;
+}
+
+/* From each thread's part of the logarithms of L's diagonal, the squares of L^-1 r, and the diagonal of K. */
+LEAF void write_summary(cuda_summary *out, real logarithms, real squares, real diagonal, long info) {
+    cuda_summary summary;
+    summary.log_determinant = 2 * block_total(logarithms, 1);
+    summary.quadratic_form = block_total(squares, 1);
+    summary.diagonal_sum = block_total(diagonal, 1);
+    summary.info = info;
+    if (threadIdx.x == 0)
+        *out = summary;
 }

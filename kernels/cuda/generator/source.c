@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cuda_texts.h"
 #include "kernels/cuda/generator/passes.h"
@@ -15,7 +16,7 @@ static bool write_source(FILE *out, cuda_source *source, const program *compiled
         return false;
     fprintf(out, "enum { CONSTANT_SLOTS = %zu, INPUT_SLOTS = %zu };\n\n", source->by_constant.count,
             source->by_input.count);
-    fprintf(out, "%s\n%s\n%s", common_text, likelihood_text, prediction_text);
+    fprintf(out, "%s\n%s\n%s\n%s", common_text, likelihood_text, blocks_text, prediction_text);
     return !ferror(out);
 }
 
@@ -49,4 +50,11 @@ void cuda_source_bind(double *constants, const program *compiled, const double *
     for (size_t d = 0; d < compiled->distance_count; d++)
         if (metric_has_period(compiled->distances[d].metric))
             companions[compiled->distances[d].period] = 1 / constants[compiled->distances[d].period];
+}
+
+void cuda_source_select(double *selected, const double *constants, const program *compiled, int component) {
+    memcpy(selected, constants, cuda_source_constant_count(compiled) * sizeof(double));
+    for (size_t t = 0; component != ALL_COMPONENTS && t < compiled->term_count; t++)
+        if (compiled->terms[t].component != component)
+            selected[compiled->terms[t].coefficient] = 0;
 }

@@ -2,7 +2,7 @@
 #ifndef GPFIT_KERNELS_CUDA_SOURCE_H
 #define GPFIT_KERNELS_CUDA_SOURCE_H
 
-#include "kernels/compiler/program.h"
+#include "kernels/work.h"
 
 /* One translation unit for NVRTC depends on the program's shape alone: parameters are data, and no text of
  * the user's enters it. */
@@ -27,5 +27,7 @@ void cuda_source_clear(cuda_source *source);
 size_t cuda_source_constant_count(const program *compiled);
 void cuda_source_bind(double *constants, const program *compiled, const double *values,
                       const input_unit *units);
+/* Copies those for one component alone, which is the kernel with the others' coefficients at 0. */
+void cuda_source_select(double *selected, const double *constants, const program *compiled, int component);
 
 #endif

@@ -1,7 +1,7 @@
 # Writes cuda_texts.h, which holds each file that goes into the generated source as NAME_text.
 set(texts "")
 foreach(file cuda/device/launch.h cuda/device/prelude.cuh leaves/metrics.h leaves/profiles.h
-             cuda/device/common.cuh cuda/device/likelihood.cuh cuda/device/prediction.cuh)
+             cuda/device/common.cuh cuda/device/likelihood.cuh cuda/device/blocks.cuh cuda/device/prediction.cuh)
   cmake_path(GET file STEM name)
   file(READ ${file} bytes HEX)
   string(REGEX REPLACE "(..)" "\\\\x\\1" bytes ${bytes})

@@ -37,9 +37,11 @@ static size_t lay_out_wave(cuda_wave *wave, const cuda_batch *batch, long count)
                           .scratch_addresses = wave->on_device.scratch_addresses,
                           .workspaces = batch->workspaces};
     stack->info = cuda_take(&card, count, sizeof(int));
-    stack->matrices = cuda_take(&card, count * batch->order * batch->leading, sizeof(double));
-    stack->scratch =
-        cuda_take(&card, cuda_stack_scratch(batch->kernels->device, batch->order, count), sizeof(double));
+    if (batch->has_matrices) {
+        stack->matrices = cuda_take(&card, count * batch->order * batch->leading, sizeof(double));
+        stack->scratch =
+            cuda_take(&card, cuda_stack_scratch(batch->kernels->device, batch->order, count), sizeof(double));
+    }
     wave->job = (cuda_wave_job){.models = wave->on_device.models,
                                 .matrices = stack->matrices,
                                 .info = stack->info,
@@ -47,7 +49,8 @@ static size_t lay_out_wave(cuda_wave *wave, const cuda_batch *batch, long count)
                                 .order = batch->order,
                                 .leading = batch->leading,
                                 .strips = batch->strips};
-    size_t sums = batch->sum_blocks * BLOCK_WARPS * batch->kernels->source.by_constant.count;
+    size_t sums = (batch->has_matrices ? batch->sum_blocks : 1) * BLOCK_WARPS *
+                  batch->kernels->source.by_constant.count;
     wave->job.vectors = wave->on_device.vectors;
     wave->job.w_diagonals = wave->job.vectors ? wave->job.vectors + count * batch->leading : NULL;
     wave->job.sums = cuda_take(&card, count * sums, sizeof(double));
@@ -78,7 +81,8 @@ static bool allocate_wave(cuda_batch *batch, long count) {
         !CALL_DRIVER(device, cuMemAllocHost, &pinned, pinned_bytes))
         return false;
     batch->pinned = memset(pinned, 0, pinned_bytes);
-    for (long branch = 0; branch < cuda_stack_branches(device, batch->order, count); branch++)
+    for (long branch = 0; batch->has_matrices && branch < cuda_stack_branches(device, batch->order, count);
+         branch++)
         if (!cuda_workspace_reserve(device, &batch->workspaces[branch],
                                     (cuda_matrix){batch->wave.data, batch->leading}, batch->order))
             return false;
@@ -107,6 +111,10 @@ static bool grow_wave(cuda_batch *batch, long wanted) {
 }
 
 bool cuda_batch_next_wave(cuda_batch *batch, cuda_wave *wave, size_t wanted) {
+    if (!batch->has_matrices && !cuda_batch_is_fused(batch)) {
+        batch->has_matrices = true;
+        release_wave(batch);
+    }
     long count = cuda_least((long)wanted, batch->most);
     if (count > batch->capacity && !grow_wave(batch, count))
         return false;
@@ -163,9 +171,7 @@ bool cuda_batch_prepare(cuda_batch *batch, const cuda_kernels *kernels, const pr
     if (!batch->datasets || !batch->constant_gradient)
         return failure_no_memory(device->cause);
     batch->dataset_count = count;
-    size_t rows = 0;
-    for (size_t i = 0; i < count; i++)
-        rows = datasets[i].rows > rows ? datasets[i].rows : rows;
+    size_t rows = datasets_most_rows(datasets, count);
     if (!cuda_check_room(device, cuda_batch_matrix_bytes(device, rows), rows))
         return false;
     choose_shape(batch, rows);

@@ -3,6 +3,7 @@
 #define GPFIT_KERNELS_CUDA_BATCH_H
 
 #include "kernels/cuda/module/inverse.h"
+#include "kernels/cuda/module/slots.h"
 
 typedef struct {
     cuda_model resident;     /* its rows, on the device */
@@ -23,7 +24,8 @@ typedef struct {
 } cuda_exchange;
 
 typedef struct {
-    const cuda_kernels *kernels;
+    const cuda_kernels *kernels; /* of either part that evaluates, which may change between calls */
+    bool has_matrices;           /* whether a wave has room for them, which the fused kernel does not need */
     const program *compiled;
     cuda_dataset *datasets;
     size_t dataset_count;
@@ -43,6 +45,16 @@ bool cuda_batch_prepare(cuda_batch *batch, const cuda_kernels *kernels, const pr
 bool cuda_batch_evaluate(cuda_batch *batch, backend_evaluation *evaluations, size_t count,
                          phase_times *phases);
 void cuda_batch_clear(cuda_batch *batch);
+
+static inline bool cuda_batch_is_fused(const cuda_batch *batch) {
+    return batch->kernels->part == PART_BLOCKS;
+}
+
+static inline cuda_slot_reader cuda_batch_reader(const cuda_batch *batch,
+                                                 const backend_evaluation *evaluation) {
+    return (cuda_slot_reader){&batch->kernels->source.by_constant, batch->compiled,
+                              batch->datasets[evaluation->dataset].units};
+}
 
 /* The memory that the matrices of one model take. */
 double cuda_batch_matrix_bytes(const cuda_device *device, size_t rows);

@@ -16,13 +16,16 @@ typedef struct {
     int count;
 } flags;
 
+static const char *const part_flags[PART_COUNT] = {[PART_LIKELIHOOD] = "-DPART_LIKELIHOOD",
+                                                   [PART_BLOCKS] = "-DPART_BLOCKS",
+                                                   [PART_PREDICTION] = "-DPART_PREDICTION"};
+
 static void choose_flags(flags *chosen, const cuda_recipe *recipe, bool with_report) {
     snprintf(chosen->architecture, sizeof chosen->architecture, "--gpu-architecture=sm_%d",
              recipe->architecture);
     chosen->count = 0;
     chosen->words[chosen->count++] = chosen->architecture;
-    chosen->words[chosen->count++] =
-        recipe->part == PART_LIKELIHOOD ? "-DWITHOUT_PREDICTION" : "-DWITHOUT_LIKELIHOOD";
+    chosen->words[chosen->count++] = part_flags[recipe->part];
     chosen->words[chosen->count++] = "--disable-warnings";
     if (with_report)
         chosen->words[chosen->count++] = "--ptxas-options=-v";

@@ -4,10 +4,7 @@
 
 #include <stddef.h>
 
-#include "kernels/failure.h"
-
-/* The source has two parts, each compiled when it is first needed. */
-typedef enum { PART_LIKELIHOOD, PART_PREDICTION } cuda_part;
+#include "kernels/choice/cost.h"
 
 typedef struct {
     const char *source;

@@ -39,27 +39,57 @@ bool cuda_solve(cuda_device *device, cuda_matrix right, cuda_matrix factor, cubl
                      right.leading);
 }
 
-bool cuda_multiply(cuda_device *device, cuda_matrix out, double scale, cublasOperation_t operation,
-                   cuda_matrix left, cuda_matrix right, double keep, long rows, long columns, long depth) {
-    return rows == 0 || columns == 0 ||
-           CALL_BLAS(device, cublasDgemm_64, operation, CUBLAS_OP_N, rows, columns, depth, &scale, left.data,
-                     left.leading, right.data, right.leading, &keep, out.data, out.leading);
+bool cuda_solve_batch(cuda_device *device, double *const *rights, double *const *factors, long leading,
+                      cublasOperation_t operation, long order, long columns, long count) {
+    const double one = 1;
+    return CALL_BLAS(device, cublasDtrsmBatched, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, operation,
+                     CUBLAS_DIAG_NON_UNIT, (int)order, (int)columns, &one, (const double *const *)factors,
+                     (int)leading, rights, (int)leading, (int)count);
 }
 
-bool cuda_subtract_square(cuda_device *device, cuda_matrix out, cublasOperation_t operation, cuda_matrix side,
-                          long order, long depth) {
-    const double one = 1, minus_one = -1;
+bool cuda_multiply(cuda_device *device, cuda_matrix out, double scale, cuda_operand left, cuda_operand right,
+                   double keep, long rows, long columns, long depth) {
+    return rows == 0 || columns == 0 || (depth == 0 && keep == 1) ||
+           CALL_BLAS(device, cublasDgemm_64, left.operation, right.operation, rows, columns, depth, &scale,
+                     left.matrix.data, left.matrix.leading, right.matrix.data, right.matrix.leading, &keep,
+                     out.data, out.leading);
+}
+
+bool cuda_add_square(cuda_device *device, cuda_matrix out, double scale, cuda_operand side, long order,
+                     long depth) {
+    const double one = 1;
     return order == 0 || depth == 0 ||
-           CALL_BLAS(device, cublasDsyrk_64, CUBLAS_FILL_MODE_LOWER, operation, order, depth, &minus_one,
-                     side.data, side.leading, &one, out.data, out.leading);
+           CALL_BLAS(device, cublasDsyrk_64, CUBLAS_FILL_MODE_LOWER, side.operation, order, depth, &scale,
+                     side.matrix.data, side.matrix.leading, &one, out.data, out.leading);
 }
 
 bool cuda_copy(const cuda_kernels *kernels, cuda_matrix to, cuda_matrix from, long rows, long columns) {
-    cuda_copy_job job = {to.data, from.data, rows, to.leading, from.leading};
+    return cuda_copy_scaled(kernels, to, from, NULL, rows, columns);
+}
+
+bool cuda_copy_scaled(const cuda_kernels *kernels, cuda_matrix to, cuda_matrix from, const double *scales,
+                      long rows, long columns) {
+    cuda_copy_job job = {to.data, from.data, rows, to.leading, from.leading, .scales = scales};
+    return rows == 0 || cuda_launch(kernels, KERNEL_COPY_BLOCK, columns, 1, &job);
+}
+
+bool cuda_copy_picked(const cuda_kernels *kernels, cuda_matrix to, cuda_matrix from, const long *picks,
+                      long rows, long columns) {
+    cuda_copy_job job = {to.data, from.data, rows, to.leading, from.leading, .picks = picks};
     return rows == 0 || cuda_launch(kernels, KERNEL_COPY_BLOCK, columns, 1, &job);
 }
 
 bool cuda_identity(const cuda_kernels *kernels, cuda_matrix out, const long *ones, long rows, long columns) {
     cuda_identity_job job = {out.data, ones, rows, out.leading, 0};
     return cuda_launch(kernels, KERNEL_SET_IDENTITY, columns, 1, &job);
+}
+
+bool cuda_cross(const cuda_kernels *kernels, cuda_cross_job job, long columns) {
+    return cuda_launch(kernels, KERNEL_CROSS, columns, cuda_divide_up(job.rows, BLOCK_THREADS), &job);
+}
+
+bool cuda_column_dots(const cuda_kernels *kernels, double *out, cuda_matrix left, cuda_matrix right,
+                      long rows, long columns) {
+    cuda_dots_job job = {out, left.data, right.data, rows, left.leading, right.leading, 1};
+    return cuda_launch(kernels, KERNEL_COLUMN_DOTS, columns, 1, &job);
 }

@@ -50,7 +50,6 @@ bool cuda_leave(cuda_device *device, bool succeeded) {
     cuda_settle(device, succeeded);
     CUcontext popped;
     cuCtxPopCurrent(&popped);
-    device->cause = NULL;
     return succeeded;
 }
 
@@ -172,8 +171,13 @@ static bool identify_card(cuda_device *device) {
     size_t bytes = 0;
     if (!read_figures(device, &figures) ||
         !CALL_DRIVER(device, cuDeviceGetName, name, sizeof name, device->card) ||
-        !CALL_DRIVER(device, cuDeviceTotalMem, &bytes, device->card))
+        !CALL_DRIVER(device, cuDeviceTotalMem, &bytes, device->card) ||
+        !CALL_DRIVER(device, cuDeviceGetAttribute, &device->shared_bytes,
+                     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device->card))
         return false;
+    device->shared_bytes -= BLOCK_THREADS * (int)sizeof(double); /* block_total's */
+    while (cuda_triangle_bytes(device->limits.fused_rows) > device->shared_bytes)
+        device->limits.fused_rows--;
     device->architecture = figures.architecture;
     snprintf(device->base.traits.isa, sizeof device->base.traits.isa, "sm_%d", device->architecture);
     snprintf(device->base.traits.detail, sizeof device->base.traits.detail, "GPU %d: %s, %.1f GB",
@@ -203,7 +207,8 @@ bool cuda_device_open(cuda_device *device, const cuda_request *request, failure 
                                    .sum_blocks = 1024,
                                    .block_doubles = 1L << 25,
                                    .branches = MOST_BRANCHES,
-                                   .looped_order = 64};
+                                   .looped_order = 64,
+                                   .fused_rows = GPU_FUSED_ROWS};
     device->queue = &device->main;
     device->open_reference = request->open_reference;
     device->number = request->device;

@@ -1,7 +1,8 @@
 /* One card: its context, streams, library handles and memory.
  *
  * Each operation of the back end runs between cuda_enter and cuda_leave. In between, a function
- * that returns false has said why in the failure that cuda_enter was given. */
+ * that returns false has said why in the failure that cuda_enter was given. A self-check runs operations
+ * within another, with the same failure. */
 #ifndef GPFIT_KERNELS_CUDA_DEVICE_H
 #define GPFIT_KERNELS_CUDA_DEVICE_H
 
@@ -22,7 +23,13 @@ typedef struct {
     long block_doubles; /* the memory for one block of points to predict at */
     long branches;      /* the most streams that large matrices are dealt out to; up to MOST_BRANCHES */
     long looped_order;  /* from this order on, a few matrices get a triangular solve each */
+    long fused_rows;    /* the most rows of a model in shared memory */
 } cuda_limits;
+
+/* The shared memory that blocks.cuh packs so many rows into. */
+static inline long cuda_triangle_bytes(long rows) {
+    return (rows + 3) * (rows + 4) / 2 * (long)sizeof(double);
+}
 
 /* The moments between an evaluation's phases. */
 typedef enum {
@@ -48,6 +55,7 @@ typedef struct {
     cuda_limits limits;
     backend *(*open_reference)(int threads, failure *cause);
     int number, architecture; /* 90 for sm_90 */
+    int shared_bytes;         /* that a launch may ask for */
     CUdevice card;
     CUcontext context;
     cuda_queue main, branches[MOST_BRANCHES];
@@ -71,6 +79,20 @@ bool cuda_enter(cuda_device *device, failure *cause);
 bool cuda_settle(cuda_device *device, bool succeeded);
 /* Settles, and puts back the caller's context. */
 bool cuda_leave(cuda_device *device, bool succeeded);
+
+/* An operation's call between the two; `cause` is the operation's. */
+#define IN_CONTEXT(device, call) (cuda_enter(device, cause) && cuda_leave(device, call))
+
+/* Host memory is freed even if the context is lost; the driver's own calls then merely fail. */
+#define FREE_IN_CONTEXT(device, call)                                                                        \
+    do {                                                                                                     \
+        failure ignored, *outer = (device)->cause;                                                           \
+        bool entered = cuda_enter(device, &ignored);                                                         \
+        call;                                                                                                \
+        if (entered)                                                                                         \
+            cuda_leave(device, true);                                                                        \
+        (device)->cause = outer;                                                                             \
+    } while (0)
 
 bool cuda_check_driver(cuda_device *device, CUresult result, const char *call);
 bool cuda_check_blas(cuda_device *device, cublasStatus_t status, const char *call);

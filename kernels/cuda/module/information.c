@@ -23,48 +23,27 @@ static size_t lay_out(information_layout *self, const cuda_batch *batch, long co
     return card.used;
 }
 
+/* From 46,341 rows on the inverse has over 2^31 entries, hence the calls with 64-bit sizes. */
 static bool queue_products(const information_layout *card, const cuda_batch *batch, const cuda_wave *wave,
                            long extra) {
     cuda_device *device = batch->kernels->device;
     cuda_wave_job job = wave->job;
     job.sums = card->directions;
     job.strips = cuda_divide_up(batch->order, WARP);
+    job.columns = batch->order;
     job.row_slopes = card->slopes;
     job.row_parameters = extra;
     const double one = 1, zero = 0;
-    int width = (int)card->width, rows = (int)batch->order - 1, count = (int)wave->stack.count;
-    long stride = card->width * card->rows;
+    long width = card->width, rows = batch->order - 1, count = wave->stack.count,
+         stride = card->width * card->rows;
     return cuda_launch(batch->kernels, KERNEL_BACKWARD, card->rows / BLOCK_WARPS, count, &job) &&
            cuda_launch(batch->kernels, KERNEL_COMPLETE_DIRECTIONS, card->rows / BLOCK_WARPS, count, &job) &&
-           CALL_BLAS(device, cublasDgemmStridedBatched, CUBLAS_OP_N, CUBLAS_OP_N, width, rows, rows, &one,
-                     card->directions, width, stride, job.matrices, (int)batch->leading,
+           CALL_BLAS(device, cublasDgemmStridedBatched_64, CUBLAS_OP_N, CUBLAS_OP_N, width, rows, rows, &one,
+                     card->directions, width, stride, job.matrices, batch->leading,
                      batch->order * batch->leading, &zero, card->solved, width, stride, count) &&
-           CALL_BLAS(device, cublasDgemmStridedBatched, CUBLAS_OP_N, CUBLAS_OP_T, width, width, rows, &one,
+           CALL_BLAS(device, cublasDgemmStridedBatched_64, CUBLAS_OP_N, CUBLAS_OP_T, width, width, rows, &one,
                      card->solved, width, stride, card->directions, width, stride, &zero, card->products,
                      width, card->width * card->width, count);
-}
-
-/* A constant, or after those a row parameter; negative for a slot that has neither. */
-static long target_of(const cuda_batch *batch, long slot) {
-    const cuda_slots *slots = &batch->kernels->source.by_constant;
-    return slot < (long)slots->count ? slots->targets[slot]
-                                     : (long)batch->compiled->constant_count + slot - (long)slots->count;
-}
-
-/* scratch[count][count + parameter_count], with count the constants and row parameters. */
-static void read_information(backend_evaluation *evaluation, const cuda_batch *batch, const double *products,
-                             long width, double *scratch) {
-    size_t count = batch->compiled->constant_count + evaluation->row_parameters;
-    memset(scratch, 0, count * count * sizeof *scratch);
-    for (long i = 0; i < width; i++)
-        for (long j = 0; j < width && target_of(batch, i) >= 0; j++)
-            if (target_of(batch, j) >= 0)
-                scratch[target_of(batch, i) * count + target_of(batch, j)] =
-                    (products[i * width + j] + products[j * width + i]) / 2;
-    evaluation->has_information =
-        program_pull_back_matrix(evaluation->information, batch->compiled, evaluation->model.values,
-                                 batch->datasets[evaluation->dataset].units, scratch,
-                                 evaluation->row_parameters, scratch + count * count);
 }
 
 static bool asks(const backend_evaluation *evaluation) {
@@ -82,11 +61,10 @@ bool cuda_wave_inform(cuda_batch *batch, const cuda_wave *wave, backend_evaluati
     if (!cuda_reserve(device, &batch->directions, lay_out(&card, batch, count, extra)))
         return false;
     lay_out(&card, batch, count, extra);
-    size_t slope_count = 2 * batch->order * extra, product_count = card.width * card.width,
-           constants = batch->compiled->constant_count + extra;
-    double *slopes = calloc(count * (slope_count + product_count) +
-                                constants * (constants + batch->compiled->parameter_count),
-                            sizeof *slopes);
+    size_t slope_count = 2 * batch->order * extra, product_count = card.width * card.width;
+    double *slopes =
+        calloc(count * (slope_count + product_count) + cuda_information_scratch(batch->compiled, extra),
+               sizeof *slopes);
     if (!slopes)
         return failure_no_memory(device->cause);
     double *products = slopes + count * slope_count;
@@ -100,8 +78,8 @@ bool cuda_wave_inform(cuda_batch *batch, const cuda_wave *wave, backend_evaluati
     cuda_settle(device, done);
     for (long i = 0; done && i < count; i++)
         if (asks(&evaluations[i]))
-            read_information(&evaluations[i], batch, products + i * product_count, card.width,
-                             products + count * product_count);
+            cuda_read_information(&evaluations[i], cuda_batch_reader(batch, &evaluations[i]),
+                                  products + i * product_count, products + count * product_count);
     free(slopes);
     return done;
 }

@@ -64,13 +64,10 @@ bool cuda_stack_factor(const cuda_stack *stack) {
 /* The batched solve is made for many tiny matrices. For a few of some size, plain solves are the faster. */
 static bool solve_batch(const cuda_stack *stack) {
     cuda_device *device = stack->kernels->device;
-    int order = (int)stack->order, leading = (int)stack->leading, count = (int)stack->count;
-    const double one = 1;
+    long order = stack->order, count = stack->count;
     if (count > MOST_LOOPED_SOLVES || order < device->limits.looped_order)
-        return CALL_BLAS(device, cublasDtrsmBatched, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
-                         CUBLAS_DIAG_NON_UNIT, order, order, &one,
-                         (const double *const *)stack->matrix_addresses, leading, stack->scratch_addresses,
-                         leading, count);
+        return cuda_solve_batch(device, stack->scratch_addresses, stack->matrix_addresses, stack->leading,
+                                CUBLAS_OP_N, order, order, count);
     for (long i = 0; i < count; i++)
         if (!cuda_solve(device, scratch_at(stack, i), matrix_at(stack, i), CUBLAS_OP_N, order, order))
             return false;
@@ -81,14 +78,13 @@ static bool solve_batch(const cuda_stack *stack) {
  * it is launches that cost time, not flops. */
 static bool invert_batched(const cuda_stack *stack) {
     cuda_device *device = stack->kernels->device;
-    int order = (int)stack->order, leading = (int)stack->leading, count = (int)stack->count;
-    long stride = stack->order * stack->leading;
+    long order = stack->order, leading = stack->leading, count = stack->count, stride = order * leading;
     const double one = 1, zero = 0;
     cuda_identity_job job = {stack->scratch, NULL, order, leading, stride};
     return cuda_launch(stack->kernels, KERNEL_SET_IDENTITY, order, count, &job) && solve_batch(stack) &&
-           CALL_BLAS(device, cublasDgemmStridedBatched, CUBLAS_OP_T, CUBLAS_OP_N, order, order, order, &one,
-                     stack->scratch, leading, stride, stack->scratch, leading, stride, &zero, stack->matrices,
-                     leading, stride, count);
+           CALL_BLAS(device, cublasDgemmStridedBatched_64, CUBLAS_OP_T, CUBLAS_OP_N, order, order, order,
+                     &one, stack->scratch, leading, stride, stack->scratch, leading, stride, &zero,
+                     stack->matrices, leading, stride, count);
 }
 
 static bool invert_triangle(const cuda_kernels *kernels, cuda_matrix out, cuda_matrix factor, long order) {
@@ -100,8 +96,8 @@ static bool invert_whole(const cuda_stack *stack, cuda_matrix matrix) {
     cuda_matrix inverse = scratch_at(stack, 0);
     long order = stack->order;
     return invert_triangle(stack->kernels, inverse, matrix, order) &&
-           cuda_multiply(stack->kernels->device, matrix, 1, CUBLAS_OP_T, inverse, inverse, 0, order, order,
-                         order);
+           cuda_multiply(stack->kernels->device, matrix, 1, cuda_turned(inverse), cuda_plain(inverse), 0,
+                         order, order, order);
 }
 
 /* One large matrix, and scratch for a diagonal block and for a panel that lies either way. */
@@ -119,21 +115,23 @@ static bool eliminate_panel(const panels *self, long first, long width) {
     cuda_matrix row = cuda_block(self->matrix, first, 0), diagonal = cuda_block(self->matrix, first, first);
     if (!invert_triangle(kernels, self->block, diagonal, width) ||
         !cuda_copy(kernels, diagonal, self->block, width, width) ||
-        !cuda_multiply(device, self->wide, 1, CUBLAS_OP_N, self->block, row, 0, width, first, width) ||
+        !cuda_multiply(device, self->wide, 1, cuda_plain(self->block), cuda_plain(row), 0, width, first,
+                       width) ||
         !cuda_copy(kernels, row, self->wide, width, first))
         return false;
     long below = self->order - first - width;
     cuda_matrix rest = cuda_block(row, width, 0), column = cuda_block(diagonal, width, 0);
-    return cuda_multiply(device, rest, -1, CUBLAS_OP_N, column, row, 1, below, first, width) &&
-           cuda_multiply(device, self->tall, -1, CUBLAS_OP_N, column, self->block, 0, below, width, width) &&
+    return cuda_multiply(device, rest, -1, cuda_plain(column), cuda_plain(row), 1, below, first, width) &&
+           cuda_multiply(device, self->tall, -1, cuda_plain(column), cuda_plain(self->block), 0, below, width,
+                         width) &&
            cuda_copy(kernels, column, self->tall, below, width);
 }
 
 /* A block row of X' X needs only the rows of X from its own down, so it can replace its own. */
 static bool square_panel(const panels *self, long first, long width) {
     cuda_matrix rows = cuda_block(self->matrix, first, 0), column = cuda_block(self->matrix, first, first);
-    return cuda_multiply(self->kernels->device, self->wide, 1, CUBLAS_OP_T, column, rows, 0, width,
-                         first + width, self->order - first) &&
+    return cuda_multiply(self->kernels->device, self->wide, 1, cuda_turned(column), cuda_plain(rows), 0,
+                         width, first + width, self->order - first) &&
            cuda_copy(self->kernels, rows, self->wide, width, first + width);
 }
 

@@ -5,21 +5,25 @@
 
 #include "kernels/cuda/module/cache.h"
 
+enum { EVERY_PART = PART_COUNT };
+
 static const struct {
     const char *name;
-    bool in_part[2];
+    unsigned part;
 } kernel_table[KERNEL_COUNT] = {
-    [KERNEL_GATHER] = {"gather", {true, true}},
-    [KERNEL_COPY_BLOCK] = {"copy_block", {true, true}},
-    [KERNEL_SET_IDENTITY] = {"set_identity", {true, true}},
-    [KERNEL_FORWARD] = {"forward", {[PART_LIKELIHOOD] = true}},
-    [KERNEL_SUMMARIZE] = {"summarize", {[PART_LIKELIHOOD] = true}},
-    [KERNEL_EXTRACT_ALPHA] = {"extract_alpha", {[PART_LIKELIHOOD] = true}},
-    [KERNEL_BACKWARD] = {"backward", {[PART_LIKELIHOOD] = true}},
-    [KERNEL_COMPLETE_DIRECTIONS] = {"complete_directions", {[PART_LIKELIHOOD] = true}},
-    [KERNEL_CROSS] = {"cross", {[PART_PREDICTION] = true}},
-    [KERNEL_COLUMN_DOTS] = {"column_dots", {[PART_PREDICTION] = true}},
-    [KERNEL_SLOPES] = {"slopes", {[PART_PREDICTION] = true}},
+    [KERNEL_GATHER] = {"gather", EVERY_PART},
+    [KERNEL_COPY_BLOCK] = {"copy_block", EVERY_PART},
+    [KERNEL_SET_IDENTITY] = {"set_identity", EVERY_PART},
+    [KERNEL_FORWARD] = {"forward", PART_LIKELIHOOD},
+    [KERNEL_SUMMARIZE] = {"summarize", PART_LIKELIHOOD},
+    [KERNEL_EXTRACT_ALPHA] = {"extract_alpha", PART_LIKELIHOOD},
+    [KERNEL_BACKWARD] = {"backward", PART_LIKELIHOOD},
+    [KERNEL_COMPLETE_DIRECTIONS] = {"complete_directions", PART_LIKELIHOOD},
+    [KERNEL_FUSED_BLOCK] = {"fused_block", PART_BLOCKS},
+    [KERNEL_CROSS] = {"cross", PART_PREDICTION},
+    [KERNEL_BUILD_GROUPS] = {"build_groups", PART_PREDICTION},
+    [KERNEL_COLUMN_DOTS] = {"column_dots", PART_PREDICTION},
+    [KERNEL_SLOPES] = {"slopes", PART_PREDICTION},
 };
 
 static void unload(cuda_kernels *kernels) {
@@ -39,14 +43,17 @@ static bool load(cuda_kernels *kernels, const cuda_cubin *cubin) {
     if (!CALL_DRIVER(kernels->device, cuModuleLoadData, &module, cubin->bytes))
         return false;
     kernels->module = module;
-    for (int kernel = 0; kernel < KERNEL_COUNT; kernel++)
-        if (kernel_table[kernel].in_part[kernels->part] &&
-            !CALL_DRIVER(kernels->device, cuModuleGetFunction, &kernels->functions[kernel], module,
-                         kernel_table[kernel].name)) {
-            unload(kernels);
-            return false;
-        }
-    return true;
+    bool loaded = true;
+    for (int kernel = 0; loaded && kernel < KERNEL_COUNT; kernel++)
+        if (kernel_table[kernel].part == kernels->part || kernel_table[kernel].part == EVERY_PART)
+            loaded = CALL_DRIVER(kernels->device, cuModuleGetFunction, &kernels->functions[kernel], module,
+                                 kernel_table[kernel].name);
+    if (loaded && kernels->part == PART_BLOCKS) /* over 48 KB must be asked for */
+        loaded = CALL_DRIVER(kernels->device, cuFuncSetAttribute, kernels->functions[KERNEL_FUSED_BLOCK],
+                             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernels->device->shared_bytes);
+    if (!loaded)
+        unload(kernels);
+    return loaded;
 }
 
 /* Only a cubin that has passed the self-check enters the cache. */
@@ -71,8 +78,8 @@ static bool obtain(cuda_kernels *kernels, const program *compiled, cuda_check ch
 }
 
 /* The text says where each slot goes, so programs with the same text can share their kernels. */
-const cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compiled, cuda_part part,
-                                     cuda_check check) {
+cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compiled, cuda_part part,
+                               cuda_check check) {
     cuda_kernels *kernels = calloc(1, sizeof *kernels);
     if (!kernels || !cuda_source_build(&kernels->source, compiled)) {
         failure_describe(device->cause, FAILURE_MEMORY, "out of memory");
@@ -80,7 +87,7 @@ const cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compile
             destroy(kernels);
         return NULL;
     }
-    for (const cuda_kernels *known = device->loaded; known; known = known->next)
+    for (cuda_kernels *known = device->loaded; known; known = known->next)
         if (known->part == part && strcmp(known->source.text, kernels->source.text) == 0) {
             destroy(kernels);
             return known;
@@ -103,10 +110,20 @@ void cuda_kernels_unload_all(cuda_device *device) {
     }
 }
 
-bool cuda_launch(const cuda_kernels *kernels, cuda_kernel kernel, long across, long down, void *job) {
+static bool launch(const cuda_kernels *kernels, cuda_kernel kernel, long across, long down, long shared_bytes,
+                   void *job) {
     if (across == 0 || down == 0)
         return true;
-    CUresult result = cuLaunchKernel(kernels->functions[kernel], (unsigned)across, (unsigned)down, 1,
-                                     BLOCK_THREADS, 1, 1, 0, kernels->device->queue->stream, &job, NULL);
+    CUresult result =
+        cuLaunchKernel(kernels->functions[kernel], (unsigned)across, (unsigned)down, 1, BLOCK_THREADS, 1, 1,
+                       (unsigned)shared_bytes, kernels->device->queue->stream, &job, NULL);
     return cuda_check_driver(kernels->device, result, "cuLaunchKernel");
+}
+
+bool cuda_launch(const cuda_kernels *kernels, cuda_kernel kernel, long across, long down, void *job) {
+    return launch(kernels, kernel, across, down, 0, job);
+}
+
+bool cuda_launch_fused(const cuda_kernels *kernels, long models, cuda_wave_job *job) {
+    return launch(kernels, KERNEL_FUSED_BLOCK, 1, models, cuda_triangle_bytes(job->order - 1), job);
 }

@@ -15,7 +15,9 @@ typedef enum {
     KERNEL_EXTRACT_ALPHA,
     KERNEL_BACKWARD,
     KERNEL_COMPLETE_DIRECTIONS,
+    KERNEL_FUSED_BLOCK,
     KERNEL_CROSS,
+    KERNEL_BUILD_GROUPS,
     KERNEL_COLUMN_DOTS,
     KERNEL_SLOPES,
     KERNEL_COUNT
@@ -27,6 +29,7 @@ typedef struct cuda_kernels {
     cuda_part part;
     CUmodule module;
     CUfunction functions[KERNEL_COUNT];
+    bool has_checked_rank; /* which takes this part together with another */
     struct cuda_kernels *next;
 } cuda_kernels;
 
@@ -34,11 +37,12 @@ typedef bool (*cuda_check)(const cuda_kernels *kernels, const program *compiled)
 
 /* Finds them on the device or in the cache, or else compiles them and checks them.
  * The device owns them. */
-const cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compiled, cuda_part part,
-                                     cuda_check check);
+cuda_kernels *cuda_kernels_get(cuda_device *device, const program *compiled, cuda_part part,
+                               cuda_check check);
 void cuda_kernels_unload_all(cuda_device *device);
 
 /* Queues a grid of blocks, with the struct of launch.h that the kernel takes. An empty grid does nothing. */
 bool cuda_launch(const cuda_kernels *kernels, cuda_kernel kernel, long across, long down, void *job);
+bool cuda_launch_fused(const cuda_kernels *kernels, long models, cuda_wave_job *job);
 
 #endif

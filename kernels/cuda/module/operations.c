@@ -4,9 +4,11 @@
 #include "kernels/cuda/module/batch.h"
 #include "kernels/cuda/module/posterior.h"
 #include "kernels/cuda/module/self_check.h"
+#include "kernels/cuda/module/solver_operations.h"
 
 struct backend_batch {
     cuda_device *device;
+    const cuda_kernels *parts[PART_COUNT]; /* each from when it is first needed */
     cuda_batch batch;
 };
 
@@ -14,16 +16,6 @@ struct backend_posterior {
     cuda_device *device;
     cuda_posterior posterior;
 };
-
-/* Host memory is freed even if the context is lost; the driver's own calls then merely fail. */
-#define FREE_IN_CONTEXT(device, call)                                                                        \
-    do {                                                                                                     \
-        failure ignored;                                                                                     \
-        bool entered = cuda_enter(device, &ignored);                                                         \
-        call;                                                                                                \
-        if (entered)                                                                                         \
-            cuda_leave(device, true);                                                                        \
-    } while (0)
 
 static void close_device(backend *self) {
     cuda_device *device = (cuda_device *)self;
@@ -39,6 +31,15 @@ static void batch_free(backend_batch *self) {
     free(self);
 }
 
+static const cuda_kernels *kernels_for(backend_batch *self, const program *compiled, size_t datasets,
+                                       size_t rows, const backend_evaluation *evaluations, size_t count) {
+    cuda_part part =
+        part_of_batch(datasets, rows, (size_t)self->device->limits.fused_rows, evaluations, count);
+    if (!self->parts[part])
+        self->parts[part] = cuda_kernels_get(self->device, compiled, part, cuda_self_check);
+    return self->parts[part];
+}
+
 static backend_batch *batch_create(backend *base, const program *compiled, const backend_dataset *datasets,
                                    size_t count, failure *cause) {
     cuda_device *device = (cuda_device *)base;
@@ -47,7 +48,8 @@ static backend_batch *batch_create(backend *base, const program *compiled, const
         return failure_null(cause);
     self->device = device;
     if (cuda_enter(device, cause)) {
-        const cuda_kernels *kernels = cuda_kernels_get(device, compiled, PART_LIKELIHOOD, cuda_self_check);
+        const cuda_kernels *kernels =
+            kernels_for(self, compiled, count, datasets_most_rows(datasets, count), NULL, 0);
         if (cuda_leave(device,
                        kernels && cuda_batch_prepare(&self->batch, kernels, compiled, datasets, count)))
             return self;
@@ -58,8 +60,13 @@ static backend_batch *batch_create(backend *base, const program *compiled, const
 
 static bool batch_evaluate(backend_batch *self, backend_evaluation *evaluations, size_t count,
                            phase_times *phases, failure *cause) {
-    return cuda_enter(self->device, cause) &&
-           cuda_leave(self->device, cuda_batch_evaluate(&self->batch, evaluations, count, phases));
+    if (!cuda_enter(self->device, cause))
+        return false;
+    cuda_batch *batch = &self->batch;
+    const cuda_kernels *kernels = kernels_for(self, batch->compiled, batch->dataset_count,
+                                              (size_t)batch->order - 1, evaluations, count);
+    batch->kernels = kernels ? kernels : batch->kernels;
+    return cuda_leave(self->device, kernels && cuda_batch_evaluate(batch, evaluations, count, phases));
 }
 
 static void posterior_free(backend_posterior *self) {
@@ -88,30 +95,25 @@ static backend_posterior *posterior_create(backend *base, const program *compile
 
 static bool posterior_extend(backend_posterior *self, const backend_dataset *dataset,
                              const backend_model *model, failure *cause) {
-    return cuda_enter(self->device, cause) &&
-           cuda_leave(self->device, cuda_posterior_extend(&self->posterior, dataset, model));
+    return IN_CONTEXT(self->device, cuda_posterior_extend(&self->posterior, dataset, model));
 }
 
 static bool posterior_predict(backend_posterior *self, const posterior_query *query, failure *cause) {
-    return cuda_enter(self->device, cause) &&
-           cuda_leave(self->device, cuda_posterior_predict(&self->posterior, query));
+    return IN_CONTEXT(self->device, cuda_posterior_predict(&self->posterior, query));
 }
 
 static bool posterior_weights(backend_posterior *self, double *alpha, double *inverse_diagonal,
                               failure *cause) {
-    return cuda_enter(self->device, cause) &&
-           cuda_leave(self->device, cuda_posterior_weights(&self->posterior, alpha, inverse_diagonal));
+    return IN_CONTEXT(self->device, cuda_posterior_weights(&self->posterior, alpha, inverse_diagonal));
 }
 
 static bool posterior_inverse_block(backend_posterior *self, const size_t *rows, size_t count, double *block,
                                     failure *cause) {
-    return cuda_enter(self->device, cause) &&
-           cuda_leave(self->device, cuda_posterior_inverse_block(&self->posterior, rows, count, block));
+    return IN_CONTEXT(self->device, cuda_posterior_inverse_block(&self->posterior, rows, count, block));
 }
 
 static bool posterior_solve(backend_posterior *self, double *vectors, size_t count, failure *cause) {
-    return cuda_enter(self->device, cause) &&
-           cuda_leave(self->device, cuda_posterior_solve(&self->posterior, vectors, count));
+    return IN_CONTEXT(self->device, cuda_posterior_solve(&self->posterior, vectors, count));
 }
 
 static const backend_operations operations = {
@@ -126,12 +128,13 @@ static const backend_operations operations = {
     .posterior_inverse_block = posterior_inverse_block,
     .posterior_solve = posterior_solve,
     .posterior_free = posterior_free,
+    .rank = &cuda_rank_operations,
+    .groups = &cuda_group_operations,
 };
 
 static bool holds_rows(cuda_device *device, size_t rows, failure *cause) {
     return rows == 0 ||
-           (cuda_enter(device, cause) &&
-            cuda_leave(device, cuda_check_room(device, cuda_batch_matrix_bytes(device, rows), rows)));
+           (IN_CONTEXT(device, cuda_check_room(device, cuda_batch_matrix_bytes(device, rows), rows)));
 }
 
 static backend *open_device(const cuda_request *request, failure *cause) {

@@ -7,20 +7,6 @@
 
 enum { SPARE_ROWS = 64 };
 
-bool cuda_cross(const cuda_kernels *kernels, cuda_cross_job job, long columns) {
-    return cuda_launch(kernels, KERNEL_CROSS, columns, cuda_divide_up(job.rows, BLOCK_THREADS), &job);
-}
-
-bool cuda_column_dots(const cuda_kernels *kernels, double *out, cuda_matrix left, cuda_matrix right,
-                      long rows, long columns) {
-    cuda_dots_job job = {out, left.data, right.data, rows, left.leading, right.leading};
-    return cuda_launch(kernels, KERNEL_COLUMN_DOTS, columns, 1, &job);
-}
-
-static cuda_matrix as_column(double *vector, long rows) {
-    return (cuda_matrix){vector, cuda_leading(rows)};
-}
-
 static size_t lay_out_store(cuda_store *store, size_t input_count) {
     cuda_arena arena = {store->buffer.data, 0};
     long leading = cuda_leading(store->capacity);
@@ -37,8 +23,8 @@ static bool move_rows(const cuda_posterior *posterior, const cuda_store *to) {
     const cuda_store *from = &posterior->store;
     long rows = posterior->rows;
     return cuda_copy(kernels, to->factor, from->factor, rows, rows) &&
-           cuda_copy(kernels, as_column(to->residual, rows), as_column(from->residual, rows), rows, 1) &&
-           cuda_copy(kernels, as_column(to->alpha, rows), as_column(from->alpha, rows), rows, 1) &&
+           cuda_copy(kernels, cuda_column(to->residual, rows), cuda_column(from->residual, rows), rows, 1) &&
+           cuda_copy(kernels, cuda_column(to->alpha, rows), cuda_column(from->alpha, rows), rows, 1) &&
            cuda_upload(kernels->device, to->inputs, posterior->inputs,
                        cuda_tiled_size(rows, posterior->compiled->input_count) * sizeof(double)) &&
            cuda_wait(kernels->device);
@@ -117,7 +103,7 @@ static bool extend_factor(const cuda_posterior *posterior, const extension *work
            (old == 0 || CALL_BLAS(device, cublasDtrsm_64, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER,
                                   CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT, added, old, &one, store->factor.data,
                                   leading, side.data, leading)) &&
-           cuda_subtract_square(device, corner, CUBLAS_OP_N, side, added, old) &&
+           cuda_add_square(device, corner, -1, cuda_plain(side), added, old) &&
            cuda_factor(device, corner, added, work->info, &posterior->workspace) &&
            cuda_copy(kernels, (cuda_matrix){work->pivots, 1}, (cuda_matrix){corner.data, leading + 1}, 1,
                      added);
@@ -126,8 +112,8 @@ static bool extend_factor(const cuda_posterior *posterior, const extension *work
 static bool solve_alpha(const cuda_posterior *posterior, long rows) {
     const cuda_store *store = &posterior->store;
     cuda_device *device = posterior->kernels->device;
-    cuda_matrix alpha = as_column(store->next_alpha, rows);
-    return cuda_copy(posterior->kernels, alpha, as_column(store->residual, rows), rows, 1) &&
+    cuda_matrix alpha = cuda_column(store->next_alpha, rows);
+    return cuda_copy(posterior->kernels, alpha, cuda_column(store->residual, rows), rows, 1) &&
            cuda_solve(device, alpha, store->factor, CUBLAS_OP_N, rows, 1) &&
            cuda_solve(device, alpha, store->factor, CUBLAS_OP_T, rows, 1);
 }
@@ -228,7 +214,8 @@ bool cuda_posterior_inverse_block(cuda_posterior *posterior, const size_t *rows,
     return cuda_upload(device, ones, rows, count * sizeof *rows) &&
            cuda_identity(kernels, panel, ones, height, width) &&
            cuda_solve(device, panel, posterior->store.factor, CUBLAS_OP_N, height, width) &&
-           cuda_multiply(device, product, 1, CUBLAS_OP_T, panel, panel, 0, width, width, height) &&
+           cuda_multiply(device, product, 1, cuda_turned(panel), cuda_plain(panel), 0, width, width,
+                         height) &&
            cuda_fetch(device, block, product.data, count * count * sizeof(double));
 }
 

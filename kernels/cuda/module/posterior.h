@@ -11,7 +11,7 @@ typedef struct {
     cuda_matrix factor;
     double *inputs; /* tiled */
     double *residual;
-    double *alpha, *next_alpha; /* the second is spare between calls */
+    double *alpha, *next_alpha; /* the second is for an extension, which may fail */
 } cuda_store;
 
 typedef struct {
@@ -35,9 +35,5 @@ bool cuda_posterior_weights(cuda_posterior *posterior, double *alpha, double *in
 bool cuda_posterior_inverse_block(cuda_posterior *posterior, const size_t *rows, size_t count, double *block);
 bool cuda_posterior_solve(cuda_posterior *posterior, double *vectors, size_t count);
 void cuda_posterior_clear(cuda_posterior *posterior);
-
-bool cuda_cross(const cuda_kernels *kernels, cuda_cross_job job, long columns);
-bool cuda_column_dots(const cuda_kernels *kernels, double *out, cuda_matrix left, cuda_matrix right,
-                      long rows, long columns);
 
 #endif

@@ -11,14 +11,18 @@ enum { MOST_BLOCK_POINTS = 16384, MOST_SLOPE_BLOCKS = 8 };
 typedef struct {
     double *constants, *points;
     size_t upload_bytes;
-    double *mean, *prior, *explained, *mean_slopes, *variance_slopes;
+    double *mean; /* [points][sets] */
+    double *prior, *explained, *variance_slopes;
+    double *mean_slopes; /* [sets][points][slots] */
     size_t download_bytes;
 } exchange;
 
 typedef struct {
     cuda_posterior *posterior;
     const posterior_query *query;
-    long slots, slope_blocks;
+    long slots, slope_blocks, sets;
+    cuda_matrix weights; /* a column for each set, or alpha */
+    double *halves;      /* the means, where they only make a variance */
     exchange on_host, on_device;
     cuda_matrix cross, covariance;
     cuda_matrix solved; /* without the padding of `cross`, so that one copy brings it down */
@@ -31,10 +35,10 @@ static exchange lay_out_exchange(const prediction *self, cuda_arena *arena, long
     out.constants = cuda_take(arena, cuda_source_constant_count(compiled), sizeof(double));
     out.points = cuda_take(arena, cuda_tiled_size(points, compiled->input_count), sizeof(double));
     out.upload_bytes = arena->used;
-    out.mean = cuda_take(arena, points, sizeof(double));
+    out.mean = cuda_take(arena, self->query->mean ? points * self->sets : 0, sizeof(double));
     out.prior = cuda_take(arena, points, sizeof(double));
     out.explained = cuda_take(arena, points, sizeof(double));
-    out.mean_slopes = cuda_take(arena, points * self->slots, sizeof(double));
+    out.mean_slopes = cuda_take(arena, self->sets * points * self->slots, sizeof(double));
     out.variance_slopes = cuda_take(arena, points * self->slots, sizeof(double));
     out.download_bytes = arena->used - out.upload_bytes;
     return out;
@@ -46,6 +50,11 @@ static size_t lay_out_device(prediction *self, void *base, long points) {
     self->on_device = lay_out_exchange(self, &arena, points);
     self->cross = (cuda_matrix){cuda_take(&arena, points * leading, sizeof(double)), leading};
     self->sums = cuda_take(&arena, points * self->slope_blocks * BLOCK_WARPS * self->slots, sizeof(double));
+    self->weights = (cuda_matrix){self->posterior->store.alpha, self->posterior->rows};
+    if (self->query->weights) {
+        self->weights.data = cuda_take(&arena, self->sets * self->posterior->rows, sizeof(double));
+        self->halves = cuda_take(&arena, self->query->variance ? self->sets * points : 0, sizeof(double));
+    }
     if (self->query->covariance)
         self->covariance = (cuda_matrix){cuda_take(&arena, points * points, sizeof(double)), points};
     if (self->query->solved)
@@ -60,19 +69,10 @@ static long block_points(const prediction *self) {
         return count;
     const cuda_posterior *posterior = self->posterior;
     long each = (self->query->solved ? 2 : 1) * cuda_leading(posterior->rows) +
-                (long)posterior->compiled->input_count + (self->slope_blocks * BLOCK_WARPS + 2) * self->slots;
+                (long)posterior->compiled->input_count +
+                (self->slope_blocks * BLOCK_WARPS + 1) * self->slots + self->sets * (1 + self->slots);
     long fitting = cuda_divide_up(posterior->kernels->device->limits.block_doubles, each);
     return cuda_least(cuda_least(fitting, MOST_BLOCK_POINTS), count);
-}
-
-/* One component alone is the kernel with the coefficients of the others at 0. */
-static void stage_constants(const prediction *self) {
-    const program *compiled = self->posterior->compiled;
-    memcpy(self->on_host.constants, self->posterior->constants,
-           cuda_source_constant_count(compiled) * sizeof(double));
-    for (size_t t = 0; self->query->component != ALL_COMPONENTS && t < compiled->term_count; t++)
-        if (compiled->terms[t].component != self->query->component)
-            self->on_host.constants[compiled->terms[t].coefficient] = 0;
 }
 
 static bool queue_slopes(const prediction *self, double *totals, cuda_matrix weights, double factor,
@@ -90,7 +90,7 @@ static bool queue_slopes(const prediction *self, double *totals, cuda_matrix wei
 static bool queue_mean(const prediction *self, long points) {
     const cuda_posterior *posterior = self->posterior;
     const exchange *card = &self->on_device;
-    cuda_matrix alpha = {self->query->weights ? posterior->store.next_alpha : posterior->store.alpha, 0};
+
     cuda_cross_job cross = {self->cross.data,
                             posterior->store.inputs,
                             card->points,
@@ -101,10 +101,15 @@ static bool queue_mean(const prediction *self, long points) {
                             0,
                             0,
                             CROSS_RECTANGLE};
-    return cuda_cross(posterior->kernels, cross, points) &&
-           (!self->query->mean ||
-            cuda_column_dots(posterior->kernels, card->mean, self->cross, alpha, posterior->rows, points)) &&
-           (!self->query->mean_gradient || queue_slopes(self, card->mean_slopes, alpha, 1, 0, points));
+    double *means = self->query->mean ? card->mean : self->query->variance ? self->halves : NULL;
+    bool queued = cuda_cross(posterior->kernels, cross, points) &&
+                  (!means || cuda_multiply(posterior->kernels->device, (cuda_matrix){means, self->sets}, 1,
+                                           cuda_turned(self->weights), cuda_plain(self->cross), 0, self->sets,
+                                           points, posterior->rows));
+    for (long set = 0; queued && self->query->mean_gradient && set < self->sets; set++)
+        queued = queue_slopes(self, card->mean_slopes + set * points * self->slots,
+                              (cuda_matrix){cuda_block(self->weights, 0, set).data, 0}, 1, 0, points);
+    return queued;
 }
 
 static bool queue_prior(const prediction *self, cuda_matrix out, cuda_cross_shape shape, long points) {
@@ -124,6 +129,12 @@ static bool queue_spread(const prediction *self, long points) {
     const exchange *card = &self->on_device;
     cuda_matrix factor = self->posterior->store.factor, cross = self->cross;
     long rows = self->posterior->rows;
+    if (query->weights) {
+        cuda_matrix halves = {self->halves, self->sets};
+        return queue_prior(self, (cuda_matrix){card->prior, 0}, CROSS_DIAGONAL, points) &&
+               cuda_column_dots(kernels, card->explained, halves, cuda_block(halves, self->sets / 2, 0),
+                                self->sets / 2, points);
+    }
     if (!cuda_solve(device, cross, factor, CUBLAS_OP_N, rows, points))
         return false;
     if (query->variance && !(queue_prior(self, (cuda_matrix){card->prior, 0}, CROSS_DIAGONAL, points) &&
@@ -131,7 +142,7 @@ static bool queue_spread(const prediction *self, long points) {
         return false;
     if (query->covariance &&
         !(queue_prior(self, self->covariance, CROSS_RECTANGLE, points) &&
-          cuda_subtract_square(device, self->covariance, CUBLAS_OP_T, cross, points, rows)))
+          cuda_add_square(device, self->covariance, -1, cuda_turned(cross), points, rows)))
         return false;
     if ((query->variance_gradient || query->solved) &&
         !cuda_solve(device, cross, factor, CUBLAS_OP_T, rows, points))
@@ -158,12 +169,17 @@ static void read_block(const prediction *self, size_t first, long points) {
     const posterior_query *query = self->query;
     const exchange *host = &self->on_host;
     for (long i = 0; i < points; i++) {
-        if (query->mean)
-            query->mean[first + i] = host->mean[i];
+        for (long set = 0; set < self->sets && (query->mean || query->mean_gradient); set++) {
+            size_t point = set * query->count + first + i;
+            if (query->mean)
+                query->mean[point] = host->mean[i * self->sets + set];
+            if (query->mean_gradient)
+                read_gradient(self, query->mean_gradient, point,
+                              host->mean_slopes + (set * points + i) * self->slots);
+        }
         if (query->variance)
             query->variance[first + i] = not_negative(host->prior[i] - host->explained[i]);
-        if (query->mean_gradient)
-            read_gradient(self, query->mean_gradient, first + i, host->mean_slopes + i * self->slots);
+
         if (query->variance_gradient)
             read_gradient(self, query->variance_gradient, first + i, host->variance_slopes + i * self->slots);
     }
@@ -197,9 +213,10 @@ static bool predict_blocks(const prediction *self, long block) {
     const exchange *host = &self->on_host, *card = &self->on_device;
     size_t input_count = self->posterior->compiled->input_count;
     size_t rows = (size_t)self->posterior->rows;
-    stage_constants(self);
+    cuda_source_select(host->constants, self->posterior->constants, self->posterior->compiled,
+                       query->component);
     if (query->weights &&
-        !cuda_upload(device, self->posterior->store.next_alpha, query->weights, rows * sizeof(double)))
+        !cuda_upload(device, self->weights.data, query->weights, self->sets * rows * sizeof(double)))
         return false;
     for (size_t first = 0; first < query->count; first += block) {
         long points = cuda_least(block, (long)(query->count - first));
@@ -217,10 +234,11 @@ static bool predict_blocks(const prediction *self, long block) {
 }
 
 bool cuda_posterior_predict(cuda_posterior *posterior, const posterior_query *query) {
-    if (query->count == 0)
+    if (query->count == 0 || (query->weights && query->weight_count == 0))
         return true;
     cuda_device *device = posterior->kernels->device;
-    prediction self = {.posterior = posterior, .query = query};
+    prediction self = {
+        .posterior = posterior, .query = query, .sets = query->weights ? (long)query->weight_count : 1};
     if (query->mean_gradient || query->variance_gradient)
         self.slots = (long)posterior->kernels->source.by_input.count;
     self.slope_blocks = cuda_least(cuda_divide_up(posterior->rows + 1, BLOCK_THREADS), MOST_SLOPE_BLOCKS);
@@ -232,16 +250,7 @@ bool cuda_posterior_predict(cuda_posterior *posterior, const posterior_query *qu
     if (!host.base)
         return failure_no_memory(device->cause);
     self.on_host = lay_out_exchange(&self, &host, block);
-    posterior_query one = *query; /* with one set of weights at a time */
-    self.query = &one;
     bool predicted = cuda_settle(device, predict_blocks(&self, block));
-    for (size_t set = 1; predicted && query->weights && set < query->weight_count; set++) {
-        one.weights += posterior->rows;
-        one.mean = one.mean ? one.mean + one.count : NULL;
-        one.mean_gradient =
-            one.mean_gradient ? one.mean_gradient + one.count * posterior->compiled->input_count : NULL;
-        predicted = cuda_settle(device, predict_blocks(&self, block));
-    }
     free(host.base);
     return predicted;
 }

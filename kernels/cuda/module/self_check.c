@@ -2,15 +2,15 @@
 
 #include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/cuda/module/batch.h"
+#include "kernels/cuda/module/groups.h"
+#include "kernels/cuda/module/made_up.h"
 #include "kernels/cuda/module/posterior.h"
+#include "kernels/rank.h"
 
-enum { ROWS = WARP + 3, POINTS = 2, MODELS = 3, SCALARS = 2 * POINTS, NARROW_PANEL = 16 };
-_Static_assert(POINTS >= 2, "the room for the solves also holds alpha and the diagonal of W");
-static const double TOLERANCE = 1e-8;
+enum { ROWS = WARP + 3, NARROW_PANEL = 16 };
 
 typedef struct {
     const char *name;
@@ -25,104 +25,22 @@ static const method likelihood_methods[] = {{"one matrix", 1, ROWS + 1, .looped_
                                             {"a batch of plain solves", MODELS, ROWS + 1, .informs = true},
                                             {"panels on two streams", MODELS, NARROW_PANEL, .informs = true},
                                             {"given rows", 1, ROWS + 1, .given = 9}};
+static const method block_methods[] = {{"blocks", MODELS, MOST_ROWS + 1, .given = 0},
+                                       {"blocks with given rows", MODELS, MOST_ROWS + 1, .given = 48}};
 static const method prediction_method = {"a posterior", 1, NARROW_PANEL, .looped_order = 0};
 
-typedef struct {
-    const cuda_kernels *kernels;
-    const program *compiled; /* with one more parameter, of the rows' means and variances */
-    backend *cpu;
-    backend_dataset datasets[MODELS]; /* each is a few rows shorter than the last */
-    backend_model model;
-    double residual[ROWS], variance[ROWS], row_slopes[ROWS][2];
-    double *information; /* of the first model */
-    const double *points;
-    double *expected, *actual; /* [MODELS][result_count] each */
-    size_t result_count;
-} self_check;
-
-/* Multiples of the golden ratio spread evenly over [0, 1); their squares do so without a pattern. */
-static double scattered(size_t index) {
-    return fmod((double)((index + 1) * (index + 1)) * 0.6180339887498949, 1);
-}
-
-/* Rows lie close together near 1, and labels mostly agree, so that even a leaf of hundreds of inputs,
- * or a product of hundreds of linear leaves, is far from 0. */
-static void make_up_inputs(double *inputs, const program *compiled) {
-    size_t width = compiled->input_count;
-    for (size_t i = 0; i < (ROWS + POINTS) * width; i++)
-        inputs[i] = 1 + (scattered(i) - 0.5) / sqrt((double)compiled->distance_count + 1);
-    for (size_t d = 0; d < compiled->distance_count; d++) {
-        size_t input = compiled->distances[d].input;
-        for (size_t row = 0; metric_reads_labels(compiled->distances[d].metric) && row < ROWS + POINTS; row++)
-            inputs[row * width + input] = row % 5 == input % 5 && row % 7 != input % 7 ? 1 : 0;
-    }
-}
-
-/* A model's results, after its scalars. The last two are the diagonal and last row of the information. */
-typedef struct {
-    double *alpha, *w_diagonal, *gradient, *diagonal, *last_row;
-} model_results;
-
-static model_results lay_out_results(const self_check *self, double *results) {
-    double *alpha = results + SCALARS, *w_diagonal = alpha + ROWS, *gradient = w_diagonal + ROWS;
-    size_t count = self->compiled->parameter_count;
-    return (model_results){alpha, w_diagonal, gradient, gradient + count, gradient + 2 * count};
-}
-
 /* The last model asks for the value alone. */
-static void request_evaluations(const self_check *self, const method *used, backend_evaluation *evaluations,
+static void request_evaluations(const made_up *self, const method *used, backend_evaluation *evaluations,
                                 double *results) {
-    memset(results, 0, MODELS * self->result_count * sizeof *results);
-    for (size_t i = 0; i < MODELS; i++)
-        evaluations[i] = (backend_evaluation){.dataset = i, .model = self->model, .given = used->given};
-    for (size_t i = 0; i + 1 < MODELS; i++) {
-        model_results own = lay_out_results(self, results + i * self->result_count);
-        evaluations[i].gradient = own.gradient;
-        evaluations[i].alpha = own.alpha;
-        evaluations[i].w_diagonal = own.w_diagonal;
+    for (size_t i = 0; i < MODELS; i++) {
+        evaluations[i] = made_up_request(self, i, results + i * self->result_count, used->informs && i == 0);
+        evaluations[i].given = used->given;
     }
-    if (used->informs) {
-        evaluations->information = self->information;
-        evaluations->row_slopes = self->row_slopes[0];
-        evaluations->row_parameters = 1;
-    }
+    evaluations[MODELS - 1].gradient = evaluations[MODELS - 1].alpha = evaluations[MODELS - 1].w_diagonal =
+        NULL;
 }
 
-/* What belongs to fixed parameters means nothing, and is left out. The rows' results lose their units. */
-static void record_evaluation(const self_check *self, double *results, const backend_evaluation *evaluation) {
-    const program *compiled = self->compiled;
-    size_t count = compiled->parameter_count;
-    model_results own = lay_out_results(self, results);
-    results[0] = evaluation->factored ? evaluation->log_likelihood : NAN;
-    results[1] = evaluation->w_trace * self->variance[0];
-    results[2] = evaluation->alpha_sum;
-    for (size_t row = 0; row < ROWS; row++) {
-        own.alpha[row] *= sqrt(self->variance[0]);
-        own.w_diagonal[row] *= self->variance[0];
-    }
-    own.gradient[count - 1] = 0;
-    for (size_t p = 0; evaluation->has_information && p < count; p++) {
-        own.diagonal[p] = self->information[p * count + p];
-        own.last_row[p] = self->information[(count - 1) * count + p];
-    }
-    for (const program_constant *constant = compiled->constants;
-         constant < compiled->constants + compiled->constant_count; constant++)
-        for (int i = 0; !constant->is_free && i < constant->count; i++) {
-            int p = compiled->factors[constant->first + i];
-            own.gradient[p] = own.diagonal[p] = own.last_row[p] = 0;
-        }
-}
-
-static bool evaluate_on_cpu(const self_check *self, backend_evaluation *evaluations, size_t count) {
-    const backend_operations *cpu = self->cpu->operations;
-    failure *cause = self->kernels->device->cause;
-    backend_batch *batch = cpu->batch_create(self->cpu, self->compiled, self->datasets, count, cause);
-    bool evaluated = batch && cpu->batch_evaluate(batch, evaluations, count, NULL, cause);
-    cpu->batch_free(batch);
-    return evaluated;
-}
-
-static bool evaluate_on_card(const self_check *self, backend_evaluation *evaluations, size_t count) {
+static bool evaluate_on_card(const made_up *self, backend_evaluation *evaluations, size_t count) {
     cuda_batch batch = {0};
     bool evaluated = cuda_batch_prepare(&batch, self->kernels, self->compiled, self->datasets, count) &&
                      cuda_batch_evaluate(&batch, evaluations, count, NULL);
@@ -131,22 +49,8 @@ static bool evaluate_on_card(const self_check *self, backend_evaluation *evaluat
     return evaluated;
 }
 
-/* Sets the variance and residual to the kernel's own size, which keeps the matrix well conditioned. */
-static bool scale_to_kernel(self_check *self) {
-    backend_evaluation evaluation = {.model = self->model};
-    if (!evaluate_on_cpu(self, &evaluation, 1))
-        return false;
-    for (size_t row = 0; row < ROWS; row++) {
-        self->variance[row] = 0.1 * evaluation.mean_diagonal;
-        self->residual[row] = (2 * scattered(row) - 1) * sqrt(evaluation.mean_diagonal);
-        self->row_slopes[row][0] = sqrt(self->variance[row]);
-        self->row_slopes[row][1] = self->variance[row] * scattered(row + ROWS);
-    }
-    return true;
-}
-
 /* The solves have a scale of their own, so they take the place of a third model's results. */
-static posterior_query request_prediction(const self_check *self, double *results) {
+static posterior_query request_prediction(const made_up *self, double *results) {
     size_t slopes = POINTS * self->compiled->input_count;
     return (posterior_query){.count = POINTS,
                              .points = self->points,
@@ -160,7 +64,7 @@ static posterior_query request_prediction(const self_check *self, double *result
 }
 
 /* The diagonal of the inverse has a scale of its own, so it takes the place of a second model's results. */
-static bool predict_on_cpu(const self_check *self) {
+static bool predict_on_cpu(const made_up *self) {
     const backend_operations *cpu = self->cpu->operations;
     failure *cause = self->kernels->device->cause;
     posterior_query query = request_prediction(self, self->expected);
@@ -172,7 +76,7 @@ static bool predict_on_cpu(const self_check *self) {
     return predicted;
 }
 
-static bool predict_on_card(const self_check *self) {
+static bool predict_on_card(const made_up *self) {
     cuda_posterior posterior = {0};
     posterior_query query = request_prediction(self, self->actual);
     bool predicted =
@@ -184,93 +88,127 @@ static bool predict_on_card(const self_check *self) {
     return predicted;
 }
 
-/* A result may be small by cancellation, so each is also allowed the rounding of the largest. */
-static bool compare(const self_check *self, const method *used, size_t model) {
-    const double *expected = self->expected + model * self->result_count;
-    const double *actual = self->actual + model * self->result_count;
-    double largest = 0;
-    for (size_t i = 0; i < self->result_count; i++)
-        largest = fmax(largest, fabs(expected[i]));
-    for (size_t i = 0; i < self->result_count; i++)
-        if (!(fabs(actual[i] - expected[i]) <= TOLERANCE * (fabs(expected[i]) + 1e-3 * largest)))
-            return failure_set(
-                self->kernels->device->cause, FAILURE_DEVICE,
-                "the kernel compiled for GPU %d disagrees with the CPU in its self-check of %s "
-                "(result %zu is %.12g, not %.12g), so it is not used",
-                self->kernels->device->number, used->name, i, actual[i], expected[i]);
-    return true;
-}
-
-static void force_method(const self_check *self, const method *wanted) {
+static void force_method(const made_up *self, const method *wanted) {
     cuda_limits *limits = &self->kernels->device->limits;
     limits->panel_width = wanted->panel_width;
     limits->looped_order = wanted->looped_order;
     limits->branches = 2;
 }
 
-static bool evaluate_with(const self_check *self, const method *used, double *results,
-                          bool (*evaluate)(const self_check *, backend_evaluation *, size_t)) {
+static bool evaluate_with(const made_up *self, const method *used, double *results,
+                          bool (*evaluate)(const made_up *, backend_evaluation *, size_t)) {
     backend_evaluation evaluations[MODELS];
     request_evaluations(self, used, evaluations, results);
     if (!evaluate(self, evaluations, used->models))
         return false;
     for (size_t model = 0; model < used->models; model++)
-        record_evaluation(self, results + model * self->result_count, &evaluations[model]);
+        made_up_record(self, results + model * self->result_count, &evaluations[model]);
     return true;
 }
 
-static bool check_likelihood(const self_check *self) {
+static bool check_methods(const made_up *self, const method *methods, size_t count) {
     bool passed = true;
-    for (size_t i = 0; passed && i < sizeof likelihood_methods / sizeof *likelihood_methods; i++) {
-        const method *used = &likelihood_methods[i];
+    for (const method *used = methods; passed && used < methods + count; used++) {
         force_method(self, used);
-        passed = evaluate_with(self, used, self->expected, evaluate_on_cpu) &&
+        passed = evaluate_with(self, used, self->expected, made_up_evaluate_on_cpu) &&
                  evaluate_with(self, used, self->actual, evaluate_on_card);
         for (size_t model = 0; passed && model < used->models; model++)
-            passed = compare(self, used, model);
+            passed = made_up_agrees(self, used->name, model);
     }
     return passed;
 }
 
-static bool check_prediction(const self_check *self) {
-    force_method(self, &prediction_method);
-    return predict_on_cpu(self) && predict_on_card(self) && compare(self, &prediction_method, 0) &&
-           compare(self, &prediction_method, 1) && compare(self, &prediction_method, 2);
+static bool check_likelihood(const made_up *self) {
+    return check_methods(self, likelihood_methods, sizeof likelihood_methods / sizeof *likelihood_methods);
 }
 
-static bool run(self_check *self, double *memory) {
-    const program *compiled = self->compiled;
-    double *values = memory, *inputs = values + compiled->parameter_count;
-    for (size_t i = 0; i < compiled->parameter_count; i++)
-        values[i] = 0.6 + 0.5 * scattered(ROWS + i);
-    make_up_inputs(inputs, compiled);
-    for (size_t i = 0; i < MODELS; i++)
-        self->datasets[i] = (backend_dataset){.rows = ROWS - 2 * i, .inputs = inputs};
-    self->model = (backend_model){values, self->residual, self->variance};
-    self->points = inputs + ROWS * compiled->input_count;
-    self->expected = inputs + (ROWS + POINTS) * compiled->input_count;
-    self->actual = self->expected + MODELS * self->result_count;
-    self->information = self->actual + MODELS * self->result_count;
-    return scale_to_kernel(self) &&
-           (self->kernels->part == PART_LIKELIHOOD ? check_likelihood(self) : check_prediction(self));
+static bool check_blocks(const made_up *self) {
+    return check_methods(self, block_methods, sizeof block_methods / sizeof *block_methods);
+}
+
+static bool check_posterior(const made_up *self) {
+    force_method(self, &prediction_method);
+    return predict_on_cpu(self) && predict_on_card(self) && made_up_agrees(self, prediction_method.name, 0) &&
+           made_up_agrees(self, prediction_method.name, 1) && made_up_agrees(self, prediction_method.name, 2);
+}
+
+/* Two groups of all the rows, each with one member missing, of which the first few are the inducing points.
+ * The CPU's posterior, which is already known, lacks only h' C h. */
+static bool check_groups(const made_up *self) {
+    enum { SHARED = 2, WIDTH = ROWS - SHARED + 1 };
+    double *expected = self->expected, variance = self->variance[0],
+           mean[SHARED] = {self->residual[0], self->residual[1]};
+    double covariance[SHARED * SHARED] = {4 * variance, variance, variance, 2 * variance};
+    for (size_t i = 0; i < (size_t)POINTS * SHARED * SHARED; i++) {
+        const double *weights = expected + 2 * self->result_count + i / SHARED / SHARED * ROWS;
+        expected[POINTS + i / SHARED / SHARED] += weights[i / SHARED % SHARED] *
+                                                  covariance[i % SHARED + i / SHARED % SHARED * SHARED] *
+                                                  weights[i % SHARED];
+    }
+    long members[POINTS][WIDTH];
+    for (long i = 0; i < WIDTH; i++) {
+        members[0][i] = i + 1 < WIDTH ? SHARED + i : NO_MEMBER;
+        members[1][WIDTH - 1 - i] = members[0][i];
+    }
+    row_groups groups = {
+        {SHARED, variance, (double *)self->datasets->inputs, mean, covariance}, POINTS, WIDTH, members[0]};
+    posterior_query query = {POINTS, self->points, ALL_COMPONENTS, self->actual,
+                             .variance = self->actual + POINTS};
+    memset(self->actual, 0, SCALARS * sizeof(double));
+    cuda_table table = {0};
+    bool predicted =
+        cuda_table_prepare(&table, self->kernels, self->compiled, self->datasets, &self->model) &&
+        cuda_table_predict(&table, &groups, (point_run[]){{0, 1}, {1, 1}}, &query, (bool[POINTS]){0});
+    cuda_table_clear(&table);
+    return predicted && made_up_agrees(self, "neighbourhoods", 0);
+}
+
+static bool check_predictions(const made_up *self) {
+    return check_posterior(self) && check_groups(self);
 }
 
 bool cuda_self_check(const cuda_kernels *kernels, const program *compiled) {
-    cuda_device *device = kernels->device;
-    program widened = *compiled;
-    size_t parameters = ++widened.parameter_count;
-    self_check self = {.kernels = kernels, .compiled = &widened};
-    self.result_count = SCALARS + POINTS * ROWS + 3 * parameters + compiled->input_count * 2 * POINTS;
-    self.cpu = device->open_reference(1, device->cause);
-    if (!self.cpu)
-        return false;
-    size_t doubles = parameters * (1 + parameters) + (ROWS + POINTS) * compiled->input_count +
-                     2 * self.result_count * MODELS;
-    double *memory = calloc(doubles, sizeof(double));
-    cuda_limits usual = device->limits;
-    bool passed = memory ? run(&self, memory) : failure_no_memory(device->cause);
-    device->limits = usual;
-    free(memory);
-    backend_call(self.cpu, close, self.cpu);
-    return passed;
+    return kernels->part == PART_BLOCKS
+               ? made_up_run(kernels, compiled, MOST_ROWS, check_blocks)
+               : made_up_run(kernels, compiled, ROWS,
+                             kernels->part == PART_LIKELIHOOD ? check_likelihood : check_predictions);
+}
+
+/* One block of pivots, in which rows repeat. Any triangle will do for the inverse of their factor. */
+static bool factor_pivots(const made_up *self, backend *side, double *results) {
+    const rank_operations *call = side->operations->rank;
+    failure *cause = self->kernels->device->cause;
+    rank_factor *factor = call->create(side, self->compiled, self->datasets, RANK_BLOCK, cause);
+    double inverse[RANK_BLOCK][RANK_BLOCK] = {0};
+    for (size_t i = 0; factor && i < RANK_BLOCK; i++) {
+        factor->pivots[i] = 3 * i % ROWS;
+        inverse[i][i / 2] = inverse[i][i] = 0.02 / sqrt(self->variance[0]);
+    }
+    for (size_t row = 0; factor && row < ROWS; row++)
+        factor->weights[row] = 1 / self->variance[row];
+    backend_evaluation evaluation = made_up_request(self, 0, results, true);
+    evaluation.factored = true;
+    bool done = factor && call->begin(factor, self->model.values, cause) &&
+                call->extend(factor, (double *)inverse, cause) &&
+                call->solve(factor, self->residual, &evaluation.log_likelihood, cause);
+    for (size_t row = 0; done && row < ROWS; row++)
+        evaluation.alpha[row] = factor->alpha[row] =
+            (self->residual[row] - factor->alpha[row]) * factor->weights[row];
+    if ((done = done && call->differentiate(factor, &evaluation, cause))) {
+        memcpy(evaluation.w_diagonal, factor->precision, ROWS * sizeof(double));
+        made_up_record(self, results, &evaluation);
+    }
+    if (factor)
+        call->free(factor);
+    return done;
+}
+
+static bool check_rank(const made_up *self) {
+    return factor_pivots(self, self->cpu, self->expected) &&
+           factor_pivots(self, &self->kernels->device->base, self->actual) &&
+           made_up_agrees(self, "a low rank", 0);
+}
+
+bool cuda_self_check_rank(const cuda_kernels *kernels, const program *compiled) {
+    return made_up_run(kernels, compiled, ROWS, check_rank);
 }

@@ -16,6 +16,7 @@ struct CUctx_st {
 emulator_state emulator = {.cards = 2,
                            .driver_version = CUDA_VERSION,
                            .architecture = 90,
+                           .shared_bytes = 227 * 1024,
                            .multiprocessors = 132,
                            .memory = 80000000000};
 
@@ -106,7 +107,8 @@ __attribute__((destructor)) static void write_report(void) {
     if (!file)
         return;
     const emulator_counts *counts = &emulator.counts;
-    fprintf(file, "{\"waits\": %ld, \"allocations\": %ld, \"bytes\": %ld, \"compiles\": %ld, \"launches\": [",
+    fprintf(file, "{\"factorizations\": %ld, ", counts->factorizations_on[0]);
+    fprintf(file, "\"waits\": %ld, \"allocations\": %ld, \"bytes\": %ld, \"compiles\": %ld, \"launches\": [",
             counts->sleeps + counts->spins, counts->allocations,
             counts->uploaded_bytes + counts->downloaded_bytes, counts->compilations);
     for (int card = 0; card < emulator.cards; card++)
@@ -166,6 +168,9 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
         break;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         *pi = emulator.multiprocessors;
+        break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+        *pi = emulator.shared_bytes;
         break;
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
         *pi = 1980000;

@@ -100,15 +100,16 @@ cublasStatus_t cublasDgemm_64(cublasHandle_t handle, cublasOperation_t transa, c
     return end();
 }
 
-cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa,
-                                         cublasOperation_t transb, int m, int n, int k, const double *alpha,
-                                         const double *A, int lda, long long strideA, const double *B,
-                                         int ldb, long long strideB, const double *beta, double *C, int ldc,
-                                         long long strideC, int batchCount) {
+cublasStatus_t cublasDgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa,
+                                            cublasOperation_t transb, int64_t m, int64_t n, int64_t k,
+                                            const double *alpha, const double *A, int64_t lda,
+                                            long long strideA, const double *B, int64_t ldb,
+                                            long long strideB, const double *beta, double *C, int64_t ldc,
+                                            long long strideC, int64_t batchCount) {
     RULE(batchCount >= 0 && strideC >= (long long)ldc * n);
     if (!begin(handle, alpha))
         return CUBLAS_STATUS_EXECUTION_FAILED;
-    for (int i = 0; i < batchCount; i++)
+    for (int64_t i = 0; i < batchCount; i++)
         multiply(transa, transb, m, n, k, scale_for("gemmStridedBatched", alpha), A + i * strideA, lda,
                  B + i * strideB, ldb, *beta, C + i * strideC, ldc);
     return end();

@@ -21,7 +21,7 @@ typedef struct {
 /* In another process, GPFIT_EMULATED_NAME sets each setting marked with a star. GPFIT_EMULATED_REPORT
  * names a file that gets the counts at exit, as JSON. */
 typedef struct {
-    int cards, driver_version, architecture;
+    int cards, driver_version, architecture, shared_bytes;
     int multiprocessors, float64_ratio[EMULATOR_MOST_CARDS]; /* both *, the second for every card */
     size_t memory;                                           /* * of a card */
     size_t hidden_memory;     /* reported as free, but taken by another program before it can be had */

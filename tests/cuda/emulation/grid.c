@@ -3,6 +3,7 @@
  * runs its blocks, warps and lanes backwards, so code that relies on their order goes wrong. */
 #include "tests/cuda/emulation/grid.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -115,16 +116,30 @@ static void run_block(unsigned warps) {
     } while (at_barrier);
 }
 
+/* It ends at a guard page. */
+static double *shared_memory(unsigned bytes) {
+    enum { ROOM = 256 * 1024 };
+    static char *room;
+    if (!room) {
+        room = mmap(NULL, 2 * (size_t)ROOM, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        RULE(room != MAP_FAILED && mprotect(room, ROOM, PROT_READ | PROT_WRITE) == 0);
+    }
+    RULE(bytes <= ROOM);
+    return (double *)(room + ROOM - bytes);
+}
+
 void emulator_run_grid(const emulated_kernel *kernel, const void *argument, emulated_index size,
-                       unsigned threads) {
+                       unsigned threads, unsigned shared_bytes) {
     RULE(threads % LANES == 0 && threads <= MOST_THREADS && size.z == 1);
     running = kernel;
     running_argument = argument;
     grid = (emulated_grid){.size = size, .barrier = barrier, .shuffle_xor = shuffle_xor, .all = all};
+    grid.shared = shared_memory(shared_bytes);
     backwards = !backwards;
     unsigned long blocks = (unsigned long)size.x * size.y;
     for (unsigned long i = 0; i < blocks; i++) {
         grid.block = (emulated_index){in_turn(i, blocks) % size.x, in_turn(i, blocks) / size.x, 0};
+        memset(grid.shared, 0xff, shared_bytes);
         run_block(threads / LANES);
     }
 }

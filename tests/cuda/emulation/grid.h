@@ -8,6 +8,7 @@ typedef struct {
 
 typedef struct {
     emulated_index thread, block, size;
+    double *shared; /* as much as the launch asked for; NaN when a block begins */
     void (*barrier)(void);
     double (*shuffle_xor)(unsigned mask, double value, unsigned lanes);
     int (*all)(unsigned mask, int condition);
@@ -20,6 +21,6 @@ typedef struct {
 } emulated_kernel;
 
 void emulator_run_grid(const emulated_kernel *kernel, const void *argument, emulated_index size,
-                       unsigned threads);
+                       unsigned threads, unsigned shared_bytes);
 
 #endif

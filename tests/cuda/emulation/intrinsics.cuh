@@ -7,6 +7,8 @@ static const emulated_grid *current_grid;
 #define __device__
 #define __forceinline__ inline
 #define __shared__ static /* blocks run one at a time */
+#define SHARED_ARRAY(name) enum { name##_is_declared }
+#define triangle (current_grid->shared)
 #define threadIdx (current_grid->thread)
 #define blockIdx (current_grid->block)
 #define gridDim (current_grid->size)

@@ -1,8 +1,10 @@
 /* What the C from ptx_to_c.py is written in. The emulated NVRTC puts this before it. */
 #include "grid.h"
 
+typedef unsigned short u16, b16;
 typedef unsigned u32, b32;
 typedef unsigned long u64, b64;
+typedef short s16;
 typedef int s32;
 typedef long s64;
 typedef float f32;
@@ -11,6 +13,8 @@ typedef _Bool pred;
 
 /* A register holds bits, and each instruction says how to read them. */
 typedef union {
+    u16 u16, b16;
+    s16 s16;
     u32 u32, b32;
     u64 u64, b64;
     s32 s32;
@@ -49,4 +53,8 @@ static inline u32 shuffle(const emulated_grid *grid, u32 value, u32 lanes, u32 c
     if (clamp != 31)
         __builtin_trap();
     return (u32)grid->shuffle_xor(mask, value, lanes);
+}
+
+static inline char *shared_at(const emulated_grid *grid, char *own, u32 address, u32 launch_shared) {
+    return address < launch_shared ? own + address : (char *)grid->shared + (address - launch_shared);
 }

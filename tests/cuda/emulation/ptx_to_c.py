@@ -13,7 +13,7 @@ from pathlib import Path
 SPECIAL_REGISTERS = {"%tid": "thread", "%ctaid": "block", "%nctaid": "size"}
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 OPPOSITES = {"equ": "ne", "neu": "eq", "ltu": "ge", "leu": "gt", "gtu": "le", "geu": "lt"}
-INTEGER, REAL, BITS = "[su](32|64)", "f(32|64)", "(b32|b64|pred)"
+INTEGER, REAL, BITS = "[su](16|32|64)", "f(32|64)", "(b16|b32|b64|pred)"
 
 # The value that an instruction gives its first operand. {0}, {1} and {2} are the others.
 EXPRESSIONS = {
@@ -59,8 +59,7 @@ MIXED_EXPRESSIONS = {
     r"vote\.sync\.all\.pred": ("T T u32", "grid->all({1}, {0})"),
 }
 
-# Everything but shared memory is addressed as on the host.
-SPACES = {None: "0", "global": "0", "global.nc": "0", "param": "0", "shared": "shared_memory"}
+LAUNCH_SHARED = 1 << 20  # the address of the shared memory that a launch asks for, far above the kernel's own
 
 
 class UnknownPtxError(Exception):
@@ -105,8 +104,11 @@ def operand(text: str, kind: str) -> str:
 
 def memory(text: str, space: str | None, kind: str) -> str:
     base, _, offset = text.strip("[]").partition("+")
-    address = operand(base, "u32" if space == "shared" else "u64")
-    return f"*({kind} *)((u64){SPACES[space]} + {address} + {offset or 0})"
+    if space != "shared":  # the others are addressed as on the host
+        return f"*({kind} *)({operand(base, 'u64')} + {offset or 0})"
+    return (
+        f"*({kind} *)shared_at(grid, shared_memory, {operand(base, 'u32')} + {offset or 0}, {LAUNCH_SHARED})"
+    )
 
 
 def assignment(operands: list[str], kinds: list[str], expression: str) -> str:
@@ -144,7 +146,7 @@ def expression_for(opcode: str, operand_count: int) -> tuple[list[str], str] | N
             return kinds.replace("T", kind).split(), expression
     if re.fullmatch(rf"cvt\.({INTEGER}|rn\.f64)\.{INTEGER}", opcode):
         return parts[-2:], "{0}"
-    if re.fullmatch(rf"setp\.({'|'.join(COMPARISONS | OPPOSITES)})\.({INTEGER}|{REAL}|b32|b64)", opcode):
+    if re.fullmatch(rf"setp\.({'|'.join(COMPARISONS | OPPOSITES)})\.({INTEGER}|{REAL}|b16|b32|b64)", opcode):
         return ["pred", kind, kind], comparison(parts[1], kind[0] == "f")
     return None
 
@@ -195,6 +197,8 @@ class Translation:
             offset = -self.shared_bytes // 16 * -16
             self.shared_bytes = offset + int(shared[2])
             return f"enum {{ {name_of(shared[1])} = {offset} }};"
+        if sized := re.fullmatch(r"\.extern \.shared \.align \d+ \.b8 (\S+)\[\];", text):
+            return f"enum {{ {name_of(sized[1])} = {LAUNCH_SHARED} }};"
         parsed = re.fullmatch(r"(?:@(!?)(%\w+)\s+)?([a-z][\w.]*)\s*(.*);", text)
         if not parsed:
             raise UnknownPtxError(text)

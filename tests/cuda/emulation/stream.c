@@ -22,11 +22,12 @@ struct CUevent_st {
     long position;
 };
 
-enum { MOST_FUNCTIONS = 32, MOST_BRANCHES = 8 };
+enum { MOST_FUNCTIONS = 32, MOST_BRANCHES = 8, STATIC_SHARED_BYTES = 1024 };
 
 struct CUfunc_st {
     const emulated_kernel *kernel;
     CUmodule module;
+    unsigned most_shared_bytes;
 };
 
 struct CUmod_st {
@@ -280,14 +281,21 @@ CUresult cuModuleUnload(CUmodule hmod) {
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
     RULE(hmod->function_count < MOST_FUNCTIONS);
     *hfunc = &hmod->functions[hmod->function_count++];
-    **hfunc = (struct CUfunc_st){dlsym(hmod->library, name), hmod};
+    **hfunc = (struct CUfunc_st){dlsym(hmod->library, name), hmod, 48 * 1024 - STATIC_SHARED_BYTES};
     return (*hfunc)->kernel && !emulator_fails() ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value) {
+    RULE(attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 &&
+         value + STATIC_SHARED_BYTES <= emulator.shared_bytes);
+    hfunc->most_shared_bytes = (unsigned)value;
+    return emulator_fails() ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
                         CUstream hStream, void **kernelParams, void **extra) {
-    RULE(f && emulator_owns(f->module) && kernelParams && !extra && sharedMemBytes == 0);
+    RULE(f && emulator_owns(f->module) && kernelParams && !extra && sharedMemBytes <= f->most_shared_bytes);
     const emulated_kernel *kernel = f->kernel;
     RULE(gridDimX >= 1 && gridDimX <= INT_MAX && gridDimY >= 1 && gridDimY <= 65535 && gridDimZ == 1);
     RULE(blockDimX >= 1 && blockDimX <= kernel->most_threads && blockDimY == 1 && blockDimZ == 1);
@@ -300,7 +308,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     emulator_begin_work(hStream);
     emulator_check_addresses(kernelParams[0], kernel->argument_size);
     if (!emulator.skip_work)
-        emulator_run_grid(kernel, kernelParams[0], (emulated_index){gridDimX, gridDimY, gridDimZ}, blockDimX);
+        emulator_run_grid(kernel, kernelParams[0], (emulated_index){gridDimX, gridDimY, gridDimZ}, blockDimX,
+                          sharedMemBytes);
     emulator.counts.launches++;
     emulator.counts.launches_on[card]++;
     emulator_end_work();
