@@ -29,6 +29,17 @@ def log_loss(chances: Any, test: Any) -> float:
     return float(-np.mean(np.log(1 - abs(chances - test["TSCA"]))))
 
 
+def write_config(path: Path, folder: Path) -> Path:
+    data = {
+        "file": str(folder.resolve() / "hemlock-train.csv.gz"),
+        "target": "TSCA",
+        "coordinates": COORDINATES,
+    }
+    keys = {"kernel": {"matern12": COORDINATES, "ard": False}, "mean": {"linear": COVARIATES}}
+    path.write_text(json.dumps({"data": data, "likelihood": "bernoulli"} | keys))
+    return path
+
+
 def fit_gpboost(options: argparse.Namespace) -> None:
     import gpboost
 
@@ -62,14 +73,9 @@ def main() -> int:
         fit_gpboost(options)
         return 0
     harness = Harness(options.gpfit.resolve(), options.threads, "cpu")
-    data = {"file": str(options.folder.resolve() / "hemlock-train.csv.gz"), "target": "TSCA"}
-    keys = {"kernel": {"matern12": COORDINATES, "ard": False}, "mean": {"linear": COVARIATES}}
     with tempfile.TemporaryDirectory() as folder:
         config, model, output = (Path(folder, name) for name in ("model.yaml", "model.json", "new.csv"))
-        config.write_text(
-            json.dumps({"data": data | {"coordinates": COORDINATES}, "likelihood": "bernoulli"} | keys)
-        )
-        ours = harness.command("fit", config, "-o", model)
+        ours = harness.command("fit", write_config(config, options.folder), "-o", model)
         test = options.folder / "hemlock-test.csv.gz"
         subprocess.run([harness.gpfit, "predict", model, test, "-o", output, "--quiet"], check=True)
         loss = log_loss(

@@ -9,7 +9,13 @@ from typing import Any
 def summarize(logs: Path) -> dict[str, Any]:
     file = logs / "figures.jsonl"
     lines = file.read_text().split("\n")[:-1] if file.exists() else []  # the last may be cut short
-    figures: dict[str, list[dict[str, Any]]] = {"card": [], "agreement": [], "targets": [], "peers": []}
+    figures: dict[str, list[dict[str, Any]]] = {
+        "card": [],
+        "agreement": [],
+        "targets": [],
+        "peers": [],
+        "commands": [],
+    }
     for figure in map(json.loads, lines):
         figures[figure.pop("section")].append(figure)
     return {

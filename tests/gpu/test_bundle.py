@@ -100,6 +100,43 @@ def test_the_summary_holds_every_figure(bundle, build_dir, tmp_path):
     assert summary["fastest_peer"]["peer"] == "fast"
 
 
+def test_whole_commands_are_timed_on_each_side(bundle, build_dir, tmp_path):
+    """Tiny sizes under emulation, whose times mean nothing."""
+    environment = os.environ | {
+        "LD_LIBRARY_PATH": str(build_dir / "tests/cuda/emulation"),
+        "PYTHONPATH": "tests/bench",
+    }
+    (tmp_path / "tiny.csv").write_text("a,y\n1,2\n2,3\n4,1\n")
+    (tmp_path / "tiny.yaml").write_text("data: {file: tiny.csv, target: y}\nkernel: rbf\n")
+    job = [
+        "--wide",
+        tmp_path / "tiny.yaml",
+        "--gpfit",
+        build_dir / "gpfit",
+        "--figures",
+        tmp_path / "figures.jsonl",
+    ]
+    command = [
+        sys.executable,
+        "-B",
+        "tests/gpu/commands.py",
+        *job,
+        "--peer=none",
+        "--rows",
+        "3",
+        "4",
+        "6",
+        "5",
+    ]
+    subprocess.run(command, cwd=bundle, env=environment | {"GPFIT_CACHE_DIR": str(tmp_path)}, check=True)
+    summary = json.loads(
+        subprocess.check_output([sys.executable, "-B", bundle / "tests/gpu/summary.py", tmp_path])
+    )
+    sides = [re.search(r": (\w+)(, by dense)?$", figure["what"])[1] for figure in summary["commands"]]
+    assert sides == ["cuda"] * 7 + ["cpu"] * 7 + ["auto"] * 7
+    assert [figure["target"] for figure in summary["commands"] if figure["target"]] == ["5 s"]
+
+
 def test_a_folder_in_use_is_refused(root, tmp_path):
     (tmp_path / "LICENSE").write_text("mine")
     result = subprocess.run([root / "tests/gpu/bundle", tmp_path], capture_output=True, text=True)
