@@ -7,7 +7,7 @@
 #include "gpfit.h"
 #include "tests/support/check.h"
 
-enum { THREADS = 4, ROWS = 150, RESULTS = 32 };
+enum { THREADS = 4, ROWS = 150, FEW_ROWS = 64, RESULTS = 32 };
 
 typedef struct user user;
 
@@ -58,20 +58,24 @@ static void check_together_and_alone(gpfit_status (*work)(user *), const void *s
     assert_true(seeds_matter == (alone[0].results[0] != alone[1].results[0]));
 }
 
+/* Many rows share their matrices among threads. The noise of a few is a cycle, which the default model
+ * pursues. */
 static gpfit_status use_a_model(user *self) {
+    size_t count = *(const size_t *)self->shared;
     double inputs[ROWS][2], target[ROWS], at[2] = {0.3, 0.6}, *results = self->results;
-    for (int i = 0; i < ROWS; i++) {
+    for (int i = 0; i < (int)count; i++) {
         inputs[i][0] = fmod(0.618 * i, 1);
         inputs[i][1] = fmod(0.414 * i, 1);
-        target[i] = sin(4 * inputs[i][0] + (double)self->seed) + inputs[i][1] + 0.1 * sin(1e3 * i);
+        target[i] = sin(4 * inputs[i][0] + (double)self->seed) + inputs[i][1] +
+                    0.1 * sin(1e3 * i * (count == FEW_ROWS ? 1 : i));
     }
     gpfit_arrays rows = {
-        .size = sizeof rows, .rows = ROWS - 1, .columns = 2, .inputs = *inputs, .target = target};
+        .size = sizeof rows, .rows = count - 1, .columns = 2, .inputs = *inputs, .target = target};
     gpfit_arrays last = {.size = sizeof last,
                          .rows = 1,
                          .columns = 2,
-                         .inputs = inputs[ROWS - 1],
-                         .target = &target[ROWS - 1]};
+                         .inputs = inputs[count - 1],
+                         .target = &target[count - 1]};
     gpfit_points points = {.size = sizeof points, .count = 1, .values = at};
     gpfit_posterior posterior = {
         .size = sizeof posterior, .mean = results, .variance = results + 1, .mean_gradient = results + 2};
@@ -93,7 +97,8 @@ static gpfit_status use_a_model(user *self) {
 
 static void models(void **state) {
     (void)state;
-    check_together_and_alone(use_a_model, NULL, true);
+    check_together_and_alone(use_a_model, &(size_t){ROWS}, true);
+    check_together_and_alone(use_a_model, &(size_t){FEW_ROWS}, true);
 }
 
 static gpfit_status use_an_optimizer(user *self) {
