@@ -47,7 +47,7 @@ static bool search_sites(gp_posterior *self, row_sets *sets, double *storage, fa
 /* Sites depend on each other, so further rows change them all. */
 static gpfit_status find_sites(gp_posterior *self, gpfit_error *error) {
     size_t rows = self->data.rows;
-    row_cover cover = {.all = {rows, self->data.inputs, self->data.units}};
+    row_cover cover = {.all = {rows, self->data.inputs, self->data.units}, .target = self->data.target};
     solver_engine engine;
     solver_open(&engine, self->hardware, &self->data);
     failure cause = {.kind = FAILURE_MEMORY};

@@ -83,6 +83,7 @@ static bool cover_part(site_part *part, const site_batch *self, const dataset *a
     free(rows);
     solver_open(&part->solver, self->engine, &part->data);
     part->cover.all = (backend_dataset){part->data.rows, part->data.inputs, part->data.units};
+    part->cover.target = part->data.target;
     return done &&
            solver_of(&all->inference)
                ->cover(&part->cover, &part->solver, self->compiled, at->values, COVER_LIKELIHOOD, cause);

@@ -56,6 +56,7 @@ bool row_sets_weigh(row_sets *sets, const backend_model *model, double *alpha, d
  * must stay where it was made. */
 struct row_cover {
     backend_dataset all;
+    const double *target; /* of those rows: it breaks ties among those with the same inputs */
     row_sets near, scattered;
     double weight;
 };

@@ -36,7 +36,7 @@ struct solver {
     /* What serves the engine's rows in place of its hardware. */
     struct backend *(*open)(solver_engine *engine);
     /* The exact regressions that it is made of, for families that need a site for each row of each. The
-     * cover has its rows. Release it whatever the result. */
+     * cover has its rows and their target. Release it whatever the result. */
     bool (*cover)(row_cover *cover, const solver_engine *engine, const program *compiled,
                   const double *values, cover_purpose purpose, failure *cause);
 

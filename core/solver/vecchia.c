@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { SCATTERED_ROWS = 512, MOST_SCATTERED_GROUPS = 256 };
+enum { DOUBLES_AT_ONCE = 1 << 20 }; /* of the blocks that leave-one-out makes into one batch */
 
 typedef struct {
     const solver_engine *owner;
@@ -81,7 +82,7 @@ bool vecchia_cover(row_cover *cover, const solver_engine *engine, const program 
     const solver_plan *sizes = &engine->sizes;
     row_tree tree;
     bool done = (row_tree_build(&tree, compiled, sizes->anchor ? sizes->anchor : values, &cover->all,
-                                engine->target, sizes->block, sizes->seed, host_threads(engine->exact)) ||
+                                cover->target, sizes->block, sizes->seed, host_threads(engine->exact)) ||
                  failure_no_memory(cause)) &&
                 (purpose == COVER_LIKELIHOOD ? find_blocks(cover, &tree, engine, compiled, cause)
                                              : surround_blocks(&cover->near, &tree, 0, tree.leaf_count,
@@ -124,10 +125,9 @@ static bool batch_evaluate(backend_batch *batch, backend_evaluation *evaluations
     vecchia_batch *self = (vecchia_batch *)batch;
     row_cover *blocks = &self->blocks;
     for (backend_evaluation *total = evaluations; total < evaluations + count; total++) {
-        solver_engine owner = *self->owner;
-        owner.target = owner.target ? owner.target : total->model.residual;
+        blocks->target = self->owner->target ? self->owner->target : total->model.residual;
         if (!blocks->near.count &&
-            !vecchia_cover(blocks, &owner, self->compiled, total->model.values, COVER_LIKELIHOOD, cause))
+            !vecchia_cover(blocks, self->owner, self->compiled, total->model.values, COVER_LIKELIHOOD, cause))
             return false;
         sets_output output = !total->gradient ? SETS_VALUE : total->alpha ? SETS_VECTORS : SETS_GRADIENT;
         total->factored = true;
@@ -178,11 +178,12 @@ static bool posterior_weights(backend_posterior *posterior, double *alpha, doubl
                               failure *cause) {
     vecchia_posterior *self = (vecchia_posterior *)posterior;
     bool done = vecchia_posterior_prepare(self, cause);
-    size_t leaves = self->tree.leaf_count;
-    for (size_t first = 0; done && first < leaves; first += ROW_SETS_AT_ONCE) {
+    size_t leaves = self->tree.leaf_count,
+           each = (2 * self->sizes.block + self->sizes.neighbours) * (self->compiled->input_count + 1),
+           most = ROW_SETS_AT_ONCE * (1 + DOUBLES_AT_ONCE / ROW_SETS_AT_ONCE / each);
+    for (size_t first = 0; done && first < leaves; first += most) {
         row_sets sets;
-        done = surround_blocks(&sets, &self->tree, first,
-                               leaves - first < ROW_SETS_AT_ONCE ? leaves - first : ROW_SETS_AT_ONCE,
+        done = surround_blocks(&sets, &self->tree, first, leaves - first < most ? leaves - first : most,
                                self->owner, self->compiled, &self->data, cause) &&
                row_sets_weigh(&sets, &self->model, alpha, inverse_diagonal, &(double){0}, cause);
         row_sets_release(&sets);

@@ -77,6 +77,21 @@ def test_replicates_are_merged_ahead_of_an_approximation(gpfit, model):
     assert near["log_marginal_likelihood"] == pytest.approx(exact["log_marginal_likelihood"], rel=1e-10)
 
 
+@pytest.mark.parametrize("likelihood", ["gaussian", "student_t"])
+@pytest.mark.parametrize("solver", ["vecchia", "low_rank"])
+def test_replicates_get_the_errors_of_an_exact_fit(gpfit, model, solver, likelihood):
+    rows = table(50, 2, 3)
+    near, exact = (
+        gpfit.json("fit", model(*rows, "matern32", inference=kind, likelihood=likelihood, fit={"starts": 1}))[
+            "parameters"
+        ]["noise"]
+        for kind in (solver, "exact")
+    )
+    assert [near["own_value"], near["own_se"]] == pytest.approx(
+        [exact["own_value"], exact["own_se"]], rel=0.1
+    )
+
+
 def test_a_fit_takes_a_low_rank_only_where_it_holds(gpfit, model):
     x, y = table(2400, 3)
     fit = gpfit.json("fit", model(x, y, "rbf"))
