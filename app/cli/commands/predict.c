@@ -46,15 +46,29 @@ static int set_format(const char *assignment, gpfit_table_format *format, gpfit_
     return status ? cli_fail(&error) : CLI_DONE;
 }
 
+/* Points near each other share a neighbourhood's factor, but only within a chunk. So where there are
+ * neighbourhoods a chunk has several points for each row, as far as memory allows. 0 is the reader's own
+ * size. */
+static size_t chunk_rows(const gpfit_model *model, const gpfit_table *chunk) {
+    enum { POINTS_FOR_A_ROW = 4, LEAST_POINTS = 4096, MOST_CELLS = 1 << 22 };
+    gpfit_inference inference = GPFIT_INIT(gpfit_inference);
+    gpfit_model_inference(model, &inference);
+    size_t wanted = POINTS_FOR_A_ROW * gpfit_table_rows(gpfit_model_table(model)),
+           most = MOST_CELLS / (gpfit_table_columns(chunk) + 1);
+    wanted = wanted < most ? wanted : most;
+    return inference.prediction_neighbours && wanted > LEAST_POINTS ? wanted : 0;
+}
+
 static gpfit_status predict_stream(predictor *out, const char *path, const gpfit_table_format *format,
                                    gpfit_error *error) {
     gpfit_table_reader *reader = NULL;
     gpfit_status status = gpfit_table_reader_open(&reader, path, format, error);
-    while (!status && !ferror(out->stream)) {
+    for (size_t wanted = 0; !status && !ferror(out->stream);) {
         gpfit_table *rows = NULL;
-        status = gpfit_table_reader_next(reader, 0, &rows, error);
+        status = gpfit_table_reader_next(reader, wanted, &rows, error);
         if (!rows)
             break;
+        wanted = chunk_rows(out->model, rows);
         gpfit_table_read_like(rows, gpfit_model_table(out->model));
         status = predictor_write(out, rows, error);
         gpfit_table_free(rows);
