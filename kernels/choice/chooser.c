@@ -397,9 +397,11 @@ void chooser_adopt(backend *base, backend *gpu, const program *promised) {
 
 static void weigh_promise(chooser *self, job_size promised) {
     double on_cpu = cost_cpu_seconds(promised, self->cpu->traits.threads);
-    if (!promised.compiled || cost_gpu_seconds(promised, &UNBEATABLE_GPU, 1) >= on_cpu || !look_for_gpu(self))
+    double waived = (1 - self->accounts.price_factor) * cost_gpu_price(promised);
+    if (!promised.compiled || cost_gpu_seconds(promised, &UNBEATABLE_GPU, 1) - waived >= on_cpu ||
+        !look_for_gpu(self))
         return;
-    double on_gpu = cost_gpu_seconds(promised, self->accounts.cards, self->accounts.card_count);
+    double on_gpu = cost_gpu_seconds(promised, self->accounts.cards, self->accounts.card_count) - waived;
     if (on_gpu >= on_cpu) {
         failure reason;
         failure_describe(&reason, FAILURE_DEVICE,

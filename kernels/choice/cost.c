@@ -130,8 +130,12 @@ double cost_cpu_seconds(job_size workload, int threads) {
     return workload.evaluations / step.models * cost_of_matrices(step, threads).cpu_seconds;
 }
 
+double cost_gpu_price(job_size workload) {
+    return GPU_START_SECONDS + cost_compile_seconds(step_of(workload).operations);
+}
+
 double cost_gpu_seconds(job_size workload, const gpu_figures *cards, int count) {
     matrix_work step = step_of(workload);
-    return GPU_START_SECONDS + cost_compile_seconds(step.operations) +
+    return cost_gpu_price(workload) +
            workload.evaluations / step.models * cost_on_cards(cost_of_matrices(step, 1), cards, count);
 }

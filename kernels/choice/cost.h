@@ -66,5 +66,6 @@ double cost_compile_seconds(double operations);
 /* Of a whole job; on `count` cards that share each batch, with their start-up and one compile. */
 double cost_cpu_seconds(job_size workload, int threads);
 double cost_gpu_seconds(job_size workload, const gpu_figures *cards, int count);
+double cost_gpu_price(job_size workload); /* the start-up and the compile alone */
 
 #endif

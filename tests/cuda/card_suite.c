@@ -16,11 +16,11 @@ static random_kernel *kernel_of(int tree) {
     return random_kernel_create(100 + (uint64_t)tree, 3 - tree % 4);
 }
 
-static void compare_with_cpu(solver_plan plan, size_t count) {
+static void compare_with_cpu(solver_plan plan, size_t count, int first_tree) {
     failure cause;
     backend *cpu = cpu_backend_open(1, &cause);
     require(cpu);
-    for (int tree = 1; tree < current.trees && tree <= 3; tree++) {
+    for (int tree = first_tree; tree < current.trees && tree <= 3; tree++) {
         random_kernel *kernel = kernel_of(tree);
         random_rows *rows = random_rows_create((uint64_t)tree, count);
         solver_answers expected = solver_answers_of(cpu, plan, kernel, rows),
@@ -34,13 +34,20 @@ static void compare_with_cpu(solver_plan plan, size_t count) {
 
 static void a_low_rank_is_as_on_the_cpu(void **state) {
     (void)state;
-    compare_with_cpu((solver_plan){&low_rank_solver, .inducing = 96, .is_forced = true}, 135);
+    compare_with_cpu((solver_plan){&low_rank_solver, .inducing = 96, .is_forced = true}, 135, 1);
 }
 
 static void vecchia_with_its_usual_blocks_is_as_on_the_cpu(void **state) {
     (void)state;
     compare_with_cpu(
-        vecchia_solver.plan(&(inference_settings){.prediction_neighbours = 30, .inducing = 5}, 1), 135);
+        vecchia_solver.plan(&(inference_settings){.prediction_neighbours = 30, .inducing = 5}, 1), 135, 1);
+}
+
+static void vecchia_with_its_usual_predictions_is_as_on_the_cpu(void **state) {
+    (void)state;
+    if (current.trees < 20) /* the suite is brief, or in pieces */
+        skip();
+    compare_with_cpu(vecchia_solver.plan(&(inference_settings){.inducing = 384}, 1), SOLVER_MOST_ROWS, 3);
 }
 
 enum { SHARED = 3, OWN = 34, ROWS = SHARED + OWN, POINTS = 5, GROUPS = 4 };
@@ -208,6 +215,7 @@ int card_suite_run(backend_suite suite, size_t largest_rows) {
                                        cmocka_unit_test(groups_inform_the_inducing_points),
                                        cmocka_unit_test(a_low_rank_is_as_on_the_cpu),
                                        cmocka_unit_test(vecchia_with_its_usual_blocks_is_as_on_the_cpu),
+                                       cmocka_unit_test(vecchia_with_its_usual_predictions_is_as_on_the_cpu),
                                        cmocka_unit_test(the_largest_information_is_the_sum_of_its_parts)};
     current = suite;
     current_largest = largest_rows;

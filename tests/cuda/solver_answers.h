@@ -5,7 +5,7 @@
 #include "core/solver/engine.h"
 #include "tests/kernels/random_kernel.h"
 
-enum { SOLVER_MOST_ROWS = 200, SOLVER_POINTS = 11, SOLVER_PARAMETERS = 6 };
+enum { SOLVER_MOST_ROWS = 400, SOLVER_POINTS = 11, SOLVER_PARAMETERS = 6 };
 
 /* Of the first few free parameters, each times its value, and one of the rows' means and variances. */
 typedef struct {

@@ -124,6 +124,16 @@ with warnings.catch_warnings(record=True) as heard:
     ]
 
 
+def test_a_card_raises_the_rows_that_are_fitted_exactly(build_dir, emulation):
+    program = """
+import numpy, gpfit
+for rows, backend in (20000, "cpu"), (20000, "auto"), (30000, "auto"):
+    x = numpy.random.default_rng(0).random((rows, 3))
+    print(gpfit.Model(x[:, :2], x[:, 2], kernel="rbf", threads=2, backend=backend).inference["solver"])
+"""
+    assert run_python(program, build_dir, emulation).split() == ["vecchia", "dense", "vecchia"]
+
+
 def test_folds_spread_over_the_cards(gpfit, emulation, small):
     job = ["cv", small, "--folds=3", "--refit", "--set=fit={starts: 1, max_iterations: 3}", "--json"]
     expected = numbers(gpfit.json(*job, "--backend=cpu"))
@@ -160,8 +170,8 @@ def test_a_sweep_spreads_its_runs_or_else_their_starts(gpfit, emulation, grid, s
 
 
 def test_a_sweep_outlives_one_of_its_cards(gpfit, emulation):
-    expected = write_sweep(gpfit, 540, "{kernel: [rbf], noise: [0.1, 0.2, 0.3, 0.4]}")
-    broken = emulation | {"GPFIT_EMULATED_FAILING_CARD": "1", "GPFIT_EMULATED_LAST_LAUNCH": "3"}
+    expected = write_sweep(gpfit, 300, "{kernel: [rbf], noise: [0.1, 0.2, 0.3, 0.4]}")
+    broken = emulation | FREE_START | {"GPFIT_EMULATED_FAILING_CARD": "1", "GPFIT_EMULATED_LAST_LAUNCH": "3"}
     result, counts = launches(
         gpfit, broken, "sweep", "sweep.yaml", "-o", "all", "--threads=1", "--device=all"
     )
@@ -207,7 +217,7 @@ def test_a_card_can_be_chosen(gpfit, emulation, small):
 
 
 def test_a_model_too_large_for_the_card(gpfit, emulation, root):
-    crowded = emulation | {"GPFIT_EMULATED_MEMORY": "2.8e8"}
+    crowded = emulation | FREE_START | {"GPFIT_EMULATED_MEMORY": "2.8e8"}
     job = ["bench", root / "configs/large.yaml", "--threads", 1, "--repeats", 1, "--set=inference=exact"]
     needs = "2000 rows needs 0.0572 GB of GPU memory, and GPU 0 has 0.024 GB to spare"
     assert needs in gpfit(*job, "--backend", "cuda", status=1, env=crowded).stderr

@@ -127,6 +127,27 @@ def test_predictions(on_card, table, gpfit, solver, inputs):
     assert_flat(counts[0], counts[2], 2, further_waits=2 * (solver == BLOCKS))
 
 
+def test_a_long_file_of_points_shares_its_factors(gpfit, emulation, table):
+    """Each chunk factors the whole lattice. The reader's usual size would make four, where there are two."""
+    sizes = "--set=inference={method: vecchia, neighbours: 4, prediction_neighbours: 12, inducing: 0}"
+    gpfit("fit", table(3000), *ONE_STEP, sizes, AS_IF_LARGE, "-o", "model.json")
+    factors = []
+    for points in 4000, 16000:
+        predict = ["predict", "model.json", table(points), "--backend=cuda"]
+        gpfit(*predict, env=emulation | {"GPFIT_EMULATED_REPORT": "counts.json"})
+        factors.append(json.loads((gpfit.folder / "counts.json").read_text())["factorizations"])
+    print(factors)
+    assert factors[1] < 3 * factors[0]
+
+
+def test_auto_compiles_only_the_chosen_kernel_of_a_fit_that_repays_it(count, table, tmp_path):
+    """At a fiftieth of the price, so that the fit is small enough to emulate."""
+    counts = count(
+        "fit", table(700), "--target=y", GPFIT_CACHE_DIR=str(tmp_path / "empty"), GPFIT_GPU_PRICE="2"
+    )
+    assert 1 <= counts["compiles"] <= 3
+
+
 @pytest.mark.parametrize(
     "command", [["fit"], ["find-kernel", "-o", "found.yaml"]], ids=lambda words: words[0]
 )

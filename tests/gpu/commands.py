@@ -169,6 +169,7 @@ def read_options() -> argparse.Namespace:
         metavar=("SMALL", "LARGE", "CLASSES", "LARGEST"),
     )
     parser.add_argument("--patience", type=int, default=600, help="seconds for each command")
+    parser.add_argument("--seconds", type=int, default=36000, help="for all of them")
     parser.add_argument("--figures", type=Path, default=os.devnull, help="gets each row as a line of JSON")
     parser.add_argument("--peer", choices=["cuda", "cpu", "none"], default="cuda", help="GPyTorch's device")
     parser.add_argument("--fit-peer", type=Path, help=argparse.SUPPRESS)
@@ -181,7 +182,7 @@ def main() -> int:
         out = capped_output(options.patience)
         print(json.dumps(fit_gpytorch(options.fit_peer, options.peer)), file=out, flush=True)
         return 0
-    failures = []
+    failures, end = [], time.monotonic() + options.seconds
     with tempfile.TemporaryDirectory() as folder, open(options.figures, "w") as figures:
         report, jobs = Report(figures), list_jobs(Path(folder), options)
         bench = [
@@ -199,8 +200,12 @@ def main() -> int:
             ["case", "measured", "target", "", ""],
             [],
         )
-        for side in "cuda", "cpu", "auto", "peer":
+        for side in "cuda", "peer", "cpu", "auto":
             for job in jobs:
+                options.patience = min(options.patience, int(end - time.monotonic()))
+                if options.patience < 1:
+                    print(f"| {job.what}: {side} | no time was left | | | |")
+                    continue
                 try:
                     if side != "peer":
                         time_gpfit(report, job, side, options)

@@ -97,7 +97,7 @@ typedef struct {
 typedef struct {
     double *out;
     const double *left, *right;
-    long rows, left_leading, right_leading, share;
+    long rows, columns, left_leading, right_leading, share;
 } cuda_dots_job;
 
 /* The groups of kernels/groups.h, each of `shared` inducing points and `width` members. A missing member has

@@ -20,39 +20,45 @@ LEAF const double *group_row(const cuda_groups_job job, long row, long *member) 
                                  : row_of(job.table.inputs, *member);
 }
 
-/* A warp writes a column of the matrix, and those after the matrix's are the right sides.
- * Grid: ((order + sides) / BLOCK_WARPS, groups). */
+/* The columns after the matrix's are the right sides. A block keeps to one column, whose inputs and constants
+ * then take no thread's registers. Grid: (order / BLOCK_THREADS * (order + sides), groups). */
 KERNEL(build_groups, cuda_groups_job) {
-    const long order = job.shared.rows + job.width, column = (long)blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP;
+    const long order = job.shared.rows + job.width;
+    const unsigned pieces = (unsigned)(order + BLOCK_THREADS - 1) / BLOCK_THREADS;
+    const long row = blockIdx.x % pieces * BLOCK_THREADS + threadIdx.x, column = blockIdx.x / pieces;
     const long side = column - order, point = blockIdx.y * job.sides + side;
-    if (side >= job.sides)
+    if (row >= order || (side < 0 && row < column))
         return;
     long member;
     const double *b = side < 0 ? group_row(job, column, &member) : job.points ? row_of(job.points, point) : 0;
+    const double *a = group_row(job, row, &member);
     double *out = side < 0 ? job.matrices + (blockIdx.y * order + column) * job.leading
                            : job.right_sides + point * job.leading;
-    for (long row = (side < 0 ? column : 0) + threadIdx.x % WARP; row < order; row += WARP) {
-        const double *a = group_row(job, row, &member);
-        real entry = a && b ? covariance(a, b, side < 0 ? job.table.constants : job.point_constants) : 0.0;
-        if (row == column) {
-            entry += member >= 0 ? job.table.variance[member] + job.jitter : a ? job.nugget : 1.0;
-            job.residuals[blockIdx.y * job.leading + row] =
-                member >= 0 ? job.table.residual[member] : a ? job.shared.residual[row] : 0.0;
-        }
-        out[row] = side >= 0 && !job.points && row == job.shared.rows + side ? 1.0 : entry;
+    real entry = side >= 0 && !job.points && row == job.shared.rows + side ? 1.0 : 0.0;
+    if (row == column) {
+        entry = member >= 0 ? job.table.variance[member] + job.jitter : a ? job.nugget : 1.0;
+        job.residuals[blockIdx.y * job.leading + row] =
+            member >= 0 ? job.table.residual[member] : a ? job.shared.residual[row] : 0.0;
     }
+    out[row] = entry; /* held across the pass, it makes a wide kernel spill */
+    if (a && b)
+        out[row] += covariance(a, b, side < 0 ? job.table.constants : job.point_constants);
 }
 
-/* Grid: (columns). */
+/* A warp for each column. Grid: (columns / BLOCK_WARPS). */
 KERNEL(column_dots, cuda_dots_job) {
-    const double *left = job.left + blockIdx.x * job.left_leading;
-    const double *right = job.right + blockIdx.x / (unsigned)job.share * job.right_leading;
+    const unsigned column = blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP;
+    if (UNIFORM(column >= job.columns))
+        return;
+    const double *left = job.left + column * job.left_leading;
+    const double *right = job.right + column / (unsigned)job.share * job.right_leading;
     real total = 0;
-    for (long row = threadIdx.x; row < job.rows; row += BLOCK_THREADS)
+    for (long row = threadIdx.x % WARP; row < job.rows; row += WARP)
         total += left[row] * right[row];
-    total = block_total(total, 1);
-    if (threadIdx.x == 0)
-        job.out[blockIdx.x] = total;
+    for (unsigned bit = 1; bit < WARP; bit *= 2)
+        total += __shfl_xor_sync(WHOLE_WARP, total, bit);
+    if (threadIdx.x % WARP == 0)
+        job.out[column] = total;
 }
 
 /* The point itself stands as one more row after the last. Grid: (points, any). */

@@ -90,6 +90,6 @@ bool cuda_cross(const cuda_kernels *kernels, cuda_cross_job job, long columns) {
 
 bool cuda_column_dots(const cuda_kernels *kernels, double *out, cuda_matrix left, cuda_matrix right,
                       long rows, long columns) {
-    cuda_dots_job job = {out, left.data, right.data, rows, left.leading, right.leading, 1};
-    return cuda_launch(kernels, KERNEL_COLUMN_DOTS, columns, 1, &job);
+    cuda_dots_job job = {out, left.data, right.data, rows, columns, left.leading, right.leading, 1};
+    return cuda_launch(kernels, KERNEL_COLUMN_DOTS, cuda_divide_up(columns, BLOCK_WARPS), 1, &job);
 }

@@ -190,7 +190,8 @@ static bool queue_factors(group_waves *self, size_t first, long count) {
     return cuda_upload(device, card->members, self->on_host.members,
                        bytes_between(card->members, card->info)) &&
            cuda_launch(self->table->kernels, KERNEL_BUILD_GROUPS,
-                       cuda_divide_up(self->order + self->sides, BLOCK_WARPS), count, &self->job) &&
+                       cuda_divide_up(self->order, BLOCK_THREADS) * (self->order + self->sides), count,
+                       &self->job) &&
            CALL_SOLVER(device, cusolverDnDpotrfBatched, CUBLAS_FILL_MODE_LOWER, (int)self->order,
                        card->matrices, (int)self->leading, card->info, (int)count) &&
            solve_each(self, card->residuals, CUBLAS_OP_N, 1, count);
@@ -219,12 +220,12 @@ static bool queue_moments(const group_waves *self, bool has_variance, long count
     const exchange *card = &self->on_device;
     cuda_matrix whitened = {self->job.right_sides, self->leading};
     long points = count * self->sides;
-    cuda_dots_job means = {card->means,   whitened.data, self->job.residuals, self->order,
-                           self->leading, self->leading, self->sides};
+    cuda_dots_job means = {card->means, whitened.data, self->job.residuals, self->order,
+                           points,      self->leading, self->leading,       self->sides};
     cuda_cross_job priors = {card->priors,          card->points,   card->points,
                              card->point_constants, .rows = points, .shape = CROSS_DIAGONAL};
     return solve_each(self, card->sides, CUBLAS_OP_N, self->sides, count) &&
-           cuda_launch(kernels, KERNEL_COLUMN_DOTS, points, 1, &means) &&
+           cuda_launch(kernels, KERNEL_COLUMN_DOTS, cuda_divide_up(points, BLOCK_WARPS), 1, &means) &&
            (!has_variance ||
             (cuda_cross(kernels, priors, 1) &&
              cuda_column_dots(kernels, card->explained, whitened, whitened, self->order, points) &&
