@@ -24,18 +24,18 @@ def includes(root):
 @pytest.fixture(scope="module")
 def calls(root, build_dir):
     """For each source file, those that define the symbols it uses."""
-    definers, users = {}, defaultdict(set)
+    definers, users, sources = {}, defaultdict(set), {}
     for entry in json.loads((build_dir / "compile_commands.json").read_text()):
         source = Path(entry["file"])
         built = Path(entry["directory"], re.search(r" -o (\S+)", entry["command"])[1])
-        if not any(source.is_relative_to(root / top) for top in PRODUCT) or not built.exists():
-            continue
-        listing = subprocess.run(["nm", "-g", built], capture_output=True, text=True, check=True).stdout
-        for *_, kind, symbol in map(str.split, listing.splitlines()):
-            if kind == "U":
-                users[str(source.relative_to(root))].add(symbol)
-            elif kind in "TDRB":
-                definers[symbol] = str(source.relative_to(root))
+        if any(source.is_relative_to(root / top) for top in PRODUCT) and built.exists():
+            sources[str(built)] = str(source.relative_to(root))
+    listing = subprocess.check_output(["nm", "-g", "--print-file-name", "--portability", *sources], text=True)
+    for built, symbol, kind in re.findall(r"^(.*): (\S+) (\w)", listing, re.MULTILINE):
+        if kind == "U":
+            users[sources[built]].add(symbol)
+        elif kind in "TDRB":
+            definers[symbol] = sources[built]
     assert "core/inference/engine.c" in users
     return {
         file: {definers[name] for name in used if name in definers} - {file} for file, used in users.items()
