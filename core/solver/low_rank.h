@@ -40,7 +40,7 @@ bool low_rank_recover(low_rank_factor *self, const backend_model *model, failure
 
 /* An operation of a solved factor. */
 #define ON_FACTOR(factor, model, operation, ...)                                                             \
-    (((factor)->arithmetic && RANK_CALL(factor, operation, __VA_ARGS__, cause)) ||                           \
+    (RANK_CALL(factor, operation, __VA_ARGS__, cause) ||                                                     \
      (low_rank_recover(factor, model, cause) && RANK_CALL(factor, operation, __VA_ARGS__, cause)))
 
 /* Whether a solve failed for the model's values, and not for the machine. */

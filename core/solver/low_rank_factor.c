@@ -173,18 +173,18 @@ bool low_rank_solve(low_rank_factor *self, const backend_model *model, bool must
 }
 
 bool low_rank_recover(low_rank_factor *self, const backend_model *model, failure *cause) {
-    if (self->arithmetic && !backend_forgives(self->owner->exact, self->side, cause))
-        return false;
-    if (solve_once(self, model, false, cause))
-        return true;
-    low_rank_release(self);
-    return false;
+    low_rank_factor fresh = {self->owner, self->compiled, .data = self->data};
+    bool done =
+        backend_forgives(self->owner->exact, self->side, cause) && solve_once(&fresh, model, false, cause);
+    low_rank_release(done ? self : &fresh);
+    if (done)
+        *self = fresh;
+    return done;
 }
 
 bool low_rank_measure_loss(low_rank_factor *self, const backend_model *model, double *loss, failure *cause) {
     *loss = self->loss;
-    if (self->data.rows > MOST_ROWS_BOUNDED ||
-        (self->arithmetic && trace_left(self->arithmetic) > SMALL_TRACE))
+    if (self->data.rows > MOST_ROWS_BOUNDED || trace_left(self->arithmetic) > SMALL_TRACE)
         return true;
     double square;
     if (!ON_FACTOR(self, model, square, &square))

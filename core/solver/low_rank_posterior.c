@@ -96,7 +96,7 @@ static bool write_sets(rank_posterior *self, failure *cause) {
 }
 
 static bool prepare_pivots(rank_posterior *self, failure *cause) {
-    if (!(self->factor.arithmetic && write_sets(self, cause)) &&
+    if (!write_sets(self, cause) &&
         !(low_rank_recover(&self->factor, &self->model, cause) && write_sets(self, cause)))
         return false;
     size_t rank = self->rank, width = self->compiled->input_count;
@@ -203,8 +203,7 @@ bool low_rank_posterior_weights(backend_posterior *posterior, double *alpha, dou
     if (!self->is_low)
         return backend_call(self->owner->exact, posterior_weights, self->matrix, alpha, inverse_diagonal,
                             cause);
-    if (inverse_diagonal ? !ON_FACTOR(&self->factor, &self->model, differentiate, &(backend_evaluation){0})
-                         : !self->factor.arithmetic && !low_rank_recover(&self->factor, &self->model, cause))
+    if (inverse_diagonal && !ON_FACTOR(&self->factor, &self->model, differentiate, &(backend_evaluation){0}))
         return false;
     if (alpha)
         memcpy(alpha, self->factor.arithmetic->alpha, self->data.rows * sizeof *alpha);

@@ -70,10 +70,10 @@ static void a_few_larger_matrices_get_plain_solves(void **state) {
 static void blocks_take_one_kernel_as_far_as_shared_memory_goes(void **state) {
     (void)state;
     const struct {
-        int kilobytes;
         size_t rows;
+        int kilobytes;
         bool is_fused;
-    } cases[] = {{227, 160, true}, {227, 161, false}, {64, 123, true}, {64, 124, false}};
+    } cases[] = {{160, 227, true}, {161, 227, false}, {123, 64, true}, {124, 64, false}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         emulator.shared_bytes = 1024 * cases[i].kilobytes;
         fixture *self = fixture_create(100, 0, cases[i].rows);

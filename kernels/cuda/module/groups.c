@@ -154,11 +154,13 @@ static bool begin_waves(group_waves *self, cuda_table *table, const row_groups *
          waves = cuda_divide_up(count, cuda_least(fitting, device->limits.wave_models));
     *self = (group_waves){table, groups,  query != NULL, shared,
                           order, leading, sides,         .most = cuda_divide_up(count, waves)};
+    cuda_arena sizes = {0};
+    lay_out_exchange(self, &sizes);
     if (!cuda_reserve(device, &table->wave, lay_out_device(self, NULL)))
         return false;
     lay_out_device(self, table->wave.data);
     const exchange *card = &self->on_device;
-    cuda_arena host = {calloc(bytes_between(card->constants, card->end), 1), 0};
+    cuda_arena host = {calloc(sizes.used + 1, 1), 0};
     if (!host.base)
         return failure_no_memory(device->cause);
     self->on_host = lay_out_exchange(self, &host);
