@@ -38,11 +38,11 @@ static bool choose_side(low_rank_factor *self, failure *cause) {
     backend *side = backend_side(self->owner->exact, (solver_work){self->compiled, true, rows * rank,
                                                                    RANK_PRODUCTS * rows * rank * rank,
                                                                    4 * (blocks + 3), rows * (blocks + 6)});
-    if (side != self->side)
-        low_rank_release(self);
+    if (self->arithmetic && side == self->side)
+        return true;
+    low_rank_release(self);
     self->side = side;
-    if (!self->arithmetic)
-        self->arithmetic = side->operations->rank->create(side, self->compiled, &self->data, most, cause);
+    self->arithmetic = side->operations->rank->create(side, self->compiled, &self->data, most, cause);
     return self->arithmetic != NULL;
 }
 
