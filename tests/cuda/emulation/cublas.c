@@ -1,7 +1,8 @@
 /* The emulated cuBLAS, over the host's BLAS. Scalars are on the host, which is the default pointer
- * mode; matrices, and the lists of them that batched calls take, are on the device. */
-#include <cblas.h>
+ * mode; matrices, and the lists of them that batched calls take, are on the device.
+ * It calls the Fortran names, as the C ones would bind to the slow copies that GSL brings. */
 #include <cublas_v2.h>
+#include <f77blas.h>
 
 #include "tests/cuda/emulation/emulator.h"
 
@@ -14,13 +15,17 @@ typedef struct {
     long rows, columns, leading;
 } block;
 
-static enum CBLAS_TRANSPOSE transposition(cublasOperation_t operation) {
+#define BY_ADDRESS(count) (&(blasint){(blasint)(count)})
+
+static char *transposition(cublasOperation_t operation) {
+    static char letters[] = "NT";
     RULE(operation == CUBLAS_OP_N || operation == CUBLAS_OP_T);
-    return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
+    return &letters[operation == CUBLAS_OP_T];
 }
 
-static enum CBLAS_UPLO triangle(cublasFillMode_t fill) {
-    return fill == CUBLAS_FILL_MODE_LOWER ? CblasLower : CblasUpper;
+static char *triangle(cublasFillMode_t fill) {
+    static char letters[] = "UL";
+    return &letters[fill == CUBLAS_FILL_MODE_LOWER];
 }
 
 /* The block that becomes rows x columns under the operation. */
@@ -85,8 +90,8 @@ static void multiply(cublasOperation_t transa, cublasOperation_t transb, long m,
     block out = operand(C, CUBLAS_OP_N, m, n, ldc);
     RULE(apart(out, operand(A, transa, m, k, lda)) && apart(out, operand(B, transb, k, n, ldb)));
     if (!emulator.skip_work)
-        cblas_dgemm(CblasColMajor, transposition(transa), transposition(transb), m, n, k, alpha, A, lda, B,
-                    ldb, beta, C, ldc);
+        dgemm_(transposition(transa), transposition(transb), BY_ADDRESS(m), BY_ADDRESS(n), BY_ADDRESS(k),
+               &alpha, (double *)A, BY_ADDRESS(lda), (double *)B, BY_ADDRESS(ldb), &beta, C, BY_ADDRESS(ldc));
 }
 
 cublasStatus_t cublasDgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
@@ -122,7 +127,8 @@ cublasStatus_t cublasDsyrk_64(cublasHandle_t handle, cublasFillMode_t uplo, cubl
         return CUBLAS_STATUS_EXECUTION_FAILED;
     RULE(apart(operand(C, CUBLAS_OP_N, n, n, ldc), operand(A, trans, n, k, lda)));
     if (!emulator.skip_work)
-        cblas_dsyrk(CblasColMajor, triangle(uplo), transposition(trans), n, k, *alpha, A, lda, *beta, C, ldc);
+        dsyrk_(triangle(uplo), transposition(trans), BY_ADDRESS(n), BY_ADDRESS(k), (double *)alpha,
+               (double *)A, BY_ADDRESS(lda), (double *)beta, C, BY_ADDRESS(ldc));
     return end();
 }
 
@@ -132,9 +138,9 @@ static void solve(cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_
     long order = side == CUBLAS_SIDE_LEFT ? m : n;
     RULE(apart(operand(B, CUBLAS_OP_N, m, n, ldb), operand(A, trans, order, order, lda)));
     if (!emulator.skip_work)
-        cblas_dtrsm(CblasColMajor, side == CUBLAS_SIDE_LEFT ? CblasLeft : CblasRight, triangle(uplo),
-                    transposition(trans), diag == CUBLAS_DIAG_UNIT ? CblasUnit : CblasNonUnit, m, n, alpha, A,
-                    lda, B, ldb);
+        dtrsm_(&(char){side == CUBLAS_SIDE_LEFT ? 'L' : 'R'}, triangle(uplo), transposition(trans),
+               &(char){diag == CUBLAS_DIAG_UNIT ? 'U' : 'N'}, BY_ADDRESS(m), BY_ADDRESS(n), &alpha,
+               (double *)A, BY_ADDRESS(lda), B, BY_ADDRESS(ldb));
 }
 
 cublasStatus_t cublasDtrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,
