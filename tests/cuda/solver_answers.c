@@ -72,18 +72,8 @@ solver_answers solver_answers_of(backend *hardware, solver_plan plan, const rand
     return out;
 }
 
-static void compare(const char *name, const void *found, const void *wanted, size_t bytes) {
-    const double *got = found, *expected = wanted;
-    double largest = 1;
-    for (size_t i = 0; i < bytes / sizeof(double); i++)
-        largest = fmax(largest, fabs(expected[i]));
-    for (size_t i = 0; i < bytes / sizeof(double); i++)
-        if (!(fabs(got[i] - expected[i]) <= 1e-7 * largest))
-            fail_msg("%s[%zu] is %.12g, and not %.12g", name, i, got[i], expected[i]);
-}
-
 void assert_solver_answers(const solver_answers *actual, const solver_answers *expected) {
-#define COMPARE(part) compare(#part, &actual->part, &expected->part, sizeof actual->part)
+#define COMPARE(part) check_all_close(#part, &actual->part, &expected->part, sizeof actual->part, 1e-7)
     COMPARE(likelihood), COMPARE(loss), COMPARE(gradient), COMPARE(information), COMPARE(alpha),
         COMPARE(w_diagonal);
     COMPARE(precision), COMPARE(block), COMPARE(mean), COMPARE(variance);

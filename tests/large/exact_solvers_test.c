@@ -90,16 +90,6 @@ static void predict(answers *out, backend *engine, const problem *given) {
     backend_call(engine, posterior_free, posterior);
 }
 
-static void compare(const char *name, const void *found, const void *wanted, size_t bytes, double tolerance) {
-    const double *got = found, *expected = wanted;
-    double largest = 1;
-    for (size_t i = 0; i < bytes / sizeof(double); i++)
-        largest = fmax(largest, fabs(expected[i]));
-    for (size_t i = 0; i < bytes / sizeof(double); i++)
-        if (!(fabs(got[i] - expected[i]) <= tolerance * largest))
-            fail_msg("%s[%zu] is %.12g, and not %.12g", name, i, got[i], expected[i]);
-}
-
 /* In nats for all the rows. */
 static double loss_of(const solver *chosen, backend *engine, const problem *given) {
     failure cause;
@@ -126,7 +116,8 @@ static void check(const problem *given, solver_plan plan) {
     double loss = solver_is_exact(&plan) ? 0 : loss_of(plan.solver, engines[0], given);
     assert_true(loss < SOLVER_NEGLIGIBLE_LOSS);
     assert_close(both[0].scalars[0], both[1].scalars[0], loss + 1e-8 * fabs(both[1].scalars[0]));
-#define COMPARE(part) compare(#part, &both[0].part, &both[1].part, sizeof both->part, 1e-8 + sqrt(loss))
+#define COMPARE(part)                                                                                        \
+    check_all_close(#part, &both[0].part, &both[1].part, sizeof both->part, 1e-8 + sqrt(loss))
     for (int k = 0; k < 4; k++)
         if (k != 1 ||
             !plan.sites) /* the mean diagonal, which only scales the jitter, is then of the groups */

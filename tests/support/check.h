@@ -22,6 +22,18 @@ static inline void check_close(double actual, double expected, double tolerance,
 #define assert_close(actual, expected, tolerance)                                                            \
     check_close(actual, expected, tolerance, #actual, __FILE__, __LINE__)
 
+/* Of arrays of doubles, within a share of the largest that is expected, or of 1. */
+static inline void check_all_close(const char *name, const void *found, const void *wanted, size_t bytes,
+                                   double tolerance) {
+    const double *got = found, *expected = wanted;
+    double largest = 1;
+    for (size_t i = 0; i < bytes / sizeof(double); i++)
+        largest = fmax(largest, fabs(expected[i]));
+    for (size_t i = 0; i < bytes / sizeof(double); i++)
+        if (!(fabs(got[i] - expected[i]) <= tolerance * largest))
+            fail_msg("%s[%zu] is %.12g, and not %.12g", name, i, got[i], expected[i]);
+}
+
 /* Like assert_true, for a condition that the rest of the test relies on: the static analyzer does
  * not know that a failed cmocka assertion never returns. */
 #define require(condition)                                                                                   \
