@@ -1,5 +1,5 @@
-/* Sorting by a number, in place. A fit of a million rows sorts them some thirty times on one thread, which
- * GSL's heapsort and qsort made half of all that threads or a GPU could not share. */
+/* Sorting by a number, in place. A large fit sorts its rows many times on one thread, where GSL's heapsort or
+ * qsort would be half of all that threads or a GPU cannot share. */
 #ifndef GPFIT_CORE_SORT_H
 #define GPFIT_CORE_SORT_H
 

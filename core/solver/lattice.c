@@ -131,9 +131,8 @@ static bool find_at_node(const void *context, size_t node, vecchia_posterior *vi
 }
 
 /* From the corners' values and slopes to the point's value, which it returns, and its gradient. */
-static double blend(double *gradients, const lattice_job *job, size_t point, const double *values,
-                    const double *slopes) {
-    triangle around = triangle_of(job, point);
+static double blend(double *gradients, const lattice_job *job, size_t point, const triangle *around,
+                    const double *values, const double *slopes) {
     const size_t *corner = job->places + point * job->corners;
     size_t width = job->width;
     double value = values[*corner],
@@ -142,13 +141,13 @@ static double blend(double *gradients, const lattice_job *job, size_t point, con
                          : NULL;
     for (size_t k = 0; k < job->dims; k++, corner++) {
         double rise = values[corner[1]] - values[corner[0]];
-        value += around.fractions[k] * rise;
+        value += around->fractions[k] * rise;
         if (!gradient)
             continue;
         for (size_t i = 0; i < width; i++)
             gradient[i] +=
-                around.fractions[k] * (slopes[corner[1] * width + i] - slopes[corner[0] * width + i]);
-        const embedded_input *part = &job->posterior->tree.map.parts[around.axes[k]];
+                around->fractions[k] * (slopes[corner[1] * width + i] - slopes[corner[0] * width + i]);
+        const embedded_input *part = &job->posterior->tree.map.parts[around->axes[k]];
         gradient[part->input] += rise * part->scale * part->along / job->posterior->spacing;
         gradient[part->other] += rise * part->scale * part->across / job->posterior->spacing;
     }
@@ -160,9 +159,10 @@ static size_t blend_points(const lattice_job *job) {
     const posterior_query *query = job->query, *results = &job->results;
     size_t lacking = 0;
     for (size_t point = 0; point < query->count; point++) {
-        double mean = blend(query->mean_gradient, job, point, results->mean, results->mean_gradient);
-        double variance = results->variance ? blend(query->variance_gradient, job, point, results->variance,
-                                                    results->variance_gradient)
+        triangle around = triangle_of(job, point);
+        double mean = blend(query->mean_gradient, job, point, &around, results->mean, results->mean_gradient);
+        double variance = results->variance ? blend(query->variance_gradient, job, point, &around,
+                                                    results->variance, results->variance_gradient)
                                             : 0;
         if (query->mean)
             query->mean[point] = mean;

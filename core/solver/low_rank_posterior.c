@@ -16,8 +16,7 @@ typedef struct {
     const program *compiled;
     backend_dataset data;
     backend_model model;
-    bool is_low; /* or else it has only the matrix */
-    low_rank_factor factor;
+    low_rank_factor factor; /* without its arithmetic, there is only the matrix */
     backend_posterior *matrix;
 
     /* Made for the first prediction. */
@@ -48,7 +47,7 @@ bool low_rank_posterior_extend(backend_posterior *posterior, const backend_datas
                            .factor = {self->owner, self->compiled, .data = *data}};
     bool may_yield = stand_in_is_allowed(self->owner, data->rows),
          tries = low_rank_most(&self->owner->sizes, data->rows) > 0;
-    bool done = made.is_low =
+    bool done =
         tries && low_rank_solve(&made.factor, model, may_yield || self->owner->sizes.is_tentative, cause);
     if (!done && may_yield && (!tries || failure_is_the_models(cause))) {
         low_rank_release(&made.factor);
@@ -82,7 +81,7 @@ void low_rank_posterior_free(backend_posterior *posterior) {
 bool low_rank_estimate_loss(backend_posterior *posterior, double *loss, failure *cause) {
     rank_posterior *self = (rank_posterior *)posterior;
     *loss = 0;
-    bool done = !self->is_low || low_rank_measure_loss(&self->factor, &self->model, loss, cause);
+    bool done = !self->factor.arithmetic || low_rank_measure_loss(&self->factor, &self->model, loss, cause);
     *loss /= (double)self->data.rows;
     return done;
 }
@@ -172,7 +171,7 @@ static bool predict_spread(const rank_posterior *self, const posterior_query *qu
 bool low_rank_posterior_predict(backend_posterior *posterior, const posterior_query *query, failure *cause) {
     rank_posterior *self = (rank_posterior *)posterior;
     backend *exact = self->owner->exact;
-    if (!self->is_low || query->solved || query->weights)
+    if (!self->factor.arithmetic || query->solved || query->weights)
         return factor_matrix(self, cause) &&
                backend_call(exact, posterior_predict, self->matrix, query, cause);
     if (!self->pivots && !prepare_pivots(self, cause))
@@ -200,7 +199,7 @@ bool low_rank_posterior_predict(backend_posterior *posterior, const posterior_qu
 bool low_rank_posterior_weights(backend_posterior *posterior, double *alpha, double *inverse_diagonal,
                                 failure *cause) {
     rank_posterior *self = (rank_posterior *)posterior;
-    if (!self->is_low)
+    if (!self->factor.arithmetic)
         return backend_call(self->owner->exact, posterior_weights, self->matrix, alpha, inverse_diagonal,
                             cause);
     if (inverse_diagonal && !ON_FACTOR(&self->factor, &self->model, differentiate, &(backend_evaluation){0}))
@@ -215,7 +214,7 @@ bool low_rank_posterior_weights(backend_posterior *posterior, double *alpha, dou
 bool low_rank_posterior_inverse_block(backend_posterior *posterior, const size_t *rows, size_t count,
                                       double *block, failure *cause) {
     rank_posterior *self = (rank_posterior *)posterior;
-    if (!self->is_low)
+    if (!self->factor.arithmetic)
         return backend_call(self->owner->exact, posterior_inverse_block, self->matrix, rows, count, block,
                             cause);
     if (!ON_FACTOR(&self->factor, &self->model, explain, rows, count, block))

@@ -86,7 +86,7 @@ static bool gather(vecchia_posterior *self, const double *points, size_t count, 
     each = each < tree->rows ? each : tree->rows;
     size_t most = each > MOST_JOINT_ROWS ? each : MOST_JOINT_ROWS, kept = 0;
     uint32_t *nearest = calloc(count * each + 1, sizeof *nearest); /* [each][count] */
-    bool *is_taken = calloc(count > 1 ? tree->rows : 1, sizeof *is_taken), done = nearest && is_taken;
+    bool *is_taken = calloc(tree->rows, sizeof *is_taken), done = nearest && is_taken;
     for (size_t p = 0; done && p < count; p++) {
         size_t found = each;
         done = row_tree_near_point(tree, &found, points + p * self->compiled->input_count, ANY_RANK);
@@ -94,9 +94,9 @@ static bool gather(vecchia_posterior *self, const double *points, size_t count, 
             nearest[k * count + p] = tree->found[k].index;
     }
     for (size_t i = 0; done && i < count * each && kept < most; i++) {
-        if (count > 1 && is_taken[nearest[i]])
+        if (is_taken[nearest[i]])
             continue;
-        is_taken[count > 1 ? nearest[i] : 0] = true;
+        is_taken[nearest[i]] = true;
         nearest[kept++] = nearest[i];
     }
     free(is_taken);

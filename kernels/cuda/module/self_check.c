@@ -139,11 +139,11 @@ static bool check_groups(const made_up *self) {
     double *expected = self->expected, variance = self->variance[0],
            mean[SHARED] = {self->residual[0], self->residual[1]};
     double covariance[SHARED * SHARED] = {4 * variance, variance, variance, 2 * variance};
-    for (size_t i = 0; i < (size_t)POINTS * SHARED * SHARED; i++) {
-        const double *weights = expected + 2 * self->result_count + i / SHARED / SHARED * ROWS;
-        expected[POINTS + i / SHARED / SHARED] += weights[i / SHARED % SHARED] *
-                                                  covariance[i % SHARED + i / SHARED % SHARED * SHARED] *
-                                                  weights[i % SHARED];
+    for (size_t point = 0; point < POINTS; point++) {
+        const double *weights = expected + 2 * self->result_count + point * ROWS;
+        for (size_t i = 0; i < SHARED; i++)
+            for (size_t j = 0; j < SHARED; j++)
+                expected[POINTS + point] += weights[i] * covariance[i * SHARED + j] * weights[j];
     }
     long members[POINTS][WIDTH];
     for (long i = 0; i < WIDTH; i++) {
