@@ -10,9 +10,15 @@ struct gp_coefficients {
     gp_posterior *posterior;
     size_t count;
     double *directions; /* [count][parameter_count] */
-    double *weights;    /* [count][rows]: K^-1 H b, if the solver is exact and no directions were merged */
-    gp_posterior
-        *shadows[MOST_SHADOWED_DIRECTIONS]; /* one for each direction, where the solver cannot solve */
+
+    /* Where the solver cannot solve, a direction costs a posterior, and many are merged into fewer. */
+    double *merged; /* [MOST_SHADOWED_DIRECTIONS][parameter_count], or NULL */
+    gp_posterior *shadows[MOST_SHADOWED_DIRECTIONS]; /* made for the first prediction */
+
+    size_t weight_count; /* under `count` if they are of the merged directions */
+    double *weights;     /* [weight_count][rows]: K^-1 H b; NULL until they are needed */
 };
+
+gpfit_status coefficients_find_weights(gp_coefficients *self, gpfit_error *error);
 
 #endif

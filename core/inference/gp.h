@@ -148,9 +148,9 @@ void gp_coefficients_free(gp_coefficients *self);
 
 /* moments[count][functions]: some training rows given all the others, whose sites stay as they are. Where a
  * row's class gets over half of the probability, the splits that it does not reach are left at even odds.
- * With `refitted`, whose directions are a root of their covariance, the mean's coefficients come from the
- * other rows too, if so many rows have a closed form. */
-gpfit_status gp_held_out(gp_posterior *posterior, const gp_coefficients *refitted, const size_t *rows,
+ * With refitted[functions], whose directions are a root of their covariance, the mean's coefficients come
+ * from the other rows too, if so many rows have a closed form. The list, or an entry, may be NULL. */
+gpfit_status gp_held_out(gp_posterior *posterior, gp_coefficients *const *refitted, const size_t *rows,
                          size_t count, latent_moments *moments, gpfit_error *error);
 
 bool gp_holds_out_in_closed_form(const gp_posterior *posterior, size_t count);

@@ -6,12 +6,16 @@
 #include "core/inference/coefficients.h"
 #include "kernels/dense.h"
 
+/* Merged directions only estimate a row's leverage, and an estimate near 1 would blow its miss up. This is
+ * that of a label with two rows. */
+static const double MOST_MERGED_LEVERAGE = 0.5;
+
 /* The moments of some of a function's rows, or of other points. The caller's are [count][stride]. */
 typedef struct {
     latent_moments *moments;
     size_t stride;
-    const size_t *places;            /* which of the caller's each is; NULL for the first few */
-    const gp_coefficients *refitted; /* or NULL */
+    const size_t *places;      /* which of the caller's each is; NULL for the first few */
+    gp_coefficients *refitted; /* or NULL */
 } destination;
 
 static void deliver(destination to, size_t index, double mean, double variance) {
@@ -94,7 +98,7 @@ static gpfit_status predict_without(gp_posterior *self, const size_t *rows, size
 static double explained_by_coefficients(const gp_coefficients *refitted, size_t first, size_t second) {
     static const double NEARLY_ALL = 1 - 1e-5;
     double sum = 0;
-    for (size_t j = 0; refitted && refitted->weights && j < refitted->count; j++) {
+    for (size_t j = 0; refitted && j < refitted->weight_count; j++) {
         const double *weights = refitted->weights + j * refitted->posterior->data.rows;
         sum += weights[first] * weights[second];
     }
@@ -150,11 +154,15 @@ static gpfit_status hold_out(gp_posterior *self, const size_t *rows, size_t coun
         return status;
     }
     gpfit_status status = posterior_find_weights(self, error);
+    if (!status && to.refitted)
+        status = coefficients_find_weights(to.refitted, error);
     if (status || count != 1)
         return status ? status : solve_block(self, rows, count, to, error);
     double precision = self->weights[self->data.rows + *rows],
-           left = precision - explained_by_coefficients(to.refitted, *rows, *rows),
-           variance = 1 / (left > 0 ? left : precision);
+           left = precision - explained_by_coefficients(to.refitted, *rows, *rows);
+    if (to.refitted && to.refitted->weight_count < to.refitted->count)
+        left = fmax(left, (1 - MOST_MERGED_LEVERAGE) * precision);
+    double variance = 1 / (left > 0 ? left : precision);
     deliver_miss(to, 0, self, *rows, self->weights[*rows] * variance, variance);
     return GPFIT_OK;
 }
@@ -182,8 +190,9 @@ static size_t find_members(size_t *own, size_t *places, const gp_posterior *part
 
 /* First each row's own path. The other splits cost a prediction each, and matter only to a row in doubt.
  * scratch[4][count] */
-static gpfit_status hold_out_splits(gp_posterior *whole, const size_t *rows, size_t count,
-                                    latent_moments *moments, size_t *scratch, gpfit_error *error) {
+static gpfit_status hold_out_splits(gp_posterior *whole, gp_coefficients *const *refitted, const size_t *rows,
+                                    size_t count, latent_moments *moments, size_t *scratch,
+                                    gpfit_error *error) {
     const class_splits *splits = &whole->at.parameters->observation.splits;
     size_t functions = splits->classes - 1, *own = scratch, *places = own + count, *doubted = places + count,
            *other_rows = doubted + count, doubts = 0;
@@ -192,8 +201,10 @@ static gpfit_status hold_out_splits(gp_posterior *whole, const size_t *rows, siz
         gp_posterior *part = gp_function(whole, function);
         size_t members = find_members(own, places, part, rows, count);
         if (members > 0)
-            status = hold_out(part, own, members, (destination){moments + function, functions, places, NULL},
-                              error);
+            status = hold_out(
+                part, own, members,
+                (destination){moments + function, functions, places, refitted ? refitted[function] : NULL},
+                error);
     }
     for (size_t i = 0; !status && i < count; i++)
         if (predictive_nlpd(&whole->at, NULL, moments + i * functions, whole->data.target[rows[i]]) >= M_LN2)
@@ -217,7 +228,7 @@ static gpfit_status hold_out_splits(gp_posterior *whole, const size_t *rows, siz
     return status;
 }
 
-gpfit_status gp_held_out(gp_posterior *posterior, const gp_coefficients *refitted, const size_t *rows,
+gpfit_status gp_held_out(gp_posterior *posterior, gp_coefficients *const *refitted, const size_t *rows,
                          size_t count, latent_moments *moments, gpfit_error *error) {
     const dataset *data = &posterior->data;
     size_t functions = parameters_function_count(posterior->at.parameters);
@@ -225,13 +236,13 @@ gpfit_status gp_held_out(gp_posterior *posterior, const gp_coefficients *refitte
         moments[i] =
             (latent_moments){.noise = observation_variance(&posterior->at, data, rows[i / functions]),
                              .trials = observation_scored_trials(&posterior->at, data, rows[i / functions])};
-    gpfit_status status =
-        hold_out(posterior, rows, count, (destination){moments, functions, NULL, refitted}, error);
+    gpfit_status status = hold_out(
+        posterior, rows, count, (destination){moments, functions, NULL, refitted ? *refitted : NULL}, error);
     if (status || functions == 1)
         return status;
     size_t *scratch = calloc(count, 4 * sizeof *scratch);
-    status =
-        scratch ? hold_out_splits(posterior, rows, count, moments, scratch, error) : fail_no_memory(error);
+    status = scratch ? hold_out_splits(posterior, refitted, rows, count, moments, scratch, error)
+                     : fail_no_memory(error);
     free(scratch);
     return status;
 }

@@ -69,10 +69,14 @@ enum { MOST_ROWS_OF_KEPT_SHADOWS = 250 };
 /* ---- Labels of mean.by that a model has not seen. counts[parameter_count] are of the rows of each mean.
  * ---- */
 
-/* Adds `change` for each of the rows; with a NULL list, for the first `count`. True if that
- * leaves a label with none. */
-bool labels_count(double *counts, const gpfit_model *member, const dataset *data, const size_t *rows,
+/* Adds `change` for each of the rows, in the functions that it reaches; with a NULL list, for the first
+ * `count`. */
+void labels_count(double *counts, const gpfit_model *member, const dataset *data, const size_t *rows,
                   size_t count, double change);
+
+/* How many of the rows have a label without a count in that function. */
+size_t labels_lost(const double *counts, const gpfit_model *member, const dataset *data, const size_t *rows,
+                   size_t count, size_t function);
 
 /* Gives the rows whose label is new, or has no count, the average and the spread of the labels that have. A
  * NULL `counts` stands for all. */

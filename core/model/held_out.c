@@ -100,13 +100,42 @@ gpfit_status member_relearn(latent_moments *moments, gpfit_model *member, const 
     return status;
 }
 
-/* It costs a small fit, and so is for few folds or few rows. Under an approximate solver there are rows
- * enough to settle a constant. */
-static bool affords_relearning(const gpfit_model *member, size_t count) {
-    const dataset *data = &member->definition->rows.data;
+/* p coefficients that have seen a row lower its error by about p / n of itself. This says whether that is
+ * over a quarter of a score's own standard error, which is 1 / sqrt(2 n) of it. */
+static bool would_show(const gpfit_model *member, size_t coefficients) {
+    return 32 * coefficients * coefficients > member->definition->rows.data.rows;
+}
+
+/* It costs a small fit, and so is for few folds or few rows, or where the scores would show its lack. Under
+ * an approximate solver there are rows enough to settle a constant. `lost` of the rows take their label with
+ * them. */
+static bool needs_relearning(const gpfit_model *member, size_t count, size_t lost) {
+    const definition *source = member->definition;
+    const dataset *data = &source->rows.data;
     return member_is_fitted(member) && count > 1 && count < data->rows &&
            (model_has_coefficients(member) || solver_is_exact(&data->inference)) &&
-           (data->rows <= MOST_ROWS_OF_KEPT_SHADOWS || count * MOST_RELEARNED_FOLDS >= data->rows);
+           (data->rows <= MOST_ROWS_OF_KEPT_SHADOWS || count * MOST_RELEARNED_FOLDS >= data->rows ||
+            would_show(member,
+                       lost == count ? source->spec.mean_linear.count : member->doubt.directions.count));
+}
+
+/* refitted[functions], where they have a closed form. One row takes an approximate one too, since a fit for
+ * each would be too slow. A label that is lost takes its mean with it, and leaves none. */
+static gpfit_status find_closed_forms(gp_coefficients **refitted, gpfit_model *member, const size_t *rows,
+                                      size_t count, gpfit_error *error) {
+    const dataset *data = &member->definition->rows.data;
+    size_t functions = model_function_count(member), directions = member->doubt.directions.count;
+    bool is_exact = solver_is_exact(&data->inference),
+         has_form = count == 1
+                        ? model_has_coefficients(member) && (is_exact || would_show(member, directions))
+                        : is_exact && functions == 1 && gp_holds_out_in_closed_form(member->posterior, count);
+    gpfit_status status = GPFIT_OK;
+    for (size_t f = 0; has_form && !status && f < functions; f++)
+        if (!labels_lost(member->shadows.label_counts, member, data, rows, count, f))
+            status = member_coefficients(&refitted[f], member, f, error);
+    if (count > 1 && *refitted && gp_coefficients_count(*refitted) < directions)
+        *refitted = NULL;
+    return status;
 }
 
 static gpfit_status relearn_without(latent_moments *moments, gpfit_model *member, const size_t *rows,
@@ -127,26 +156,23 @@ static gpfit_status relearn_without(latent_moments *moments, gpfit_model *member
 gpfit_status member_held_out(latent_moments *moments, gpfit_model *member, const size_t *rows, size_t count,
                              gpfit_error *error) {
     const dataset *data = &member->definition->rows.data;
-    size_t width = member->definition->parameters.count;
     gp_posterior *posterior;
     gpfit_status status = model_posterior(member, &posterior, error);
     if (status)
         return status;
-    gp_coefficients *refitted = NULL;
-    bool is_current = member->doubt.rows == data->rows;
-    if (is_current && (count > 1 || model_has_coefficients(member)) && model_function_count(member) == 1 &&
-        gp_holds_out_in_closed_form(posterior, count) && solver_is_exact(&data->inference) &&
-        (status = member_coefficients(&refitted, member, 0, error)))
-        return status;
     double **counts = &member->shadows.label_counts;
     if (member->definition->spec.mean_by.text && !*counts) {
-        if (!(*counts = zeros_create(width, 1)))
+        if (!(*counts = zeros_create(member->definition->parameters.count, 1)))
             return fail_no_memory(error);
         labels_count(*counts, member, data, NULL, data->rows, 1);
     }
-    if (labels_count(*counts, member, data, rows, count, -1)) /* a label is lost, and its mean with it */
-        refitted = NULL;
-    bool relearns = !refitted && affords_relearning(member, count);
+    labels_count(*counts, member, data, rows, count, -1);
+    gp_coefficients *refitted[MOST_CLASSES] = {0};
+    bool is_current = member->doubt.rows == data->rows;
+    if (is_current && (status = find_closed_forms(refitted, member, rows, count, error)))
+        return status; /* the counts went with the shadows */
+    bool relearns =
+        !*refitted && needs_relearning(member, count, labels_lost(*counts, member, data, rows, count, 0));
     status = relearns ? relearn_without(moments, member, rows, count, error)
                       : gp_held_out(posterior, refitted, rows, count, moments, error);
     if (!status && is_current)

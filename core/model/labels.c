@@ -16,15 +16,24 @@ static parameter_run means_of(size_t *own, const gpfit_model *member, dataset da
     return run;
 }
 
-bool labels_count(double *counts, const gpfit_model *member, const dataset *data, const size_t *rows,
+void labels_count(double *counts, const gpfit_model *member, const dataset *data, const size_t *rows,
                   size_t count, double change) {
     size_t functions = model_function_count(member), own;
-    bool empties = false;
-    for (size_t i = 0; i < count * functions; i++)
-        if (means_of(&own, member, *data, i % functions, rows ? rows[i / functions] : i / functions).count &&
-            own != GPFIT_NONE)
-            empties |= (counts[own] += change) == 0;
-    return empties;
+    for (size_t i = 0; i < count * functions; i++) {
+        size_t row = rows ? rows[i / functions] : i / functions;
+        if (means_of(&own, member, *data, i % functions, row).count && own != GPFIT_NONE &&
+            dataset_row_reaches(data, row, i % functions))
+            counts[own] += change;
+    }
+}
+
+size_t labels_lost(const double *counts, const gpfit_model *member, const dataset *data, const size_t *rows,
+                   size_t count, size_t function) {
+    size_t lost = 0, own;
+    for (size_t i = 0; i < count; i++)
+        lost +=
+            means_of(&own, member, *data, function, rows[i]).count && own != GPFIT_NONE && counts[own] == 0;
+    return lost;
 }
 
 void labels_doubt(latent_moments *moments, const gpfit_model *member, const dataset *data, const size_t *rows,

@@ -123,6 +123,34 @@ def test_a_folds_mean_comes_from_its_training_rows(project, gpfit, random, optio
     assert closed == pytest.approx(refitted, rel=0.005)
 
 
+@pytest.mark.parametrize("mean", [{"by": "g"}, {"linear": [f"x{k}" for k in range(8)]}])
+def test_left_out_rows_do_not_set_the_means_of_their_classes(project, random, mean):
+    scores = []
+    for _ in range(6):
+        x = random.normal(size=(8, 60))
+        columns = {f"x{k}": column for k, column in enumerate(x)}
+        project.table(**columns, g=[f"s{k % 12}" for k in range(60)], y=random.integers(0, 3, 60))
+        scores.append(project.fit(kernel=IDLE, mean=mean, likelihood="categorical")["loo_nlpd"])
+    assert np.mean(scores) > np.log(3)
+
+
+@pytest.mark.parametrize("options", [(), ("--folds", 60)])
+@pytest.mark.parametrize(
+    ("labels", "kernel", "inference"),
+    [(12, "rbf", "vecchia"), (50, "rbf", "vecchia"), (50, "matern32", "auto"), (150, "matern32", "auto")],
+)
+def test_labels_are_held_out_under_every_solver(project, gpfit, random, options, labels, kernel, inference):
+    """The kernel does nothing, so a row is predicted by the average of its label's other rows."""
+    g, y = np.arange(300) % labels, random.normal(size=300)
+    project.table(x0=random.uniform(size=300), g=[f"s{k}" for k in g], y=y)
+    idle = {kernel if key == "rbf" else key: value for key, value in IDLE.items()}
+    config = project.config(kernel=idle, mean={"by": "g"}, inference=inference)
+    others = (np.bincount(g, y)[g] - y) / (300 // labels - 1)
+    assert gpfit.json("cv", config, *options)["rmse"] == pytest.approx(
+        np.sqrt(np.mean((y - others) ** 2)), rel=0.02
+    )
+
+
 @pytest.mark.parametrize("keys", [{}, {"kernel": "matern52", "priors": "weak"}])
 def test_pure_noise_is_not_predicted_by_many_parameters(project, random, keys):
     shares = []
