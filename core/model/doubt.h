@@ -31,6 +31,22 @@ gpfit_status member_unlearn_rows(latent_moments *moments, gpfit_model *member, c
 gpfit_status member_held_out(latent_moments *moments, gpfit_model *member, const size_t *rows, size_t count,
                              gpfit_error *error);
 
+/* Fold k is order[first[k]] up to order[first[k + 1]]. Without the lists, it is row k. */
+typedef struct {
+    size_t count;
+    const size_t *order, *first;
+} held_out_folds;
+
+enum { MOST_RELEARNED_FOLDS = 32 };
+
+/* Whether more folds than that would each need a fit. They are then joined into so many parts. */
+gpfit_status member_joins_folds(bool *joins, gpfit_model *member, held_out_folds folds, gpfit_error *error);
+
+/* member_held_out of one part, to its rows' places in moments[rows][functions], which follow `order`. Each of
+ * the first folds is in the part of its number. */
+gpfit_status member_held_out_joined(latent_moments *moments, gpfit_model *member, held_out_folds folds,
+                                    size_t part, gpfit_error *error);
+
 /* moments[count][functions] of those training rows, from the `kept` ones alone, to which the mean's
  * coefficients are fitted again. */
 gpfit_status member_relearn(latent_moments *moments, gpfit_model *member, const size_t *kept,

@@ -1,141 +1,98 @@
-/* Some training rows, predicted from others that alone set the mean's coefficients: in closed form, or by a
- * fit in which the kernel and the noise stay as they are. That takes a few evaluations, under any family and
- * solver. */
+/* How held-out rows are kept from setting the mean's coefficients: in closed form, or by fitting those again.
+ */
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/model/doubt.h"
 #include "core/model/moments.h"
+#include "kernels/hash.h"
 
-enum { MOST_RELEARNED_FOLDS = 32 };
+/* Sites have seen the row that is left out. With fewer rows for each coefficient, the closed form then scores
+ * pure noise better than chance. */
+enum { LEAST_ROWS_WITH_SITES = 10 };
 
-/* Frees the coefficients alone, and of the labels' means those that have rows. They go back to their starts,
- * so that one which these rows leave open has learned nothing. False if none is free. */
-static bool free_coefficients(parameter_set *set, double *values, const double *label_counts) {
-    parameter_run labels = set->observation.label_means;
-    bool is_any_free = false;
-    for (size_t i = 0; i < set->count; i++) {
-        parameter *item = &set->items[i];
-        bool is_label = i >= labels.first && i < labels.first + labels.count;
-        item->fixed |=
-            !parameter_shifts_mean(item->kind) || (is_label && label_counts && label_counts[i] == 0);
-        values[i] = item->start = item->fixed ? values[i] : item->start;
-        is_any_free |= !item->fixed;
-    }
-    return is_any_free;
-}
-
-static gpfit_status fit_coefficients(gpfit_model *part, const double *label_counts, bool doubts,
-                                     gpfit_error *error) {
-    const definition *source = part->definition;
-    parameter_set set = source->parameters;
-    if (!(set.items = calloc(set.count, sizeof *set.items)))
-        return fail_no_memory(error);
-    memcpy(set.items, source->parameters.items, set.count * sizeof *set.items);
-    fit_task task = model_fit_task(part);
-    task.parameters = &set;
-    task.starts = 1;
-    task.warm = part->fit.values;
-    task.counts_copies = true;
-    bool is_open = free_coefficients(&set, part->fit.values, label_counts);
-    gpfit_status status =
-        is_open ? fit_in_step(&task, 1, part->engine, source->program, NULL, error) : GPFIT_OK;
-    if (is_open && !status && !fit_has_result(&task.result))
-        status = fit_fail(&task.result, error);
-    if (is_open && !status) {
-        memcpy(part->fit.values, task.result.values, set.count * sizeof(double));
-        uncertainty_task errors = {part->engine, source->program, &source->rows.data,
-                                   (gp_values){&set, part->fit.values, task.result.jitter},
-                                   .extent = FIND_ALL};
-        status = doubts ? uncertainty_find(&part->doubt, &errors, error) : GPFIT_OK;
-    }
-    part->doubt.rows = doubts ? source->rows.data.rows : 0;
-    fit_result_free(&task.result);
-    free(set.items);
-    return status;
-}
-
-/* `part` is the member with other rows. It borrows all but its values, its doubt and its posterior. */
-static gpfit_status predict_from_part(latent_moments *moments, gpfit_model *part, const gpfit_model *member,
-                                      const dataset *tested, double *label_counts, gpfit_error *error) {
-    const definition *source = part->definition;
-    const dataset *kept = &source->rows.data;
-    memcpy(part->fit.values, member->fit.values, source->parameters.count * sizeof(double));
-    labels_count(label_counts, member, kept, NULL, kept->rows, 1);
-    gpfit_status status = member_is_fitted(member)
-                              ? fit_coefficients(part, source->spec.mean_by.text ? label_counts : NULL,
-                                                 member_doubts(member), error)
-                              : GPFIT_OK;
-    if (!status)
-        status =
-            gp_condition(&part->posterior, part->engine, source->program, kept, model_values(part), error);
-    if (!status)
-        status = member_moments(moments, part, part->posterior, tested, NULL, false, error);
-    if (!status)
-        labels_doubt(moments, part, tested, NULL, tested->rows, label_counts);
-    return status;
-}
-
-gpfit_status member_relearn(latent_moments *moments, gpfit_model *member, const size_t *kept,
-                            size_t kept_count, const size_t *rows, size_t count, gpfit_error *error) {
-    const dataset *all = &member->definition->rows.data;
-    size_t width = member->definition->parameters.count;
-    definition source = *member->definition;
-    source.rows = (encoded_rows){0};
-    dataset tested = {0};
-    gpfit_model part = {.definition = &source,
-                        .fit = {.values = zeros_create(2, width), .jitter = member->fit.jitter}};
-    gpfit_status status = part.fit.values && uncertainty_create(&part.doubt, width) &&
-                                  dataset_copy(&source.rows.data, NULL, all, kept, kept_count) &&
-                                  dataset_copy(&tested, NULL, all, rows, count)
-                              ? model_engine(member, &part.engine, error)
-                              : fail_no_memory(error);
-    if (!status)
-        status = predict_from_part(moments, &part, member, &tested, part.fit.values + width, error);
-    model_drop_posterior(&part);
-    uncertainty_release(&part.doubt);
-    free(part.fit.values);
-    free(source.rows.data.storage);
-    free(tested.storage);
-    return status;
+static size_t count_coefficients(const gpfit_model *member) {
+    const parameter_set *set = &member->definition->parameters;
+    size_t count = 0;
+    for (size_t i = 0; !member_doubts(member) && i < set->count; i++)
+        count += !set->items[i].fixed && parameter_shifts_mean(set->items[i].kind);
+    return member_doubts(member) ? member->doubt.directions.count : count;
 }
 
 /* p coefficients that have seen a row lower its error by about p / n of itself. This says whether that is
  * over a quarter of a score's own standard error, which is 1 / sqrt(2 n) of it. */
 static bool would_show(const gpfit_model *member, size_t coefficients) {
-    return 32 * coefficients * coefficients > member->definition->rows.data.rows;
+    return !member->definition->fit.takes_as_known && model_has_coefficients(member) &&
+           32 * coefficients * coefficients > member->definition->rows.data.rows;
 }
 
-/* It costs a small fit, and so is for few folds or few rows, or where the scores would show its lack. Under
- * an approximate solver there are rows enough to settle a constant. `lost` of the rows take their label with
- * them. */
-static bool needs_relearning(const gpfit_model *member, size_t count, size_t lost) {
+static bool has_sites(const gpfit_model *member) {
+    gp_values at = model_values(member);
+    return observation_family(&at)->sites;
+}
+
+/* A row takes an approximate closed form too, unless it would mislead. A fold takes only an exact one. */
+static bool has_closed_form(const gpfit_model *member, size_t count) {
+    const dataset *data = &member->definition->rows.data;
+    size_t coefficients = member->doubt.directions.count;
+    if (member->doubt.rows != data->rows)
+        return false;
+    if (count == 1)
+        return model_has_coefficients(member) &&
+               !(has_sites(member) && data->rows < LEAST_ROWS_WITH_SITES * coefficients) &&
+               (solver_is_exact(&data->inference) || would_show(member, coefficients));
+    return solver_is_exact(&data->inference) && model_function_count(member) == 1 &&
+           !(has_sites(member) && model_has_coefficients(member)) &&
+           gp_holds_out_in_closed_form(member->posterior, count);
+}
+
+/* A fit is for few folds or few rows, or where the scores would show its lack. Under an approximate solver
+ * there are rows enough to settle a constant. `lost` of the rows take their label with them. Rows that were
+ * added without a fit leave no closed form, and are not worth a fit for each. */
+static bool is_worth_a_fit(const gpfit_model *member, size_t count, size_t lost) {
     const definition *source = member->definition;
     const dataset *data = &source->rows.data;
-    return member_is_fitted(member) && count > 1 && count < data->rows &&
-           (model_has_coefficients(member) || solver_is_exact(&data->inference)) &&
+    if (!member_is_fitted(member) || count >= data->rows)
+        return false;
+    if (count == 1)
+        return (!member_doubts(member) || member->doubt.rows == data->rows) && !has_closed_form(member, 1) &&
+               would_show(member, count_coefficients(member));
+    return (model_has_coefficients(member) || solver_is_exact(&data->inference)) &&
            (data->rows <= MOST_ROWS_OF_KEPT_SHADOWS || count * MOST_RELEARNED_FOLDS >= data->rows ||
-            would_show(member,
-                       lost == count ? source->spec.mean_linear.count : member->doubt.directions.count));
+            would_show(member, lost == count ? source->spec.mean_linear.count : count_coefficients(member)));
 }
 
-/* refitted[functions], where they have a closed form. One row takes an approximate one too, since a fit for
- * each would be too slow. A label that is lost takes its mean with it, and leaves none. */
-static gpfit_status find_closed_forms(gp_coefficients **refitted, gpfit_model *member, const size_t *rows,
-                                      size_t count, gpfit_error *error) {
+typedef struct {
+    gp_coefficients *refitted[MOST_CLASSES]; /* of each function, or NULL */
+    bool relearns;
+} way_out;
+
+/* If it succeeds, the rows are missing from the labels' counts, for the caller to put back. A label that is
+ * lost takes its mean with it, and leaves no closed form. */
+static gpfit_status take_out(way_out *way, gpfit_model *member, const size_t *rows, size_t count,
+                             gpfit_error *error) {
     const dataset *data = &member->definition->rows.data;
-    size_t functions = model_function_count(member), directions = member->doubt.directions.count;
-    bool is_exact = solver_is_exact(&data->inference),
-         has_form = count == 1
-                        ? model_has_coefficients(member) && (is_exact || would_show(member, directions))
-                        : is_exact && functions == 1 && gp_holds_out_in_closed_form(member->posterior, count);
-    gpfit_status status = GPFIT_OK;
-    for (size_t f = 0; has_form && !status && f < functions; f++)
-        if (!labels_lost(member->shadows.label_counts, member, data, rows, count, f))
-            status = member_coefficients(&refitted[f], member, f, error);
-    if (count > 1 && *refitted && gp_coefficients_count(*refitted) < directions)
-        *refitted = NULL;
-    return status;
+    *way = (way_out){0};
+    gpfit_status status = model_posterior(member, &(gp_posterior *){NULL}, error);
+    if (status)
+        return status;
+    double **counts = &member->shadows.label_counts;
+    if (member->definition->spec.mean_by.text && !*counts) {
+        if (!(*counts = zeros_create(member->definition->parameters.count, 1)))
+            return fail_no_memory(error);
+        labels_count(*counts, member, data, NULL, data->rows, 1);
+    }
+    labels_count(*counts, member, data, rows, count, -1);
+    size_t functions = has_closed_form(member, count) ? model_function_count(member) : 0;
+    for (size_t f = 0; f < functions; f++)
+        if (!labels_lost(*counts, member, data, rows, count, f) &&
+            (status = member_coefficients(&way->refitted[f], member, f, error)))
+            return status; /* the counts went with the shadows */
+    if (count > 1 && *way->refitted && gp_coefficients_count(*way->refitted) < member->doubt.directions.count)
+        *way->refitted = NULL;
+    way->relearns =
+        !*way->refitted && is_worth_a_fit(member, count, labels_lost(*counts, member, data, rows, count, 0));
+    return GPFIT_OK;
 }
 
 static gpfit_status relearn_without(latent_moments *moments, gpfit_model *member, const size_t *rows,
@@ -156,29 +113,67 @@ static gpfit_status relearn_without(latent_moments *moments, gpfit_model *member
 gpfit_status member_held_out(latent_moments *moments, gpfit_model *member, const size_t *rows, size_t count,
                              gpfit_error *error) {
     const dataset *data = &member->definition->rows.data;
-    gp_posterior *posterior;
-    gpfit_status status = model_posterior(member, &posterior, error);
+    way_out way;
+    gpfit_status status = take_out(&way, member, rows, count, error);
     if (status)
         return status;
-    double **counts = &member->shadows.label_counts;
-    if (member->definition->spec.mean_by.text && !*counts) {
-        if (!(*counts = zeros_create(member->definition->parameters.count, 1)))
-            return fail_no_memory(error);
-        labels_count(*counts, member, data, NULL, data->rows, 1);
-    }
-    labels_count(*counts, member, data, rows, count, -1);
-    gp_coefficients *refitted[MOST_CLASSES] = {0};
-    bool is_current = member->doubt.rows == data->rows;
-    if (is_current && (status = find_closed_forms(refitted, member, rows, count, error)))
-        return status; /* the counts went with the shadows */
-    bool relearns =
-        !*refitted && needs_relearning(member, count, labels_lost(*counts, member, data, rows, count, 0));
-    status = relearns ? relearn_without(moments, member, rows, count, error)
-                      : gp_held_out(posterior, refitted, rows, count, moments, error);
-    if (!status && is_current)
+    status = way.relearns ? relearn_without(moments, member, rows, count, error)
+                          : gp_held_out(member->posterior, way.refitted, rows, count, moments, error);
+    if (!status && member->doubt.rows == data->rows)
         status = member_unlearn_rows(moments, member, rows, count, error);
-    if (!status && !relearns)
-        labels_doubt(moments, member, data, rows, count, *counts);
-    labels_count(*counts, member, data, rows, count, 1);
+    if (!status && !way.relearns)
+        labels_doubt(moments, member, data, rows, count, member->shadows.label_counts);
+    labels_count(member->shadows.label_counts, member, data, rows, count, 1);
+    return status;
+}
+
+/* ---- Too many folds for a fit each ---- */
+
+static size_t fold_start(held_out_folds folds, size_t fold) {
+    return folds.first ? folds.first[fold] : fold;
+}
+
+gpfit_status member_joins_folds(bool *joins, gpfit_model *member, held_out_folds folds, gpfit_error *error) {
+    const dataset *data = &member->definition->rows.data;
+    size_t fits = 0;
+    bool may_join = folds.count > MOST_RELEARNED_FOLDS && model_has_coefficients(member) &&
+                    (data->rows > MOST_ROWS_OF_KEPT_SHADOWS || folds.count == data->rows);
+    for (size_t fold = 0; may_join && fold < folds.count && fits <= MOST_RELEARNED_FOLDS; fold++) {
+        size_t start = fold_start(folds, fold), count = fold_start(folds, fold + 1) - start;
+        const size_t *rows = folds.order ? folds.order + start : &start;
+        way_out way;
+        gpfit_status status = take_out(&way, member, rows, count, error);
+        if (status)
+            return status;
+        labels_count(member->shadows.label_counts, member, data, rows, count, 1);
+        fits += way.relearns;
+    }
+    *joins = fits > MOST_RELEARNED_FOLDS;
+    return GPFIT_OK;
+}
+
+/* Neighbours go to different parts, and the turn of each round keeps a cycle of labels from matching them. */
+static size_t part_of(size_t fold) {
+    size_t round = fold / MOST_RELEARNED_FOLDS;
+    return (fold + (round ? hash_scramble(round) : 0)) % MOST_RELEARNED_FOLDS;
+}
+
+gpfit_status member_held_out_joined(latent_moments *moments, gpfit_model *member, held_out_folds folds,
+                                    size_t part, gpfit_error *error) {
+    size_t all = member->definition->rows.data.rows, functions = model_function_count(member), count = 0;
+    size_t *rows = calloc(2 * all, sizeof *rows), *places = rows + all;
+    for (size_t fold = 0; rows && fold < folds.count; fold++)
+        for (size_t at = fold_start(folds, fold); part_of(fold) == part && at < fold_start(folds, fold + 1);
+             at++) {
+            places[count] = at;
+            rows[count++] = folds.order ? folds.order[at] : at;
+        }
+    latent_moments *found = calloc(count * functions + 1, sizeof *found);
+    gpfit_status status =
+        rows && found ? member_held_out(found, member, rows, count, error) : fail_no_memory(error);
+    for (size_t i = 0; !status && i < count; i++)
+        memcpy(moments + places[i] * functions, found + i * functions, functions * sizeof *found);
+    free(found);
+    free(rows);
     return status;
 }

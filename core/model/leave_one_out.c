@@ -44,8 +44,13 @@ gpfit_status member_left_out(latent_moments *moments, gpfit_model *member, gpfit
     const double *alpha, *precision;
     gpfit_status status =
         model_weights(member, &alpha, &precision, error); /* which makes room for the scores */
-    for (size_t i = 0; !status && i < member->definition->rows.data.rows; i++)
-        status = member_held_out(moments + i * model_function_count(member), member, &i, 1, error);
+    held_out_folds folds = {.count = member->definition->rows.data.rows};
+    bool joins = false;
+    if (!status)
+        status = member_joins_folds(&joins, member, folds, error);
+    for (size_t i = 0; !status && i < (joins ? MOST_RELEARNED_FOLDS : folds.count); i++)
+        status = joins ? member_held_out_joined(moments, member, folds, i, error)
+                       : member_held_out(moments + i * model_function_count(member), member, &i, 1, error);
     return status;
 }
 

@@ -123,15 +123,30 @@ def test_a_folds_mean_comes_from_its_training_rows(project, gpfit, random, optio
     assert closed == pytest.approx(refitted, rel=0.005)
 
 
-@pytest.mark.parametrize("mean", [{"by": "g"}, {"linear": [f"x{k}" for k in range(8)]}])
-def test_left_out_rows_do_not_set_the_means_of_their_classes(project, random, mean):
+@pytest.mark.parametrize(("likelihood", "classes"), [("bernoulli", 2), ("categorical", 3)])
+@pytest.mark.parametrize(
+    ("labels", "mean"), [(5, {"by": "g"}), (60, {"by": "g"}), (1, {"linear": [f"x{k}" for k in range(5)]})]
+)
+def test_held_out_rows_do_not_set_the_means_of_their_classes(
+    project, gpfit, random, likelihood, classes, labels, mean
+):
     scores = []
-    for _ in range(6):
-        x = random.normal(size=(8, 60))
-        columns = {f"x{k}": column for k, column in enumerate(x)}
-        project.table(**columns, g=[f"s{k % 12}" for k in range(60)], y=random.integers(0, 3, 60))
-        scores.append(project.fit(kernel=IDLE, mean=mean, likelihood="categorical")["loo_nlpd"])
-    assert np.mean(scores) > np.log(3)
+    for _ in range(4):
+        columns = {f"x{k}": column for k, column in enumerate(random.normal(size=(5, 128)))}
+        project.table(**columns, g=[f"s{k % labels}" for k in range(128)], y=random.integers(0, classes, 128))
+        found = project.fit(kernel=IDLE, mean=mean, likelihood=likelihood)["loo_nlpd"]
+        assert gpfit.json("cv", "model.yaml")["nlpd"] == pytest.approx(found)
+        scores.append([found, gpfit.json("cv", "model.yaml", "--folds", 8)["nlpd"]])
+    assert np.all(np.mean(scores, axis=0) > np.log(classes))
+
+
+@pytest.mark.parametrize(("labels", "keys"), [(40, {"likelihood": "student_t"}), (1030, {})])
+def test_labels_without_a_closed_form_are_held_out(project, random, labels, keys):
+    g, y = np.arange(2 * labels) % labels, random.normal(size=2 * labels)
+    project.table(x0=random.uniform(size=len(g)), g=[f"s{k}" for k in g], y=y)
+    idle = {"matern32" if key == "rbf" else key: value for key, value in IDLE.items()}
+    found = project.fit(kernel=idle, mean={"by": "g"}, **keys)["loo_rmse"]
+    assert found == pytest.approx(np.sqrt(np.mean((y - np.roll(y, labels)) ** 2)), rel=0.05)
 
 
 @pytest.mark.parametrize("options", [(), ("--folds", 60)])
