@@ -12,11 +12,13 @@
 enum { LEAST_ROWS_WITH_SITES = 10 };
 
 static size_t count_coefficients(const gpfit_model *member) {
+    if (member_doubts(member))
+        return member->doubt.directions.count;
     const parameter_set *set = &member->definition->parameters;
     size_t count = 0;
-    for (size_t i = 0; !member_doubts(member) && i < set->count; i++)
+    for (size_t i = 0; i < set->count; i++)
         count += !set->items[i].fixed && parameter_shifts_mean(set->items[i].kind);
-    return member_doubts(member) ? member->doubt.directions.count : count;
+    return count;
 }
 
 /* p coefficients that have seen a row lower its error by about p / n of itself. This says whether that is
@@ -26,23 +28,19 @@ static bool would_show(const gpfit_model *member, size_t coefficients) {
            32 * coefficients * coefficients > member->definition->rows.data.rows;
 }
 
-static bool has_sites(const gpfit_model *member) {
-    gp_values at = model_values(member);
-    return observation_family(&at)->sites;
-}
-
 /* A row takes an approximate closed form too, unless it would mislead. A fold takes only an exact one. */
 static bool has_closed_form(const gpfit_model *member, size_t count) {
     const dataset *data = &member->definition->rows.data;
     size_t coefficients = member->doubt.directions.count;
+    bool has_sites = member->definition->spec.likelihood->sites;
     if (member->doubt.rows != data->rows)
         return false;
     if (count == 1)
         return model_has_coefficients(member) &&
-               !(has_sites(member) && data->rows < LEAST_ROWS_WITH_SITES * coefficients) &&
+               !(has_sites && data->rows < LEAST_ROWS_WITH_SITES * coefficients) &&
                (solver_is_exact(&data->inference) || would_show(member, coefficients));
     return solver_is_exact(&data->inference) && model_function_count(member) == 1 &&
-           !(has_sites(member) && model_has_coefficients(member)) &&
+           !(has_sites && model_has_coefficients(member)) &&
            gp_holds_out_in_closed_form(member->posterior, count);
 }
 
@@ -135,12 +133,16 @@ static size_t fold_start(held_out_folds folds, size_t fold) {
 
 gpfit_status member_joins_folds(bool *joins, gpfit_model *member, held_out_folds folds, gpfit_error *error) {
     const dataset *data = &member->definition->rows.data;
+    if (folds.count == data->rows) { /* what holds for one row holds for all */
+        *joins = folds.count > MOST_RELEARNED_FOLDS && is_worth_a_fit(member, 1, 0);
+        return GPFIT_OK;
+    }
     size_t fits = 0;
     bool may_join = folds.count > MOST_RELEARNED_FOLDS && model_has_coefficients(member) &&
-                    (data->rows > MOST_ROWS_OF_KEPT_SHADOWS || folds.count == data->rows);
+                    data->rows > MOST_ROWS_OF_KEPT_SHADOWS;
     for (size_t fold = 0; may_join && fold < folds.count && fits <= MOST_RELEARNED_FOLDS; fold++) {
-        size_t start = fold_start(folds, fold), count = fold_start(folds, fold + 1) - start;
-        const size_t *rows = folds.order ? folds.order + start : &start;
+        const size_t *rows = folds.order + folds.first[fold],
+                     count = folds.first[fold + 1] - folds.first[fold];
         way_out way;
         gpfit_status status = take_out(&way, member, rows, count, error);
         if (status)

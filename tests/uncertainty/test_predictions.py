@@ -8,6 +8,7 @@ from scipy import optimize, stats
 
 SMOOTH = {"matern52": "x"}
 IDLE = {"rbf": "x0", "scale": {"value": 1e-12, "fixed": True}, "lengthscale": {"value": 1, "fixed": True}}
+IDLE_SERIES = {"matern32" if key == "rbf" else key: value for key, value in IDLE.items()}
 LEVELS = np.array([-2, -1.2, -0.3, 0.1, 0.9, 1.4, 2.2, 3])
 
 
@@ -144,22 +145,20 @@ def test_held_out_rows_do_not_set_the_means_of_their_classes(
 def test_labels_without_a_closed_form_are_held_out(project, random, labels, keys):
     g, y = np.arange(2 * labels) % labels, random.normal(size=2 * labels)
     project.table(x0=random.uniform(size=len(g)), g=[f"s{k}" for k in g], y=y)
-    idle = {"matern32" if key == "rbf" else key: value for key, value in IDLE.items()}
-    found = project.fit(kernel=idle, mean={"by": "g"}, **keys)["loo_rmse"]
+    found = project.fit(kernel=IDLE_SERIES, mean={"by": "g"}, **keys)["loo_rmse"]
     assert found == pytest.approx(np.sqrt(np.mean((y - np.roll(y, labels)) ** 2)), rel=0.05)
 
 
 @pytest.mark.parametrize("options", [(), ("--folds", 60)])
 @pytest.mark.parametrize(
     ("labels", "kernel", "inference"),
-    [(12, "rbf", "vecchia"), (50, "rbf", "vecchia"), (50, "matern32", "auto"), (150, "matern32", "auto")],
+    [(12, IDLE, "vecchia"), (50, IDLE, "vecchia"), (50, IDLE_SERIES, "auto"), (150, IDLE_SERIES, "auto")],
 )
 def test_labels_are_held_out_under_every_solver(project, gpfit, random, options, labels, kernel, inference):
     """The kernel does nothing, so a row is predicted by the average of its label's other rows."""
     g, y = np.arange(300) % labels, random.normal(size=300)
     project.table(x0=random.uniform(size=300), g=[f"s{k}" for k in g], y=y)
-    idle = {kernel if key == "rbf" else key: value for key, value in IDLE.items()}
-    config = project.config(kernel=idle, mean={"by": "g"}, inference=inference)
+    config = project.config(kernel=kernel, mean={"by": "g"}, inference=inference)
     others = (np.bincount(g, y)[g] - y) / (300 // labels - 1)
     assert gpfit.json("cv", config, *options)["rmse"] == pytest.approx(
         np.sqrt(np.mean((y - others) ** 2)), rel=0.02
